@@ -21,10 +21,11 @@ target_include_directories(batchlas_internal INTERFACE src)
 target_link_libraries(batchlas_internal INTERFACE batchlas fmt::fmt)
 
 file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.cc src/select/*.cc src/simd/*.cc src/verify/*.cc src/matrix/*.cc
-     src/linalg/*.cc)
+     src/linalg/*.cc src/passes/run.cc)
 list(FILTER sources EXCLUDE REGEX "/driver_(cuda|emulator|none)[^/]*$")
 file(GLOB driver CONFIGURE_DEPENDS src/runtime/driver_${BATCHLAS_GPU_BACKEND}*.cc)
 target_sources(batchlas PRIVATE ${sources} ${driver})
+batchlas_gpu_kernels(batchlas src/passes/gpu.cc)
 if(BATCHLAS_GPU_BACKEND STREQUAL cuda)
   set_source_files_properties(${driver} PROPERTIES INCLUDE_DIRECTORIES "${CUDAToolkit_INCLUDE_DIRS}")
 elseif(BATCHLAS_GPU_BACKEND STREQUAL emulator)

@@ -15,7 +15,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "device": (r"include/batchlas/device/", "stream gpu"),
     "op headers": (r"include/batchlas/ops(/|\.hh)", "stream types"),
     "containers": (
-        r"include/batchlas/(batchlas|csr|generators|linalg|matrix|storage)\.hh|src/(matrix|linalg)/",
+        r"include/batchlas/(batchlas|csr|generators|linalg\w*|matrix|storage)\.hh|src/(matrix|linalg)/",
         "stream types op_headers runtime processor",
     ),
     "types": (r"include/batchlas/", "stream"),
@@ -25,19 +25,21 @@ LAYERS: dict[str, tuple[str, str]] = {
     "runtime": (r"src/runtime/", "stream types processor"),
     "kernel interface": (r"src/select/kernel\.hh", "stream processor"),
     "select": (r"src/select/", "stream types processor runtime kernel_interface"),
+    "drivers": (r"src/passes/(run|drivers)\.", "processor select passes"),
+    "passes": (r"src/passes/", "stream gpu device"),
     "vendor": (r"src/vendor/", "stream gpu device types processor runtime kernel_interface select"),
     "verify": (r"src/verify/", "stream types processor runtime"),
     "cases": (
         r"src/cases/|src/ops/\w+/case\.cc",
         "stream types processor runtime select op_headers containers verify",
     ),
-    "calls": (r"src/ops/\w+/call\.hh", "stream gpu device kernel_interface"),
-    "gpu kernels": (r"src/ops/\w+/gpu", "stream gpu device kernel_interface calls"),
-    "cpu kernels": (r"src/ops/\w+/cpu", "stream gpu device processor simd kernel_interface calls"),
-    "vendor routines": (r"src/ops/\w+/vendor", "stream types processor runtime select vendor calls"),
-    "ops": (r"src/ops/", "stream types processor runtime kernel_interface select op_headers calls"),
+    "calls": (r"src/ops/\w+/call\.hh", "stream gpu device kernel_interface passes"),
+    "gpu kernels": (r"src/ops/\w+/gpu", "stream gpu device kernel_interface calls passes"),
+    "cpu kernels": (r"src/ops/\w+/cpu", "stream gpu device processor simd kernel_interface calls passes"),
+    "vendor routines": (r"src/ops/\w+/vendor", "stream types processor runtime select vendor calls drivers"),
+    "ops": (r"src/ops/", "stream types processor runtime kernel_interface select op_headers calls drivers"),
 }
-KERNEL_LAYERS = {"stream", "gpu", "device", "simd", "calls", "gpu kernels", "cpu kernels", "kernel interface"}
+KERNEL_LAYERS = {"stream", "gpu", "device", "simd", "passes", "calls", "gpu kernels", "cpu kernels", "kernel interface"}
 LIGHT_HEADERS = r"c(std(int|def|lib)|float|limits|string)|type_traits|utility|limits|([ei]mm|arm_)\w+\.h|omp\.h"
 VENDOR_HEADERS = r"cublas|cusolver|cusparse|cblas|lapack|mkl|roc(blas|solver|sparse)"
 TOOLCHAIN_HEADERS = r"cuda|nvtx|hip/|sycl/"

@@ -97,12 +97,15 @@ std::vector<Series> series_of(const cases::Case& op, const Tier& tier, const Sco
   std::vector<Series> list;
   if (orders.empty()) return list;
   for (const DType type : types_of(scope, device, {std::begin(cases::scalar_types), std::end(cases::scalar_types)})) {
-    for (const std::string& variant : variants_of(scope, op, grid.variants)) {
+    const auto add = [&](const std::string& variant, const std::vector<int64_t>& own_orders) {
       for (const int64_t batch : batches) {
         list.push_back(
-            {cases::Problem(op, type, 1, batch, variant), orders, scope.batches.empty() && batch != full_batch});
+            {cases::Problem(op, type, 1, batch, variant), own_orders, scope.batches.empty() && batch != full_batch});
       }
-    }
+    };
+    for (const std::string& variant : variants_of(scope, op, grid.variants)) add(variant, orders);
+    if (!scope.variants.empty() || !scope.orders.empty()) continue;
+    for (const auto& [variant, own_orders] : grid.extras) add(variant, own_orders);
   }
   return list;
 }

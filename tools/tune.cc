@@ -48,6 +48,7 @@ class Sweep {
       : tier_(Tier::named(options.tier)), stopwatch_(open_queue(options.scope)), ops_(cases_of(options.scope)) {
     if (device().backend() == Backend::Emulator)
       runtime::reject("the emulator's speed means nothing, so it is not tuned");
+    std::ranges::stable_sort(ops_, {}, &cases::Case::level);
     std::size_t steps = 0;
     for (const cases::Case* op : ops_) {
       for (const Series& series : series_[op] = series_of(*op, tier_, options.scope, device(), options.dense))

@@ -1,12 +1,9 @@
 // Linear algebra that returns values and leaves its inputs alone. Nothing here waits: a failed item's results are NaN,
-// and `info`, if given, says why in the codes of the op underneath. Results are freed in their queue's order, so other
-// queues must be done with one before it dies. Each `_into` form writes to the caller's memory instead.
+// and `info`, if given, says why in the codes of the op underneath. Results are ordinary containers, which any queue
+// may use; temporaries are freed in stream order. Each `_into` form writes to the caller's memory instead.
 #pragma once
 
-#include <concepts>
-
-#include "batchlas/flags.hh"
-#include "batchlas/matrix.hh"
+#include "batchlas/linalg_factors.hh"
 
 namespace batchlas::linalg {
 
@@ -38,8 +35,6 @@ struct EighResult {
 };
 
 namespace erased {
-using batchlas::erased::Storage;
-
 Event matmul_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
                   const MatmulOptions& options);
 Event cholesky_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& factor, const CholeskyOptions& options);
@@ -117,17 +112,6 @@ template <Scalar T>
 Event eigvalsh_into(Queue& queue, MatrixView<T> a, VectorView<Real<T>> w, const EighOptions& options = {}) {
   return erased::eigh_into(queue, a, w, {}, options);
 }
-
-/// A batch of matrices or of vectors: a view or an owner.
-template <class A>
-concept Dense = requires(const A& a) {
-  { a.erased() } -> std::convertible_to<AnyMatrix>;
-  requires Scalar<std::remove_pointer_t<decltype(a.data())>>;
-};
-
-/// The `Matrix` or `Vector` that can hold the same.
-template <Dense A, class T = std::remove_cvref_t<decltype(*std::declval<A>().data())>>
-using OwnerOf = std::conditional_t<std::is_convertible_v<const A&, MatrixOf<T>>, Matrix<T>, Vector<T>>;
 
 // Entry by entry, on operands of one shape and type. A batch of one is shared, as in `matmul`, and the result of an
 // `_into` form may be either operand.

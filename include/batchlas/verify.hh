@@ -91,17 +91,57 @@ Ratios entrywise(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& result
 Ratios norms(const AnyMatrix& a, const AnyMatrix& norms, Norm kind = Norm::Frobenius);
 
 /// ‖A − L Lᴴ‖ or ‖A − Uᴴ U‖ over n ε ‖A‖, from the `uplo` triangles. Infinite unless the factor's diagonal is real and
-/// positive.
-Ratios cholesky(const AnyMatrix& a, const AnyMatrix& factor, Uplo uplo = Uplo::Lower);
+/// positive. Here and below, a `sample` other than 0 judges about that many columns.
+Ratios cholesky(const AnyMatrix& a, const AnyMatrix& factor, Uplo uplo = Uplo::Lower, int64_t sample = 0);
 
 /// ‖A − P L U‖ over n ε ‖A‖. Infinite if a pivot is out of range, or L shows that it was not the largest: an entry
 /// is above 1, or √2 if complex.
-Ratios lu(const AnyMatrix& a, const AnyMatrix& factors, Span<const int32_t> pivots);
+Ratios lu(const AnyMatrix& a, const AnyMatrix& factors, Span<const int32_t> pivots, int64_t sample = 0);
 
 /// ‖b − op(A) x‖ over n ε ‖A‖ ‖x‖, for the worst column.
 Ratios solve(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, Transpose trans = Transpose::NoTrans);
 /// The same for a Hermitian A, read from its `uplo` triangle.
 Ratios hermitian_solve(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, Uplo uplo = Uplo::Lower);
+
+/// The same for the A that the factors of `potrf` or `getrf` stand for, with the product of their norms for ‖A‖. As
+/// in `getrs`, a pivot that is out of range exchanges nothing.
+Ratios cholesky_solve(const AnyMatrix& factor, const AnyMatrix& b, const AnyMatrix& x, Uplo uplo = Uplo::Lower);
+Ratios lu_solve(const AnyMatrix& factors, Span<const int32_t> pivots, const AnyMatrix& b, const AnyMatrix& x,
+                Transpose trans = Transpose::NoTrans);
+/// The same for a tridiagonal A.
+Ratios tridiagonal_solve(const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du, const AnyMatrix& b,
+                         const AnyMatrix& x);
+
+/// The worse of ‖I − A X‖ and ‖I − X A‖, over n ε ‖A‖ ‖X‖.
+Ratios inverse(const AnyMatrix& a, const AnyMatrix& x, int64_t sample = 0);
+/// The relative error in each item's condition number κ, over n ε κ.
+Ratios condition_numbers(const AnyMatrix& a, const AnyMatrix& conditions, Norm kind = Norm::One);
+/// The relative error in each determinant over n ε κ. With `logs`, `dets` are the signs, and the logarithm's own
+/// rounding counts too.
+Ratios determinants(const AnyMatrix& a, const AnyMatrix& dets, const AnyMatrix& logs = {});
+
+/// For the results of `geqrf`: the worse of ‖a − Q r‖ over n ε ‖a‖ in any column, and of how far a reflector is from
+/// unitary, over n ε. Infinite unless the diagonal of R is real.
+Ratios qr(const AnyMatrix& a, const AnyMatrix& factors, const AnyMatrix& tau, int64_t sample = 0);
+
+struct ReflectionOptions {
+  Side side = Side::Left;
+  Transpose trans = Transpose::NoTrans;
+  int64_t sample = 0;
+};
+
+/// The error in `result` = op(Q) C or C op(Q) over n ε ‖C‖, where Q is the product of the reflectors. A `c` that is not
+/// given is the identity.
+Ratios reflection(const AnyMatrix& reflectors, const AnyMatrix& tau, const AnyMatrix& c, const AnyMatrix& result,
+                  const ReflectionOptions& options = {});
+
+/// For a tall M = op(A): ‖Mᴴ (b − M x)‖ over n ε ‖M‖ (‖M‖ ‖x‖ + ‖b‖). For a wide one: the worse of the ratio of
+/// `solve`, and of the least ‖x − Mᴴ y‖ over n ε ‖M‖ ‖y‖.
+Ratios least_squares(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, Transpose trans = Transpose::NoTrans);
+
+/// The worst of the orthogonality of Q, of ‖Bᴴ Q‖ over n ε for a `basis` B, and of the part of any column of A that
+/// is outside the span of both, over n ε times its norm.
+Ratios orthonormal_basis(const AnyMatrix& a, const AnyMatrix& q, const AnyMatrix& basis = {});
 
 /// ‖I − Qᴴ Q‖ over n ε.
 Ratios orthogonality(const AnyMatrix& q);

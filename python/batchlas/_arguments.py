@@ -66,10 +66,10 @@ def _gather_all(function: str, names: Sequence[str], values: Sequence[Any]) -> t
 
 
 def as_arrays(function: str, names: Sequence[str], *values: Any) -> tuple[Framework, Sequence[Array], list[DType]]:
-    """One or two arguments as numeric arrays of one library, and their types."""
+    """The arguments as numeric arrays of one library, and their types."""
     framework = framework_of(values[0])
     arrays: Sequence[Array] = values
-    if framework is None or framework_of(values[-1]) is not framework:
+    if framework is None or framework_of(values[-1]) is not framework or len(values) > 2:
         framework, arrays = _gather_all(function, names, values)
     dtypes = []
     for name, array in zip(names, arrays, strict=True):

@@ -31,28 +31,41 @@ def cholesky(a: Shape, dtype: DType, uplo: str) -> Job:
 
 
 @_remembered
-def solution(a: Shape, b: Shape, dtype: DType, uplo: str | None) -> Job:
-    """By Cholesky's method if there is an ``uplo``. A vector counts as a column."""
-    a, b = square_shape("solve", "a", a), tuple(b)
+def solution(function: str, step: Callable[..., int], flags: tuple[str, ...], a: Shape, b: Shape, dtype: DType) -> Job:
+    """A vector counts as a column."""
+    a, b = square_shape(function, "a", a), tuple(b)
     if b[-2:][:1] != a[-1:]:
-        raise ValueError(f"solve: b has the shape {b}, but a of {a} needs ({a[-1]},) or (..., {a[-1]}, k)")
-    batch = common_batch("solve", ("a", "b"), a[:-2], b[:-2])
-    outputs = ((b[-2:] if len(b) > 1 else (b[0], 1), dtype),)
-    if uplo is None:
-        return Job(_steps.solve_general, (), batch, outputs)
-    return Job(_steps.solve_positive, (uplo,), batch, outputs)
+        raise ValueError(f"{function}: b has the shape {b}, but a of {a} needs ({a[-1]},) or (..., {a[-1]}, k)")
+    batch = common_batch(function, ("a", "b"), a[:-2], b[:-2])
+    return Job(step, flags, batch, ((b[-2:] if len(b) > 1 else (b[0], 1), dtype),))
 
 
 @_remembered
 def inverse(a: Shape, dtype: DType) -> Job:
     a = square_shape("inv", "a", a)
-    return Job(_steps.solve_general, (), a[:-2], ((a[-2:], dtype),))
+    return Job(_steps.invert, (), a[:-2], ((a[-2:], dtype),))
 
 
 @_remembered
-def lu(step: Callable[..., int], a: Shape, dtype: DType) -> Job:
+def lu(a: Shape, dtype: DType) -> Job:
     a = matrix_shape("lu_factor", "a", a)
-    return Job(step, (), a[:-2], ((a[-2:], dtype), ((min(a[-2:]),), INT32)))
+    return Job(_steps.factor_lu, (), a[:-2], ((a[-2:], dtype), ((min(a[-2:]),), INT32)))
+
+
+@_remembered
+def qr(a: Shape, dtype: DType, mode: str) -> Job:
+    """The factors, tau and, if the mode has it, Q."""
+    a = matrix_shape("qr", "a", a)
+    rows, steps = a[-2], min(a[-2:])
+    q = {"reduced": [(rows, steps)], "complete": [(rows, rows)]}.get(mode, [])
+    return Job(_steps.factor_qr, (), a[:-2], tuple((shape, dtype) for shape in (a[-2:], (steps,), *q)))
+
+
+@_remembered
+def determinant(function: str, a: Shape, dtype: DType) -> Job:
+    a = square_shape(function, "a", a)
+    types = (dtype, REAL_OF[dtype]) if function == "slogdet" else (dtype,)
+    return Job(_steps.determinant, (), a[:-2], tuple(((1,), each) for each in types))
 
 
 @_remembered

@@ -34,7 +34,7 @@ def _groups(function: str, operands: dict[str, Any]) -> list[tuple[list[int], li
     for position, items in enumerate(zip(*operands.values(), strict=True)):
         names = [f"{name}[{position}]" for name in operands]
         framework, arrays, dtypes = as_arrays(function, names, *items)
-        for name, array, ranks in zip(names, arrays, ((2,), (1, 2)), strict=False):
+        for name, array, ranks in zip(names, arrays, ((2,), (1, 2), (1, 2)), strict=False):
             if array.ndim not in ranks:
                 raise ValueError(f"{function}: {name} has the shape {tuple(array.shape)}; it must be one matrix")
         members[(framework, *dtypes, *map(_shape, arrays))].append((position, *arrays))
@@ -47,7 +47,7 @@ def _groups(function: str, operands: dict[str, Any]) -> list[tuple[list[int], li
 
 def _call(function: Callable[..., Any], stacks: Sequence[Array], options: dict[str, Any]) -> Any:
     if stacks[-1].ndim == 2:  # A stack of vectors, which would pass for one matrix.
-        return function(stacks[0], stacks[1][..., None], **options)[..., 0]
+        return function(*stacks[:-1], stacks[-1][..., None], **options)[..., 0]
     return function(*stacks, **options)
 
 

@@ -27,11 +27,32 @@ def factor_cholesky(site: "Site", uplo: str, a: object, factor: object, info: ob
 
 
 def factor_lu(site: "Site", a: object, factors: object, pivots: object, info: object = None) -> int:
-    return _core.getrf(site, a, pivots, info=info, out=factors, from_zero=True)
-
-
-def factor_regular_lu(site: "Site", a: object, factors: object, pivots: object, info: object = None) -> int:
     return _core.getrf(site, a, pivots, info=info, out=factors, fill=True, from_zero=True)
+
+
+def factor_qr(site: "Site", a: object, factors: object, tau: object, q: object = None) -> int:
+    scratch = _core.geqrf(site, a, tau, out=factors)
+    return scratch if q is None else max(scratch, _core.orgqr(site, factors, tau, out=q))
+
+
+def determinant(site: "Site", a: object, dets: object, logs: object = None) -> int:
+    return _core.det(site, a, dets, logs=logs)
+
+
+def invert(site: "Site", a: object, inverse: object, info: object = None) -> int:
+    return _core.inv(site, a, inverse, info=info)
+
+
+def solve_with_lu(site: "Site", trans: str, factors: object, b: object, pivots: object, x: object) -> int:
+    return _core.getrs(site, factors, b, pivots, trans=trans, out=x, from_zero=True)
+
+
+def solve_with_cholesky(site: "Site", uplo: str, factor: object, b: object, x: object) -> int:
+    return _core.potrs(site, factor, b, uplo=uplo, out=x)
+
+
+def solve_triangle(site: "Site", uplo: str, trans: str, diag: str, a: object, b: object, x: object) -> int:
+    return _core.trsm(site, a, b, uplo=uplo, trans=trans, diag=diag, out=x)
 
 
 def solve_general(site: "Site", a: object, b: object, x: object, info: object = None) -> int:
@@ -70,3 +91,15 @@ def check_info(framework: Framework, reason: str, info: Array) -> None:
     failed = framework.failures(info)
     if failed is not None:
         raise failure(reason, failed)
+
+
+def compute(
+    framework: Framework, job: Job, inputs: Sequence[Array], reason: str, check: bool, device: object
+) -> Sequence[Array]:
+    """The outputs of a job whose items can fail. Its ``info`` exists only if it is checked."""
+    if not check:
+        return run(framework, job, inputs, device)
+    step, flags, batch, outputs = job
+    *results, info = run(framework, Job(step, flags, batch, (*outputs, INFO)), inputs, device)
+    check_info(framework, reason, info)
+    return results

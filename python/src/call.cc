@@ -65,22 +65,28 @@ AnyMatrix Call::operand(const char* name, nb::handle object, std::size_t rank) {
   return view;
 }
 
-Span<int32_t> Call::indices(const char* name, nb::handle object, Extents shape) {
+Span<int32_t> Call::indices(const char* name, nb::handle object, Extents shape, bool written) {
   if (object.is_none()) return {};
   const Tensor tensor = read(name, object);
   if (tensor.dtype != DType::I32) throw nb::type_error(fmt::format("{}: {} must be of type int32", op_, name).c_str());
   if (!std::ranges::equal(tensor.shape, shape)) {
     runtime::reject("{}: {} has the shape {}, but needs {}", op_, name, to_string(tensor.shape), to_string(shape));
   }
-  if (tensor.read_only || !tensor.is_row_major()) runtime::reject("{}: {} must be writable and contiguous", op_, name);
+  if ((written && tensor.read_only) || !tensor.is_row_major())
+    runtime::reject("{}: {} must be {}contiguous", op_, name, written ? "writable and " : "");
   return {static_cast<int32_t*>(tensor.data), static_cast<std::size_t>(product(shape))};
 }
 
-Span<int32_t> Call::pivots(const char* name, nb::handle object) {
-  if (object.is_none()) return {};
+std::vector<int64_t> Call::pivots_shape() const {
   std::vector<int64_t> shape = batch_;
   shape.push_back(std::min(first_.rows, first_.cols));
-  return indices(name, object, shape);
+  return shape;
+}
+
+Span<const int32_t> Call::given_pivots(const char* name, nb::handle object) {
+  std::vector<int64_t> shape = pivots_shape();
+  if (!object.is_none() && Tensor::of(object).shape.size() > shape.size()) shape.push_back(1);
+  return indices(name, object, shape, false);
 }
 
 Queue& Call::open() {

@@ -26,7 +26,9 @@ class Call {
   AnyMatrix vector(const char* name, nb::handle object) { return operand(name, object, 1); }
   Span<int32_t> info(const char* name, nb::handle object) { return indices(name, object, batch_); }
   /// The pivots of the first operand.
-  Span<int32_t> pivots(const char* name, nb::handle object);
+  Span<int32_t> pivots(const char* name, nb::handle object) { return indices(name, object, pivots_shape()); }
+  /// The same as an input, which may have a last axis of 1.
+  Span<const int32_t> given_pivots(const char* name, nb::handle object);
 
   /// Runs the op without the GIL, or only checks it if its operands are placeholders. Returns its bytes of scratch.
   template <class Run, class Size, class... Arguments>
@@ -43,7 +45,8 @@ class Call {
  private:
   Tensor read(const char* name, nb::handle object);
   AnyMatrix operand(const char* name, nb::handle object, std::size_t rank);
-  Span<int32_t> indices(const char* name, nb::handle object, Extents shape);
+  Span<int32_t> indices(const char* name, nb::handle object, Extents shape, bool written = true);
+  std::vector<int64_t> pivots_shape() const;
   /// Takes a queue and sets the pins.
   Queue& open();
   Workspace workspace(std::size_t bytes);

@@ -12,7 +12,7 @@ from pathlib import Path
 
 Flags = dict[str, dict[str, str]]
 
-RANKS = {"matrix": 2, "vector": 1, "pivots": 1, "info": 0}
+RANKS = {"matrix": 2, "vector": 1, "pivots": 1, "given_pivots": 1, "info": 0}
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,8 @@ def kind_of(type_name: str, name: str, flags: Flags) -> str:
         return "vector"
     if type_name == "Span<int32_t>" and name in ("info", "pivots"):
         return name
+    if type_name == "Span<const int32_t>" and name == "pivots":
+        return "given_pivots"
     if type_name in ("Number", "bool", *flags):
         return type_name
     raise ValueError(f"there is no Python form of '{type_name} {name}'")
@@ -164,7 +166,9 @@ def main() -> None:
     for name in arguments.ops:
         header = arguments.headers / "ops" / f"{name}.hh"
         try:
-            ops.append(read_op(name, header.read_text(encoding="utf-8"), flags))
+            text = header.read_text(encoding="utf-8")
+            flags |= read_flags(text)
+            ops.append(read_op(name, text, flags))
         except ValueError as error:
             raise SystemExit(f"{header}: cannot bind it to Python: {error}") from None
     cpp = f"""\

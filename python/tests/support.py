@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 import batchlas
 
@@ -126,5 +127,26 @@ LAYOUTS = {
 layouts = st.sampled_from(list(LAYOUTS))
 dtypes = st.sampled_from(DTYPES)
 orders = st.one_of(st.integers(0, 9), st.sampled_from([16, 17, 31, 32, 33, 64]))
+any_orders = st.one_of(orders, st.sampled_from([65, 100, 131]))
 batches = st.one_of(st.lists(st.integers(1, 3), max_size=3).map(tuple), st.sampled_from([(0,), (2, 0), (37,)]))
 seeds = st.integers(0, 2**31)
+batch_pairs = mutually_broadcastable_shapes(num_shapes=2, min_side=0, max_side=3, max_dims=3).map(
+    lambda shapes: shapes.input_shapes
+)
+
+
+def call(function, arrays, layout, *arguments, **options):
+    """Calls it on the arrays in that layout, and checks that it leaves them alone."""
+    inputs = [LAYOUTS[layout](array.copy()) for array in arrays]
+    result = function(*inputs, *arguments, **options)
+    for after, before in zip(inputs, arrays, strict=True):
+        np.testing.assert_array_equal(after, before)
+    return result
+
+
+def one_triangle(a, upper):
+    """NaN in the other triangle, and an imaginary part on the diagonal."""
+    order = a.shape[-1]
+    other = np.tri(order, k=-1, dtype=bool)
+    poisoned = np.where(other if upper else other.T, np.nan, a)
+    return (poisoned + 7j * np.eye(order) if a.dtype.kind == "c" else poisoned).astype(a.dtype)

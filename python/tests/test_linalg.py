@@ -7,19 +7,21 @@ import pytest
 import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 from batchlas import LinAlgError, _core, linalg
 from support import (
     DTYPES,
-    LAYOUTS,
     adjoint,
+    any_orders,
     assert_close,
     assert_eigenpairs,
+    batch_pairs,
     batches,
+    call,
     dtypes,
     invertible,
     layouts,
+    one_triangle,
     orders,
     positive,
     random,
@@ -27,27 +29,7 @@ from support import (
     wide,
 )
 
-batch_pairs = mutually_broadcastable_shapes(num_shapes=2, min_side=0, max_side=3, max_dims=3).map(
-    lambda shapes: shapes.input_shapes
-)
-NUMPY_NAMES = ["matmul", "cholesky", "solve", "inv", "det", "slogdet", "eigh", "eigvalsh"]
-
-
-def call(function, arrays, layout, *arguments, **options):
-    """Calls it on the arrays in that layout, and checks that it leaves them alone."""
-    inputs = [LAYOUTS[layout](array.copy()) for array in arrays]
-    result = function(*inputs, *arguments, **options)
-    for after, before in zip(inputs, arrays, strict=True):
-        np.testing.assert_array_equal(after, before)
-    return result
-
-
-def one_triangle(a, upper):
-    """NaN in the other triangle, and an imaginary part on the diagonal."""
-    order = a.shape[-1]
-    other = np.tri(order, k=-1, dtype=bool)
-    poisoned = np.where(other if upper else other.T, np.nan, a)
-    return (poisoned + 7j * np.eye(order) if a.dtype.kind == "c" else poisoned).astype(a.dtype)
+NUMPY_NAMES = ["matmul", "cholesky", "solve", "inv", "det", "slogdet", "eigh", "eigvalsh", "qr"]
 
 
 @pytest.mark.parametrize("name", NUMPY_NAMES)
@@ -67,7 +49,7 @@ def test_matmul(pair, m, n, k, type1, type2, layout, is_row, is_column, seed):
     assert np.all(abs(found - wide(x1) @ wide(x2)) <= 2 * (k + 1) * np.finfo(found.dtype).eps * (abs(x1) @ abs(x2)))
 
 
-@given(batches, orders, dtypes, layouts, st.booleans(), seeds)
+@given(batches, any_orders, dtypes, layouts, st.booleans(), seeds)
 def test_cholesky(batch, order, dtype, layout, upper, seed):
     a = positive(batch, order, dtype, seed)
     factor = call(linalg.cholesky, [one_triangle(a, upper)], layout, upper=upper)
@@ -76,21 +58,21 @@ def test_cholesky(batch, order, dtype, layout, upper, seed):
     assert not (np.tril(factor, -1) if upper else np.triu(factor, 1)).any()
 
 
-@given(batch_pairs, orders, st.sampled_from([None, 0, 1, 2, 5, 70]), dtypes, dtypes, layouts, seeds)
+@given(batch_pairs, any_orders, st.sampled_from([None, 0, 1, 2, 5, 70]), dtypes, dtypes, layouts, seeds)
 def test_solve(pair, order, columns, type_a, type_b, layout, seed):
     a = invertible(pair[0], order, type_a, seed)
     b = random((order,) if columns is None else (*pair[1], order, columns), type_b, seed + 1)
     assert_close(call(linalg.solve, [a, b], layout), np.linalg.solve(a, b), order=order)
 
 
-@given(batches, orders, dtypes, layouts, st.booleans(), seeds)
+@given(batches, any_orders, dtypes, layouts, st.booleans(), seeds)
 def test_solve_positive_definite(batch, order, dtype, layout, lower, seed):
     a, b = positive(batch, order, dtype, seed), random((*batch, order, 3), dtype, seed + 1)
     x = call(linalg.solve, [one_triangle(a, not lower), b], layout, assume_a="pos", lower=lower)
     assert_close(x, np.linalg.solve(a, b))
 
 
-@given(batches, orders, dtypes, layouts, seeds)
+@given(batches, any_orders, dtypes, layouts, seeds)
 def test_inv(batch, order, dtype, layout, seed):
     a = invertible(batch, order, dtype, seed)
     assert_close(call(linalg.inv, [a], layout), np.linalg.inv(a))
@@ -122,7 +104,7 @@ def test_a_determinant_survives_partial_products_that_overflow():
     assert_close(linalg.det(np.diag(np.float32([1e30, 1e30, -1e-30, 1e-30]))), np.float32(-1))
 
 
-@given(batches, orders, orders, dtypes, layouts, seeds)
+@given(batches, any_orders, any_orders, dtypes, layouts, seeds)
 def test_lu_factor(batch, m, n, dtype, layout, seed):
     a, k = random((*batch, m, n), dtype, seed), min(m, n)
     lu, piv = call(linalg.lu_factor, [a], layout)

@@ -38,8 +38,13 @@ const Case& find(std::string_view name) {
   runtime::reject("there is no op '{}'; the ops are {}", name, runtime::join(names, ", "));
 }
 
+Grid Grid::with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders) && {
+  for (const std::string& variant : settings) extras.emplace_back(variant, own_orders);
+  return std::move(*this);
+}
+
 Grid quick_grid(std::vector<std::string> variants) {
-  return {{2, 3, 4, 6, 8, 12, 16, 24, 32, 33, 48, 64}, std::move(variants), {128}};
+  return {{2, 3, 4, 6, 8, 12, 16, 24, 32, 33, 41, 48, 57, 64}, std::move(variants), {128}};
 }
 
 Grid full_grid(std::vector<std::string> variants) {
@@ -48,10 +53,23 @@ Grid full_grid(std::vector<std::string> variants) {
           {16, 128, 1024}};
 }
 
-// A tiled kernel's time steps at each multiple of 32. The orders are placed so that the nearest one is on the same
+Grid quick_tiered_grid(std::vector<std::string> variants) {
+  Grid grid = quick_grid(std::move(variants));
+  grid.orders.insert(grid.orders.end(), {65, 96, 97, 128, 129, 176, 256});
+  return grid;
+}
+
+Grid full_tiered_grid(std::vector<std::string> variants) {
+  Grid grid = full_grid(std::move(variants));
+  grid.orders.insert(grid.orders.end(), {65, 81, 96, 97, 113, 128, 129, 153, 176, 256, 512, 1024});
+  return grid;
+}
+
+// A tiled kernel's time steps at multiples of 16. The orders are placed so that the nearest one is on the same
 // step, and most are odd, as most calls' columns are not aligned.
 Grid quick_wide_grid(std::vector<std::string> variants) {
-  return {{3, 4, 8, 16, 24, 32, 33, 48, 64, 65, 81, 96, 97, 119, 128, 129, 145, 177, 209, 241, 256},
+  return {{3,  4,   8,   16,  24,  32,  33,  48,  57,  64,  65,  73,  89, 96,
+           97, 119, 128, 129, 137, 153, 169, 185, 201, 217, 233, 249, 256},
           std::move(variants),
           {128}};
 }
@@ -59,7 +77,7 @@ Grid quick_wide_grid(std::vector<std::string> variants) {
 Grid full_wide_grid(std::vector<std::string> variants) {
   Grid grid = full_grid(std::move(variants));
   grid.orders.insert(grid.orders.end(),
-                     {65, 81, 96, 97, 119, 128, 129, 145, 160, 161, 177, 192, 193, 209, 241, 256, 384, 512});
+                     {65, 73, 89, 96, 97, 105, 121, 128, 129, 137, 153, 169, 185, 201, 217, 233, 249, 256, 384, 512});
   return grid;
 }
 
@@ -71,6 +89,20 @@ Operand factor(const Problem& problem, std::string name, std::string_view trans,
 Operand right_hand_sides(const Problem& problem) {
   return {"B",       problem.dtype, problem.n,          problem.size("nrhs"),
           Part::All, Part::All,     Structure::General, OnFailure::Kept};
+}
+
+std::vector<int32_t> pivots_from_one(const Problem& problem, const Operands& operands) {
+  const Span<int32_t> found = operands.integers("pivots");
+  std::vector<int32_t> pivots(found.data(), found.data() + found.size());
+  for (int32_t& pivot : pivots) pivot += 1 - first_row(problem);
+  return pivots;
+}
+
+AnyMatrix judged_columns(const Problem& problem, const AnyMatrix& matrix) {
+  if (!problem.spot_check || matrix.cols <= 4) return matrix;
+  AnyMatrix few = matrix.block(0, (matrix.cols - 1) % 3, matrix.rows, 4);
+  few.ld *= (matrix.cols - 1) / 3;
+  return few;
 }
 
 void add_updated(std::vector<Operand>& operands, const Problem& problem, Operand operand) {

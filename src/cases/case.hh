@@ -123,6 +123,14 @@ enum class Structure : uint8_t {
   PositiveDefinite,
   RealDiagonal,  ///< A product's Hermitian operand.
   Triangular,    ///< Each of its triangles is well conditioned.
+  Factors,       ///< The same, and a solve takes two of them.
+  Pivots,
+  Tridiagonal,  ///< The diagonal of a nonsingular one, beside "dl" and "du".
+  FullRank,
+  Independent,  ///< Well conditioned, of any shape.
+  Orthonormal,
+  Reflectors,  ///< Below the diagonal each column has the norm 1.
+  Weights,     ///< The tau of such reflectors, which makes none of them lengthen a vector.
 };
 
 /// What the written part of an item holds when its `info` is not 0.
@@ -200,12 +208,19 @@ struct Grid {
   std::vector<int64_t> orders{};
   std::vector<std::string> variants{""};  ///< As `Problem::apply` takes them.
   std::vector<int64_t> small_batches{};
+  /// Further variants with orders of their own, such as the shapes that drivers call the op with.
+  std::vector<std::pair<std::string, std::vector<int64_t>>> extras{};
+
+  Grid with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders) &&;
 };
 
 /// The usual orders and batches of each tier.
 Grid quick_grid(std::vector<std::string> variants = {""});
 Grid full_grid(std::vector<std::string> variants = {""});
-/// The same for an op whose native routes take any order.
+/// The same for a factorisation with drivers above its on-chip kernels.
+Grid quick_tiered_grid(std::vector<std::string> variants = {""});
+Grid full_tiered_grid(std::vector<std::string> variants = {""});
+/// The same for an op that works in tiles.
 Grid quick_wide_grid(std::vector<std::string> variants = {""});
 Grid full_wide_grid(std::vector<std::string> variants = {""});
 
@@ -226,7 +241,9 @@ struct Case {
   /// The promise besides accuracy, such as a sign, that an item with an `info` of 0 breaks; or null.
   const char* (*broken_promise)(const Problem&, const Operands& after, int64_t item) = nullptr;
   bool any_order = false;        ///< Native routes take orders above 64 too.
+  bool tiled = false;            ///< It has many routes that take every call.
   bool borrows_kernels = false;  ///< Another op's tests reach the same kernels, so this one's may be fewer.
+  int level = 0;                 ///< Its drivers call itself and ops of lower levels, which are tuned first.
 };
 
 /// A case.cc file defines one at namespace scope for each of its ops.
@@ -243,12 +260,20 @@ const Case& find(std::string_view name);
 inline Operand info_operand() { return {"info", DType::I32, 1, 1, Part::None, Part::All}; }
 /// The operand "pivots".
 inline Operand pivots_operand(int64_t count) { return {"pivots", DType::I32, count, 1, Part::None, Part::All}; }
+/// The same as an input.
+inline Operand given_pivots(int64_t count) {
+  return {"pivots", DType::I32, count, 1, Part::All, Part::None, Structure::Pivots};
+}
+/// A copy of the operand "pivots" that counts from 1.
+std::vector<int32_t> pivots_from_one(const Problem& problem, const Operands& operands);
 /// What its pivots call the first row.
 inline int32_t first_row(const Problem& problem) {
   return problem.has("from_zero") && problem.enabled("from_zero") ? 0 : 1;
 }
 /// For `verify`: the rows and columns to sample.
-inline int64_t sample_of(const Problem& problem) { return problem.spot_check ? 16 : 0; }
+inline int64_t sample_of(const Problem& problem) { return problem.spot_check ? (problem.op().tiled ? 16 : 4) : 0; }
+/// The right-hand sides or solutions that are judged: all of them, or a few for a spot check.
+AnyMatrix judged_columns(const Problem& problem, const AnyMatrix& matrix);
 /// What a product reads of a factor, which is `part` unless the parameter "alpha" is 0.
 inline Part factor_part(const Problem& problem, Part part = Part::All) {
   return problem.number("alpha") == 0.0 ? Part::None : part;

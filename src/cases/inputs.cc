@@ -1,9 +1,11 @@
 #include "cases/inputs.hh"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <random>
 
-#include "verify/elements.hh"
+#include "verify/dense.hh"
 
 namespace batchlas::cases {
 namespace {
@@ -26,12 +28,43 @@ void make_hermitian(const AnyMatrix& a, int64_t item, bool definite) {
 
 /// Small entries beside a diagonal that is far from 0.
 void make_triangles_regular(const AnyMatrix& a, int64_t item) {
-  const double shrink = 0.7 / std::sqrt(static_cast<double>(a.rows));
+  const double shrink = 0.7 / std::sqrt(static_cast<double>(std::max(a.rows, a.cols)));
   for (int64_t j = 0; j < a.cols; ++j) {
     for (int64_t i = 0; i < a.rows; ++i) {
       const std::complex<double> value = load(a, i, j, item);
       store(a, i, j, item, i == j ? value + std::copysign(1, value.real()) : value * shrink);
     }
+  }
+}
+
+/// Gram-Schmidt with a second pass.
+void make_orthonormal(const AnyMatrix& a, int64_t item) {
+  verify::Dense<std::complex<double>> q(a, item);
+  for (int64_t j = 0; j < a.cols; ++j) {
+    for (int64_t step = 0; step < 2 * j; ++step) {
+      std::complex<double> along = 0;
+      for (int64_t i = 0; i < a.rows; ++i) along += verify::times(std::conj(q(i, step % j)), q(i, j));
+      for (int64_t i = 0; i < a.rows; ++i) q(i, j) -= verify::times(along, q(i, step % j));
+    }
+    double square = 0;
+    for (int64_t i = 0; i < a.rows; ++i) square += std::norm(q(i, j));
+    for (int64_t i = 0; i < a.rows; ++i) store(a, i, j, item, q(i, j) /= std::sqrt(square));
+  }
+}
+
+void make_reflectors(const AnyMatrix& a, int64_t item) {
+  for (int64_t j = 0; j < a.cols; ++j) {
+    double square = 0;
+    for (int64_t i = j + 1; i < a.rows; ++i) square += std::norm(load(a, i, j, item));
+    for (int64_t i = j + 1; i < a.rows; ++i) store(a, i, j, item, load(a, i, j, item) / std::sqrt(square));
+  }
+}
+
+/// Some are 0, and the others within 1/2 of 1/2.
+void make_weights(const AnyMatrix& tau, int64_t item) {
+  for (int64_t k = 0; k < tau.rows; ++k) {
+    const std::complex<double> value = load(tau, k, 0, item);
+    store(tau, k, 0, item, value.real() < -0.8 ? 0 : 0.5 + 0.35 * value);
   }
 }
 
@@ -44,10 +77,21 @@ void generate(const Operand& operand, const AnyMatrix& host, uint64_t seed) {
   for (int64_t item = 0; item < host.batch; ++item) {
     for (int64_t j = 0; j < host.cols; ++j) {
       for (int64_t i = 0; i < host.rows; ++i) {
-        store(host, i, j, item, {uniform(), is_complex(host.dtype) ? uniform() : 0});
+        if (operand.structure == Structure::Pivots) {
+          store(host, i, j, item, static_cast<double>(i + 1 + engine() % (host.rows - i)));
+        } else {
+          store(host, i, j, item, {uniform(), is_complex(host.dtype) ? uniform() : 0});
+        }
       }
     }
-    if (operand.structure == Structure::Triangular) make_triangles_regular(host, item);
+    using enum Structure;
+    if (std::ranges::count(std::array{Triangular, Factors, Independent}, operand.structure) > 0)
+      make_triangles_regular(host, item);
+    for (int64_t k = 0; operand.structure == Factors && operand.reads != Part::All && k < host.rows; ++k)
+      store(host, k, k, item, std::abs(load(host, k, k, item)));  // As in a Cholesky factor.
+    if (operand.structure == Orthonormal) make_orthonormal(host, item);
+    if (operand.structure == Reflectors) make_reflectors(host, item);
+    if (operand.structure == Weights) make_weights(host, item);
     if (definite || operand.structure == Structure::Hermitian) make_hermitian(host, item, definite);
   }
 }

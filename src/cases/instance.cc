@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 #include <utility>
 
 #include "batchlas/errors.hh"
@@ -26,6 +27,24 @@ std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
 
 std::size_t bytes_of(const AnyMatrix& matrix, int64_t items) {
   return Allocation::size_for("a problem", {matrix.ld, matrix.cols, items, size_of(matrix.dtype)});
+}
+
+/// Judging a large item takes longer than timing it, and many routes and batches give the same bits. So verdicts
+/// are remembered by a hash of its operands.
+double residual_of(const Problem& single, const Operands& before, const Operands& after) {
+  thread_local std::unordered_map<std::string, double> known;
+  std::string key = fmt::format("{} {}", single.describe(), single.spot_check);
+  const auto add = [&](const AnyMatrix& a) {
+    const std::string_view bytes(static_cast<const char*>(a.data), a.stride * size_of(a.dtype));
+    key += fmt::format(" {}x{}:{:x}", a.rows, a.cols, std::hash<std::string_view>{}(bytes));
+  };
+  for (const Operand& operand : before) {
+    if (operand.reads != Part::None) add(operand.matrix);
+    if (operand.writes != Part::None) add(after[operand.name]);
+  }
+  if (known.size() > 50'000) known.clear();
+  const auto found = known.find(key);
+  return found != known.end() ? found->second : known[key] = single.op().residuals(single, before, after).front();
 }
 
 }  // namespace
@@ -128,7 +147,7 @@ Check Instance::check(int64_t items) {
     if (const Span<int32_t> info = after.integers("info"); !info.empty() && *info.data() != 0) {
       return {INFINITY, fmt::format("item {} has info {}", item_at(k), *info.data())};
     }
-    const double residual = problem_.op().residuals(single, on_host(k, false), after).front();
+    const double residual = residual_of(single, on_host(k, false), after);
     if (residual <= check.residual) continue;
     check.residual = residual;
     if (!verify::passes(check.residual)) {

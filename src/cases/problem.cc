@@ -64,6 +64,8 @@ std::string canonical(const Case& op, const Parameter& parameter, const std::str
         return std::to_string(parse_size(op, parameter.name, text.substr(0, text.size() - 1))) + 'n';
       return text == "n" ? text : std::to_string(parse_size(op, parameter.name, text));
     case Parameter::Kind::Flag:
+      if (const auto place = fold(parameter.letters).find(text); text.size() == 1 && place != text.npos)
+        return parameter.letters.substr(place, 1);
       if (const char letter = parse_letter(text); parameter.letters.find(letter) != text.npos) return {letter};
       reject("{}: {} is '{}', but must be one of the letters {}", op.name, parameter.name, text, parameter.letters);
     case Parameter::Kind::Number:

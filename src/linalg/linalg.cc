@@ -1,21 +1,9 @@
 #include "batchlas/linalg.hh"
 
 #include "batchlas/ops.hh"
+#include "linalg/results.hh"
 
 namespace batchlas::linalg::erased {
-namespace {
-
-Storage result(const char* name, const Queue& queue, DType dtype, int64_t rows, int64_t cols, int64_t batch) {
-  return batchlas::erased::allocate(name, queue, dtype, rows, cols, batch, Allocation::Release::InStreamOrder);
-}
-
-int64_t common_batch(const AnyMatrix& a, const AnyMatrix& b) { return a.batch == 1 ? b.batch : a.batch; }
-
-AnyMatrix shared(const AnyMatrix& operand, int64_t batch) {
-  return operand.batch == 1 && batch != 1 ? detail::broadcast(operand, batch) : operand;
-}
-
-}  // namespace
 
 Event matmul_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
                   const MatmulOptions& options) {
@@ -26,7 +14,7 @@ Event matmul_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const An
 Storage matmul(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const MatmulOptions& options) {
   const int64_t rows = options.transA == Transpose::NoTrans ? a.rows : a.cols;
   const int64_t cols = options.transB == Transpose::NoTrans ? b.cols : b.rows;
-  Storage c = result("matmul", queue, a.dtype, rows, cols, common_batch(a, b));
+  Storage c = allocate("matmul", queue, a.dtype, rows, cols, common_batch(a, b));
   matmul_into(queue, a, b, c.view, options);
   return c;
 }
@@ -36,7 +24,7 @@ Event cholesky_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& factor, c
 }
 
 Storage cholesky(Queue& queue, const AnyMatrix& a, const CholeskyOptions& options) {
-  Storage factor = result("cholesky", queue, a.dtype, a.rows, a.cols, a.batch);
+  Storage factor = allocate("cholesky", queue, a.dtype, a.rows, a.cols, a.batch);
   cholesky_into(queue, a, factor.view, options);
   return factor;
 }
@@ -48,7 +36,7 @@ Event solve_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const Any
 }
 
 Storage solve(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const SolveOptions& options) {
-  Storage x = result("solve", queue, b.dtype, b.rows, b.cols, common_batch(a, b));
+  Storage x = solution("solve", queue, a, b);
   solve_into(queue, a, b, x.view, options);
   return x;
 }
@@ -60,14 +48,14 @@ Event eigh_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const AnyM
 }
 
 std::pair<Storage, Storage> eigh(Queue& queue, const AnyMatrix& a, const EighOptions& options) {
-  Storage w = result("eigh", queue, real_type(a.dtype), a.rows, 1, a.batch);
-  Storage v = result("eigh", queue, a.dtype, a.rows, a.cols, a.batch);
+  Storage w = allocate("eigh", queue, real_type(a.dtype), a.rows, 1, a.batch);
+  Storage v = allocate("eigh", queue, a.dtype, a.rows, a.cols, a.batch);
   eigh_into(queue, a, w.view, v.view, options);
   return {std::move(w), std::move(v)};
 }
 
 Storage eigvalsh(Queue& queue, const AnyMatrix& a, const EighOptions& options) {
-  Storage w = result("eigvalsh", queue, real_type(a.dtype), a.rows, 1, a.batch);
+  Storage w = allocate("eigvalsh", queue, real_type(a.dtype), a.rows, 1, a.batch);
   eigh_into(queue, a, w.view, {}, options);
   return w;
 }
@@ -78,7 +66,7 @@ Event combine_into(Queue& queue, Combine how, Number alpha, const AnyMatrix& a, 
 }
 
 Storage combine(Queue& queue, Combine how, Number alpha, const AnyMatrix& a, Number beta, const AnyMatrix& b) {
-  Storage c = result("elementwise", queue, a.dtype, a.rows, a.cols, common_batch(a, b));
+  Storage c = allocate("elementwise", queue, a.dtype, a.rows, a.cols, common_batch(a, b));
   combine_into(queue, how, alpha, a, beta, b, c.view);
   return c;
 }

@@ -92,13 +92,30 @@ AnyMatrix Arguments::input_or_same(const char* name, const AnyMatrix& operand, c
   return operand;
 }
 
-int32_t* Arguments::indices(const char* name, Span<int32_t> span, int64_t per_item) {
-  const auto operand = AnyMatrix::packed(span.data(), DType::I32, per_item, 1, batch_);
-  output(name, operand, {per_item, 1, DType::I32});
+void Arguments::add_indices(const char* name, Span<const int32_t> span, int64_t per_item, bool written) {
+  const auto operand = AnyMatrix::packed(const_cast<int32_t*>(span.data()), DType::I32, per_item, 1, batch_);
+  add(name, operand, {per_item, 1, DType::I32}, written);
   if (std::cmp_less(span.size(), per_item * batch_)) {
     reject("{}: {} has {} entries, but needs {}", op_, name, span.size(), per_item * batch_);
   }
+}
+
+int32_t* Arguments::indices(const char* name, Span<int32_t> span, int64_t per_item) {
+  add_indices(name, span, per_item, true);
   return span.data();
+}
+
+const int32_t* Arguments::given_indices(const char* name, Span<const int32_t> span, int64_t per_item) {
+  add_indices(name, span, per_item, false);
+  return span.data();
+}
+
+AnyMatrix Arguments::with_active_rows(const char* name, AnyMatrix operand, const int32_t* sizes) const {
+  if (operand.active_rows != nullptr && operand.active_rows != sizes) {
+    reject("{}: {} has active sizes of its own where it takes those of A; pass the same span or none", op_, name);
+  }
+  operand.active_rows = sizes;
+  return operand;
 }
 
 int32_t* Arguments::optional_indices(const char* name, Span<int32_t> span, int64_t per_item) {

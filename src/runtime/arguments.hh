@@ -35,6 +35,10 @@ class Arguments {
   AnyMatrix input_or_same(const char* name, const AnyMatrix& operand, const AnyMatrix& written, Shape shape);
   /// An output of `per_item` packed integers for each item.
   int32_t* indices(const char* name, Span<int32_t> span, int64_t per_item);
+  /// The same for an input.
+  const int32_t* given_indices(const char* name, Span<const int32_t> span, int64_t per_item);
+  /// `operand`, whose rows are active as far as `sizes` say. It may have no others of its own.
+  AnyMatrix with_active_rows(const char* name, AnyMatrix operand, const int32_t* sizes) const;
   /// Null if the span is empty.
   int32_t* optional_indices(const char* name, Span<int32_t> span, int64_t per_item);
   int32_t* info(Span<int32_t> span) { return optional_indices("info", span, 1); }
@@ -78,6 +82,7 @@ class Arguments {
   };
 
   AnyMatrix add(const char* name, const AnyMatrix& operand, Shape shape, bool written);
+  void add_indices(const char* name, Span<const int32_t> span, int64_t per_item, bool written);
   void check_layout(const char* name, const AnyMatrix& operand) const;
   void check_pointers(const Operand& operand) const;
   void check_sizes_memory(const char* name, const AnyMatrix& operand) const;

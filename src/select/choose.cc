@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <map>
 #include <mutex>
-#include <optional>
 #include <tuple>
 #include <unordered_map>
 
@@ -60,7 +59,7 @@ class Memo {
     if (memo.settings_ != &context.settings()) {
       memo.ranking_ = shared_ranking(context, operation);
       memo.settings_ = &context.settings();
-      memo.key_.reset();
+      memo.rows_.clear();
     }
     return memo;
   }
@@ -69,11 +68,10 @@ class Memo {
 
   const Ranking::Row* row(const Key& key, bool reproducible) {
     if (ranking_ == nullptr) return nullptr;
-    if (key_ != key) {
-      row_ = ranking_->nearest(key, reproducible);
-      key_ = key;
-    }
-    return row_;
+    if (rows_.size() >= most_keys) rows_.clear();
+    const auto [known, is_new] = rows_.try_emplace(key);
+    if (is_new) known->second = ranking_->nearest(key, reproducible);
+    return known->second;
   }
 
   const std::vector<const Candidate*>& resolve(const Operation& operation, std::string_view pin, bool gpu) {
@@ -85,10 +83,12 @@ class Memo {
   }
 
  private:
+  /// A blocked driver calls one op with many shapes.
+  static constexpr std::size_t most_keys = 512;
+
   const runtime::Settings* settings_ = nullptr;
   const Ranking* ranking_ = nullptr;
-  std::optional<Key> key_;
-  const Ranking::Row* row_ = nullptr;
+  std::map<Key, const Ranking::Row*> rows_;
   std::string pin_;
   std::vector<const Candidate*> named_;
 };

@@ -1,6 +1,7 @@
 // What an op's .cc file is written with: typed families, and the two entry points that every op has.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "runtime/arguments.hh"
@@ -54,14 +55,19 @@ FamilyOf<Call> ragged_too(FamilyOf<Call> family) {
   return family;
 }
 
+inline Refusal precision_refusal(const Context& context, DType type) {
+  const bool lacking = real_type(type) == DType::F64 && context.device().is_gpu() && !context.stream().limits.fp64;
+  return lacking ? "the device has no FP64; use a CPU queue" : nullptr;
+}
+
 /// The kernel takes a `Call` or a base of it.
 template <class Call, class Taken>
 FamilyOf<Call> gpu_family(std::string name, GpuKernel<Taken>* kernel, std::vector<Knob> knobs = {}) {
   const auto can_run = [=](const Context& context, const Call& call, const Knobs& values) -> Refusal {
     gpu::Stream stream = context.stream();
     stream.probe = true;
-    if (real_type(call.dtype()) == DType::F64 && !stream.limits.fp64) return "the device has no FP64; use a CPU queue";
-    return kernel(stream, call, values);
+    const Refusal refusal = precision_refusal(context, call.dtype());
+    return refusal != nullptr ? refusal : kernel(stream, call, values);
   };
   const auto run = [=](Context& context, const Call& call, const Knobs& values) {
     kernel(context.stream(), call, values);
@@ -105,8 +111,20 @@ Refusal order_at_most(const Call& call) {
 template <class Call>
 FamilyOf<Call> driver(std::string name, Refusal (*limit)(const Call&, const Knobs&),
                       void (*run)(Context&, const Call&, const Knobs&), std::vector<Knob> knobs = {}) {
-  const auto can_run = [=](const Context&, const Call& call, const Knobs& values) { return limit(call, values); };
+  const auto can_run = [=](const Context& context, const Call& call, const Knobs& values) {
+    const Refusal refusal = precision_refusal(context, call.dtype());
+    return refusal != nullptr ? refusal : limit(call, values);
+  };
   return family<Call>(std::move(name), FamilyKind::Driver, std::move(knobs), can_run, run);
+}
+
+/// Calls `body(first, count)` over a batch. Each chunk reuses the scratch of the one before.
+void for_each_chunk(Context& context, int64_t batch, int64_t size, const auto& body) {
+  for (int64_t first = 0; first < batch; first += size) {
+    if (context.dry() && first > 0) first = (batch - 1) / size * size;  // Those between are like the first.
+    const Context::Scope scope(context);
+    body(first, std::min(size, batch - first));
+  }
 }
 
 /// A vendor library's routine for a `Call`. A vendor_*.cc file defines one at namespace scope, which registers it.

@@ -49,7 +49,7 @@ struct KeyValue {
     return value;
   }
 
-  bool operator==(const KeyValue&) const = default;
+  auto operator<=>(const KeyValue&) const = default;
 };
 
 /// A call's value for each of its op's key fields, in their order.

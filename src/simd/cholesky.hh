@@ -16,9 +16,9 @@ BATCHLAS_INLINE void cholesky_diagonal(Tile<P> a, int j, RealOf<P>* inverses, Fi
   for (int k = 0; k < Size; ++k) {
     const R pivot = real(block.at[k][k]);
     status.check((pivot > R(0)) & (pivot < R(Constants<R>::infinity)));
-    const R root = sqrt(pivot);
-    const R inverse = inverses[j + k] = reciprocal(root);
-    block.at[k][k] = make<P>(root);
+    const Roots roots(pivot);
+    const R inverse = inverses[j + k] = roots.inverse;
+    block.at[k][k] = make<P>(roots.root);
     BATCHLAS_STRAIGHT
     for (int i = k + 1; i < Size; ++i) {
       block.at[i][k] = block.at[i][k] * inverse;

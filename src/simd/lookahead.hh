@@ -40,8 +40,12 @@ class Lookahead {
       Stream& stream = streams_[i];
       const uintptr_t due = stream.due = min(stream.due + work * stream.bytes_per_work, stream.end);
       uintptr_t next = stream.next;
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): the last round's addresses lie beyond the operand
+      // NOLINTBEGIN(performance-no-int-to-ptr): the last round's addresses lie beyond the operand
+      if (stream.round <= near_bytes) {
+        for (; next < due; next += line_bytes) __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 3);
+      }
       for (; next < due; next += line_bytes) __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+      // NOLINTEND(performance-no-int-to-ptr)
       stream.next = next;
     }
   }
@@ -49,6 +53,8 @@ class Lookahead {
  private:
   static constexpr uintptr_t line_bytes = 64;
   static constexpr uintptr_t least_distance = 2048;
+  /// A round this small is fetched into the first cache.
+  static constexpr uintptr_t near_bytes = 4096;
   /// More would push the present round out of the second cache.
   static constexpr uintptr_t most_bytes = 512 * 1024;
 

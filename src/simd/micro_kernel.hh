@@ -154,6 +154,48 @@ class MicroKernel {
   V sums_[Cols * parts<T>][Vectors] = {};  ///< A complex column has one for each part of B.
 };
 
+/// For real items as `MicroKernel::run_packed` takes them, with whole columns in each vector: shuffles repeat a column
+/// of A, and spread a row of B over the columns.
+template <class R, int Order>
+class SquareKernel {
+ public:
+  static void run(const Product<R>& given, Lookahead&) {
+    const Product<R> product = given;
+    for (int at = 0; at < product.items * Order * Order; at += Order * Order) {
+      V sums[count] = {};
+      for_constants<Order>([&]<int K>(Constant<K>) {
+        const V columns = read<V>(product.a.data + at + K * Order / width * width);
+        const V left = shuffle<Repeat<K * Order % width>>(columns, columns);
+        BATCHLAS_STRAIGHT
+        for (int v = 0; v < count; ++v) {
+          const V right = read<V>(product.b.data + at + v * width);
+          sums[v] += left * shuffle<Spread<K>>(right, right);
+        }
+      });
+      BATCHLAS_STRAIGHT
+      for (int v = 0; v < count; ++v) {
+        V result = sums[v] * product.alpha;
+        if (product.reads_c) result += read<V>(product.c.data + at + v * width) * product.beta;
+        write(product.out.data + at + v * width, result);
+      }
+    }
+  }
+
+ private:
+  using V = Vector<R>;
+  static constexpr int width = vector_width<R>;
+  static constexpr int count = Order * Order / width;
+
+  template <int First>
+  struct Repeat {
+    static consteval int source(int i) { return First + i % Order; }
+  };
+  template <int Row>
+  struct Spread {
+    static consteval int source(int i) { return i / Order * Order + Row; }
+  };
+};
+
 /// Covers results of one shape with micro-kernels.
 template <class T>
 class ProductPlan {
@@ -163,11 +205,15 @@ class ProductPlan {
 
   /// `packed` promises what `MicroKernel::run_packed` needs, but for the order.
   ProductPlan(int rows, int cols, bool packed) {
+    if constexpr (!is_complex_v<T> && vector_bytes == 64) {
+      if (packed && (rows == 4 || rows == 8))
+        pieces_[count_++] = {rows == 4 ? SquareKernel<T, 4>::run : SquareKernel<T, 8>::run, 0, 0, rows, cols};
+    }
     if constexpr (!is_complex_v<T>) {
       for_constants<3>([&]<int Index>(Constant<Index>) {
         constexpr int order = 2 + Index;
         constexpr int width = order == 4 && vector_width<T> >= 4 ? 4 : 2;
-        if (!packed || rows != order) return;
+        if (!packed || rows != order || count_ > 0) return;
         pieces_[count_++] = {MicroKernel<T, width, (order + width - 1) / width, order>::run_packed, 0, 0, rows, cols};
       });
     }

@@ -124,6 +124,27 @@ BATCHLAS_INLINE Pack<R> rsqrt(Pack<R> x) {
   return reciprocal(sqrt(x));
 }
 
+/// √x and its reciprocal, of a finite positive number. AVX-512's estimate and Newton's steps outrun its divider.
+template <class R>
+struct Roots {
+  Pack<R> root;
+  Pack<R> inverse;
+
+  BATCHLAS_INLINE explicit Roots(Pack<R> x) {
+#ifdef __AVX512F__
+    const Pack<R> half(0.5);
+    inverse = [&]() __attribute__((always_inline)) -> Pack<R> { BATCHLAS_RETURN_X86(rsqrt14, x.lanes); }();
+    for (int bytes = 4; bytes <= int{sizeof(R)}; bytes *= 2)
+      inverse = inverse + (half * inverse) * (Pack<R>(1) - (x * inverse) * inverse);
+    root = x * inverse;
+    root = root + (x - root * root) * (half * inverse);
+#else
+    root = sqrt(x);
+    inverse = reciprocal(root);
+#endif
+  }
+};
+
 /// With a NaN among the arguments, these two give `b`.
 template <class R>
 BATCHLAS_INLINE Pack<R> max(Pack<R> a, Pack<R> b) {

@@ -72,7 +72,7 @@ BATCHLAS_INLINE void solve_upper(Triangle upper, Diagonal diagonal, Tile<P> b, i
 /// The right-hand sides that a tile holds at a time: a multiple of every `block_side`.
 inline constexpr int sides_at_a_time = 24;
 
-/// The right-hand sides `b` of a call and its solutions `x`.
+/// The right-hand sides `b` of a call, which are the identity if not given, and its solutions `x`.
 struct Sides {
   const AnyMatrix& b;
   const AnyMatrix& x;
@@ -81,18 +81,24 @@ struct Sides {
   /// The packs of scratch that `solve` takes.
   template <class P>
   BATCHLAS_INLINE int64_t scratch_size() const {
-    return 2 * Tile<P>::size(static_cast<int>(b.rows), static_cast<int>(min<int64_t>(b.cols, sides_at_a_time)));
+    return 2 * Tile<P>::size(static_cast<int>(x.rows), static_cast<int>(min<int64_t>(x.cols, sides_at_a_time)));
   }
 
   /// Calls `solver(tile, cols)` on a few columns at a time.
   template <int Order, class P, class Solver>
   BATCHLAS_INLINE void solve(Group group, MaskOf<P> failed, P* scratch, const Solver& solver) const {
-    const int n = order_or<Order>(b.rows);
+    const int n = order_or<Order>(x.rows);
     const auto tile = Tile<P>::column_major(scratch, n);
-    const bool single = Order != any_order && b.cols == 1;
-    for (int64_t first = 0; first < b.cols; first += sides_at_a_time) {
-      const int cols = static_cast<int>(min<int64_t>(b.cols - first, sides_at_a_time));
-      single ? load<Order, 1>(b, group, tile) : load<any_order, any_order>(b.block(0, first, n, cols), group, tile);
+    const bool single = Order != any_order && x.cols == 1;
+    for (int64_t first = 0; first < x.cols; first += sides_at_a_time) {
+      const int cols = static_cast<int>(min<int64_t>(x.cols - first, sides_at_a_time));
+      if (b.given()) {
+        single ? load<Order, 1>(b, group, tile) : load<any_order, any_order>(b.block(0, first, n, cols), group, tile);
+      } else {
+        for (int j = 0; j < cols; ++j) {
+          for (int i = 0; i < n; ++i) tile(i, j) = make<P>(RealOf<P>(i == first + j ? 1 : 0));
+        }
+      }
       solver(tile, cols);
       single ? finish<Order, 1>(0, 1, group, failed, tile)
              : finish<any_order, any_order>(first, cols, group, failed, tile);
@@ -102,7 +108,7 @@ struct Sides {
   /// Stores the solutions of `cols` columns from `first` on.
   template <int Rows, int Cols, class P>
   BATCHLAS_INLINE void finish(int64_t first, int cols, Group group, MaskOf<P> failed, Tile<P> tile) const {
-    if (any(failed)) undo(b.block(0, first, b.rows, cols), group, failed, tile);
+    if (any(failed)) undo(b.block(0, first, x.rows, cols), group, failed, tile);
     store<Rows, Cols>(Cols == 1 ? x : x.block(0, first, x.rows, cols), group, tile);
   }
 
@@ -110,7 +116,7 @@ struct Sides {
   template <class P>
   [[gnu::noinline]] void undo(const AnyMatrix& columns, Group group, MaskOf<P> failed, Tile<P> tile) const {
     const Tile<P> original = tile.from(0, columns.cols);
-    load<any_order, any_order>(columns, group, original);
+    if (in_place) load<any_order, any_order>(columns, group, original);
     for (int j = 0; j < columns.cols; ++j) {
       for (int i = 0; i < columns.rows; ++i) {
         tile(i, j) = choose(failed, in_place ? original(i, j) : not_a_number<P>(), tile(i, j));

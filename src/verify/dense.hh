@@ -93,6 +93,25 @@ class Dense {
     return most;
   }
 
+  /// About `count` columns from the first to the last; all of them for 0.
+  Dense sampled(int64_t count) const {
+    if (count <= 1 || count >= cols_) return *this;
+    Dense result(rows_, count);
+    for (int64_t j = 0; j < count; ++j)
+      std::copy_n(&elements_[j * (cols_ - 1) / (count - 1) * rows_], rows_, &result(0, j));
+    return result;
+  }
+
+  static Dense identity(int64_t rows, int64_t cols) {
+    Dense result(rows, cols);
+    for (int64_t k = 0; k < std::min(rows, cols); ++k) result(k, k) = 1;
+    return result;
+  }
+
+  void exchange_rows(int64_t first, int64_t second) {
+    for (int64_t j = 0; j < cols_; ++j) std::swap((*this)(first, j), (*this)(second, j));
+  }
+
   Dense op(Transpose trans) const {
     if (trans == Transpose::NoTrans) return *this;
     Dense result(cols_, rows_);

@@ -54,8 +54,10 @@ std::vector<Mistake> mistakes_for(const Operand& operand, const Operands& operan
   const auto add = [&](const std::vector<Mistake>& more) { list.insert(list.end(), more.begin(), more.end()); };
   add(is_scalar(operand) ? in_scalars : in_integers);
   if (is_scalar(operand) && std::ranges::count_if(operands, is_scalar) > 1) add(among_scalars);
-  // A norm takes any shape.
-  if (operand.name == "A" && operands["norms"].given()) list.erase(list.end() - std::ssize(among_scalars));
+  // An op that gives a number for each item takes any order.
+  const auto is_sized = [](const Operand& other) { return other.name != "A" && other.rows * other.cols != 1; };
+  if (operand.name == "A" && std::ranges::count_if(operands, is_scalar) > 1 && std::ranges::none_of(operands, is_sized))
+    list.erase(list.end() - std::ssize(among_scalars));
   if (is_scalar(operand) && operand.writes != Part::None) add(in_outputs);
   return list;
 }

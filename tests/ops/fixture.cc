@@ -39,7 +39,7 @@ cases::Problem OpTest::problem(int64_t n, std::string_view settings, int64_t lea
   const int64_t batch =
       std::clamp<int64_t>(problem.batch_filling(elements), by_device(2, 16, 18), by_device(36, 130, 520));
   // A tile gives the least item a block of its own.
-  problem.batch = std::max((op().any_order ? std::min<int64_t>(batch, by_device(6, 66, 260)) : batch) | 1, least_batch);
+  problem.batch = std::max((op().tiled ? std::min<int64_t>(batch, by_device(6, 66, 260)) : batch) | 1, least_batch);
   return problem;
 }
 
@@ -78,8 +78,9 @@ bool OpTest::expect(const std::string& failure) {
 }
 
 std::vector<Route> OpTest::in_turn(std::vector<Route> routes, const cases::Problem& problem) {
-  const std::size_t most = by_device(2, 8, op().borrows_kernels ? 3 : 5);
-  if (routes.size() <= most || !op().any_order) return routes;
+  const std::size_t most =
+      op().tiled ? by_device(2, 8, op().borrows_kernels ? 3 : 5) : by_device(problem.n > 16 ? 2 : 3, 8, 12);
+  if (routes.size() <= most) return routes;
   const std::size_t turn = std::hash<std::string>{}(problem.settings()) % 97 + problem.n + problem.n / 4 + salt();
   std::ranges::rotate(routes, routes.begin() + static_cast<int64_t>(turn * most % routes.size()));
   routes.resize(most);

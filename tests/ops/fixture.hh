@@ -77,7 +77,7 @@ class OpTest : public DeviceFixture, public testing::WithParamInterface<Target> 
   Bits check(const cases::Problem& problem, const Arrangement& arrangement = {});
 
  private:
-  /// An op of any order has many routes that take every call, so each call runs a few of them.
+  /// Where many routes take a call, it runs a few of them.
   std::vector<Route> in_turn(std::vector<Route> routes, const cases::Problem& problem);
 
   std::unique_ptr<Rig> rig_;

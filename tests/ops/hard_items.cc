@@ -15,24 +15,12 @@ using Index = int64_t;
 /// From 0 at the first index to 1 at the last.
 double fraction(Index k, Index n) { return n > 1 ? static_cast<double>(k) / static_cast<double>(n - 1) : 0; }
 
-/// A random unitary matrix, by Gram-Schmidt with a second pass.
 Entries unitary(DType type, Index n, uint64_t seed) {
   const DType wide = is_complex(type) ? DType::C128 : DType::F64;
   std::vector<Entry> memory(n * n);
   const auto host = AnyMatrix::packed(memory.data(), wide, n, n, 1);
-  cases::generate({"Q", wide, n, n}, host, seed);
-  Entries q(host, 0);
-  for (Index j = 0; j < n; ++j) {
-    for (Index step = 0; step < 2 * j; ++step) {
-      Entry along = 0;
-      for (Index i = 0; i < n; ++i) along += std::conj(q(i, step % j)) * q(i, j);
-      for (Index i = 0; i < n; ++i) q(i, j) -= along * q(i, step % j);
-    }
-    double square = 0;
-    for (Index i = 0; i < n; ++i) square += std::norm(q(i, j));
-    for (Index i = 0; i < n; ++i) q(i, j) /= std::sqrt(square);
-  }
-  return q;
+  cases::generate({.name = "Q", .dtype = wide, .rows = n, .cols = n, .structure = Structure::Orthonormal}, host, seed);
+  return {host, 0};
 }
 
 class Catalogue {
@@ -46,10 +34,18 @@ class Catalogue {
 
   Items list() && {
     if (a_.reads == cases::Part::None) return {};
-    a_.structure == Structure::Triangular ? for_substitution() : for_every_structure();
-    if (a_.structure == Structure::Hermitian) for_eigensolvers();
-    if (a_.structure == Structure::PositiveDefinite) for_cholesky();
-    if (a_.structure == Structure::Nonsingular) for_elimination();
+    using enum Structure;
+    const auto is = [&](auto... structures) { return ((a_.structure == structures) || ...); };
+    if (is(General, RealDiagonal, Hermitian, PositiveDefinite, Nonsingular, FullRank)) for_every_structure();
+    if (is(Triangular)) for_substitution();
+    if (is(Factors)) for_factors();
+    if (is(Tridiagonal)) for_tridiagonal();
+    if (is(Independent)) for_vectors();
+    if (is(Reflectors)) add("reflectors along the axes", [](Index, Index) { return 0; });
+    if (is(Hermitian)) for_eigensolvers();
+    if (is(PositiveDefinite)) for_cholesky();
+    if (is(Nonsingular)) for_elimination();
+    if (is(General) && cases::Operands(problem_)["tau"].given()) for_qr();
     return std::move(items_);
   }
 
@@ -124,6 +120,43 @@ class Catalogue {
     add("graded rows", [&](Index i, Index j) { return random(i, j) * std::pow(condition, fraction(i, n_)); });
     add("graded columns", [&](Index i, Index j) { return random(i, j) / std::pow(condition, fraction(j, n_)); });
     add_extremes();
+  }
+
+  void for_factors() {
+    const Entries random = random_item(problem_, 3).a();
+    const bool cholesky = a_.reads != cases::Part::All;
+    add("all ones", [](Index, Index) { return 1; });
+    for (const int sign : {1, -1}) {
+      const double scale = std::pow(10.0, sign * hard_exponent(problem_.dtype) / (cholesky ? 2 : 1));
+      add(fmt::format("factors of a matrix near {:.0e}", scale),
+          [&](Index i, Index j) { return random(i, j) * (cholesky || i <= j ? scale : 1); });
+    }
+  }
+
+  void for_tridiagonal() {
+    add("a tiny diagonal", [&](Index i, Index) { return i == 0 ? 1 : roundoff(); });
+    for (const int sign : {1, -1}) {
+      const int exponent = sign * hard_exponent(problem_.dtype);
+      for (auto& [name, entries] : add(fmt::format("scaled by 1e{}", exponent)).inputs)
+        entries = scaled(entries, std::pow(10.0, exponent));
+    }
+  }
+
+  void for_vectors() {
+    const Entries random = random_item(problem_, 3).a();
+    const double huge = std::pow(10.0, hard_exponent(problem_.dtype));
+    add("huge and tiny vectors", [&](Index i, Index j) { return random(i, j) * (j % 2 == 0 ? huge : 1 / huge); });
+  }
+
+  void for_qr() {
+    const double huge = std::pow(10.0, hard_exponent(problem_.dtype));
+    const Entries random = random_item(problem_, 3).a();
+    for_vectors();
+    add("zeros", [](Index, Index) { return 0; });
+    add("ones", [](Index, Index) { return 1; });
+    add("tiny entries below the diagonal", [&](Index i, Index j) { return random(i, j) / (i > j ? huge : 1); });
+    add("one row above tiny ones", [&](Index i, Index j) { return random(i, j) / (i > 0 ? std::sqrt(huge) : 1); });
+    add_spectrum("rank one", [](Index k) { return k == 0 ? 3 : 0; });
   }
 
   void for_eigensolvers() {

@@ -22,6 +22,7 @@ class Failures {
 
   Items list() && {
     if (a_.reads == cases::Part::None || steps() == 0) return {};
+    if (a_.structure == Structure::Tridiagonal) return std::move(*this).for_tridiagonal();
     if (random_item(problem_, 0).inputs.contains("B") && !cases::Operands(problem_)["B"].empty())
       add("NaN in B", 0, 0).inputs.at("B")(0, 0) = nan;
     not_finite(nan, "NaN", 0, 0);
@@ -36,11 +37,49 @@ class Failures {
           tabulate(steps(), steps(), [](int64_t i, int64_t j) { return i != j ? 0 : (i == 0 ? nan : 1); });
     } else if (is_factorised()) {
       singular();
+    } else if (has_info()) {
+      dependent();
+    }
+    // The part of an item that is active may or may not hold the fault.
+    for (Item& item : items_) {
+      if (problem_.ragged()) item.least_info = 0;
+      if (problem_.ragged() && has_info()) item.most_info = steps();
     }
     return std::move(items_);
   }
 
  private:
+  bool has_info() const { return cases::Operands(problem_)["info"].given(); }
+
+  Items for_tridiagonal() && {
+    const auto n = static_cast<int32_t>(a_.rows);
+    add("NaN in B", 0, 0).inputs.at("B") = tabulate(n, problem_.size("nrhs"), [](int64_t, int64_t) { return nan; });
+    if (problem_.ragged()) return std::move(items_);
+    add("NaN on the diagonal", std::max(n / 2, 1), n).a()(n / 2, 0) = nan;
+    add("Inf on the diagonal", std::max(n - 1, 1), n).a()(n - 1, 0) = infinity;
+    if (n > 1) add("NaN above the diagonal", 1, n).inputs.at("du")(0, 0) = nan;
+    for (const int32_t k : {0, n / 2, n - 1}) {
+      Item& item = add(fmt::format("the zero column {}", k), k + 1, k + 1);
+      item.a()(k, 0) = 0;
+      if (k > 0) item.inputs.at("du")(k - 1, 0) = 0;
+      if (k + 1 < n) item.inputs.at("dl")(k, 0) = 0;
+    }
+    return std::move(items_);
+  }
+
+  /// For the ops that report a factor's diagonal, or vectors that depend on one another.
+  void dependent() {
+    fill("zeros", 0, 1);
+    for (const int32_t k : {steps() / 2, steps() - 1}) {
+      Entries& a = add(fmt::format("the zero row and column {}", k), k + 1, k + 1).a();
+      for (int64_t i = 0; i < a_.rows; ++i) a(i, k) = 0;
+      for (int64_t j = 0; j < a_.cols; ++j) a(k, j) = 0;
+    }
+    if (a_.structure != Structure::Independent || steps() == 1) return;
+    Entries& a = add("a last vector that repeats the first", steps(), steps()).a();
+    for (int64_t i = 0; i < a_.rows; ++i) a(i, steps() - 1) = 3.0 * a(i, 0);
+  }
+
   bool is_factorised() const {
     return a_.structure == Structure::Nonsingular || a_.structure == Structure::PositiveDefinite;
   }
@@ -60,6 +99,9 @@ class Failures {
   void not_finite(Entry value, const char* name, int32_t i, int32_t j) {
     Item& item = add(fmt::format("{} at ({}, {})", name, i, j), 0, 0);
     item.a()(i, j) = value;
+    if (a_.structure == Structure::Factors && has_info() && i == j) item.least_info = item.most_info = i + 1;
+    if (a_.structure == Structure::FullRank || a_.structure == Structure::Independent)
+      item.least_info = item.most_info = (a_.rows < a_.cols ? i : j) + 1;
     if (a_.structure != Structure::Hermitian && !is_factorised()) return;
     if (a_.structure == Structure::Nonsingular) {
       // Whether a NaN wins the search for a pivot is open, so it may take some steps to reach the diagonal.

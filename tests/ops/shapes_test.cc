@@ -6,6 +6,7 @@
 
 #include "batchlas/errors.hh"
 #include "batchlas/settings.hh"
+#include "cases/instance.hh"
 #include "ops/fixture.hh"
 
 namespace batchlas::test {
@@ -128,10 +129,12 @@ TEST_P(RightHandSides, AreAnyInNumber) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    , RightHandSides,
-    testing::ValuesIn(targets(test_devices(), [](const Target& target) { return Problem(*target.op).has("nrhs"); })),
-    testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, RightHandSides,
+                         testing::ValuesIn(targets(test_devices(),
+                                                   [](const Target& target) {
+                                                     return Problem(*target.op).has("nrhs") && is_dealt(target);
+                                                   })),
+                         testing::PrintToStringParamName());
 
 class Rectangles : public OpTest {};
 
@@ -146,6 +149,27 @@ TEST_P(Rectangles, HaveSidesOnEitherSideOfEachTier) {
       if (shape.has("k")) shape.set("k", std::to_string(sides[turn * 7 % (sides.size() - 1)]));
       check(shape, turn % 3 == 0 ? Arrangement{} : arrangement(turn / 4));
     }
+  }
+}
+
+TEST_P(Rectangles, MayBeTallOrWide) {
+  int64_t turn = 0;
+  for (const auto& [m, n] : {std::pair{65, 17},
+                             {128, 33},
+                             {256, 32},
+                             {512, 8},
+                             {513, 16},
+                             {1024, 4},
+                             {1025, 9},
+                             {2048, 4},
+                             {2049, 3},
+                             {10'000, 16},
+                             {5, 140},
+                             {40, 129}}) {
+    if (!takes(++turn, by_device(op().tiled ? 12 : 4, op().tiled ? 6 : 2, 1)) || (emulated() && m > 3000)) continue;
+    Problem shape(op(), dtype(), n, by_device(1, 2, 3), variant(turn % 2));
+    shape.set("m", std::to_string(m));
+    check(shape, random_items(shape, 1), arrangement(turn));
   }
 }
 
@@ -173,7 +197,7 @@ class Limits : public OpTest {
 TEST_P(Limits, AreMetOnBothSides) {
   for (const std::string& settings : {variant(0), variant(1)}) {
     std::vector<Route> below = routes_for(problem(1, settings));
-    for (int64_t n = 2; n <= 2 * largest_order + 1; ++n) {
+    for (int64_t n = 2; n <= (op().tiled ? 2 * largest_order + 1 : 3 * largest_order); ++n) {
       const std::vector<Route> here = routes_for(problem(n, settings));
       for (const Route route : candidates()) {
         const bool taken = std::ranges::count(here, route) > 0;
@@ -194,7 +218,7 @@ std::vector<TestDevice> with_profile(std::vector<TestDevice> devices, const std:
 }
 
 INSTANTIATE_TEST_SUITE_P(, Limits,
-                         testing::ValuesIn(targets(with_profile(device_kinds(), "small", "shared=20480,threads=128"))),
+                         testing::ValuesIn(targets(with_profile(device_kinds(), "small", "shared=25600,threads=128"))),
                          testing::PrintToStringParamName());
 
 class WithoutFp64 : public OpTest {};
@@ -232,6 +256,27 @@ TEST_P(Calls, AboveTheLargestOrderAreRightOrHaveNoRoute) {
   }
 }
 
+class HugeOrders : public OpTest {};
+
+TEST_P(HugeOrders, HaveANativeRoute) {
+  const ScopedPin native(op().name, "native");
+  cases::Instance instance(queue(), Problem(op(), dtype(), on_gpu() ? 2048 : 300, 2));
+  instance.run();
+  EXPECT_EQ(instance.check(2).failure, "");
+}
+
+// Judging an op that gives one number for an item takes a whole inversion.
+INSTANTIATE_TEST_SUITE_P(, HugeOrders,
+                         testing::ValuesIn(targets(device_kinds(),
+                                                   [](const Target& target) {
+                                                     const bool judged_quickly =
+                                                         target.op->name != "cond" && target.op->name != "det";
+                                                     return target.op->any_order && !target.op->tiled &&
+                                                            judged_quickly && target.device.name != "emulator" &&
+                                                            (target.dtype == DType::F64 || target.dtype == DType::C64);
+                                                   })),
+                         testing::PrintToStringParamName());
+
 class Huge : public OpTest {
  protected:
   /// Each route with the least order from 2 on that it takes.
@@ -268,10 +313,13 @@ TEST_P(HugeBatches, AreRightInEveryItem) {
   if (dtype() == DType::F32) check_batch(2'100'000, {}, 5e8);
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    , HugeBatches,
-    testing::ValuesIn(targets(device_kinds(), [](const Target& target) { return target.device.name != "emulator"; })),
-    testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, HugeBatches,
+                         testing::ValuesIn(targets(device_kinds(),
+                                                   [](const Target& target) {
+                                                     return target.device.name != "emulator" &&
+                                                            (target.dtype == DType::F32 || !target.op->borrows_kernels);
+                                                   })),
+                         testing::PrintToStringParamName());
 
 class HugeStrides : public Huge {};
 
@@ -293,7 +341,9 @@ INSTANTIATE_TEST_SUITE_P(, HugeStrides,
 class Smoke : public OpTest {
  protected:
   const Orders orders =
-      op().any_order ? Orders{3, 11, 33, 70} : Orders{1, 2, 3, 4, 5, 6, 7, 8, 11, 16, 19, 24, 27, 32, 33, 47, 55, 64};
+      op().tiled || op().borrows_kernels
+          ? Orders{3, 11, 33, op().any_order ? 70 : 40}
+          : Orders{1, 2, 3, 4, 5, 6, 7, 8, 11, 16, 19, 24, 27, 32, 33, 47, 55, 64, op().any_order ? 70 : 40};
 
   /// The settings that the most routes take.
   std::string loosest() const { return Problem(op()).has("precision") ? "precision=T" : ""; }

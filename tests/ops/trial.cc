@@ -22,9 +22,9 @@ using cases::Part;
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
 /// The most workspace that a route may ask for.
-double workspace_limit(const cases::Problem& problem, Route route) {
+double workspace_limit(const cases::Problem& problem, Route route, bool native) {
   if (route->family->is_kernel()) return 0;
-  if (!is_native(route)) return INFINITY;
+  if (!native) return INFINITY;
   double bytes = 0;
   for (const Operand& operand : Operands(problem)) bytes += 1.0 * operand.rows * operand.cols * size_of(operand.dtype);
   return 6 * bytes * problem.batch + mebibyte;
@@ -63,7 +63,7 @@ Outcome Trial::run(Route route, const Launcher& launcher) {
   try {
     const select::Observer observer(
         [&](const select::Decision& decision) { native &= decision.chosen != nullptr && is_native(decision.chosen); });
-    outcome.failure = launch(route, launcher);
+    outcome.failure = launch(route, launcher, native);
   } catch (const std::exception& error) {
     outcome.failure = fmt::format("it threw: {}", error.what());
   }
@@ -75,12 +75,13 @@ Outcome Trial::run(Route route, const Launcher& launcher) {
   return outcome;
 }
 
-std::string Trial::launch(Route route, const Launcher& launcher) {
+/// `native` says whether every route that has been chosen so far is.
+std::string Trial::launch(Route route, const Launcher& launcher, const bool& native) {
   Queue& queue = rig_.queue;
   const ScopedPin pin(problem_.op().name, route == nullptr ? "auto" : route->spelling);
   const cases::BoundCall call = problem_.op().bind(problem_, on_device_);
   const std::size_t bytes = route == nullptr ? 0 : call.buffer_size(queue);
-  if (route != nullptr && static_cast<double>(bytes) > workspace_limit(problem_, route)) {
+  if (route != nullptr && static_cast<double>(bytes) > workspace_limit(problem_, route, native)) {
     return fmt::format("it asks for {} bytes of workspace", bytes);
   }
 
@@ -126,7 +127,7 @@ Outcome Trial::judge(bool native) {
     passed_.emplace(index, bits);
     if (source.accurate) first[index] = bits;
   }
-  return {stray_write(expected_), first};
+  return {stray_write(expected_), native ? first : std::vector<uint64_t>(first.size())};
 }
 
 /// Copies what an item may write into `expected_`, and returns a hash of it that is not 0.
@@ -152,7 +153,8 @@ std::string Trial::judge_item(int64_t item, const Item& source) const {
     return fmt::format("has info {}, not {}{}", info, source.least_info,
                        source.most_info == source.least_info ? "" : fmt::format(" to {}", source.most_info));
   }
-  const Span<int32_t> pivots = after.integers("pivots");
+  const bool pivots_given = operand_a(problem_).structure == cases::Structure::Factors;
+  const Span<int32_t> pivots = pivots_given ? Span<int32_t>() : after.integers("pivots");
   for (int64_t k = 0; k < std::ssize(pivots); ++k) {
     const int32_t pivot = pivots.data()[k] + 1 - cases::first_row(problem_);
     if (pivot <= k || pivot > after["A"].rows) return fmt::format("has the pivot {} at step {}", pivot, k + 1);
@@ -173,8 +175,8 @@ std::string Trial::judge_failed_item(int64_t item) const {
   for (const Operand& operand : results_) {
     if (operand.writes == Part::None || operand.on_failure == OnFailure::Unspecified) continue;
     const AnyMatrix before = inputs_[operand.name];
-    for (int64_t j = 0; j < operand.cols; ++j) {
-      for (int64_t i = 0; i < operand.rows; ++i) {
+    for (int64_t j = 0; j < operand.matrix.cols_of(item); ++j) {
+      for (int64_t i = 0; i < operand.matrix.rows_of(item); ++i) {
         const Entry found = verify::load(operand.matrix, i, j, item);
         const bool keeps = operand.on_failure == OnFailure::Kept;
         if (keeps ? found == verify::load(before, i, j, item) : std::isnan(found.real())) continue;

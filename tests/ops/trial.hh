@@ -51,7 +51,7 @@ struct Arrangement {
 
 struct Outcome {
   std::string failure{};  ///< Empty if the call kept every contract.
-  /// A hash of the results of each distinct item; 0 for one that is not meant to be accurate.
+  /// A hash of the results of each distinct item; 0 for one that is not meant to be accurate, or that a vendor had.
   std::vector<uint64_t> bits{};
 };
 
@@ -96,7 +96,7 @@ class Trial {
   void upload();
   void download();
 
-  std::string launch(Route route, const Launcher& launcher);
+  std::string launch(Route route, const Launcher& launcher, const bool& native);
   Outcome judge(bool native);
   uint64_t accept_results(int64_t item);
   std::string judge_item(int64_t item, const Item& source) const;

@@ -18,7 +18,8 @@ constexpr int64_t far_elements = int64_t{1} << 30;
 Operand* shared_operand(cases::Operands& operands, int64_t salt) {
   std::vector<Operand*> inputs;
   for (Operand& operand : operands) {
-    if (operand.reads != Part::None && operand.writes == Part::None) inputs.push_back(&operand);
+    if (operand.reads != Part::None && operand.writes == Part::None && operand.dtype != DType::I32)
+      inputs.push_back(&operand);
   }
   return inputs.empty() ? nullptr : inputs[salt % inputs.size()];
 }

@@ -61,7 +61,6 @@ class Cholesky : public OpTest {};
 
 TEST_P(Cholesky, SucceedsOnALargeKernelMatrix) {
   const Problem large(op(), dtype(), 500, 1);
-  if (routes_for(large).empty()) GTEST_SKIP() << "no route takes order 500 here";
   Item item = random_item(large, 1);
   item.a() = squared_exponential(large.n, dtype());
   check(large, {item});
@@ -151,8 +150,8 @@ class Pivots : public OpTest {
 
 TEST_P(Pivots, FollowLapacksRule) {
   std::mt19937 random(1);
-  for (const int64_t n : {2, 3, 4, 5, 8, 11, 16, 23, 32, 33, 50, 64}) {
-    if (n > 8 && !takes(n, by_device(4, 2, 1))) continue;
+  for (const int64_t n : {2, 3, 4, 5, 8, 11, 16, 23, 32, 33, 50, 64, 101}) {
+    if (n > 8 && (!takes(n, by_device(4, 2, 1)) || (n > 64 && emulated()))) continue;
     for (const std::string_view settings : {"", factors_only() ? "m=13 out=1" : "trans=T"}) {
       const Problem shape = problem(n, settings);
       Items items = random_items(shape, n <= 8 ? by_device(9, 30, 60) : by_device(3, 6, 12));
@@ -193,7 +192,13 @@ TEST_P(Pivots, MayBeSubnormal) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Pivots, testing::ValuesIn(targets(test_devices(), Structure::Nonsingular)),
+INSTANTIATE_TEST_SUITE_P(, Pivots,
+                         testing::ValuesIn(targets(test_devices(),
+                                                   [](const Target& target) {
+                                                     const Problem problem(*target.op);
+                                                     return operand_a(problem).structure == Structure::Nonsingular &&
+                                                            cases::Operands(problem)["pivots"].given();
+                                                   })),
                          testing::PrintToStringParamName());
 
 class Eigenvalues : public OpTest {};

@@ -100,6 +100,19 @@ Share lu(const HostLibrary& library, const Problem& problem, const Operands& ope
   });
 }
 
+Share qr(const HostLibrary& library, const Problem& problem, const Operands& operands) {
+  const Routine routine = library.get("?geqrf_", problem.dtype);
+  const HostOperand a(operands["A"]);
+  const HostOperand tau(operands["tau"]);
+  const int length = 64 * a.cols + 4096;
+  const auto work = std::make_shared<std::vector<std::complex<double>>>(int64_t{length} * simd::thread_count());
+  return for_each_item([=](int thread, int64_t item) {
+    int status = 0;
+    routine.call(&a.rows, &a.cols, a.item(item), &a.ld, tau.item(item), work->data() + int64_t{length} * thread,
+                 &length, &status);
+  });
+}
+
 /// By the QR algorithm, or by divide and conquer.
 template <bool Divide>
 Share eigen(const HostLibrary& library, const Problem& problem, const Operands& operands) {
@@ -171,6 +184,7 @@ std::vector<Loop> loops_for(const Problem& problem) {
   if (op == "posv") return {{"potrf + potrs", cholesky}};
   if (op == "getrf") return {{"getrf", lu}};
   if (op == "gesv") return {{"getrf + getrs", lu}};
+  if (op == "geqrf") return {{"geqrf", qr}};
   if (op == "syev") return {{"syev", eigen<false>}, {"syevd", eigen<true>}};
   return {};
 }

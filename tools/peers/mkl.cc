@@ -181,6 +181,22 @@ Share cholesky_compact(const HostLibrary& library, const Problem& problem, const
   });
 }
 
+Share qr_compact(const HostLibrary& library, const Problem& problem, const Operands& operands) {
+  const Routine factor = library.get("mkl_?geqrf_compact", problem.dtype);
+  const auto a = std::make_shared<Compact>(problem, operands["A"]);
+  const auto tau = std::make_shared<Compact>(problem, operands["tau"]);
+  const int length = static_cast<int>(a->group) * (a->plain.stride + 64 * a->plain.cols);
+  const auto work = std::make_shared<std::vector<double>>(int64_t{length} * simd::thread_count());
+  return in_groups(a->group, [=](int thread, int64_t first, int count) {
+    int info = 0;
+    a->pack(thread, first, count);
+    factor.call(int{ColumnMajor}, a->plain.rows, a->plain.cols, a->packed(thread), a->plain.rows, tau->packed(thread),
+                work->data() + int64_t{length} * thread, length, &info, a->format, count);
+    a->unpack(thread, first, count);
+    tau->unpack(thread, first, count);
+  });
+}
+
 Peer peer(std::string name, LoopMaker make) {
   return {std::move(name), [make](const Queue&, const Problem& problem, const Operands& operands) -> Peer::Run {
             return [batch = problem.batch, share = make(mkl(), problem, operands)] { on_each_thread(batch, share); };
@@ -203,6 +219,7 @@ std::vector<Peer> offer(const Problem& problem) {
   if (op == "trsm" && problem.settings().empty()) {
     peers.push_back(peer("MKL compact", single ? trsm_compact<float> : trsm_compact<double>));
   }
+  if (op == "geqrf") peers.push_back(peer("MKL compact", qr_compact));
   if (op == "potrf" || op == "posv") {
     peers.push_back(peer("MKL compact", single ? cholesky_compact<float> : cholesky_compact<double>));
   }

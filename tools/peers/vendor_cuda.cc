@@ -1,136 +1,14 @@
 // The batched routines of cuBLAS and cuSOLVER, with their pointer arrays and workspaces made beforehand.
-#include <cublas_v2.h>
-#include <cusolverDn.h>
-
 #include <algorithm>
-#include <cstdlib>
-#include <memory>
-#include <tuple>
 
-#include "batchlas/buffer.hh"
-#include "batchlas/errors.hh"
+#include "peers/cuda_library.hh"
 #include "peers/peers.hh"
-#include "runtime/queue_state.hh"
-#include "runtime/text.hh"
 
-namespace batchlas::tools {
+namespace batchlas::tools::cuda {
 namespace {
 
 using cases::Operands;
 using cases::Problem;
-
-void check(cublasStatus_t status) {
-  if (status != CUBLAS_STATUS_SUCCESS) throw DeviceError(fmt::format("cuBLAS: {}", cublasGetStatusName(status)));
-}
-
-void check(cusolverStatus_t status) {
-  if (status != CUSOLVER_STATUS_SUCCESS)
-    throw DeviceError(fmt::format("cuSOLVER: status {}", static_cast<int>(status)));
-}
-
-/// Of a routine's four forms, the one for `T`.
-template <class T>
-auto pick(auto... forms) {
-  return std::get<static_cast<int>(dtype_of<T>) - static_cast<int>(DType::F32)>(std::tuple(forms...));
-}
-
-#define BATCHLAS_FORM(library, name) pick<T>(library##S##name, library##D##name, library##C##name, library##Z##name)
-#define BATCHLAS_JACOBI(name) \
-  pick<T>(cusolverDnSsy##name, cusolverDnDsy##name, cusolverDnChe##name, cusolverDnZhe##name)
-
-/// CUDA's name for a scalar type.
-template <class T>
-using Native = decltype(pick<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
-
-template <class T>
-Native<T> native(std::complex<double> value) {
-  if constexpr (is_complex(dtype_of<T>)) {
-    return {static_cast<Real<T>>(value.real()), static_cast<Real<T>>(value.imag())};
-  } else {
-    return static_cast<T>(value.real());
-  }
-}
-
-/// One queue's. It leaves the queue's device current.
-struct Handles {
-  static constexpr std::size_t workspace_bytes = std::size_t{32} << 20;
-
-  explicit Handles(const Queue& queue) : driver(queue.state().driver) {
-    for (const char* inexact : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
-                                "CUBLAS_EMULATE_DOUBLE_PRECISION", "CUBLAS_EMULATION_STRATEGY"}) {
-      unsetenv(inexact);
-    }
-    driver->make_current();
-    auto* stream = static_cast<cudaStream_t>(queue.native_handle());
-    check(cublasCreate(&blas));
-    check(cublasSetStream(blas, stream));
-    workspace = driver->allocate(workspace_bytes, Allocation::Release::WhenIdle);
-    if (workspace != nullptr) check(cublasSetWorkspace(blas, workspace, workspace_bytes));
-    check(cusolverDnCreate(&solver));
-    check(cusolverDnSetStream(solver, stream));
-    check(cusolverDnCreateParams(&parameters));
-    check(cusolverDnCreateSyevjInfo(&jacobi));
-  }
-  Handles(const Handles&) = delete;
-  Handles& operator=(const Handles&) = delete;
-  ~Handles() {
-    cusolverDnDestroySyevjInfo(jacobi);
-    cusolverDnDestroyParams(parameters);
-    cusolverDnDestroy(solver);
-    cublasDestroy(blas);
-    driver->free(workspace, Allocation::Release::WhenIdle);
-  }
-
-  static const Handles* of(const Queue& queue) { return &queue.state().attachment<Handles>(queue); }
-
-  std::shared_ptr<runtime::Driver> driver;
-  void* workspace = nullptr;
-  cublasHandle_t blas = nullptr;
-  cusolverDnHandle_t solver = nullptr;
-  cusolverDnParams_t parameters = nullptr;
-  syevjInfo_t jacobi = nullptr;
-};
-
-/// Device memory that a run keeps alive by capturing it.
-struct Memory {
-  WorkspaceLease lease;
-
-  template <class T>
-  T* as() const {
-    return reinterpret_cast<T*>(lease.data());
-  }
-};
-
-/// An operand as the libraries take it.
-template <class T>
-struct Batch {
-  explicit Batch(const AnyMatrix& matrix)
-      : data(static_cast<Native<T>*>(matrix.data)),
-        rows(static_cast<int>(matrix.rows)),
-        cols(static_cast<int>(matrix.cols)),
-        count(static_cast<int>(matrix.batch)),
-        ld(static_cast<int>(matrix.ld)),
-        stride(matrix.stride) {}
-
-  /// With an array of pointers to its items on the device.
-  Batch(const Queue& queue, const AnyMatrix& matrix) : Batch(matrix) {
-    std::vector<Native<T>*> host(count);
-    for (int item = 0; item < count; ++item) host[item] = data + item * stride;
-    array = {queue.workspace(host.size() * sizeof(void*))};
-    queue.copy_bytes(array.as<void>(), static_cast<const void*>(host.data()), host.size() * sizeof(void*));
-    queue.wait();
-  }
-
-  Native<T>** pointers() const { return array.as<Native<T>*>(); }
-
-  Native<T>* data;
-  int rows;
-  int cols;
-  int count;
-  int ld;
-  int64_t stride;
-  Memory array{};
-};
 
 cublasFillMode_t fill_mode(const Problem& problem) {
   return problem.flag<Uplo>("uplo") == Uplo::Lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
@@ -294,6 +172,65 @@ Peer::Run gesv(const Queue& queue, const Problem& problem, const Operands& opera
   };
 }
 
+template <class T>
+Peer::Run inv_getri(const Queue& queue, const Problem& /*problem*/, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(queue, operands["A"]);
+  const Batch<T> c(queue, operands["C"]);
+  // getrf overwrites its matrix, and the op does not.
+  const std::size_t bytes = a.stride * a.count * sizeof(T);
+  const Memory copy{queue.workspace(bytes)};
+  AnyMatrix factors = operands["A"];
+  factors.data = copy.as<void>();
+  const Batch<T> lu(queue, factors);
+  const Memory pivots{queue.workspace(sizeof(int) * a.rows * a.count)};
+  int32_t* info = operands.integers("info").data();
+  return [=] {
+    queue.copy_bytes(copy.as<void>(), a.data, bytes);
+    check(BATCHLAS_FORM(cublas, getrfBatched)(handles->blas, a.rows, lu.pointers(), a.ld, pivots.as<int>(), info,
+                                              a.count));
+    check(BATCHLAS_FORM(cublas, getriBatched)(handles->blas, a.rows, lu.pointers(), a.ld, pivots.as<int>(),
+                                              c.pointers(), c.ld, info, a.count));
+  };
+}
+
+template <class T>
+Peer::Run matinv(const Queue& queue, const Problem& /*problem*/, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(queue, operands["A"]);
+  const Batch<T> c(queue, operands["C"]);
+  int32_t* info = operands.integers("info").data();
+  return [=] {
+    check(BATCHLAS_FORM(cublas, matinvBatched)(handles->blas, a.rows, a.pointers(), a.ld, c.pointers(), c.ld, info,
+                                               a.count));
+  };
+}
+
+template <class T>
+Peer::Run geqrf(const Queue& queue, const Problem& /*problem*/, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(queue, operands["A"]);
+  const Batch<T> tau(queue, operands["tau"]);
+  return [=] {
+    int status = 0;
+    check(BATCHLAS_FORM(cublas, geqrfBatched)(handles->blas, a.rows, a.cols, a.pointers(), a.ld, tau.pointers(),
+                                              &status, a.count));
+  };
+}
+
+template <class T>
+Peer::Run gels(const Queue& queue, const Problem& /*problem*/, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(queue, operands["A"]);
+  const Batch<T> b(queue, operands["B"]);
+  int32_t* info = operands.integers("info").data();
+  return [=] {
+    int status = 0;
+    check(BATCHLAS_FORM(cublas, gelsBatched)(handles->blas, CUBLAS_OP_N, a.rows, a.cols, b.cols, a.pointers(), a.ld,
+                                             b.pointers(), b.ld, &status, info, a.count));
+  };
+}
+
 /// The eigensolvers take the stride of `w` to be the order.
 bool has_packed_values(const Problem& problem) { return Operands(problem)["w"].stride == problem.n; }
 
@@ -349,6 +286,14 @@ std::vector<Peer> offer(const Problem& problem) {
   if (op == "potrf") return {{"potrfBatched", potrf<T>, solver_batch}};
   if (op == "getrf" && problem.size("m") == problem.n) return {{"getrfBatched", getrf<T>}};
   if (op == "gesv") return {{"getrfBatched + getrsBatched", gesv<T>}};
+  if (op == "geqrf") return {{"geqrfBatched", geqrf<T>}};
+  if (op == "gels" && problem.size("m") >= problem.n && problem.flag<Transpose>("trans") == Transpose::NoTrans)
+    return {{"gelsBatched", gels<T>}};
+  if (op == "inv") {
+    std::vector<Peer> peers{{"copy + getrfBatched + getriBatched", inv_getri<T>}};
+    if (problem.n <= 32) peers.push_back({"matinvBatched", matinv<T>});
+    return peers;
+  }
   if (op == "posv") {
     std::vector<Peer> peers{{"potrfBatched + 2 trsmBatched", posv_trsm<T>, solver_batch}};
     if (problem.size("nrhs") == 1) peers.push_back({"potrfBatched + potrsBatched", posv_potrs<T>, solver_batch});
@@ -379,4 +324,4 @@ const PeerLibrary library(
     [](const Problem& problem) { return visit(problem.dtype, [&]<class T>(T) { return offer<T>(problem); }); });
 
 }  // namespace
-}  // namespace batchlas::tools
+}  // namespace batchlas::tools::cuda

@@ -3,9 +3,19 @@
 // A team looks left, which writes less; a block looks right, which has work for more threads. The bits are the same.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/tiers.hh"
 
 namespace batchlas::device {
+
+/// A block takes as many entries as a `Transfer` counts, if they fit in its shared memory.
+template <class Group>
+Refusal cholesky_refusal(int64_t order) {
+  if (__is_same(Group, gpu::WholeBlock)) return order > 176 ? "the order is above 176" : nullptr;
+  return order_refusal<Group>(order);
+}
+
+template <class Group>
+inline constexpr int cholesky_threads = __is_same(Group, gpu::WholeBlock) ? 256 : Packing::usual_threads;
 
 /// The factor of a diagonal tile.
 template <class T>

@@ -42,10 +42,13 @@ template <class T, class Lower, class Rotate>
 BATCHLAS_DEVICE auto jacobi_sweep(int n, RealOf<T>* d, const Lower& a, const Rotate& rotate) {
   using R = RealOf<T>;
   R rotations{};
+  // Rounds of disjoint pairs converge in fewer rotations than the order by rows.
   BATCHLAS_UNROLL
-  for (int p = 0; p < n; ++p) {
+  for (int round = 1; round < 2 * n; ++round) {
     BATCHLAS_UNROLL
-    for (int q = p + 1; q < n; ++q) {
+    for (int p = 0; p < n; ++p) {
+      const int q = p ^ round;
+      if (q < p || q >= n) continue;
       const auto wanted = JacobiRotation<T>::needed(d[p], a(q, p), d[q]);
       if (!any(wanted)) continue;
       rotations = select(wanted, R(1), rotations);

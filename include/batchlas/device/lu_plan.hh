@@ -39,18 +39,18 @@ struct TeamLu {
   }
 };
 
-template <class T>
+template <class T, int Rows>
 struct BlockLu {
   using Scalar = T;
   using Group = gpu::WholeBlock;
-  static constexpr int height = on_chip_order;
+  static constexpr int height = 32 * Rows;
   static constexpr int width = 8;
   static constexpr int max_threads = 512;
-  static constexpr int max_registers = sizeof(T) == 16 ? 128 : 64;
+  static constexpr int max_registers = Rows * sizeof(T) > 16 ? 128 : 64;
 
   BATCHLAS_DEVICE static Group group(gpu::Block block) { return {block, block.threads()}; }
   BATCHLAS_DEVICE static int factorise(gpu::Block block, const LuMatrix<T>& lu) {
-    return lu_by_block<height / 32, width>(block, lu);
+    return lu_by_block<Rows, width>(block, lu);
   }
 };
 
@@ -115,16 +115,30 @@ Refusal launch_team(int64_t rows, int lanes, const Launch& launch) {
   }
 }
 
+template <class T, class Launch>
+Refusal launch_block(int64_t order, int threads, const Launch& launch) {
+  if (order <= 64) return launch(BlockLu<T, 2>{}, threads);
+  if constexpr (is_complex_v<T>) {
+    return "the order is above 64";
+  } else {
+    if (order > 128) return "the order is above 128";
+    return order <= 96 ? launch(BlockLu<T, 3>{}, threads) : launch(BlockLu<T, 4>{}, threads);
+  }
+}
+
 /// Calls `launch(shape, threads per item)` for `a`. Only a team has a choice of `lanes`.
 template <class Group, class Launch>
 Refusal with_lu_shape(const gpu::Limits& limits, const AnyMatrix& a, int lanes, const Launch& launch) {
-  if (const Refusal refusal = order_refusal<Group>(a.rows > a.cols ? a.rows : a.cols)) return refusal;
+  const int64_t order = a.rows > a.cols ? a.rows : a.cols;
+  if (const Refusal refusal = order_refusal<Group>(order); refusal && !__is_same(Group, gpu::WholeBlock))
+    return refusal;
   return gpu::with_scalar(a.dtype, [&]<class T>(T) -> Refusal {
     if constexpr (__is_same(Group, gpu::Alone)) {
       return launch(ThreadLu<T>{}, 1);
     } else if constexpr (__is_same(Group, gpu::WholeBlock)) {
-      const int cols = round_up(a.empty() ? 1 : static_cast<int>(a.cols), BlockLu<T>::width);
-      return launch(BlockLu<T>{}, cols / BlockLu<T>::width * limits.width);
+      constexpr int width = BlockLu<T, 2>::width;
+      const int slabs = a.empty() || order > 128 ? 1 : round_up(static_cast<int>(a.cols), width) / width;
+      return launch_block<T>(order, slabs * limits.width, launch);
     } else {
       return launch_team<T>(a.rows, lanes, launch);
     }

@@ -99,7 +99,7 @@ class LuSlab {
   using R = RealOf<T>;
   using Bits = decltype(size_bits(R{}));
   static constexpr int absent = -1;
-  static constexpr uint32_t row_mask = Lanes * Rows > 32 ? 63 : 31;
+  static constexpr uint32_t row_mask = Lanes * Rows > 64 ? 127 : (Lanes* Rows > 32 ? 63 : 31);
   static constexpr uint32_t candidate_bit = 0x80000000U;
 
   struct Pivot {

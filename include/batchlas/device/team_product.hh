@@ -12,8 +12,6 @@ inline constexpr int product_step = 8;
 
 template <class R, int Inc, int Ld, int Plane>
 struct Planes {
-  static constexpr int inc = Inc;
-  static constexpr int ld = Ld;
   R* data;
 
   BATCHLAS_DEVICE R* at(int row, int col, int part = 0) const { return data + row * Inc + col * Ld + part * Plane; }
@@ -127,13 +125,14 @@ class TensorProduct {
       typename Mma::Right right[across];
       BATCHLAS_UNROLL
       for (int j = 0; j < across; ++j) {
-        right[j] = {lane_, b.at(j * Mma::cols, 0, part ^ of_a), B::inc, B::ld, R(of_a > part ? -1 : 1)};
+        const auto entry = [&](int col, int k) { return *b.at(j * Mma::cols + col, k, part ^ of_a); };
+        right[j] = {lane_, entry, R(of_a > part ? -1 : 1)};
       }
       BATCHLAS_UNROLL
       for (int i = 0; i < down; ++i) {
-        const typename Mma::Left left(lane_, a.at(i * Mma::rows, 0, of_a), A::inc, A::ld);
+        const typename Mma::Left left(lane_, [&](int row, int k) { return *a.at(i * Mma::rows + row, k, of_a); });
         BATCHLAS_UNROLL
-        for (int j = 0; j < across; ++j) Mma::add(lane_, sums_[part][i + j * down], left, right[j]);
+        for (int j = 0; j < across; ++j) Mma::add(sums_[part][i + j * down], left, right[j]);
       }
     }
   }

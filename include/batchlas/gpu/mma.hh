@@ -6,7 +6,7 @@
 
 namespace batchlas::gpu {
 
-/// The factors lie in shared memory: A(i, k) at `a[i * inc + k * ld]`, and B(k, j) at `b[j * inc + k * ld]`.
+/// A lane takes what it needs of A(i, k) from `a(i, k)`, and of B(k, j) from `b(j, k)`.
 template <class R>
 struct Mma {
   static constexpr int rows = 16;
@@ -20,22 +20,24 @@ struct Mma {
 #if __CUDA_ARCH__ >= 800
   struct Left {
     R x[4];
-    BATCHLAS_DEVICE Left(int lane, const R* a, int inc, int ld) {
+    template <class Entries>
+    BATCHLAS_DEVICE Left(int lane, const Entries& a) {
       BATCHLAS_UNROLL
-      for (int i = 0; i < 4; ++i) x[i] = rounded(a[(lane / 4 + i % 2 * 8) * inc + (lane % 4 + i / 2 * 4) * ld]);
+      for (int i = 0; i < 4; ++i) x[i] = rounded(a(lane / 4 + i % 2 * 8, lane % 4 + i / 2 * 4));
     }
   };
 
   struct Right {
     R x[2];
     Right() = default;
-    BATCHLAS_DEVICE Right(int lane, const R* b, int inc, int ld, R sign = 1) {
+    template <class Entries>
+    BATCHLAS_DEVICE Right(int lane, const Entries& b, R sign = 1) {
       BATCHLAS_UNROLL
-      for (int i = 0; i < 2; ++i) x[i] = sign * rounded(b[lane / 4 * inc + (lane % 4 + i * 4) * ld]);
+      for (int i = 0; i < 2; ++i) x[i] = sign * rounded(b(lane / 4, lane % 4 + i * 4));
     }
   };
 
-  BATCHLAS_DEVICE static void add(int /*lane*/, R (&d)[4], const Left& a, const Right& b) {
+  BATCHLAS_DEVICE static void add(R (&d)[4], const Left& a, const Right& b) {
     if constexpr (sizeof(R) == 4) {
       const auto bits = [](R x) { return __float_as_uint(x); };
       asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
@@ -67,21 +69,28 @@ struct Mma {
     }
   }
 #else
-  struct Right {
-    const R* data;
-    int inc;
-    int ld;
-    R sign;
-    Right() = default;
-    BATCHLAS_DEVICE Right(int /*lane*/, const R* b, int inc, int ld, R sign = 1)
-        : data(b), inc(inc), ld(ld), sign(sign) {}
+  /// A lane's two rows.
+  struct Left {
+    R x[2][depth];
+    template <class Entries>
+    BATCHLAS_DEVICE Left(int lane, const Entries& a) {
+      for (int at = 0; at < 2 * depth; ++at) x[at % 2][at / 2] = a(row(lane, at % 2 * 2), at / 2);
+    }
   };
-  using Left = Right;
 
-  BATCHLAS_DEVICE static void add(int lane, R (&d)[4], const Left& a, const Right& b) {
+  /// A lane's two columns.
+  struct Right {
+    R x[2][depth];
+    Right() = default;
+    template <class Entries>
+    BATCHLAS_DEVICE Right(int lane, const Entries& b, R sign = 1) {
+      for (int at = 0; at < 2 * depth; ++at) x[at % 2][at / 2] = sign * b(col(lane, at % 2), at / 2);
+    }
+  };
+
+  BATCHLAS_DEVICE static void add(R (&d)[4], const Left& a, const Right& b) {
     for (int k = 0; k < depth; ++k) {
-      for (int i = 0; i < 4; ++i)
-        d[i] += a.data[row(lane, i) * a.inc + k * a.ld] * (b.sign * b.data[col(lane, i) * b.inc + k * b.ld]);
+      for (int i = 0; i < 4; ++i) d[i] += a.x[i / 2][k] * b.x[i % 2][k];
     }
   }
 #endif

@@ -21,7 +21,7 @@ _LONGEST_COPIED_INFO = 1 << 14
 
 
 class Job(NamedTuple):
-    """One op that reads stacks of matrices and fills new arrays, as ``step(site, *flags, *inputs, *outputs)``."""
+    """An op or two that read stacks of matrices and fill new arrays, as ``step(site, *flags, *inputs, *outputs)``."""
 
     step: Callable[..., int]
     flags: tuple[str, ...]
@@ -60,9 +60,6 @@ class Framework(ABC):
         """The array with NaN where the broadcast mask is set. May write to it."""
         self.xp.copyto(array, np.nan, where=where)
         return array
-
-    def identity(self, like: Array, order: int, dtype: DType) -> Array:
-        return self.xp.eye(order, dtype=dtype)
 
     def arange(self, like: Array, stop: int) -> Array:
         return self.xp.arange(stop)

@@ -15,9 +15,9 @@ class CuPy(MutableFramework):
     name = "CuPy"
     xp = cupy
 
-    def identity(self, like: Array, order: int, dtype: DType) -> Array:
+    def arange(self, like: Array, stop: int) -> Array:
         with like.device:
-            return cupy.eye(order, dtype=dtype)
+            return cupy.arange(stop)
 
     def fill_nan(self, array: Array, where: Array) -> Array:
         return cupy.where(where, array.dtype.type(np.nan), array)

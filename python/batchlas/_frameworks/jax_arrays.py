@@ -18,15 +18,16 @@ from .. import _core, _settings
 from .base import BYTE, Array, DType, Framework, Job, Shape
 
 _DLPACK_CPU = 1
+_Inputs = tuple[tuple[Shape, DType], ...]
 
 
 def _is_traced(array: Array) -> bool:
     return isinstance(array, jax.core.Tracer)
 
 
-def _scratch_bytes(job: Job, settings: _settings.Settings, device: str, shapes: Sequence[Shape], dtype: DType) -> int:
+def _scratch_bytes(job: Job, settings: _settings.Settings, device: str, inputs: _Inputs) -> int:
     """Also raises whatever the call would, which from inside a computation would lose its type."""
-    arrays = [(shape, dtype) for shape in shapes] + [(job.batch + shape, dtype) for shape, dtype in job.outputs]
+    arrays = [*inputs] + [(job.batch + shape, dtype) for shape, dtype in job.outputs]
     placeholders = [_core.DeviceArray(device, shape, dtype.name, placeholder=True) for shape, dtype in arrays]
     return job.step((job.batch, 0, settings, lambda _: None), *job.flags, *placeholders)
 
@@ -44,15 +45,13 @@ def _execute(job: Job, settings: _settings.Settings, context: Any, results: Sequ
 
 
 @functools.lru_cache(maxsize=1024)
-def _computation(
-    job: Job, settings: _settings.Settings, device: str, shapes: tuple[Shape, ...], dtype: DType
-) -> Callable[..., list[Array]]:
+def _computation(job: Job, settings: _settings.Settings, device: str, inputs: _Inputs) -> Callable[..., list[Array]]:
     results = [jax.ShapeDtypeStruct(job.batch + shape, dtype) for shape, dtype in job.outputs]
-    results.append(jax.ShapeDtypeStruct((max(_scratch_bytes(job, settings, device, shapes, dtype), 1),), BYTE))
+    results.append(jax.ShapeDtypeStruct((max(_scratch_bytes(job, settings, device, inputs), 1),), BYTE))
     callback = buffer_callback(functools.partial(_execute, job, settings), results, vmap_method="broadcast_all")
 
-    def compute(*inputs: Array) -> list[Array]:
-        return list(callback(*map(jnp.broadcast_to, inputs, shapes))[:-1])
+    def compute(*arrays: Array) -> list[Array]:
+        return list(callback(*map(jnp.broadcast_to, arrays, (shape for shape, _ in inputs)))[:-1])
 
     compiled: Callable[..., list[Array]] = jax.jit(compute)
     return compiled
@@ -70,6 +69,9 @@ class Jax(Framework):
     def admit(self, function: str, name: str, array: Array) -> None:
         if not _is_traced(array) and len(array.devices()) > 1:
             raise ValueError(f"{function}: {name} is spread over several devices; call under jax.shard_map")
+
+    def contiguous(self, array: Array) -> Array:
+        return array
 
     def fill_nan(self, array: Array, where: Array) -> Array:
         return jnp.where(where, np.nan, array)
@@ -99,8 +101,8 @@ class Jax(Framework):
             else job.batch + array.shape[-2:]
             for array in inputs
         )
-        like = inputs[0]
-        return _computation(job, _settings.current.get(), self.location(like), shapes, like.dtype)(*inputs)
+        kinds = tuple(zip(shapes, (array.dtype for array in inputs), strict=True))
+        return _computation(job, _settings.current.get(), self.location(inputs[0]), kinds)(*inputs)
 
 
 FRAMEWORK = Jax()

@@ -14,17 +14,12 @@ _NAMES = "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64 float32 float64
 _TO_TORCH = {np.dtype(name): getattr(torch, name) for name in _NAMES if hasattr(torch, name)}
 _FROM_TORCH = {ours: numpys for numpys, ours in _TO_TORCH.items()}
 _NO_EQUIVALENT = np.dtype(np.void)
-_LARGEST_KEPT_IDENTITY = 128
 
 
 class Torch(MutableFramework):
     name = "PyTorch"
     xp = torch
     export = staticmethod(to_dlpack)
-
-    def __init__(self) -> None:
-        # Making one takes longer than the rest of a call. None is ever dropped, for a captured graph may read it.
-        self._identities: dict[tuple[int, int, int, DType], Array] = {}
 
     def dtype(self, array: Array) -> DType:
         return _FROM_TORCH.get(array.dtype, _NO_EQUIVALENT)
@@ -51,16 +46,6 @@ class Torch(MutableFramework):
 
     def fill_nan(self, array: Array, where: Array) -> Array:
         return array.masked_fill_(where, math.nan)
-
-    def identity(self, like: Array, order: int, dtype: DType) -> Array:
-        key = like.get_device(), self.stream(like), order, dtype
-        identity = self._identities.get(key)
-        if identity is None:
-            identity = torch.eye(order, dtype=_TO_TORCH[dtype], device=like.device)
-            # One that is made during a capture has no values until the graph is replayed.
-            if like.is_cuda and order <= _LARGEST_KEPT_IDENTITY and not torch.cuda.is_current_stream_capturing():
-                identity = self._identities.setdefault(key, identity)
-        return identity
 
     def arange(self, like: Array, stop: int) -> Array:
         return torch.arange(stop, device=like.device)

@@ -17,7 +17,7 @@ Case entrywise(Case op) {
   op.parameters.insert(op.parameters.end(), {size("m", "n"), toggle("ragged")});
   op.flops = [](const Problem& problem) { return 1.0 * problem.size("m") * problem.n; };
   if (op.quick.orders.empty()) op.quick = op.full = {{32}};
-  op.any_order = op.borrows_kernels = true;
+  op.any_order = op.tiled = op.borrows_kernels = true;
   return op;
 }
 
@@ -111,7 +111,7 @@ Case define_transpose() {
                 {.beta = 0, .transA = problem.enabled("conjugate") ? Transpose::ConjTrans : Transpose::Trans});
           },
       .variants = {"", "conjugate=1", "m=19", "m=70 conjugate=1", "m=1", "ragged=1", "ragged=1 m=37"},
-      .quick = {{4, 16, 32, 33, 64, 128}, {""}, {128}},
+      .quick = {{4, 8, 16, 24, 32, 33, 64, 128}, {""}, {128}},
       .full = full_wide_grid(),
   });
 }

@@ -51,11 +51,14 @@ Case define() {
                    "transA=T transB=C k=3 beta=0.5+1i", "transB=T m=1 k=64", "transA=T m=64 k=1 beta=2",
                    "transA=C transB=C m=2 k=2 precision=T", "alpha=0 beta=-3+1i", "k=0 beta=0.5 out=1", "alpha=0",
                    "m=0", "ragged=1", "ragged=1 transA=C m=37 k=70 beta=2 out=1", "precision=T transB=T k=41"},
-      .quick = quick_wide_grid({"", "transA=T", "transB=T k=8 beta=1", "k=32 beta=1", "ragged=1", "precision=T"}),
+      .quick = quick_wide_grid({"", "transA=T", "transB=T k=8 beta=1", "k=32 beta=1", "ragged=1", "precision=T"})
+                   .with({"transA=T k=8n"}, {16, 32, 64})
+                   .with({"transA=T m=32", "m=8n k=32 beta=1"}, {32, 64, 128}),
       .full = full_wide_grid({"", "transA=T", "transB=T", "transA=T transB=T", "transB=T k=8 beta=1",
                               "transB=T k=32 beta=1", "k=8 beta=1", "k=32 beta=1", "k=128 beta=1 pad=3",
                               "transA=T k=8n", "ragged=1", "precision=T"}),
-      .any_order = true};
+      .any_order = true,
+      .tiled = true};
 }
 
 const Registration registration(define);

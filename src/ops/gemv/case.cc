@@ -43,7 +43,8 @@ Case define() {
                        "ragged=1 transA=C m=37 beta=2", "m=0"},
           .quick = quick_wide_grid({"", "transA=T"}),
           .full = full_wide_grid({"", "transA=T", "m=8", "m=8 transA=T"}),
-          .any_order = true};
+          .any_order = true,
+          .tiled = true};
 }
 
 const Registration registration(define);

@@ -8,7 +8,7 @@ namespace batchlas::ops {
 
 struct Gesv {
   AnyMatrix a;
-  AnyMatrix b;
+  AnyMatrix b;  ///< If not given, the identity.
   AnyMatrix x;
   bool in_place =
       true;  ///< `x` is `b`, the factors overwrite `a`, and a failed item keeps its `b`. Else its `x` is NaN.
@@ -18,7 +18,20 @@ struct Gesv {
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
   BATCHLAS_INLINE int64_t order() const { return a.rows; }
+
+  /// `count` items from `first` on.
+  Gesv items(int64_t first, int64_t count) const {
+    Gesv part = *this;
+    part.a = a.items(first, count);
+    part.b = b.items(first, count);
+    part.x = x.items(first, count);
+    if (pivots != nullptr) part.pivots += first * a.rows;
+    if (info != nullptr) part.info += first;
+    return part;
+  }
 };
+
+struct Inv : Gesv {};
 
 select::GpuKernel<Gesv> gesv_thread;
 select::GpuKernel<Gesv> gesv_team;

@@ -1,6 +1,7 @@
 #include "cases/case.hh"
 
 #include "batchlas/ops/gesv.hh"
+#include "batchlas/ops/inv.hh"
 #include "batchlas/verify.hh"
 
 namespace batchlas::cases {
@@ -21,27 +22,59 @@ BoundCall bind(const Problem& problem, const Operands& given) {
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {
-  verify::Ratios ratios = verify::solve(before["A"], before["B"], after.result("B"), problem.flag<Transpose>("trans"));
+  verify::Ratios ratios = verify::solve(before["A"], judged_columns(problem, before["B"]),
+                                        judged_columns(problem, after.result("B")), problem.flag<Transpose>("trans"));
   if (problem.enabled("out") || !problem.enabled("pivots")) return ratios;
-  return verify::worst(std::move(ratios), verify::lu(before["A"], after["A"], after.integers("pivots")));
+  return verify::worst(std::move(ratios),
+                       verify::lu(before["A"], after["A"], after.integers("pivots"), sample_of(problem)));
 }
 
 double flops(const Problem& problem) { return 2 * (problem.n / 3.0 + problem.size("nrhs")) * problem.n * problem.n; }
 
 Case define() {
-  return {.name = "gesv",
-          .parameters = {size("nrhs", "1"), flag("trans", "NTC"), toggle("pivots", true), toggle("out")},
-          .operands = operands,
-          .bind = bind,
-          .residuals = residuals,
-          .flops = flops,
-          .variants = {"", "trans=C nrhs=3", "nrhs=2 pivots=0 out=1", "trans=T out=1", "nrhs=n", "trans=T nrhs=2",
-                       "trans=C nrhs=5 pivots=0 out=1", "pivots=0 out=1", "trans=C pivots=0", "nrhs=0"},
-          .quick = quick_grid({"", "nrhs=n"}),
-          .full = full_grid({"", "nrhs=n", "trans=T", "trans=T nrhs=n"})};
+  return {
+      .name = "gesv",
+      .parameters = {size("nrhs", "1"), flag("trans", "NTC"), toggle("pivots", true), toggle("out"), toggle("ragged")},
+      .operands = operands,
+      .bind = bind,
+      .residuals = residuals,
+      .flops = flops,
+      .variants = {"", "trans=C nrhs=3", "nrhs=2 pivots=0 out=1", "trans=T out=1", "nrhs=n", "trans=T nrhs=2",
+                   "trans=C nrhs=5 pivots=0 out=1", "pivots=0 out=1", "trans=C pivots=0", "nrhs=0", "ragged=1 nrhs=3",
+                   "ragged=1 trans=C out=1"},
+      .quick = quick_tiered_grid({"", "nrhs=n"}),
+      .full = full_tiered_grid({"", "nrhs=n", "trans=T", "trans=T nrhs=n"}),
+      .any_order = true,
+      .level = 3};
+}
+
+Case define_inv() {
+  return {
+      .name = "inv",
+      .parameters = {toggle("ragged")},
+      .operands = [](const Problem& problem) -> std::vector<Operand> {
+        return {{"A", problem.dtype, problem.n, problem.n, Part::All, Part::None, Structure::Nonsingular},
+                {"C", problem.dtype, problem.n, problem.n, Part::None, Part::All, Structure::General, OnFailure::NaN},
+                info_operand()};
+      },
+      .bind =
+          [](const Problem&, const Operands& given) {
+            return bind_call(erased::inv, erased::inv_buffer_size, given["A"], given["C"],
+                             InvOptions{given.integers("info")});
+          },
+      .residuals = [](const Problem& problem, const Operands& before,
+                      const Operands& after) { return verify::inverse(before["A"], after["C"], sample_of(problem)); },
+      .flops = [](const Problem& problem) { return 2.0 * problem.n * problem.n * problem.n; },
+      .variants = {"", "", "", "", "ragged=1"},
+      .quick = quick_tiered_grid(),
+      .full = full_tiered_grid(),
+      .any_order = true,
+      .borrows_kernels = true,
+      .level = 3};
 }
 
 const Registration registration(define);
+const Registration inv_registration(define_inv);
 
 }  // namespace
 }  // namespace batchlas::cases

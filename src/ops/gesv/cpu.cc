@@ -9,7 +9,7 @@ template <class P, int Order>
 void factor_and_solve(const ops::Gesv& call, Constant<Order>) {
   const Sides sides{call.b, call.x, call.in_place};
   const int order = static_cast<int>(call.a.rows);
-  const int64_t cycles = order * (80 + order * (12 + order / 6 + call.b.cols));
+  const int64_t cycles = order * (80 + order * (12 + order / 6 + call.x.cols));
   const int64_t packs = Tile<P>::size(order, order) + sides.scratch_size<P>();
   const int work = (call.in_place ? 3 : 2) * order * order;
   constexpr int together = Lu<P, Order>::together;

@@ -1,44 +1,86 @@
 #include "batchlas/ops/gesv.hh"
 
+#include "batchlas/ops/inv.hh"
+#include "ops/gemm/families.hh"
 #include "ops/gesv/call.hh"
-#include "select/op.hh"
+#include "ops/getrf/call.hh"
+#include "ops/getrs/after_factors.hh"
 
 namespace batchlas {
 namespace {
 
-using ops::Gesv;
+using namespace ops;
+using namespace passes;
 using namespace select;
 
 Gesv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
              const GesvOptions& options) {
   arguments.lead("A", a);
   const bool in_place = !options.out.given();
-  const runtime::Shape square{a.rows, a.rows};
-  return {.a = in_place ? arguments.output("A", a, square) : arguments.input("A", a, square),
-          .b = b,
-          .x = arguments.updated("B", b, options.out, {a.rows, b.cols}),
+  const runtime::Shape shape{a.rows, a.rows};
+  const AnyMatrix matrix = square(in_place ? arguments.output("A", a, shape) : arguments.input("A", a, shape));
+  const AnyMatrix sides = arguments.with_active_rows("B", b, matrix.active_rows);
+  return {.a = matrix,
+          .b = sides,
+          .x = arguments.updated("B", sides, options.out, {a.rows, b.cols}),
           .in_place = in_place,
           .trans = arguments.flag("trans", options.trans),
           .pivots = arguments.optional_indices("pivots", pivots, a.rows),
           .info = arguments.info(options.info)};
 }
 
+Gesv checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options) {
+  arguments.lead("A", a);
+  const AnyMatrix matrix = square(arguments.input("A", a, {a.rows, a.rows}));
+  const AnyMatrix x = arguments.with_active_rows("C", square(c), matrix.active_rows);
+  return {.a = matrix,
+          .b = {},
+          .x = square(arguments.output("C", x, {a.rows, a.rows})),
+          .in_place = false,
+          .info = arguments.info(options.info)};
+}
+
+Getrs factorise(Context& context, const Gesv& call) {
+  const AnyMatrix factors = call.in_place ? call.a : scratch_like(context, call.a);
+  int32_t* const pivots = integers(context, call.order(), call.a.batch, call.pivots);
+  int32_t* const info = integers(context, 1, call.a.batch, call.info);
+  context.run(Getrf{call.a, factors, pivots, info});
+  return {{.factors = factors,
+           .b = call.b,
+           .x = call.x,
+           .trans = call.trans,
+           .pivots = pivots,
+           .failed = info,
+           .in_place = call.in_place}};
+}
+
+std::vector<FamilyOf<Gesv>> families() {
+  return after_factors(
+      {gpu_family<Gesv>("thread", gesv_thread), gpu_family<Gesv>("team", gesv_team, {{"lanes", {4, 8, 16, 32}}}),
+       gpu_family<Gesv>("block", gesv_block),
+       cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))},
+      factorise);
+}
+
 const Op<Gesv> gesv_op({
     .name = "gesv",
     .fields = {exact_key("type"), exact_key("trans"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
     .key = [](const Gesv& call) { return Key{call.dtype(), call.trans, call.order(), call.b.cols, call.a.batch}; },
-    .families = {gpu_family<Gesv>("thread", ops::gesv_thread),
-                 gpu_family<Gesv>("team", ops::gesv_team, {{"lanes", {4, 8, 16, 32}}}),
-                 gpu_family<Gesv>("block", ops::gesv_block),
-                 cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::gesv_lanes)),
-                 vendor_family<Gesv>()},
+    .families = families(),
+});
+
+const Op<Gesv> inv_op({
+    .name = "inv",
+    .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
+    .key = [](const Gesv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
+    .families = families(),
 });
 
 }  // namespace
 
 template <>
-const Operation& select::operation_for<Gesv>() {
-  return gesv_op;
+const Operation& select::operation_for<Inv>() {
+  return inv_op;
 }
 
 Event erased::gesv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
@@ -49,6 +91,15 @@ Event erased::gesv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<in
 std::size_t erased::gesv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
                                      const GesvOptions& options) {
   return buffer_size(gesv_op, queue, checked, a, b, pivots, options);
+}
+
+Event erased::inv(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options,
+                  Workspace workspace) {
+  return submit(inv_op, queue, workspace, checked_inverse, a, c, options);
+}
+
+std::size_t erased::inv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options) {
+  return buffer_size(inv_op, queue, checked_inverse, a, c, options);
 }
 
 }  // namespace batchlas

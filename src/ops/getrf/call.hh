@@ -21,8 +21,12 @@ struct Getrf {
 select::GpuKernel<Getrf> getrf_thread;
 select::GpuKernel<Getrf> getrf_team;
 select::GpuKernel<Getrf> getrf_block;
+select::GpuKernel<Getrf> getrf_panel;
+select::GpuKernel<Getrf> getrf_streamed;
 
 template <simd::Isa>
 void getrf_lanes(const Getrf& call, const select::Knobs& knobs);
+template <simd::Isa>
+void getrf_columns(const Getrf& call, const select::Knobs& knobs);
 
 }  // namespace batchlas::ops

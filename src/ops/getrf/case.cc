@@ -24,10 +24,7 @@ BoundCall bind(const Problem& problem, const Operands& given) {
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {
-  const Span<int32_t> found = after.integers("pivots");
-  std::vector<int32_t> pivots(found.data(), found.data() + found.size());
-  for (int32_t& pivot : pivots) pivot += 1 - first_row(problem);
-  return verify::lu(before["A"], after.result("A"), pivots);
+  return verify::lu(before["A"], after.result("A"), pivots_from_one(problem, after), sample_of(problem));
 }
 
 double flops(const Problem& problem) {
@@ -38,15 +35,21 @@ double flops(const Problem& problem) {
 
 Case define() {
   return {.name = "getrf",
-          .parameters = {size("m", "n"), toggle("out"), toggle("fill"), toggle("from_zero")},
+          .parameters = {size("m", "n"), toggle("out"), toggle("fill"), toggle("from_zero"), toggle("ragged")},
           .operands = operands,
           .bind = bind,
           .residuals = residuals,
           .flops = flops,
           .variants = {"", "out=1", "m=3", "m=13 out=1", "m=37", "m=1 out=1", "m=64", "m=0", "out=1 fill=1 from_zero=1",
-                       "m=13 fill=1", "m=37 from_zero=1"},
-          .quick = quick_grid(),
-          .full = full_grid()};
+                       "m=13 fill=1", "m=37 from_zero=1", "ragged=1", "ragged=1 m=37 out=1 from_zero=1"},
+          .quick = quick_tiered_grid()
+                       .with({"m=128", "m=256", "m=512"}, {16, 32, 64})
+                       .with({"m=2048"}, {8, 16})
+                       .with({"ragged=1"}, {16, 32, 128}),
+          .full = full_tiered_grid({"", "ragged=1"})
+                      .with({"m=96", "m=128", "m=256", "m=512", "m=1024", "m=2048"}, {8, 16, 32, 64, 128}),
+          .any_order = true,
+          .level = 2};
 }
 
 const Registration registration(define);

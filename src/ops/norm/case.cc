@@ -31,9 +31,10 @@ Case define() {
           .flops = flops,
           .variants = {"", "kind=O", "kind=I m=19", "kind=M", "kind=O m=300", "m=1", "m=0 kind=I", "ragged=1",
                        "ragged=1 kind=I m=37", "ragged=1 kind=O"},
-          .quick = {{3, 8, 16, 32, 64, 128}, {"", "kind=I"}, {128}},
+          .quick = {{3, 8, 12, 16, 24, 32, 33, 48, 64, 65, 96, 128}, {"", "kind=I"}, {128}},
           .full = full_wide_grid({"", "kind=I"}),
-          .any_order = true};
+          .any_order = true,
+          .tiled = true};
 }
 
 const Registration registration(define);

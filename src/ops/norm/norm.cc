@@ -33,6 +33,11 @@ const Op<NormOf> norm_op({
 
 }  // namespace
 
+template <>
+const Operation& select::operation_for<NormOf>() {
+  return norm_op;
+}
+
 Event erased::norm(Queue& queue, const AnyMatrix& a, const AnyMatrix& norms, const NormOptions& options,
                    Workspace workspace) {
   return submit(norm_op, queue, workspace, checked, a, norms, options);

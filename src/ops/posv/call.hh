@@ -17,6 +17,16 @@ struct Posv {
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
   BATCHLAS_INLINE int64_t order() const { return a.rows; }
+
+  /// `count` items from `first` on.
+  Posv items(int64_t first, int64_t count) const {
+    Posv part = *this;
+    part.a = a.items(first, count);
+    part.b = b.items(first, count);
+    part.x = x.items(first, count);
+    if (info != nullptr) part.info += first;
+    return part;
+  }
 };
 
 select::GpuKernel<Posv> posv_thread;

@@ -22,23 +22,27 @@ BoundCall bind(const Problem& problem, const Operands& given) {
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {
   const auto uplo = problem.flag<Uplo>("uplo");
-  verify::Ratios ratios = verify::hermitian_solve(before["A"], before["B"], after.result("B"), uplo);
+  verify::Ratios ratios = verify::hermitian_solve(before["A"], judged_columns(problem, before["B"]),
+                                                  judged_columns(problem, after.result("B")), uplo);
   if (problem.enabled("out")) return ratios;
-  return verify::worst(std::move(ratios), verify::cholesky(before["A"], after["A"], uplo));
+  return verify::worst(std::move(ratios), verify::cholesky(before["A"], after["A"], uplo, sample_of(problem)));
 }
 
 double flops(const Problem& problem) { return (problem.n / 3.0 + 2.0 * problem.size("nrhs")) * problem.n * problem.n; }
 
 Case define() {
   return {.name = "posv",
-          .parameters = {size("nrhs", "1"), flag("uplo", "LU"), toggle("out")},
+          .parameters = {size("nrhs", "1"), flag("uplo", "LU"), toggle("out"), toggle("ragged")},
           .operands = operands,
           .bind = bind,
           .residuals = residuals,
           .flops = flops,
-          .variants = {"", "uplo=U nrhs=3", "nrhs=2 out=1", "uplo=U out=1", "nrhs=n", "uplo=U nrhs=5 out=1", "nrhs=0"},
-          .quick = quick_grid({"", "nrhs=n"}),
-          .full = full_grid({"", "nrhs=n", "uplo=U", "uplo=U nrhs=n"})};
+          .variants = {"", "uplo=U nrhs=3", "nrhs=2 out=1", "uplo=U out=1", "nrhs=n", "uplo=U nrhs=5 out=1", "nrhs=0",
+                       "ragged=1 nrhs=3", "ragged=1 uplo=U out=1"},
+          .quick = quick_tiered_grid({"", "nrhs=n"}),
+          .full = full_tiered_grid({"", "nrhs=n", "uplo=U", "uplo=U nrhs=n"}),
+          .any_order = true,
+          .level = 3};
 }
 
 const Registration registration(define);

@@ -27,7 +27,7 @@ struct CholeskySolver {
 
 template <class T, class Group>
 struct PosvKernel {
-  static constexpr int max_threads = Packing::usual_threads;
+  static constexpr int max_threads = cholesky_threads<Group>;
   Packing packing;
   Transfer<T, Region::Lower> matrix;
   RightSides<T> right_sides;
@@ -55,7 +55,7 @@ struct PosvKernel {
 
 template <class Group>
 Refusal launch(const gpu::Stream& stream, const Posv& call, int lanes) {
-  if (const Refusal refusal = order_refusal<Group>(call.order())) return refusal;
+  if (const Refusal refusal = cholesky_refusal<Group>(call.order())) return refusal;
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     const auto n = static_cast<int>(call.order());
     // The lower triangle of the transpose is that of the conjugate.

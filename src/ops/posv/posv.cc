@@ -1,35 +1,53 @@
 #include "batchlas/ops/posv.hh"
 
+#include "ops/gemm/families.hh"
+#include "ops/getrs/after_factors.hh"
 #include "ops/posv/call.hh"
-#include "select/op.hh"
+#include "ops/potrf/call.hh"
 
 namespace batchlas {
 namespace {
 
-using ops::Posv;
+using namespace ops;
+using namespace passes;
 using namespace select;
 
 Posv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const PosvOptions& options) {
   arguments.lead("A", a);
   const bool in_place = !options.out.given();
-  const runtime::Shape square{a.rows, a.rows};
-  return {.a = in_place ? arguments.output("A", a, square) : arguments.input("A", a, square),
-          .b = b,
-          .x = arguments.updated("B", b, options.out, {a.rows, b.cols}),
+  const runtime::Shape shape{a.rows, a.rows};
+  const AnyMatrix matrix = square(in_place ? arguments.output("A", a, shape) : arguments.input("A", a, shape));
+  const AnyMatrix sides = arguments.with_active_rows("B", b, matrix.active_rows);
+  return {.a = matrix,
+          .b = sides,
+          .x = arguments.updated("B", sides, options.out, {a.rows, b.cols}),
           .in_place = in_place,
           .uplo = arguments.flag("uplo", options.uplo),
           .info = arguments.info(options.info)};
+}
+
+Potrs factorise(Context& context, const Posv& call) {
+  const AnyMatrix factor = call.in_place ? call.a : scratch_like(context, call.a);
+  int32_t* const info = integers(context, 1, call.a.batch, call.info);
+  context.run(Potrf{.a = call.a, .out = factor, .uplo = call.uplo, .info = info});
+  return {{.factors = factor,
+           .b = call.b,
+           .x = call.x,
+           .cholesky = true,
+           .uplo = call.uplo,
+           .failed = info,
+           .in_place = call.in_place}};
 }
 
 const Op<Posv> posv_op({
     .name = "posv",
     .fields = {exact_key("type"), exact_key("uplo"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
     .key = [](const Posv& call) { return Key{call.dtype(), call.uplo, call.order(), call.b.cols, call.a.batch}; },
-    .families = {gpu_family<Posv>("thread", ops::posv_thread),
-                 gpu_family<Posv>("team", ops::posv_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
-                 gpu_family<Posv>("block", ops::posv_block, {{"threads", {64, 128}}}),
-                 cpu_family<Posv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::posv_lanes)),
-                 vendor_family<Posv>()},
+    .families = after_factors({gpu_family<Posv>("thread", ops::posv_thread),
+                               gpu_family<Posv>("team", ops::posv_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
+                               gpu_family<Posv>("block", ops::posv_block, {{"threads", {64, 128, 256}}}),
+                               cpu_family<Posv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::posv_lanes))},
+                              factorise),
 });
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace batchlas::ops {
 
 struct Potrf {
-  AnyMatrix a;
+  AnyMatrix a;    ///< If ragged, it has the same active rows and columns.
   AnyMatrix out;  ///< May be `a`.
   Uplo uplo = Uplo::Lower;
   bool fill = false;
@@ -23,5 +23,7 @@ select::GpuKernel<Potrf> potrf_block;
 
 template <simd::Isa>
 void potrf_lanes(const Potrf& call, const select::Knobs& knobs);
+template <simd::Isa>
+void potrf_columns(const Potrf& call, const select::Knobs& knobs);
 
 }  // namespace batchlas::ops

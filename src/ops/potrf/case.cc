@@ -24,14 +24,14 @@ BoundCall bind(const Problem& problem, const Operands& given) {
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {
-  return verify::cholesky(before["A"], after.result("A"), problem.flag<Uplo>("uplo"));
+  return verify::cholesky(before["A"], after.result("A"), problem.flag<Uplo>("uplo"), sample_of(problem));
 }
 
 const char* broken_promise(const Problem& problem, const Operands& after, int64_t item) {
   if (!problem.enabled("fill")) return nullptr;
   const AnyMatrix factor = after.result("A");
   const AnyMatrix lower = problem.flag<Uplo>("uplo") == Uplo::Lower ? factor : factor.transposed();
-  for (int64_t j = 0; j < problem.n; ++j) {
+  for (int64_t j = 0; j < factor.cols; ++j) {
     for (int64_t i = 0; i < j; ++i) {
       if (verify::load(lower, i, j, item) != 0.0) return "the other triangle is not zero";
     }
@@ -43,15 +43,18 @@ double flops(const Problem& problem) { return 1.0 / 3 * problem.n * problem.n * 
 
 Case define() {
   return {.name = "potrf",
-          .parameters = {flag("uplo", "LU"), toggle("out"), toggle("fill")},
+          .parameters = {flag("uplo", "LU"), toggle("out"), toggle("fill"), toggle("ragged")},
           .operands = operands,
           .bind = bind,
           .residuals = residuals,
           .flops = flops,
-          .variants = {"", "uplo=U", "out=1 fill=1", "uplo=U out=1", "uplo=U fill=1", "out=1", "uplo=U out=1 fill=1"},
-          .quick = quick_grid(),
-          .full = full_grid({"", "uplo=U"}),
-          .broken_promise = broken_promise};
+          .variants = {"", "uplo=U", "out=1 fill=1", "uplo=U out=1", "uplo=U fill=1", "out=1", "uplo=U out=1 fill=1",
+                       "ragged=1", "ragged=1 uplo=U out=1 fill=1"},
+          .quick = quick_tiered_grid().with({"ragged=1"}, {16, 32, 64, 128}),
+          .full = full_tiered_grid({"", "uplo=U", "ragged=1"}),
+          .broken_promise = broken_promise,
+          .any_order = true,
+          .level = 2};
 }
 
 const Registration registration(define);

@@ -114,7 +114,6 @@ struct JacobiKernel {
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     in.start_load(block, packing);
-    in.prefetch(block, packing);
     block.finish_copies();
     if (packing.item(block) < packing.count(block)) {
       const LocalMatrix<T> a{packing.local(block, in.slot()).data, quad};

@@ -80,6 +80,7 @@ Case define(const char* name, BoundCall (*bind)(const Problem&, const Operands&)
       .quick = quick_wide_grid(),
       .full = full_wide_grid({"", "uplo=U", "side=R", "side=R uplo=U", "ragged=1"}),
       .any_order = true,
+      .tiled = true,
       .borrows_kernels = true};
 }
 

@@ -74,6 +74,7 @@ struct Update {
             .quick = Twofold ? quick_wide_grid() : quick_wide_grid({"", deep}),
             .full = full_wide_grid({"", "uplo=U", trans, "k=8n", deep, "k=32 beta=1", "ragged=1"}),
             .any_order = true,
+            .tiled = true,
             .borrows_kernels = true};
   }
 };

@@ -5,6 +5,7 @@
 #include "batchlas/ops/herk.hh"
 #include "batchlas/ops/syr2k.hh"
 #include "ops/gemm/families.hh"
+#include "ops/syrk/call.hh"
 #include "runtime/text.hh"
 
 namespace batchlas {
@@ -67,12 +68,23 @@ StructuredProduct checked_pair(runtime::Arguments& arguments, const AnyMatrix& a
                         {options.alpha, options.beta, options.uplo, options.trans, options.out});
 }
 
-const Op<StructuredProduct> syrk_op(structured_op("syrk"));
-const Op<StructuredProduct> herk_op(structured_op("herk"));
+Op<StructuredProduct>::Definition one_factor_op(std::string name) {
+  auto definition = structured_op(std::move(name));
+  definition.families.push_back(ragged_too(gpu_family<StructuredProduct>("direct", update_direct)));
+  return definition;
+}
+
+const Op<StructuredProduct> syrk_op(one_factor_op("syrk"));
+const Op<StructuredProduct> herk_op(one_factor_op("herk"));
 const Op<StructuredProduct> syr2k_op(structured_op("syr2k"));
 const Op<StructuredProduct> her2k_op(structured_op("her2k"));
 
 }  // namespace
+
+template <>
+const Operation& select::operation_for<Herk>() {
+  return herk_op;
+}
 
 Event erased::syrk(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const SyrkOptions& options,
                    Workspace workspace) {

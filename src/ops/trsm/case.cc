@@ -48,7 +48,9 @@ Case define() {
           .quick = quick_wide_grid({"", "nrhs=1", "side=R trans=T"}),
           .full = full_wide_grid(
               {"", "nrhs=1", "nrhs=8", "nrhs=8n", "side=R trans=T", "side=R trans=T nrhs=8n", "ragged=1"}),
-          .any_order = true};
+          .any_order = true,
+          .tiled = true,
+          .level = 1};
 }
 
 const Registration registration(define);

@@ -44,18 +44,50 @@ void by_lanes(const ops::Trsm& call, Constant<Order>) {
   });
 }
 
-/// One item's triangle, whose entries are the same in every lane.
+/// A copy of one item's lower triangle in the bands of rows that `for_blocks` makes, each a run of short columns, so
+/// that a solve reads it in order. Its entries are the same in every lane.
 template <class P>
-struct SharedTriangle {
-  const ScalarOf<P>* data;
-  int64_t inc;
-  int64_t ld;
+class BandedTriangle {
+ public:
+  using T = ScalarOf<P>;
 
-  BATCHLAS_INLINE P operator()(int64_t row, int64_t col) const {
-    return in_every_lane<P>(gpu::load(data + row * inc + col * ld));
+  static int64_t size(int n) { return (n + block_side<P>)*(n + block_side<P>) / 2; }
+
+  BATCHLAS_INLINE BandedTriangle(T* room, const T* a, int64_t inc, int64_t ld, int n) : data_(room), n_(n) {
+    for_blocks<block_side<P>>(0, n, [&]<int Rows>(Constant<Rows>, int i) {
+      for (int k = 0; k < i + Rows; ++k, room += Rows) {
+        const T* const column = a + i * inc + k * ld;
+        if (inc == 1) __builtin_memcpy(static_cast<void*>(room), column, Rows * sizeof(T));
+        for (int r = 0; inc != 1 && r < Rows; ++r) room[r] = gpu::load(column + r * inc);
+      }
+    });
   }
-  BATCHLAS_INLINE SharedTriangle from(int64_t row, int64_t col) const { return {data + row * inc + col * ld, inc, ld}; }
-  BATCHLAS_INLINE SharedTriangle reversed(int n) const { return {from(n - 1, n - 1).data, -inc, -ld}; }
+
+  [[gnu::noinline, gnu::flatten]] void solve(InverseDiagonal<Divisor<P>> diagonal, Tile<P> b, int cols) const {
+    for_constants<block_side<P>>([&]<int Index>(Constant<Index>) {
+      if (cols != Index + 1) return;
+      const T* band = data_;
+      for_blocks<block_side<P>>(0, n_, [&]<int Rows>(Constant<Rows>, int i) {
+        solve_block<Rows, Index + 1>(Band<Rows>{band, i}, diagonal, b, i);
+        band += Rows * (i + Rows);
+      });
+    });
+  }
+
+ private:
+  template <int Rows>
+  struct Band {
+    const T* data;
+    int first;
+
+    BATCHLAS_INLINE P operator()(int64_t row, int64_t col) const {
+      return in_every_lane<P>(data[row - first + col * Rows]);
+    }
+    BATCHLAS_INLINE Band from(int row, int /*col*/) const { return {data, first - row}; }
+  };
+
+  T* data_;
+  int n_;
 };
 
 /// An item at a time, with a right-hand side in each lane.
@@ -67,8 +99,9 @@ void by_columns(const ops::Trsm& call) {
   const int order = static_cast<int>(call.order());
   const int64_t bands = (call.x.cols + band - 1) / band;
   const int64_t runs = (min<int64_t>(call.x.cols, band) + width - 1) / width;
-  const Loop loop{call.x.batch * bands, order * (20 + runs * (8 + order / 4) * parts<P> * parts<P>),
-                  order * (block_side<P> * sizeof(P) + sizeof(Divisor<P>))};
+  const Loop loop{
+      call.x.batch * bands, order * (20 + runs * (8 + order / 4) * parts<P> * parts<P>),
+      order * (block_side<P> * sizeof(P) + sizeof(Divisor<P>)) + BandedTriangle<P>::size(order) * sizeof(T)};
   for_each_range(loop, [&](int64_t begin, int64_t end, void* scratch) {
     Lookahead ahead(1, 2 * order * runs);
     if (bands == 1 && !call.ragged()) ahead.add(call.a).add(call.b).add(call.x);
@@ -77,11 +110,16 @@ void by_columns(const ops::Trsm& call) {
       const int64_t item = step / bands;
       const int n = static_cast<int>(call.order_of(item));
       const int64_t last = min((step % bands + 1) * band, call.x.cols_of(item));
-      const SharedTriangle<P> a{call.a.item<T>(item), call.a.inc, call.a.ld};
+      // An upper triangle is a lower one with its rows and columns in reverse order.
+      const int64_t way = call.upper ? -1 : 1;
+      const T* const a =
+          gpu::address<T>(call.a, call.upper && n > 0 ? gpu::Place{n - 1, n - 1, item} : gpu::Place{0, 0, item});
       const Tile<P> b{static_cast<P*>(scratch), 1, n};
       auto* const divisors = reinterpret_cast<Divisor<P>*>(&b(0, block_side<P>));
-      for (int k = 0; k < n; ++k) divisors[k] = Divisor<P>(call.unit ? make<P>(RealOf<P>(1)) : a(k, k));
-      const InverseDiagonal<Divisor<P>> diagonal{divisors};
+      for (int k = 0; k < n; ++k)
+        divisors[k] =
+            Divisor<P>(in_every_lane<P>(call.unit ? make<T>(1) : gpu::load(a + way * k * (call.a.inc + call.a.ld))));
+      const BandedTriangle<P> triangle(reinterpret_cast<T*>(divisors + n), a, way * call.a.inc, way * call.a.ld, n);
       // The item's columns, as a batch of vectors.
       const auto columns = [&](const AnyMatrix& x) {
         return AnyMatrix{x.item<T>(item), x.dtype, n, 1, x.cols, x.inc, n, x.ld};
@@ -93,10 +131,7 @@ void by_columns(const ops::Trsm& call) {
         };
         for (int j = 0; j < packs; ++j) move_lanes<Direction::Load>(columns(call.b), group(j), b.from(0, j));
         prepare_sides(call, b, n, packs);
-        if (!call.alpha.is_zero()) {
-          call.upper ? solve_upper<any_order>(a, diagonal, b, n, packs)
-                     : solve_lower<any_order>(a, diagonal, b, n, packs);
-        }
+        if (!call.alpha.is_zero()) triangle.solve({divisors}, call.upper ? b.upside_down(n) : b, packs);
         if (call.conjugate) conjugate(b, n, packs);
         for (int j = 0; j < packs; ++j) move_lanes<Direction::Store>(columns(call.x), group(j), b.from(0, j));
       }

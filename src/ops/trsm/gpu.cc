@@ -2,16 +2,14 @@
 // thread solves its own columns. An upper triangle is held as its transpose. Nothing is inverted but the diagonal's
 // entries.
 #include "batchlas/device/column_solver.hh"
+#include "batchlas/device/panels.hh"
 #include "batchlas/device/tiers.hh"
-#include "batchlas/device/transfer.hh"
 #include "ops/trsm/call.hh"
 
 namespace batchlas::ops {
 namespace {
 
 using namespace device;
-
-constexpr int widest_panel = Packing::usual_threads;
 
 template <class T, int Rows, bool Upper>
 struct TrsmKernel {
@@ -25,13 +23,12 @@ struct TrsmKernel {
   Transfer<T> x;
   Slot<R> scales;
   T alpha;
-  int64_t panels;
-  int width;
+  PanelGrid panels;
 
   BATCHLAS_DEVICE void operator()(gpu::Block place) const {
-    const gpu::Block block(panels == 1 ? place.index() : place.index() / panels);
-    const int64_t first = (place.index() - block.index() * panels) * width;
-    const Panel panel{first, static_cast<int>(least(call.x.cols - first, width))};
+    const gpu::Block block = panels.block_of(place);
+    const Panel panel = panels.panel_of(place);
+    const int64_t first = panel.first;
     const bool present = packing.item(block) < packing.count(block);
     const int64_t item = packing.first(block) + packing.item(block);
     const int lane = packing.lane(block);
@@ -49,7 +46,7 @@ struct TrsmKernel {
     } else if (!zero) {
       a.start_load(block, packing);
       b.start_load(block, packing, panel);
-      if (panels == 1) b.prefetch(block, packing);
+      if (panels.count() == 1) b.prefetch(block, packing);
     }
     block.finish_copies();
     const ColumnSolver<T, Rows, Upper> solver(triangle, packing.local(block, scales), n);
@@ -72,32 +69,22 @@ template <class T, int Rows, bool Upper>
 Refusal launch(const gpu::Stream& stream, Trsm call, int share) {
   if (Upper) call.a = call.a.transposed();
   const int padded = round_up(call.order() == 0 ? 1 : static_cast<int>(call.order()), Rows);
-  const int column_bytes = local_ld<T>(padded) * int{sizeof(T)};
-  int widest = widest_panel;
-  const auto room = [&] { return stream.limits.shared_bytes / (widest > 32 ? 2 : 1); };
-  while (widest > 1 && (widest + padded + 1) * column_bytes > room()) widest /= 2;
-  const int64_t panels = (call.x.cols + widest - 1) / widest;
-  const int width = panels <= 1 ? static_cast<int>(call.x.cols > 0 ? call.x.cols : 1) : widest;
-
   Packing packing(call.x.batch);
   const Slot<T> a = packing.reserve<T>(padded, padded);
-  const Slot<T> b = packing.reserve<T>(padded, width);
   const Slot<RealOf<T>> scales = packing.reserve<RealOf<T>>(padded);
-  packing.spread(stream.limits, (width + share - 1) / share);
+  const PanelGrid panels(stream.limits, call.x.cols, packing.stride(), local_ld<T>(padded) * sizeof(T));
+  const Slot<T> b = packing.reserve<T>(padded, panels.width());
+  packing.spread(stream.limits, (panels.width() + share - 1) / share);
   packing.thin_out(stream.limits);
-  const auto first_panel = [&](const AnyMatrix& x) { return x.block(0, 0, x.rows, least(x.cols, width)); };
   const TrsmKernel<T, Rows, Upper> kernel{.packing = packing,
                                           .call = call,
                                           .a = {packing, call.a, a},
-                                          .b = {packing, first_panel(call.b), b},
-                                          .x = {packing, first_panel(call.x), b},
+                                          .b = {packing, panels.first_of(call.b), b},
+                                          .x = {packing, panels.first_of(call.x), b},
                                           .scales = scales,
                                           .alpha = call.alpha.as<T>(),
-                                          .panels = panels,
-                                          .width = width};
-  gpu::Grid grid = packing.grid();
-  grid.blocks *= panels;
-  return gpu::launch(stream, grid, kernel);
+                                          .panels = panels};
+  return gpu::launch(stream, panels.grid(packing), kernel);
 }
 
 template <class T, int Rows>

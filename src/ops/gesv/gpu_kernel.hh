@@ -1,11 +1,12 @@
 // As getrf's kernel, and then the right-hand sides stream past the factors while they are still in shared memory.
+#pragma once
+
 #include "batchlas/device/lu_plan.hh"
 #include "batchlas/device/right_sides.hh"
 #include "batchlas/device/substitute.hh"
 #include "ops/gesv/call.hh"
 
-namespace batchlas::ops {
-namespace {
+namespace batchlas::ops::fused_lu {
 
 using namespace device;
 
@@ -91,7 +92,7 @@ Refusal launch(const gpu::Stream& stream, const Gesv& call, int team_lanes = 0) 
     Packing packing(call.a.batch);
     const LuSlots<Shape> slots(packing, call.a);
     const bool in_registers = solves_in_registers<Shape> && call.b.cols == 1 && call.trans == Transpose::NoTrans;
-    const RightSideSlots<T> sides(packing, call.b, in_registers ? 0 : lanes);
+    const RightSideSlots<T> sides(packing, call.x, in_registers ? 0 : lanes);
     assign_threads<Group>(packing, stream.limits, lanes, sizeof(T));
     const bool conjugate = call.trans == Transpose::Trans;
     const GesvKernel<Shape> kernel{.packing = packing,
@@ -107,18 +108,4 @@ Refusal launch(const gpu::Stream& stream, const Gesv& call, int team_lanes = 0) 
   });
 }
 
-}  // namespace
-
-Refusal gesv_thread(const gpu::Stream& stream, const Gesv& call, const select::Knobs& /*knobs*/) {
-  return launch<gpu::Alone>(stream, call);
-}
-
-Refusal gesv_team(const gpu::Stream& stream, const Gesv& call, const select::Knobs& knobs) {
-  return launch<gpu::Lanes>(stream, call, knobs["lanes"]);
-}
-
-Refusal gesv_block(const gpu::Stream& stream, const Gesv& call, const select::Knobs& /*knobs*/) {
-  return launch<gpu::WholeBlock>(stream, call);
-}
-
-}  // namespace batchlas::ops
+}  // namespace batchlas::ops::fused_lu

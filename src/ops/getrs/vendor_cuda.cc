@@ -1,4 +1,4 @@
-#include "ops/posv/vendor.hh"
+#include "ops/getrs/vendor.hh"
 #include "vendor/cuda.hh"
 
 namespace batchlas::vendor::cuda {
@@ -32,16 +32,33 @@ void solve_columns(Context& context, const AnyMatrix& l, const AnyMatrix& b) {
   });
 }
 
-Refusal can_run(const Context& context, const Posv& call) {
-  if (call.b.cols == 0) return nullptr;
-  return (call.b.cols == 1 ? solver_refusal : blas_refusal)(context, {}, {call.a, call.b});
+void solve_lu(Context& context, Transpose trans, const AnyMatrix& lu, const int32_t* pivots, const AnyMatrix& b) {
+  cublasHandle_t handle = blas(context.queue());
+  const Untyped factors = pointers(context, lu);
+  for_each_column_block(context, b, [&](const AnyMatrix& block) {
+    const Untyped columns = pointers(context, block);
+    call(context, "getrsBatched", [&] {
+      int bad_argument = 0;
+      const cublasStatus_t status =
+          dispatch<cublasSgetrsBatched, cublasDgetrsBatched, cublasCgetrsBatched, cublasZgetrsBatched>(
+              b.dtype, handle, operation(trans, b.dtype), b.rows, block.cols, factors, leading(lu), pivots, columns,
+              leading(b), &bad_argument, b.batch);
+      return bad_argument == 0 ? status : CUBLAS_STATUS_INVALID_VALUE;
+    });
+  });
 }
 
-void run(Context& context, const Posv& call) {
-  posv<Library>(context, call, call.b.cols == 1 ? solve_column : solve_columns);
+Refusal can_run(const Context& context, const Solve& call) {
+  if (call.x.cols == 0) return nullptr;
+  if (!call.cholesky) return blas_refusal(context, {call.factors}, {call.x});
+  return (call.x.cols == 1 ? solver_refusal : blas_refusal)(context, {}, {call.factors, call.x});
 }
 
-const select::VendorRoutine<Posv> routine(Backend::CUDA, can_run, run);
+void run(Context& context, const Solve& call) {
+  solve<Library>(context, call, call.x.cols == 1 ? solve_column : solve_columns, solve_lu);
+}
+
+const select::VendorRoutine<Solve> routine(Backend::CUDA, can_run, run);
 
 }  // namespace
 }  // namespace batchlas::vendor::cuda

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "batchlas/flags.hh"
+#include "batchlas/queue.hh"
+#include "batchlas/views.hh"
+
+namespace batchlas {
+
+struct CondOptions {
+  Norm kind = Norm::One;  ///< Not `Max`.
+};
+
+namespace erased {
+Event cond(Queue& queue, const AnyMatrix& a, const AnyMatrix& conditions, const CondOptions& options = {},
+           Workspace workspace = {});
+std::size_t cond_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& conditions,
+                             const CondOptions& options = {});
+}  // namespace erased
+
+/// The condition number ‖A‖ ‖A⁻¹‖ of each square item, in a vector of one element. It is computed, not estimated. It is
+/// infinite for a singular item, NaN for one that holds NaN, and 0 for an empty one.
+template <Scalar T>
+Event cond(Queue& queue, MatrixView<T> a, VectorView<Real<T>> conditions, const CondOptions& options = {},
+           Workspace workspace = {}) {
+  return erased::cond(queue, a, conditions, options, workspace);
+}
+
+/// The bytes of workspace that `cond` needs for these arguments. Touches no data.
+template <Scalar T>
+std::size_t cond_buffer_size(Queue& queue, MatrixView<T> a, VectorView<Real<T>> conditions,
+                             const CondOptions& options = {}) {
+  return erased::cond_buffer_size(queue, a, conditions, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "batchlas/flags.hh"
+#include "batchlas/queue.hh"
+#include "batchlas/views.hh"
+
+namespace batchlas {
+
+struct GetriOptions {
+  Span<int32_t> info{};    ///< Per item: 0, or the first k, from 1, where U(k, k) is zero or not finite.
+  bool from_zero = false;  ///< The pivots count rows from 0.
+};
+
+namespace erased {
+Event getri(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
+            const GetriOptions& options = {}, Workspace workspace = {});
+std::size_t getri_buffer_size(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
+                              const GetriOptions& options = {});
+}  // namespace erased
+
+/// Writes the inverse of each item to C, where `lu` and `pivots` are its factors from `getrf`. That of a failed item is
+/// NaN.
+template <Scalar T>
+Event getri(Queue& queue, MatrixOf<T> lu, MatrixView<T> c, Span<const int32_t> pivots, const GetriOptions& options = {},
+            Workspace workspace = {}) {
+  return erased::getri(queue, lu, c, pivots, options, workspace);
+}
+
+/// The bytes of workspace that `getri` needs for these arguments. Touches no data.
+template <Scalar T>
+std::size_t getri_buffer_size(Queue& queue, MatrixOf<T> lu, MatrixView<T> c, Span<const int32_t> pivots,
+                              const GetriOptions& options = {}) {
+  return erased::getri_buffer_size(queue, lu, c, pivots, options);
+}
+
+}  // namespace batchlas

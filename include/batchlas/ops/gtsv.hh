@@ -1,0 +1,36 @@
+#pragma once
+
+#include "batchlas/flags.hh"
+#include "batchlas/queue.hh"
+#include "batchlas/views.hh"
+
+namespace batchlas {
+
+struct GtsvOptions {
+  Span<int32_t> info{};  ///< Per item: 0, or the first k, from 1, where U(k, k) is zero or not finite.
+  AnyMatrix out{};       ///< Takes X (NaN for a failed item), and B is left alone.
+};
+
+namespace erased {
+Event gtsv(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du, const AnyMatrix& b,
+           const GtsvOptions& options = {}, Workspace workspace = {});
+std::size_t gtsv_buffer_size(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du,
+                             const AnyMatrix& b, const GtsvOptions& options = {});
+}  // namespace erased
+
+/// Solves A X = B by partial pivoting, where each item of A is tridiagonal, with `dl` below its diagonal `d` and `du`
+/// above. X overwrites B, and a failed item keeps its B. Unlike in LAPACK, the diagonals are left alone.
+template <Scalar T>
+Event gtsv(Queue& queue, VectorOf<T> dl, VectorOf<T> d, VectorOf<T> du, MatrixView<T> b,
+           const GtsvOptions& options = {}, Workspace workspace = {}) {
+  return erased::gtsv(queue, dl, d, du, b, options, workspace);
+}
+
+/// The bytes of workspace that `gtsv` needs for these arguments. Touches no data.
+template <Scalar T>
+std::size_t gtsv_buffer_size(Queue& queue, VectorOf<T> dl, VectorOf<T> d, VectorOf<T> du, MatrixView<T> b,
+                             const GtsvOptions& options = {}) {
+  return erased::gtsv_buffer_size(queue, dl, d, du, b, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,94 @@
+"""The factorisations and determinants of ``batchlas.linalg``."""
+
+from typing import Any, Literal, NamedTuple
+
+from . import _jobs
+from ._arguments import as_matrices
+from ._config import Device
+from ._frameworks import Array
+from ._ragged import is_ragged, map_ragged
+from ._steps import compute, run
+
+
+class QRResult(NamedTuple):
+    Q: Array
+    R: Array
+
+
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
+def cholesky(a: Array, /, *, upper: bool = False, check: bool = True, device: str | Device | None = None) -> Array:
+    """``L`` of ``a = L @ L.H`` or, if ``upper``, ``U`` of ``a = U.H @ U``. Only that triangle of ``a`` is read.
+
+    The ``info`` of a failed item is the order of its first leading minor that is not positive definite.
+    """
+    if is_ragged(a):
+        return map_ragged(cholesky, {"a": a}, upper=upper, check=check, device=device)
+    framework, a, dtype = as_matrices("cholesky", a)
+    job = _jobs.cholesky(a.shape, dtype, "U" if upper else "L")
+    return compute(framework, job, (a,), "cholesky: Matrix is not positive definite", check, device)[0]
+
+
+def lu_factor(
+    a: Array,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    *,
+    check: bool = True,
+    device: str | Device | None = None,
+) -> tuple[Array, Array]:
+    """``(lu, piv)`` of each ``m`` by ``n`` matrix as from SciPy: row ``i`` was exchanged with row ``piv[i]``, from 0.
+
+    ``overwrite_a`` and ``check_finite`` have no effect. An item with a pivot that is zero or not finite fails, and its
+    ``info`` is the first such pivot, from 1. ``batchlas.ops.getrf`` keeps the factors of singular items.
+    """
+    if is_ragged(a):
+        lists: tuple[Array, Array] = map_ragged(lu_factor, {"a": a}, check=check, device=device)
+        return lists
+    framework, a, dtype = as_matrices("lu_factor", a)
+    job = _jobs.lu(a.shape, dtype)
+    factors, pivots = compute(framework, job, (a,), "lu_factor: Singular matrix", check, device)
+    return factors, pivots
+
+
+def qr(
+    a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced", *, device: str | Device | None = None
+) -> Any:
+    """``a = Q @ R`` for each ``m`` by ``n`` matrix, with orthonormal columns in ``Q`` and an upper triangular ``R``.
+
+    ``Q`` has ``min(m, n)`` columns, or ``m`` if ``mode`` is "complete". "r" gives ``R`` alone, and "raw" the transpose
+    of LAPACK's reflectors, and their ``tau``. It never waits, and a column that is not finite spreads NaN.
+    """
+    if is_ragged(a):
+        return map_ragged(qr, {"a": a}, mode=mode, device=device)
+    framework, a, dtype = as_matrices("qr", a)
+    if mode not in ("reduced", "complete", "r", "raw"):
+        raise ValueError(f"qr: mode is {mode!r}; it must be 'reduced', 'complete', 'r' or 'raw'")
+    factors, tau, *q = run(framework, _jobs.qr(a.shape, dtype, mode), (a,), device)
+    if mode == "raw":
+        return factors.swapaxes(-1, -2), tau
+    r = framework.xp.triu(factors if mode == "complete" else factors[..., : tau.shape[-1], :])
+    return QRResult(q[0], r) if q else r
+
+
+def _numbers(function: str, a: Array, device: object) -> list[Array]:
+    """For a single matrix NumPy gives scalars, and the other libraries arrays."""
+    framework, a, dtype = as_matrices(function, a)
+    return [values[..., 0][()] for values in run(framework, _jobs.determinant(function, a.shape, dtype), (a,), device)]
+
+
+def slogdet(a: Array, *, device: str | Device | None = None) -> SlogdetResult:
+    """The sign of each determinant and the logarithm of its size: 0 and -inf for a singular matrix. Never waits."""
+    if is_ragged(a):
+        return SlogdetResult(*map_ragged(slogdet, {"a": a}, device=device))
+    return SlogdetResult(*_numbers("slogdet", a, device))
+
+
+def det(a: Array, *, device: str | Device | None = None) -> Array:
+    """The determinant of each matrix. Never waits."""
+    if is_ragged(a):
+        return map_ragged(det, {"a": a}, device=device)
+    return _numbers("det", a, device)[0]

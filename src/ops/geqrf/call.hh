@@ -1,0 +1,29 @@
+// A checked geqrf call, and the kernels that take it.
+#pragma once
+
+#include "select/kernel.hh"
+
+namespace batchlas::ops {
+
+struct Geqrf {
+  AnyMatrix a;
+  AnyMatrix out;  ///< May be `a`.
+  AnyMatrix tau;  ///< Has no active sizes.
+
+  BATCHLAS_INLINE DType dtype() const { return a.dtype; }
+  BATCHLAS_INLINE int64_t order() const { return a.rows > a.cols ? a.rows : a.cols; }
+};
+
+/// Of `geqrf_columns`.
+inline constexpr int most_qr_columns = 128;
+/// Of every kernel, so that a row and a step beyond it count in 32 bits.
+inline constexpr int most_qr_rows = 1 << 30;
+
+select::GpuKernel<Geqrf> geqrf_team, geqrf_block, geqrf_streamed;
+
+template <simd::Isa>
+void geqrf_lanes(const Geqrf& call, const select::Knobs& knobs);
+template <simd::Isa>
+void geqrf_columns(const Geqrf& call, const select::Knobs& knobs);
+
+}  // namespace batchlas::ops

@@ -1,0 +1,43 @@
+// The families of a solver that factorises and then solves, each through an op of its own.
+#pragma once
+
+#include <algorithm>
+
+#include "ops/getrs/call.hh"
+#include "passes/drivers.hh"
+
+namespace batchlas::ops {
+
+/// `factorise(context, call)` runs the factorisation, and returns the `Step` that is left.
+/// The vendor's family lets the factorisation choose for itself too, and takes a large batch in chunks.
+template <class Step, class Call>
+std::vector<select::FamilyOf<Call>> after_factors(std::vector<select::FamilyOf<Call>> families,
+                                                  Step (*factorise)(select::Context&, const Call&)) {
+  using namespace select;
+  const auto in_steps = [=](Context& context, const Call& call, const Knobs&) {
+    const Step step = factorise(context, call);
+    if (!step.x.empty()) context.run(step);
+  };
+  const auto anything = [](const Context& context, const Call& call, const Knobs&) {
+    return precision_refusal(context, call.dtype());
+  };
+  families.push_back(ragged_too(family<Call>("steps", FamilyKind::Driver, {}, anything, in_steps)));
+
+  const Family solver = vendor_family<Solve>();
+  const auto can_run = [=](const Context& context, const Call& call, const Knobs& knobs) {
+    const Solve like{.factors = call.a, .b = call.b, .x = call.x, .cholesky = std::is_same_v<Step, Potrs>};
+    return solver.can_run(context, &like, knobs);
+  };
+  const auto in_chunks = [=](Context& context, const Call& call, const Knobs& knobs) {
+    const int64_t size = std::max<int64_t>((int64_t{1} << 26) / std::max<int64_t>(call.a.rows * call.a.rows, 1024), 1);
+    for_each_chunk(context, call.a.batch, size, [&](int64_t first, int64_t count) {
+      const Solve step = factorise(context, call.items(first, count));
+      if (!step.x.empty()) solver.run(context, &step, knobs);
+    });
+  };
+  families.push_back(family<Call>("vendor", FamilyKind::Vendor, {}, can_run, in_chunks));
+  families.back().linked = solver.linked;
+  return families;
+}
+
+}  // namespace batchlas::ops

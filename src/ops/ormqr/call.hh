@@ -1,0 +1,57 @@
+// A checked product with the Q of a QR factorisation, and the kernels that take it.
+#pragma once
+
+#include "passes/pass.hh"
+#include "select/kernel.hh"
+
+namespace batchlas::ops {
+
+/// out = Q c or Qᴴ c. The right side is in the operands' strides.
+struct Ormqr {
+  AnyMatrix v;  ///< A column for each reflector.
+  AnyMatrix tau;
+  AnyMatrix c;    ///< If not given, the first columns of the identity; then `out` may be `v`, and `adjoint` is false.
+  AnyMatrix out;  ///< May be `c`, and has the active rows of `v`.
+  bool adjoint = false;
+  bool conjugate = false;  ///< Of Q.
+
+  BATCHLAS_INLINE DType dtype() const { return out.dtype; }
+  BATCHLAS_INLINE int64_t order() const { return out.rows; }
+};
+
+struct Orgqr : Ormqr {};
+
+/// Writes the reflectors out as V, and as Y = V diag(conj(t)), where t are the factors of the product that is wanted.
+struct ExpandReflectors {
+  static constexpr const char* name = "expand reflectors";
+
+  Ormqr call;
+  AnyMatrix vectors;
+  AnyMatrix weighted;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return vectors; }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    using passes::get, passes::put;
+    if (at.row >= vectors.rows_of(at.item)) return;
+    const int64_t end = gpu::min(vectors.cols_of(at.item), at.col + passes::strip);
+    const int64_t count = gpu::min(call.tau.rows_of(at.item), vectors.rows_of(at.item));
+    BATCHLAS_UNROLL_BY(4)
+    for (; at.col < end; ++at.col) {
+      const bool stored = at.row > at.col && at.col < count;
+      const T entry =
+          stored ? gpu::conj_if(call.conjugate, get<T>(call.v, at)) : gpu::make<T>(at.row == at.col ? 1 : 0);
+      const T tau = at.col < count ? get<T>(call.tau, {at.col, 0, at.item}) : T{};
+      put(vectors, at, entry);
+      put(weighted, at, entry * gpu::conj_if(call.conjugate == call.adjoint, tau));
+    }
+  }
+};
+
+select::GpuKernel<Ormqr> ormqr_columns;
+
+template <simd::Isa>
+void ormqr_lanes(const Ormqr& call, const select::Knobs& knobs);
+
+}  // namespace batchlas::ops

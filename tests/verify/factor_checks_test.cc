@@ -1,0 +1,40 @@
+// Each check of a solve, an inverse or a QR factorisation fails a result that is wrong in one entry.
+#include <gtest/gtest.h>
+
+#include "cases/instance.hh"
+#include "verify/elements.hh"
+
+namespace batchlas::cases {
+namespace {
+
+TEST(FactorChecks, SeeAnErrorInEachResult) {
+  const Queue queue(Device("cpu"));
+  for (const auto& [op, settings, result] : {std::tuple{"potrs", "", "B"},
+                                             {"getrs", "trans=C", "B"},
+                                             {"getri", "", "C"},
+                                             {"inv", "", "C"},
+                                             {"gtsv", "", "B"},
+                                             {"cond", "", "conditions"},
+                                             {"det", "", "logs"},
+                                             {"det", "", "dets"},
+                                             {"det", "logs=0", "dets"},
+                                             {"geqrf", "m=9", "A"},
+                                             {"geqrf", "", "tau"},
+                                             {"ormqr", "side=R trans=T", "C"},
+                                             {"orgqr", "extra=2", "A"},
+                                             {"gels", "m=9", "B"},
+                                             {"gels", "m=3", "B"},
+                                             {"ortho", "against=2", "A"}}) {
+    for (const DType type : {DType::F64, DType::C128}) {
+      Instance instance(queue, Problem(find(op), type, 5, 2, settings));
+      instance.run();
+      EXPECT_EQ(instance.check(Instance::every_item).failure, "") << op;
+      const AnyMatrix found = instance[result];
+      verify::store(found, 0, found.cols - 1, 1, verify::load(found, 0, found.cols - 1, 1) * (1 + 1e-8));
+      EXPECT_FALSE(instance.check(Instance::every_item).passed()) << op << ' ' << settings << ' ' << result;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace batchlas::cases

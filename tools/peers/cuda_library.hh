@@ -1,0 +1,132 @@
+// The handles, operands and statuses of cuBLAS and cuSOLVER, as the peers use them.
+#pragma once
+
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include <cstdlib>
+#include <memory>
+#include <tuple>
+
+#include "batchlas/buffer.hh"
+#include "batchlas/errors.hh"
+#include "batchlas/scalar.hh"
+#include "runtime/queue_state.hh"
+#include "runtime/text.hh"
+
+namespace batchlas::tools::cuda {
+
+inline void check(cublasStatus_t status) {
+  if (status != CUBLAS_STATUS_SUCCESS) throw DeviceError(fmt::format("cuBLAS: {}", cublasGetStatusName(status)));
+}
+
+inline void check(cusolverStatus_t status) {
+  if (status != CUSOLVER_STATUS_SUCCESS)
+    throw DeviceError(fmt::format("cuSOLVER: status {}", static_cast<int>(status)));
+}
+
+/// Of a routine's four forms, the one for `T`.
+template <class T>
+auto pick(auto... forms) {
+  return std::get<static_cast<int>(dtype_of<T>) - static_cast<int>(DType::F32)>(std::tuple(forms...));
+}
+
+#define BATCHLAS_FORM(library, name) pick<T>(library##S##name, library##D##name, library##C##name, library##Z##name)
+#define BATCHLAS_JACOBI(name) \
+  pick<T>(cusolverDnSsy##name, cusolverDnDsy##name, cusolverDnChe##name, cusolverDnZhe##name)
+
+/// CUDA's name for a scalar type.
+template <class T>
+using Native = decltype(pick<T>(float{}, double{}, cuComplex{}, cuDoubleComplex{}));
+
+template <class T>
+Native<T> native(std::complex<double> value) {
+  if constexpr (is_complex(dtype_of<T>)) {
+    return {static_cast<Real<T>>(value.real()), static_cast<Real<T>>(value.imag())};
+  } else {
+    return static_cast<T>(value.real());
+  }
+}
+
+/// One queue's. It leaves the queue's device current.
+struct Handles {
+  static constexpr std::size_t workspace_bytes = std::size_t{32} << 20;
+
+  explicit Handles(const Queue& queue) : driver(queue.state().driver) {
+    for (const char* inexact : {"NVIDIA_TF32_OVERRIDE", "CUBLAS_EMULATE_SINGLE_PRECISION",
+                                "CUBLAS_EMULATE_DOUBLE_PRECISION", "CUBLAS_EMULATION_STRATEGY"}) {
+      unsetenv(inexact);
+    }
+    driver->make_current();
+    auto* stream = static_cast<cudaStream_t>(queue.native_handle());
+    check(cublasCreate(&blas));
+    check(cublasSetStream(blas, stream));
+    workspace = driver->allocate(workspace_bytes, Allocation::Release::WhenIdle);
+    if (workspace != nullptr) check(cublasSetWorkspace(blas, workspace, workspace_bytes));
+    check(cusolverDnCreate(&solver));
+    check(cusolverDnSetStream(solver, stream));
+    check(cusolverDnCreateParams(&parameters));
+    check(cusolverDnCreateSyevjInfo(&jacobi));
+  }
+  Handles(const Handles&) = delete;
+  Handles& operator=(const Handles&) = delete;
+  ~Handles() {
+    cusolverDnDestroySyevjInfo(jacobi);
+    cusolverDnDestroyParams(parameters);
+    cusolverDnDestroy(solver);
+    cublasDestroy(blas);
+    driver->free(workspace, Allocation::Release::WhenIdle);
+  }
+
+  static const Handles* of(const Queue& queue) { return &queue.state().attachment<Handles>(queue); }
+
+  std::shared_ptr<runtime::Driver> driver;
+  void* workspace = nullptr;
+  cublasHandle_t blas = nullptr;
+  cusolverDnHandle_t solver = nullptr;
+  cusolverDnParams_t parameters = nullptr;
+  syevjInfo_t jacobi = nullptr;
+};
+
+/// Device memory that a run keeps alive by capturing it.
+struct Memory {
+  WorkspaceLease lease;
+
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(lease.data());
+  }
+};
+
+/// An operand as the libraries take it.
+template <class T>
+struct Batch {
+  explicit Batch(const AnyMatrix& matrix)
+      : data(static_cast<Native<T>*>(matrix.data)),
+        rows(static_cast<int>(matrix.rows)),
+        cols(static_cast<int>(matrix.cols)),
+        count(static_cast<int>(matrix.batch)),
+        ld(static_cast<int>(matrix.ld)),
+        stride(matrix.stride) {}
+
+  /// With an array of pointers to its items on the device.
+  Batch(const Queue& queue, const AnyMatrix& matrix) : Batch(matrix) {
+    std::vector<Native<T>*> host(count);
+    for (int item = 0; item < count; ++item) host[item] = data + item * stride;
+    array = {queue.workspace(host.size() * sizeof(void*))};
+    queue.copy_bytes(array.as<void>(), static_cast<const void*>(host.data()), host.size() * sizeof(void*));
+    queue.wait();
+  }
+
+  Native<T>** pointers() const { return array.as<Native<T>*>(); }
+
+  Native<T>* data;
+  int rows;
+  int cols;
+  int count;
+  int ld;
+  int64_t stride;
+  Memory array{};
+};
+
+}  // namespace batchlas::tools::cuda
