@@ -30,7 +30,7 @@ struct TuneOptions {
   double tolerance = 10;  ///< Per cent, for the gate and the audit.
   int calls = 200;
   uint64_t seed = 1;
-  bool dense = false;
+  int dense = 0;
 };
 int tune(const TuneOptions& options);
 int gate(const TuneOptions& options);

@@ -10,26 +10,16 @@
 namespace batchlas::tools {
 namespace {
 
-/// A GPU's winner changes several times on the way from an idle device to a full one.
-constexpr int64_t filling_batches[] = {16, 64, 256, 512, 1024, 2048, 4096, 8192, 32768};
-/// A batch that leaves most of a GPU idle, and on a CPU some of the SIMD lanes.
-constexpr int64_t starving_batch = 32;
 constexpr int64_t least_items_per_thread = 8;
 
-/// A GPU's time steps up with each wave of blocks. These lie midway between the small powers of two, and then just past
-/// whole waves.
-std::vector<int64_t> batches_between(const Device& device) {
-  std::vector<int64_t> batches{23, 45, 91};
-  for (int waves = 1; device.is_gpu() && waves <= 8; waves *= 2)
-    batches.push_back(std::llround(1.04 * waves * device.compute_units()));
-  return batches;
-}
-
-std::vector<int64_t> default_batches(const cases::Grid& grid, const Device& device, bool dense) {
+/// A GPU's winner changes several times on the way from an idle device to a full one, and its time steps up with each
+/// wave of blocks. On a CPU a small batch leaves some of the SIMD lanes idle.
+std::vector<int64_t> default_batches(const cases::Grid& grid, const Device& device, int density) {
   std::set<int64_t> small(grid.small_batches.begin(), grid.small_batches.end());
-  small.insert(starving_batch);
-  if (device.is_gpu()) small.insert(std::begin(filling_batches), std::end(filling_batches));
-  if (dense) std::ranges::copy(batches_between(device), std::inserter(small, small.end()));
+  if (device.is_gpu()) small.insert({16, 64, 256, 1024, 4096, 32768});
+  if (!device.is_gpu() || density >= 1) small.insert(32);
+  if (density >= 1) small.insert({16, 64, 256, 512, 1024, 2048, 4096, 8192});
+  if (density >= 2) small.insert({20, 25, 40, 51, 81, 102, 152, 181, 215, 362, 724});
   std::vector<int64_t> batches(small.begin(), small.end());
   batches.push_back(full_batch);
   return batches;
@@ -60,14 +50,18 @@ const Tier& Tier::named(std::string_view name) {
       .gpu_operand_bytes = int64_t{128} << 20,
       .cpu_operand_bytes = int64_t{1} << 20,
       .worth_refining = 1.15,
-      .refinements = 2};
+      .refinements = 2,
+      .widest_step = 16,
+      .gpu_density = 0};
   static const Tier full{.name = "full",
                          .grid = &cases::Case::full,
                          .effort = {.least_rounds = 5, .most_rounds = 21, .seconds = 0.03, .hopeless = 2, .items = 64},
                          .gpu_operand_bytes = int64_t{256} << 20,
                          .cpu_operand_bytes = int64_t{32} << 20,
                          .worth_refining = 1.05,
-                         .refinements = 16};
+                         .refinements = 16,
+                         .widest_step = 0,
+                         .gpu_density = 1};
   for (const Tier* tier : {&quick, &full}) {
     if (tier->name == runtime::fold(name)) return *tier;
   }
@@ -84,16 +78,18 @@ int64_t Tier::saturating_batch(const Device& device, const cases::Problem& probl
 std::optional<cases::Problem> Series::at(int64_t n, const Tier& tier, const Device& device) const {
   cases::Problem cell = problem;
   cell.n = n;
-  const int64_t full = tier.saturating_batch(device, cell);
+  // With the same batches at every order, no call is drawn to another order's row by a nearer batch.
+  const int64_t full = int64_t{1} << std::lround(std::log2(tier.saturating_batch(device, cell)));
   if (problem.batch == full_batch) cell.batch = full;
-  return below_full && 2 * cell.batch > full ? std::nullopt : std::optional(cell);
+  return below_full && cell.batch >= full ? std::nullopt : std::optional(cell);
 }
 
 std::vector<Series> series_of(const cases::Case& op, const Tier& tier, const Scope& scope, const Device& device,
-                              bool dense) {
+                              int dense) {
   const cases::Grid& grid = op.*tier.grid;
   const auto orders = orders_of(scope, grid.orders);
-  const auto batches = batches_of(scope, default_batches(grid, device, dense));
+  const auto batches =
+      batches_of(scope, default_batches(grid, device, dense + (device.is_gpu() ? tier.gpu_density : 0)));
   std::vector<Series> list;
   if (orders.empty()) return list;
   for (const DType type : types_of(scope, device, {std::begin(cases::scalar_types), std::end(cases::scalar_types)})) {
@@ -133,6 +129,7 @@ void walk(const std::vector<int64_t>& orders, const Tier& tier, const std::funct
     const Ranked& low = ranked[gap.low];
     const Ranked& high = ranked[gap.high];
     if (gap.divisions == 0 || gap.high - gap.low < 2) continue;
+    if (gap.low >= 64 && gap.high - gap.low <= tier.widest_step) continue;
     if (std::max(regret(low, high), regret(high, low)) < tier.worth_refining) continue;
     const int64_t n = dividing_order(gap, low.front().spelling, can_run);
     ranked[n] = time(n);

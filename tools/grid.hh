@@ -19,6 +19,9 @@ struct Tier {
   int64_t cpu_operand_bytes;  ///< The same for each thread.
   double worth_refining;      ///< The least slow-down, as a factor, that more cells could prevent.
   int refinements;            ///< How many times a gap between orders is divided.
+  /// From order 64 on, cells this near stand for whole steps of a tiled kernel, and no order is added between them.
+  int widest_step;
+  int gpu_density;  ///< Is added to `dense`.
 
   /// Throws std::invalid_argument, listing the tiers.
   static const Tier& named(std::string_view name);
@@ -37,9 +40,9 @@ struct Series {
   std::optional<cases::Problem> at(int64_t n, const Tier& tier, const Device& device) const;
 };
 
-/// `dense` adds batches between the usual ones.
+/// Each level of `dense`, up to 2, adds batches between those of the level below.
 std::vector<Series> series_of(const cases::Case& op, const Tier& tier, const Scope& scope, const Device& device,
-                              bool dense);
+                              int dense);
 
 /// A cell's routes that passed, the fastest first. Empty if it has none.
 using Ranked = std::vector<select::Table::Entry>;

@@ -77,7 +77,7 @@ class Program {
     command.add_option("OP", tune_.scope.ops, "Ops (default: all)");
     add_scope(command, tune_.scope, "all", "the tier's");
     command.add_option("--tier", tune_.tier, "quick (the default) or full");
-    command.add_flag("--dense", tune_.dense, "Also time batches between the tier's");
+    command.add_flag("--dense", tune_.dense, "Also time batches between the tier's; twice for yet more");
     command.add_option("--out", tune_.folder,
                        "The folder of the tables and the ledger (default: BATCHLAS_TUNED_DIR, or tuned)");
     CLI::Option* fresh = command.add_flag("--fresh", tune_.fresh, "Time again what the ledger already has");

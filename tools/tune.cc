@@ -69,8 +69,11 @@ class Sweep {
   /// Verifies and times every candidate that can run, and reports those that fail.
   Cell time(const cases::Problem& problem, const Survey& routes) {
     const std::string& op = problem.op().name;
+    // A GPU's times vary less.
+    Effort effort = tier_.effort;
+    if (device().is_gpu()) effort.seconds /= 2;
     Cell cell{op, routes.key(), tier_.name, source_hash(op, device().is_gpu())};
-    for (const Outcome& outcome : race_routes(stopwatch_, problem, routes.runnable(), tier_.effort)) {
+    for (const Outcome& outcome : race_routes(stopwatch_, problem, routes.runnable(), effort)) {
       cell.entries.push_back({outcome.name, outcome.ns});
       if (!outcome.passed())
         Progress::say(fmt::format("FAILED {}: {}: {}", problem.describe(), outcome.name, outcome.failure));
@@ -156,6 +159,7 @@ class Tuner {
       failures_ += cell->entries.size() - passed_in(*cell).size();
       return update.rows.emplace_back(row_of(*cell)).entries;
     });
+    if ((op.*sweep_.tier().grid).orders.empty() && scope.orders.empty()) return;
     if (update.rows.empty())
       return Progress::say(fmt::format("{}: no cell has a route, so there is no table", op.name));
     Progress::say(fmt::format("{}: {} cells timed, {} from the ledger", update_table(folder_, update).string(), timed,

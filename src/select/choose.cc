@@ -181,6 +181,8 @@ class Selection {
 
   Refusal refusal(const Candidate& candidate) const {
     if (context_.ragged() && !candidate.family->takes_ragged) return "it does not take ragged batches";
+    if (candidate.family->kind == FamilyKind::Vendor && std::ranges::count(context_.callers(), &operation_) > 0)
+      return "the op's own driver is calling, and its parts are native too";
     return candidate.family->can_run(context_, call_, candidate.knobs);
   }
 

@@ -38,7 +38,8 @@ class Op final : public Operation {
 
 /// Wraps `can_run(context, call, knobs)` and `run(context, call, knobs)`.
 template <class Call>
-FamilyOf<Call> family(std::string name, FamilyKind kind, std::vector<Knob> knobs, auto can_run, auto run) {
+FamilyOf<Call> family(std::string name, FamilyKind kind, std::vector<Knob> knobs, const auto& can_run,
+                      const auto& run) {
   return {{std::move(name), kind, std::move(knobs),
            [=](const Context& context, const void* call, const Knobs& values) -> Refusal {
              return can_run(context, *static_cast<const Call*>(call), values);

@@ -15,7 +15,8 @@ using cases::Problem;
 TEST_P(Families, BitsDependOnNeitherPlaceNorPoison) {
   for (const int64_t n : by_device<Orders>({3, 10, 34}, {3, 10, 34}, {3, 6, 10, 22, 32, 34})) {
     if (n > 3 && !takes(n, by_device(4, 1, 1))) continue;
-    const Problem many = problem(n, variant(n % 3));
+    Problem many = problem(n, variant(n % 3));
+    if (many.ragged()) many.set("ragged", "0");  // An item's sizes would move with its place.
     const Items items = random_items(many, 3);
     const Bits first = check(many, items);
     // The size of the batch may change the routes that a driver calls.

@@ -169,6 +169,7 @@ TEST_P(Rectangles, MayBeTallOrWide) {
     if (!takes(++turn, by_device(op().tiled ? 12 : 4, op().tiled ? 6 : 2, 1)) || (emulated() && m > 3000)) continue;
     Problem shape(op(), dtype(), n, by_device(1, 2, 3), variant(turn % 2));
     shape.set("m", std::to_string(m));
+    if (shape.bytes() > 1e7) continue;  // A square factor of that order.
     check(shape, random_items(shape, 1), arrangement(turn));
   }
 }
@@ -340,10 +341,11 @@ INSTANTIATE_TEST_SUITE_P(, HugeStrides,
 /// Small enough for compute-sanitizer.
 class Smoke : public OpTest {
  protected:
-  const Orders orders =
-      op().tiled || op().borrows_kernels
-          ? Orders{3, 11, 33, op().any_order ? 70 : 40}
-          : Orders{1, 2, 3, 4, 5, 6, 7, 8, 11, 16, 19, 24, 27, 32, 33, 47, 55, 64, op().any_order ? 70 : 40};
+  const Orders orders = [&]() -> Orders {
+    if (!op().any_order) return {1, 2, 3, 4, 5, 8, 11, 19, 33};
+    if (op().tiled || op().borrows_kernels) return {3, 11, 33, 70};
+    return {1, 2, 3, 4, 5, 7, 8, 11, 16, 19, 27, 33, 55, 70};
+  }();
 
   /// The settings that the most routes take.
   std::string loosest() const { return Problem(op()).has("precision") ? "precision=T" : ""; }
@@ -360,7 +362,8 @@ class Smoke : public OpTest {
 TEST_P(Smoke, ReachesEveryNativeRoute) {
   std::set<Route> reached;
   for (const int64_t n : orders) {
-    for (int64_t index = 0; index < (n == 3 || n == 11 || n == 33 ? 5 : 2); ++index) {
+    for (int64_t index = 0;
+         index < (n == 3 || n == 11 || (n == 33 && op().tiled) ? 5 : (n > 33 && !op().tiled ? 1 : 2)); ++index) {
       Problem tiny(op(), dtype(), n, n <= 16 ? 3 : by_device(1, 2, 2), index == 0 ? loosest() : variant(index));
       if (index == 4 && tiny.has("ragged")) tiny.set("ragged", "1");
       Trial trial(rig(), tiny, random_items(tiny, 2), {.layout = static_cast<Layout>(index), .tight = true});

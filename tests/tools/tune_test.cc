@@ -105,10 +105,12 @@ TEST_F(Tune, ADenseRunTimesOnlyTheBatchesThatItAdds) {
   options.scope.batches = {};
   options.scope.orders = {"4"};
   run();
-  EXPECT_THAT(read(table), Not(HasSubstr("f32 4 45 ")));
-  options.dense = true;
-  EXPECT_THAT(run().text, HasSubstr("3 cells timed"));
-  EXPECT_THAT(read(table), ContainsRegex("\nf32 4 32 .*\nf32 4 45 "));
+  EXPECT_THAT(read(table), Not(HasSubstr("f32 4 64 ")));
+  options.dense = 1;
+  EXPECT_THAT(run().text, HasSubstr("8 cells timed"));
+  options.dense = 2;
+  EXPECT_THAT(run().text, HasSubstr("11 cells timed"));
+  EXPECT_THAT(read(table), ContainsRegex("\nf32 4 32 .*\nf32 4 40 "));
 }
 
 TEST_F(Tune, TheGateFailsOnASlowerOrWrongCellAndWritesNothing) {

@@ -53,7 +53,9 @@ Case define() {
                    "m=0", "ragged=1", "ragged=1 transA=C m=37 k=70 beta=2 out=1", "precision=T transB=T k=41"},
       .quick = quick_wide_grid({"", "transA=T", "transB=T k=8 beta=1", "k=32 beta=1", "ragged=1", "precision=T"})
                    .with({"transA=T k=8n"}, {16, 32, 64})
-                   .with({"transA=T m=32", "m=8n k=32 beta=1"}, {32, 64, 128}),
+                   .with({"transA=T m=32", "m=8n k=32 beta=1"}, {32, 64, 128})
+                   .with({"m=64 k=64 beta=1", "m=128 k=128 beta=1"}, {256, 512})
+                   .with({"m=256 k=256 beta=1"}, {512}),
       .full = full_wide_grid({"", "transA=T", "transB=T", "transA=T transB=T", "transB=T k=8 beta=1",
                               "transB=T k=32 beta=1", "k=8 beta=1", "k=32 beta=1", "k=128 beta=1 pad=3",
                               "transA=T k=8n", "ragged=1", "precision=T"}),
