@@ -38,6 +38,18 @@ void settle_threads() {
   while (std::chrono::steady_clock::now() < end) on_each_thread(simd::thread_count(), [](int, int64_t, int64_t) {});
 }
 
+/// A thread that slept during verification may wake on its partner's core. Until it is moved, each parallel region
+/// takes a whole time slice.
+void wake_threads() {
+  using namespace std::chrono;
+  const auto end = steady_clock::now() + milliseconds(50);
+  for (int prompt = 0; prompt < 3 && steady_clock::now() < end;) {
+    const auto start = steady_clock::now();
+    on_each_thread(simd::thread_count(), [](int, int64_t, int64_t) {});
+    prompt = steady_clock::now() - start < microseconds(500) ? prompt + 1 : 0;
+  }
+}
+
 /// An arm during a race.
 struct Runner {
   const Arm* arm;
@@ -122,6 +134,7 @@ std::vector<Outcome> race(Stopwatch& stopwatch, const std::vector<Arm>& arms, co
   for (const Arm& arm : arms)
     field.push_back({&arm, &outcomes.emplace_back(Outcome{arm.name, arm.instance->problem().batch})});
   for (Runner& runner : field) runner.guarded(stopwatch.queue(), [&] { runner.verify(stopwatch, effort); });
+  if (!stopwatch.queue().device().is_gpu()) wake_threads();
 
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(effort.seconds);
   for (int round = 0; round < effort.most_rounds; ++round) {

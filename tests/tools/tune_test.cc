@@ -107,7 +107,9 @@ TEST_F(Tune, ADenseRunTimesOnlyTheBatchesThatItAdds) {
   run();
   EXPECT_THAT(read(table), Not(HasSubstr("f32 4 64 ")));
   options.dense = 1;
-  EXPECT_THAT(run().text, HasSubstr("8 cells timed"));
+  // How many batches lie below the full one depends on the number of threads.
+  EXPECT_THAT(run().text, HasSubstr("cells timed, 2 from the ledger"));
+  EXPECT_THAT(read(table), ContainsRegex("\nf32 4 16 .*\nf32 4 32 .*\nf32 4 64 .*\nf32 4 256 "));
   options.dense = 2;
   EXPECT_THAT(run().text, HasSubstr("11 cells timed"));
   EXPECT_THAT(read(table), ContainsRegex("\nf32 4 32 .*\nf32 4 40 "));
