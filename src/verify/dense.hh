@@ -98,7 +98,8 @@ class Dense {
     if (count <= 1 || count >= cols_) return *this;
     Dense result(rows_, count);
     for (int64_t j = 0; j < count; ++j)
-      std::copy_n(&elements_[j * (cols_ - 1) / (count - 1) * rows_], rows_, &result(0, j));
+      std::copy_n(elements_.begin() + j * (cols_ - 1) / (count - 1) * rows_, rows_,
+                  result.elements_.begin() + j * rows_);
     return result;
   }
 
