@@ -25,19 +25,21 @@ LAYERS: dict[str, tuple[str, str]] = {
     "runtime": (r"src/runtime/", "stream types processor"),
     "kernel interface": (r"src/select/kernel\.hh", "stream processor"),
     "select": (r"src/select/", "stream types processor runtime kernel_interface"),
-    "drivers": (r"src/passes/(run|drivers)\.", "processor select passes"),
-    "passes": (r"src/passes/", "stream gpu device"),
+    "drivers": (r"src/passes/(run\w*|drivers)\.", "processor select passes"),
+    "cpu passes": (r"src/passes/cpu", "simd passes"),
+    "passes": (r"src/passes/", "stream gpu device processor"),
     "vendor": (r"src/vendor/", "stream gpu device types processor runtime kernel_interface select"),
     "verify": (r"src/verify/", "stream types processor runtime"),
     "cases": (
         r"src/cases/|src/ops/\w+/case\.cc",
         "stream types processor runtime select op_headers containers verify",
     ),
-    "calls": (r"src/ops/\w+/call\.hh", "stream gpu device kernel_interface passes"),
+    "calls": (r"src/ops/\w+/(call|steps\w*)\.hh", "stream gpu device kernel_interface passes"),
+    "shared drivers": (r"src/ops/\w+/scaled\.hh", "calls drivers"),
     "gpu kernels": (r"src/ops/\w+/gpu", "stream gpu device kernel_interface calls passes"),
-    "cpu kernels": (r"src/ops/\w+/cpu", "stream gpu device processor simd kernel_interface calls passes"),
-    "vendor routines": (r"src/ops/\w+/vendor", "stream types processor runtime select vendor calls drivers"),
-    "ops": (r"src/ops/", "stream types processor runtime kernel_interface select op_headers calls drivers"),
+    "cpu kernels": (r"src/ops/\w+/cpu", "stream gpu device processor simd kernel_interface calls passes cpu_passes"),
+    "vendor routines": (r"src/ops/\w+/vendor", "stream types processor runtime select vendor calls drivers shared_drivers"),
+    "ops": (r"src/ops/", "stream types processor runtime kernel_interface select op_headers calls drivers shared_drivers"),
 }
 KERNEL_LAYERS = {"stream", "gpu", "device", "simd", "passes", "calls", "gpu kernels", "cpu kernels", "kernel interface"}
 LIGHT_HEADERS = r"c(std(int|def|lib)|float|limits|string)|type_traits|utility|limits|([ei]mm|arm_)\w+\.h|omp\.h"
@@ -83,7 +85,7 @@ def line_faults(path: str, layer: str, code: str, op_names: re.Pattern[str]) -> 
 
 
 def main() -> int:
-    ops = sorted(folder.name for folder in (ROOT / "src/ops").iterdir() if folder.name not in ("copy", "norm"))
+    ops = sorted(folder.name for folder in (ROOT / "src/ops").iterdir() if folder.name not in ("copy", "norm", "weigh"))
     op_names = re.compile(rf"\b({'|'.join(ops)})\b", re.IGNORECASE)
     files = sorted(file for folder in ("include", "src") for file in (ROOT / folder).rglob("*.[ch][ch]"))
     faults = []

@@ -39,7 +39,7 @@ Arm peer_arm(const Peer& peer, cases::Instance& instance) {
     if (!prepared) prepared = prepare(instance.queue(), instance.problem(), instance.operands());
     prepared();
   };
-  return {.name = peer.name, .instance = &instance, .run = run, .team = 1};
+  return {.name = peer.name, .instance = &instance, .run = run, .team = 1, .approximate = peer.approximate};
 }
 
 class Benchmark {

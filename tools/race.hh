@@ -48,8 +48,9 @@ struct Arm {
   std::string name;
   cases::Instance* instance;
   std::function<void()> run{};
-  int team = 0;           ///< An arm is hopeless by comparison with those of its team.
-  bool favoured = false;  ///< Timed in full even if hopeless.
+  int team = 0;              ///< An arm is hopeless by comparison with those of its team.
+  bool favoured = false;     ///< Timed in full even if hopeless.
+  bool approximate = false;  ///< A large residual is reported, but is no failure.
 };
 
 /// An arm that runs the instance with its op pinned to `route`.

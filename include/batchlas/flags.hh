@@ -8,11 +8,13 @@ enum class Uplo : char { Lower = 'L', Upper = 'U' };
 enum class Side : char { Left = 'L', Right = 'R' };
 enum class Diag : char { NonUnit = 'N', Unit = 'U' };
 
-/// Whether an eigensolver computes vectors as well as values.
-enum class Job : char { None = 'N', Vectors = 'V' };
+/// Which vectors are computed beside the values. An eigensolver takes `None` or `Vectors`. `gesvd` takes `None`, `Thin`
+/// for as many as there are singular values, or `All` for a square matrix of them.
+enum class Job : char { None = 'N', Vectors = 'V', Thin = 'T', All = 'A' };
 
-/// `One` is the largest sum of moduli down a column, `Inf` along a row, and `Max` the largest modulus.
-enum class Norm : char { Frobenius = 'F', One = 'O', Inf = 'I', Max = 'M' };
+/// `One` is the largest sum of moduli down a column, `Inf` along a row, `Max` the largest modulus, and
+/// `Spectral` the largest singular value.
+enum class Norm : char { Frobenius = 'F', One = 'O', Inf = 'I', Max = 'M', Spectral = 'S' };
 
 /// How two matrices are combined, entry by entry.
 enum class Combine : char { Add = 'A', Multiply = 'M', Divide = 'D' };

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "batchlas/linalg_factors.hh"
+#include "batchlas/linalg_spectra.hh"
 
 namespace batchlas::linalg {
 
@@ -23,30 +24,15 @@ struct SolveOptions {
   Span<int32_t> info{};
 };
 
-struct EighOptions {
-  Uplo uplo = Uplo::Lower;  ///< The triangle that is read.
-  Span<int32_t> info{};
-};
-
-template <Scalar T>
-struct EighResult {
-  Vector<Real<T>> eigenvalues;
-  Matrix<T> eigenvectors;
-};
-
 namespace erased {
 Event matmul_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
                   const MatmulOptions& options);
 Event cholesky_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& factor, const CholeskyOptions& options);
 Event solve_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, const SolveOptions& options);
-/// Values only, if `v` is not given.
-Event eigh_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const AnyMatrix& v, const EighOptions& options);
 
 Storage matmul(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const MatmulOptions& options);
 Storage cholesky(Queue& queue, const AnyMatrix& a, const CholeskyOptions& options);
 Storage solve(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const SolveOptions& options);
-std::pair<Storage, Storage> eigh(Queue& queue, const AnyMatrix& a, const EighOptions& options);
-Storage eigvalsh(Queue& queue, const AnyMatrix& a, const EighOptions& options);
 
 /// alpha A combined with beta B, entry by entry.
 Event combine_into(Queue& queue, Combine how, Number alpha, const AnyMatrix& a, Number beta, const AnyMatrix& b,
@@ -90,27 +76,6 @@ Event solve_into(Queue& queue, MatrixOf<T> a, MatrixOf<T> b, MatrixView<T> x, co
 template <Scalar T>
 Event solve_into(Queue& queue, MatrixOf<T> a, VectorOf<T> b, VectorView<T> x, const SolveOptions& options = {}) {
   return erased::solve_into(queue, a, b, x, options);
-}
-
-/// Ascending eigenvalues, and eigenvectors as columns, of real symmetric or Hermitian items.
-template <Scalar T>
-EighResult<std::remove_const_t<T>> eigh(Queue& queue, MatrixView<T> a, const EighOptions& options = {}) {
-  auto [w, v] = erased::eigh(queue, a, options);
-  return {Vector<Real<T>>(std::move(w)), Matrix<std::remove_const_t<T>>(std::move(v))};
-}
-template <Scalar T>
-Event eigh_into(Queue& queue, MatrixOf<T> a, VectorView<Real<T>> w, MatrixView<T> v, const EighOptions& options = {}) {
-  return erased::eigh_into(queue, a, w, v, options);
-}
-
-/// The eigenvalues alone.
-template <Scalar T>
-Vector<Real<T>> eigvalsh(Queue& queue, MatrixView<T> a, const EighOptions& options = {}) {
-  return Vector<Real<T>>(erased::eigvalsh(queue, a, options));
-}
-template <Scalar T>
-Event eigvalsh_into(Queue& queue, MatrixView<T> a, VectorView<Real<T>> w, const EighOptions& options = {}) {
-  return erased::eigh_into(queue, a, w, {}, options);
 }
 
 // Entry by entry, on operands of one shape and type. A batch of one is shared, as in `matmul`, and the result of an

@@ -87,7 +87,7 @@ struct EntrywiseOptions {
 /// The error in `result` = alpha op(A) combined with beta B, entry by entry, over ε times the size of its terms.
 Ratios entrywise(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& result, const EntrywiseOptions& options = {});
 
-/// The relative error in each item's norm, over √n ε.
+/// The relative error in each item's norm, over √n ε, or n ε for the spectral one.
 Ratios norms(const AnyMatrix& a, const AnyMatrix& norms, Norm kind = Norm::Frobenius);
 
 /// ‖A − L Lᴴ‖ or ‖A − Uᴴ U‖ over n ε ‖A‖, from the `uplo` triangles. Infinite unless the factor's diagonal is real and
@@ -124,10 +124,21 @@ Ratios determinants(const AnyMatrix& a, const AnyMatrix& dets, const AnyMatrix& 
 /// unitary, over n ε. Infinite unless the diagonal of R is real.
 Ratios qr(const AnyMatrix& a, const AnyMatrix& factors, const AnyMatrix& tau, int64_t sample = 0);
 
+/// Which op has stored some reflectors.
+struct Factor {
+  /// `geqrf`, `sytrd`, `sytrd_sy2sb`, `sytrd_sb2st`, and the two of `gebrd`.
+  enum Kind : uint8_t { Qr, Tridiagonal, Band, Chased, BidiagonalQ, BidiagonalP };
+
+  Kind kind = Qr;
+  Uplo uplo = Uplo::Lower;
+  int64_t kd = 1;  ///< Of a `Chased` one, which has no `tau`.
+};
+
 struct ReflectionOptions {
   Side side = Side::Left;
   Transpose trans = Transpose::NoTrans;
   int64_t sample = 0;
+  Factor factor{};
 };
 
 /// The error in `result` = op(Q) C or C op(Q) over n ε ‖C‖, where Q is the product of the reflectors. A `c` that is not
@@ -147,10 +158,35 @@ Ratios orthonormal_basis(const AnyMatrix& a, const AnyMatrix& q, const AnyMatrix
 Ratios orthogonality(const AnyMatrix& q);
 
 /// The worse of ‖A V − V diag(w)‖ over n ε ‖A‖ and the orthogonality of V, for a Hermitian A read from its `uplo`
-/// triangle. Infinite unless `w` ascends.
-Ratios eigenpairs(const AnyMatrix& a, const AnyMatrix& w, const AnyMatrix& vectors, Uplo uplo = Uplo::Lower);
-/// The largest distance from an entry of `w` to the eigenvalue of the same rank, over n ε ‖A‖. Infinite unless `w`
-/// ascends.
-Ratios eigenvalues(const AnyMatrix& a, const AnyMatrix& w, Uplo uplo = Uplo::Lower);
+/// triangle and any number of its eigenpairs. Infinite unless `w` ascends.
+Ratios eigenpairs(const AnyMatrix& a, const AnyMatrix& w, const AnyMatrix& vectors, Uplo uplo = Uplo::Lower,
+                  int64_t sample = 0);
+/// The largest distance from an entry of `w` to the eigenvalue of the same rank, counted from `first`, over n ε ‖A‖.
+/// Infinite unless `w` ascends. With a `sample`, a whole spectrum of more than 64 values is judged by their sum and the
+/// sum of their squares.
+Ratios eigenvalues(const AnyMatrix& a, const AnyMatrix& w, Uplo uplo = Uplo::Lower, int64_t sample = 0,
+                   int64_t first = 0);
+/// For `sygv`: the worse of ‖A X − B X diag(w)‖ over n ε times the size of its terms, and of ‖I − Xᴴ B X‖ likewise.
+/// If `vectors` is not given, the error in `w` over n ε ‖B⁻¹‖ (‖A‖ + ‖B‖ ‖w‖).
+Ratios generalised_eigenpairs(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& w, const AnyMatrix& vectors,
+                              Uplo uplo = Uplo::Lower, int64_t sample = 0);
+
+/// The worst of ‖A V − U diag(s)‖ and ‖Aᴴ U − V diag(s)‖ over n ε ‖A‖, and of the orthogonality of U and V. Unless both
+/// are given, it judges `s` as `eigenvalues` does, and a given side as the eigenvectors of A Aᴴ or Aᴴ A. Infinite
+/// unless `s` descends and is not negative.
+Ratios svd(const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u = {}, const AnyMatrix& vh = {},
+           int64_t sample = 0);
+
+/// For the results of `sytrd`, `sytrd_sy2sb`, `sytrd_sb2st` and `gebrd`: the worse of ‖A P − Q B‖ over n ε ‖A‖, where B
+/// is the reduced matrix, and of how far a reflector is from unitary. `chased_band` compares the eigenvalues if it is
+/// given no `reflectors`.
+Ratios tridiagonal_form(const AnyMatrix& a, const AnyMatrix& reflectors, const AnyMatrix& d, const AnyMatrix& e,
+                        const AnyMatrix& tau, Uplo uplo = Uplo::Lower, int64_t sample = 0);
+Ratios band_form(const AnyMatrix& a, const AnyMatrix& reflectors, const AnyMatrix& band, const AnyMatrix& tau,
+                 Uplo uplo = Uplo::Lower, int64_t sample = 0);
+Ratios chased_band(const AnyMatrix& band, const AnyMatrix& reflectors, const AnyMatrix& d, const AnyMatrix& e,
+                   int64_t sample = 0);
+Ratios bidiagonal_form(const AnyMatrix& a, const AnyMatrix& reflectors, const AnyMatrix& d, const AnyMatrix& e,
+                       const AnyMatrix& tauq, const AnyMatrix& taup, int64_t sample = 0);
 
 }  // namespace batchlas::verify

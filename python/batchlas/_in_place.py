@@ -23,7 +23,7 @@ def in_place(op: str, arrays: Mapping[str, tuple[Array, int]], options: Mapping[
             raise TypeError(f"{op}: {name} must be a {framework.name} array as {first} is, not {type(array).__name__}")
         framework.admit(op, name, array)
         dtype = framework.dtype(array)
-        if name in ("info", "pivots"):
+        if name in ("info", "counts", "pivots"):
             if dtype != INT32:
                 raise TypeError(f"{op}: {name} is of type {array.dtype}; it must be int32")
         elif dtype not in REAL_OF:

@@ -21,7 +21,7 @@ def product(left: Shape, right: Shape, dtype: DType) -> Job:
         raise ValueError(f"matmul: x1 has the shape {left} and x2 {right}; they need a shared inner dimension")
     batch = common_batch("matmul", ("x1", "x2"), left[:-2], right[:-2])
     shape = (left[-2] if len(left) > 1 else 1, right[-1] if len(right) > 1 else 1)
-    return Job(_steps.multiply, ("N",), batch, ((shape, dtype),))
+    return Job(_steps.multiply, ("N", "N"), batch, ((shape, dtype),))
 
 
 @_remembered
@@ -75,3 +75,29 @@ def spectrum(function: str, a: Shape, dtype: DType, uplo: str) -> Job:
     if function == "eigvalsh":
         return Job(_steps.eigenvalues, (uplo,), a[:-2], (values,))
     return Job(_steps.eigenpairs, (uplo,), a[:-2], (values, (a[-2:], dtype)))
+
+
+@_remembered
+def generalised_spectrum(function: str, a: Shape, b: Shape, dtype: DType, uplo: str) -> Job:
+    job, b = spectrum(function, a, dtype, uplo), square_shape(function, "b", b)
+    if b[-1] != a[-1]:
+        raise ValueError(f"{function}: a has the shape {tuple(a)} and b {b}; they need one order")
+    step = _steps.generalised_eigenvalues if function == "eigvalsh" else _steps.generalised_eigenpairs
+    return job._replace(step=step, batch=common_batch(function, ("a", "b"), job.batch, b[:-2]))
+
+
+@_remembered
+def singular(function: str, a: Shape, dtype: DType, job: str) -> Job:
+    """The values and, unless the job is "N", U and Vh."""
+    a = matrix_shape(function, "a", a)
+    (m, n), k = a[-2:], min(a[-2:])
+    values = ((k,), REAL_OF[dtype])
+    if job == "N":
+        return Job(_steps.singular_values, (), a[:-2], (values,))
+    u, vh = ((m, m), (n, n)) if job == "A" else ((m, k), (k, n))
+    return Job(_steps.singular_triplets, (job,), a[:-2], (values, (u, dtype), (vh, dtype)))
+
+
+@_remembered
+def measure(function: str, step: Callable[..., int], a: Shape, dtype: DType, kind: str) -> Job:
+    return Job(step, (kind,), matrix_shape(function, "x", a)[:-2], (((1,), REAL_OF[dtype]),))

@@ -1,15 +1,16 @@
 """The eigenvalue functions of ``batchlas.linalg``."""
 
+import functools
 import math
 import numbers
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from . import _jobs, _steps
-from ._arguments import INT32, as_matrices, letter
+from ._arguments import INT32, as_arrays, as_matrices, common_batch, common_type, letter
 from ._config import Device
 from ._frameworks import Array, DType, Job
 from ._ragged import is_ragged, map_ragged
@@ -23,35 +24,48 @@ class EighResult(NamedTuple):
     eigenvectors: Array
 
 
-def _spectral_job(function: str, a: Array, dtype: DType, triangle: str) -> Job:
-    uplo = triangle if triangle == "L" else letter(function, "UPLO", triangle, _TRIANGLES)
-    return _jobs.spectrum(function, a.shape, dtype, uplo)
+def _uplo(function: str, triangle: str) -> str:
+    return triangle if triangle == "L" else letter(function, "UPLO", triangle, _TRIANGLES)
 
 
-def _subset(function: str, bounds: Sequence[int], order: int) -> slice:
+def _subset(function: str, name: str, bounds: Sequence[int], order: int) -> slice:
     try:
         low, high = map(operator.index, bounds)
     except (TypeError, ValueError):
-        raise ValueError(f"{function}: subset_by_index is {bounds!r}; it must be two integers") from None
+        raise ValueError(f"{function}: {name} is {bounds!r}; it must be two integers") from None
     if not 0 <= low <= high < order:
-        raise ValueError(f"{function}: subset_by_index is {bounds!r}; it needs 0 <= first <= last < {order}")
+        raise ValueError(f"{function}: {name} is {bounds!r}; it needs 0 <= first <= last < {order}")
     return slice(low, high + 1)
 
 
 def _spectrum(
-    function: str, a: Array, triangle: str, bounds: Sequence[int] | None, check: bool, device: object
+    function: str, a: Array, b: Array, triangle: str, bounds: Sequence[int] | None, check: bool, device: object
 ) -> Sequence[Array]:
-    framework, a, dtype = as_matrices(function, a)
-    job = _spectral_job(function, a, dtype, triangle)
-    subset = None if bounds is None else _subset(function, bounds, a.shape[-1])
-    results = compute(framework, job, (a,), function + ": Eigenvalues did not converge", check, device)
+    reason = function + ": Eigenvalues did not converge"
+    if b is None:
+        framework, a, dtype = as_matrices(function, a)
+        inputs, job = [a], _jobs.spectrum(function, a.shape, dtype, _uplo(function, triangle))
+    else:
+        framework, (a, b), dtypes = as_arrays(function, ("a", "b"), a, b)
+        dtype = framework.available(common_type(*dtypes))
+        inputs = [framework.convert(a, dtype), framework.convert(b, dtype)]
+        job = _jobs.generalised_spectrum(function, a.shape, b.shape, dtype, _uplo(function, triangle))
+        reason += ", or b is not positive definite"
+    subset = None if bounds is None else _subset(function, "subset_by_index", bounds, a.shape[-1])
+    results = compute(framework, job, inputs, reason, check, device)
     return results if subset is None else [result[..., subset] for result in results]
+
+
+def _ragged_spectrum(function: Callable[..., Any], a: Array, b: Array, **options: Any) -> Any:
+    each = functools.wraps(function)(lambda a, b=None: function(a, b=b, **options))
+    return map_ragged(each, {"a": a} if b is None else {"a": a, "b": b})
 
 
 def eigh(
     a: Array,
     UPLO: str = "L",
     *,
+    b: Array | None = None,
     subset_by_index: Sequence[int] | None = None,
     check: bool = True,
     device: str | Device | None = None,
@@ -61,25 +75,71 @@ def eigh(
     Only the triangle ``UPLO``, "L" or "U", is read. Each vector has its largest component real and positive. As in
     SciPy, ``subset_by_index=(first, last)`` keeps those pairs, both included; all are computed. The ``info`` of a
     failed item is -1 if it is not finite, and positive if it did not converge.
+
+    With a positive definite ``b`` it solves ``a @ v = b @ v * w``, for vectors with ``v.H @ b @ v = I``. An ``info``
+    above ``n`` is then ``n`` plus that of ``cholesky(b)``.
     """
     if is_ragged(a):
         options = {"UPLO": UPLO, "subset_by_index": subset_by_index, "check": check, "device": device}
-        return EighResult(*map_ragged(eigh, {"a": a}, **options))
-    return EighResult(*_spectrum("eigh", a, UPLO, subset_by_index, check, device))
+        return EighResult(*_ragged_spectrum(eigh, a, b, **options))
+    return EighResult(*_spectrum("eigh", a, b, UPLO, subset_by_index, check, device))
 
 
 def eigvalsh(
     a: Array,
     UPLO: str = "L",
     *,
+    b: Array | None = None,
     subset_by_index: Sequence[int] | None = None,
     check: bool = True,
     device: str | Device | None = None,
 ) -> Array:
     """The eigenvalues of ``eigh``, without the work for the vectors."""
     if is_ragged(a):
-        return map_ragged(eigvalsh, {"a": a}, UPLO=UPLO, subset_by_index=subset_by_index, check=check, device=device)
-    return _spectrum("eigvalsh", a, UPLO, subset_by_index, check, device)[0]
+        return _ragged_spectrum(eigvalsh, a, b, UPLO=UPLO, subset_by_index=subset_by_index, check=check, device=device)
+    return _spectrum("eigvalsh", a, b, UPLO, subset_by_index, check, device)[0]
+
+
+def eigh_tridiagonal(
+    d: Array,
+    e: Array,
+    eigvals_only: bool = False,
+    select: Literal["a", "v", "i"] = "a",
+    select_range: Sequence[Any] | None = None,
+    check_finite: bool = True,
+    *,
+    check: bool = True,
+    device: str | Device | None = None,
+) -> Any:
+    """As ``eigh`` for real tridiagonal matrices: the diagonals ``d``, ``(..., n)``, and ``e``, ``(..., n - 1)``.
+
+    ``select="i"`` computes only the pairs from ``select_range[0]`` to ``select_range[1]``. "v" keeps those above the
+    first bound and up to the second, and takes one matrix; ``batchlas.ops.stebz`` takes a batch. ``check_finite`` has
+    no effect.
+    """
+    name = "eigh_tridiagonal"
+    framework, (d, e), dtypes = as_arrays(name, ("d", "e"), d, e)
+    dtype = framework.available(common_type(*dtypes))
+    if dtype.kind == "c":
+        raise TypeError(f"{name}: d and e must be real, not {dtype}")
+    if d.ndim == 0 or e.ndim == 0 or e.shape[-1] != max(d.shape[-1] - 1, 0):
+        raise ValueError(f"{name}: d has the shape {tuple(d.shape)} and e {tuple(e.shape)}; e must be one shorter")
+    batch = common_batch(name, ("d", "e"), tuple(d.shape[:-1]), tuple(e.shape[:-1]))
+    which = letter(name, "select", select, {"All": "A", "Value": "V", "Index": "I"})
+    if which != "A" and (select_range is None or len(select_range) != 2):
+        raise ValueError(f"{name}: select_range is {select_range!r}; it must be two bounds")
+    if which == "V" and batch:
+        raise ValueError(f"{name}: select='v' takes one matrix, as items may differ in their count")
+    n, bounds = d.shape[-1], () if select_range is None else select_range
+    subset = _subset(name, "select_range", bounds, n) if which == "I" else slice(None, n)
+    count = subset.stop - (subset.start or 0)
+    step = _steps.tridiagonal_eigenvalues if eigvals_only else _steps.tridiagonal_eigenpairs
+    job = Job(step, (subset.start,), batch, (((count,), dtype), ((n, count), dtype))[: 1 if eigvals_only else 2])
+    columns = [framework.xp.broadcast_to(framework.convert(x, dtype), (*batch, x.shape[-1]))[..., None] for x in (d, e)]
+    results = compute(framework, job, columns, name + ": Eigenvalues did not converge", check, device)
+    if which == "V":
+        results = [result[..., (results[0] > bounds[0]) & (results[0] <= bounds[1])] for result in results]
+    return results[0] if eigvals_only else EighResult(*results)
 
 
 def _power_of(function: object) -> float | None:
@@ -121,13 +181,13 @@ def hermitian_function(
     name = "hermitian_function"
     power = _power_of(function)
     framework, a, dtype = as_matrices(name, a)
-    job, xp = _spectral_job(name, a, dtype, UPLO), framework.xp
+    job, xp = _jobs.spectrum(name, a.shape, dtype, _uplo(name, UPLO)), framework.xp
     values, vectors, info = run(framework, job._replace(outputs=(*job.outputs, INFO)), (a,), device)
     with np.errstate(all="ignore"):
         mapped = _scalar_function(xp, values, function, power, dtype)
         outside = ~xp.isfinite(mapped)
         scaled = vectors * framework.fill_nan(mapped, outside)[..., None, :]
-    product = Job(_steps.multiply, ("C",), job.batch, job.outputs[1:])
+    product = Job(_steps.multiply, ("N", "C"), job.batch, job.outputs[1:])
     (result,) = run(framework, product, (scaled, vectors), device)
     if check:
         info = framework.convert(xp.where(info != 0, info, outside.sum(-1)), INT32)

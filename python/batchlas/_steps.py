@@ -18,8 +18,8 @@ INFO = ((), INT32)
 """``info`` as one of a job's outputs."""
 
 
-def multiply(site: "Site", trans_b: str, a: object, b: object, c: object) -> int:
-    return _core.gemm(site, a, b, c, transB=trans_b)
+def multiply(site: "Site", trans_a: str, trans_b: str, a: object, b: object, c: object) -> int:
+    return _core.gemm(site, a, b, c, transA=trans_a, transB=trans_b)
 
 
 def factor_cholesky(site: "Site", uplo: str, a: object, factor: object, info: object = None) -> int:
@@ -69,6 +69,46 @@ def eigenvalues(site: "Site", uplo: str, a: object, w: object, info: object = No
 
 def eigenpairs(site: "Site", uplo: str, a: object, w: object, vectors: object, info: object = None) -> int:
     return _core.syev(site, a, w, jobz="V", uplo=uplo, info=info, out=vectors)
+
+
+def generalised_eigenvalues(site: "Site", uplo: str, a: object, b: object, w: object, info: object = None) -> int:
+    return _core.sygv(site, a, b, w, jobz="N", uplo=uplo, info=info)
+
+
+def generalised_eigenpairs(
+    site: "Site", uplo: str, a: object, b: object, w: object, vectors: object, info: object = None
+) -> int:
+    return _core.sygv(site, a, b, w, uplo=uplo, info=info, out=vectors)
+
+
+def tridiagonal_eigenvalues(site: "Site", first: int | None, d: object, e: object, w: object, info: object = None) -> int:
+    if first is None:
+        return _core.stedc(site, d, e, jobz="N", info=info, out=w)
+    return _core.stebz(site, d, e, w, first=first, info=info)
+
+
+def tridiagonal_eigenpairs(
+    site: "Site", first: int | None, d: object, e: object, w: object, z: object, info: object = None
+) -> int:
+    if first is None:
+        return _core.stedc(site, d, e, z, info=info, out=w)
+    return max(_core.stebz(site, d, e, w, first=first), _core.stein(site, d, e, w, z, info=info))
+
+
+def singular_values(site: "Site", a: object, s: object, info: object = None) -> int:
+    return _core.gesvd(site, a, s, jobu="N", jobvh="N", info=info)
+
+
+def singular_triplets(site: "Site", job: str, a: object, s: object, u: object, vh: object, info: object = None) -> int:
+    return _core.gesvd(site, a, s, u, vh, jobu=job, jobvh=job, info=info)
+
+
+def norm(site: "Site", kind: str, a: object, norms: object) -> int:
+    return _core.norm(site, a, norms, kind=kind)
+
+
+def condition(site: "Site", kind: str, a: object, conditions: object) -> int:
+    return _core.cond(site, a, conditions, kind=kind)
 
 
 def run(framework: Framework, job: Job, inputs: Sequence[Array], device: object) -> Sequence[Array]:

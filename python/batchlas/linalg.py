@@ -18,30 +18,43 @@ from ._config import Device
 from ._errors import LinAlgError
 from ._factors import QRResult, SlogdetResult, cholesky, det, lu_factor, qr, slogdet
 from ._frameworks import Array
+from ._norms import cond, matrix_norm
 from ._ragged import is_ragged, map_ragged
+from ._singular import SVDResult, lstsq, matrix_rank, pinv, polar, svd, svdvals
 from ._solvers import cho_solve, inv, lu_solve, solve, solve_triangular
-from ._spectra import EighResult, eigh, eigvalsh, hermitian_function
+from ._spectra import EighResult, eigh, eigh_tridiagonal, eigvalsh, hermitian_function
 from ._steps import run
 
 __all__ = [
     "EighResult",
     "LinAlgError",
     "QRResult",
+    "SVDResult",
     "SlogdetResult",
     "cho_solve",
     "cholesky",
+    "cond",
     "det",
     "eigh",
+    "eigh_tridiagonal",
     "eigvalsh",
+    "gpu",
     "hermitian_function",
     "inv",
+    "lstsq",
     "lu_factor",
     "lu_solve",
     "matmul",
+    "matrix_norm",
+    "matrix_rank",
+    "pinv",
+    "polar",
     "qr",
     "slogdet",
     "solve",
     "solve_triangular",
+    "svd",
+    "svdvals",
 ]
 
 

@@ -23,8 +23,12 @@ class Call {
 
   /// Each reads an operand, whose leading axes must broadcast to the batch. None stands for one that is not given.
   AnyMatrix matrix(const char* name, nb::handle object) { return operand(name, object, 2); }
-  AnyMatrix vector(const char* name, nb::handle object) { return operand(name, object, 1); }
+  /// One that has all axes of the batch may be a column.
+  AnyMatrix vector(const char* name, nb::handle object) {
+    return operand(name, object, !object.is_none() && Tensor::of(object).shape.size() == batch_.size() + 2 ? 2 : 1);
+  }
   Span<int32_t> info(const char* name, nb::handle object) { return indices(name, object, batch_); }
+  Span<int32_t> counts(const char* name, nb::handle object) { return indices(name, object, batch_); }
   /// The pivots of the first operand.
   Span<int32_t> pivots(const char* name, nb::handle object) { return indices(name, object, pivots_shape()); }
   /// The same as an input, which may have a last axis of 1.

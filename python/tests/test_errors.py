@@ -109,6 +109,6 @@ def test_a_result_too_large_for_memory_leaves_the_package_usable():
 
 
 def test_a_call_that_nothing_can_run_gives_each_reason():
-    # Reproducible mode leaves out the vendors, and the native kernels end at 64.
-    with batchlas.reproducible(), pytest.raises(batchlas.NoRouteError, match="(?s)no route can run .* n=65 .*order"):
-        linalg.eigvalsh(np.eye(65))
+    column = np.empty((2**30 + 1, 1), np.float32)  # Never touched, and so never backed by memory.
+    with pytest.raises(batchlas.NoRouteError, match=r"(?s)no route can run .*blocked.*more than 2\^30 rows"):
+        batchlas.ops.gebrd(column, *(np.empty(size, np.float32) for size in (1, 0, 1, 1)))

@@ -8,7 +8,7 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 
-from batchlas import LinAlgError, _core, linalg
+from batchlas import LinAlgError, linalg
 from support import (
     DTYPES,
     adjoint,
@@ -124,7 +124,7 @@ def test_scipy_takes_the_lu_factors(dtype):
     assert_close(a @ scipy.linalg.lu_solve(linalg.lu_factor(a), b), b)
 
 
-@given(batches, orders, dtypes, layouts, st.sampled_from("LUlu"), seeds)
+@given(batches, any_orders, dtypes, layouts, st.sampled_from("LUlu"), seeds)
 def test_eigh(batch, order, dtype, layout, triangle, seed):
     a = random((*batch, order, order), dtype, seed)
     a = a + adjoint(a)
@@ -189,7 +189,6 @@ def test_mixed_types_promote_as_in_numpy():
     assert linalg.matmul([[2**53 + 1]], [[1]]).tolist() == [[2**53 + 1]]
 
 
-@pytest.mark.skipif(not any("LAPACK" in name for name in _core.vendor_libraries()), reason="it needs LAPACK")
 def test_large_orders():
     a, b = positive((2,), 100), random((100, 3))
     assert_close(linalg.matmul(a, b), a @ b)

@@ -129,8 +129,12 @@ enum class Structure : uint8_t {
   FullRank,
   Independent,  ///< Well conditioned, of any shape.
   Orthonormal,
-  Reflectors,  ///< Below the diagonal each column has the norm 1.
-  Weights,     ///< The tau of such reflectors, which makes none of them lengthen a vector.
+  Reflectors,       ///< Below the diagonal each column has the norm 1.
+  Weights,          ///< The tau of such reflectors, which makes none of them lengthen a vector.
+  ShortReflectors,  ///< No row or column is longer than 1.
+  AnyRank,          ///< For singular values.
+  Diagonal,         ///< Of a tridiagonal or bidiagonal spectral problem, beside "e".
+  Derived,          ///< The case's `derive` writes it.
 };
 
 /// What the written part of an item holds when its `info` is not 0.
@@ -240,6 +244,8 @@ struct Case {
   Grid full{};
   /// The promise besides accuracy, such as a sign, that an item with an `info` of 0 breaks; or null.
   const char* (*broken_promise)(const Problem&, const Operands& after, int64_t item) = nullptr;
+  /// Writes the `Derived` inputs of one item on the host from its others; or null.
+  void (*derive)(const Problem&, const Operands& item) = nullptr;
   bool any_order = false;        ///< Native routes take orders above 64 too.
   bool tiled = false;            ///< It has many routes that take every call.
   bool borrows_kernels = false;  ///< Another op's tests reach the same kernels, so this one's may be fewer.

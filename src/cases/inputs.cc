@@ -60,6 +60,13 @@ void make_reflectors(const AnyMatrix& a, int64_t item) {
   }
 }
 
+void shorten(const AnyMatrix& a, int64_t item) {
+  const double shrink = 1 / std::sqrt(2.0 * static_cast<double>(std::max(a.rows, a.cols)));
+  for (int64_t j = 0; j < a.cols; ++j) {
+    for (int64_t i = 0; i < a.rows; ++i) store(a, i, j, item, load(a, i, j, item) * shrink);
+  }
+}
+
 /// Some are 0, and the others within 1/2 of 1/2.
 void make_weights(const AnyMatrix& tau, int64_t item) {
   for (int64_t k = 0; k < tau.rows; ++k) {
@@ -91,6 +98,7 @@ void generate(const Operand& operand, const AnyMatrix& host, uint64_t seed) {
       store(host, k, k, item, std::abs(load(host, k, k, item)));  // As in a Cholesky factor.
     if (operand.structure == Orthonormal) make_orthonormal(host, item);
     if (operand.structure == Reflectors) make_reflectors(host, item);
+    if (operand.structure == ShortReflectors) shorten(host, item);
     if (operand.structure == Weights) make_weights(host, item);
     if (definite || operand.structure == Structure::Hermitian) make_hermitian(host, item, definite);
   }

@@ -63,7 +63,9 @@ Instance::Instance(const Queue& queue, const Problem& problem, uint64_t seed)
 
   std::byte* unused = memory_.data();
   const auto take = [&](std::size_t bytes) { return std::exchange(unused, unused + aligned(bytes)); };
-  for (Operand& operand : operands_) {
+  Operands inputs(problem);
+  storage_.reserve(inputs.end() - inputs.begin());
+  for (auto on_host = inputs.begin(); Operand & operand : operands_) {
     Storage& storage = storage_.emplace_back();
     operand.matrix.data = take(bytes_of(operand.matrix, problem.batch));
 
@@ -73,8 +75,11 @@ Instance::Instance(const Queue& queue, const Problem& problem, uint64_t seed)
     host.data = storage.host.data();
     if (operand.reads != Part::None) generate(operand, host, seed);
     storage.distinct = take(storage.host.size());
-    queue.copy_bytes(storage.distinct, host.data, storage.host.size());
+    (on_host++)->matrix = host;
   }
+  for (int64_t item = 0; problem.op().derive != nullptr && item < distinct; ++item)
+    problem.op().derive(problem, inputs.item(item));
+  for (const Storage& storage : storage_) queue.copy_bytes(storage.distinct, storage.host.data(), storage.host.size());
   const ActiveSizes sizes(problem, [](int64_t item) { return item; });
   if (!sizes.lists().empty()) {
     const std::size_t bytes = sizes.lists().size() * sizeof(int32_t);

@@ -49,8 +49,9 @@ std::optional<std::complex<double>> parse_complex(std::string_view text) {
 /// The LAPACK letter of a folded letter or name of flags.hh, or 0.
 char parse_letter(std::string_view text) {
   for (const std::string_view name :
-       {"notrans", "trans", "conjtrans", "lower", "upper", "left", "right", "nonunit",  "unit",   "none", "vectors",
-        "exact",   "tf32",  "frobenius", "one",   "inf",   "max",  "add",   "multiply", "divide", "all"}) {
+       {"notrans", "trans", "conjtrans", "lower",  "upper", "left",      "right",   "nonunit",
+        "unit",    "none",  "vectors",   "exact",  "tf32",  "frobenius", "one",     "inf",
+        "max",     "add",   "multiply",  "divide", "all",   "thin",      "spectral"}) {
     if (!text.empty() && name.starts_with(text)) return static_cast<char>(name.front() - 'a' + 'A');
   }
   return 0;

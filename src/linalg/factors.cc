@@ -3,13 +3,6 @@
 #include "runtime/text.hh"
 
 namespace batchlas::linalg::erased {
-namespace {
-
-Storage temporary(const char* name, const Queue& queue, DType dtype, int64_t rows, int64_t cols, int64_t batch) {
-  return allocate(name, queue, dtype, rows, cols, batch, Allocation::Release::InStreamOrder);
-}
-
-}  // namespace
 
 Event inv_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& inverse, const LuOptions& options) {
   return batchlas::erased::inv(queue, a, inverse, {options.info});

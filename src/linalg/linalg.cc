@@ -41,25 +41,6 @@ Storage solve(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const SolveO
   return x;
 }
 
-Event eigh_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const AnyMatrix& v, const EighOptions& options) {
-  return batchlas::erased::syev(
-      queue, a, w,
-      {.jobz = v.given() ? Job::Vectors : Job::None, .uplo = options.uplo, .info = options.info, .out = v});
-}
-
-std::pair<Storage, Storage> eigh(Queue& queue, const AnyMatrix& a, const EighOptions& options) {
-  Storage w = allocate("eigh", queue, real_type(a.dtype), a.rows, 1, a.batch);
-  Storage v = allocate("eigh", queue, a.dtype, a.rows, a.cols, a.batch);
-  eigh_into(queue, a, w.view, v.view, options);
-  return {std::move(w), std::move(v)};
-}
-
-Storage eigvalsh(Queue& queue, const AnyMatrix& a, const EighOptions& options) {
-  Storage w = allocate("eigvalsh", queue, real_type(a.dtype), a.rows, 1, a.batch);
-  eigh_into(queue, a, w.view, {}, options);
-  return w;
-}
-
 Event combine_into(Queue& queue, Combine how, Number alpha, const AnyMatrix& a, Number beta, const AnyMatrix& b,
                    const AnyMatrix& c) {
   return batchlas::erased::elementwise(queue, shared(a, c.batch), shared(b, c.batch), {how, alpha, beta, c});

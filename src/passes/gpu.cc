@@ -1,7 +1,10 @@
 #include "passes/gpu.hh"
 
+#include "passes/diagonals.hh"
+#include "passes/gpu_crew.hh"
 #include "passes/move.hh"
 #include "passes/pivots.hh"
+#include "passes/spectra.hh"
 #include "passes/status.hh"
 
 namespace batchlas::passes {
@@ -11,5 +14,10 @@ template void run_on_gpu(const gpu::Stream&, const Rescale&);
 template void run_on_gpu(const gpu::Stream&, const TracePivots&);
 template void run_on_gpu(const gpu::Stream&, const MergeInfo&);
 template void run_on_gpu(const gpu::Stream&, const CheckDiagonal&);
+
+template void run_crews_on_gpu(const gpu::Stream&, const Normalise&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const CopyBand&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const Deliver&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const NormaliseDiagonals&, const CrewBlocks&);
 
 }  // namespace batchlas::passes

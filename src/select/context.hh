@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "batchlas/queue.hh"
@@ -46,6 +47,14 @@ class Context {
   template <class Call>
   void run(const Call& call) {
     run(operation_for<Call>(), &call);
+  }
+
+  /// The same for a call on scratch that has no active sizes, even if the outermost call's operands have.
+  template <class Call>
+  void run_uniform(const Call& call) {
+    const bool ragged = std::exchange(ragged_, false);
+    run(call);
+    ragged_ = ragged;
   }
 
   /// A launch or a vendor call that a driver makes itself: `work()` is left out of the sizing walk, and shows under

@@ -1,5 +1,6 @@
 // Entrywise arithmetic, and norms.
 #include "verify/judge.hh"
+#include "verify/sturm.hh"
 
 namespace batchlas::verify {
 
@@ -41,6 +42,10 @@ Ratios norms(const AnyMatrix& a, const AnyMatrix& norms, Norm kind) {
   judge.require("the norms", norms, 1, 1, real_type(a.dtype));
   return judge.each([&]<class W>(W, int64_t item) {
     const Dense<W> entries(kind == Norm::Inf ? a.transposed() : a, item);
+    if (kind == Norm::Spectral) {
+      const long double exact = singular_value(entries, 0);
+      return judge.ratio(std::abs(exact - load(norms, 0, 0, item).real()), exact);
+    }
     typename Dense<W>::Real squares = 0;
     typename Dense<W>::Real largest = 0;
     for (int64_t at = 0; at < a.rows * a.cols; ++at) {

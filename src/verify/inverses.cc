@@ -1,5 +1,6 @@
 // Inverses, and the numbers whose error depends on one.
 #include "verify/judge.hh"
+#include "verify/sturm.hh"
 
 namespace batchlas::verify {
 namespace {
@@ -34,6 +35,7 @@ struct Inversion {
 
 template <class W>
 long double norm_of(const Dense<W>& a, Norm kind) {
+  if (kind == Norm::Spectral) return singular_value(a, 0);
   if (kind != Norm::Frobenius) return (kind == Norm::Inf ? a.adjoint() : a).norm();
   long double squares = 0;
   for (int64_t j = 0; j < a.cols(); ++j) {

@@ -1,47 +1,9 @@
 // QR factorisations, and what is made of them.
 #include "verify/judge.hh"
+#include "verify/reflectors.hh"
 
 namespace batchlas::verify {
 namespace {
-
-/// The Q that a QR factorisation stores.
-template <class W>
-class Reflectors {
- public:
-  Reflectors(const AnyMatrix& factors, const AnyMatrix& tau, int64_t item)
-      : v_(factors.block(0, 0, factors.rows, tau.rows), item, [](int64_t i, int64_t j) { return i > j; }),
-        tau_(tau, item) {
-    for (int64_t k = 0; k < v_.cols(); ++k) v_(k, k) = 1;
-  }
-
-  Dense<W> applied_to(Dense<W> c, bool adjoint = false) const {
-    for (int64_t done = 0; done < v_.cols(); ++done) {
-      const int64_t k = adjoint ? done : v_.cols() - 1 - done;
-      for (int64_t j = 0; j < c.cols(); ++j) {
-        W weight = 0;
-        for (int64_t i = k; i < c.rows(); ++i) weight += times(conjugate(v_(i, k)), c(i, j));
-        weight = times(weight, adjoint ? conjugate(tau_(k, 0)) : tau_(k, 0));
-        for (int64_t i = k; i < c.rows(); ++i) c(i, j) -= times(v_(i, k), weight);
-      }
-    }
-    return c;
-  }
-
-  /// The largest ‖I − Hᴴ H‖₂.
-  long double departure() const {
-    long double most = 0;
-    for (int64_t k = 0; k < v_.cols(); ++k) {
-      long double square = 0;
-      for (int64_t i = k; i < v_.rows(); ++i) square += std::norm(v_(i, k));
-      most = larger(most, std::abs(std::norm(tau_(k, 0)) * square - 2 * std::real(tau_(k, 0))) * square);
-    }
-    return most;
-  }
-
- private:
-  Dense<W> v_;
-  Dense<W> tau_;
-};
 
 template <class W>
 Dense<W> conjugated(const Dense<W>& a) {
@@ -105,8 +67,14 @@ Ratios reflection(const AnyMatrix& reflectors, const AnyMatrix& tau, const AnyMa
                   const ReflectionOptions& options) {
   const Judge judge("reflection", "the result", result);
   const bool right = options.side == Side::Right;
-  judge.require("the reflectors", reflectors, right ? result.cols : result.rows, reflectors.cols);
-  judge.require("tau", tau, std::min({tau.rows, reflectors.rows, reflectors.cols}), 1);
+  const int64_t order = right ? result.cols : result.rows;
+  const Factor::Kind kind = options.factor.kind;
+  const bool square = kind == Factor::Tridiagonal || kind == Factor::Band || kind == Factor::Chased;
+  judge.require("the reflectors", reflectors, kind == Factor::BidiagonalP ? reflectors.rows : order,
+                square || kind == Factor::BidiagonalP ? order : reflectors.cols);
+  const int64_t weights = kind == Factor::Tridiagonal ? std::max<int64_t>(order - 1, 0)
+                                                      : std::min({tau.rows, reflectors.rows, reflectors.cols});
+  if (kind != Factor::Chased) judge.require("tau", tau, weights, 1);
   if (c.given()) judge.require("C", c, result.rows, result.cols);
   return judge.each([&]<class W>(W, int64_t item) {
     // C op(Q) is the adjoint of op(Q)ᴴ Cᴴ, and Qᵀ C the conjugate of Qᴴ conj(C).
@@ -115,8 +83,8 @@ Ratios reflection(const AnyMatrix& reflectors, const AnyMatrix& tau, const AnyMa
       return (options.trans == Transpose::Trans ? conjugated(x) : x).sampled(options.sample);
     };
     const auto given = turned(c.given() ? Dense<W>(c, item) : Dense<W>::identity(result.rows, result.cols));
-    const auto exact =
-        Reflectors<W>(reflectors, tau, item).applied_to(given, right != (options.trans != Transpose::NoTrans));
+    const auto exact = Reflectors<W>(reflectors, tau, item, options.factor)
+                           .applied_to(given, right != (options.trans != Transpose::NoTrans));
     return judge.ratio((turned({result, item}) - exact).norm(), given.norm());
   });
 }

@@ -91,6 +91,7 @@ class BadCalls : public OpTest {
 TEST_P(BadCalls, OfEachOperand) {
   for_each_trial([&](Trial& trial) {
     for (const Operand& operand : trial.on_device()) {
+      if (operand.matrix.empty()) continue;
       for (const auto& [name, make] : mistakes_for(operand, trial.on_device()))
         expect_rejection(trial, name, operand, make);
       if (!queue().device().is_gpu()) continue;
@@ -103,8 +104,9 @@ TEST_P(BadCalls, OfEachOperand) {
 TEST_P(BadCalls, WithOperandsThatShareMemory) {
   for_each_trial([&](Trial& trial) {
     for (const Operand& output : trial.on_device()) {
+      if (output.matrix.empty()) continue;
       for (const Operand& other : trial.on_device()) {
-        if (output.writes == Part::None || &other == &output) continue;
+        if (output.writes == Part::None || &other == &output || other.matrix.empty()) continue;
         // "out" may be the very operand that it stands in for, as may any operand of elementwise, but not a shifted
         // view of it.
         const bool may_be_same = output.name == "out" || other.name == "out" || op().name == "elementwise";

@@ -30,8 +30,7 @@ TEST_P(Families, BitsDependOnNeitherPlaceNorPoison) {
 }
 
 TEST_P(Calls, GiveTheSameBitsFourTimes) {
-  const bool full_size =
-      on_gpu() || (dtype() == DType::C64 && operand_a(problem(1)).structure == cases::Structure::Hermitian);
+  const bool full_size = on_gpu() || (dtype() == DType::C64 && op().name == "syev");
   const Problem repeated = emulated() ? problem(10) : problem(40, "", full_size ? 512 : 1);
   Trial trial(rig(), repeated, random_items(repeated, 3), {.nan_poison = true});
   const Bits first = check(trial);

@@ -23,11 +23,6 @@ std::vector<Target> targets(const std::vector<TestDevice>& devices, const std::f
   return list;
 }
 
-std::vector<Target> targets(const std::vector<TestDevice>& devices, cases::Structure structure) {
-  return targets(devices,
-                 [=](const Target& target) { return operand_a(cases::Problem(*target.op)).structure == structure; });
-}
-
 void OpTest::SetUp() {
   use(GetParam().device);
   rig_ = std::make_unique<Rig>(queue());

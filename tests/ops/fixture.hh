@@ -24,8 +24,6 @@ struct Target {
 /// Every case that is `wanted` in every type on each device.
 std::vector<Target> targets(const std::vector<TestDevice>& devices,
                             const std::function<bool(const Target&)>& wanted = {});
-/// Those whose operand "A" has this structure.
-std::vector<Target> targets(const std::vector<TestDevice>& devices, cases::Structure structure);
 
 /// An op that borrows its kernels meets each instruction set and emulator profile in one or two of the types.
 bool is_dealt(const Target& target);

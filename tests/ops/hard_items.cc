@@ -36,13 +36,15 @@ class Catalogue {
     if (a_.reads == cases::Part::None) return {};
     using enum Structure;
     const auto is = [&](auto... structures) { return ((a_.structure == structures) || ...); };
-    if (is(General, RealDiagonal, Hermitian, PositiveDefinite, Nonsingular, FullRank)) for_every_structure();
+    if (is(General, AnyRank, RealDiagonal, Hermitian, PositiveDefinite, Nonsingular, FullRank)) for_every_structure();
     if (is(Triangular)) for_substitution();
     if (is(Factors)) for_factors();
     if (is(Tridiagonal)) for_tridiagonal();
     if (is(Independent)) for_vectors();
-    if (is(Reflectors)) add("reflectors along the axes", [](Index, Index) { return 0; });
-    if (is(Hermitian)) for_eigensolvers();
+    if (is(Reflectors, ShortReflectors)) add("reflectors along the axes", [](Index, Index) { return 0; });
+    if (is(Hermitian, AnyRank)) for_spectra();
+    if (is(AnyRank)) for_singular_values();
+    if (is(Diagonal)) for_diagonals();
     if (is(PositiveDefinite)) for_cholesky();
     if (is(Nonsingular)) for_elimination();
     if (is(General) && cases::Operands(problem_)["tau"].given()) for_qr();
@@ -78,14 +80,19 @@ class Catalogue {
   void for_every_structure() {
     const double condition = hard_condition(problem_.dtype);
     // Rounding the entries must leave a definite matrix definite, and a regular one regular.
-    const double small = 1 / (a_.structure == Structure::Hermitian ? condition : condition / 32);
+    const double small =
+        1 / (a_.structure == Structure::Hermitian || a_.structure == Structure::AnyRank ? condition : condition / 32);
     add("the identity", [](Index i, Index j) { return i == j ? 1 : 0; });
     add("a graded diagonal", [&](Index i, Index j) { return i == j ? std::pow(condition, fraction(i, n_)) : 0; });
-    add_tridiagonal("the second difference", [](Index) { return 2; }, [](Index) { return -1; });
+    add_tridiagonal(
+        "the second difference", [](Index) { return 2; }, [](Index) { return -1; });
     add_spectrum("one large value", [&](Index k) { return k == 0 ? 1 : small; });
     add_spectrum("one small value", [&](Index k) { return k == 0 ? small : 1; });
     add_spectrum("geometric values", [&](Index k) { return std::pow(small, fraction(k, n_)); });
     add_spectrum("arithmetic values", [&](Index k) { return 1 - fraction(k, n_) * (1 - small); });
+    if (a_.structure == Structure::Hermitian || a_.structure == Structure::AnyRank)
+      add_spectrum("values of a uniform logarithm",
+                   [&](Index k) { return std::pow(small, std::fmod(0.618 * k * k, 1)); });
     for (const double grade : {condition, 1 / condition}) {
       Entries& a = add(grade > 1 ? "graded downwards" : "graded upwards").a();
       a = graded(a, grade);
@@ -159,7 +166,7 @@ class Catalogue {
     add_spectrum("rank one", [](Index k) { return k == 0 ? 3 : 0; });
   }
 
-  void for_eigensolvers() {
+  void for_spectra() {
     const double huge = std::pow(10.0, hard_exponent(problem_.dtype));
     const auto sign = [](Index k) { return k % 2 == 0 ? 1 : -1; };
     add("zeros", [](Index, Index) { return 0; });
@@ -189,6 +196,65 @@ class Catalogue {
         [&](Index k) { return (k + 1) % piece == 0 ? std::sqrt(roundoff()) : 1; });
     if (is_complex(problem_.dtype)) {
       add("imaginary entries", [](Index i, Index j) { return Entry(0, i == j ? 0 : (i > j ? 1 : -1)); });
+    }
+  }
+
+  void for_singular_values() {
+    const double condition = hard_condition(problem_.dtype);
+    const Entries random = random_item(problem_, 3).a();
+    for_vectors();
+    add("a zero row", [&](Index i, Index j) { return i == a_.rows / 2 ? 0 : random(i, j); });
+    add("a zero column", [&](Index i, Index j) { return j == 0 ? 0 : random(i, j); });
+    add("1, 2, 3, ... by rows", [&](Index i, Index j) { return i * a_.cols + j + 1; });
+    add("multiples of a rotation", [](Index i, Index j) { return i / 2 != j / 2 ? 0 : (i == j ? 3 : 4 * (i - j)); });
+    add("graded rows", [&](Index i, Index j) { return random(i, j) * std::pow(condition, fraction(i, a_.rows)); });
+    add("graded columns", [&](Index i, Index j) { return random(i, j) / std::pow(condition, fraction(j, a_.cols)); });
+    add("Kahan's matrix", [](Index i, Index j) { return i > j ? 0 : std::pow(0.8, i) * (i == j ? 1 : -0.6); });
+    add("a Jordan block", [](Index i, Index j) { return j == i + 1 ? 1 : 0; });
+    add_spectrum("half of full rank", [&](Index k) { return 2 * k < n_ ? 1 + k : 0; });
+  }
+
+  void add_diagonals(std::string label, const std::function<double(Index)>& d, const std::function<double(Index)>& e) {
+    Item& item = add(std::move(label));
+    item.a() = tabulate(a_.rows, 1, [&](Index i, Index) { return d(i); });
+    item.inputs.at("e") = tabulate(item.inputs.at("e").rows(), 1, [&](Index i, Index) { return e(i); });
+  }
+
+  void for_diagonals() {
+    const Index n = a_.rows;
+    const double huge = std::pow(10.0, hard_exponent(problem_.dtype));
+    const auto constant = [](double value) { return [=](Index) { return value; }; };
+    const auto wave = [](Index k) { return std::cos(k * k + 1); };
+    add_diagonals("zeros", constant(0), constant(0));
+    add_diagonals("the identity", constant(1), constant(0));
+    add_diagonals("minus the identity", constant(-1), constant(0));
+    add_diagonals("a zero diagonal", constant(0), constant(1));
+    add_diagonals("the second difference", constant(2), constant(-1));
+    add_diagonals("couplings of a rounding", constant(1), constant(3 * roundoff()));
+    add_diagonals("tiny couplings", constant(1), constant(1 / huge));
+    add_diagonals("a tiny diagonal", constant(1 / huge), wave);
+    add_diagonals(
+        "some zeros on the diagonal", [&](Index k) { return k % 4 == 1 ? 0 : wave(k); }, constant(0.5));
+    add_diagonals(
+        "equal blocks", [&](Index k) { return wave(k % 3); }, [](Index k) { return k % 3 == 2 ? 0 : 1; });
+    add_diagonals(
+        "Wilkinson's matrix", [&](Index k) { return std::abs(k - (n - 1) / 2.0); }, constant(1));
+    add_diagonals("Clement's matrix", constant(0), [&](Index k) { return std::sqrt((k + 1) * (n - k - 1)); });
+    const Index piece = n >= 42 ? 21 : 5;
+    for (const double glue : {std::sqrt(roundoff()), 30 * roundoff()}) {
+      add_diagonals(
+          fmt::format("Wilkinson matrices glued by {:.0e}", glue),
+          [&](Index k) { return std::abs(k % piece - piece / 2); },
+          [&](Index k) { return (k + 1) % piece == 0 ? glue : 1; });
+    }
+    for (const double grade : {roundoff(), 1 / roundoff(), 1 / huge}) {
+      const auto graded = [&](Index k) { return wave(k) * std::pow(grade, fraction(k, n)); };
+      add_diagonals(fmt::format("graded by {:.0e}", grade), graded, graded);
+    }
+    for (const double scale : {huge, 1 / huge}) {
+      add_diagonals(
+          fmt::format("scaled by {:.0e}", scale), [&](Index k) { return scale * wave(k); },
+          [&](Index k) { return scale * wave(k + 7); });
     }
   }
 

@@ -23,6 +23,9 @@ class Failures {
   Items list() && {
     if (a_.reads == cases::Part::None || steps() == 0) return {};
     if (a_.structure == Structure::Tridiagonal) return std::move(*this).for_tridiagonal();
+    if (a_.structure == Structure::Hermitian || a_.structure == Structure::AnyRank ||
+        a_.structure == Structure::Diagonal)
+      return std::move(*this).for_spectra();
     if (random_item(problem_, 0).inputs.contains("B") && !cases::Operands(problem_)["B"].empty())
       add("NaN in B", 0, 0).inputs.at("B")(0, 0) = nan;
     not_finite(nan, "NaN", 0, 0);
@@ -31,11 +34,7 @@ class Failures {
     not_finite(infinity, "Inf", a_.rows - 1, a_.cols - 1);
     not_finite(-infinity, "-Inf", a_.rows / 2, 0);
     if (is_complex(problem_.dtype) && steps() > 1) not_finite({0.5, nan}, "an imaginary NaN", 1, 0);
-    if (a_.structure == Structure::Hermitian) {
-      fill("ones with one Inf", 1, -1).a()(steps() / 2, steps() / 2) = infinity;
-      add("diag(NaN, 1, ...)", -1, -1).a() =
-          tabulate(steps(), steps(), [](int64_t i, int64_t j) { return i != j ? 0 : (i == 0 ? nan : 1); });
-    } else if (is_factorised()) {
+    if (is_factorised()) {
       singular();
     } else if (has_info()) {
       dependent();
@@ -63,6 +62,33 @@ class Failures {
       item.a()(k, 0) = 0;
       if (k > 0) item.inputs.at("du")(k - 1, 0) = 0;
       if (k + 1 < n) item.inputs.at("dl")(k, 0) = 0;
+    }
+    return std::move(items_);
+  }
+
+  /// The first entry is the only one that is sure to be active in a ragged batch.
+  Items for_spectra() && {
+    if (problem_.has("k") && problem_.size("k") == 0) return {};
+    const auto spoil = [&](Item& item, Entry value, int64_t i, int64_t j) {
+      item.a()(i, j) = value;
+      if (a_.structure == Structure::Hermitian) item.a()(j, i) = std::conj(value);
+    };
+    spoil(add("NaN in the first entry", -1, -1), nan, 0, 0);
+    spoil(fill("ones after an Inf", 1, -1), infinity, 0, 0);
+    add("diag(NaN, 1, ...)", -1, -1).a() =
+        tabulate(a_.rows, a_.cols, [](int64_t i, int64_t j) { return i != j ? 0 : (i == 0 ? nan : 1); });
+    if (problem_.ragged()) return std::move(items_);
+    spoil(add("NaN in the last row", -1, -1), nan, a_.rows - 1, a_.cols / 2);
+    spoil(add("NaN in the last column", -1, -1), nan, a_.rows / 3, a_.cols - 1);
+    spoil(add("Inf in the last entry", -1, -1), infinity, a_.rows - 1, a_.cols - 1);
+    spoil(add("-Inf in the first column", -1, -1), -infinity, a_.rows / 2, 0);
+    if (is_complex(a_.dtype) && steps() > 1) spoil(add("an imaginary NaN", -1, -1), {0.5, nan}, 1, 0);
+    if (a_.structure == Structure::Diagonal && a_.rows > 1)
+      add("NaN beside the diagonal", -1, -1).inputs.at("e")(a_.rows - 2, 0) = nan;
+    if (items_.front().inputs.contains("B")) {
+      const int32_t k = steps() / 2;
+      add("an indefinite B", steps() + k + 1, steps() + k + 1).inputs.at("B")(k, k) = -1;
+      add("NaN in B", steps() + 1, steps() + 1).inputs.at("B")(0, 0) = nan;
     }
     return std::move(items_);
   }
@@ -102,7 +128,7 @@ class Failures {
     if (a_.structure == Structure::Factors && has_info() && i == j) item.least_info = item.most_info = i + 1;
     if (a_.structure == Structure::FullRank || a_.structure == Structure::Independent)
       item.least_info = item.most_info = (a_.rows < a_.cols ? i : j) + 1;
-    if (a_.structure != Structure::Hermitian && !is_factorised()) return;
+    if (!is_factorised()) return;
     if (a_.structure == Structure::Nonsingular) {
       // Whether a NaN wins the search for a pivot is open, so it may take some steps to reach the diagonal.
       item.least_info = std::min(j + 1, steps());
@@ -110,7 +136,7 @@ class Failures {
       return;
     }
     item.a()(j, i) = std::conj(value);
-    item.least_info = item.most_info = a_.structure == Structure::Hermitian ? -1 : std::max(i, j) + 1;
+    item.least_info = item.most_info = std::max(i, j) + 1;
   }
 
   void singular() {

@@ -91,6 +91,7 @@ class Trial {
   void arrange();
   void place_on_device(const std::vector<Piece>& regions);
   void attach_sizes();
+  void derive_inputs(Item& item) const;
   void write_inputs();
   std::size_t source_of(int64_t item) const;
   void upload();

@@ -18,7 +18,8 @@ constexpr int64_t far_elements = int64_t{1} << 30;
 Operand* shared_operand(cases::Operands& operands, int64_t salt) {
   std::vector<Operand*> inputs;
   for (Operand& operand : operands) {
-    if (operand.reads != Part::None && operand.writes == Part::None && operand.dtype != DType::I32)
+    if (operand.reads != Part::None && operand.writes == Part::None && operand.dtype != DType::I32 &&
+        operand.structure != cases::Structure::Derived)
       inputs.push_back(&operand);
   }
   return inputs.empty() ? nullptr : inputs[salt % inputs.size()];
@@ -144,7 +145,26 @@ void Trial::attach_sizes() {
   sizes.attach(on_device_, sizes_on_device_.data());
 }
 
+void Trial::derive_inputs(Item& item) const {
+  cases::Problem single = problem_;
+  single.batch = 1;
+  cases::Operands operands(single);
+  std::vector<std::vector<uint32_t>> memory;
+  for (Operand& operand : operands) {
+    if (operand.reads == Part::None) continue;
+    void* const data = memory.emplace_back(rounded(operand, item.inputs.at(operand.name), 0)).data();
+    operand.matrix = AnyMatrix::packed(data, operand.dtype, operand.rows, operand.cols, 1);
+  }
+  problem_.op().derive(single, operands);
+  for (const Operand& operand : operands) {
+    if (operand.structure == cases::Structure::Derived) item.inputs.at(operand.name) = Entries(operand.matrix, 0);
+  }
+}
+
 void Trial::write_inputs() {
+  for (Item& item : items_) {
+    if (problem_.op().derive != nullptr) derive_inputs(item);
+  }
   for (const Operand& operand : inputs_) {
     if (operand.reads == Part::None) continue;
     std::vector<std::vector<uint32_t>> sources;

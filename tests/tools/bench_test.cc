@@ -85,10 +85,10 @@ class EveryPeer : public ToolTest, public testing::WithParamInterface<const char
 TEST_P(EveryPeer, PassesVerificationWithEveryOption) {
   const std::string device = GetParam();
   if (device == "gpu" && !Device::default_device().is_gpu()) GTEST_SKIP() << "there is no GPU";
-  for (const char* cells :
-       {"gemm --set '' --set transA=C,transB=T,alpha=2+1i,beta=-1,m=5,k=7,pad=3", "potrf --set '' --set uplo=U,pad=1",
-        "posv --set '' --set uplo=U,nrhs=3,pad=2", "getrf --set '' --set m=5,pad=1",
-        "gesv --set '' --set trans=C,nrhs=2,pad=1", "syev --set '' --set jobz=N,uplo=U"}) {
+  for (const char* cells : {"gemm --set '' --set transA=C,transB=T,alpha=2+1i,beta=-1,m=5,k=7,pad=3",
+                            "potrf --set '' --set uplo=U,pad=1", "posv --set '' --set uplo=U,nrhs=3,pad=2",
+                            "getrf --set '' --set m=5,pad=1", "gesv --set '' --set trans=C,nrhs=2,pad=1",
+                            "syev --set '' --set jobz=N,uplo=U", "gesvd --set '' --set jobu=N,jobvh=N,m=9"}) {
     const Output output = program(fmt::format(
         "bench {} --device {} --type f32,f64,c64,c128 --n 3,9 --batch 37 --mib 0.1 --csv results.csv", cells, device));
     ASSERT_EQ(output.status, 0) << output.text;

@@ -11,6 +11,7 @@
 #include "batchlas/buffer.hh"
 #include "batchlas/errors.hh"
 #include "batchlas/scalar.hh"
+#include "peers/peers.hh"
 #include "runtime/queue_state.hh"
 #include "runtime/text.hh"
 
@@ -34,6 +35,13 @@ auto pick(auto... forms) {
 #define BATCHLAS_FORM(library, name) pick<T>(library##S##name, library##D##name, library##C##name, library##Z##name)
 #define BATCHLAS_JACOBI(name) \
   pick<T>(cusolverDnSsy##name, cusolverDnDsy##name, cusolverDnChe##name, cusolverDnZhe##name)
+
+inline cublasFillMode_t fill_mode(const cases::Problem& problem) {
+  return problem.flag<Uplo>("uplo") == Uplo::Lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+}
+
+/// The peers of the spectral ops.
+std::vector<Peer> spectral_peers(const cases::Problem& problem);
 
 /// CUDA's name for a scalar type.
 template <class T>
@@ -67,10 +75,12 @@ struct Handles {
     check(cusolverDnSetStream(solver, stream));
     check(cusolverDnCreateParams(&parameters));
     check(cusolverDnCreateSyevjInfo(&jacobi));
+    check(cusolverDnCreateGesvdjInfo(&svd_jacobi));
   }
   Handles(const Handles&) = delete;
   Handles& operator=(const Handles&) = delete;
   ~Handles() {
+    cusolverDnDestroyGesvdjInfo(svd_jacobi);
     cusolverDnDestroySyevjInfo(jacobi);
     cusolverDnDestroyParams(parameters);
     cusolverDnDestroy(solver);
@@ -86,6 +96,7 @@ struct Handles {
   cusolverDnHandle_t solver = nullptr;
   cusolverDnParams_t parameters = nullptr;
   syevjInfo_t jacobi = nullptr;
+  gesvdjInfo_t svd_jacobi = nullptr;
 };
 
 /// Device memory that a run keeps alive by capturing it.

@@ -10,13 +10,14 @@ namespace {
 
 Peer::Run prepare(eigen::Kernel* kernel, const cases::Problem& problem, const cases::Operands& operands) {
   const HostOperand a(operands["A"]);
-  const HostOperand b(operands[operands["w"].given() ? "w" : "B"]);
-  const HostOperand c(operands["C"]);
+  const HostOperand b(operands[operands["w"].given() ? "w" : (operands["s"].given() ? "s" : "B")]);
+  const HostOperand c(operands[operands["U"].given() ? "U" : "C"]);
+  const HostOperand vh(operands["Vh"]);
   const HostOperand pivots(operands["pivots"]);
   const HostOperand info(operands["info"]);
   const Share share = [=](int, int64_t first, int64_t count) {
-    kernel({count, a.item(first), b.item(first), c.item(first), static_cast<int32_t*>(pivots.item(first)),
-            static_cast<int32_t*>(info.item(first))});
+    kernel({count, a.item(first), b.item(first), c.item(first), vh.item(first),
+            static_cast<int32_t*>(pivots.item(first)), static_cast<int32_t*>(info.item(first))});
   };
   return [share, batch = problem.batch] { on_each_thread(batch, share); };
 }
@@ -29,7 +30,7 @@ std::string describe() {
 std::vector<Peer> offer(const cases::Problem& problem) {
   using enum eigen::Op;
   const std::map<std::string, eigen::Op> ops{{"gemm", Gemm},   {"trsm", Trsm}, {"potrf", Potrf}, {"posv", Posv},
-                                             {"getrf", Getrf}, {"gesv", Gesv}, {"syev", Syev}};
+                                             {"getrf", Getrf}, {"gesv", Gesv}, {"syev", Syev},   {"gesvd", Gesvd}};
   const auto found = ops.find(problem.op().name);
   if (found == ops.end() || is_complex(problem.dtype) || !problem.settings().empty() || describe().empty()) return {};
   const auto find = problem.dtype == DType::F32 ? eigen::kernel_for<float> : eigen::kernel_for<double>;
@@ -39,7 +40,7 @@ std::vector<Peer> offer(const cases::Problem& problem) {
             [kernel](const Queue&, const cases::Problem& timed, const cases::Operands& operands) {
               return prepare(kernel, timed, operands);
             }};
-  if (found->second == Syev) peer.largest_batch = loop_batch(problem);
+  if (found->second == Syev || found->second == Gesvd) peer.largest_batch = loop_batch(problem);
   return {peer};
 }
 

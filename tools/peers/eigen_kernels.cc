@@ -3,6 +3,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Eigenvalues>
 #include <Eigen/LU>
+#include <Eigen/SVD>
 
 namespace batchlas::tools::eigen {
 namespace {
@@ -74,6 +75,18 @@ void syev(const Items& items) {
   }
 }
 
+template <class T, int N>
+void gesvd(const Items& items) {
+  Eigen::JacobiSVD<Eigen::Matrix<T, N, N>, Eigen::NoQRPreconditioner> solver;
+  for (int64_t i = 0; i < items.count; ++i) {
+    solver.compute(item<T, N>(items.a, i), Eigen::ComputeFullU | Eigen::ComputeFullV);
+    items.info[i] = solver.info() == Eigen::Success ? 0 : 1;
+    item<T, N, 1>(items.b, i) = solver.singularValues();
+    item<T, N>(items.c, i) = solver.matrixU();
+    item<T, N>(items.vh, i) = solver.matrixV().transpose();
+  }
+}
+
 /// Each size takes seconds to compile, an eigensolver most of all. Beyond these, Eigen's work is in loops of run-time
 /// length whatever the type says.
 template <class T, int N>
@@ -86,6 +99,7 @@ Kernel* kernel_at(Op op) {
   if constexpr (N <= 8) {
     if (op == Op::Trsm) return trsm<T, N>;
     if (op == Op::Syev) return syev<T, N>;
+    if (op == Op::Gesvd) return gesvd<T, N>;
   }
   return nullptr;
 }

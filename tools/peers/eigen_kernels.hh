@@ -7,14 +7,15 @@
 
 namespace batchlas::tools::eigen {
 
-enum class Op : uint8_t { Gemm, Trsm, Potrf, Posv, Getrf, Gesv, Syev };
+enum class Op : uint8_t { Gemm, Trsm, Potrf, Posv, Getrf, Gesv, Syev, Gesvd };
 
 /// Packed square items, with each op's default options.
 struct Items {
   int64_t count;
   void* a;
-  void* b;  ///< B, or the eigenvalues.
-  void* c;
+  void* b;  ///< B, or the eigenvalues or singular values.
+  void* c;  ///< C or U.
+  void* vh;
   int32_t* pivots;
   int32_t* info;
 };

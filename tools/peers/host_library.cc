@@ -141,6 +141,38 @@ Share eigen(const HostLibrary& library, const Problem& problem, const Operands& 
   });
 }
 
+/// The same two for singular values. LAPACK spoils A, and the op does not.
+template <bool Divide>
+Share singular(const HostLibrary& library, const Problem& problem, const Operands& operands) {
+  const bool complex = is_complex(problem.dtype);
+  const Routine routine = library.get(Divide ? "?gesdd_" : "?gesvd_", problem.dtype);
+  const HostOperand a(operands["A"]);
+  const HostOperand s(operands["s"]);
+  const HostOperand u(operands["U"]);
+  const HostOperand vh(operands["Vh"]);
+  const HostOperand info(operands["info"]);
+  const char job = problem.flag<Job>("jobu") == Job::Thin ? 'S' : problem.flag<char>("jobu");
+  const int u_ld = std::max(u.ld, 1);
+  const int vh_ld = std::max(vh.ld, 1);
+  const int length = 8 * a.stride + 128 * (a.rows + a.cols);
+  const auto scratch = std::make_shared<std::vector<std::complex<double>>>(int64_t{4} * length * simd::thread_count());
+  return for_each_item([=](int thread, int64_t item) {
+    auto* work = scratch->data() + int64_t{4} * length * thread;
+    auto* reals = work + length;
+    auto* integers = reals + length;
+    void* matrix = std::memcpy(integers + length, a.item(item), a.item_bytes);
+    const auto call = [&](auto... arrays) {
+      if (Divide) {
+        return routine.call(&job, &a.rows, &a.cols, matrix, &a.ld, s.item(item), u.item(item), &u_ld, vh.item(item),
+                            &vh_ld, work, &length, arrays..., integers, info.item(item), letter);
+      }
+      routine.call(&job, &job, &a.rows, &a.cols, matrix, &a.ld, s.item(item), u.item(item), &u_ld, vh.item(item),
+                   &vh_ld, work, &length, arrays..., info.item(item), letter, letter);
+    };
+    return complex ? call(reals) : call();
+  });
+}
+
 }  // namespace
 
 HostLibrary::HostLibrary(std::initializer_list<const char*> files) {
@@ -186,6 +218,8 @@ std::vector<Loop> loops_for(const Problem& problem) {
   if (op == "gesv") return {{"getrf + getrs", lu}};
   if (op == "geqrf") return {{"geqrf", qr}};
   if (op == "syev") return {{"syev", eigen<false>}, {"syevd", eigen<true>}};
+  if (op == "gesvd" && problem.flag<Job>("jobu") == problem.flag<Job>("jobvh"))
+    return {{"gesvd", singular<false>}, {"gesdd", singular<true>}};
   return {};
 }
 

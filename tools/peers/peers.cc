@@ -52,7 +52,7 @@ std::string describe_peers(Backend backend) {
 
 int64_t loop_batch(const cases::Problem& problem) {
   // Where the arithmetic far outweighs the memory traffic, nothing is gained by outgrowing the caches.
-  const bool arithmetic = problem.op().name == "syev";
+  const bool arithmetic = problem.op().name == "syev" || problem.op().name == "gesvd";
   const int64_t each = arithmetic ? std::clamp<int64_t>((1 << 18) / (problem.n * problem.n), 2, 1 << 13) : 1 << 18;
   return each * simd::thread_count();
 }

@@ -18,6 +18,7 @@ struct Peer {
   std::function<Run(const Queue&, const cases::Problem&, const cases::Operands&)> prepare;
   /// A slow routine is timed on no more items than this, which still fill the device.
   int64_t largest_batch = std::numeric_limits<int64_t>::max();
+  bool approximate = false;  ///< It is timed even if its residual is too large, but finite.
 };
 
 /// A file of peers defines one at namespace scope.

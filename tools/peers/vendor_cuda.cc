@@ -10,18 +10,10 @@ namespace {
 using cases::Operands;
 using cases::Problem;
 
-cublasFillMode_t fill_mode(const Problem& problem) {
-  return problem.flag<Uplo>("uplo") == Uplo::Lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
-}
-
 cublasOperation_t operation(const Problem& problem, const char* name) {
   const auto flag = problem.flag<Transpose>(name);
   if (flag == Transpose::NoTrans) return CUBLAS_OP_N;
   return flag == Transpose::ConjTrans && is_complex(problem.dtype) ? CUBLAS_OP_C : CUBLAS_OP_T;
-}
-
-cusolverEigMode_t eigen_mode(const Problem& problem) {
-  return problem.flag<Job>("jobz") == Job::Vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
 }
 
 template <class T>
@@ -231,49 +223,6 @@ Peer::Run gels(const Queue& queue, const Problem& /*problem*/, const Operands& o
   };
 }
 
-/// The eigensolvers take the stride of `w` to be the order.
-bool has_packed_values(const Problem& problem) { return Operands(problem)["w"].stride == problem.n; }
-
-template <class T>
-Peer::Run syevj(const Queue& queue, const Problem& problem, const Operands& operands) {
-  const Handles* handles = Handles::of(queue);
-  const Batch<T> a(operands["A"]);
-  auto* w = static_cast<Real<T>*>(operands["w"].data);
-  int32_t* info = operands.integers("info").data();
-  const auto jobz = eigen_mode(problem);
-  const auto uplo = fill_mode(problem);
-  int length = 0;
-  check(BATCHLAS_JACOBI(evjBatched_bufferSize)(handles->solver, jobz, uplo, a.rows, a.data, a.ld, w, &length,
-                                               handles->jacobi, a.count));
-  const Memory work{queue.workspace(Allocation::size_for("syevjBatched", {length, sizeof(T)}))};
-  return [=] {
-    check(BATCHLAS_JACOBI(evjBatched)(handles->solver, jobz, uplo, a.rows, a.data, a.ld, w, work.as<Native<T>>(),
-                                      length, info, handles->jacobi, a.count));
-  };
-}
-
-template <class T>
-Peer::Run xsyev(const Queue& queue, const Problem& problem, const Operands& operands) {
-  const Handles* handles = Handles::of(queue);
-  const Batch<T> a(operands["A"]);
-  void* w = operands["w"].data;
-  int32_t* info = operands.integers("info").data();
-  const auto jobz = eigen_mode(problem);
-  const auto uplo = fill_mode(problem);
-  const cudaDataType type = pick<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
-  const cudaDataType real = pick<T>(CUDA_R_32F, CUDA_R_64F, CUDA_R_32F, CUDA_R_64F);
-  std::size_t device_bytes = 0;
-  std::size_t host_bytes = 0;
-  check(cusolverDnXsyevBatched_bufferSize(handles->solver, handles->parameters, jobz, uplo, a.rows, type, a.data, a.ld,
-                                          real, w, type, &device_bytes, &host_bytes, a.count));
-  const Memory work{queue.workspace(device_bytes)};
-  const auto host = std::make_shared<std::vector<std::byte>>(host_bytes);
-  return [=] {
-    check(cusolverDnXsyevBatched(handles->solver, handles->parameters, jobz, uplo, a.rows, type, a.data, a.ld, real, w,
-                                 type, work.as<void>(), device_bytes, host->data(), host_bytes, info, a.count));
-  };
-}
-
 template <class T>
 std::vector<Peer> offer(const Problem& problem) {
   const std::string& op = problem.op().name;
@@ -299,13 +248,7 @@ std::vector<Peer> offer(const Problem& problem) {
     if (problem.size("nrhs") == 1) peers.push_back({"potrfBatched + potrsBatched", posv_potrs<T>, solver_batch});
     return peers;
   }
-  if (op == "syev" && has_packed_values(problem)) {
-    const int64_t filling = std::clamp<int64_t>((1 << 24) / (problem.n * problem.n), 256, 1 << 18);
-    // XsyevBatched takes about 300 kB of workspace for each item, however small.
-    return {{"syevjBatched", syevj<T>, problem.n <= 32 ? filling : filling / 4},
-            {"XsyevBatched", xsyev<T>, std::min<int64_t>(filling, 1 << 14)}};
-  }
-  return {};
+  return spectral_peers(problem);
 }
 
 std::string version(auto get) {

@@ -18,7 +18,8 @@ std::size_t cond_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& 
 }  // namespace erased
 
 /// The condition number ‖A‖ ‖A⁻¹‖ of each square item, in a vector of one element. It is computed, not estimated. It is
-/// infinite for a singular item, NaN for one that holds NaN, and 0 for an empty one.
+/// infinite for a singular item, NaN for one that holds NaN, and 0 for an empty one. With `Norm::Spectral` it is the
+/// largest singular value over the smallest, of items of any shape, and NaN for one that is not finite.
 template <Scalar T>
 Event cond(Queue& queue, MatrixView<T> a, VectorView<Real<T>> conditions, const CondOptions& options = {},
            Workspace workspace = {}) {

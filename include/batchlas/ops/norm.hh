@@ -17,7 +17,7 @@ std::size_t norm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& 
 }  // namespace erased
 
 /// The norm of each item, in a vector of one element. It overflows or underflows only where the result does. It is NaN
-/// for an item that holds NaN, and 0 for an empty one.
+/// for an item that holds NaN, or with `Norm::Spectral` an infinity, and 0 for an empty one.
 template <Scalar T>
 Event norm(Queue& queue, MatrixView<T> a, VectorView<Real<T>> norms, const NormOptions& options = {},
            Workspace workspace = {}) {

@@ -21,7 +21,7 @@ std::size_t syev_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& 
 
 /// Eigenvalues, ascending in `w`, of each real symmetric or Hermitian item, read from its `uplo` triangle. Orthonormal
 /// eigenvectors overwrite the columns of A; each has its largest component real and positive. With `Job::None` A is
-/// left alone. The results of a failed item are NaN.
+/// left alone. The results of a failed item are NaN. In a ragged batch they take their sizes from A.
 template <Scalar T>
 Event syev(Queue& queue, MatrixView<T> a, VectorView<Real<T>> w, const SyevOptions& options = {},
            Workspace workspace = {}) {

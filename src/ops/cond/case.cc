@@ -30,12 +30,12 @@ verify::Ratios cond_residuals(const Problem& problem, const Operands& before, co
 
 Case define_cond() {
   return {.name = "cond",
-          .parameters = {flag("kind", "OIF"), toggle("ragged")},
+          .parameters = {flag("kind", "OIFS"), toggle("ragged")},
           .operands = cond_operands,
           .bind = bind_cond,
           .residuals = cond_residuals,
           .flops = [](const Problem& problem) { return 2.0 * problem.n * problem.n * problem.n; },
-          .variants = {"", "kind=I", "kind=F", "ragged=1 kind=I"},
+          .variants = {"", "kind=I", "kind=F", "ragged=1 kind=I", "kind=S", "ragged=1 kind=S"},
           .any_order = true,
           .borrows_kernels = true,
           .level = 4};

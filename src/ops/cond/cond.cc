@@ -1,4 +1,4 @@
-// The numbers that come from an LU factorisation: cond and det.
+// The numbers that come from a factorisation: cond and det.
 #include "batchlas/ops/cond.hh"
 
 #include "batchlas/ops/det.hh"
@@ -7,6 +7,7 @@
 #include "ops/gesv/call.hh"
 #include "ops/getrf/call.hh"
 #include "ops/norm/call.hh"
+#include "ops/norm/spectral.hh"
 #include "passes/drivers.hh"
 
 namespace batchlas {
@@ -28,9 +29,10 @@ struct Measure {
 Measure checked_cond(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& conditions,
                      const CondOptions& options) {
   arguments.lead("A", a);
-  return {.a = square(arguments.input("A", a, {a.rows, a.rows})),
+  const bool spectral = options.kind == Norm::Spectral;
+  return {.a = spectral ? arguments.input("A", a, {a.rows, a.cols}) : square(arguments.input("A", a, {a.rows, a.rows})),
           .values = arguments.output("conditions", conditions, {1, 1, real_type(a.dtype)}),
-          .kind = arguments.flag("kind", options.kind, {Norm::One, Norm::Inf, Norm::Frobenius})};
+          .kind = arguments.flag("kind", options.kind, {Norm::One, Norm::Inf, Norm::Frobenius, Norm::Spectral})};
 }
 
 Measure checked_det(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& dets,
@@ -44,6 +46,7 @@ Measure checked_det(runtime::Arguments& arguments, const AnyMatrix& a, const Any
 
 /// A is scaled first, so that its inverse overflows only where the result does.
 void condition(Context& context, const Measure& call, const Knobs& /*knobs*/) {
+  if (call.kind == Norm::Spectral) return measure_spectrum(context, call.a, call.values, true);
   if (call.a.empty()) return run_pass(context, Move{.to = call.values, .diagonal = 0});
   const auto norms_of = [&](const AnyMatrix& a) {
     const AnyMatrix norms = context.scratch(real_type(a.dtype), 1, 1, a.batch);
@@ -68,15 +71,19 @@ void determinant(Context& context, const Measure& call, const Knobs& /*knobs*/) 
   run_pass(context, MultiplyPivots{factors, pivots, call.values, call.logs});
 }
 
-Op<Measure>::Definition measure_op(std::string name, void (*run)(Context&, const Measure&, const Knobs&)) {
+Op<Measure>::Definition measure_op(std::string name, std::string family,
+                                   void (*run)(Context&, const Measure&, const Knobs&)) {
   return {.name = std::move(name),
           .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
-          .key = [](const Measure& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
-          .families = {ragged_too(driver<Measure>("lu", always, run))}};
+          .key =
+              [](const Measure& call) {
+                return Key{call.dtype(), call.a.rows, call.a.batch};
+              },
+          .families = {ragged_too(driver<Measure>(std::move(family), always, run))}};
 }
 
-const Op<Measure> cond_op(measure_op("cond", condition));
-const Op<Measure> det_op(measure_op("det", determinant));
+const Op<Measure> cond_op(measure_op("cond", "factors", condition));
+const Op<Measure> det_op(measure_op("det", "lu", determinant));
 
 }  // namespace
 

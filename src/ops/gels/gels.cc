@@ -1,6 +1,7 @@
 // Least squares through the QR factorisation of A, or of its transpose if that is the tall one.
 #include "batchlas/ops/gels.hh"
 
+#include "ops/gels/call.hh"
 #include "ops/geqrf/call.hh"
 #include "ops/ormqr/call.hh"
 #include "ops/trsm/call.hh"
@@ -12,19 +13,6 @@ namespace {
 using namespace ops;
 using namespace passes;
 using namespace select;
-
-/// The system's matrix is `tall` or its adjoint, or the conjugate of either.
-struct Gels {
-  AnyMatrix tall;
-  AnyMatrix b;  ///< With the rows of the system.
-  AnyMatrix x;  ///< With the rows of `tall`.
-  bool adjoint;
-  bool conjugate;
-  bool in_place;
-  int32_t* info;
-
-  DType dtype() const { return x.dtype; }
-};
 
 Gels checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const GelsOptions& options) {
   arguments.lead("A", a);
@@ -79,8 +67,10 @@ const Op<Gels> gels_op({
     .name = "gels",
     .fields = {exact_key("type"), log_key("m"), log_key("n"), log_key("nrhs"), log_key("batch")},
     .key =
-        [](const Gels& call) { return Key{call.dtype(), call.tall.rows, call.tall.cols, call.x.cols, call.x.batch}; },
-    .families = {ragged_too(driver<Gels>("qr", always, solve))},
+        [](const Gels& call) {
+          return Key{call.dtype(), call.tall.rows, call.tall.cols, call.x.cols, call.x.batch};
+        },
+    .families = {ragged_too(driver<Gels>("qr", always, solve)), vendor_family<Gels>()},
 });
 
 }  // namespace

@@ -39,13 +39,21 @@ void solve_streamed(Context& context, const Gtsv& given, const Knobs& /*knobs*/)
 const Op<Gtsv> gtsv_op({
     .name = "gtsv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
-    .key = [](const Gtsv& call) { return Key{call.dtype(), call.order(), call.x.cols, call.x.batch}; },
+    .key =
+        [](const Gtsv& call) {
+          return Key{call.dtype(), call.order(), call.x.cols, call.x.batch};
+        },
     .families = {gpu_family<Gtsv>("staged", gtsv_staged),
                  cpu_family<Gtsv>("lanes", order_at_most<4096>, BATCHLAS_PER_ISA(gtsv_lanes)),
-                 ragged_too(driver<Gtsv>("streamed", always, solve_streamed))},
+                 ragged_too(driver<Gtsv>("streamed", always, solve_streamed)), vendor_family<Gtsv>()},
 });
 
 }  // namespace
+
+template <>
+const Operation& select::operation_for<Gtsv>() {
+  return gtsv_op;
+}
 
 Event erased::gtsv(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du, const AnyMatrix& b,
                    const GtsvOptions& options, Workspace workspace) {

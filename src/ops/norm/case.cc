@@ -24,13 +24,13 @@ double flops(const Problem& problem) { return 1.0 * problem.size("m") * problem.
 
 Case define() {
   return {.name = "norm",
-          .parameters = {size("m", "n"), flag("kind", "FOIM"), toggle("ragged")},
+          .parameters = {size("m", "n"), flag("kind", "FOIMS"), toggle("ragged")},
           .operands = operands,
           .bind = bind,
           .residuals = residuals,
           .flops = flops,
-          .variants = {"", "kind=O", "kind=I m=19", "kind=M", "kind=O m=300", "m=1", "m=0 kind=I", "ragged=1",
-                       "ragged=1 kind=I m=37", "ragged=1 kind=O"},
+          .variants = {"", "kind=O", "kind=I m=19", "kind=M", "kind=S m=7", "kind=O m=300", "m=1", "m=0 kind=I",
+                       "ragged=1", "ragged=1 kind=I m=37", "ragged=1 kind=O", "ragged=1 kind=S"},
           .quick = {{3, 8, 12, 16, 24, 32, 33, 48, 64, 65, 96, 128}, {"", "kind=I"}, {128}},
           .full = full_wide_grid({"", "kind=I"}),
           .any_order = true,

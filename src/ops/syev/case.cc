@@ -1,10 +1,8 @@
-#include "cases/case.hh"
-
-#include <algorithm>
+#include "cases/spectra.hh"
 
 #include "batchlas/ops/syev.hh"
+#include "batchlas/ops/sygv.hh"
 #include "batchlas/verify.hh"
-#include "verify/elements.hh"
 
 namespace batchlas::cases {
 namespace {
@@ -14,8 +12,7 @@ bool wants_vectors(const Problem& problem) { return problem.flag<Job>("jobz") ==
 std::vector<Operand> operands(const Problem& problem) {
   const int64_t n = problem.n;
   Operand a{"A", problem.dtype, n, n, triangle(problem.flag<Uplo>("uplo")), Part::None, Structure::Hermitian};
-  std::vector<Operand> list{
-      {"w", real_type(problem.dtype), n, 1, Part::None, Part::All, Structure::General, OnFailure::NaN}, info_operand()};
+  std::vector<Operand> list{result_operand("w", real_type(problem.dtype), n), info_operand()};
   if (wants_vectors(problem)) {
     a.writes = Part::All;
     a.on_failure = OnFailure::NaN;
@@ -26,34 +23,24 @@ std::vector<Operand> operands(const Problem& problem) {
   return list;
 }
 
+template <class Options>
+Options options(const Problem& problem, const Operands& given) {
+  return {problem.flag<Job>("jobz"), problem.flag<Uplo>("uplo"), given.integers("info"), given["out"]};
+}
+
 BoundCall bind(const Problem& problem, const Operands& given) {
-  return bind_call(
-      erased::syev, erased::syev_buffer_size, given["A"], given["w"],
-      SyevOptions{problem.flag<Job>("jobz"), problem.flag<Uplo>("uplo"), given.integers("info"), given["out"]});
+  return bind_call(erased::syev, erased::syev_buffer_size, given["A"], given["w"],
+                   options<SyevOptions>(problem, given));
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {
   const auto uplo = problem.flag<Uplo>("uplo");
-  if (!wants_vectors(problem)) return verify::eigenvalues(before["A"], after["w"], uplo);
-  return verify::eigenpairs(before["A"], after["w"], after.result("A"), uplo);
+  if (!wants_vectors(problem)) return verify::eigenvalues(before["A"], after["w"], uplo, sample_of(problem));
+  return verify::eigenpairs(before["A"], after["w"], after.result("A"), uplo, sample_of(problem));
 }
 
-/// Among components that are as large as each other to rounding, any may be the positive one.
 const char* broken_promise(const Problem& problem, const Operands& after, int64_t item) {
-  if (!wants_vectors(problem)) return nullptr;
-  const AnyMatrix vectors = after.result("A");
-  const double slack = 1 + verify::Tolerance::ratio * verify::Tolerance::roundoff(problem.dtype);
-  for (int64_t j = 0; j < problem.n; ++j) {
-    double largest_square = 0;
-    double positive = 0;
-    for (int64_t i = 0; i < problem.n; ++i) {
-      const std::complex<double> component = verify::load(vectors, i, j, item);
-      largest_square = std::max(largest_square, std::norm(component));
-      if (component.imag() == 0) positive = std::max(positive, component.real());
-    }
-    if (positive * slack < std::sqrt(largest_square)) return "a vector's largest component is not real and positive";
-  }
-  return nullptr;
+  return wants_vectors(problem) ? misaligned_columns(after.result("A"), item) : nullptr;
 }
 
 /// The symmetric QR algorithm's count.
@@ -61,20 +48,52 @@ double flops(const Problem& problem) {
   return (wants_vectors(problem) ? 9 : 4.0 / 3) * problem.n * problem.n * problem.n;
 }
 
-Case define() {
+Case define_syev() {
   return {.name = "syev",
-          .parameters = {flag("jobz", "VN"), flag("uplo", "LU"), toggle("out")},
+          .parameters = {flag("jobz", "VN"), flag("uplo", "LU"), toggle("out"), toggle("ragged")},
           .operands = operands,
           .bind = bind,
           .residuals = residuals,
           .flops = flops,
-          .variants = {"", "jobz=N uplo=U", "uplo=U out=1", "jobz=N", "uplo=U", "out=1"},
-          .quick = quick_grid({"", "jobz=N"}),
-          .full = full_grid({"", "jobz=N"}),
-          .broken_promise = broken_promise};
+          .variants = {"", "jobz=N uplo=U", "uplo=U out=1", "jobz=N", "uplo=U", "out=1", "ragged=1",
+                       "ragged=1 uplo=U out=1", "ragged=1 jobz=N"},
+          .quick = quick_grid({"", "jobz=N"}).with({"", "jobz=N"}, {65, 96, 128, 256}),
+          .full = full_tiered_grid({"", "jobz=N"}),
+          .broken_promise = broken_promise,
+          .any_order = true,
+          .level = 3};
 }
 
-const Registration registration(define);
+Case define_sygv() {
+  return {.name = "sygv",
+          .parameters = {flag("jobz", "VN"), flag("uplo", "LU"), toggle("out")},
+          .operands =
+              [](const Problem& problem) {
+                std::vector list = operands(problem);
+                list.push_back({"B", problem.dtype, problem.n, problem.n, triangle(problem.flag<Uplo>("uplo")),
+                                Part::None, Structure::PositiveDefinite});
+                return list;
+              },
+          .bind =
+              [](const Problem& problem, const Operands& given) {
+                return bind_call(erased::sygv, erased::sygv_buffer_size, given["A"], given["B"], given["w"],
+                                 options<SygvOptions>(problem, given));
+              },
+          .residuals =
+              [](const Problem& problem, const Operands& before, const Operands& after) {
+                return verify::generalised_eigenpairs(before["A"], before["B"], after["w"],
+                                                      wants_vectors(problem) ? after.result("A") : AnyMatrix{},
+                                                      problem.flag<Uplo>("uplo"), sample_of(problem));
+              },
+          .flops = [](const Problem& problem) { return flops(problem) + 7.0 / 3 * problem.n * problem.n * problem.n; },
+          .variants = {"", "jobz=N uplo=U", "uplo=U out=1", "jobz=N", "uplo=U", "out=1"},
+          .broken_promise = broken_promise,
+          .any_order = true,
+          .borrows_kernels = true};
+}
+
+const Registration syev_registration(define_syev);
+const Registration sygv_registration(define_sygv);
 
 }  // namespace
 }  // namespace batchlas::cases

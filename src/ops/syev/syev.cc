@@ -1,7 +1,8 @@
 #include "batchlas/ops/syev.hh"
 
-#include "ops/syev/call.hh"
-#include "select/op.hh"
+#include "ops/gemm/families.hh"
+#include "ops/syev/drivers.hh"
+#include "passes/drivers.hh"
 
 namespace batchlas {
 namespace {
@@ -13,7 +14,7 @@ Syev checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
   arguments.lead("A", a);
   const runtime::Shape square{a.rows, a.rows};
   const bool vectors = arguments.flag("jobz", options.jobz, {Job::None, Job::Vectors}) == Job::Vectors;
-  return {.a = vectors ? a : arguments.input("A", a, square),
+  return {.a = ops::square(vectors ? a : arguments.input("A", a, square)),
           .w = arguments.output("w", w, {a.rows, 1, real_type(a.dtype)}),
           .vectors = vectors ? arguments.updated("A", a, options.out, square) : AnyMatrix{},
           .uplo = arguments.flag("uplo", options.uplo),
@@ -31,7 +32,8 @@ const Op<Syev> syev_op({
                  gpu_family<Syev>("ql", ops::syev_ql, {{"chunks", {1, 2, 3}}}),
                  cpu_family<Syev>("ql", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_ql)),
                  cpu_family<Syev>("jacobi", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_jacobi)),
-                 vendor_family<Syev>()},
+                 ragged_too(driver<Syev>("blocked", passes::always, ops::syev_blocked)),
+                 driver<Syev>("two_stage", passes::always, ops::syev_two_stage), vendor_family<Syev>()},
 });
 
 }  // namespace

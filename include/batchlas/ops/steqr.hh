@@ -1,0 +1,39 @@
+#pragma once
+
+#include "batchlas/flags.hh"
+#include "batchlas/queue.hh"
+#include "batchlas/views.hh"
+
+namespace batchlas {
+
+struct SteqrOptions {
+  Job jobz = Job::Vectors;
+  Span<int32_t> info{};  ///< Per item: 0, -1 for input that is not finite, or positive if it did not converge.
+  AnyMatrix out{};       ///< A vector that takes the values, and `d` is left alone.
+};
+
+namespace erased {
+Event steqr(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z, const SteqrOptions& options = {},
+            Workspace workspace = {});
+std::size_t steqr_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
+                              const SteqrOptions& options = {});
+}  // namespace erased
+
+/// Overwrites the diagonal `d` of each real symmetric tridiagonal item with its ascending eigenvalues. `e` has the n −
+/// 1 entries beside the diagonal. Orthonormal eigenvectors, found by the implicit QL iteration, go to the columns of
+/// `z`, which is real or complex and may be `{}` with `Job::None`. The largest component of each is positive. The
+/// results of a failed item are NaN. In a ragged batch every size follows that of `d`.
+template <Scalar R>
+Event steqr(Queue& queue, VectorView<R> d, VectorOf<R> e, const AnyMatrix& z, const SteqrOptions& options = {},
+            Workspace workspace = {}) {
+  return erased::steqr(queue, d, e, z, options, workspace);
+}
+
+/// The bytes of workspace that `steqr` needs for these arguments. Touches no data.
+template <Scalar R>
+std::size_t steqr_buffer_size(Queue& queue, VectorView<R> d, VectorOf<R> e, const AnyMatrix& z,
+                              const SteqrOptions& options = {}) {
+  return erased::steqr_buffer_size(queue, d, e, z, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,78 @@
+"""The norms and condition numbers of ``batchlas.linalg``."""
+
+import math
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from . import _jobs, _steps
+from ._arguments import as_matrices, matrix_shape, square_shape
+from ._config import Device
+from ._errors import LinAlgError
+from ._frameworks import Array
+from ._ragged import is_ragged, map_ragged
+from ._singular import Decomposition
+from ._solvers import inv
+from ._steps import run
+
+Order: TypeAlias = float | Literal["fro", "nuc"] | None
+
+_KINDS = {None: "F", "fro": "F", "f": "F", 1: "O", math.inf: "I", 2: "S"}
+"""The orders that the ops have."""
+_OTHERS = (-1, -math.inf, -2, "nuc")
+
+
+def _check_order(function: str, name: str, order: Order) -> None:
+    if order not in (*_KINDS, *_OTHERS):
+        raise ValueError(f"{function}: {name} is {order!r}; it must be 'fro', 'nuc', 1, -1, 2, -2, inf or -inf")
+
+
+def _measure(function: str, x: Array, kind: str, device: object) -> Array:
+    framework, x, dtype = as_matrices(function, x)
+    step = _steps.condition if function == "cond" else _steps.norm
+    return run(framework, _jobs.measure(function, step, x.shape, dtype, kind), (x,), device)[0][..., 0]
+
+
+def matrix_norm(
+    x: Array, /, *, keepdims: bool = False, ord: Order = "fro", device: str | Device | None = None
+) -> Array:
+    """The norm of each matrix, for any of NumPy's orders. Never waits; an item that holds NaN has NaN."""
+    if is_ragged(x):
+        return map_ragged(matrix_norm, {"x": x}, keepdims=keepdims, ord=ord, device=device)
+    _check_order("matrix_norm", "ord", ord)
+    framework, x, _ = as_matrices("matrix_norm", x)
+    if ord in _KINDS:
+        norms = _measure("matrix_norm", x, _KINDS[ord], device)
+    elif ord == "nuc":
+        norms = Decomposition("matrix_norm", x, "N", False, device).s.sum(-1)
+    elif 0 in matrix_shape("matrix_norm", "x", x.shape)[-2:]:
+        raise ValueError(f"matrix_norm: x has the shape {tuple(x.shape)}, and so no norm of the order {ord}")
+    elif ord == -2:
+        norms = Decomposition("matrix_norm", x, "N", False, device).s[..., -1]
+    else:
+        norms = framework.xp.amin(abs(x).sum(-2 if ord == -1 else -1), -1)
+    return norms[..., None, None] if keepdims else norms[()]
+
+
+def cond(x: Array, p: Order = None, *, device: str | Device | None = None) -> Array:
+    """The condition number of each matrix in the norm ``p``; by default 2, which like -2 takes any shape.
+
+    Never waits. A singular item has infinity, and one that holds NaN has NaN.
+    """
+    if is_ragged(x):
+        return map_ragged(cond, {"x": x}, p=p, device=device)
+    _check_order("cond", "p", p)
+    framework, x, _ = as_matrices("cond", x)
+    if 0 in (matrix_shape if p in (None, 2, -2) else square_shape)("cond", "x", x.shape)[-2:]:
+        raise LinAlgError("cond: it is not defined on empty matrices")
+    if p in _KINDS:
+        return _measure("cond", x, "S" if p is None else _KINDS[p], device)[()]
+    with np.errstate(all="ignore"):
+        if p == -2:
+            s = Decomposition("cond", x, "N", False, device).s
+            ratios = s[..., -1] / s[..., 0]
+        else:
+            inverse = inv(x, check=False, device=device)
+            ratios = matrix_norm(x, ord=p, device=device) * matrix_norm(inverse, ord=p, device=device)
+    xp = framework.xp
+    return xp.where(xp.isnan(ratios) & ~xp.isnan(x).any(-1).any(-1), math.inf, ratios)[()]

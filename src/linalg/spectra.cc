@@ -1,0 +1,161 @@
+#include <limits>
+
+#include "batchlas/ops.hh"
+#include "linalg/results.hh"
+#include "runtime/text.hh"
+
+namespace batchlas::linalg::erased {
+namespace {
+
+namespace ops = batchlas::erased;
+
+constexpr GemmOptions adjoint_first{.transA = Transpose::ConjTrans};
+constexpr GemmOptions adjoint_second{.transB = Transpose::ConjTrans};
+
+/// A function that takes several ops checks its results first, so that a bad call writes nothing.
+void require(const char* function, const char* name, const AnyMatrix& a, const AnyMatrix& operand, int64_t rows,
+             int64_t cols) {
+  if (a.ragged() || operand.ragged()) runtime::reject("{}: it takes no ragged batch; syev and gesvd do", function);
+  if (operand.dtype == a.dtype && operand.rows == rows && operand.cols == cols && operand.batch == a.batch) return;
+  runtime::reject("{}: {} is {} {}x{} with a batch of {}, but must be {} {}x{} with a batch of {}", function, name,
+                  to_string(operand.dtype), operand.rows, operand.cols, operand.batch, to_string(a.dtype), rows, cols,
+                  a.batch);
+}
+
+WeighOptions truncation(const char* function, const AnyMatrix& a, const RankOptions& options, Span<int32_t> rank) {
+  if (std::isnan(options.rcond)) runtime::reject("{}: rcond is NaN", function);
+  if (!rank.empty() && std::cmp_less(rank.size(), a.batch))
+    runtime::reject("{}: rank has {} entries, but the batch needs {}", function, rank.size(), a.batch);
+  const double epsilon =
+      real_type(a.dtype) == DType::F32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  return {.function = Weight::Pseudoinverse,
+          .cutoff = options.rcond < 0 ? epsilon * static_cast<double>(std::max(a.rows, a.cols)) : options.rcond,
+          .counts = rank};
+}
+
+/// The thin decomposition, in temporaries.
+struct ThinSvd {
+  Storage u;
+  Storage s;
+  Storage vh;
+
+  ThinSvd(const char* function, Queue& queue, const AnyMatrix& a, Span<int32_t> info)
+      : u(temporary(function, queue, a.dtype, a.rows, std::min(a.rows, a.cols), a.batch)),
+        s(temporary(function, queue, real_type(a.dtype), u.view.cols, 1, a.batch)),
+        vh(temporary(function, queue, a.dtype, u.view.cols, a.cols, a.batch)) {
+    ops::gesvd(queue, a, s.view, u.view, vh.view, {.info = info});
+  }
+};
+
+}  // namespace
+
+Event eigh_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const AnyMatrix& v, const EighOptions& options) {
+  return ops::syev(
+      queue, a, w,
+      {.jobz = v.given() ? Job::Vectors : Job::None, .uplo = options.uplo, .info = options.info, .out = v});
+}
+
+std::pair<Storage, Storage> eigh(Queue& queue, const AnyMatrix& a, const EighOptions& options) {
+  Storage w = allocate("eigh", queue, real_type(a.dtype), a.rows, 1, a.batch);
+  Storage v = allocate("eigh", queue, a.dtype, a.rows, a.cols, a.batch);
+  eigh_into(queue, a, w.view, v.view, options);
+  return {std::move(w), std::move(v)};
+}
+
+Storage eigvalsh(Queue& queue, const AnyMatrix& a, const EighOptions& options) {
+  Storage w = allocate("eigvalsh", queue, real_type(a.dtype), a.rows, 1, a.batch);
+  eigh_into(queue, a, w.view, {}, options);
+  return w;
+}
+
+Event eigh_tridiagonal_into(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
+                            const AnyMatrix& v, const SpectrumOptions& options) {
+  return ops::stedc(queue, d, e, v, {.info = options.info, .out = w});
+}
+
+Event hermitian_function_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& result,
+                              const FunctionOptions& options) {
+  const char* const name = "hermitian_function";
+  require(name, "the result", a, result, a.rows, a.cols);
+  const Storage w = temporary(name, queue, real_type(a.dtype), a.rows, 1, a.batch);
+  const Storage v = temporary(name, queue, a.dtype, a.rows, a.cols, a.batch);
+  const Storage weighted = temporary(name, queue, a.dtype, a.rows, a.cols, a.batch);
+  eigh_into(queue, a, w.view, v.view, {.uplo = options.uplo});
+  ops::weigh(queue, v.view, w.view,
+             {.function = options.function, .power = options.power, .info = options.info, .out = weighted.view});
+  return ops::gemm(queue, weighted.view, v.view, result, adjoint_second);
+}
+
+Event svd_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& u, const AnyMatrix& s, const AnyMatrix& vh,
+               const SpectrumOptions& options) {
+  const auto job = [](const AnyMatrix& x) {
+    return !x.given() ? Job::None : (x.rows == x.cols ? Job::All : Job::Thin);
+  };
+  return ops::gesvd(queue, a, s, u, vh, {job(u), job(vh), options.info});
+}
+
+std::array<Storage, 3> svd(Queue& queue, const AnyMatrix& a, const SvdOptions& options) {
+  const int64_t k = std::min(a.rows, a.cols);
+  std::array parts{allocate("svd", queue, a.dtype, a.rows, options.full_matrices ? a.rows : k, a.batch),
+                   allocate("svd", queue, real_type(a.dtype), k, 1, a.batch),
+                   allocate("svd", queue, a.dtype, options.full_matrices ? a.cols : k, a.cols, a.batch)};
+  svd_into(queue, a, parts[0].view, parts[1].view, parts[2].view, {options.info});
+  return parts;
+}
+
+Event matrix_rank_into(Queue& queue, const AnyMatrix& a, Span<int32_t> rank, const RankOptions& options) {
+  require("matrix_rank", "A", a, a, a.rows, a.cols);
+  const WeighOptions counting = truncation("matrix_rank", a, options, rank);
+  const Storage s = temporary("matrix_rank", queue, real_type(a.dtype), std::min(a.rows, a.cols), 1, a.batch);
+  svd_into(queue, a, {}, s.view, {}, {options.info});
+  return ops::weigh(queue, AnyMatrix::packed(nullptr, a.dtype, 0, s.view.rows, a.batch), s.view, counting);
+}
+
+Event pinv_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& inverse, const RankOptions& options) {
+  require("pinv", "the inverse", a, inverse, a.cols, a.rows);
+  const WeighOptions dividing = truncation("pinv", a, options, {});
+  const ThinSvd svd("pinv", queue, a, options.info);
+  ops::weigh(queue, svd.u.view, svd.s.view, dividing);
+  return ops::gemm(queue, svd.vh.view, svd.u.view, inverse,
+                   {.transA = Transpose::ConjTrans, .transB = Transpose::ConjTrans});
+}
+
+std::pair<Storage, Storage> least_squares_solution(const Queue& queue, const AnyMatrix& a, const AnyMatrix& b) {
+  return {allocate("lstsq", queue, b.dtype, a.cols, b.cols, common_batch(a, b)),
+          allocate("lstsq", queue, real_type(b.dtype), std::min(a.rows, a.cols), 1, common_batch(a, b))};
+}
+
+Event lstsq_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, Span<int32_t> rank,
+                 const AnyMatrix& s, const RankOptions& options) {
+  const AnyMatrix each = shared(a, x.batch);
+  require("lstsq", "B", each, shared(b, x.batch), a.rows, b.cols);
+  require("lstsq", "X", each, x, a.cols, b.cols);
+  const WeighOptions dividing = truncation("lstsq", each, options, rank);
+  // A shared matrix is decomposed once, unless each item needs its `info`.
+  const ThinSvd svd("lstsq", queue, options.info.empty() ? a : each, options.info);
+  const AnyMatrix values = shared(svd.s.view, x.batch);
+  const Storage along = temporary("lstsq", queue, a.dtype, b.cols, values.rows, x.batch);
+  // The transpose of Uᴴ B, so that each column has one singular value.
+  AnyMatrix rows = along.view.transposed();
+  rows.any_strides = true;
+  ops::gemm(queue, shared(svd.u.view, x.batch), shared(b, x.batch), rows, adjoint_first);
+  ops::weigh(queue, along.view, values, dividing);
+  if (s.given()) ops::copy(queue, values, s);
+  return ops::gemm(queue, shared(svd.vh.view, x.batch), rows, x, adjoint_first);
+}
+
+Event polar_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& u, const AnyMatrix& p,
+                 const PolarOptions& options) {
+  const bool left = options.side == Side::Left;
+  require("polar", "U", a, u, a.rows, a.cols);
+  require("polar", "P", a, p, left ? a.rows : a.cols, left ? a.rows : a.cols);
+  const ThinSvd svd("polar", queue, a, options.info);
+  ops::gemm(queue, svd.u.view, svd.vh.view, u);
+  AnyMatrix vectors = left ? svd.u.view : svd.vh.view.transposed();
+  vectors.any_strides = true;
+  ops::weigh(queue, vectors, svd.s.view, {.power = 0.5});
+  return left ? ops::gemm(queue, svd.u.view, svd.u.view, p, adjoint_second)
+              : ops::gemm(queue, svd.vh.view, svd.vh.view, p, adjoint_first);
+}
+
+}  // namespace batchlas::linalg::erased

@@ -1,0 +1,73 @@
+// A checked gesvd call, and the kernels that take it.
+#pragma once
+
+#include "passes/crew.hh"
+#include "select/kernel.hh"
+
+namespace batchlas::ops {
+
+/// Every route decomposes the tall one of an item and its adjoint. The sizes of an item's results follow from its own.
+struct Gesvd {
+  AnyMatrix a;
+  AnyMatrix s;
+  AnyMatrix u{};  ///< Need not be given, and nor need `v`.
+  AnyMatrix v{};  ///< The transpose of Vh.
+  bool all_u = false;
+  bool all_v = false;
+  int32_t* info = nullptr;  ///< May be null.
+
+  BATCHLAS_INLINE DType dtype() const { return a.dtype; }
+  BATCHLAS_INLINE bool wide() const { return a.rows < a.cols; }
+  BATCHLAS_INLINE int64_t long_side() const { return wide() ? a.cols : a.rows; }
+  BATCHLAS_INLINE int64_t short_side() const { return wide() ? a.rows : a.cols; }
+  BATCHLAS_INLINE bool vectors() const { return u.given() || v.given(); }
+
+  /// Whether the tall matrix's left vectors, or its right ones, are wanted. In a ragged batch either may be U.
+  BATCHLAS_INLINE bool wants_left() const { return a.ragged() ? vectors() : (wide() ? v : u).given(); }
+  BATCHLAS_INLINE bool wants_right() const { return a.ragged() ? vectors() : (wide() ? u : v).given(); }
+  BATCHLAS_INLINE int64_t left_cols() const { return (wide() ? all_v : all_u) ? long_side() : short_side(); }
+};
+
+/// Lists how many singular values each item has.
+struct ShorterSides {
+  static constexpr const char* name = "shorter sides";
+
+  AnyMatrix a;
+  int32_t* sides;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(a); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    sides[at.item] = static_cast<int32_t>(gpu::min(a.rows_of(at.item), a.cols_of(at.item)));
+  }
+};
+
+/// The spectral norm or condition number, from the singular values. Both are 0 for an empty item.
+struct TakeExtremes {
+  static constexpr const char* name = "take extremes";
+
+  AnyMatrix a;
+  AnyMatrix values;
+  AnyMatrix results;
+  bool ratio;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(values); }
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    const int64_t count = gpu::min(a.rows_of(at.item), a.cols_of(at.item));
+    const R largest = count > 0 ? passes::get<R>(values, at) : 0;
+    const R smallest = count > 0 && ratio ? passes::get<R>(values, {count - 1, 0, at.item}) : 1;
+    passes::put(results, at, smallest == 0 ? gpu::Constants<R>::infinity : largest / smallest);
+  }
+};
+
+select::GpuKernel<Gesvd> gesvd_jacobi;
+
+template <simd::Isa>
+void gesvd_lanes_jacobi(const Gesvd& call, const select::Knobs& knobs);
+template <simd::Isa>
+void gesvd_lanes_bidiagonal(const Gesvd& call, const select::Knobs& knobs);
+
+}  // namespace batchlas::ops

@@ -1,0 +1,133 @@
+#include "batchlas/ops/gesvd.hh"
+
+#include "ops/gebrd/call.hh"
+#include "ops/geqrf/call.hh"
+#include "ops/gesvd/scaled.hh"
+#include "ops/ormtr/call.hh"
+#include "ops/steqr/call.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Gesvd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u,
+              const AnyMatrix& vh, const GesvdOptions& options) {
+  arguments.lead("A", a);
+  const int64_t k = std::min(a.rows, a.cols);
+  const Job jobu = arguments.flag("jobu", options.jobu, {Job::None, Job::Thin, Job::All});
+  const Job jobvh = arguments.flag("jobvh", options.jobvh, {Job::None, Job::Thin, Job::All});
+  return {.a = arguments.input("A", a, {a.rows, a.cols}),
+          .s = arguments.output("s", s, {k, 1, real_type(a.dtype)}),
+          .u = jobu == Job::None ? AnyMatrix{} : arguments.output("U", u, {a.rows, jobu == Job::All ? a.rows : k}),
+          .v = jobvh == Job::None ? AnyMatrix{}
+                                  : arguments.output("Vh", vh, {jobvh == Job::All ? a.cols : k, a.cols}).transposed(),
+          .all_u = jobu == Job::All,
+          .all_v = jobvh == Job::All,
+          .info = arguments.info(options.info)};
+}
+
+ScaledSvd scaled(Context& context, const Gesvd& call) {
+  return {context, call, aligned_scratch(context, call.dtype(), call.long_side(), call.short_side(), call.a.batch)};
+}
+
+void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) {
+  const ScaledSvd svd = scaled(context, call);
+  const int64_t k = call.short_side();
+  const int64_t batch = call.a.batch;
+  if (svd.left.given() && (call.a.ragged() || svd.left.rows > k)) run_pass(context, Move{.to = svd.left});
+  if (k == 0) {
+    context.step("clear", [&] { context.queue().zero_bytes(svd.failures, sizeof(int32_t) * batch); });
+    return svd.deliver(context, call);
+  }
+  const AnyMatrix e = reals_for(context, svd.work, k - 1);
+  const AnyMatrix tauq = context.scratch(call.dtype(), k, 1, batch);
+  const AnyMatrix taup = scratch_like(context, tauq);
+  context.run_uniform(Gebrd{svd.work, {}, svd.values, e, tauq, taup});
+  {
+    const Context::Scope scope(context);
+    const auto square = [&](const AnyMatrix& wanted) {
+      if (!call.vectors()) return AnyMatrix{};
+      return wanted.given() ? wanted.block(0, 0, k, k) : context.scratch(call.dtype(), k, k, batch);
+    };
+    AnyMatrix d = svd.values;
+    if (call.a.ragged()) {
+      int32_t* const orders = integers(context, 1, batch);
+      run_pass(context, ShorterSides{call.a, orders});
+      if (svd.right.given()) run_pass(context, Move{.to = svd.right});
+      d.active_rows = orders;
+    }
+    context.run(Bdsdc{{d, e, svd.values, square(svd.left), square(svd.right), svd.failures, true}});
+  }
+  if (svd.left.given()) context.run_uniform(Ormqr{svd.work, tauq, svd.left, svd.left});
+  if (svd.right.given()) {
+    const bool complex = is_complex(call.dtype());
+    context.run_uniform(Ormtr{{svd.work.transposed(), taup, svd.right, svd.right, false, complex}, 1, complex});
+  }
+  svd.deliver(context, call);
+}
+
+/// The singular values and right vectors of a tall matrix are those of its R.
+void triangularise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) {
+  const ScaledSvd svd = scaled(context, call);
+  const int64_t k = call.short_side();
+  const AnyMatrix tau = context.scratch(call.dtype(), k, 1, call.a.batch);
+  context.run(Geqrf{svd.work, svd.work, tau});
+  if (svd.left.given()) run_pass(context, Move{.to = svd.left});
+  const AnyMatrix top = svd.work.block(0, 0, k, k);
+  const AnyMatrix r = svd.left.given() ? scratch_like(context, top) : top;
+  run_pass(context, Move{.from = top, .to = r, .portion = Portion::Upper});
+  context.run(Gesvd{.a = r,
+                    .s = svd.values,
+                    .u = svd.left.given() ? svd.left.block(0, 0, k, k) : AnyMatrix{},
+                    .v = svd.right,
+                    .info = svd.failures});
+  if (svd.left.given()) context.run(Ormqr{svd.work, tau, svd.left, svd.left});
+  svd.deliver(context, call, true);
+}
+
+Refusal oblong(const Gesvd& call, const Knobs& /*knobs*/) {
+  return call.short_side() > 0 && call.a.rows != call.a.cols ? nullptr : "it is square or empty";
+}
+
+Refusal fits_in_cache(const Gesvd& call) {
+  return call.short_side() <= 128 && call.long_side() <= 512 ? nullptr : "a side is above 512, or both are above 128";
+}
+
+Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is empty" : fits_in_cache(call); }
+
+const Op<Gesvd> gesvd_op({
+    .name = "gesvd",
+    .fields = {exact_key("type"), exact_key("vectors"), log_key("m", 2), log_key("n", 3), log_key("batch")},
+    .key =
+        [](const Gesvd& call) {
+          return Key{call.dtype(), KeyValue::whether(call.vectors()), call.long_side(), call.short_side(),
+                     call.a.batch};
+        },
+    .families = {ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2, 8}}})),
+                 cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal)),
+                 ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))),
+                 driver<Gesvd>("qr", oblong, triangularise),
+                 ragged_too(driver<Gesvd>("blocked", always, bidiagonalise)), vendor_family<Gesvd>()},
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Gesvd>() {
+  return gesvd_op;
+}
+
+Event erased::gesvd(Queue& queue, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u, const AnyMatrix& vh,
+                    const GesvdOptions& options, Workspace workspace) {
+  return submit(gesvd_op, queue, workspace, checked, a, s, u, vh, options);
+}
+
+std::size_t erased::gesvd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u,
+                                      const AnyMatrix& vh, const GesvdOptions& options) {
+  return buffer_size(gesvd_op, queue, checked, a, s, u, vh, options);
+}
+
+}  // namespace batchlas

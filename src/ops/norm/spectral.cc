@@ -1,0 +1,11 @@
+#include "ops/norm/spectral.hh"
+
+#include "ops/gesvd/call.hh"
+#include "passes/run_crews.hh"
+
+void batchlas::ops::measure_spectrum(select::Context& context, const AnyMatrix& a, const AnyMatrix& results,
+                                     bool ratio) {
+  const AnyMatrix values = passes::reals_for(context, a, std::min(a.rows, a.cols));
+  if (!a.empty()) context.run(Gesvd{.a = a, .s = values});
+  passes::run_pass(context, passes::OnReals<TakeExtremes>{{a, values, results, ratio}});
+}

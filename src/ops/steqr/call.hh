@@ -1,0 +1,31 @@
+// A checked call of the solvers for tridiagonal and bidiagonal matrices.
+#pragma once
+
+#include "batchlas/any_matrix.hh"
+
+namespace batchlas::ops {
+
+/// The order of an item is the active size of `d`.
+struct Spectrum {
+  AnyMatrix d;
+  AnyMatrix e;
+  AnyMatrix values;         ///< May be `d`.
+  AnyMatrix left{};         ///< The eigenvectors, or U. Need not be given, and may be complex.
+  AnyMatrix right{};        ///< V, which is given if U is.
+  int32_t* info = nullptr;  ///< May be null.
+  bool singular = false;    ///< The matrix is bidiagonal,
+  bool lower = false;       ///< and `e` is below its diagonal.
+
+  BATCHLAS_INLINE DType dtype() const { return d.dtype; }
+  BATCHLAS_INLINE int64_t order() const { return d.rows; }
+};
+
+/// The native routes of these two keep a zero `e`'s two sides apart, and a zero last row's unit vector in U's last
+/// column. Divide and conquer relies on both.
+struct Steqr : Spectrum {};
+struct Bdsqr : Spectrum {};
+
+struct Stedc : Spectrum {};
+struct Bdsdc : Spectrum {};
+
+}  // namespace batchlas::ops

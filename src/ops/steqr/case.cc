@@ -1,0 +1,41 @@
+#include "cases/spectra.hh"
+
+#include "batchlas/ops/bdsqr.hh"
+#include "batchlas/ops/steqr.hh"
+
+namespace batchlas::cases {
+namespace {
+
+/// Only values have a choice of routes.
+Case with_grids(Case op) {
+  op.quick = {{8, 32, 96, 256}, {"jobz=N"}, {128}};
+  op.full = {{4, 8, 16, 32, 64, 128, 256, 512, 1024}, {"jobz=N"}, {16, 128, 1024}};
+  return op;
+}
+
+Case define_steqr() {
+  Case op = with_grids(tridiagonal_case());
+  op.name = "steqr";
+  op.bind = [](const Problem& problem, const Operands& given) {
+    return bind_call(erased::steqr, erased::steqr_buffer_size, given["A"], given["e"], given["Z"],
+                     SteqrOptions{problem.flag<Job>("jobz"), given.integers("info"), given["out"]});
+  };
+  return op;
+}
+
+Case define_bdsqr() {
+  Case op = with_grids(bidiagonal_case());
+  op.name = "bdsqr";
+  op.bind = [](const Problem& problem, const Operands& given) {
+    return bind_call(
+        erased::bdsqr, erased::bdsqr_buffer_size, given["A"], given["e"], given["U"], given["Vh"],
+        BdsqrOptions{problem.flag<Job>("jobz"), problem.flag<Uplo>("uplo"), given.integers("info"), given["out"]});
+  };
+  return op;
+}
+
+const Registration steqr_registration(define_steqr);
+const Registration bdsqr_registration(define_bdsqr);
+
+}  // namespace
+}  // namespace batchlas::cases

@@ -1,0 +1,8 @@
+#include "ops/sytrd_sy2sb/steps.hh"
+#include "passes/cpu_crew.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ChaseBulges&);
+
+}  // namespace batchlas::passes

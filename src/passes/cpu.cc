@@ -1,0 +1,12 @@
+#include "passes/cpu_crew.hh"
+#include "passes/diagonals.hh"
+#include "passes/spectra.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const Normalise&);
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const CopyBand&);
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const Deliver&);
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const NormaliseDiagonals&);
+
+}  // namespace batchlas::passes

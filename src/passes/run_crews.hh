@@ -1,0 +1,60 @@
+// What a driver runs its crew passes with, and the scratch that the spectral ones fill.
+#pragma once
+
+#include "passes/diagonals.hh"
+#include "passes/drivers.hh"
+#include "passes/spectra.hh"
+
+namespace batchlas::passes {
+
+template <class Pass>
+void run_crews(select::Context& context, const Pass& pass) {
+  const CrewNeeds needs = pass.needs();
+  if (!context.device().is_gpu()) {
+    constexpr std::array<void (*)(const Pass&), std::size(simd::all_isas)> kernels = BATCHLAS_PER_ISA(run_crews_on_cpu);
+    return context.step(Pass::name, [&] { kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(pass); });
+  }
+  const gpu::Limits limits = context.stream().limits;
+  const int64_t wanted = std::clamp<int64_t>(needs.threads, 1, std::min(limits.threads, most_crew_threads));
+  const auto threads = static_cast<int>((wanted + limits.width - 1) / limits.width * limits.width);
+  const int64_t bytes = (needs.bytes + threads / 32 * needs.team_bytes + 15) / 16 * 16;
+  const bool spills = 2 * (bytes + crew_cell_bytes) > limits.shared_bytes;
+  const select::Context::Scope scope(context);
+  char* const notes = spills ? context.scratch(DType::I32, bytes / 4, 1, needs.items).item<char>(0) : nullptr;
+  context.step(Pass::name, [&] { run_crews_on_gpu(context.stream(), pass, {threads, bytes, notes}); });
+}
+
+/// Items whose columns start on whole sectors of memory, where that costs little.
+inline AnyMatrix aligned_scratch(select::Context& context, DType dtype, int64_t rows, int64_t cols, int64_t batch) {
+  const int64_t step = rows > 64 ? 32 / size_of(dtype) : 1;
+  return context.scratch(dtype, (rows + step - 1) / step * step, cols, batch).block(0, 0, rows, cols);
+}
+
+/// A real vector for each item of `a`.
+inline AnyMatrix reals_for(select::Context& context, const AnyMatrix& a, int64_t count) {
+  return context.scratch(real_type(a.dtype), std::max<int64_t>(count, 0), 1, a.batch);
+}
+
+inline Scales scales_for(select::Context& context, const AnyMatrix& a) {
+  return {reals_for(context, a, 1), integers(context, 1, a.batch)};
+}
+
+/// A scaled copy of the diagonals, `length` long.
+inline Diagonals normalised(select::Context& context, const AnyMatrix& d, const AnyMatrix& e, int64_t length) {
+  const Diagonals copy{reals_for(context, d, length), reals_for(context, d, length), reals_for(context, d, 1),
+                       scales_for(context, d)};
+  run_crews(context, NormaliseDiagonals{d, e, copy});
+  return copy;
+}
+
+/// With the order of its rows and of its columns reversed, which makes an upper triangle a lower one.
+inline AnyMatrix reversed(const AnyMatrix& a, bool columns_too = true) {
+  if (a.empty()) return a;
+  AnyMatrix turned = a.block(a.rows - 1, columns_too ? a.cols - 1 : 0, a.rows, a.cols);
+  turned.inc = -a.inc;
+  turned.ld = columns_too ? -a.ld : a.ld;
+  turned.any_strides = true;
+  return turned;
+}
+
+}  // namespace batchlas::passes

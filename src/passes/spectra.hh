@@ -1,0 +1,222 @@
+// The crew passes at both ends of a spectral driver: into scaled scratch, and from it into the results.
+#pragma once
+
+#include "passes/crew.hh"
+
+namespace batchlas::passes {
+
+/// A number of diagonals that leaves none out.
+inline constexpr int64_t all_diagonals = int64_t{1} << 60;
+
+/// What a normalising pass finds out about each item.
+struct Scales {
+  AnyMatrix units;            ///< What undoes the scaling: 0 for a zero item, and NaN for one that is not finite.
+  int32_t* status = nullptr;  ///< 0, or -1 if it is not finite.
+
+  /// Records an item's largest entry, which is infinity if any is not finite. Returns its factor, or then 0.
+  template <class R, class Crew>
+  BATCHLAS_DEVICE R record(const Crew& crew, int64_t item, R largest) const {
+    const bool finite = largest < gpu::Constants<R>::infinity;
+    const device::UnitScale<R> scale(largest);
+    if (crew.lane() == 0) {
+      put<R>(units, {0, 0, item}, finite ? (largest > 0 ? scale.inverse : 0) : gpu::Constants<R>::nan);
+      status[item] = finite ? 0 : -1;
+    }
+    return finite ? scale.factor : 0;
+  }
+
+  template <class R>
+  BATCHLAS_DEVICE R unit(int64_t item) const {
+    return units.given() ? get<R>(units, {0, 0, item}) : 1;
+  }
+};
+
+/// The largest entry that a crew has seen, or infinity if any was not finite.
+template <class R, class Crew>
+BATCHLAS_DEVICE R largest_seen(Crew& crew, const device::Magnitude<R>& size) {
+  return crew.max(size.finite() ? size.largest : gpu::Constants<R>::infinity);
+}
+
+BATCHLAS_INLINE CrewNeeds needs_of_copy(const AnyMatrix& a) {
+  return {a.dtype, a.batch, a.rows * a.cols < 4096 ? a.rows * a.cols / 16 : 256, 4 * a.rows * a.cols};
+}
+
+/// Copies each item, scaled by `UnitScale`, with zeros around its active part. One that is not finite becomes zero.
+struct Normalise {
+  static constexpr const char* name = "normalise";
+  static constexpr bool real_only = false;
+  enum class Shape : uint8_t {
+    Tall,       ///< An item with fewer rows than columns gives its adjoint.
+    Lower,      ///< Of a Hermitian matrix.
+    Hermitian,  ///< Reads the same, and writes both triangles.
+  };
+
+  AnyMatrix from;
+  AnyMatrix to;
+  Scales scales;
+  Shape shape = Shape::Lower;
+  bool conjugate = false;
+  int64_t from_below = all_diagonals;  ///< The diagonals below the main one that are read,
+  int64_t to_below = all_diagonals;    ///< and written.
+
+  BATCHLAS_INLINE CrewNeeds needs() const { return needs_of_copy(to); }
+
+  template <class T, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+    using R = gpu::RealOf<T>;
+    const bool general = shape == Shape::Tall;
+    const int64_t rows = from.rows_of(item);
+    const int64_t cols = from.cols_of(item);
+    const auto read = [&](int64_t row, int64_t col) {
+      const T value = get<T>(from, {row, col, item});
+      return gpu::make<T>(gpu::real(value), general || row != col ? gpu::imag(value) : 0);
+    };
+    device::Magnitude<R> size;
+    each_entry(crew, rows, cols, general ? all_diagonals : 0, from_below,
+               [&](int64_t row, int64_t col) { size.see(read(row, col)); });
+    const R factor = scales.record(crew, item, largest_seen(crew, size));
+    each_entry(crew, to.rows, to.cols, shape == Shape::Lower ? 0 : all_diagonals, to_below, [&](int64_t i, int64_t j) {
+      const bool turned = general ? rows < cols : i < j;
+      const int64_t row = turned ? j : i;
+      const int64_t col = turned ? i : j;
+      const bool inside = factor != 0 && row < rows && col < cols && row - col <= from_below;
+      put(to, {i, j, item}, inside ? gpu::conj_if(conjugate != turned, read(row, col)) * factor : T{});
+    });
+  }
+};
+
+/// Copies some diagonals of each item.
+struct CopyBand {
+  static constexpr const char* name = "copy band";
+  static constexpr bool real_only = false;
+
+  AnyMatrix from;
+  AnyMatrix to;
+  int64_t above = all_diagonals;
+  int64_t below = all_diagonals;
+  bool conjugate = false;
+  bool hermitian = false;  ///< The main diagonal is real.
+  Scales scales{};         ///< If given, the copy is multiplied by the units.
+
+  BATCHLAS_INLINE CrewNeeds needs() const { return needs_of_copy(to); }
+
+  template <class T, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+    const auto unit = scales.unit<gpu::RealOf<T>>(item);
+    each_entry(crew, to.rows, to.cols, above, below, [&](int64_t row, int64_t col) {
+      const T value = gpu::conj_if(conjugate, get<T>(from, {row, col, item})) * unit;
+      put(to, {row, col, item}, hermitian && row == col ? gpu::make<T>(gpu::real(value)) : value);
+    });
+  }
+};
+
+/// A copy of a batch of vectors, or of columns of vectors. `from` may be `to`, or real where that is complex.
+struct Delivery {
+  AnyMatrix from{};
+  AnyMatrix to{};
+  bool square = false;  ///< An item has as many columns as rows, and not as values.
+};
+
+/// Writes values and vectors out, or NaN for an item that has failed. The largest component of each left vector becomes
+/// real and positive, as does that of a right vector that has no left one. Right vectors are conjugated.
+struct Deliver {
+  static constexpr const char* name = "deliver";
+  static constexpr bool real_only = false;
+
+  AnyMatrix shape;  ///< The matrix that was decomposed; only its sizes count.
+  Scales scales;
+  Delivery values;
+  Delivery left{};
+  Delivery right{};  ///< For an item with fewer rows than columns, its source and that of `left` change places.
+  const int32_t* failures = nullptr;  ///< `solvers` codes for each item, or null.
+  int64_t solvers = 1;
+  int32_t* info = nullptr;
+
+  BATCHLAS_INLINE CrewNeeds needs() const {
+    return needs_of_copy(left.to.given() ? left.to : (right.to.given() ? right.to : values.to));
+  }
+
+  template <class T, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+    using R = gpu::RealOf<T>;
+    int32_t code = scales.status[item];
+    for (int64_t k = 0; failures != nullptr && code >= 0 && k < solvers; ++k)
+      code += gpu::max(failures[item * solvers + k], -failures[item * solvers + k]);
+    if (info != nullptr && crew.lane() == 0) info[item] = code;
+
+    const int64_t rows = shape.rows_of(item);
+    const int64_t cols = shape.cols_of(item);
+    const int64_t count = gpu::min(rows, cols);
+    const R unit = code == 0 ? scales.unit<R>(item) : gpu::Constants<R>::nan;
+    for (int64_t k = crew.lane(); values.to.given() && k < count; k += crew.size())
+      put(values.to, {k, 0, item}, get<R>(values.from, {k, 0, item}) * unit + 0);
+
+    const Side<T> u(left, rows < cols ? right.from : left.from, item, rows, count);
+    const Side<T> v(right, rows < cols ? left.from : right.from, item, cols, count);
+    for (int64_t first = 0; first < gpu::max(u.cols, v.cols); first += crew.teams()) {
+      const int64_t col = first + crew.team();
+      const bool paired = col < gpu::min(u.cols, count);
+      const Peak<T> peak = u.peak(crew, col, col < u.cols);
+      const Peak<T> own = v.cols == 0 ? peak : v.peak(crew, col, col < v.cols && !paired);
+      u.write(crew, col, peak, true, code != 0, false);
+      v.write(crew, col, paired ? peak : own, !paired, code != 0, true);
+    }
+  }
+
+ private:
+  template <class T>
+  struct Peak {
+    T value;
+    int32_t row;
+  };
+
+  template <class T>
+  struct Side {
+    const AnyMatrix& from;
+    const AnyMatrix& to;
+    int64_t item;
+    int64_t rows;
+    int64_t cols;
+
+    BATCHLAS_DEVICE Side(const Delivery& delivery, const AnyMatrix& from, int64_t item, int64_t rows, int64_t count)
+        : from(from),
+          to(delivery.to),
+          item(item),
+          rows(rows),
+          cols(delivery.to.given() ? (delivery.square ? rows : count) : 0) {}
+
+    BATCHLAS_DEVICE T read(int64_t row, int64_t col) const {
+      if (gpu::is_complex_v<T> && !is_complex(from.dtype))
+        return gpu::make<T>(get<gpu::RealOf<T>>(from, {row, col, item}));
+      return get<T>(from, {row, col, item});
+    }
+
+    /// The first of the largest components.
+    template <class Crew>
+    BATCHLAS_DEVICE Peak<T> peak(const Crew& crew, int64_t col, bool wanted) const {
+      Peak<T> best{T{}, 0};
+      BATCHLAS_UNROLL_BY(4)
+      for (int32_t row = crew.team_lane(); row < (wanted ? rows : 0); row += Crew::width) {
+        const T value = read(row, col);
+        if (device::exceeds(value, best.value)) best = {value, row};
+      }
+      return crew.team_reduce(best, [](Peak<T> a, Peak<T> b) {
+        return device::exceeds(a.value, b.value) || (!device::exceeds(b.value, a.value) && a.row < b.row) ? a : b;
+      });
+    }
+
+    template <class Crew>
+    BATCHLAS_DEVICE void write(const Crew& crew, int64_t col, Peak<T> peak, bool own, bool failed,
+                               bool conjugate) const {
+      const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
+      const T phase = failed ? gpu::make<T>(nan, nan) : device::aligning_phase(peak.value);
+      BATCHLAS_UNROLL_BY(4)
+      for (int64_t row = crew.team_lane(); row < (col < cols ? rows : 0); row += Crew::width) {
+        const T value = gpu::conj_if(conjugate, read(row, col) * phase);
+        put(to, {row, col, item}, own && !failed && row == peak.row ? gpu::make<T>(gpu::real(value)) : value);
+      }
+    }
+  };
+};
+
+}  // namespace batchlas::passes

@@ -1,0 +1,66 @@
+// The way from the values and vectors in a tile to sorted results with fixed phases. Zeros are made positive, as their
+// signs are all that another lane can have changed.
+#pragma once
+
+#include "simd/transfer.hh"
+
+namespace batchlas::simd::BATCHLAS_ISA {
+
+/// Where a stable ascending sort puts `keys[j]`, in each lane.
+template <class R>
+class SortedPlace {
+ public:
+  BATCHLAS_INLINE SortedPlace(Group group, const R* keys, int count, int j) : group_(group) {
+    R before{};
+    R after{};
+    for (int i = 0; i < j && j < count; ++i) before = before + select(keys[i] <= keys[j], R(1), R(0));
+    for (int i = j + 1; i < count; ++i) after = after + select(keys[i] < keys[j], R(1), R(0));
+    places_ = to_integers(j < count ? before + after : R(j));
+  }
+
+  BATCHLAS_INLINE void store_value(const AnyMatrix& values, R value) const {
+    move_piece<Direction::Store, 1>(first_item<R>(values, group_), offsets<R>(values, values.inc), &value, 0);
+  }
+
+  template <class P>
+  BATCHLAS_INLINE void store_column(const AnyMatrix& vectors, P* column, int rows) const {
+    move_line<Direction::Store>(first_item<P>(vectors, group_), vectors.inc, offsets<P>(vectors, vectors.ld), column, 1,
+                                rows);
+  }
+
+ private:
+  template <class Stored>
+  BATCHLAS_INLINE LaneOffsets<Stored> offsets(const AnyMatrix& matrix, int64_t step) const {
+    LaneOffsets<Stored> offsets(group_.count, matrix.stride);
+    BATCHLAS_STRAIGHT
+    for (int lane = 0; lane < width_of<R>; ++lane) offsets.of_lane[lane] += places_[lane] * step * parts<Stored>;
+    return offsets;
+  }
+
+  Group group_;
+  decltype(to_integers(R{})) places_;
+};
+
+/// Makes the first largest component real and positive, and returns the phase that did so.
+template <class P>
+BATCHLAS_INLINE P align(P* vector, int rows, MaskOf<P> failed) {
+  using R = RealOf<P>;
+  const auto size_of = [](P x) { return is_complex_v<P> ? norm(x) : abs(real(x)); };
+  P largest = vector[0];
+  R size = size_of(largest);
+  for (int i = 1; i < rows; ++i) {
+    largest = choose(size_of(vector[i]) > size, vector[i], largest);
+    size = max(size_of(vector[i]), size);
+  }
+  const P phase = aligning_phase(largest);
+  for (int i = 0; i < rows; ++i) {
+    P aligned = vector[i] * phase;
+    if constexpr (is_complex_v<P>) {
+      aligned.im = select((vector[i].re == largest.re) & (vector[i].im == largest.im), R(0), aligned.im);
+    }
+    vector[i] = choose(failed, not_a_number<P>(), aligned + P{});
+  }
+  return phase;
+}
+
+}  // namespace batchlas::simd::BATCHLAS_ISA
