@@ -25,7 +25,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "runtime": (r"src/runtime/", "stream types processor"),
     "kernel interface": (r"src/select/kernel\.hh", "stream processor"),
     "select": (r"src/select/", "stream types processor runtime kernel_interface"),
-    "drivers": (r"src/passes/(run\w*|drivers)\.", "processor select passes"),
+    "drivers": (r"src/passes/(run\w*|drivers)\.", "processor runtime select passes"),
     "cpu passes": (r"src/passes/cpu", "simd passes"),
     "passes": (r"src/passes/", "stream gpu device processor"),
     "vendor": (r"src/vendor/", "stream gpu device types processor runtime kernel_interface select"),

@@ -4,6 +4,7 @@
 #include "passes/diagonals.hh"
 #include "passes/drivers.hh"
 #include "passes/spectra.hh"
+#include "runtime/text.hh"
 
 namespace batchlas::passes {
 
@@ -28,6 +29,21 @@ void run_crews(select::Context& context, const Pass& pass) {
 inline AnyMatrix aligned_scratch(select::Context& context, DType dtype, int64_t rows, int64_t cols, int64_t batch) {
   const int64_t step = rows > 64 ? 32 / size_of(dtype) : 1;
   return context.scratch(dtype, (rows + step - 1) / step * step, cols, batch).block(0, 0, rows, cols);
+}
+
+/// With the active rows of `rows` and the active columns of `cols`.
+inline AnyMatrix sized(AnyMatrix a, const AnyMatrix& rows, const AnyMatrix& cols = {}) {
+  if (!a.given()) return a;
+  a.active_rows = rows.active_rows;
+  a.skipped_rows = rows.skipped_rows;
+  a.active_cols = cols.active_cols;
+  a.skipped_cols = cols.skipped_cols;
+  return a;
+}
+
+/// For a stage whose routes take the ragged scratch of a solver, but no caller's ragged operands.
+inline void refuse_ragged(const runtime::Arguments& arguments) {
+  if (arguments.ragged()) runtime::reject("{}: it takes no ragged batch", arguments.op());
 }
 
 /// A real vector for each item of `a`.

@@ -41,7 +41,7 @@ BATCHLAS_INLINE CrewNeeds needs_of_copy(const AnyMatrix& a) {
   return {a.dtype, a.batch, a.rows * a.cols < 4096 ? a.rows * a.cols / 16 : 256, 4 * a.rows * a.cols};
 }
 
-/// Copies each item, scaled by `UnitScale`, with zeros around its active part. One that is not finite becomes zero.
+/// Copies each item, scaled by `UnitScale`. One that is not finite becomes zero.
 struct Normalise {
   static constexpr const char* name = "normalise";
   static constexpr bool real_only = false;
@@ -75,13 +75,14 @@ struct Normalise {
     each_entry(crew, rows, cols, general ? all_diagonals : 0, from_below,
                [&](int64_t row, int64_t col) { size.see(read(row, col)); });
     const R factor = scales.record(crew, item, largest_seen(crew, size));
-    each_entry(crew, to.rows, to.cols, shape == Shape::Lower ? 0 : all_diagonals, to_below, [&](int64_t i, int64_t j) {
-      const bool turned = general ? rows < cols : i < j;
-      const int64_t row = turned ? j : i;
-      const int64_t col = turned ? i : j;
-      const bool inside = factor != 0 && row < rows && col < cols && row - col <= from_below;
-      put(to, {i, j, item}, inside ? gpu::conj_if(conjugate != turned, read(row, col)) * factor : T{});
-    });
+    each_entry(crew, to.rows_of(item), to.cols_of(item), shape == Shape::Lower ? 0 : all_diagonals, to_below,
+               [&](int64_t i, int64_t j) {
+                 const bool turned = general ? rows < cols : i < j;
+                 const int64_t row = turned ? j : i;
+                 const int64_t col = turned ? i : j;
+                 const bool inside = factor != 0 && row - col <= from_below;
+                 put(to, {i, j, item}, inside ? gpu::conj_if(conjugate != turned, read(row, col)) * factor : T{});
+               });
   }
 };
 

@@ -36,8 +36,9 @@ struct ReduceGeneralPanel {
   template <class T, class Crew>
   BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
     using namespace device;
-    const auto m = static_cast<int>(call.a.rows);
-    const auto n = static_cast<int>(call.a.cols);
+    const auto m = static_cast<int>(call.a.rows_of(item));
+    const auto n = static_cast<int>(call.a.cols_of(item));
+    if (first >= n) return;
     const auto a = passes::Packed<T>::of(call.a, item);
     const auto l = passes::Packed<T>::of(left, item);
     const auto r = passes::Packed<T>::of(right, item);

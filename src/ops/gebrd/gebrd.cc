@@ -15,19 +15,22 @@ Gebrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
               const AnyMatrix& tauq, const AnyMatrix& taup, const GebrdOptions& options) {
   arguments.lead("A", a);
   const int64_t steps = std::min(a.rows, a.cols);
-  return {.a = a,
-          .out = arguments.updated("A", a, options.out, {a.rows, a.cols}),
-          .d = arguments.output("d", d, {steps, 1, real_type(a.dtype)}),
-          .e = arguments.output("e", e, {std::max<int64_t>(steps - 1, 0), 1, real_type(a.dtype)}),
-          .tauq = arguments.output("tauq", tauq, {steps, 1}),
-          .taup = arguments.output("taup", taup, {steps, 1})};
+  const Gebrd call{.a = a,
+                   .out = arguments.updated("A", a, options.out, {a.rows, a.cols}),
+                   .d = arguments.output("d", d, {steps, 1, real_type(a.dtype)}),
+                   .e = arguments.output("e", e, {std::max<int64_t>(steps - 1, 0), 1, real_type(a.dtype)}),
+                   .tauq = arguments.output("tauq", tauq, {steps, 1}),
+                   .taup = arguments.output("taup", taup, {steps, 1})};
+  refuse_ragged(arguments);
+  return call;
 }
 
 void reduce_scaled(Context& context, const Gebrd& call, int64_t nb) {
   const int64_t m = call.a.rows;
   const int64_t n = call.a.cols;
-  const AnyMatrix left = aligned_scratch(context, call.dtype(), m, 2 * std::min(nb, n), call.a.batch);
-  const AnyMatrix right = aligned_scratch(context, call.dtype(), n, left.cols, call.a.batch);
+  const AnyMatrix left = sized(aligned_scratch(context, call.dtype(), m, 2 * std::min(nb, n), call.a.batch), call.a);
+  const AnyMatrix right =
+      sized(aligned_scratch(context, call.dtype(), n, left.cols, call.a.batch), call.a.transposed());
   for (int64_t k = 0; k < n; k += nb) {
     const int64_t end = std::min(k + nb, n);
     run_crews(context, ReduceGeneralPanel{call, left, right, static_cast<int>(k), static_cast<int>(end - k)});
@@ -69,7 +72,7 @@ const Op<Gebrd> gebrd_op({
         [](const Gebrd& call) {
           return Key{call.dtype(), call.d.rows, call.a.batch};
         },
-    .families = {driver<Gebrd>("blocked", rows_fit, reduce_by_panels, {{"nb", {16, 8, 32}}})},
+    .families = {ragged_too(driver<Gebrd>("blocked", rows_fit, reduce_by_panels, {{"nb", {16, 8, 32}}}))},
 });
 
 }  // namespace

@@ -28,18 +28,19 @@ struct Gesvd {
   BATCHLAS_INLINE int64_t left_cols() const { return (wide() ? all_v : all_u) ? long_side() : short_side(); }
 };
 
-/// Lists how many singular values each item has.
-struct ShorterSides {
-  static constexpr const char* name = "shorter sides";
+struct SortSides {
+  static constexpr const char* name = "sort sides";
 
   AnyMatrix a;
-  int32_t* sides;
+  int32_t* longer;
+  int32_t* shorter;
 
   BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(a); }
 
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
-    sides[at.item] = static_cast<int32_t>(gpu::min(a.rows_of(at.item), a.cols_of(at.item)));
+    longer[at.item] = static_cast<int32_t>(gpu::max(a.rows_of(at.item), a.cols_of(at.item)));
+    shorter[at.item] = static_cast<int32_t>(gpu::min(a.rows_of(at.item), a.cols_of(at.item)));
   }
 };
 

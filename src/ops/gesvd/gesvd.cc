@@ -3,7 +3,7 @@
 #include "ops/gebrd/call.hh"
 #include "ops/geqrf/call.hh"
 #include "ops/gesvd/scaled.hh"
-#include "ops/ormtr/call.hh"
+#include "ops/ormqr/call.hh"
 #include "ops/steqr/call.hh"
 
 namespace batchlas {
@@ -30,7 +30,14 @@ Gesvd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
 }
 
 ScaledSvd scaled(Context& context, const Gesvd& call) {
-  return {context, call, aligned_scratch(context, call.dtype(), call.long_side(), call.short_side(), call.a.batch)};
+  AnyMatrix work = aligned_scratch(context, call.dtype(), call.long_side(), call.short_side(), call.a.batch);
+  if (call.a.ragged()) {
+    const SortSides sides{call.a, integers(context, 1, work.batch), integers(context, 1, work.batch)};
+    run_pass(context, sides);
+    work.active_rows = sides.longer;
+    work.active_cols = sides.shorter;
+  }
+  return {context, call, work};
 }
 
 void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) {
@@ -42,29 +49,27 @@ void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
     context.step("clear", [&] { context.queue().zero_bytes(svd.failures, sizeof(int32_t) * batch); });
     return svd.deliver(context, call);
   }
+  const AnyMatrix turned = svd.work.transposed();
   const AnyMatrix e = reals_for(context, svd.work, k - 1);
-  const AnyMatrix tauq = context.scratch(call.dtype(), k, 1, batch);
-  const AnyMatrix taup = scratch_like(context, tauq);
-  context.run_uniform(Gebrd{svd.work, {}, svd.values, e, tauq, taup});
+  const AnyMatrix tauq = sized(context.scratch(call.dtype(), k, 1, batch), turned);
+  const AnyMatrix taup = context.scratch(call.dtype(), k, 1, batch);
+  context.run(Gebrd{svd.work, {}, svd.values, e, tauq, taup});
   {
     const Context::Scope scope(context);
     const auto square = [&](const AnyMatrix& wanted) {
       if (!call.vectors()) return AnyMatrix{};
       return wanted.given() ? wanted.block(0, 0, k, k) : context.scratch(call.dtype(), k, k, batch);
     };
-    AnyMatrix d = svd.values;
-    if (call.a.ragged()) {
-      int32_t* const orders = integers(context, 1, batch);
-      run_pass(context, ShorterSides{call.a, orders});
-      if (svd.right.given()) run_pass(context, Move{.to = svd.right});
-      d.active_rows = orders;
-    }
-    context.run(Bdsdc{{d, e, svd.values, square(svd.left), square(svd.right), svd.failures, true}});
+    context.run(
+        Bdsdc{{sized(svd.values, turned), e, svd.values, square(svd.left), square(svd.right), svd.failures, true}});
   }
-  if (svd.left.given()) context.run_uniform(Ormqr{svd.work, tauq, svd.left, svd.left});
-  if (svd.right.given()) {
+  if (svd.left.given()) context.run(Ormqr{svd.work, tauq, svd.left, svd.left});
+  if (svd.right.given() && k > 1) {
+    // The rows hold the conjugates of P's reflectors.
     const bool complex = is_complex(call.dtype());
-    context.run_uniform(Ormtr{{svd.work.transposed(), taup, svd.right, svd.right, false, complex}, 1, complex});
+    if (complex) run_crews(context, CopyBand{.from = taup, .to = taup, .conjugate = true});
+    const AnyMatrix rows = svd.right.block(1, 0, k - 1, k);
+    context.run(Ormqr{turned.block(1, 0, k - 1, k - 1), taup.block(0, 0, k - 1, 1), rows, rows, false, complex});
   }
   svd.deliver(context, call);
 }
@@ -106,7 +111,7 @@ const Op<Gesvd> gesvd_op({
           return Key{call.dtype(), KeyValue::whether(call.vectors()), call.long_side(), call.short_side(),
                      call.a.batch};
         },
-    .families = {ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2, 8}}})),
+    .families = {ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})),
                  cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal)),
                  ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))),
                  driver<Gesvd>("qr", oblong, triangularise),

@@ -41,11 +41,10 @@ class ItemThreads {
   int turn_ = 0;
 };
 
-/// A lane has at most `MostChunks` of a column.
-template <class T, int MostChunks>
+template <class T>
 struct JacobiKernel {
   using R = RealOf<T>;
-  static constexpr int max_threads = MostChunks > 4 ? most_threads / 2 : most_threads;
+  static constexpr int max_threads = most_threads;
 
   Gesvd call;
   SvdLayout layout;
@@ -59,23 +58,21 @@ struct JacobiKernel {
             block.shared<char>(vote_bytes + index * layout.bytes)};
   }
 
-  /// Calls `visit(item, i, j)` over the entries of the block's items of `operand`, in the order of memory.
+  /// Calls `visit(i, j)` over this thread's share of an item of `operand`, in the order of memory.
   template <class Visit>
-  BATCHLAS_DEVICE void each_entry(gpu::Block block, const AnyMatrix& operand, const Visit& visit) const {
+  BATCHLAS_DEVICE static void each_entry(const ItemThreads& group, const AnyMatrix& operand, const Visit& visit) {
+    if (operand.empty()) return;
     const bool across = operand.lies_by_rows();
     const auto length = static_cast<int>(across ? operand.cols : operand.rows);
     const auto lines = static_cast<int>(across ? operand.rows : operand.cols);
-    const AnyMatrix shape{.rows = length, .cols = lines};
-    const auto split = [&](int index) {
-      return gpu::Place{index % length, index / length % lines, index / length / lines};
-    };
-    const gpu::Place step = split(block.threads());
-    BATCHLAS_UNROLL_BY(2)
-    for (gpu::Place at = split(block.thread()); static_cast<int>(at.item) < items;
-         at = gpu::advanced(shape, at, step)) {
-      const auto along = static_cast<int>(at.row);
-      const auto line = static_cast<int>(at.col);
-      visit(item_at(block, static_cast<int>(at.item)), across ? line : along, across ? along : line);
+    const int whole = group.size() / length;
+    const int rest = group.size() - whole * length;
+    BATCHLAS_UNROLL_BY(4)
+    for (int line = group.lane() / length, along = group.lane() - line * length; line < lines;) {
+      visit(across ? line : along, across ? along : line);
+      along += rest;
+      line += whole + (along >= length ? 1 : 0);
+      along -= along >= length ? length : 0;
     }
   }
 
@@ -83,28 +80,22 @@ struct JacobiKernel {
     for (int at = block.thread(); at < items * layout.bytes / 16; at += block.threads())
       block.shared<Chunk<T>>(vote_bytes)[at] = {};
     block.sync();
-    if (!call.a.empty()) each_entry(block, call.a, [](const SvdItem<T>& item, int i, int j) { item.load(i, j); });
-    block.sync();
-
     const int index = lanes.quotient(block.thread());
     ItemThreads group(block, block.thread() - index * lanes.divisor(), lanes.divisor());
     const SvdItem<T> item = item_at(block, index);
+    each_entry(group, call.a, [&](int i, int j) { item.load(i, j); });
+    block.sync();
     const R unit = item.start(group);
     const int rounds = items == 1 ? item_at(block, 0).cols() : static_cast<int>(call.short_side());
     bool converged;
-    if constexpr (MostChunks > 4) {
-      converged = chunks == 6 ? iterate<6>(block, group, item, rounds) : iterate<8>(block, group, item, rounds);
-    } else if (chunks <= 2) {
+    if (chunks <= 2) {
       converged = chunks == 1 ? iterate<1>(block, group, item, rounds) : iterate<2>(block, group, item, rounds);
     } else {
       converged = chunks == 3 ? iterate<3>(block, group, item, rounds) : iterate<4>(block, group, item, rounds);
     }
     item.finish(group, unit, converged);
-    for (int side = 0; side < 2; ++side) {
-      const AnyMatrix& vectors = side == 0 ? call.u : call.v;
-      if (!vectors.empty())
-        each_entry(block, vectors, [&](const SvdItem<T>& own, int i, int j) { own.store(side == 1, i, j); });
-    }
+    each_entry(group, call.u, [&](int i, int j) { item.store(false, i, j); });
+    each_entry(group, call.v, [&](int i, int j) { item.store(true, i, j); });
   }
 
   /// A lane's chunks of a column of G, and of V.
@@ -198,8 +189,7 @@ Refusal launch(const gpu::Stream& stream, const Gesvd& call, int chunk_limit) {
   constexpr int size = Chunk<T>::size;
   if (call.long_side() > 32 * chunk_limit * size) return "a column does not fit in the registers of 32 lanes";
   const auto chunks_of = [](int64_t rows, int parts) {
-    const auto count = static_cast<int>((rows + parts * size - 1) / (parts * size));
-    return count > 4 ? round_up(count, 2) : count;
+    return static_cast<int>((rows + parts * size - 1) / (parts * size));
   };
   int parts = 1;
   while (chunks_of(call.long_side(), parts) > chunk_limit) parts *= 2;
@@ -224,9 +214,7 @@ Refusal launch(const gpu::Stream& stream, const Gesvd& call, int chunk_limit) {
   }
   const gpu::Grid grid{(call.a.batch + items - 1) / items, round_up(items * lanes, limits.width),
                        vote_bytes + items * layout.bytes};
-  if (chunks > 4)
-    return gpu::launch(stream, grid, JacobiKernel<T, 8>{call, layout, Divider(lanes), items, parts, chunks});
-  return gpu::launch(stream, grid, JacobiKernel<T, 4>{call, layout, Divider(lanes), items, parts, chunks});
+  return gpu::launch(stream, grid, JacobiKernel<T>{call, layout, Divider(lanes), items, parts, chunks});
 }
 
 }  // namespace
@@ -237,5 +225,5 @@ Refusal gesvd_jacobi(const gpu::Stream& stream, const Gesvd& call, const select:
 
 }  // namespace batchlas::ops
 
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::ShorterSides&);
+template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::SortSides&);
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const OnReals<ops::TakeExtremes>&);

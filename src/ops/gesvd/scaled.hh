@@ -22,6 +22,8 @@ struct ScaledSvd {
         left(vectors(context, left_cols > 0 || call.wants_left(), work.rows, std::max(left_cols, call.left_cols()))),
         right(vectors(context, left_cols > 0 || call.wants_right(), work.cols, work.cols)),
         failures(passes::integers(context, 1, work.batch)) {
+    left = passes::sized(left, work, call.all_u || call.all_v ? work.transposed() : work);
+    right = passes::sized(right, work.transposed(), work);
     passes::run_crews(context, passes::Normalise{call.a, work, scales, passes::Normalise::Shape::Tall});
   }
 

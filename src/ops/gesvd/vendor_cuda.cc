@@ -26,6 +26,8 @@ void solve(Context& context, const ScaledSvd& svd) {
 
 Refusal can_run(const Context& context, const Gesvd& call) {
   if (const Refusal refused = svd_refusal(call)) return refused;
+  if (real_type(call.dtype()) == DType::F64)
+    return "in double it is less accurate than LAPACK on ill-conditioned items";
   return call.long_side() > 32 ? "a side is above 32" : capture_refusal(context);
 }
 

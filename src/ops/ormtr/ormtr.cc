@@ -95,11 +95,6 @@ const Op<Ormtr> ormbr_op(shifted_op("ormbr"));
 
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Ormtr>() {
-  return ormbr_op;
-}
-
 Event erased::ormtr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
                     const OrmtrOptions& options, Workspace workspace) {
   return submit(ormtr_op, queue, workspace, checked_ormtr, a, c, tau, options);

@@ -19,40 +19,35 @@ class Eigensolver {
       : context_(context),
         call_(call),
         n_(call.order()),
-        work_(aligned_scratch(context, call.dtype(), n_, n_, call.a.batch)),
+        work_(sized(aligned_scratch(context, call.dtype(), n_, n_, call.a.batch), call.a, call.a)),
         scales_(scales_for(context, work_)),
         d_(reals_for(context, work_, n_)),
         e_(reals_for(context, work_, n_ - 1)),
         tau_(context.scratch(call.dtype(), n_ - 1, 1, call.a.batch)),
-        z_(call.vectors.given() && context.ragged() ? context.scratch(call.dtype(), n_, n_, call.a.batch)
-                                                    : call.vectors),
+        z_(sized(call.vectors, call.a, call.a)),
         failures_(integers(context, 1, call.a.batch)) {
     const bool upper = call.uplo == Uplo::Upper;
     run_crews(context, Normalise{upper ? call.a.transposed() : call.a, work_, scales_, Normalise::Shape::Lower, upper});
   }
 
   void in_one_stage() {
-    context_.run_uniform(Sytrd{work_, {}, d_, e_, tau_});
+    context_.run(Sytrd{work_, {}, d_, e_, tau_});
     solve_tridiagonal();
     finish(1);
   }
 
   void in_two_stages(int64_t kd) {
     const AnyMatrix reflectors = z_.given() ? context_.scratch(work_.dtype, n_, n_, work_.batch) : AnyMatrix{};
-    context_.run_uniform(ToBand{work_, work_, tau_, kd});
-    context_.run_uniform(FromBand{work_, kd, d_, e_, reflectors});
+    context_.run(ToBand{work_, work_, tau_, kd});
+    context_.run(FromBand{work_, kd, d_, e_, reflectors});
     solve_tridiagonal();
-    if (z_.given()) context_.run_uniform(BandProduct{{.v = reflectors, .tau = {}, .c = z_, .out = z_}, kd});
+    if (z_.given()) context_.run(BandProduct{{.v = reflectors, .tau = {}, .c = z_, .out = z_}, kd});
     finish(kd);
   }
 
  private:
   void solve_tridiagonal() {
-    AnyMatrix d = d_;
-    d.active_rows = call_.a.active_rows;
-    d.skipped_rows = call_.a.skipped_rows;
-    if (z_.given() && context_.ragged()) run_pass(context_, Move{.to = z_});
-    context_.run(Stedc{{.d = d, .e = e_, .values = d_, .left = z_, .info = failures_}});
+    context_.run(Stedc{{.d = sized(d_, work_), .e = e_, .values = d_, .left = z_, .info = failures_}});
   }
 
   /// The reflectors start `shift` rows below the diagonal.
@@ -60,7 +55,7 @@ class Eigensolver {
     const int64_t count = n_ - shift;
     if (z_.given() && count > 0) {
       const AnyMatrix rows = z_.block(shift, 0, count, n_);
-      context_.run_uniform(Ormqr{work_.block(shift, 0, count, count), tau_.block(0, 0, count, 1), rows, rows});
+      context_.run(Ormqr{work_.block(shift, 0, count, count), tau_.block(0, 0, count, 1), rows, rows});
     }
     run_crews(context_, Deliver{.shape = call_.a,
                                 .scales = scales_,
@@ -78,20 +73,14 @@ class Eigensolver {
   AnyMatrix d_;
   AnyMatrix e_;
   AnyMatrix tau_;
-  AnyMatrix z_;  ///< The results themselves, unless they are ragged.
+  AnyMatrix z_;
   int32_t* failures_;
 };
 
 }  // namespace
 
 void syev_blocked(Context& context, const Syev& call, const Knobs& /*knobs*/) {
-  // A ragged batch takes more scratch for each item, and so half of them at a time.
-  const int64_t batch = call.a.batch;
-  for_each_chunk(context, batch, context.ragged() ? (batch + 1) / 2 : batch, [&](int64_t first, int64_t count) {
-    const Syev part{call.a.items(first, count), call.w.items(first, count), call.vectors.items(first, count), call.uplo,
-                    call.info == nullptr ? nullptr : call.info + first};
-    Eigensolver(context, part).in_one_stage();
-  });
+  Eigensolver(context, call).in_one_stage();
 }
 
 void syev_two_stage(Context& context, const Syev& call, const Knobs& /*knobs*/) {

@@ -44,7 +44,8 @@ struct ReduceHermitianPanel {
   BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
     using namespace device;
     using R = RealOf<T>;
-    const auto n = static_cast<int>(call.a.rows);
+    const auto n = static_cast<int>(call.a.rows_of(item));
+    if (first >= n) return;
     const auto a = passes::Packed<T>::of(call.a, item);
     const auto p = passes::Packed<T>::of(panel, item);
     T* const diagonal = crew.template notes<T>();

@@ -18,16 +18,18 @@ Sytrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
   const int64_t beside = std::max<int64_t>(a.rows - 1, 0);
   const bool upper = arguments.flag("uplo", options.uplo) == Uplo::Upper;
   const auto lower = [&](const AnyMatrix& x) { return upper ? reversed(x) : x; };
-  return {.a = lower(a),
-          .out = lower(arguments.updated("A", a, options.out, {a.rows, a.rows})),
-          .d = lower(arguments.output("d", d, {a.rows, 1, real_type(a.dtype)})),
-          .e = lower(arguments.output("e", e, {beside, 1, real_type(a.dtype)})),
-          .tau = lower(arguments.output("tau", tau, {beside, 1}))};
+  const Sytrd call{.a = lower(a),
+                   .out = lower(arguments.updated("A", a, options.out, {a.rows, a.rows})),
+                   .d = lower(arguments.output("d", d, {a.rows, 1, real_type(a.dtype)})),
+                   .e = lower(arguments.output("e", e, {beside, 1, real_type(a.dtype)})),
+                   .tau = lower(arguments.output("tau", tau, {beside, 1}))};
+  refuse_ragged(arguments);
+  return call;
 }
 
 void reduce_scaled(Context& context, const Sytrd& call, int64_t nb) {
   const int64_t n = call.a.rows;
-  const AnyMatrix panel = aligned_scratch(context, call.dtype(), n, 2 * std::min(nb, n), call.a.batch);
+  const AnyMatrix panel = sized(aligned_scratch(context, call.dtype(), n, 2 * std::min(nb, n), call.a.batch), call.a);
   for (int64_t k = 0; k < n; k += nb) {
     const int64_t count = std::min(nb, n - k);
     const int64_t rest = n - k - count;
@@ -57,7 +59,7 @@ const Op<Sytrd> sytrd_op({
         [](const Sytrd& call) {
           return Key{call.dtype(), call.a.rows, call.a.batch};
         },
-    .families = {driver<Sytrd>("blocked", always, reduce_by_panels, {{"nb", {16, 8, 32}}})},
+    .families = {ragged_too(driver<Sytrd>("blocked", always, reduce_by_panels, {{"nb", {16, 8, 32}}}))},
 });
 
 }  // namespace
