@@ -1,5 +1,5 @@
 # Finds the vendor libraries, and adds each op's vendor_<library>.cc for those that are there. BATCHLAS_VENDORS lists
-# them: "cuda" is cuBLAS with cuSOLVER, and "lapack" is CBLAS with LAPACKE.
+# them: "cuda" is cuBLAS, cuSOLVER and cuSPARSE, and "lapack" is CBLAS with LAPACKE.
 
 set(BATCHLAS_VENDORS)
 
@@ -58,14 +58,14 @@ else()
 endif()
 
 if(BATCHLAS_GPU_BACKEND STREQUAL cuda)
-  if(CUDA_cublas_LIBRARY AND CUDA_cusolver_LIBRARY AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  if(CUDA_cublas_LIBRARY AND CUDA_cusolver_LIBRARY AND CUDA_cusparse_LIBRARY AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
     list(APPEND BATCHLAS_VENDORS cuda)
     batchlas_gpu_kernels(batchlas src/vendor/gpu_steps.cc)
     set(BATCHLAS_VENDOR_INCLUDES_cuda ${CUDAToolkit_INCLUDE_DIRS})
-    set(BATCHLAS_VENDOR_LIBRARIES_cuda ${CUDA_cublas_LIBRARY} ${CUDA_cusolver_LIBRARY})
-    message(STATUS "BatchLAS: cuBLAS and cuSOLVER from ${BATCHLAS_VENDOR_LIBRARIES_cuda}")
+    set(BATCHLAS_VENDOR_LIBRARIES_cuda ${CUDA_cublas_LIBRARY} ${CUDA_cusolver_LIBRARY} ${CUDA_cusparse_LIBRARY})
+    message(STATUS "BatchLAS: cuBLAS, cuSOLVER and cuSPARSE from ${BATCHLAS_VENDOR_LIBRARIES_cuda}")
   else()
-    message(STATUS "BatchLAS: no vendor routines on CUDA, because cuBLAS and cuSOLVER of CUDA 12.8 or later were not found")
+    message(STATUS "BatchLAS: no vendor routines on CUDA, because the libraries of CUDA 12.8 or later were not found")
   endif()
 endif()
 

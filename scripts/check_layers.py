@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each layer's paths, and the layers below it that it may include. The first match wins.
 LAYERS: dict[str, tuple[str, str]] = {
-    "stream": (r"include/batchlas/(gpu/(stream|launch_\w+)|any_matrix|flags)\.hh", ""),
+    "stream": (r"include/batchlas/(gpu/(stream|launch_\w+)|any_matrix|any_csr|flags)\.hh", ""),
     "gpu": (r"include/batchlas/gpu/", "stream"),
     "device": (r"include/batchlas/device/", "stream gpu"),
     "op headers": (r"include/batchlas/ops(/|\.hh)", "stream types"),
@@ -35,11 +35,11 @@ LAYERS: dict[str, tuple[str, str]] = {
         "stream types processor runtime select op_headers containers verify",
     ),
     "calls": (r"src/ops/\w+/(call|steps\w*)\.hh", "stream gpu device kernel_interface passes"),
-    "shared drivers": (r"src/ops/\w+/scaled\.hh", "calls drivers"),
+    "staging": (r"src/ops/\w+/scaled\.hh", "calls drivers"),
     "gpu kernels": (r"src/ops/\w+/gpu", "stream gpu device kernel_interface calls passes"),
     "cpu kernels": (r"src/ops/\w+/cpu", "stream gpu device processor simd kernel_interface calls passes cpu_passes"),
-    "vendor routines": (r"src/ops/\w+/vendor", "stream types processor runtime select vendor calls drivers shared_drivers"),
-    "ops": (r"src/ops/", "stream types processor runtime kernel_interface select op_headers calls drivers shared_drivers"),
+    "vendor routines": (r"src/ops/\w+/vendor", "stream types processor runtime select vendor calls drivers staging"),
+    "ops": (r"src/ops/", "stream types processor runtime kernel_interface select op_headers calls drivers staging"),
 }
 KERNEL_LAYERS = {"stream", "gpu", "device", "simd", "passes", "calls", "gpu kernels", "cpu kernels", "kernel interface"}
 LIGHT_HEADERS = r"c(std(int|def|lib)|float|limits|string)|type_traits|utility|limits|([ei]mm|arm_)\w+\.h|omp\.h"

@@ -22,7 +22,8 @@ target_compile_definitions(batchlas_tools PRIVATE
                            "BATCHLAS_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 target_link_libraries(batchlas_tools PUBLIC batchlas_internal PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 if(cuda IN_LIST BATCHLAS_VENDORS)
-  batchlas_vendor_sources(batchlas_tools cuda peers/vendor_cuda.cc peers/vendor_cuda_spectra.cc)
+  batchlas_vendor_sources(batchlas_tools cuda peers/vendor_cuda.cc peers/vendor_cuda_sparse.cc
+                          peers/vendor_cuda_spectra.cc)
 endif()
 # Only the peers' loops are timed; the rest compiles faster with less optimisation.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -16,7 +16,7 @@ constexpr int64_t least_items_per_thread = 8;
 /// wave of blocks. On a CPU a small batch leaves some of the SIMD lanes idle.
 std::vector<int64_t> default_batches(const cases::Grid& grid, const Device& device, int density) {
   std::set<int64_t> small(grid.small_batches.begin(), grid.small_batches.end());
-  if (device.is_gpu()) small.insert({16, 64, 256, 1024, 4096, 32768});
+  if (device.is_gpu()) small.insert({16, 1024, 4096, 32768});
   if (!device.is_gpu() || density >= 1) small.insert(32);
   if (density >= 1) small.insert({16, 64, 256, 512, 1024, 2048, 4096, 8192});
   if (density >= 2) small.insert({20, 25, 40, 51, 81, 102, 152, 181, 215, 362, 724});

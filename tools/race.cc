@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <mutex>
+#include <set>
 
 #include "batchlas/errors.hh"
 #include "batchlas/settings.hh"
@@ -19,6 +20,7 @@ constexpr std::size_t spacer_bytes = std::size_t{128} << 20;
 constexpr int longest_lead = 9;
 /// In work that takes longer than this, a late host does not matter.
 constexpr double long_seconds = 2e-3;
+constexpr double slow_seconds = 0.02;
 
 /// Of two middle values the lower, as a disturbance only ever adds time.
 double median(std::vector<double> values) {
@@ -58,6 +60,7 @@ struct Runner {
   double best = INFINITY;       ///< With it.
 
   int lead = 1;
+  std::optional<double> warm_up{};  ///< The time of a slow arm, which is not run again if it is far behind.
 
   /// Nothing if the host was late, and a longer lead may yet hide that.
   std::optional<double> run(Stopwatch& stopwatch) {
@@ -75,7 +78,13 @@ struct Runner {
 
   void verify(Stopwatch& stopwatch, const Effort& effort) {
     arm->instance->reset();
-    run(stopwatch);
+    // A run this long is not distorted by being the first on its data, unless it also loads its kernels.
+    static thread_local std::set<std::string> warm;
+    const cases::Problem& problem = arm->instance->problem();
+    const bool loaded =
+        !warm.insert(fmt::format("{} {} {}", problem.op().name, to_string(problem.dtype), arm->name)).second;
+    const std::optional<double> ns = run(stopwatch);
+    if (loaded && ns && *ns * static_cast<double>(outcome->batch) > 1e9 * slow_seconds) warm_up = *ns;
     const cases::Check check = arm->instance->check(items_to_verify(arm->instance->problem(), effort));
     outcome->residual = check.residual;
     if (!arm->approximate || !std::isfinite(check.residual)) outcome->failure = check.failure;
@@ -134,6 +143,13 @@ std::vector<Outcome> race(Stopwatch& stopwatch, const std::vector<Arm>& arms, co
   for (const Arm& arm : arms)
     field.push_back({&arm, &outcomes.emplace_back(Outcome{arm.name, arm.instance->problem().batch})});
   for (Runner& runner : field) runner.guarded(stopwatch.queue(), [&] { runner.verify(stopwatch, effort); });
+  for (Runner& runner : field) {
+    const auto far_ahead = [&](const Runner& rival) {
+      return rival.arm->team == runner.arm->team && rival.outcome->passed() && runner.best > 4 * rival.best;
+    };
+    if (runner.warm_up && !runner.arm->favoured && std::ranges::any_of(field, far_ahead))
+      runner.times = {*runner.warm_up};
+  }
   if (!stopwatch.queue().device().is_gpu()) wake_threads();
 
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(effort.seconds);

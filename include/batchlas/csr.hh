@@ -1,25 +1,10 @@
 // Batches of sparse matrices in compressed rows.
 #pragma once
 
+#include "batchlas/csr_view.hh"
 #include "batchlas/matrix.hh"
 
 namespace batchlas {
-
-/// A CSR batch whose element type is a run-time value. Each array is a batch of vectors.
-struct AnyCsr {
-  int64_t rows = 0;
-  int64_t cols = 0;
-  AnyMatrix values{};
-  AnyMatrix row_offsets{};
-  AnyMatrix column_indices{};
-};
-
-/// Elements from one item to the next in each array. 0 shares an array among all items.
-struct CsrStrides {
-  int64_t values = 0;
-  int64_t row_offsets = 0;
-  int64_t column_indices = 0;
-};
 
 namespace erased {
 
@@ -42,57 +27,6 @@ CsrStorage random_hermitian(const Queue& queue, DType dtype, int64_t order, int6
 std::ostream& print(std::ostream& stream, const Queue& queue, const AnyCsr& a);
 
 }  // namespace erased
-
-/// In each item, row i has the entries `row_offsets[i]` to `row_offsets[i + 1] - 1`, counted from the item's own
-/// start, so every item has its own pattern and count. Each has room for `capacity` entries, and the rest is padding.
-/// Columns count from 0 and may come in any order; repeats add. `T` may be const.
-template <Scalar T>
-class CsrView {
- public:
-  CsrView() : CsrView(nullptr, nullptr, nullptr, 0, 0, 0, 0) {}
-  CsrView(T* values, const int32_t* row_offsets, const int32_t* column_indices, int64_t rows, int64_t cols,
-          int64_t capacity, int64_t batch = 1)
-      : CsrView(values, row_offsets, column_indices, rows, cols, capacity, batch, {capacity, rows + 1, capacity}) {}
-  CsrView(T* values, const int32_t* row_offsets, const int32_t* column_indices, int64_t rows, int64_t cols,
-          int64_t capacity, int64_t batch, CsrStrides strides)
-      : any_{rows, cols, VectorView<T>(values, capacity, batch, 1, strides.values),
-             indices(row_offsets, rows + 1, batch, strides.row_offsets),
-             indices(column_indices, capacity, batch, strides.column_indices)} {}
-  template <class Mutable>
-    requires std::is_same_v<const Mutable, T>
-  CsrView(const CsrView<Mutable>& other) : any_(other.erased()) {
-    any_.values.read_only = true;
-  }
-
-  int64_t rows() const { return any_.rows; }
-  int64_t cols() const { return any_.cols; }
-  int64_t capacity() const { return any_.values.rows; }
-  int64_t batch() const { return any_.values.batch; }
-  CsrStrides strides() const { return {any_.values.stride, any_.row_offsets.stride, any_.column_indices.stride}; }
-
-  T* values(int64_t item = 0) const { return any_.values.item<T>(item); }
-  const int32_t* row_offsets(int64_t item = 0) const { return any_.row_offsets.item<int32_t>(item); }
-  const int32_t* column_indices(int64_t item = 0) const { return any_.column_indices.item<int32_t>(item); }
-
-  /// `count` items from `first` on.
-  CsrView items(int64_t first, int64_t count) const {
-    detail::check_slice("items", first, count, batch());
-    return {values(first), row_offsets(first), column_indices(first), rows(), cols(), capacity(), count, strides()};
-  }
-  CsrView batch_item(int64_t index) const { return items(index, 1); }
-
-  const AnyCsr& erased() const { return any_; }
-
- protected:
-  explicit CsrView(const AnyCsr& any) : any_(any) {}
-
- private:
-  static AnyMatrix indices(const int32_t* data, int64_t size, int64_t batch, int64_t stride) {
-    return {const_cast<int32_t*>(data), DType::I32, size, 1, batch, 1, size, stride, true};
-  }
-
-  AnyCsr any_;
-};
 
 /// Sparse matrices on a queue's device, whose structure is known to be valid. Binds as a `CsrView`.
 template <Scalar T>

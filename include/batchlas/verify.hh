@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "batchlas/any_csr.hh"
 #include "batchlas/flags.hh"
 #include "batchlas/scalar.hh"
 #include "batchlas/span.hh"
@@ -61,6 +62,10 @@ struct ProductOptions {
 /// BLAS, a zero alpha or beta keeps its operands from being read.
 Ratios product(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const AnyMatrix& result,
                const ProductOptions& options = {});
+
+/// The same for a sparse A, where k counts the entries that meet in a row of the result. It takes no forms.
+Ratios sparse_product(const AnyCsr& a, const AnyMatrix& b, const AnyMatrix& c, const AnyMatrix& result,
+                      const ProductOptions& options = {});
 
 struct TriangularOptions {
   Number alpha = 1;

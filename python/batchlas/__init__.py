@@ -23,4 +23,5 @@ __all__ = [
     "reload_settings",
     "reproducible",
     "show_config",
+    "sparse",
 ]

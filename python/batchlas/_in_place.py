@@ -4,20 +4,22 @@ from collections.abc import Mapping
 
 from . import _core
 from ._arguments import INT32, REAL_OF, common_batch, refuse_type
+from ._csr import CsrBatch, IluFactors
 from ._frameworks import Array, framework_of
 from ._frameworks.base import MutableFramework
 
 
 def in_place(op: str, arrays: Mapping[str, tuple[Array, int]], options: Mapping[str, object]) -> Array:
     """Runs an op on arrays that are each given with the number of axes of an item. Returns ``info`` if it has one."""
-    first, (like, _) = next(iter(arrays.items()))
+    held = {name: array for name, (array, _) in arrays.items() if isinstance(array, CsrBatch | IluFactors)}
+    first, (like, _) = next(item for item in arrays.items() if item[0] not in held)
     framework = framework_of(like)
     if not isinstance(framework, MutableFramework):
         raise TypeError(f"{op}: {first} must be an array of NumPy, PyTorch or CuPy, not {type(like).__name__}")
     batch: tuple[int, ...] = ()
-    views = {}
+    views: dict[str, object] = {name: array.handle(array.dtype) for name, array in held.items()}
     for name, (array, rank) in arrays.items():
-        if array is None:
+        if array is None or name in held:
             continue
         if framework_of(array) is not framework:
             raise TypeError(f"{op}: {name} must be a {framework.name} array as {first} is, not {type(array).__name__}")

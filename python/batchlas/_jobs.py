@@ -101,3 +101,9 @@ def singular(function: str, a: Shape, dtype: DType, job: str) -> Job:
 @_remembered
 def measure(function: str, step: Callable[..., int], a: Shape, dtype: DType, kind: str) -> Job:
     return Job(step, (kind,), matrix_shape(function, "x", a)[:-2], (((1,), REAL_OF[dtype]),))
+
+
+def part_of_spectrum(whole: Job, first: int, count: int) -> Job:
+    step = _steps.some_eigenvalues if whole.step is _steps.eigenvalues else _steps.some_eigenpairs
+    outputs = tuple(((*shape[:-1], count), dtype) for shape, dtype in whole.outputs)
+    return Job(step, (*whole.flags, first), whole.batch, outputs)

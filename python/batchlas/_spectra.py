@@ -52,6 +52,8 @@ def _spectrum(
         job = _jobs.generalised_spectrum(function, a.shape, b.shape, dtype, _uplo(function, triangle))
         reason += ", or b is not positive definite"
     subset = None if bounds is None else _subset(function, "subset_by_index", bounds, a.shape[-1])
+    if subset is not None and b is None:
+        job, subset = _jobs.part_of_spectrum(job, subset.start, subset.stop - subset.start), None
     results = compute(framework, job, inputs, reason, check, device)
     return results if subset is None else [result[..., subset] for result in results]
 
@@ -73,7 +75,7 @@ def eigh(
     """The ascending eigenvalues, and the eigenvectors in columns, of each symmetric or Hermitian matrix.
 
     Only the triangle ``UPLO``, "L" or "U", is read. Each vector has its largest component real and positive. As in
-    SciPy, ``subset_by_index=(first, last)`` keeps those pairs, both included; all are computed. The ``info`` of a
+    SciPy, ``subset_by_index=(first, last)`` keeps those pairs, both included. The ``info`` of a
     failed item is -1 if it is not finite, and positive if it did not converge.
 
     With a positive definite ``b`` it solves ``a @ v = b @ v * w``, for vectors with ``v.H @ b @ v = I``. An ``info``

@@ -81,7 +81,9 @@ def generalised_eigenpairs(
     return _core.sygv(site, a, b, w, uplo=uplo, info=info, out=vectors)
 
 
-def tridiagonal_eigenvalues(site: "Site", first: int | None, d: object, e: object, w: object, info: object = None) -> int:
+def tridiagonal_eigenvalues(
+    site: "Site", first: int | None, d: object, e: object, w: object, info: object = None
+) -> int:
     if first is None:
         return _core.stedc(site, d, e, jobz="N", info=info, out=w)
     return _core.stebz(site, d, e, w, first=first, info=info)
@@ -93,6 +95,34 @@ def tridiagonal_eigenpairs(
     if first is None:
         return _core.stedc(site, d, e, z, info=info, out=w)
     return max(_core.stebz(site, d, e, w, first=first), _core.stein(site, d, e, w, z, info=info))
+
+
+def some_eigenvalues(site: "Site", uplo: str, first: int, a: object, w: object, info: object = None) -> int:
+    return _core.syevx(site, a, w, jobz="N", uplo=uplo, range="I", first=first, info=info)
+
+
+def some_eigenpairs(site: "Site", uplo: str, first: int, a: object, w: object, v: object, info: object = None) -> int:
+    return _core.syevx(site, a, w, v, uplo=uplo, range="I", first=first, info=info)
+
+
+def sparse_eigenpairs(
+    site: "Site",
+    a: object,
+    options: Sequence[tuple[str, object]],
+    guess: object,
+    w: object,
+    info: object,
+    v: object = None,
+) -> int:
+    return _core.syevx(site, a, w, v, jobz="N" if v is None else "V", guess=guess, info=info, **dict(options))
+
+
+def multiply_sparse(site: "Site", a: object, trans: str, b: object, c: object) -> int:
+    return _core.spmm(site, a, b, c, transA=trans)
+
+
+def solve_with_ilu(site: "Site", factors: object, b: object, x: object) -> int:
+    return _core.iluk_apply(site, factors, b, out=x)
 
 
 def singular_values(site: "Site", a: object, s: object, info: object = None) -> int:

@@ -38,7 +38,6 @@ __all__ = [
     "eigh",
     "eigh_tridiagonal",
     "eigvalsh",
-    "gpu",
     "hermitian_function",
     "inv",
     "lstsq",

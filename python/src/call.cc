@@ -7,6 +7,7 @@
 
 #include "runtime/settings.hh"
 #include "runtime/text.hh"
+#include "sparse.hh"
 
 namespace batchlas::python {
 namespace {
@@ -87,6 +88,27 @@ Span<const int32_t> Call::given_pivots(const char* name, nb::handle object) {
   std::vector<int64_t> shape = pivots_shape();
   if (!object.is_none() && Tensor::of(object).shape.size() > shape.size()) shape.push_back(1);
   return indices(name, object, shape, false);
+}
+
+AnyCsr Call::sparse(const char* name, nb::handle object) {
+  if (!nb::isinstance<Sparse>(object))
+    throw nb::type_error(fmt::format("{}: {} must be a CsrBatch", op_, name).c_str());
+  if (!device_) runtime::reject("{}: no array was given", op_);
+  AnyCsr a = nb::cast<Sparse&>(object).on(*device_);
+  for (AnyMatrix* array : {&a.values, &a.row_offsets, &a.column_indices}) {
+    if (array->batch == 1) *array = detail::broadcast(*array, product(batch_));
+  }
+  return a;
+}
+
+AnyOperator Call::dense_or_sparse(const char* name, nb::handle object) {
+  return nb::isinstance<Sparse>(object) ? AnyOperator(sparse(name, object)) : matrix(name, object);
+}
+
+AnyIlu Call::factors(const char* name, nb::handle object) {
+  if (object.is_none()) return {};
+  if (!nb::isinstance<Ilu>(object)) throw nb::type_error(fmt::format("{} must come from iluk_factorize", name).c_str());
+  return nb::cast<const Ilu&>(object).factors;
 }
 
 Queue& Call::open() {

@@ -4,6 +4,7 @@
 #include <list>
 #include <optional>
 
+#include "batchlas/any_csr.hh"
 #include "batchlas/settings.hh"
 #include "queues.hh"
 #include "tensor.hh"
@@ -33,6 +34,11 @@ class Call {
   Span<int32_t> pivots(const char* name, nb::handle object) { return indices(name, object, pivots_shape()); }
   /// The same as an input, which may have a last axis of 1.
   Span<const int32_t> given_pivots(const char* name, nb::handle object);
+
+  /// These come after an array, which has named the device. One item serves a whole batch.
+  AnyCsr sparse(const char* name, nb::handle object);
+  AnyOperator dense_or_sparse(const char* name, nb::handle object);
+  static AnyIlu factors(const char* name, nb::handle object);
 
   /// Runs the op without the GIL, or only checks it if its operands are placeholders. Returns its bytes of scratch.
   template <class Run, class Size, class... Arguments>

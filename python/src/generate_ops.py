@@ -13,6 +13,10 @@ from pathlib import Path
 Flags = dict[str, dict[str, str]]
 
 RANKS = {"matrix": 2, "vector": 1, "pivots": 1, "given_pivots": 1, "info": 0, "counts": 0}
+HELD = {"sparse": 2, "dense_or_sparse": 2, "factors": 2}
+"""The kinds that the library may hold in its own memory."""
+RANKS |= HELD
+BY_HAND = ("iluk_factorize",)
 NUMBERS = {"bool": "bool", "int64_t": "int", "double": "float"}
 CONVERSIONS = NUMBERS | {"Number": "complex", "int64_t": "index"}
 
@@ -51,6 +55,10 @@ def read_flags(text: str) -> Flags:
 
 
 def kind_of(type_name: str, name: str, flags: Flags) -> str:
+    if held := {"const CsrView<T>&": "sparse", "const A&": "dense_or_sparse"}.get(type_name):
+        return held
+    if "AnyIlu" in type_name:
+        return "factors"
     if "Matrix" in type_name:
         return "matrix"
     if "Vector" in type_name:
@@ -101,13 +109,14 @@ def binding(op: Op) -> str:
         declarations.append(f"{type_name} {name}")
         arguments.append(f'"{name}"_a = {default}')
         target = f"const auto {name}_" if parameter.default is None else f"options.{name}"
-        statements.append(f"    {target} = {value};\n")
+        statements.append((parameter.kind in HELD, f"    {target} = {value};\n"))
+    body = "".join(text for _, text in sorted(statements, key=lambda pair: pair[0]))
     operands = "".join(f"{operand.name}_, " for operand in op.operands)
     return f"""\
   module.def("{op.name}", []({", ".join(declarations)}) {{
     Call call("{op.name}", site);
     {op.options_type} options;
-{"".join(statements)}    return call.run(erased::{op.name}, erased::{op.name}_buffer_size, {operands}options);
+{body}    return call.run(erased::{op.name}, erased::{op.name}_buffer_size, {operands}options);
   }}, {", ".join(arguments)});
 """
 
@@ -165,7 +174,7 @@ def main() -> None:
     arguments = parser.parse_args()
     flags = read_flags((arguments.headers / "flags.hh").read_text(encoding="utf-8"))
     ops = []
-    for name in arguments.ops:
+    for name in (name for name in arguments.ops if name not in BY_HAND):
         header = arguments.headers / "ops" / f"{name}.hh"
         try:
             text = header.read_text(encoding="utf-8")
@@ -190,6 +199,7 @@ void batchlas::python::bind_ops(nb::module_& module) {{
 from operator import index
 
 from ._arguments import letter
+from ._csr import iluk_factorize
 from ._frameworks import Array
 from ._in_place import in_place
 

@@ -1,12 +1,14 @@
 // batchlas._core. _core.pyi describes it.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "batchlas/errors.hh"
 #include "batchlas/version.hh"
 #include "call.hh"
 #include "runtime/driver.hh"
 #include "runtime/text.hh"
+#include "sparse.hh"
 #include "vendor/libraries.hh"
 
 namespace batchlas::python {
@@ -63,6 +65,12 @@ NB_MODULE(_core, module) {
            "placeholder"_a = false)
       .def("upload", &DeviceArray::upload)
       .def("download", &DeviceArray::download);
+
+  nb::class_<Sparse>(module, "Sparse").def(nb::init<nb::handle, nb::handle, nb::handle, int64_t, int64_t>());
+  nb::class_<Ilu>(module, "Ilu")
+      .def(nb::init<Sparse&, std::string_view, int64_t, double, double>())
+      .def_ro("repairs", &Ilu::repairs)
+      .def_ro("info", &Ilu::info);
 
   module.attr("version") = version;
   module.def("gpu_backend", &runtime::gpu_backend::description);

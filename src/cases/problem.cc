@@ -83,7 +83,7 @@ std::string canonical(const Case& op, const Parameter& parameter, const std::str
 }
 
 double item_bytes(const Operand& operand, Part part) {
-  if (part == Part::None || operand.dtype == DType::I32) return 0;
+  if (part == Part::None || (operand.dtype == DType::I32 && operand.structure != Structure::Derived)) return 0;
   const auto rows = static_cast<double>(operand.rows);
   const auto cols = static_cast<double>(operand.cols);
   const double elements = part == Part::All || rows <= 32 ? rows * cols : rows * (rows + 1) / 2;

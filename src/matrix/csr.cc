@@ -5,13 +5,12 @@
 #include <map>
 
 #include "matrix/random.hh"
-#include "runtime/text.hh"
+#include "runtime/csr.hh"
 
 namespace batchlas::erased {
 namespace {
 
 using matrix::Wide;
-using runtime::reject;
 
 /// Copies each array with `copy_array`, and of a shared one only its single item.
 CsrStorage copy_arrays(const AnyCsr& a, const auto& copy_array) {
@@ -28,34 +27,10 @@ CsrStorage copy_arrays(const AnyCsr& a, const auto& copy_array) {
   return result;
 }
 
-void check_sizes(const char* name, int64_t rows, int64_t cols, int64_t capacity) {
-  if (std::min({rows, cols, capacity}) < 0 || std::max({rows, cols, capacity}) > INT32_MAX) {
-    reject("{}: an item is {}x{} with {} entries; each must be from 0 to {}", name, rows, cols, capacity, INT32_MAX);
-  }
-}
-
-void check_item(const AnyCsr& a, int64_t item) {
-  const auto* offsets = a.row_offsets.item<int32_t>(item);
-  const auto* columns = a.column_indices.item<int32_t>(item);
-  if (offsets[0] != 0) reject("CSR: item {} has the first row offset {}; it must be 0", item, offsets[0]);
-  for (int64_t row = 0; row < a.rows; ++row) {
-    if (offsets[row + 1] < offsets[row] || offsets[row + 1] > a.values.rows) {
-      reject("CSR: row {} of item {} runs from offset {} to {}; offsets must not fall or pass the capacity of {}", row,
-             item, offsets[row], offsets[row + 1], a.values.rows);
-    }
-    for (int32_t k = offsets[row]; k < offsets[row + 1]; ++k) {
-      if (columns[k] < 0 || columns[k] >= a.cols) {
-        reject("CSR: row {} of item {} has the column {}, but there are {} columns, counted from 0", row, item,
-               columns[k], a.cols);
-      }
-    }
-  }
-}
-
 CsrStorage checked_download(const Queue& queue, const AnyCsr& a) {
-  check_sizes("CSR", a.rows, a.cols, a.values.rows);
+  runtime::check_csr_sizes("CSR", a.rows, a.cols, a.values.rows);
   CsrStorage host = transfer(queue, a, detail::host_queue());
-  for (int64_t item = 0; item < a.values.batch; ++item) check_item(host.view, item);
+  for (int64_t item = 0; item < a.values.batch; ++item) runtime::check_csr_item(host.view, item);
   return host;
 }
 
@@ -71,7 +46,7 @@ CsrStorage compress(const char* name, const Queue& queue, DType dtype, int64_t r
   const int64_t batch = std::ssize(items);
   int64_t capacity = 0;
   for (const auto& entries : items) capacity = std::max(capacity, std::ssize(entries));
-  check_sizes(name, rows, cols, capacity);
+  runtime::check_csr_sizes(name, rows, cols, capacity);
   std::vector<Wide> values(capacity * batch);
   std::vector<int32_t> offsets((rows + 1) * batch);
   std::vector<int32_t> columns(capacity * batch);
@@ -161,7 +136,7 @@ CsrStorage random_hermitian(const Queue& queue, DType dtype, int64_t order, int6
                             const SparseOptions& options) {
   constexpr const char* name = "RandomHermitian";
   Allocation::size_for(name, {order, batch, options.per_row});
-  check_sizes(name, order, order, order * std::min(options.per_row, order) + order);
+  runtime::check_csr_sizes(name, order, order, order * std::min(options.per_row, order) + order);
   std::vector<std::vector<Entry>> items(batch);
   for (int64_t item = 0; item < batch; ++item)
     items[item] = random_entries(order, options, {options.seed, item, dtype});

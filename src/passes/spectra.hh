@@ -8,6 +8,14 @@ namespace batchlas::passes {
 /// A number of diagonals that leaves none out.
 inline constexpr int64_t all_diagonals = int64_t{1} << 60;
 
+/// A random number from −1 to 1 for each place of a start vector.
+template <class R>
+BATCHLAS_DEVICE R noise(uint64_t row, uint64_t col) {
+  uint64_t bits = ((row << 32) + col + 1) * 0x9e3779b97f4a7c15;
+  for (int round = 0; round < 2; ++round) bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
+  return static_cast<R>(static_cast<int32_t>(bits >> 32)) * R(0x1p-31);
+}
+
 /// What a normalising pass finds out about each item.
 struct Scales {
   AnyMatrix units;            ///< What undoes the scaling: 0 for a zero item, and NaN for one that is not finite.

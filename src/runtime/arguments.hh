@@ -94,7 +94,7 @@ class Arguments {
   DType dtype_ = DType::None;
   int64_t batch_ = 0;
   bool ragged_ = false;
-  std::array<Operand, 10> operands_;
+  std::array<Operand, 16> operands_;
   std::size_t count_ = 0;
 };
 

@@ -43,7 +43,8 @@ TEST_P(Graphs, CaptureEveryNativeRoute) {
     const cases::Problem captured = problem(n, variant(n % 3));
     Trial trial(rig(), captured, random_items(captured, 2));
     for (const Route route : wanted(trial.routes())) {
-      if (!is_native(route)) continue;
+      const bool polls = route->family->name == "filtered" || route->family->name == "lobpcg";
+      if (!is_native(route) || polls) continue;
       const Outcome replayed = trial.run(route, [=](const auto& call) { replay(stream, call); });
       if (!expect(replayed.failure)) continue;
       EXPECT_EQ(replayed.bits, trial.run(route).bits) << trial.describe() << " route=" << route->spelling;

@@ -84,8 +84,7 @@ class Catalogue {
         1 / (a_.structure == Structure::Hermitian || a_.structure == Structure::AnyRank ? condition : condition / 32);
     add("the identity", [](Index i, Index j) { return i == j ? 1 : 0; });
     add("a graded diagonal", [&](Index i, Index j) { return i == j ? std::pow(condition, fraction(i, n_)) : 0; });
-    add_tridiagonal(
-        "the second difference", [](Index) { return 2; }, [](Index) { return -1; });
+    add_tridiagonal("the second difference", [](Index) { return 2; }, [](Index) { return -1; });
     add_spectrum("one large value", [&](Index k) { return k == 0 ? 1 : small; });
     add_spectrum("one small value", [&](Index k) { return k == 0 ? small : 1; });
     add_spectrum("geometric values", [&](Index k) { return std::pow(small, fraction(k, n_)); });
@@ -233,12 +232,9 @@ class Catalogue {
     add_diagonals("couplings of a rounding", constant(1), constant(3 * roundoff()));
     add_diagonals("tiny couplings", constant(1), constant(1 / huge));
     add_diagonals("a tiny diagonal", constant(1 / huge), wave);
-    add_diagonals(
-        "some zeros on the diagonal", [&](Index k) { return k % 4 == 1 ? 0 : wave(k); }, constant(0.5));
-    add_diagonals(
-        "equal blocks", [&](Index k) { return wave(k % 3); }, [](Index k) { return k % 3 == 2 ? 0 : 1; });
-    add_diagonals(
-        "Wilkinson's matrix", [&](Index k) { return std::abs(k - (n - 1) / 2.0); }, constant(1));
+    add_diagonals("some zeros on the diagonal", [&](Index k) { return k % 4 == 1 ? 0 : wave(k); }, constant(0.5));
+    add_diagonals("equal blocks", [&](Index k) { return wave(k % 3); }, [](Index k) { return k % 3 == 2 ? 0 : 1; });
+    add_diagonals("Wilkinson's matrix", [&](Index k) { return std::abs(k - (n - 1) / 2.0); }, constant(1));
     add_diagonals("Clement's matrix", constant(0), [&](Index k) { return std::sqrt((k + 1) * (n - k - 1)); });
     const Index piece = n >= 42 ? 21 : 5;
     for (const double glue : {std::sqrt(roundoff()), 30 * roundoff()}) {

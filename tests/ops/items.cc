@@ -21,7 +21,7 @@ class Failures {
   explicit Failures(const Problem& problem) : problem_(problem), a_(operand_a(problem)) {}
 
   Items list() && {
-    if (a_.reads == cases::Part::None || steps() == 0) return {};
+    if (a_.reads == cases::Part::None || a_.structure == Structure::Derived || steps() == 0) return {};
     if (a_.structure == Structure::Tridiagonal) return std::move(*this).for_tridiagonal();
     if (a_.structure == Structure::Hermitian || a_.structure == Structure::AnyRank ||
         a_.structure == Structure::Diagonal)

@@ -24,7 +24,7 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20;
 /// The most workspace that a route may ask for.
 double workspace_limit(const cases::Problem& problem, Route route, bool native) {
   if (route->family->is_kernel()) return 0;
-  if (!native) return INFINITY;
+  if (!native || Operands(problem)["offsets"].given()) return INFINITY;
   double bytes = 0;
   for (const Operand& operand : Operands(problem)) bytes += 1.0 * operand.rows * operand.cols * size_of(operand.dtype);
   return 6 * bytes * problem.batch + mebibyte;

@@ -248,7 +248,7 @@ std::vector<Peer> offer(const Problem& problem) {
     if (problem.size("nrhs") == 1) peers.push_back({"potrfBatched + potrsBatched", posv_potrs<T>, solver_batch});
     return peers;
   }
-  return spectral_peers(problem);
+  return op == "spmm" ? sparse_peers(problem) : spectral_peers(problem);
 }
 
 std::string version(auto get) {

@@ -24,7 +24,7 @@ class OwnedRows {
   /// Lanes that own no rows neither load nor store.
   BATCHLAS_DEVICE bool any() const { return first_ < step_; }
   /// At least n in a lane that owns none.
-  BATCHLAS_DEVICE int row(int index) const { return any() ? own_row(index) : on_chip_order; }
+  BATCHLAS_DEVICE int row(int index) const { return any() ? own_row(index) : 1 << 15; }
 
   BATCHLAS_DEVICE Column load(LocalMatrix<T> a, int col = 0) const {
     Column column;

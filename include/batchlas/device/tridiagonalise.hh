@@ -25,10 +25,38 @@ BATCHLAS_DEVICE void for_lower_triangle(const gpu::Lanes& team, int n, const Vis
   }
 }
 
+/// Scales the lower triangle of an item, times `sign`, and mirrors it. One that is not finite or not `present` becomes
+/// zero.
+template <class T>
+struct ScaledHermitian {
+  using R = RealOf<T>;
+  bool finite;
+  R unit;  ///< What undoes the scaling.
+
+  BATCHLAS_DEVICE ScaledHermitian(const gpu::Lanes& team, LocalMatrix<T> a, int n, bool present, bool conjugate,
+                                  R sign = 1) {
+    const auto entry = [&](int row, int col) { return make<T>(real(a(row, col)), row == col ? 0 : imag(a(row, col))); };
+    Magnitude<R> magnitude;
+    if (present) for_lower_triangle(team, n, [&](int row, int col) { magnitude.see(entry(row, col)); });
+    const R largest = team.max(magnitude.finite() ? magnitude.largest : Constants<R>::infinity);
+    const UnitScale<R> scale(largest);
+    finite = largest < Constants<R>::infinity;
+    unit = scale.inverse;
+    for_lower_triangle(team, n, [&](int row, int col) {
+      const T value = choose(finite && largest > 0, conj_if(conjugate, entry(row, col)) * (sign * scale.factor), T{});
+      a(row, col) = value;
+      a(col, row) = conj(value);
+    });
+    team.sync();
+  }
+};
+
 template <class T, int Chunks>
 class Tridiagonalisation {
  public:
   using R = RealOf<T>;
+  using Rows = OwnedRows<T, Chunks>;
+  using Column = typename Rows::Column;
 
   /// `a` holds both triangles, scaled by `UnitScale`. `w` is scratch of one column's size, and `tau` has n elements.
   BATCHLAS_DEVICE Tridiagonalisation(const gpu::Lanes& team, LocalMatrix<T> a, int n, LocalMatrix<T> w,
@@ -83,10 +111,21 @@ class Tridiagonalisation {
     team_.sync();
   }
 
- private:
-  using Rows = OwnedRows<T, Chunks>;
-  using Column = typename Rows::Column;
+  /// Q x, from the reflectors.
+  BATCHLAS_DEVICE Column times_q(Column x) const {
+    BATCHLAS_ROLLED
+    for (int k = n_ - 2; k >= 0; --k) {
+      const Column v = rows_.any() ? rows_.load(a_, k) : Column{};
+      T along{};
+      BATCHLAS_UNROLL
+      for (int i = 0; i < Rows::count; ++i) along = add_product(along, conj(v[i]), x[i]);
+      along = tau_[k] * team_.sum(along);
+      x = Rows::generate([&](int i) { return subtract_product(x[i], v[i], along); });
+    }
+    return x;
+  }
 
+ private:
   /// A − v wᴴ − w vᴴ, not yet applied. All of w is in `w_`.
   struct Update {
     Column v;

@@ -6,8 +6,8 @@
 
 namespace batchlas {
 
-/// Whether a part of a spectrum is named by its ranks or by its bounds.
-enum class Range : char { Index = 'I', Value = 'V' };
+/// Whether a part of a spectrum is named by its ranks, by its bounds or by its end.
+enum class Range : char { Index = 'I', Value = 'V', Smallest = 'S', Largest = 'L' };
 
 struct StebzOptions {
   Range range = Range::Index;

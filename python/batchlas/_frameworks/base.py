@@ -24,7 +24,7 @@ class Job(NamedTuple):
     """An op or two that read stacks of matrices and fill new arrays, as ``step(site, *flags, *inputs, *outputs)``."""
 
     step: Callable[..., int]
-    flags: tuple[str | int | None, ...]
+    flags: tuple[object, ...]
     batch: Shape
     outputs: tuple[tuple[Shape, DType], ...]
     """Each one's shape after the batch, and its type."""

@@ -75,10 +75,7 @@ Op<Measure>::Definition measure_op(std::string name, std::string family,
                                    void (*run)(Context&, const Measure&, const Knobs&)) {
   return {.name = std::move(name),
           .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
-          .key =
-              [](const Measure& call) {
-                return Key{call.dtype(), call.a.rows, call.a.batch};
-              },
+          .key = [](const Measure& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
           .families = {ragged_too(driver<Measure>(std::move(family), always, run))}};
 }
 

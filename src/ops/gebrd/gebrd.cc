@@ -68,10 +68,7 @@ Refusal rows_fit(const Gebrd& call, const Knobs& /*knobs*/) {
 const Op<Gebrd> gebrd_op({
     .name = "gebrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
-    .key =
-        [](const Gebrd& call) {
-          return Key{call.dtype(), call.d.rows, call.a.batch};
-        },
+    .key = [](const Gebrd& call) { return Key{call.dtype(), call.d.rows, call.a.batch}; },
     .families = {ragged_too(driver<Gebrd>("blocked", rows_fit, reduce_by_panels, {{"nb", {16, 8, 32}}}))},
 });
 

@@ -67,9 +67,7 @@ const Op<Gels> gels_op({
     .name = "gels",
     .fields = {exact_key("type"), log_key("m"), log_key("n"), log_key("nrhs"), log_key("batch")},
     .key =
-        [](const Gels& call) {
-          return Key{call.dtype(), call.tall.rows, call.tall.cols, call.x.cols, call.x.batch};
-        },
+        [](const Gels& call) { return Key{call.dtype(), call.tall.rows, call.tall.cols, call.x.cols, call.x.batch}; },
     .families = {ragged_too(driver<Gels>("qr", always, solve)), vendor_family<Gels>()},
 });
 

@@ -39,10 +39,7 @@ void solve_streamed(Context& context, const Gtsv& given, const Knobs& /*knobs*/)
 const Op<Gtsv> gtsv_op({
     .name = "gtsv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
-    .key =
-        [](const Gtsv& call) {
-          return Key{call.dtype(), call.order(), call.x.cols, call.x.batch};
-        },
+    .key = [](const Gtsv& call) { return Key{call.dtype(), call.order(), call.x.cols, call.x.batch}; },
     .families = {gpu_family<Gtsv>("staged", gtsv_staged),
                  cpu_family<Gtsv>("lanes", order_at_most<4096>, BATCHLAS_PER_ISA(gtsv_lanes)),
                  ragged_too(driver<Gtsv>("streamed", always, solve_streamed)), vendor_family<Gtsv>()},

@@ -87,16 +87,15 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
 }
 
 Op<Ormqr>::Definition product_op(std::string name) {
-  return {.name = std::move(name),
-          .fields = {exact_key("type"), log_key("m", 2), log_key("k"), log_key("columns"), log_key("batch")},
-          .key =
-              [](const Ormqr& call) {
-                return Key{call.dtype(), call.order(), call.v.cols, call.out.cols, call.out.batch};
-              },
-          .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
-                       cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)),
-                       ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
-                       vendor_family<Ormqr>()}};
+  return {
+      .name = std::move(name),
+      .fields = {exact_key("type"), log_key("m", 2), log_key("k"), log_key("columns"), log_key("batch")},
+      .key =
+          [](const Ormqr& call) { return Key{call.dtype(), call.order(), call.v.cols, call.out.cols, call.out.batch}; },
+      .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
+                   cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)),
+                   ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
+                   vendor_family<Ormqr>()}};
 }
 
 const Op<Ormqr> ormqr_op(product_op("ormqr"));

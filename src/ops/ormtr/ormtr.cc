@@ -82,10 +82,7 @@ void apply_shifted(Context& context, const Ormtr& call, const Knobs& /*knobs*/) 
 Op<Ormtr>::Definition shifted_op(std::string name) {
   return {.name = std::move(name),
           .fields = {exact_key("type"), log_key("m", 2), log_key("columns"), log_key("batch")},
-          .key =
-              [](const Ormtr& call) {
-                return Key{call.dtype(), call.order(), call.out.cols, call.out.batch};
-              },
+          .key = [](const Ormtr& call) { return Key{call.dtype(), call.order(), call.out.cols, call.out.batch}; },
           .families = {driver<Ormtr>("shifted", always, apply_shifted)}};
 }
 

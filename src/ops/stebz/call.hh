@@ -123,18 +123,11 @@ struct ShiftSystems {
     for (const int64_t end = gpu::min(x.cols, at.col + passes::strip); at.col < end; ++at.col) {
       const R given = unit > 0 ? passes::get<R>(w, {at.col, 0, at.item}) / unit : 0;
       const R shift = gpu::abs(given) <= 2 * norm ? given : 0;
-      const R start = seed < 0 ? passes::get<R>(x, at) : static_cast<R>(noise(at.row, seed + at.col)) * R(0x1p-31);
+      const R start = seed < 0 ? passes::get<R>(x, at) : passes::noise<R>(at.row, seed + at.col);
       passes::put(d, at, C{matrix.d.item<R>(at.item)[at.row] - shift, -delta});
       passes::put(e, at, C{matrix.e.item<R>(at.item)[at.row], 0});
       passes::put(b, at, C{delta * start, 0});
     }
-  }
-
- private:
-  BATCHLAS_DEVICE static int32_t noise(uint64_t row, uint64_t col) {
-    uint64_t bits = ((row << 32) + col + 1) * 0x9e3779b97f4a7c15;
-    for (int round = 0; round < 2; ++round) bits = (bits ^ bits >> 31) * 0xbf58476d1ce4e5b9;
-    return static_cast<int32_t>(bits >> 32);
   }
 };
 

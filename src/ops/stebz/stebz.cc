@@ -21,16 +21,18 @@ using namespace select;
 Stebz checked_values(runtime::Arguments& arguments, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
                      const StebzOptions& options) {
   check_diagonals(arguments, d, e);
-  const bool by_value = arguments.flag("range", options.range, {Range::Index, Range::Value}) == Range::Value;
-  const Stebz call{.d = arguments.input("d", d, {d.rows, 1}),
-                   .e = e,
-                   .w = arguments.output("w", w, {w.rows, 1}),
-                   .by_value = by_value,
-                   .first = by_value ? 0 : options.first,
-                   .low = options.low,
-                   .high = options.high,
-                   .counts = arguments.optional_indices("counts", options.counts, 1),
-                   .info = arguments.info(options.info)};
+  const bool by_value = arguments.flag("range", options.range,
+                                       {Range::Index, Range::Value, Range::Smallest, Range::Largest}) == Range::Value;
+  const Stebz call{
+      .d = arguments.input("d", d, {d.rows, 1}),
+      .e = e,
+      .w = arguments.output("w", w, {w.rows, 1}),
+      .by_value = by_value,
+      .first = options.range == Range::Index ? options.first : (options.range == Range::Largest ? d.rows - w.rows : 0),
+      .low = options.low,
+      .high = options.high,
+      .counts = arguments.optional_indices("counts", options.counts, 1),
+      .info = arguments.info(options.info)};
   if (by_value && !(call.low <= call.high))
     runtime::reject("stebz: low is {} and high {}, but low must not be above high", call.low, call.high);
   if (!by_value && (call.first < 0 || call.first > d.rows - w.rows))
@@ -106,15 +108,12 @@ void invert(Context& context, const Stein& call, const Knobs& /*knobs*/) {
 }
 
 template <class Call>
-typename Op<Call>::Definition subset_op(std::string name, std::string family,
+typename Op<Call>::Definition subset_op(const char* name, const char* family,
                                         void (*run)(Context&, const Call&, const Knobs&)) {
-  return {.name = std::move(name),
+  return {.name = name,
           .fields = {exact_key("type"), log_key("n"), log_key("k"), log_key("batch")},
-          .key =
-              [](const Call& call) {
-                return Key{call.dtype(), call.d.rows, call.w.rows, call.d.batch};
-              },
-          .families = {driver<Call>(std::move(family), always, run)}};
+          .key = [](const Call& call) { return Key{call.dtype(), call.d.rows, call.w.rows, call.d.batch}; },
+          .families = {driver<Call>(family, always, run)}};
 }
 
 const Op<Stebz> stebz_op(subset_op("stebz", "bisection", bisect));

@@ -109,6 +109,7 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
   const bool single = call.dtype() == DType::F32;
   const auto list = [&](int64_t bytes) { return context.scratch(DType::I32, bytes / 4, order, batch).data; };
   Level level{.matrix = matrix,
+              .given = call.d,
               .values = {},
               .halves = {},
               .entries = list(single ? sizeof(Entry<float>) : sizeof(Entry<double>)),

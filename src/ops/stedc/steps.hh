@@ -49,6 +49,7 @@ struct Tear {
 /// What the passes of a level share. The items of its operands are merges, or their halves.
 struct Level {
   passes::Diagonals matrix;
+  AnyMatrix given;    ///< The diagonal, for its sizes.
   AnyMatrix values;   ///< Of the halves, and then of the merges.
   AnyMatrix halves;   ///< Their eigenvectors or right vectors, as rows.
   AnyMatrix left{};   ///< Takes, as rows, the new vectors in terms of the halves' own.
@@ -61,6 +62,11 @@ struct Level {
   BATCHLAS_INLINE AnyMatrix extent() const { return values; }
   BATCHLAS_INLINE int size() const { return static_cast<int>(values.rows); }
   BATCHLAS_INLINE bool singular() const { return right.given(); }
+  /// The values of a merge that take part. The others are padding, which is the last of the eigenvalues and stays so.
+  BATCHLAS_DEVICE int active(int64_t merge) const {
+    const int64_t left = given.rows_of(merge / merges()) - merge % merges() * size();
+    return singular() || left > size() ? size() : static_cast<int>(left < 0 ? 0 : left);
+  }
   /// The merges of an item.
   BATCHLAS_INLINE int64_t merges() const { return matrix.d.rows / values.rows; }
 
@@ -91,20 +97,22 @@ struct SortPoles : Level {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     const int half = size() / 2;
     const auto own = static_cast<int>(at.row);
+    const int count = active(at.item);
+    if (own >= count) return void(list<Entry<R>>(entries, at.item)[own] = {0, 1, 0, own, -1, Entry<R>::alone, own});
     const R floor = singular() ? tolerance<R>(at.item) : -gpu::Constants<R>::infinity;
-    const R* const given = values.item<R>(at.item);
-    const auto key = [&](int i) { return given[i] > floor ? given[i] : (i == half - 1 ? R(0) : R(-1)); };
+    const R* const old = values.item<R>(at.item);
+    const auto key = [&](int i) { return old[i] > floor ? old[i] : (i == half - 1 ? R(0) : R(-1)); };
     const R value = key(own);
     int rank = 0;
     BATCHLAS_UNROLL_BY(4)
-    for (int i = 0; i < size(); ++i) rank += key(i) < value || (key(i) == value && i < own) ? 1 : 0;
+    for (int i = 0; i < count; ++i) rank += key(i) < value || (key(i) == value && i < own) ? 1 : 0;
 
     const bool first = own < half;
     const R e = joint<R>(matrix.e, at.item);
     const R root = e == 0 ? 0 : device::SquareRoot<R>(gpu::abs(e)).root;
     const R weight = singular() ? (first ? joint<R>(matrix.d, at.item) : e) : (first ? root : gpu::copysign(root, e));
     const R edge = passes::get<R>(halves, {own % half, first ? half - 1 : 0, 2 * at.item + (first ? 0 : 1)});
-    list<Entry<R>>(entries, at.item)[rank] = {given[own] > floor ? value : 0, weight * edge, 0, own, -1, 0, 0};
+    list<Entry<R>>(entries, at.item)[rank] = {old[own] > floor ? value : 0, weight * edge, 0, own, -1, 0, 0};
   }
 };
 
@@ -124,7 +132,7 @@ struct Deflate : Level {
     int before = -1;
     Pole<R> held{};
     Entry<R> next = all[0];
-    for (int i = 0; i < size(); ++i) {
+    for (int i = 0, end = active(at.item); i < end; ++i) {
       Entry<R> entry = next;
       next = all[gpu::min(i + 1, size() - 1)];
       Pole<R> pole{entry.d, entry.c};
@@ -184,14 +192,15 @@ struct Reweigh : Level {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     Entry<R>* const all = list<Entry<R>>(entries, at.item);
     Entry<R>& own = all[at.row];
+    const int end = active(at.item);
+    if (at.row >= end) return;
     const R ceiling = (merges() == 1 ? (1 + passes::Diagonals::padding) / 2 : 4) * norm<R>(at.item);
     const auto key = [&](R d) { return Singular ? (d > ceiling ? R(1) : -d) : d; };
     const R value = key(own.d);
     const int source = own.source;
     int rank = 0;
     BATCHLAS_UNROLL_BY(4)
-    for (int i = 0; i < size(); ++i)
-      rank += key(all[i].d) < value || (key(all[i].d) == value && all[i].source < source);
+    for (int i = 0; i < end; ++i) rank += key(all[i].d) < value || (key(all[i].d) == value && all[i].source < source);
     own.rank = rank;
     values.item<R>(at.item)[rank] = own.d;
 

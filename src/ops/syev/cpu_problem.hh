@@ -34,11 +34,13 @@ class Eigenproblem {
     }
   }
 
+  BATCHLAS_INLINE MaskOf<P> finite() const { return finite_; }
   BATCHLAS_INLINE int order() const { return order_or<Order>(call_.a.rows); }
 
   /// Stores the eigenvalues `d` in ascending order, the columns of `z` with them if they are wanted, and the status.
-  BATCHLAS_INLINE void finish(R* d, Tile<P> z, R unconverged) const {
-    const int n = order();
+  /// There are `count` of them, if that is not 0.
+  BATCHLAS_INLINE void finish(R* d, Tile<P> z, R unconverged, int count = 0) const {
+    const int n = count > 0 ? count : order();
     const R info = select(finite_, unconverged, R(-1));
     const auto failed = info != R(0);
     report(call_.info, group_, info);
@@ -48,8 +50,8 @@ class Eigenproblem {
       const SortedPlace<R> place(group_, d, n, j);
       place.store_value(call_.w, select(failed, not_a_number<R>(), (d[j] * shrink + R(0)) * unscale_));
       if (!call_.vectors.given()) continue;
-      align(&z(0, j), n, failed);
-      place.store_column(call_.vectors, &z(0, j), n);
+      align(&z(0, j), order(), failed);
+      place.store_column(call_.vectors, &z(0, j), order());
     }
   }
 

@@ -54,24 +54,19 @@ struct QlKernel {
     const auto local = [&](auto slot) { return packing.local(block, slot); };
     const LocalMatrix<T> a = local(slots.a);
 
-    const R size = packing.item(block) < packing.count(block) ? largest_part(team, a) : 0;
-    const R largest_size = team.max(size);
-    const bool finite = largest_size < Constants<R>::infinity;
-    const UnitScale<R> scale(largest_size);
-    complete(team, a, scale.factor, finite && largest_size > 0);
-
+    const ScaledHermitian<T> item(team, a, n, packing.item(block) < packing.count(block), conjugate);
     const Tridiagonalisation<T, Chunks> reduction(team, a, n, local(slots.scratch), local(slots.tau));
     const R largest = reduction.reduce(local(slots.bands));
     if constexpr (Vectors) reduction.form_q();
     const int unknown =
         QlIteration<T, Chunks, Vectors>(team, n, largest, a).run(local(slots.bands), local(slots.spare));
-    packing.report(block, info, finite ? unknown : -1);
+    packing.report(block, info, item.finite ? unknown : -1);
 
-    const bool failed = !finite || unknown != 0;
+    const bool failed = !item.finite || unknown != 0;
     BATCHLAS_ROLLED
     for (int j = team.lane(); j < n; j += team.size()) {
       const int place = rank(local(slots.bands), j);
-      local(slots.values)[place] = failed ? Constants<R>::nan : local(slots.bands)[j].d * scale.inverse;
+      local(slots.values)[place] = failed ? Constants<R>::nan : local(slots.bands)[j].d * item.unit;
       if constexpr (Vectors) {
         local(slots.order)[place] = j;
         fix_phase(a.column(j), failed);
@@ -80,25 +75,6 @@ struct QlKernel {
     block.sync();
     values.store(block, packing);
     if constexpr (Vectors) vectors.store_in_order(block, packing, slots.order);
-  }
-
-  /// Of this lane's share; infinity if any is not finite.
-  BATCHLAS_DEVICE R largest_part(const gpu::Lanes& team, LocalMatrix<T> a) const {
-    Magnitude<R> magnitude;
-    for_lower_triangle(team, n,
-                       [&](int row, int col) { magnitude.see(row == col ? make<T>(real(a(row, col))) : a(row, col)); });
-    return magnitude.finite() ? magnitude.largest : Constants<R>::infinity;
-  }
-
-  /// Scales the lower triangle and mirrors it. An item that is not `wanted` becomes zero.
-  BATCHLAS_DEVICE void complete(const gpu::Lanes& team, LocalMatrix<T> a, R factor, bool wanted) const {
-    for_lower_triangle(team, n, [&](int row, int col) {
-      const T given = conj_if(conjugate, a(row, col));
-      const T value = choose(wanted, make<T>(real(given), row == col ? 0 : imag(given)) * factor, T{});
-      a(row, col) = value;
-      a(col, row) = conj(value);
-    });
-    team.sync();
   }
 
   BATCHLAS_DEVICE int rank(LocalMatrix<Band<R>> bands, int j) const {

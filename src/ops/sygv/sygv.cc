@@ -56,10 +56,7 @@ void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
 const Op<Sygv> sygv_op({
     .name = "sygv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
-    .key =
-        [](const Sygv& call) {
-          return Key{call.dtype(), call.order(), call.a.batch};
-        },
+    .key = [](const Sygv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
     .families = {driver<Sygv>("cholesky", always, reduce)},
 });
 

@@ -55,10 +55,7 @@ void reduce_by_panels(Context& context, const Sytrd& call, const Knobs& knobs) {
 const Op<Sytrd> sytrd_op({
     .name = "sytrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
-    .key =
-        [](const Sytrd& call) {
-          return Key{call.dtype(), call.a.rows, call.a.batch};
-        },
+    .key = [](const Sytrd& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
     .families = {ragged_too(driver<Sytrd>("blocked", always, reduce_by_panels, {{"nb", {16, 8, 32}}}))},
 });
 

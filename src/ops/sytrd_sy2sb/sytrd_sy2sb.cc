@@ -113,15 +113,12 @@ void apply_chased(Context& context, const BandProduct& call, const Knobs& /*knob
 }
 
 template <class Call>
-typename Op<Call>::Definition stage_op(std::string name, std::string family,
+typename Op<Call>::Definition stage_op(const char* name, const char* family,
                                        void (*run)(Context&, const Call&, const Knobs&)) {
-  return {.name = std::move(name),
+  return {.name = name,
           .fields = {exact_key("type"), log_key("kd")},
-          .key =
-              [](const Call& call) {
-                return Key{call.dtype(), call.kd};
-              },
-          .families = {driver<Call>(std::move(family), always, run)}};
+          .key = [](const Call& call) { return Key{call.dtype(), call.kd}; },
+          .families = {driver<Call>(family, always, run)}};
 }
 
 const Op<ToBand> sy2sb_op(stage_op("sytrd_sy2sb", "blocked", reduce_to_band));

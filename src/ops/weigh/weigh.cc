@@ -38,10 +38,7 @@ void weigh_columns(Context& context, const Weigh& call, const Knobs& /*knobs*/) 
 const Op<Weigh> weigh_op({
     .name = "weigh",
     .fields = {exact_key("type"), log_key("n"), log_key("batch")},
-    .key =
-        [](const Weigh& call) {
-          return Key{call.dtype(), call.a.cols, call.a.batch};
-        },
+    .key = [](const Weigh& call) { return Key{call.dtype(), call.a.cols, call.a.batch}; },
     .families = {driver<Weigh>("columns", always, weigh_columns)},
 });
 

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "batchlas/csr_view.hh"
+#include "batchlas/flags.hh"
+#include "batchlas/queue.hh"
+
+namespace batchlas {
+
+struct SpmmOptions {
+  Number alpha = 1;
+  Number beta = 0;
+  Transpose transA = Transpose::NoTrans;
+  Transpose transB = Transpose::NoTrans;
+  AnyMatrix out{};  ///< Takes the result, and C is left alone.
+};
+
+namespace erased {
+Event spmm(Queue& queue, const AnyCsr& a, const AnyMatrix& b, const AnyMatrix& c, const SpmmOptions& options = {},
+           Workspace workspace = {});
+std::size_t spmm_buffer_size(Queue& queue, const AnyCsr& a, const AnyMatrix& b, const AnyMatrix& c,
+                             const SpmmOptions& options = {});
+}  // namespace erased
+
+/// C = alpha op(A) op(B) + beta C, where A is sparse. Its structure is trusted; see `check_structure`.
+template <Scalar T>
+Event spmm(Queue& queue, const CsrView<T>& a, MatrixOf<T> b, MatrixView<std::remove_const_t<T>> c,
+           const SpmmOptions& options = {}, Workspace workspace = {}) {
+  return erased::spmm(queue, a.erased(), b, c, options, workspace);
+}
+
+/// The bytes of workspace that `spmm` needs for these arguments. Touches no data.
+template <Scalar T>
+std::size_t spmm_buffer_size(Queue& queue, const CsrView<T>& a, MatrixOf<T> b, MatrixView<std::remove_const_t<T>> c,
+                             const SpmmOptions& options = {}) {
+  return erased::spmm_buffer_size(queue, a.erased(), b, c, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,42 @@
+#include "sparse.hh"
+
+#include "runtime/text.hh"
+
+namespace batchlas::python {
+
+Sparse::Sparse(nb::handle values, nb::handle offsets, nb::handle columns, int64_t cols, int64_t batch) {
+  const auto vectors = [&](nb::handle object, int64_t length = -1) {
+    const Tensor tensor = Tensor::of(object);
+    const bool fits = tensor.shape.size() == 2 && (tensor.shape[0] == 1 || tensor.shape[0] == batch) &&
+                      (length < 0 || tensor.shape[1] == length);
+    if (!fits || tensor.device.is_gpu() || !tensor.is_row_major())
+      runtime::reject("CSR: its arrays do not fit together");
+    AnyMatrix array = AnyMatrix::packed(tensor.data, tensor.dtype, tensor.shape[1], 1, batch);
+    if (tensor.shape[0] == 1) array.stride = 0;
+    return array;
+  };
+  const AnyMatrix entries = vectors(values);
+  const AnyMatrix starts = vectors(offsets);
+  const Queue host = detail::host_queue();
+  copies_["cpu"] =
+      erased::checked_transfer(host, {starts.rows - 1, cols, entries, starts, vectors(columns, entries.rows)}, host);
+}
+
+const AnyCsr& Sparse::on(const Device& device) {
+  if (!copies_.contains(device.name()))
+    copies_[device.name()] = erased::transfer(detail::host_queue(), copies_.at("cpu").view, Queue(device));
+  return copies_.at(device.name()).view;
+}
+
+Ilu::Ilu(Sparse& a, std::string_view device, int64_t levels, double drop_tolerance, double fill_factor) {
+  Queue queue{Device(device)};
+  const AnyCsr& matrix = a.on(queue.device());
+  const nb::gil_scoped_release release;
+  const Buffer<int32_t> raised(queue, matrix.values.batch);
+  const Buffer<int32_t> codes(queue, matrix.values.batch);
+  factors = erased::iluk_factorize(queue, matrix, {levels, drop_tolerance, fill_factor, raised, codes});
+  repairs = raised.to_host();
+  info = codes.to_host();
+}
+
+}  // namespace batchlas::python

@@ -1,0 +1,35 @@
+// Sparse batches and their incomplete factors, which the library holds in its own memory.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "batchlas/csr.hh"
+#include "batchlas/ops/iluk_factorize.hh"
+#include "tensor.hh"
+
+namespace batchlas::python {
+
+/// Its structure is checked once, and never changes.
+class Sparse {
+ public:
+  Sparse(const Sparse&) = delete;
+  /// Copies three row-major host arrays, each with a row for every item or one for all.
+  Sparse(nb::handle values, nb::handle offsets, nb::handle columns, int64_t cols, int64_t batch);
+
+  /// The first use on a device copies it there, and waits.
+  const AnyCsr& on(const Device& device);
+
+ private:
+  std::map<std::string, erased::CsrStorage> copies_;
+};
+
+struct Ilu {
+  Ilu(Sparse& a, std::string_view device, int64_t levels, double drop_tolerance, double fill_factor);
+
+  IluFactors factors;
+  std::vector<int32_t> repairs;
+  std::vector<int32_t> info;
+};
+
+}  // namespace batchlas::python

@@ -1,0 +1,22 @@
+#include "passes/gpu.hh"
+
+#include "ops/syevx/steps.hh"
+#include "ops/syevx/steps_lanczos.hh"
+#include "passes/gpu_crew.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_gpu(const gpu::Stream&, const ops::NormaliseSparse&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::Survey&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::KeepWindow&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::Assess&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::ExtendBasis&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::RayleighQuotients&, const CrewBlocks&);
+template void run_on_gpu(const gpu::Stream&, const ops::Densify&);
+template void run_on_gpu(const gpu::Stream&, const ops::FillRandomly&);
+template void run_on_gpu(const gpu::Stream&, const ops::FilterStep&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::FindWindow>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::ReportPairs>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::DesignFilter>&);
+
+}  // namespace batchlas::passes

@@ -1,0 +1,106 @@
+// The ops on sparse matrices that have no case, through their typed entry points.
+#include <gmock/gmock.h>
+
+#include "batchlas/batchlas.hh"
+#include "batchlas/verify.hh"
+#include "support/devices.hh"
+
+namespace batchlas::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Complex = std::complex<double>;
+
+auto near(const std::vector<double>& values) {
+  return testing::Pointwise(testing::NanSensitiveDoubleNear(1e-13), values);
+}
+auto refuses(const char* message) { return testing::ThrowsMessage<std::invalid_argument>(HasSubstr(message)); }
+
+class PartialSpectra : public DeviceTest {
+ protected:
+  bool are_eigenpairs(const Matrix<Complex>& a, const Vector<double>& w, const Matrix<Complex>& v) {
+    const Queue host(Device("cpu"));
+    return verify::passes(verify::eigenpairs(a.to(host), w.to(host), v.to(host)));
+  }
+};
+
+TEST_P(PartialSpectra, LanczosFindsEveryPairInAsManySteps) {
+  constexpr int64_t n = 19;
+  const auto sparse = CsrMatrix<Complex>::RandomHermitian(queue(), n, 2, {.per_row = 3});
+  const auto dense = to_dense(queue(), sparse);
+  const Vector<double> w(queue(), n, 2);
+  const Matrix<Complex> v(queue(), n, n, 2);
+  lanczos(queue(), sparse, w, v);
+  EXPECT_TRUE(are_eigenpairs(dense, w, v));
+  lanczos(queue(), dense, w, v, {.uplo = Uplo::Upper});
+  EXPECT_TRUE(are_eigenpairs(dense, w, v));
+  const Vector<double> quotients(queue(), n, 2);
+  ritz_values(queue(), sparse, linalg::scale(queue(), 1e-200, v), quotients);
+  EXPECT_THAT(quotients.to_host(), near(w.to_host()));
+}
+
+TEST_P(PartialSpectra, LanczosRecoversFromEveryBreakdown) {
+  const Vector<double> w(queue(), 5, 1);
+  const Matrix<Complex> v(queue(), 9, 5, 1);
+  const Buffer<int32_t> info(queue(), 1);
+  const auto identity = Matrix<Complex>::Identity(queue(), 9);
+  const auto zeros = Matrix<Complex>::Zeros(queue(), 9, 9);
+  for (const auto* a : {&identity, &zeros}) {
+    lanczos(queue(), *a, w, v, {.start = zeros.slice(0, 0, 9, 1), .info = info});
+    EXPECT_TRUE(are_eigenpairs(*a, w, v));
+    EXPECT_THAT(info.to_host(), ElementsAre(0));
+  }
+}
+
+TEST_P(PartialSpectra, LanczosStartsWhereItIsToldAndMarksWhatIsNotFinite) {
+  const auto a = Matrix<double>::from_host(queue(), std::vector<double>{1, 0, 0, 3, 1, 0, 0, 3, NAN, 0, 0, 1}, 2, 2, 3);
+  const auto start = Matrix<double>::from_host(queue(), std::vector<double>{1e200, 1e200, NAN, 1, 1, 0}, 2, 1, 3);
+  const Vector<double> w(queue(), 1, 3);
+  const Buffer<int32_t> info(queue(), 3);
+  lanczos(queue(), a, w, {}, {.jobz = Job::None, .start = start, .info = info});
+  EXPECT_THAT(w.to_host(), near({2, NAN, NAN}));
+  EXPECT_THAT(info.to_host(), ElementsAre(0, -1, -1));
+  ritz_values(queue(), a, start, w);
+  EXPECT_THAT(w.to_host(), near({2, NAN, NAN}));
+}
+
+TEST_P(PartialSpectra, CompleteFactorsSolveAndPrecondition) {
+  constexpr int64_t n = 24;
+  const auto a = CsrMatrix<Complex>::RandomHermitian(queue(), n, 2, {.per_row = 3, .positive_definite = true});
+  const IluFactors factors = iluk_factorize(queue(), a, {.levels = n, .fill_factor = n});
+  const auto x = Matrix<Complex>::Random(queue(), n, 3, 2);
+  const Matrix<Complex> b(queue(), n, 3, 2);
+  spmm(queue(), a, x, b);
+  iluk_apply(queue(), factors, b);
+  const Vector<double> errors(queue(), 1, 2);
+  norm(queue(), linalg::subtract(queue(), b, x), errors);
+  EXPECT_THAT(errors.to_host(), near({0, 0}));
+
+  const Vector<double> w(queue(), 1, 2);
+  const Matrix<Complex> v(queue(), n, 1, 2);
+  syevx(queue(), a, w, v, {.preconditioner = Preconditioner::ILUK, .factors = factors});
+  EXPECT_TRUE(are_eigenpairs(to_dense(queue(), a), w, v));
+}
+
+TEST_P(PartialSpectra, RefuseWhatTheyCannotDo) {
+  const auto a = CsrMatrix<double>::RandomHermitian(queue(), 6);
+  const Vector<double> w(queue(), 2, 1);
+  const auto call = [&](const SyevxOptions& options) {
+    syevx(queue(), a, w, Matrix<double>(queue(), 6, 2, 1), options);
+  };
+  EXPECT_THAT([&] { call({.range = Range::Index, .first = 5}); }, refuses("syevx: first is 5"));
+  EXPECT_THAT([&] { call({.range = Range::Value, .method = Method::LOBPCG}); }, refuses("only the smallest"));
+  EXPECT_THAT([&] { call({.preconditioner = Preconditioner::ILUK}); }, refuses("need each other"));
+  EXPECT_THAT([&] { call({.tolerance = NAN}); }, refuses("syevx: tolerance"));
+  EXPECT_THAT([&] { iluk_factorize(queue(), a, {.levels = -1}); }, refuses("iluk_factorize: levels is -1"));
+  EXPECT_THAT([&] { iluk_apply(queue(), iluk_factorize(queue(), a), Matrix<double>(queue(), 5, 1, 1)); },
+              refuses("iluk_apply: B is 5x1"));
+  const CsrView<const double> narrow(a.values(), a.row_offsets(), a.column_indices(), 1, 1, a.capacity());
+  EXPECT_THAT([&] { iluk_factorize(queue(), narrow); }, refuses("row 0 of item 0"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, PartialSpectra, testing::ValuesIn(device_kinds()), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace batchlas::test
