@@ -3,7 +3,7 @@
 ``batchlas.linalg`` has NumPy's functions on stacks of matrices, and ``batchlas.ops`` the in-place ops behind them.
 """
 
-from . import _core, linalg, ops
+from . import _core, linalg, ops, sparse
 from ._config import Device, devices, show_config
 from ._core import DeviceError, NoRouteError
 from ._errors import LinAlgError

@@ -36,7 +36,7 @@ def _one_by_one(function: str, a: Any, name: str, others: Any, call: Callable[[A
         try:
             results.append(call(item, None if others is None else others[index]))
         except LinAlgError as error:
-            info[index], reason = error.info, reason_of(error)
+            info[index], reason = np.asarray(error.info), reason_of(error)
         except ValueError as error:
             raise ValueError(str(error).replace("item 0", f"item {index}")) from None
     if reason is not None:

@@ -21,7 +21,7 @@ struct SyevxOptions {
   Preconditioner preconditioner = Preconditioner::None;  ///< Any other implies LOBPCG.
   AnyIlu factors{};            ///< For `ILUK`: of a positive definite matrix near A, or near a shift of it.
   double tolerance = 0;        ///< An iteration stops once every ‖A v − λ v‖₂ is at most this times ‖A‖₁. 0 is 8 √n ε.
-  int64_t max_iterations = 0;  ///< 0 is 1000 + 10 n. With `Auto`, it lets a direct method finish slow items instead.
+  int64_t max_iterations = 0;  ///< 0 is 200 for `Filtered` and 1000 + 10 n for LOBPCG.
   AnyMatrix guess{};           ///< Up to k vectors for an iteration to start from. It may be V.
   AnyMatrix history{};         ///< A vector for the worst such ratio of each iteration. Implies iterating.
   Span<int32_t> counts{};      ///< Per item: how many are in the range, which may be more than `w` has room for.
@@ -39,6 +39,7 @@ std::size_t syevx_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatri
 /// eigenvectors in the columns of `v`, which may be `{}` with `Job::None`. Each has its largest component real and
 /// positive. Results beyond a range's count are NaN, as are those of an item that is not finite. One that has not
 /// converged keeps its last approximations. A is left alone. An iteration waits for the queue every few steps.
+/// With `Auto` and no `max_iterations`, a direct method finishes the items that it is slow on, up to order 4096.
 template <Operator A>
 Event syevx(Queue& queue, const A& a, VectorView<Real<ScalarIn<A>>> w, MatrixView<ScalarIn<A>> v,
             const SyevxOptions& options = {}, Workspace workspace = {}) {

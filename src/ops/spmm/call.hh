@@ -50,6 +50,15 @@ struct Spmm {
     return gpu::conj_if(conjugate_a != conjugate_b, item.value(k));
   }
 
+  /// Asks for the entries of a small item, which a block would otherwise wait for again and again.
+  template <class Block, class T>
+  BATCHLAS_DEVICE void prefetch(const Block& block, const SparseItem<T>& item) const {
+    if (b.rows == 0 || a.values.rows > 8192 || a.rows > 8192 || item.inc != 1) return;
+    block.prefetch(item.offsets, static_cast<int>(4 * a.rows));
+    block.prefetch(item.columns, static_cast<int>(4 * a.values.rows));
+    block.prefetch(item.values, static_cast<int>(sizeof(T) * a.values.rows));
+  }
+
   template <class T>
   BATCHLAS_DEVICE void finish(passes::Place at, T sum) const {
     const T product = alpha.as<T>() * gpu::conj_if(conjugate_b, sum);
@@ -57,7 +66,37 @@ struct Spmm {
   }
 };
 
-select::GpuKernel<Spmm> spmm_gather, spmm_adaptive, spmm_staged, spmm_scatter;
+select::GpuKernel<Spmm> spmm_gather, spmm_adaptive, spmm_staged, spmm_scatter, spmm_scatter_rows;
+
+inline constexpr int most_transposed_columns = 4096;
+/// Writes the transpose of the call's factor, conjugated as `Spmm::factor` does, to packed arrays.
+void transpose_on_gpu(const gpu::Stream& stream, const Spmm& call, const AnyCsr& to);
+
+/// The same with a thread for each item.
+struct TransposeSparse {
+  static constexpr const char* name = "transpose sparse";
+
+  Spmm call;
+  AnyCsr to;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(call.out); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    const SparseItem<T> a(call.a, at.item);
+    auto* const offsets = to.row_offsets.item<int32_t>(at.item);
+    for (int64_t i = 0; i <= to.rows; ++i) offsets[i] = 0;
+    for (int32_t k = 0; k < call.offset(a, call.a.rows); ++k) ++offsets[a.columns[k]];
+    for (int64_t i = 0; i < to.rows; ++i) offsets[i + 1] += offsets[i];
+    for (int64_t row = call.b.rows - 1; row >= 0; --row) {
+      for (int32_t k = a.offsets[row + 1] - 1; k >= a.offsets[row]; --k) {
+        const int32_t place = --offsets[a.columns[k]];
+        to.values.item<T>(at.item)[place] = call.factor(a, k);
+        to.column_indices.item<int32_t>(at.item)[place] = static_cast<int32_t>(row);
+      }
+    }
+  }
+};
 
 template <simd::Isa>
 void spmm_strips(const Spmm& call, const select::Knobs& knobs);

@@ -78,9 +78,11 @@ struct StagedKernel {
     const gpu::Place task = gpu::place_in(tasks, block.index());
     const int64_t col = task.col * pitch * size;
     const auto cols = static_cast<int>(min<int64_t>(call.out.cols - col, pitch * size));
+    const SparseItem<T> a(call.a, task.item);
+    if (block.thread() == 0) call.prefetch(block, a);
     Chunk<T>* const lines = block.shared<Chunk<T>>();
     for (int part = 0; part * size < cols; ++part) {
-      BATCHLAS_UNROLL_BY(2)
+      BATCHLAS_UNROLL_BY(4)
       for (int k = block.thread(); k < call.b.rows; k += block.threads()) {
         Chunk<T> chunk;
         BATCHLAS_UNROLL
@@ -92,13 +94,16 @@ struct StagedKernel {
     block.sync();
 
     const auto team = block.team<Lanes>();
-    const SparseItem<T> a(call.a, task.item);
     const int own = team.lane() * size;
     const int teams = block.threads() / Lanes;
+    int32_t next_start = call.offset(a, task.row * teams + team.index());
+    int32_t next_end = call.offset(a, task.row * teams + team.index() + 1);
     for (int64_t top = task.row * teams; top < call.out.rows; top += tasks.rows * teams) {
       const int64_t row = top + team.index();
-      const int32_t start = call.offset(a, row);
-      const int32_t count = call.offset(a, row + 1) - start;
+      const int32_t start = next_start;
+      const int32_t count = next_end - start;
+      next_start = call.offset(a, row + tasks.rows * teams);
+      next_end = call.offset(a, row + tasks.rows * teams + 1);
       Chunk<T> sums{};
       for (int32_t done = 0; team.any_in_subgroup(done < count); done += ahead * Lanes) {
         int32_t places[ahead];

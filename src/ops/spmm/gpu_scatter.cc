@@ -1,5 +1,5 @@
-// The product with the transpose of A, without atomics. A team of 32 keeps a panel of the result in shared memory, and
-// walks all entries of A in order, a lane for each. Lanes that meet in one row of the panel take turns in that order.
+// Work with the transpose of A, without atomics. A team of 32 keeps something for each column of A in shared memory,
+// and walks the entries in a fixed order, a lane for each. Lanes that meet in one column take turns.
 #include "batchlas/device/local.hh"
 #include "batchlas/gpu/bits.hh"
 #include "ops/spmm/call.hh"
@@ -8,71 +8,161 @@ namespace batchlas::ops {
 namespace {
 
 using namespace device;
+using Team = gpu::Team<32>;
+
+constexpr int most_places = most_transposed_columns;
+/// The entries that a lane fetches at a time.
+constexpr int ahead = 4;
+
+/// Calls `visit()` in each lane whose place is not negative, and in the order of the lanes where places are equal.
+template <class Visit>
+BATCHLAS_DEVICE void in_turn(int place, const Visit& visit) {
+  const Team team;
+  uint32_t same = team.ballot(place >= 0) & ((1U << team.lane()) - 1);
+  BATCHLAS_UNROLL
+  for (int bit = 1; bit < most_places; bit *= 2) {
+    const bool set = (place & bit) != 0;
+    same &= team.ballot(set) ^ (set ? 0 : ~0U);
+  }
+  for (int wait = place < 0 ? -1 : gpu::count_bits(same); team.any_in_subgroup(wait >= 0); --wait) {
+    if (wait == 0) visit();
+    team.sync();
+  }
+}
+
+/// The entries of an item in `places` columns from `first` on. Both walks call `visit(place, value, load(row))`. The
+/// second team of a wide subgroup only keeps in step.
+template <class T>
+struct Walk {
+  const Spmm& call;
+  SparseItem<T> a;
+  int64_t first;
+  int places;
+
+  /// A lane takes a row. It needs no search, but a long row holds up the others.
+  template <class Load, class Visit>
+  BATCHLAS_DEVICE void by_rows(const Load& load, const Visit& visit) const {
+    const Team team;
+    int32_t start = call.offset(a, team.lane());
+    int32_t end = call.offset(a, team.lane() + 1);
+    for (int64_t row = team.lane(); row - team.lane() < call.b.rows; row += 32) {
+      const int32_t next_start = call.offset(a, row + 32);
+      const int32_t next_end = call.offset(a, row + 33);
+      const auto line = load(min(row, call.b.rows - 1));
+      for (int64_t k = start; team.any_in_subgroup(k < end); k += ahead) {
+        Entry entries[ahead];
+        BATCHLAS_UNROLL
+        for (int i = 0; i < ahead; ++i) entries[i] = entry(k + i, end);
+        BATCHLAS_UNROLL
+        for (int i = 0; i < ahead; ++i) {
+          if (i > 0 && !team.any_in_subgroup(k + i < end)) break;
+          in_turn(entries[i].place, [&] { visit(entries[i].place, entries[i].value, line); });
+        }
+      }
+      start = next_start;
+      end = next_end;
+    }
+  }
+
+  /// The lanes take neighbouring entries, however long the rows are.
+  template <class Load, class Visit>
+  BATCHLAS_DEVICE void by_entries(const Load& load, const Visit& visit) const {
+    const int32_t count = call.offset(a, call.a.rows);
+    int64_t row = 0;
+    for (int64_t k = 0; k < count; k += int64_t{ahead} * 32) {
+      Entry entries[ahead];
+      int64_t rows[ahead];
+      decltype(load(row)) lines[ahead];
+      BATCHLAS_UNROLL
+      for (int i = 0; i < ahead; ++i) entries[i] = entry(k + (32 * i + Team().lane()), count);
+      find_rows(row, k, count, rows);
+      BATCHLAS_UNROLL
+      for (int i = 0; i < ahead; ++i) lines[i] = load(rows[i]);
+      BATCHLAS_UNROLL
+      for (int i = 0; i < ahead; ++i)
+        in_turn(entries[i].place, [&] { visit(entries[i].place, entries[i].value, lines[i]); });
+    }
+  }
+
+ private:
+  struct Entry {
+    int place;
+    T value;
+  };
+
+  BATCHLAS_DEVICE Entry entry(int64_t k, int32_t end) const {
+    const int64_t place = k < end && Team().index() == 0 ? a.columns[k] - first : -1;
+    return {place >= 0 && place < places ? static_cast<int>(place) : -1,
+            k < end ? call.factor(a, static_cast<int32_t>(k)) : T{}};
+  }
+
+  /// Finds the rows of this lane's entries from `from` on, by bisection in windows of 32 offsets. `row` is the first
+  /// row of the window, and moves on.
+  BATCHLAS_DEVICE void find_rows(int64_t& row, int64_t from, int32_t count, int64_t (&rows)[ahead]) const {
+    const Team team;
+    const auto last = static_cast<int32_t>(min<int64_t>(from + int64_t{ahead} * 32, count) - 1);
+    BATCHLAS_UNROLL
+    for (int64_t& own : rows) own = row;
+    for (int passed = 32; passed == 32; row += passed) {
+      const int32_t end = row + team.lane() < call.a.rows ? a.offsets[row + team.lane() + 1] : count;
+      const int32_t beyond = team.broadcast(end, 31);
+      passed = gpu::count_bits(team.ballot(end <= last));
+      BATCHLAS_UNROLL
+      for (int i = 0; i < ahead; ++i) {
+        const auto k = static_cast<int32_t>(min<int64_t>(from + (32 * i + team.lane()), last));
+        int before = 0;
+        BATCHLAS_UNROLL
+        for (int step = 16; step > 0; step /= 2) before += team.broadcast(end, before + step - 1) <= k ? step : 0;
+        rows[i] += beyond <= k ? 32 : before;
+      }
+    }
+  }
+};
 
 template <class T, int Cols>
 struct alignas(Cols * sizeof(T) < 16 ? Cols * sizeof(T) : 16) Line {
   T at[Cols];
 };
 
-template <class T, int Cols>
+/// Keeps a panel of the result.
+template <class T, int Cols, bool ByRows>
 struct ScatterKernel {
   static constexpr int max_threads = 64;
-  /// The groups of 32 entries that are fetched together.
-  static constexpr int ahead = 4;
-  using Team = gpu::Team<32>;
 
   Spmm call;
   AnyMatrix tasks;  ///< A row for each panel of rows, and a column for each strip.
   int height;       ///< Of a panel.
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    const Team team;
     const gpu::Place task = gpu::place_in(tasks, block.index());
-    const SparseItem<T> a(call.a, task.item);
     const int64_t top = task.row * height;
     const int64_t col = task.col * Cols;
     const auto rows = static_cast<int>(min<int64_t>(call.out.rows - top, height));
     const auto cols = static_cast<int>(min<int64_t>(call.out.cols - col, Cols));
+    const Walk<T> walk{call, {call.a, task.item}, top, rows};
+    if (block.thread() == 0) call.prefetch(block, walk.a);
     auto* const panel = block.shared<Line<T, Cols>>();
     for (int i = block.thread(); i < rows; i += block.threads()) panel[i] = {};
     block.sync();
-
-    // The second team of a wide subgroup only keeps in step.
-    const int32_t count = call.offset(a, call.a.rows);
-    int64_t row = 0;
-    for (int64_t first = 0; first < count; first += ahead * 32) {
-      int places[ahead];
-      Line<T, Cols> terms[ahead];
-      T factors[ahead];
+    const auto load = [&](int64_t row) {
+      Line<T, Cols> line;
       BATCHLAS_UNROLL
-      for (int i = 0; i < ahead; ++i) {
-        const int64_t k = first + 32 * i + team.lane();
-        const int64_t place = k < count && team.index() == 0 ? a.columns[k] - top : -1;
-        places[i] = place >= 0 && place < rows ? static_cast<int>(place) : -1;
-        factors[i] = k < count ? call.factor(a, static_cast<int32_t>(k)) : T{};
-      }
-      int64_t sources[ahead];
-      find_rows(team, a, row, first, count, sources);
+      for (int j = 0; j < Cols; ++j) line.at[j] = j < cols ? passes::get<T>(call.b, {row, col + j, task.item}) : T{};
+      return line;
+    };
+    const auto add = [&](int place, T value, const Line<T, Cols>& line) {
+      Line<T, Cols> sums = panel[place];
       BATCHLAS_UNROLL
-      for (int i = 0; i < ahead; ++i) {
-        BATCHLAS_UNROLL
-        for (int j = 0; j < Cols; ++j)
-          terms[i].at[j] = j < cols && places[i] >= 0 ? passes::get<T>(call.b, {sources[i], col + j, task.item}) : T{};
-      }
-      BATCHLAS_UNROLL
-      for (int i = 0; i < ahead; ++i) {
-        for (int wait = turn_of(team, places[i]); team.any_in_subgroup(wait >= 0); --wait) {
-          if (wait == 0) {
-            Line<T, Cols> sums = panel[places[i]];
-            BATCHLAS_UNROLL
-            for (int j = 0; j < Cols; ++j) sums.at[j] = add_product(sums.at[j], factors[i], terms[i].at[j]);
-            panel[places[i]] = sums;
-          }
-          team.sync();
-        }
-      }
+      for (int j = 0; j < Cols; ++j) sums.at[j] = add_product(sums.at[j], value, line.at[j]);
+      panel[place] = sums;
+    };
+    if constexpr (ByRows) {
+      walk.by_rows(load, add);
+    } else {
+      walk.by_entries(load, add);
     }
     block.sync();
+    BATCHLAS_UNROLL_BY(4)
     for (int i = block.thread(); i < rows; i += block.threads()) {
       const Line<T, Cols> sums = panel[i];
       BATCHLAS_UNROLL
@@ -81,62 +171,81 @@ struct ScatterKernel {
       }
     }
   }
+};
 
-  /// Finds the rows of this lane's entries from `first` on, by bisection in windows of 32 offsets. `row` is the first
-  /// row of the window, and moves on.
-  BATCHLAS_DEVICE void find_rows(const Team& team, const SparseItem<T>& a, int64_t& row, int64_t first, int32_t count,
-                                 int64_t (&sources)[ahead]) const {
-    const auto last = static_cast<int32_t>(min<int64_t>(first + ahead * 32, count) - 1);
-    BATCHLAS_UNROLL
-    for (int i = 0; i < ahead; ++i) sources[i] = row;
-    for (;; row += 32) {
-      const int32_t end = row + team.lane() < call.a.rows ? a.offsets[row + team.lane() + 1] : count;
-      const int passed = gpu::count_bits(team.ballot(end <= last));
-      const int32_t beyond = team.broadcast(end, 31);
-      BATCHLAS_UNROLL
-      for (int i = 0; i < ahead; ++i) {
-        const auto k = static_cast<int32_t>(min<int64_t>(first + 32 * i + team.lane(), last));
-        int before = 0;
-        BATCHLAS_UNROLL
-        for (int step = 16; step > 0; step /= 2) before += team.broadcast(end, before + step - 1) <= k ? step : 0;
-        sources[i] += beyond <= k ? 32 : before;
-      }
-      if (passed == 32) continue;
-      row += passed;
-      return;
-    }
-  }
+/// A counting sort of the entries by their columns.
+template <class T>
+struct TransposeKernel {
+  static constexpr int max_threads = 64;
 
-  /// How many earlier lanes have the same place; -1 for a lane that has none.
-  BATCHLAS_DEVICE int turn_of(const Team& team, int place) const {
-    uint32_t same = team.ballot(place >= 0) & ((1U << team.lane()) - 1);
-    BATCHLAS_UNROLL
-    for (int bit = 1; bit < 4096; bit *= 2) {
-      const bool set = (place & bit) != 0;
-      same &= team.ballot(set) ^ (set ? 0 : ~0U);
+  Spmm call;
+  AnyCsr to;
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const Team team;
+    const auto n = static_cast<int>(to.rows);
+    const Walk<T> walk{call, {call.a, block.index()}, 0, n};
+    auto* const cursors = block.shared<int32_t>();
+    for (int i = block.thread(); i < n; i += block.threads()) cursors[i] = 0;
+    block.sync();
+    const int32_t count = call.offset(walk.a, call.a.rows);
+    BATCHLAS_UNROLL_BY(8)
+    for (int64_t k = block.thread(); k < count; k += block.threads()) gpu::increment(cursors + walk.a.columns[k]);
+    block.sync();
+
+    const int share = (n + 31) / 32;
+    const int first = min(team.lane() * share, n);
+    const int end = team.index() == 0 ? min(first + share, n) : first;
+    int32_t own = 0;
+    for (int i = first; i < end; ++i) own += cursors[i];
+    int32_t start = 0;
+    for (int lane = 0; lane < 32; ++lane) start += team.broadcast(own, lane) * (lane < team.lane() ? 1 : 0);
+    for (int i = first; i < end; ++i) {
+      const int32_t length = cursors[i];
+      to.row_offsets.item<int32_t>(block.index())[i] = cursors[i] = start;
+      start += length;
     }
-    return place < 0 ? -1 : gpu::count_bits(same);
+    if (block.thread() == 0) to.row_offsets.item<int32_t>(block.index())[n] = count;
+    block.sync();
+    walk.by_entries([](int64_t row) { return static_cast<int32_t>(row); },
+                    [&](int place, T value, int32_t row) {
+                      const int32_t k = cursors[place]++;
+                      to.values.item<T>(block.index())[k] = value;
+                      to.column_indices.item<int32_t>(block.index())[k] = row;
+                    });
   }
 };
 
-template <class T, int Cols>
+template <class T, int Cols, bool ByRows>
 Refusal launch(const gpu::Stream& stream, const Spmm& call) {
   constexpr int line = sizeof(Line<T, Cols>);
-  const auto height =
-      static_cast<int>(least(least(call.out.rows, 4096), least(stream.limits.shared_bytes, 1 << 16) / line));
+  const int64_t room = least(stream.limits.shared_bytes, 1 << 16) / line;
+  const auto height = static_cast<int>(least(least(call.out.rows, most_places), room));
   const AnyMatrix tasks{.rows = (call.out.rows + height - 1) / height,
                         .cols = (call.out.cols + Cols - 1) / Cols,
                         .batch = call.out.batch};
   return gpu::launch(stream, {gpu::entries(tasks), stream.limits.width, height * line},
-                     ScatterKernel<T, Cols>{call, tasks, height});
+                     ScatterKernel<T, Cols, ByRows>{call, tasks, height});
 }
 
 }  // namespace
 
-Refusal spmm_scatter(const gpu::Stream& stream, const Spmm& call, const select::Knobs& knobs) {
+Refusal spmm_scatter(const gpu::Stream& stream, const Spmm& call, const select::Knobs& /*knobs*/) {
+  if (!call.transposed) return "it only transposes A";
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return launch<T, 4, false>(stream, call); });
+}
+
+Refusal spmm_scatter_rows(const gpu::Stream& stream, const Spmm& call, const select::Knobs& knobs) {
   if (!call.transposed) return "it only transposes A";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    return knobs["columns"] == 2 ? launch<T, 2>(stream, call) : launch<T, 4>(stream, call);
+    return knobs["columns"] == 2 ? launch<T, 2, true>(stream, call) : launch<T, 4, true>(stream, call);
+  });
+}
+
+void transpose_on_gpu(const gpu::Stream& stream, const Spmm& call, const AnyCsr& to) {
+  gpu::with_scalar(call.dtype(), [&]<class T>(T) {
+    gpu::launch(stream, {call.out.batch, stream.limits.width, static_cast<int>(4 * to.rows)},
+                TransposeKernel<T>{call, to});
   });
 }
 

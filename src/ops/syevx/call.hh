@@ -22,7 +22,7 @@ struct Syevx {
   Scaling preconditioner = Scaling::None;
   AnyIlu factors{};
   double tolerance = 0;
-  int64_t max_iterations = 0;  ///< If 0, a direct method finishes the items that are slow.
+  int64_t max_iterations = 0;  ///< 0 for the method's own limit.
   AnyMatrix guess{};
   AnyMatrix history{};
   int32_t* counts = nullptr;  ///< May be null, as may `info`.

@@ -22,6 +22,7 @@ constexpr int64_t densified_bytes = int64_t{1} << 30;
 /// The largest order at which a direct method finishes what an iteration has not.
 constexpr int64_t largest_finished = 4096;
 constexpr int polling_period = 3;
+constexpr int filtered_iterations = 200;
 
 /// What every method starts and ends with.
 class Solver {
@@ -126,19 +127,24 @@ class Iteration : public Solver {
     matrix_.survey(context, call.largest ? -1 : 1);
   }
 
-  /// Zhou and Saad (2007).
-  void filter(int degree) {
+  /// Zhou and Saad (2007). A polynomial tells apart only values that are further apart than the width of the spectrum
+  /// over the square of its degree, so that grows while an item is slow.
+  void filter() {
+    const auto degree_at = [](int64_t iteration) { return (24 << std::clamp<int64_t>(iteration / 3 - 3, 0, 6)) - 1; };
+    int64_t patience = 0;
+    for (int64_t steps = 0; steps < 2 * n_; ++patience) steps += degree_at(patience);
     {
       const Context::Scope scope(context_);
       start(m_, 0);
       const AnyMatrix filters = reals_for(context_, x_, 3);
-      iterate(n_ / 4 * 16 / degree, [&](int64_t iteration) {
+      iterate(patience, filtered_iterations, [&](int64_t iteration) {
+        const int degree = degree_at(iteration);
         run_pass(context_,
                  OnReals<DesignFilter>{{matrix_.bounds, values_, lengths_, filters, k_, degree, iteration % 2 == 0}});
         AnyMatrix newer = x_;
         AnyMatrix older = basis_;
         // An odd number of steps ends in the basis.
-        for (int step = 0; step < (degree | 1); ++step, std::swap(newer, older)) {
+        for (int step = 0; step < degree; ++step, std::swap(newer, older)) {
           if (step > 0) matrix_.multiply(context_, newer, product_);
           run_pass(context_, FilterStep{filters, product_, newer, older, step});
         }
@@ -157,7 +163,7 @@ class Iteration : public Solver {
       start(size, std::min(m_, size - m_));
       const AnyMatrix step = context_.scratch(x_.dtype, n_, std::max<int64_t>(size - 2 * m_, 0), batch_);
       if (!step.empty()) run_pass(context_, FillRandomly{basis_.block(0, 2 * m_, n_, step.cols)});
-      iterate(n_, [&](int64_t /*iteration*/) {
+      iterate(n_ / 2 + 1, 1000 + 10 * n_, [&](int64_t /*iteration*/) {
         if (call_.preconditioner == Syevx::Scaling::Factors && !residuals_.empty())
           context_.run(IluApply{call_.factors, residuals_, residuals_});
         run_pass(context_, Move{x_, basis_.block(0, 0, n_, m_)});
@@ -202,12 +208,11 @@ class Iteration : public Solver {
     context_.run(Gemm{{image, small.block(0, 0, basis.cols, m_), product_, product_, {1}, {}}});
   }
 
-  bool may_be_finished() const { return call_.max_iterations == 0 && n_ <= largest_finished; }
+  bool may_be_finished() const { return call_.method == 'A' && call_.max_iterations == 0 && n_ <= largest_finished; }
 
   /// `patience` iterations cost about as much as a few direct solves.
-  void iterate(int64_t patience, const auto& improve) {
-    const int64_t limit =
-        may_be_finished() ? patience / 2 + 1 : (call_.max_iterations > 0 ? call_.max_iterations : 1000 + 10 * n_);
+  void iterate(int64_t patience, int64_t most, const auto& improve) {
+    const int64_t limit = may_be_finished() ? patience : (call_.max_iterations > 0 ? call_.max_iterations : most);
     for (int64_t iteration = 0;; ++iteration) {
       run_crews(context_, Assess{call_, matrix_.bounds, matrix_.diagonal, values_, x_, product_, residuals_, lengths_,
                                  matrix_.scales.status, open_, iteration});
@@ -245,9 +250,7 @@ void syevx_direct(Context& context, const Syevx& call, const Knobs& /*knobs*/) {
 
 void syevx_subset(Context& context, const Syevx& call, const Knobs& /*knobs*/) { solve_directly(context, call, true); }
 
-void syevx_filtered(Context& context, const Syevx& call, const Knobs& knobs) {
-  Iteration(context, call).filter(knobs["degree"]);
-}
+void syevx_filtered(Context& context, const Syevx& call, const Knobs& /*knobs*/) { Iteration(context, call).filter(); }
 
 void syevx_lobpcg(Context& context, const Syevx& call, const Knobs& /*knobs*/) { Iteration(context, call).lobpcg(); }
 

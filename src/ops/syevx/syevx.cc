@@ -47,8 +47,7 @@ void check_method(runtime::Arguments& arguments, Syevx& call, const SyevxOptions
   call.method = static_cast<char>(method);
   call.tolerance =
       options.tolerance > 0 ? options.tolerance : 8 * std::sqrt(static_cast<double>(call.order())) * epsilon;
-  call.max_iterations =
-      options.max_iterations == 0 && method != Auto ? 1000 + 10 * call.order() : options.max_iterations;
+  call.max_iterations = options.max_iterations;
 }
 
 Syevx checked(runtime::Arguments& arguments, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
@@ -115,8 +114,7 @@ const Op<Syevx> syevx_op({
                            cpu_family<Syevx>("extreme", order_at_most<64>, BATCHLAS_PER_ISA(syevx_lanes_extreme))),
                  of_method(Method::DirectSubset, driver<Syevx>("subset", passes::always, syevx_subset)),
                  of_method(Method::Direct, driver<Syevx>("direct", passes::always, syevx_direct)),
-                 of_method(Method::Filtered,
-                           driver<Syevx>("filtered", passes::always, syevx_filtered, {{"degree", {23}}})),
+                 of_method(Method::Filtered, driver<Syevx>("filtered", passes::always, syevx_filtered)),
                  of_method(Method::LOBPCG, driver<Syevx>("lobpcg", passes::always, syevx_lobpcg))},
 });
 
