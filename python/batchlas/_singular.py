@@ -1,6 +1,5 @@
 """The singular value decomposition of ``batchlas.linalg``, and what is made of it."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -46,7 +45,7 @@ class Decomposition:
     def divided(self, columns: Array, kept: Array) -> Array:
         """Each column over its singular value, or 0 where that is not kept."""
         with np.errstate(all="ignore"):
-            return columns / self.xp.where(kept, self.s, math.inf)[..., None, :]
+            return columns * kept[..., None, :] / self.xp.where(kept, self.s, 1)[..., None, :]
 
     def product(self, left: Array, right: Array, transposes: str) -> Array:
         return _product(self.framework, left, right, transposes, self.device)

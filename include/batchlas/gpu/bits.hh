@@ -1,4 +1,3 @@
-// Counting.
 #pragma once
 
 #include "batchlas/gpu/real.hh"
@@ -10,15 +9,6 @@ BATCHLAS_DEVICE int count_bits(uint32_t word) {
   return __popc(word);
 #else
   return __builtin_popcount(word);
-#endif
-}
-
-/// Adds 1 to a counter in shared memory that other threads may add to. The emulator runs a block's threads in turn.
-BATCHLAS_DEVICE void increment(int32_t* counter) {
-#ifdef __CUDA_ARCH__
-  atomicAdd(counter, 1);
-#else
-  ++*counter;
 #endif
 }
 

@@ -21,7 +21,7 @@ struct SyevxOptions {
   Preconditioner preconditioner = Preconditioner::None;  ///< Any other implies LOBPCG.
   AnyIlu factors{};            ///< For `ILUK`: of a positive definite matrix near A, or near a shift of it.
   double tolerance = 0;        ///< An iteration stops once every ‖A v − λ v‖₂ is at most this times ‖A‖₁. 0 is 8 √n ε.
-  int64_t max_iterations = 0;  ///< 0 is 200 for `Filtered` and 1000 + 10 n for LOBPCG.
+  int64_t max_iterations = 0;  ///< 0 is 200 for `Filtered` and 1000 + 30 n for LOBPCG.
   AnyMatrix guess{};           ///< Up to k vectors for an iteration to start from. It may be V.
   AnyMatrix history{};         ///< A vector for the worst such ratio of each iteration. Implies iterating.
   Span<int32_t> counts{};      ///< Per item: how many are in the range, which may be more than `w` has room for.

@@ -68,36 +68,6 @@ struct Spmm {
 
 select::GpuKernel<Spmm> spmm_gather, spmm_adaptive, spmm_staged, spmm_scatter, spmm_scatter_rows;
 
-inline constexpr int most_transposed_columns = 4096;
-/// Writes the transpose of the call's factor, conjugated as `Spmm::factor` does, to packed arrays.
-void transpose_on_gpu(const gpu::Stream& stream, const Spmm& call, const AnyCsr& to);
-
-/// The same with a thread for each item.
-struct TransposeSparse {
-  static constexpr const char* name = "transpose sparse";
-
-  Spmm call;
-  AnyCsr to;
-
-  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(call.out); }
-
-  template <class T>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
-    const SparseItem<T> a(call.a, at.item);
-    auto* const offsets = to.row_offsets.item<int32_t>(at.item);
-    for (int64_t i = 0; i <= to.rows; ++i) offsets[i] = 0;
-    for (int32_t k = 0; k < call.offset(a, call.a.rows); ++k) ++offsets[a.columns[k]];
-    for (int64_t i = 0; i < to.rows; ++i) offsets[i + 1] += offsets[i];
-    for (int64_t row = call.b.rows - 1; row >= 0; --row) {
-      for (int32_t k = a.offsets[row + 1] - 1; k >= a.offsets[row]; --k) {
-        const int32_t place = --offsets[a.columns[k]];
-        to.values.item<T>(at.item)[place] = call.factor(a, k);
-        to.column_indices.item<int32_t>(at.item)[place] = static_cast<int32_t>(row);
-      }
-    }
-  }
-};
-
 template <simd::Isa>
 void spmm_strips(const Spmm& call, const select::Knobs& knobs);
 

@@ -79,7 +79,6 @@ struct StagedKernel {
     const int64_t col = task.col * pitch * size;
     const auto cols = static_cast<int>(min<int64_t>(call.out.cols - col, pitch * size));
     const SparseItem<T> a(call.a, task.item);
-    if (block.thread() == 0) call.prefetch(block, a);
     Chunk<T>* const lines = block.shared<Chunk<T>>();
     for (int part = 0; part * size < cols; ++part) {
       BATCHLAS_UNROLL_BY(4)

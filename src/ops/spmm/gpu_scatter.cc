@@ -1,5 +1,5 @@
-// Work with the transpose of A, without atomics. A team of 32 keeps something for each column of A in shared memory,
-// and walks the entries in a fixed order, a lane for each. Lanes that meet in one column take turns.
+// The product with the transpose of A, without atomics. A team of 32 keeps a panel of the result in shared memory, and
+// walks the entries of A in a fixed order, a lane for each. Lanes that meet in one row of the panel take turns.
 #include "batchlas/device/local.hh"
 #include "batchlas/gpu/bits.hh"
 #include "ops/spmm/call.hh"
@@ -10,7 +10,7 @@ namespace {
 using namespace device;
 using Team = gpu::Team<32>;
 
-constexpr int most_places = most_transposed_columns;
+constexpr int most_places = 4096;
 /// The entries that a lane fetches at a time.
 constexpr int ahead = 4;
 
@@ -124,7 +124,6 @@ struct alignas(Cols * sizeof(T) < 16 ? Cols * sizeof(T) : 16) Line {
   T at[Cols];
 };
 
-/// Keeps a panel of the result.
 template <class T, int Cols, bool ByRows>
 struct ScatterKernel {
   static constexpr int max_threads = 64;
@@ -173,49 +172,6 @@ struct ScatterKernel {
   }
 };
 
-/// A counting sort of the entries by their columns.
-template <class T>
-struct TransposeKernel {
-  static constexpr int max_threads = 64;
-
-  Spmm call;
-  AnyCsr to;
-
-  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    const Team team;
-    const auto n = static_cast<int>(to.rows);
-    const Walk<T> walk{call, {call.a, block.index()}, 0, n};
-    auto* const cursors = block.shared<int32_t>();
-    for (int i = block.thread(); i < n; i += block.threads()) cursors[i] = 0;
-    block.sync();
-    const int32_t count = call.offset(walk.a, call.a.rows);
-    BATCHLAS_UNROLL_BY(8)
-    for (int64_t k = block.thread(); k < count; k += block.threads()) gpu::increment(cursors + walk.a.columns[k]);
-    block.sync();
-
-    const int share = (n + 31) / 32;
-    const int first = min(team.lane() * share, n);
-    const int end = team.index() == 0 ? min(first + share, n) : first;
-    int32_t own = 0;
-    for (int i = first; i < end; ++i) own += cursors[i];
-    int32_t start = 0;
-    for (int lane = 0; lane < 32; ++lane) start += team.broadcast(own, lane) * (lane < team.lane() ? 1 : 0);
-    for (int i = first; i < end; ++i) {
-      const int32_t length = cursors[i];
-      to.row_offsets.item<int32_t>(block.index())[i] = cursors[i] = start;
-      start += length;
-    }
-    if (block.thread() == 0) to.row_offsets.item<int32_t>(block.index())[n] = count;
-    block.sync();
-    walk.by_entries([](int64_t row) { return static_cast<int32_t>(row); },
-                    [&](int place, T value, int32_t row) {
-                      const int32_t k = cursors[place]++;
-                      to.values.item<T>(block.index())[k] = value;
-                      to.column_indices.item<int32_t>(block.index())[k] = row;
-                    });
-  }
-};
-
 template <class T, int Cols, bool ByRows>
 Refusal launch(const gpu::Stream& stream, const Spmm& call) {
   constexpr int line = sizeof(Line<T, Cols>);
@@ -239,13 +195,6 @@ Refusal spmm_scatter_rows(const gpu::Stream& stream, const Spmm& call, const sel
   if (!call.transposed) return "it only transposes A";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     return knobs["columns"] == 2 ? launch<T, 2, true>(stream, call) : launch<T, 4, true>(stream, call);
-  });
-}
-
-void transpose_on_gpu(const gpu::Stream& stream, const Spmm& call, const AnyCsr& to) {
-  gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    gpu::launch(stream, {call.out.batch, stream.limits.width, static_cast<int>(4 * to.rows)},
-                TransposeKernel<T>{call, to});
   });
 }
 

@@ -3,4 +3,3 @@
 
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::StackBlocks&);
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::FinishSums&);
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::TransposeSparse&);

@@ -1,8 +1,8 @@
 #include "batchlas/ops/spmm.hh"
 
 #include "ops/spmm/call.hh"
-#include "passes/drivers.hh"
 #include "runtime/csr.hh"
+#include "select/op.hh"
 
 namespace batchlas {
 namespace {
@@ -31,26 +31,6 @@ Spmm checked(runtime::Arguments& arguments, const AnyCsr& a, const AnyMatrix& b,
           .conjugate_b = options.transB == Transpose::ConjTrans};
 }
 
-Refusal is_transposed(const Spmm& call, const Knobs& /*knobs*/) {
-  return call.transposed ? nullptr : "it only transposes A";
-}
-
-void transpose_first(Context& context, const Spmm& call, const Knobs& /*knobs*/) {
-  const int64_t capacity = call.a.values.rows;
-  const auto array = [&](DType type, int64_t length) { return context.scratch(type, length, 1, call.out.batch); };
-  Spmm plain = call;
-  plain.a = {call.a.cols, call.a.rows, array(call.dtype(), capacity), array(DType::I32, call.a.cols + 1),
-             array(DType::I32, capacity)};
-  plain.transposed = false;
-  plain.conjugate_a = call.conjugate_b;
-  if (context.device().is_gpu() && call.a.cols <= most_transposed_columns) {
-    context.step(TransposeSparse::name, [&] { transpose_on_gpu(context.stream(), call, plain.a); });
-  } else {
-    passes::run_pass(context, TransposeSparse{call, plain.a});
-  }
-  context.run(plain);
-}
-
 const Op<Spmm> spmm_op({
     .name = "spmm",
     .fields = {exact_key("type"), exact_key("transposed"), log_key("n"), log_key("per_row"), log_key("columns", 2),
@@ -65,8 +45,7 @@ const Op<Spmm> spmm_op({
                  gpu_family<Spmm>("staged", spmm_staged, {{"chunks", {8, 4}}}),
                  gpu_family<Spmm>("scatter", spmm_scatter),
                  gpu_family<Spmm>("scatter_rows", spmm_scatter_rows, {{"columns", {4, 2}}}),
-                 cpu_family<Spmm>("strips", any_size, BATCHLAS_PER_ISA(spmm_strips)),
-                 driver<Spmm>("transpose", is_transposed, transpose_first), vendor_family<Spmm>()},
+                 cpu_family<Spmm>("strips", any_size, BATCHLAS_PER_ISA(spmm_strips)), vendor_family<Spmm>()},
 });
 
 }  // namespace

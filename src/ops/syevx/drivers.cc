@@ -163,7 +163,7 @@ class Iteration : public Solver {
       start(size, std::min(m_, size - m_));
       const AnyMatrix step = context_.scratch(x_.dtype, n_, std::max<int64_t>(size - 2 * m_, 0), batch_);
       if (!step.empty()) run_pass(context_, FillRandomly{basis_.block(0, 2 * m_, n_, step.cols)});
-      iterate(n_ / 2 + 1, 1000 + 10 * n_, [&](int64_t /*iteration*/) {
+      iterate(n_ / 2 + 1, 1000 + 30 * n_, [&](int64_t /*iteration*/) {
         if (call_.preconditioner == Syevx::Scaling::Factors && !residuals_.empty())
           context_.run(IluApply{call_.factors, residuals_, residuals_});
         run_pass(context_, Move{x_, basis_.block(0, 0, n_, m_)});
