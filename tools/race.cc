@@ -84,7 +84,7 @@ struct Runner {
     const bool loaded =
         !warm.insert(fmt::format("{} {} {}", problem.op().name, to_string(problem.dtype), arm->name)).second;
     const std::optional<double> ns = run(stopwatch);
-    if (loaded && ns && *ns * static_cast<double>(outcome->batch) > 1e9 * slow_seconds) warm_up = *ns;
+    if (loaded && ns && *ns * static_cast<double>(outcome->batch) > 1e9 * slow_seconds) warm_up = ns;
     const cases::Check check = arm->instance->check(items_to_verify(arm->instance->problem(), effort));
     outcome->residual = check.residual;
     if (!arm->approximate || !std::isfinite(check.residual)) outcome->failure = check.failure;

@@ -187,6 +187,7 @@ class Limits : public OpTest {
   void check_edge(Route route, int64_t taken, int64_t refused, const std::string& settings) {
     const Problem inside(op(), dtype(), taken, by_device(2, 3, 67), settings);
     expect(Trial(rig(), inside, random_items(inside, 2)).run(route).failure);
+    if (!is_native(route)) return;  // Its pin only warns.
     const Problem outside(op(), dtype(), refused, 1, settings);
     Trial trial(rig(), outside, random_items(outside, 1));
     const ScopedPin pin(op().name, route->spelling);

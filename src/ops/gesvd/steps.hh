@@ -10,7 +10,8 @@
 
 namespace batchlas::ops {
 
-inline constexpr int svd_sweep_limit = 40;
+/// A spectrum that is graded over all the digits of a double can take more than 40.
+inline constexpr int svd_sweep_limit = 100;
 
 /// `E` is float or double.
 template <class E>

@@ -17,6 +17,7 @@ int64_t bytes_of(const Spmm& call) {
 
 Refusal can_run(const Context& context, const Spmm& call) {
   if (call.b.empty() || call.a.values.empty()) return "there is nothing to multiply";
+  if (call.a.values.rows > call.a.rows * call.a.cols) return "an item has room for more entries than it has places";
   return bytes_of(call) > INT_MAX ? "an item has more elements than 32-bit sizes count" : capture_refusal(context);
 }
 
