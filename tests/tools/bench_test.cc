@@ -59,8 +59,11 @@ TEST_F(Bench, AHopelessCandidateIsTimedOnce) {
   options.scope.orders = {"16"};
   options.candidates = true;
   EXPECT_EQ(capture([&] { return tools::bench(options); }).status, 0);
-  EXPECT_EQ(family("second").calls, 2);
+  EXPECT_LE(family("second").calls, 2) << "a route's first run may load its kernels, and is not its time";
   EXPECT_GE(family("first").calls, 4);
+  family("second").calls = 0;
+  EXPECT_EQ(capture([&] { return tools::bench(options); }).status, 0);
+  EXPECT_EQ(family("second").calls, 1);
 }
 
 TEST_F(Bench, ACellWithoutARouteOrMemoryIsReported) {
