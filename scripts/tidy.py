@@ -26,7 +26,7 @@ def host_commands(builds: list[Path]) -> list[dict[str, str]]:
 
 def is_clean(database: str, file: Path, extra: list[str]) -> bool:
     start = time.monotonic()
-    command = ["clang-tidy-19", "--quiet", "-p", database, *(f"--extra-arg={flag}" for flag in extra), str(file)]
+    command = ["clang-tidy-22", "--quiet", "-p", database, *(f"--extra-arg={flag}" for flag in extra), str(file)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     report = result.stdout + result.stderr if result.returncode else ""
     print(f"{time.monotonic() - start:5.1f} s  {file}\n{report}", end="", flush=True)
