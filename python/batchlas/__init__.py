@@ -8,6 +8,7 @@ from ._config import Device, devices, show_config
 from ._core import DeviceError, NoRouteError
 from ._errors import LinAlgError
 from ._settings import pin, reload_settings, reproducible
+from ._streaming import streaming
 
 __version__: str = _core.version
 
@@ -24,4 +25,5 @@ __all__ = [
     "reproducible",
     "show_config",
     "sparse",
+    "streaming",
 ]

@@ -1,5 +1,7 @@
 """The error for items that failed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,25 +12,28 @@ class LinAlgError(np.linalg.LinAlgError):
     """Some items of a batch failed or, as in NumPy, an argument is not a stack of square matrices.
 
     ``info`` is a NumPy array shaped like the batch, with 0 for each item that succeeded and the op's code for each
-    that failed. It is None if the arguments were at fault.
+    that failed. ``indices`` has a row for each failed item. Of a Dask array, ``info`` covers the chunk that failed,
+    and ``indices`` count in the whole stack. Both are None if the arguments were at fault.
     """
 
-    def __init__(self, message: str, info: NDArray[np.int32] | None = None) -> None:
+    def __init__(self, message: str, info: NDArray[np.int32] | None = None, origin: Sequence[int] = ()) -> None:
         super().__init__(message)
         self.info = info
+        self.indices = None if info is None else np.argwhere(info) + np.array(origin or 0, np.intp)
 
 
-def failure(reason: str, info: NDArray[np.int32]) -> LinAlgError:
-    """The error that names the first items whose ``info`` is not 0."""
+def failure(reason: str, info: NDArray[np.int32], origin: Sequence[int] = ()) -> LinAlgError:
+    """The error that names the first items whose ``info`` is not 0. A chunk of a larger batch has an ``origin``."""
     if info.ndim == 0:
         return LinAlgError(f"{reason}: info {info}", info)
-    failed = np.flatnonzero(info)
+    failed = np.argwhere(info)
     names = []
-    for position in failed[:_MOST_LISTED]:
-        index = tuple(map(int, np.unravel_index(position, info.shape)))
-        names.append(f"{index[0] if len(index) == 1 else index} (info {info[index]})")
+    for place in failed[:_MOST_LISTED]:
+        index = tuple((place + (origin or 0)).tolist())
+        names.append(f"{index[0] if len(index) == 1 else index} (info {info[tuple(place)]})")
     listed = ", ".join(names) + (", ..." if len(failed) > _MOST_LISTED else "")
-    return LinAlgError(f"{reason}: {len(failed)} of {info.size} items failed, at {listed}", info)
+    items = "items of a chunk" if origin else "items"
+    return LinAlgError(f"{reason}: {len(failed)} of {info.size} {items} failed, at {listed}", info, origin)
 
 
 def reason_of(error: LinAlgError) -> str:

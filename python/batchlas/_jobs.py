@@ -10,7 +10,17 @@ from . import _steps
 from ._arguments import INT32, REAL_OF, common_batch, matrix_shape, square_shape
 from ._frameworks import DType, Job, Shape
 
-_remembered = functools.lru_cache(maxsize=256)
+
+def _remembered(make: Callable[..., Job]) -> Callable[..., Job]:
+    cached = functools.lru_cache(maxsize=256)(make)
+
+    def remembered(*arguments: object) -> Job:
+        try:
+            return cached(*arguments)
+        except TypeError:  # The sizes that torch.compile leaves open cannot be hashed.
+            return make(*arguments)
+
+    return remembered
 
 
 @_remembered
@@ -22,6 +32,13 @@ def product(left: Shape, right: Shape, dtype: DType) -> Job:
     batch = common_batch("matmul", ("x1", "x2"), left[:-2], right[:-2])
     shape = (left[-2] if len(left) > 1 else 1, right[-1] if len(right) > 1 else 1)
     return Job(_steps.multiply, ("N", "N"), batch, ((shape, dtype),))
+
+
+@_remembered
+def transposed_product(left: Shape, right: Shape, dtype: DType, transposes: str) -> Job:
+    shape = left[-2 if transposes[0] == "N" else -1], right[-1 if transposes[1] == "N" else -2]
+    batch = common_batch("matmul", ("x1", "x2"), tuple(left[:-2]), tuple(right[:-2]))
+    return Job(_steps.multiply, tuple(transposes), batch, ((shape, dtype),))
 
 
 @_remembered
@@ -96,6 +113,24 @@ def singular(function: str, a: Shape, dtype: DType, job: str) -> Job:
         return Job(_steps.singular_values, (), a[:-2], (values,))
     u, vh = ((m, m), (n, n)) if job == "A" else ((m, k), (k, n))
     return Job(_steps.singular_triplets, (job,), a[:-2], (values, (u, dtype), (vh, dtype)))
+
+
+@_remembered
+def hermitian_function(a: Shape, dtype: DType, uplo: str, function: str, power: float) -> Job:
+    """The result, the values, the vectors, the weighted vectors, and the ``info`` of the weights and of the values."""
+    job = spectrum("hermitian_function", a, dtype, uplo)
+    values, square = job.outputs
+    outputs = square, values, square, square, _steps.INFO, _steps.INFO
+    return Job(_steps.function_of_spectrum, (uplo, function, power), job.batch, outputs)
+
+
+@_remembered
+def polar(a: Shape, dtype: DType, side: str) -> Job:
+    """The two factors, and the thin SVD."""
+    job = singular("polar", a, dtype, "T")
+    order = a[-2] if side == "L" else a[-1]
+    outputs = (tuple(a[-2:]), dtype), ((order, order), dtype), *job.outputs
+    return Job(_steps.polar_factors, (side,), job.batch, outputs)
 
 
 @_remembered

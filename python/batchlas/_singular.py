@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from . import _jobs, _steps
+from . import _jobs
 from ._arguments import INT32, REAL_OF, as_arrays, as_matrices, common_batch, common_type, letter, matrix_shape
 from ._config import Device
-from ._frameworks import Array, Framework, Job
+from ._frameworks import Array
 from ._ragged import is_ragged, map_ragged
 from ._steps import compute, run
 
@@ -48,14 +48,8 @@ class Decomposition:
             return columns * kept[..., None, :] / self.xp.where(kept, self.s, 1)[..., None, :]
 
     def product(self, left: Array, right: Array, transposes: str) -> Array:
-        return _product(self.framework, left, right, transposes, self.device)
-
-
-def _product(framework: Framework, left: Array, right: Array, transposes: str, device: object) -> Array:
-    shape = left.shape[-2 if transposes[0] == "N" else -1], right.shape[-1 if transposes[1] == "N" else -2]
-    batch = np.broadcast_shapes(tuple(left.shape[:-2]), tuple(right.shape[:-2]))
-    job = Job(_steps.multiply, tuple(transposes), batch, ((shape, framework.dtype(left)),))
-    return run(framework, job, (left, right), device)[0]
+        job = _jobs.transposed_product(left.shape, right.shape, self.dtype, transposes)
+        return run(self.framework, job, (left, right), self.device)[0]
 
 
 def svd(
@@ -193,8 +187,8 @@ def polar(
     if is_ragged(a):
         lists: tuple[Array, Array] = map_ragged(polar, {"a": a}, side=side, check=check, device=device)
         return lists
-    left = letter("polar", "side", side, {"Left": "L", "Right": "R"}) == "L"
-    found = Decomposition("polar", a, "T", check, device)
-    (u, vh), s = found.vectors, found.s
-    p = found.product(u * s[..., None, :], u, "NC") if left else found.product(vh, vh * s[..., None], "CN")
-    return found.product(u, vh, "NN"), p
+    side_letter = letter("polar", "side", side, {"Left": "L", "Right": "R"})
+    framework, a, dtype = as_matrices("polar", a)
+    job = _jobs.polar(a.shape, dtype, side_letter)
+    u, p, *_ = compute(framework, job, (a,), "polar: SVD did not converge", check, device)
+    return u, p

@@ -175,5 +175,6 @@ def solve_triangular(
         x = framework.fill_nan(x, failed[..., None, None])
         if check:
             info = xp.broadcast_to(framework.convert((sound.sum(-1) + 1) * failed, INT32), job.batch)
-            check_info(framework, "solve_triangular: Singular matrix", framework.contiguous(info).reshape(job.batch))
+            info = framework.contiguous(info).reshape(job.batch)
+            (x,) = check_info(framework, "solve_triangular: Singular matrix", info, (x,))
     return system.solution(x)

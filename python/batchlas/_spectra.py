@@ -7,14 +7,12 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from . import _jobs, _steps
-from ._arguments import INT32, as_arrays, as_matrices, common_batch, common_type, letter
+from ._arguments import as_arrays, as_matrices, common_batch, common_type, letter
 from ._config import Device
-from ._frameworks import Array, DType, Job
+from ._frameworks import Array, Job
 from ._ragged import is_ragged, map_ragged
-from ._steps import INFO, check_info, compute, run
+from ._steps import check_info, compute, run
 
 _TRIANGLES = {"Lower": "L", "Upper": "U"}
 
@@ -144,25 +142,15 @@ def eigh_tridiagonal(
     return results[0] if eigvals_only else EighResult(*results)
 
 
-def _power_of(function: object) -> float | None:
-    """None for "log" and "exp"."""
+def _weight(function: object) -> tuple[str, float]:
+    """The letter and the power that ``weigh`` takes."""
     if function in ("log", "exp"):
-        return None
+        return "L" if function == "log" else "E", 1.0
     if function == "sqrt":
-        return 0.5
+        return "P", 0.5
     if isinstance(function, numbers.Real) and math.isfinite(function):
-        return float(function)
+        return "P", float(function)
     raise ValueError(f"hermitian_function: function is {function!r}; it must be 'sqrt', 'log', 'exp' or a power")
-
-
-def _scalar_function(xp: Any, values: Array, function: object, power: float | None, dtype: DType) -> Array:
-    if power is None:
-        return xp.log(values) if function == "log" else xp.exp(values)
-    if power > 0 and not power.is_integer():
-        # Rounding may leave a zero eigenvalue of a semidefinite matrix just below zero.
-        noise = 4 * values.shape[-1] * float(np.finfo(dtype).eps) * abs(values[..., -1:])
-        values = values * ((values >= 0) | (values < -noise))
-    return values**power
 
 
 def hermitian_function(
@@ -180,18 +168,11 @@ def hermitian_function(
     """
     if is_ragged(a):
         return map_ragged(hermitian_function, {"a": a}, function=function, UPLO=UPLO, check=check, device=device)
-    name = "hermitian_function"
-    power = _power_of(function)
+    name, weight = "hermitian_function", _weight(function)
     framework, a, dtype = as_matrices(name, a)
-    job, xp = _jobs.spectrum(name, a.shape, dtype, _uplo(name, UPLO)), framework.xp
-    values, vectors, info = run(framework, job._replace(outputs=(*job.outputs, INFO)), (a,), device)
-    with np.errstate(all="ignore"):
-        mapped = _scalar_function(xp, values, function, power, dtype)
-        outside = ~xp.isfinite(mapped)
-        scaled = vectors * framework.fill_nan(mapped, outside)[..., None, :]
-    product = Job(_steps.multiply, ("N", "C"), job.batch, job.outputs[1:])
-    (result,) = run(framework, product, (scaled, vectors), device)
-    if check:
-        info = framework.convert(xp.where(info != 0, info, outside.sum(-1)), INT32)
-        check_info(framework, f"{name}: Eigenvalues are outside the function's domain or did not converge", info)
-    return result
+    job = _jobs.hermitian_function(a.shape, dtype, _uplo(name, UPLO), *weight)
+    result, *_, outside, info = run(framework, job, (a,), device)
+    if not check:
+        return result
+    reason = f"{name}: Eigenvalues are outside the function's domain or did not converge"
+    return check_info(framework, reason, framework.xp.where(info != 0, info, outside), (result,))[0]

@@ -6,10 +6,10 @@ A step takes the site, its flags, its inputs and its outputs. ``info`` comes las
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from . import _core
+from . import _core, _streaming
 from ._arguments import INT32
 from ._errors import failure
-from ._frameworks import NUMPY, Array, Framework, Job
+from ._frameworks import Array, Framework, Job
 
 if TYPE_CHECKING:
     from ._core import Site
@@ -133,6 +133,24 @@ def singular_triplets(site: "Site", job: str, a: object, s: object, u: object, v
     return _core.gesvd(site, a, s, u, vh, jobu=job, jobvh=job, info=info)
 
 
+def function_of_spectrum(site: "Site", uplo: str, function: str, power: float, a: object, *outputs: object) -> int:
+    result, w, v, weighted, outside, info = outputs
+    return max(
+        eigenpairs(site, uplo, a, w, v, info),
+        _core.weigh(site, v, w, function=function, power=power, info=outside, out=weighted),
+        multiply(site, "N", "C", weighted, v, result),
+    )
+
+
+def polar_factors(site: "Site", side: str, a: object, q: object, p: object, *svd: object) -> int:
+    _, u, vh, *_ = svd
+    return max(
+        singular_triplets(site, "T", a, *svd),
+        multiply(site, "N", "N", u, vh, q),
+        multiply(site, "N", "C", a, q, p) if side == "L" else multiply(site, "C", "N", q, a, p),
+    )
+
+
 def norm(site: "Site", kind: str, a: object, norms: object) -> int:
     return _core.norm(site, a, norms, kind=kind)
 
@@ -148,19 +166,29 @@ def run(framework: Framework, job: Job, inputs: Sequence[Array], device: object)
     like, spelling = inputs[0], str(device).strip().lower()
     location = framework.location(like)
     any_gpu = spelling in ("gpu", "cuda") and location != "cpu"
-    if any_gpu or (target := _core.device_name(spelling)) == location:
+    target = location if any_gpu else _core.device_name(spelling)
+    if target == location and not (location == "cpu" and _streaming.is_requested()):
         return framework.run(job, inputs)
     if location != "cpu":
         raise ValueError(f"device is {spelling!r}, but the arrays are on {location}; only host arrays are moved")
-    outputs = NUMPY.run_through(target, job, [framework.to_host(array) for array in inputs])
+    if any(map(framework.is_tracked, inputs)):
+        raise ValueError(
+            f"device is {spelling!r}, but an array that is traced or needs a gradient is not moved; move it first"
+        )
+    outputs = _streaming.run_through(target, job, [framework.to_host(array) for array in inputs])
     return [framework.from_host(like, output) for output in outputs]
 
 
-def check_info(framework: Framework, reason: str, info: Array) -> None:
-    """Waits, and raises LinAlgError if any item failed."""
+def check_info(framework: Framework, reason: str, info: Array, results: Sequence[Array] = ()) -> Sequence[Array]:
+    """Waits, and raises LinAlgError if any item failed. A traced computation raises when it computes ``results``."""
+    if results and (failed := framework.check_later(reason, info)) is not None:
+        # A compiler would drop the check if the results did not depend on it.
+        masks = [failed[(..., *[None] * (x.ndim - failed.ndim))] for x in results]
+        return [framework.xp.where(mask, 0, x) for mask, x in zip(masks, results, strict=True)]
     failed = framework.failures(info)
     if failed is not None:
         raise failure(reason, failed)
+    return results
 
 
 def compute(
@@ -171,5 +199,4 @@ def compute(
         return run(framework, job, inputs, device)
     step, flags, batch, outputs = job
     *results, info = run(framework, Job(step, flags, batch, (*outputs, INFO)), inputs, device)
-    check_info(framework, reason, info)
-    return results
+    return check_info(framework, reason, info, results)

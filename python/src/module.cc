@@ -32,6 +32,12 @@ bool has_one_stride(nb::handle view, nb::handle batch) {
   return Tensor::of(view).batch_stride(2, extents_of(batch)).has_value();
 }
 
+/// Idle queues outlive their users and keep their streams' handles, so the stream is never destroyed.
+uintptr_t new_stream(std::string_view device) {
+  static auto& owners = *new std::vector<Queue>;
+  return reinterpret_cast<uintptr_t>(owners.emplace_back(Device(device)).native_handle());
+}
+
 nb::dict vendor_libraries() {
   nb::dict versions;
   for (const vendor::LoadedLibrary& library : vendor::libraries()) versions[library.name.c_str()] = library.version;
@@ -61,8 +67,11 @@ NB_MODULE(_core, module) {
   const nb::exception<DeviceError> device_error(module, "DeviceError", PyExc_RuntimeError);
 
   nb::class_<DeviceArray>(module, "DeviceArray")
-      .def(nb::init<std::string_view, nb::handle, std::string_view, bool>(), "device"_a, "shape"_a, "dtype"_a,
-           "placeholder"_a = false)
+      .def(
+          "__init__",
+          [](DeviceArray* self, std::string_view device, nb::handle shape, std::string_view dtype, bool placeholder,
+             nb::handle stream) { new (self) DeviceArray(device, shape, dtype, placeholder, stream_of(stream)); },
+          "device"_a, "shape"_a, "dtype"_a, "placeholder"_a = false, "stream"_a = 0)
       .def("upload", &DeviceArray::upload)
       .def("download", &DeviceArray::download);
 
@@ -77,6 +86,7 @@ NB_MODULE(_core, module) {
   module.def("vendor_libraries", &vendor_libraries);
   module.def("devices", &devices);
   module.def("device_name", [](std::string_view name) { return Device(name).name(); });
+  module.def("new_stream", &new_stream);
   module.def("check_op_name", [](std::string_view op) { const ScopedPin pin(op, "auto"); });
   module.def("reload_settings", &reload_settings);
   module.def("any_nonzero", &any_nonzero);

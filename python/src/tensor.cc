@@ -138,8 +138,9 @@ std::optional<int64_t> Tensor::batch_stride(std::size_t rank, Extents batch) con
   return step;
 }
 
-DeviceArray::DeviceArray(std::string_view device, nb::handle shape, std::string_view dtype, bool placeholder)
-    : queue_(Device(device), nullptr), shape_(extents_of(shape)), dtype_(type_of(dtype)), placeholder_(placeholder) {
+DeviceArray::DeviceArray(std::string_view device, nb::handle shape, std::string_view dtype, bool placeholder,
+                         void* stream)
+    : queue_(Device(device), stream), shape_(extents_of(shape)), dtype_(type_of(dtype)), placeholder_(placeholder) {
   if (!placeholder) memory_ = Allocation(queue_, tensor().bytes());
 }
 

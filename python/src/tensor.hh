@@ -42,12 +42,12 @@ struct Tensor {
   std::optional<int64_t> batch_stride(std::size_t rank, Extents batch) const;
 };
 
-/// A row-major array on a device's default stream. It carries host arrays through a GPU, or, with no memory, stands in
-/// for an array when a call is only checked and sized.
+/// A row-major array on a device, whose copies go by `stream`. It carries host arrays through a GPU, or, with no
+/// memory, stands in for an array when a call is only checked and sized.
 class DeviceArray {
  public:
   /// `dtype` is NumPy's name.
-  DeviceArray(std::string_view device, nb::handle shape, std::string_view dtype, bool placeholder);
+  DeviceArray(std::string_view device, nb::handle shape, std::string_view dtype, bool placeholder, void* stream);
 
   Tensor tensor() const;
   /// Each takes a row-major host array of the same size, and waits.

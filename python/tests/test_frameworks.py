@@ -80,11 +80,20 @@ def test_cupy_negative_strides():
     assert_close(kind.get(linalg.cholesky(kind.put(a)[::-1, ::-1, ::-1])), np.linalg.cholesky(a[::-1, ::-1, ::-1]))
 
 
+def test_a_lazy_conjugate_is_multiplied_as_it_is_stored(monkeypatch):
+    kind, a, b = make_kind("torch_cpu"), random((3, 5, 2), np.complex128), random((3, 5, 4), np.complex128)
+    x, y = kind.put(a), kind.put(b)
+    monkeypatch.setattr(kind.module.Tensor, "resolve_conj", None)
+    assert_close(kind.get(linalg.matmul(x.mH, y)), adjoint(a) @ b)
+    assert_close(kind.get(linalg.matmul(x.mT, y.conj())), a.mT @ b.conj())
+    assert_close(kind.get(linalg.matmul(x[0, :, 0].conj(), y.conj())), (a[0, :, 0] @ b).conj())
+
+
 def test_torch_tensors_that_cannot_be_taken():
     torch = make_kind("torch_cpu").module
     a = torch.eye(2, requires_grad=True)
-    with pytest.raises(ValueError, match="inv: a requires a gradient"):
-        linalg.inv(a)
+    with pytest.raises(ValueError, match="potrf: a is traced or needs a gradient"):
+        batchlas.ops.potrf(a)
     with torch.no_grad():
         assert linalg.inv(torch.nn.Parameter(2 * a)).tolist() == [[0.5, 0], [0, 0.5]]
     for other in (torch.eye(2).to_sparse(), torch.eye(2, device="meta"), torch.eye(2, dtype=torch.bfloat16)):
@@ -107,8 +116,6 @@ def test_under_jit_and_vmap(name):
 
     for transformed in (jax.jit(solve), jax.vmap(solve), jax.jit(jax.vmap(jax.vmap(solve)))):
         assert_close(kind.get(transformed(kind.put(a))), np.linalg.solve(2 * a, b))
-    with pytest.raises(TypeError, match="pass check=False"):
-        jax.jit(linalg.inv)(kind.put(a))
     with pytest.raises(TypeError, match="potrf: a must be an array of NumPy, PyTorch or CuPy"):
         batchlas.ops.potrf(kind.put(a))
 

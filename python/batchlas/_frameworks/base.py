@@ -53,6 +53,10 @@ class Framework(ABC):
         """The values in this type, and in a form that can be exported. Copies only if it must."""
         return array if array.dtype == dtype else array.astype(dtype)
 
+    def is_lazy_conjugate(self, array: Array) -> bool:
+        """Whether its memory holds its conjugate, so that ``convert`` would copy it."""
+        return False
+
     def contiguous(self, array: Array) -> Array:
         return self.xp.ascontiguousarray(array)
 
@@ -63,6 +67,14 @@ class Framework(ABC):
 
     def arange(self, like: Array, stop: int) -> Array:
         return self.xp.arange(stop)
+
+    def is_tracked(self, array: Array) -> bool:
+        """Whether the library records what is done to it, for a gradient or a compiler."""
+        return False
+
+    def check_later(self, reason: str, info: Array) -> Array | None:
+        """None if ``info`` can be read now. Else a mask of the failed items, whose computation raises if it has any."""
+        return None
 
     @abstractmethod
     def location(self, array: Array) -> str:

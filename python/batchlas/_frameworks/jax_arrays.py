@@ -1,4 +1,4 @@
-"""JAX. Its arrays are immutable and it has no current stream, so an op runs as a callback inside a computation.
+"""JAX. Its arrays are immutable and it has no current stream, so an op runs as an FFI call inside a computation.
 
 XLA then owns the outputs and the scratch, keeps the inputs alive, and lends its stream.
 """
@@ -11,10 +11,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.custom_derivatives import SymbolicZero
 from jax.experimental.buffer_callback import buffer_callback
 from numpy.typing import NDArray
 
-from .. import _core, _settings
+from .. import _core, _derivatives, _settings
+from .._errors import failure
 from .base import BYTE, Array, DType, Framework, Job, Shape
 
 _DLPACK_CPU = 1
@@ -53,8 +55,30 @@ def _computation(job: Job, settings: _settings.Settings, device: str, inputs: _I
     def compute(*arrays: Array) -> list[Array]:
         return list(callback(*map(jnp.broadcast_to, arrays, (shape for shape, _ in inputs)))[:-1])
 
-    compiled: Callable[..., list[Array]] = jax.jit(compute)
+    differentiable = jax.custom_vjp(compute)
+
+    def forward(*given: Any) -> tuple[list[Array], object]:
+        _derivatives.require_rule(job)
+        arrays = [each.value for each in given]
+        outputs = differentiable(*arrays)
+        return outputs, (arrays, outputs)
+
+    def backward(kept: Any, cotangents: Sequence[Array]) -> tuple[Array, ...]:
+        # JAX's cotangents are the conjugates of the rules'.
+        known = [None if isinstance(g, SymbolicZero) or g.dtype == jax.float0 else g.conj() for g in cotangents]
+        if all(g is None for g in known):
+            return (None,) * len(inputs)
+        return tuple(g.conj() for g in _derivatives.pull_back(FRAMEWORK, job, kept[0], kept[1], known))
+
+    differentiable.defvjp(forward, backward, symbolic_zeros=True)
+    compiled: Callable[..., list[Array]] = jax.jit(differentiable)
     return compiled
+
+
+def _raise_failures(reason: str, info: Array) -> NDArray[np.bool_]:
+    if (codes := np.asarray(info)).any():
+        raise failure(reason, codes)
+    return np.zeros(codes.shape, np.bool_)
 
 
 class Jax(Framework):
@@ -76,6 +100,15 @@ class Jax(Framework):
     def fill_nan(self, array: Array, where: Array) -> Array:
         return jnp.where(where, np.nan, array)
 
+    def is_tracked(self, array: Array) -> bool:
+        return _is_traced(array)
+
+    def check_later(self, reason: str, info: Array) -> Array | None:
+        if not _is_traced(info):
+            return None
+        info, mask = jax.lax.stop_gradient(info), jax.ShapeDtypeStruct(info.shape, bool)
+        return jax.pure_callback(functools.partial(_raise_failures, reason), mask, info, vmap_method="expand_dims")
+
     def location(self, array: Array) -> str:
         (device,) = jax.local_devices()[:1] if _is_traced(array) else array.devices()
         if device.platform in ("gpu", "cuda"):
@@ -90,7 +123,9 @@ class Jax(Framework):
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
         if _is_traced(info):
-            raise TypeError("check=True needs the result, which jax.jit and jax.vmap do not have; pass check=False")
+            raise TypeError(
+                "check=True needs the result, which a traced call of this function does not have; pass check=False"
+            )
         return self.to_host(info) if info.any() else None
 
     def run(self, job: Job, inputs: Sequence[Array]) -> Sequence[Array]:

@@ -1,14 +1,11 @@
-"""NumPy, and the way through a GPU for arrays on the host."""
+"""NumPy."""
 
-import math
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _settings
-from .base import Array, DType, Job, MutableFramework, Shape
+from .base import Array, DType, MutableFramework, Shape
 
 
 def _is_exportable(array: NDArray[Any]) -> bool:
@@ -48,23 +45,6 @@ class NumPy(MutableFramework):
     def check_in_place(self, function: str, name: str, array: Array) -> None:
         if not _is_exportable(array):
             raise ValueError(f"{function}: {name} is not aligned to its elements; copy it")
-
-    def run_through(self, device: str, job: Job, inputs: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        """Copies the inputs to the device, runs the job there, and copies the outputs back."""
-        sources = [self._upload(device, array, job.batch) for array in inputs]
-        outputs = [np.empty(job.batch + shape, dtype) for shape, dtype in job.outputs]
-        targets = [_core.DeviceArray(device, output.shape, output.dtype.name) for output in outputs]
-        job.step((job.batch, 0, _settings.current.get(), lambda _: None), *job.flags, *sources, *targets)
-        for target, output in zip(targets, outputs, strict=True):
-            target.download(self.export(output))
-        return outputs
-
-    def _upload(self, device: str, array: NDArray[Any], batch: Shape) -> _core.DeviceArray:
-        if math.prod(array.shape[:-2]) != 1:
-            array = np.broadcast_to(array, batch + array.shape[-2:])
-        copy = _core.DeviceArray(device, array.shape, array.dtype.name)
-        copy.upload(self.export(np.ascontiguousarray(array)))
-        return copy
 
 
 FRAMEWORK = NumPy()

@@ -1,19 +1,36 @@
 """PyTorch."""
 
+import functools
+import importlib
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
-from .base import Array, DType, MutableFramework, Shape
+from .base import Array, DType, Job, MutableFramework, Shape
 
 _NAMES = "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64 float32 float64 complex64 complex128".split()  # noqa: SIM905
 _TO_TORCH = {np.dtype(name): getattr(torch, name) for name in _NAMES if hasattr(torch, name)}
 _FROM_TORCH = {ours: numpys for numpys, ours in _TO_TORCH.items()}
 _NO_EQUIVALENT = np.dtype(np.void)
+_PLAIN = torch.Tensor, torch.nn.Parameter
+
+
+def _is_traced(array: Array) -> bool:
+    """Under torch.compile, a function transform or forward-mode differentiation."""
+    return bool(
+        type(array) not in _PLAIN or torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+    )
+
+
+@functools.cache
+def _custom_ops() -> Any:
+    return importlib.import_module(".torch_ops", __package__)
 
 
 class Torch(MutableFramework):
@@ -25,11 +42,6 @@ class Torch(MutableFramework):
         return _FROM_TORCH.get(array.dtype, _NO_EQUIVALENT)
 
     def admit(self, function: str, name: str, array: Array) -> None:
-        if array.requires_grad and torch.is_grad_enabled():
-            raise ValueError(
-                f"{function}: {name} requires a gradient, which batchlas does not compute; "
-                "detach it, or call under torch.no_grad()"
-            )
         if array.layout is not torch.strided or not (array.is_cuda or array.is_cpu):
             raise TypeError(
                 f"{function}: {name} is a {array.layout} tensor on {array.device}; it must be dense, on the CPU or CUDA"
@@ -41,14 +53,36 @@ class Torch(MutableFramework):
             array = array.to(target)
         return array.resolve_conj().resolve_neg() if array.is_conj() or array.is_neg() else array
 
+    def is_lazy_conjugate(self, array: Array) -> bool:
+        return bool(array.is_conj())
+
     def contiguous(self, array: Array) -> Array:
         return array.contiguous()
 
     def fill_nan(self, array: Array, where: Array) -> Array:
-        return array.masked_fill_(where, math.nan)
+        return array.masked_fill(where, math.nan) if self.is_tracked(array) else array.masked_fill_(where, math.nan)
 
     def arange(self, like: Array, stop: int) -> Array:
         return torch.arange(stop, device=like.device)
+
+    def is_tracked(self, array: Array) -> bool:
+        return (array.requires_grad and torch.is_grad_enabled()) or _is_traced(array)
+
+    def check_later(self, reason: str, info: Array) -> Array | None:
+        return _custom_ops().check(info, reason) if _is_traced(info) else None
+
+    def failures(self, info: Array) -> NDArray[np.int32] | None:
+        if _is_traced(info):
+            raise TypeError(
+                "check=True needs the result, which a traced call of this function does not have; pass check=False"
+            )
+        return super().failures(info)
+
+    def run(self, job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
+        if any(map(self.is_tracked, inputs)):
+            tracked: Sequence[Array] = _custom_ops().run_tracked(job, inputs)
+            return tracked
+        return super().run(job, inputs)
 
     def location(self, array: Array) -> str:
         return str(array.device)
@@ -70,6 +104,8 @@ class Torch(MutableFramework):
         return stream
 
     def check_in_place(self, function: str, name: str, array: Array) -> None:
+        if self.is_tracked(array):
+            raise ValueError(f"{function}: {name} is traced or needs a gradient, which only batchlas.linalg allows")
         if array.is_conj() or array.is_neg():
             raise ValueError(f"{function}: {name} is a lazy conjugate or negative; call resolve_conj or resolve_neg")
 

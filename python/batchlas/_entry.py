@@ -1,0 +1,42 @@
+"""The door of ``batchlas.linalg``, where Dask arrays turn off and torch.compile stops looking."""
+
+import functools
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+_unknown_to_dynamo: list[Callable[..., Any]] = []
+
+
+def _meet_engines() -> bool:
+    """Whether Dask may be in use. PyTorch may be imported after us, so this is also when its compiler is told of us."""
+    if _unknown_to_dynamo and hasattr(dynamo := sys.modules.get("torch._dynamo"), "allow_in_graph"):
+        dynamo.allow_in_graph(_unknown_to_dynamo[:])  # type: ignore[union-attr]
+        _unknown_to_dynamo.clear()
+    return "dask.array" in sys.modules
+
+
+# What torch.compiler.assume_constant_result does: the compiler calls the function instead of tracing it.
+_meet_engines._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+def _is_lazy(value: object) -> bool:
+    first = value[0] if isinstance(value, tuple) and value else value
+    return hasattr(first, "__dask_graph__")
+
+
+def public(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    _unknown_to_dynamo.append(function)
+
+    @functools.wraps(function)
+    def enter(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Any:
+        if _meet_engines() and any(_is_lazy(value) for value in (*args, *kwargs.values())):
+            return importlib.import_module("._dask", __package__).map_chunks(function, args, kwargs)
+        return function(*args, **kwargs)
+
+    enter.__module__ = "batchlas.linalg"
+    return enter

@@ -1,0 +1,38 @@
+"""The matrix product of ``batchlas.linalg``."""
+
+import numpy as np
+
+from . import _jobs
+from ._arguments import REAL_OF, as_arrays
+from ._config import Device
+from ._frameworks import Array, Framework
+from ._ragged import is_ragged, map_ragged
+from ._steps import run
+
+
+def _as_stored(framework: Framework, x: Array) -> tuple[Array, str]:
+    """A factor that needs no copy, and the flag that makes ``x`` of it."""
+    return (x.mT.conj(), "C") if framework.is_lazy_conjugate(x) else (x, "N")
+
+
+def matmul(x1: Array, x2: Array, /, *, device: str | Device | None = None) -> Array:
+    """The matrix product of ``(..., m, k)`` and ``(..., k, n)``. A one-dimensional operand is a vector.
+
+    A product of integers or booleans is left to the arrays' own library, which keeps it exact.
+    """
+    if is_ragged(x1) or is_ragged(x2):
+        return map_ragged(matmul, {"x1": x1, "x2": x2}, device=device)
+    framework, (x1, x2), (type1, type2) = as_arrays("matmul", ("x1", "x2"), x1, x2)
+    dtype = framework.available(np.promote_types(type1, type2))
+    job = _jobs.product(x1.shape, x2.shape, dtype)
+    if dtype not in REAL_OF:
+        return framework.xp.matmul(x1, x2)
+    is_row, is_column = x1.ndim == 1, x2.ndim == 1
+    left, right = x1[None, :] if is_row else x1, x2[:, None] if is_column else x2
+    if dtype.kind == "c":
+        (left, first), (right, second) = _as_stored(framework, left), _as_stored(framework, right)
+        job = job._replace(flags=(first, second))
+    (product,) = run(framework, job, (framework.convert(left, dtype), framework.convert(right, dtype)), device)
+    if is_row:
+        return product[0, 0] if is_column else product[..., 0, :]
+    return product[..., 0] if is_column else product
