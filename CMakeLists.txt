@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(BatchLAS VERSION 0.1.0 DESCRIPTION "Batched linear algebra on GPUs and CPUs" LANGUAGES CXX)
 
-set(BATCHLAS_GPU AUTO CACHE STRING "GPU back end: AUTO, CUDA, EMULATOR or NONE")
+set(BATCHLAS_GPU AUTO CACHE STRING "GPU back end: AUTO, CUDA, HIP, SYCL, EMULATOR or NONE")
 option(BATCHLAS_ENABLE_VENDOR_BLAS "Offer vendor libraries as kernel families" ON)
 option(BATCHLAS_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(BATCHLAS_BUILD_TOOLS "Build the batchlas program" ${PROJECT_IS_TOP_LEVEL})

@@ -1,5 +1,5 @@
 # Finds the vendor libraries, and adds each op's vendor_<library>.cc for those that are there. BATCHLAS_VENDORS lists
-# them: "cuda" is cuBLAS, cuSOLVER and cuSPARSE, and "lapack" is CBLAS with LAPACKE.
+# them: "cuda" is cuBLAS, cuSOLVER and cuSPARSE, "rocm" is rocSPARSE, and "lapack" is CBLAS with LAPACKE.
 
 set(BATCHLAS_VENDORS)
 
@@ -39,6 +39,8 @@ function(batchlas_vendor_sources target vendor)
   set(includes ${BATCHLAS_VENDOR_INCLUDES_${vendor}})
   list(REMOVE_ITEM includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})  # Naming /usr/include breaks <cstdlib>.
   set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY INCLUDE_DIRECTORIES ${includes})
+  set_property(SOURCE ${ARGN} TARGET_DIRECTORY ${target} APPEND PROPERTY COMPILE_DEFINITIONS
+               ${BATCHLAS_VENDOR_DEFINITIONS_${vendor}})
   target_link_libraries(${target} PRIVATE ${BATCHLAS_VENDOR_LIBRARIES_${vendor}})
 endfunction()
 
@@ -66,6 +68,16 @@ if(BATCHLAS_GPU_BACKEND STREQUAL cuda)
     message(STATUS "BatchLAS: cuBLAS, cuSOLVER and cuSPARSE from ${BATCHLAS_VENDOR_LIBRARIES_cuda}")
   else()
     message(STATUS "BatchLAS: no vendor routines on CUDA, because the libraries of CUDA 12.8 or later were not found")
+  endif()
+elseif(BATCHLAS_GPU_BACKEND STREQUAL hip)
+  find_path(BATCHLAS_VENDOR_INCLUDES_rocm rocsparse/rocsparse.h HINTS ${BATCHLAS_KERNEL_PREFIX}/include)
+  find_library(BATCHLAS_VENDOR_LIBRARIES_rocm rocsparse HINTS ${BATCHLAS_KERNEL_PREFIX}/lib)
+  if(BATCHLAS_VENDOR_INCLUDES_rocm AND BATCHLAS_VENDOR_LIBRARIES_rocm)
+    list(APPEND BATCHLAS_VENDORS rocm)
+    set(BATCHLAS_VENDOR_DEFINITIONS_rocm __HIP_PLATFORM_AMD__)
+    message(STATUS "BatchLAS: rocSPARSE from ${BATCHLAS_VENDOR_LIBRARIES_rocm}")
+  else()
+    message(STATUS "BatchLAS: no vendor routines on HIP, because rocSPARSE was not found")
   endif()
 endif()
 

@@ -11,8 +11,9 @@ ROOT = Path(__file__).resolve().parent.parent
 # Each layer's paths, and the layers below it that it may include. The first match wins.
 LAYERS: dict[str, tuple[str, str]] = {
     "stream": (r"include/batchlas/(gpu/(stream|launch_\w+)|any_matrix|any_csr|flags)\.hh", ""),
-    "gpu": (r"include/batchlas/gpu/", "stream"),
-    "device": (r"include/batchlas/device/", "stream gpu"),
+    "sycl port": (r"include/batchlas/gpu/port_sycl", "stream gpu types"),
+    "gpu": (r"include/batchlas/gpu/", "stream sycl_port"),
+    "device": (r"include/batchlas/device(/|\.hh)", "stream gpu"),
     "op headers": (r"include/batchlas/ops(/|\.hh)", "stream types"),
     "containers": (
         r"include/batchlas/(batchlas|csr|generators|linalg\w*|matrix|storage)\.hh|src/(matrix|linalg)/",
@@ -21,7 +22,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "types": (r"include/batchlas/", "stream"),
     "processor": (r"src/simd/cpu\.", ""),
     "simd": (r"src/simd/", "stream gpu device processor"),
-    "emulator": (r"src/runtime/driver_emulator", "stream types gpu runtime"),
+    "port drivers": (r"src/runtime/driver_(emulator|sycl)", "stream types gpu runtime"),
     "runtime": (r"src/runtime/", "stream types processor"),
     "kernel interface": (r"src/select/kernel\.hh", "stream processor"),
     "select": (r"src/select/", "stream types processor runtime kernel_interface"),
@@ -45,9 +46,13 @@ KERNEL_LAYERS = {"stream", "gpu", "device", "simd", "passes", "calls", "gpu kern
 LIGHT_HEADERS = r"c(std(int|def|lib)|float|limits|string)|type_traits|utility|limits|([ei]mm|arm_)\w+\.h|omp\.h"
 VENDOR_HEADERS = r"cublas|cusolver|cusparse|cblas|lapack|mkl|roc(blas|solver|sparse)"
 TOOLCHAIN_HEADERS = r"cuda|nvtx|hip/|sycl/"
-TOOLCHAIN_WORDS = re.compile(r"\b(__CUDA\w*|__device__|__global__|__shared__|threadIdx|blockIdx|cuda[A-Z]\w+)\b")
-MAY_NAME_TOOLCHAIN = r"include/batchlas/(gpu/|any_matrix)|src/runtime/driver_cuda|src/vendor/|src/ops/\w+/vendor"
-BELOW_OPS = {"stream", "gpu", "types", "processor", "emulator", "runtime", "kernel interface", "select"}
+TOOLCHAIN_WORDS = re.compile(
+    r"\b(__CUDA\w*|__device__|__global__|__shared__|threadIdx|blockIdx|(cuda|hip)[A-Z]\w+|sycl(?=::))\b"
+)
+MAY_NAME_TOOLCHAIN = (
+    r"include/batchlas/(gpu/|any_matrix)|src/runtime/driver_(cuda|hip|streams|sycl)|src/vendor/|src/ops/\w+/vendor"
+)
+BELOW_OPS = {"stream", "gpu", "types", "processor", "port drivers", "runtime", "kernel interface", "select"}
 
 
 def layer_of(path: str) -> str | None:

@@ -42,10 +42,11 @@ is_present() {
     libgmock-dev) has_header gmock/gmock.h ;;
     liblapacke-dev) has_header lapacke.h ;;
     libopenblas-dev) has_header openblas_config.h ;;
+    libopenmpi-dev) has_command mpicxx ;;
     nlohmann-json3-dev) has_header nlohmann/json.hpp ;;
     python3-dev) [[ -f $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/Python.h ]] ;;
     python3-venv) python3 -c 'import ensurepip' 2>/dev/null ;;
-    lib*) [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;
+    lib* | rocm-* | qemu-user | *-linux-gnu) [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]] ;;
     *) has_command "$1" ;;
   esac
 }
@@ -57,6 +58,7 @@ need_packages() {
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || as_root=(sudo)
   say "Installing missing packages with apt-get: ${missing[*]}"
+  [[ ${missing[*]} != *:arm64* ]] || "${as_root[@]}" dpkg --add-architecture arm64
   "${as_root[@]}" apt-get update -qq >&2 || say "apt-get update failed; trying with the lists that are here"
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2 </dev/null ||

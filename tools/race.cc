@@ -112,7 +112,7 @@ bool is_hopeless(const Runner& runner, const std::vector<Runner>& field, const E
 }  // namespace
 
 Stopwatch::Stopwatch(const Queue& queue) : queue_(queue) {
-  if (queue.device().is_gpu() && queue.backend() != Backend::Emulator) spacer_ = Allocation(queue, spacer_bytes);
+  if (queue.backend() == Backend::CUDA || queue.backend() == Backend::HIP) spacer_ = Allocation(queue, spacer_bytes);
   static std::once_flag settled;
   if (!queue.device().is_gpu()) std::call_once(settled, settle_threads);
 }

@@ -7,6 +7,8 @@
 /// never share a copy.
 #ifdef __CUDACC__
 #define BATCHLAS_INLINE __host__ __device__ __forceinline__
+#elif defined(__HIP__)
+#define BATCHLAS_INLINE inline __attribute__((host, device, always_inline))
 #else
 #define BATCHLAS_INLINE inline __attribute__((always_inline))
 #endif

@@ -19,17 +19,18 @@ const char* to_string(Backend backend);
 
 class Device {
  public:
-  /// Takes "cpu", "gpu", "cuda", "gpu:1", "cuda:1" or, in an emulator build, "emulator" with an optional profile such
-  /// as "emulator:order=reverse,width=64". Throws std::invalid_argument, listing the devices, if there is none such.
+  /// Takes "cpu", or "gpu" or the build's back end ("cuda", "hip", "sycl") with an optional index, as in "cuda:1". An
+  /// emulator build takes "emulator" with an optional profile, as in "emulator:order=reverse,width=64". Throws
+  /// std::invalid_argument, listing the devices, if there is none such.
   explicit Device(std::string_view name);
 
-  /// The first GPU if there is one, else the CPU. Never the emulator.
+  /// The first GPU if there is one, else the CPU. Never the emulator, or a CPU under SYCL.
   static Device default_device();
-  /// The CPU, then every GPU or the emulator.
+  /// The CPU, then every device of the GPU back end.
   static std::vector<Device> list();
 
   Backend backend() const;
-  /// True for the emulator too, which runs the GPU kernels.
+  /// True for the emulator and every SYCL device too, which run the GPU kernels.
   bool is_gpu() const { return backend() != Backend::CPU; }
   int index() const;
   /// A spelling that the constructor accepts, such as "cuda:0".

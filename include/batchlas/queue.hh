@@ -57,7 +57,8 @@ class WorkspaceLease : public Span<std::byte> {
 };
 
 struct QueueOptions {
-  /// A stream of the caller's (a `cudaStream_t`; null is the default stream), which must outlive the queue.
+  /// A stream of the caller's, which must outlive the queue: a `cudaStream_t` or a `hipStream_t`, of which null is
+  /// the default stream, or the address of an in-order `sycl::queue`.
   std::optional<void*> stream{};
   /// Makes an item's bits independent of its batch, as BATCHLAS_REPRODUCIBLE does for every queue.
   bool reproducible = false;
@@ -73,7 +74,7 @@ class Queue {
 
   const Device& device() const;
   Backend backend() const { return device().backend(); }
-  /// The `cudaStream_t` of a CUDA queue, else null.
+  /// The `cudaStream_t`, the `hipStream_t` or the address of the `sycl::queue`; else null.
   void* native_handle() const;
   bool reproducible() const;
   /// Whether this queue's kernels may read and write the memory at `pointer`.

@@ -9,6 +9,7 @@ namespace batchlas::passes {
 template <class T, class Pass>
 struct PassKernel {
   static constexpr int max_threads = 128;
+  static constexpr int widest_team = 1;
 
   Pass pass;
   AnyMatrix calls;  ///< The extent, with a column for each strip.

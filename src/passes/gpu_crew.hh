@@ -10,7 +10,7 @@ class BlockCrew {
  public:
   static constexpr int width = 32;
 
-  BATCHLAS_DEVICE BlockCrew(gpu::Block block, char* notes) : block_(block), notes_(notes) {}
+  BATCHLAS_DEVICE BlockCrew(gpu::Block block, char* notes) : block_(block), team_(block.team<width>()), notes_(notes) {}
 
   BATCHLAS_DEVICE int lane() const { return block_.thread(); }
   BATCHLAS_DEVICE int size() const { return block_.threads(); }
@@ -151,13 +151,13 @@ class BlockCrew {
       }
     }
     constexpr int lanes = width / Count;
-    const T sum = gpu::Team<lanes>().sum(sums[0]);
+    const T sum = block_.team<lanes>().sum(sums[0]);
     col += team_lane() / lanes;
     if (team_lane() % lanes == 0 && col < end) to[col] = sum;
   }
 
   gpu::Block block_;
-  gpu::Team<width> team_;
+  [[no_unique_address]] gpu::Team<width> team_;
   char* notes_;
   int turn_ = 0;
 };

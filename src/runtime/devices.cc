@@ -33,7 +33,7 @@ Device::Device(std::string_view name) : state_(&find_device(name)) {}
 
 Device Device::default_device() {
   for (const auto* device : runtime::gpu_backend::devices()) {
-    if (device->backend != Backend::Emulator) return Device(*device);
+    if (!device->stand_in) return Device(*device);
   }
   return Device(runtime::cpu_device());
 }

@@ -75,6 +75,7 @@ struct DeviceState {
   std::string architecture{};
   int64_t memory_bytes = 0;
   gpu::Limits limits{};
+  bool stand_in = false;  ///< It runs the GPU kernels on a CPU, and so is never the default.
 };
 
 const DeviceState& cpu_device();

@@ -83,10 +83,12 @@ void apply(EmulatorState& state, std::string_view option) {
     state.limits.threads = number;
   } else if (name == "fp64" && (number == 0 || number == 1)) {
     state.limits.fp64 = number == 1;
+  } else if (name == "narrow" && (number == 0 || number == 1)) {
+    state.limits.narrow = number == 1;
   } else {
     reject(
         "Device: the emulator has no option '{}'; it takes order=forward|reverse|shuffled, width=32|64, "
-        "shared=BYTES, threads=1..1024 and fp64=0|1",
+        "narrow=0|1, shared=BYTES, threads=1..1024 and fp64=0|1",
         option);
   }
 }
@@ -105,7 +107,8 @@ const DeviceState* find(std::string_view kind, std::string_view detail) {
                        .name = detail.empty() ? "emulator" : fmt::format("emulator:{}", detail),
                        .model = "GPU kernels as fibres on the CPU, for tests",
                        .architecture = "emulator",
-                       .memory_bytes = cpu_device().memory_bytes}};
+                       .memory_bytes = cpu_device().memory_bytes,
+                       .stand_in = true}};
   for (const std::string_view option : split(detail, ',')) {
     if (!option.empty()) apply(state, option);
   }

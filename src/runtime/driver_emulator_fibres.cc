@@ -75,7 +75,7 @@ struct Copy {
   int group = 0;
 };
 
-struct Thread {
+struct Fibre {
   context::fiber fibre;
   context::fiber scheduler;
   const Rendezvous* waits_at = nullptr;
@@ -107,7 +107,7 @@ class Machine {
     stacks.resize(std::max(stacks.size(), threads_.size()));
     std::ranges::fill(memory_, poison);
     for (int index = 0; index < threads(); ++index) {
-      Thread& thread = threads_[index];
+      Fibre& thread = threads_[index];
       thread.copies.clear();
       thread.fibre = context::fiber(std::allocator_arg, stacks[index].lend(), [=, &thread](context::fiber&& scheduler) {
         thread.scheduler = std::move(scheduler);
@@ -126,6 +126,7 @@ class Machine {
   int threads() const { return static_cast<int>(threads_.size()); }
   unsigned char* shared() { return memory_.data() + guard_bytes; }
 
+  void fail(const char* fault) { fault_ = fault; }
   void sync_block(int site) { meet(block_, site); }
   void sync_subgroup(int site) { meet(subgroups_[current_ / width_], site); }
 
@@ -144,7 +145,7 @@ class Machine {
     } else if (offset % copy.bytes != 0 || reinterpret_cast<uintptr_t>(copy.from) % copy.bytes != 0) {
       fault_ = "a copy is misaligned";
     } else {
-      Thread& thread = threads_[current_];
+      Fibre& thread = threads_[current_];
       thread.copies.emplace_back(copy).group = thread.closed_groups;
     }
   }
@@ -152,7 +153,7 @@ class Machine {
   void close_copies() { ++threads_[current_].closed_groups; }
 
   void await_groups(int pending) {
-    Thread& thread = threads_[current_];
+    Fibre& thread = threads_[current_];
     auto copy = thread.copies.begin();
     for (; copy != thread.copies.end() && copy->group < thread.closed_groups - pending; ++copy) {
       std::memcpy(copy->to, copy->from, copy->bytes);
@@ -166,7 +167,7 @@ class Machine {
     if (thread_order_ == ThreadOrder::Shuffled) std::ranges::shuffle(order_, random_);
     bool progress = false;
     for (const int index : order_) {
-      Thread& thread = threads_[index];
+      Fibre& thread = threads_[index];
       if (!thread.fibre || (thread.waits_at != nullptr && thread.waits_at->passed != thread.waits_for)) continue;
       current_ = index;
       thread.waits_at = nullptr;
@@ -178,7 +179,7 @@ class Machine {
 
   void meet(Rendezvous& place, int site) {
     if (place.arrived > 0 && place.site != site) fault_ = "a barrier diverges: threads wait at different ones";
-    Thread& thread = threads_[current_];
+    Fibre& thread = threads_[current_];
     place.site = site;
     thread.waits_at = &place;
     thread.waits_for = place.passed + 1;
@@ -190,7 +191,7 @@ class Machine {
   }
 
   const char* final_fault() const {
-    if (std::ranges::any_of(threads_, [](const Thread& thread) { return static_cast<bool>(thread.fibre); })) {
+    if (std::ranges::any_of(threads_, [](const Fibre& thread) { return static_cast<bool>(thread.fibre); })) {
       return "a barrier diverges: some threads wait at one that the others never reach";
     }
     const auto intact = [](const auto& guard) { return std::count(guard, guard + guard_bytes, poison) == guard_bytes; };
@@ -201,7 +202,7 @@ class Machine {
   ThreadOrder thread_order_;
   int shared_bytes_;
   std::vector<unsigned char> memory_;
-  std::vector<Thread> threads_;
+  std::vector<Fibre> threads_;
   std::vector<Rendezvous> subgroups_;
   Rendezvous block_;
   std::vector<int> order_;
@@ -217,20 +218,24 @@ constexpr int ballot_site = -2;
 
 }  // namespace
 
-int width() { return machine->width(); }
-int thread() { return machine->current(); }
-int threads() { return machine->threads(); }
-void* shared() { return machine->shared(); }
-void sync_block(int line) { machine->sync_block(line); }
-void sync_subgroup(int line) { machine->sync_subgroup(line); }
-uint32_t word_of(uint32_t word, int source) { return machine->publish(word, shuffle_site)(source); }
+int Thread::width() { return machine->width(); }
+int Thread::index() { return machine->current(); }
+int Thread::count() { return machine->threads(); }
+void* Thread::shared() { return machine->shared(); }
+void Thread::sync_block(int line) { machine->sync_block(line); }
+void Thread::sync_subgroup(int line) { machine->sync_subgroup(line); }
 void defer_copy(void* to, const void* from, int bytes) { machine->defer({to, from, bytes}); }
 void close_copies() { machine->close_copies(); }
 void await_groups(int pending) { machine->await_groups(pending); }
 
-LaneMask ballot(bool vote) {
+uint32_t Thread::word_of(uint32_t word, int source) {
+  if (source / width() != index() / width()) machine->fail("a shuffle reaches beyond its subgroup");
+  return machine->publish(word, shuffle_site)(source);
+}
+
+LaneMask Thread::ballot(bool vote) {
   const auto vote_of = machine->publish(vote ? 1 : 0, ballot_site);
-  const int first = thread() / width() * width();
+  const int first = index() / width() * width();
   LaneMask votes = 0;
   for (int lane = 0; lane < width(); ++lane) votes |= LaneMask{vote_of(first + lane)} << lane;
   return votes;

@@ -28,7 +28,7 @@ void Event::wait() const {
 bool Event::ready() const { return !marker_ || marker_->ready(); }
 
 Queue::Queue(const Device& device, const QueueOptions& options) {
-  if (options.stream.value_or(nullptr) != nullptr && device.backend() != Backend::CUDA) {
+  if (options.stream.value_or(nullptr) != nullptr && (!device.is_gpu() || device.backend() == Backend::Emulator)) {
     runtime::reject("Queue: a stream was given, but {} has no streams", device.name());
   }
   const std::shared_ptr<runtime::Driver> driver =

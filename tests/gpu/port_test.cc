@@ -19,11 +19,9 @@ using testing::ThrowsMessage;
 constexpr gpu::Grid grid{.blocks = 3, .threads = 128, .shared_bytes = 128 * sizeof(double)};
 constexpr int total = grid.blocks * grid.threads;
 
-std::vector<TestDevice> devices_named(std::initializer_list<std::string_view> prefixes) {
+std::vector<TestDevice> emulators() {
   std::vector<TestDevice> devices = test_devices();
-  std::erase_if(devices, [&](const TestDevice& device) {
-    return std::ranges::none_of(prefixes, [&](std::string_view prefix) { return device.name.starts_with(prefix); });
-  });
+  std::erase_if(devices, [](const TestDevice& device) { return !device.name.starts_with("emulator"); });
   return devices;
 }
 
@@ -100,8 +98,7 @@ TEST_P(Port, RefusesBlocksBeyondTheLimitsAndRunsThoseAtThem) {
   queue().wait();
 }
 
-INSTANTIATE_TEST_SUITE_P(, Port, testing::ValuesIn(devices_named({"emulator", "gpu"})),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Port, testing::ValuesIn(kernel_devices()), testing::PrintToStringParamName());
 
 using Emulator = Port;
 
@@ -121,7 +118,7 @@ TEST_P(Emulator, ReportsFaultsAndRunsOnAfterThem) {
   EXPECT_TRUE(reverses(Flaw::None));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Emulator, testing::ValuesIn(devices_named({"emulator"})), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Emulator, testing::ValuesIn(emulators()), testing::PrintToStringParamName());
 GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(Emulator);
 
 }  // namespace

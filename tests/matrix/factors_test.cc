@@ -101,7 +101,7 @@ TEST_P(Factors, RefuseShapesThatCannotBe) {
 
 TEST_P(Factors, AreOrthonormalWithinEachAlgorithmsRange) {
   using enum Ortho;
-  const int64_t n = queue().backend() == Backend::Emulator ? 6 : 30;
+  const int64_t n = GetParam().stands_in() ? 6 : 30;
   for (const auto& [algorithm, single, twice] : {std::tuple{Cholesky, 10.0, 10.0},
                                                  {SVQB, 10.0, 10.0},
                                                  {Chol2, 2e2, 1e6},

@@ -108,9 +108,11 @@ OpTest::Bits OpTest::check(const cases::Problem& problem, const Arrangement& arr
 }
 
 bool is_dealt(const Target& target) {
-  const int ranks = target.device.name.starts_with("emulator") ? 4 : (target.device.name == "gpu" ? 1 : 2);
-  return !target.op->borrows_kernels ||
-         (target.rank + static_cast<int>(target.dtype) + target.op->name[0]) % ranks == 0;
+  const int ranks = target.device.name.starts_with("emulator") ? 4 : (target.device.isa.empty() ? 1 : 2);
+  const int dtype = static_cast<int>(target.dtype);
+  if (target.op->borrows_kernels) return (target.rank + dtype + target.op->name[0]) % ranks == 0;
+  // These pairs still give every `salt` to a real and to a complex type.
+  return ranks != 4 || std::getenv("BATCHLAS_TEST_ALL") != nullptr || (target.rank + 3 * dtype + 3) % 4 < 2;
 }
 
 INSTANTIATE_TEST_SUITE_P(, Families, testing::ValuesIn(targets(test_devices(), is_dealt)),

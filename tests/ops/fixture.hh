@@ -41,7 +41,7 @@ class OpTest : public DeviceFixture, public testing::WithParamInterface<Target> 
   const cases::Case& op() const { return *GetParam().op; }
   DType dtype() const { return GetParam().dtype; }
   Rig& rig() { return *rig_; }
-  bool emulated() { return queue().backend() == Backend::Emulator; }
+  bool emulated() { return GetParam().device.stands_in(); }
   bool on_gpu() { return queue().device().is_gpu() && !emulated(); }
 
   /// The emulator gets the least work and a GPU the most.

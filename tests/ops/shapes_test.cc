@@ -211,32 +211,9 @@ TEST_P(Limits, AreMetOnBothSides) {
   }
 }
 
-/// Adds an emulator profile to `devices`, if this build has the emulator.
-std::vector<TestDevice> with_profile(std::vector<TestDevice> devices, const std::string& name,
-                                     const std::string& profile) {
-  if (Device::list().back().backend() == Backend::Emulator)
-    devices.push_back({"emulator_" + name, "emulator:" + profile});
-  return devices;
-}
-
 INSTANTIATE_TEST_SUITE_P(, Limits,
                          testing::ValuesIn(targets(with_profile(device_kinds(), "small", "shared=25600,threads=128"))),
                          testing::PrintToStringParamName());
-
-class WithoutFp64 : public OpTest {};
-
-TEST_P(WithoutFp64, OnlyFloatsHaveARoute) {
-  Trial trial(rig(), problem(3), usual_items(problem(3)));
-  if (real_type(dtype()) == DType::F32) {
-    check(trial);
-  } else {
-    EXPECT_THROW(op().bind(trial.problem(), trial.on_device()).run(queue(), {}), NoRouteError);
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(, WithoutFp64, testing::ValuesIn(targets(with_profile({}, "floats", "fp64=0"))),
-                         testing::PrintToStringParamName());
-GTEST_ALLOW_UNINSTANTIATED_PARAMETERIZED_TEST(WithoutFp64);
 
 TEST_P(Calls, ThatAreNotPinnedReuseTheArena) {
   for (const int64_t n : by_device<Orders>({2, 9, 33}, {2, 9, 33}, {2, 4, 9, 16, 33, 64})) {
@@ -274,7 +251,7 @@ INSTANTIATE_TEST_SUITE_P(, HugeOrders,
                                                      const bool judged_quickly =
                                                          target.op->name != "cond" && target.op->name != "det";
                                                      return target.op->any_order && !target.op->tiled &&
-                                                            judged_quickly && target.device.name != "emulator" &&
+                                                            judged_quickly && !target.device.stands_in() &&
                                                             (target.dtype == DType::F64 || target.dtype == DType::C64);
                                                    })),
                          testing::PrintToStringParamName());
@@ -318,7 +295,7 @@ TEST_P(HugeBatches, AreRightInEveryItem) {
 INSTANTIATE_TEST_SUITE_P(, HugeBatches,
                          testing::ValuesIn(targets(device_kinds(),
                                                    [](const Target& target) {
-                                                     return target.device.name != "emulator" &&
+                                                     return !target.device.stands_in() &&
                                                             (target.dtype == DType::F32 || !target.op->borrows_kernels);
                                                    })),
                          testing::PrintToStringParamName());

@@ -72,7 +72,7 @@ INSTANTIATE_TEST_SUITE_P(, Cholesky,
                                                      const bool definite = operand_a(Problem(*target.op)).structure ==
                                                                            Structure::PositiveDefinite;
                                                      return definite && !is_complex(target.dtype) &&
-                                                            target.device.name != "emulator";
+                                                            !target.device.stands_in();
                                                    })),
                          testing::PrintToStringParamName());
 

@@ -30,8 +30,10 @@ TEST(Devices, AreFoundByTheirOwnNames) {
 }
 
 TEST(Devices, DefaultToRealHardware) {
-  const bool has_card = Device::list().back().backend() == Backend::CUDA;
-  EXPECT_EQ(Device::default_device().backend(), has_card ? Backend::CUDA : Backend::CPU);
+  const auto devices = Device::list();
+  const bool has_card =
+      devices.size() > 1 && devices[1].architecture() != "emulator" && devices[1].architecture() != "sycl_cpu";
+  EXPECT_EQ(Device::default_device(), devices[has_card ? 1 : 0]);
   EXPECT_EQ(Queue().device(), Device::default_device());
 }
 

@@ -18,13 +18,22 @@ struct TestDevice {
   std::string spelling;  ///< For `Device`; empty if this machine lacks it.
   std::string isa{};     ///< For BATCHLAS_CPU_ISA.
 
+  /// Whether it runs GPU kernels on a CPU, and so slowly.
+  bool stands_in() const { return name.starts_with("emulator") || name == "sycl"; }
+
   friend std::ostream& operator<<(std::ostream& stream, const TestDevice& device) { return stream << device.name; }
 };
 
-/// The CPU under each instruction set, the emulator in each thread order and 64 wide if this build has it, and "gpu".
+/// The CPU under each instruction set, the emulator in each thread order and 64 wide or SYCL on a CPU if this build has
+/// it, and "gpu".
 std::vector<TestDevice> test_devices();
-/// One of each kind: "cpu" as it is by default, "emulator" if this build has it, and "gpu".
+/// One of each kind: "cpu" as it is by default, "emulator" or "sycl" (on a CPU) if this build has it, and "gpu".
 std::vector<TestDevice> device_kinds();
+/// Those of `test_devices` that run GPU kernels.
+std::vector<TestDevice> kernel_devices();
+/// Adds an emulator profile to `devices`, if this build has the emulator.
+std::vector<TestDevice> with_profile(std::vector<TestDevice> devices, const std::string& name,
+                                     const std::string& profile);
 
 /// A fixture with a queue. Its tests skip if the machine lacks the device.
 class DeviceFixture : public testing::Test {

@@ -164,8 +164,10 @@ TEST_F(Tune, AKilledRunLeavesFilesThatTheNextOneReads) {
   const std::string command = "tune potrf getrf gemm --type f32 --n 1-12 --batch 64 --device cpu --out .";
   for (const char* seconds : {"0.1", "0.23", "0.26", "0.3"}) {
     program(command + " --fresh", fmt::format("timeout --signal=KILL {}", seconds));
+    // Rows that it took over from the built-in tables may be stale.
     const Output stale = program("tune --stale --out .");
-    EXPECT_EQ(stale.status, 0) << stale.text;
+    EXPECT_TRUE(stale.status == 0 || (stale.status == 1 && stale.text.ends_with("this build's kernels\n")))
+        << stale.text;
   }
   const Output output = program(command);
   EXPECT_EQ(output.status, 0) << output.text;

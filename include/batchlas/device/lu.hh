@@ -77,7 +77,7 @@ BATCHLAS_INLINE constexpr int first_slab(int cols) {
 /// A team takes the slabs in turn, looking left.
 template <int Rows, int Width, int Lanes, class T>
 BATCHLAS_DEVICE int lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>& lu) {
-  LuSlab<T, Lanes, Rows, Width> slab(lu);
+  LuSlab<T, Lanes, Rows, Width> slab(team, lu);
   const int last = lu.cols - Width;
   BATCHLAS_ROLLED
   for (int first = first_slab<Width>(lu.cols); first <= last; first += Width) {
@@ -103,7 +103,7 @@ BATCHLAS_DEVICE int lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>& 
 template <int Rows, int Width, class T>
 BATCHLAS_DEVICE int lu_by_block(gpu::Block block, const LuMatrix<T>& lu) {
   const auto team = block.team<32>();
-  LuSlab<T, 32, Rows, Width> slab(lu);
+  LuSlab<T, 32, Rows, Width> slab(team, lu);
   const int own = first_slab<Width>(lu.cols) + Width * block.subgroup();
   slab.load(own);
   BATCHLAS_ROLLED

@@ -33,7 +33,7 @@ struct TeamLu {
   static constexpr int max_threads = Packing::usual_threads;
   static constexpr int max_registers = 0;
 
-  BATCHLAS_DEVICE static Group group(gpu::Block /*block*/) { return {}; }
+  BATCHLAS_DEVICE static Group group(gpu::Block block) { return block.team<Lanes>(); }
   BATCHLAS_DEVICE static int factorise(gpu::Block block, const LuMatrix<T>& lu) {
     return lu_by_team<Rows, Width>(group(block), lu);
   }

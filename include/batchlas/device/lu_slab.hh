@@ -26,7 +26,7 @@ struct LuMatrix {
 template <class T, int Lanes, int Rows, int Width>
 class LuSlab {
  public:
-  BATCHLAS_DEVICE explicit LuSlab(const LuMatrix<T>& lu) : lu_(lu) {
+  BATCHLAS_DEVICE LuSlab(gpu::Team<Lanes> team, const LuMatrix<T>& lu) : team_(team), lu_(lu) {
     BATCHLAS_UNROLL
     for (int r = 0; r < Rows; ++r) positions_[r] = row(r) < lu.rows ? row(r) : absent;
   }
@@ -196,7 +196,7 @@ class LuSlab {
     return {static_cast<int>(best.place & row_mask), scale, R(best.size == 0 ? 1 : 0)};
   }
 
-  gpu::Team<Lanes> team_;
+  [[no_unique_address]] gpu::Team<Lanes> team_;
   LuMatrix<T> lu_;
   int first_ = 0;
   int positions_[Rows];

@@ -31,7 +31,7 @@ class PanelGrid {
 
   /// The block as the `Packing` knows it.
   BATCHLAS_DEVICE gpu::Block block_of(gpu::Block place) const {
-    return gpu::Block(count_ == 1 ? place.index() : place.index() / count_);
+    return place.renumbered(count_ == 1 ? place.index() : place.index() / count_);
   }
   BATCHLAS_DEVICE Panel panel_of(gpu::Block place) const {
     const int64_t first = (place.index() - block_of(place).index() * count_) * width_;

@@ -2,21 +2,7 @@
 // The real type is float or double in a GPU kernel, and a SIMD pack in a CPU kernel.
 #pragma once
 
-#include "batchlas/any_matrix.hh"
-
-/// Marks a function that only kernels call.
-#ifdef __CUDACC__
-#define BATCHLAS_DEVICE __device__ __forceinline__
-#define BATCHLAS_UNROLL _Pragma("unroll")
-#define BATCHLAS_PRAGMA(text) _Pragma(#text)
-#define BATCHLAS_UNROLL_BY(count) BATCHLAS_PRAGMA(unroll(count))
-#define BATCHLAS_ROLLED _Pragma("unroll 1")
-#else
-#define BATCHLAS_DEVICE BATCHLAS_INLINE
-#define BATCHLAS_UNROLL
-#define BATCHLAS_UNROLL_BY(count)
-#define BATCHLAS_ROLLED
-#endif
+#include "batchlas/gpu/compiler.hh"
 
 namespace batchlas::gpu {
 

@@ -23,7 +23,11 @@ struct Alone {
 /// A `Team` whose size is a run-time value, so that one compiled kernel serves every size.
 class Lanes {
  public:
-  BATCHLAS_DEVICE Lanes(Block block, int lanes) : size_(lanes), lane_(block.thread() & (lanes - 1)) {}
+  BATCHLAS_DEVICE Lanes(Block block, int lanes)
+      : widest_(block.team<32>()), size_(lanes), lane_(block.thread() & (lanes - 1)) {}
+  template <int Size>
+  BATCHLAS_DEVICE explicit Lanes(Team<Size> team)
+      : widest_(team.template resized<32>()), size_(Size), lane_(team.lane()) {}
 
   BATCHLAS_DEVICE int lane() const { return lane_; }
   BATCHLAS_DEVICE int size() const { return size_; }
@@ -51,7 +55,7 @@ class Lanes {
   }
 
  private:
-  Team<32> widest_;
+  [[no_unique_address]] Team<32> widest_;
   int size_;
   int lane_;
 };
@@ -59,8 +63,10 @@ class Lanes {
 /// Every thread of the block.
 class WholeBlock {
  public:
+  BATCHLAS_DEVICE explicit WholeBlock(Block block) : block_(block) {}
   BATCHLAS_DEVICE WholeBlock(Block block, int /*lanes*/) : block_(block) {}
 
+  BATCHLAS_DEVICE Team<32> team() const { return block_.team<32>(); }
   BATCHLAS_DEVICE int lane() const { return block_.thread(); }
   BATCHLAS_DEVICE int size() const { return block_.threads(); }
   BATCHLAS_DEVICE void sync(int line = __builtin_LINE()) const { block_.sync(line); }
@@ -68,6 +74,12 @@ class WholeBlock {
  private:
   Block block_;
 };
+
+/// For a kernel's `widest_team`.
+template <class Group>
+inline constexpr int widest_team_of = __is_same(Group, Alone) ? 1 : 32;
+template <int Size>
+inline constexpr int widest_team_of<Team<Size>> = Size;
 
 /// One of 2^`bits` interleaved parts of a group. The parts work in step, and `sync` is the whole group's.
 template <class Group>

@@ -5,10 +5,6 @@
 
 namespace batchlas::gpu {
 
-/// Throws DeviceError for a `cudaError_t`.
-void throw_cuda_error(int status, const char* action);
-
-#ifdef __CUDACC__
 /// Launches the `__global__` function `entry` with `*kernel` and its first block's index as arguments, in as many
 /// launches as the grid needs. It is static because a program and the library each link a CUDA runtime of their own,
 /// which knows only their own kernels.
@@ -17,7 +13,7 @@ static inline void launch_cuda(const Stream& stream, const Grid& grid, const voi
   const auto check = [](cudaError_t status, const char* action) {
     if (status == cudaSuccess) return;
     cudaGetLastError();
-    throw_cuda_error(status, action);
+    throw_error(status, action);
   };
   if (grid.shared_bytes > 48 * 1024) {
     // Always the device's limit: threads that launch one kernel with different sizes must not lower it on each other.
@@ -32,6 +28,5 @@ static inline void launch_cuda(const Stream& stream, const Grid& grid, const voi
           "launch a kernel");
   }
 }
-#endif
 
 }  // namespace batchlas::gpu

@@ -7,7 +7,8 @@
 //   };
 //   gpu::launch(stream, {.blocks = 10, .threads = 256}, Fill{data});
 //
-// A kernel may also have `max_registers`, for each thread.
+// A kernel may also have `max_registers`, for each thread, and `widest_team`: with 16 or less, a device may run it in
+// subgroups of 16.
 //
 // A subgroup is the 32 or 64 threads that the hardware runs in step. Every thread of a subgroup must reach each
 // collective of a team, and every thread of a block each barrier.
@@ -16,8 +17,12 @@
 #include "batchlas/gpu/real.hh"
 #include "batchlas/gpu/stream.hh"
 
-#ifdef __CUDACC__
+#ifdef BATCHLAS_SYCL
+#include "batchlas/gpu/port_sycl.hh"
+#elif defined(__CUDACC__)
 #include "batchlas/gpu/port_cuda.hh"
+#elif defined(__HIP__)
+#include "batchlas/gpu/port_hip.hh"
 #else
 #include "batchlas/gpu/port_emulator.hh"
 #endif
@@ -30,26 +35,34 @@ class Team {
  public:
   static_assert(Lanes >= 1 && Lanes <= 32 && (Lanes & (Lanes - 1)) == 0);
 
+  BATCHLAS_DEVICE explicit Team(native::Thread self) : self_(self) {}
+
+  /// This thread's team of another size.
+  template <int Other>
+  BATCHLAS_DEVICE Team<Other> resized() const {
+    return Team<Other>(self_);
+  }
+
   BATCHLAS_DEVICE static constexpr int size() { return Lanes; }
-  BATCHLAS_DEVICE int lane() const { return native::thread() & (Lanes - 1); }
+  BATCHLAS_DEVICE int lane() const { return self_.index() & (Lanes - 1); }
   /// This team's number in its block.
-  BATCHLAS_DEVICE int index() const { return static_cast<int>(static_cast<unsigned>(native::thread()) / Lanes); }
+  BATCHLAS_DEVICE int index() const { return static_cast<int>(static_cast<unsigned>(self_.index()) / Lanes); }
 
   /// Orders the team's accesses to shared memory. No other collective does.
   BATCHLAS_DEVICE void sync([[maybe_unused]] int line = __builtin_LINE()) const {
-    if constexpr (Lanes > 1) native::sync_subgroup(line);
+    if constexpr (Lanes > 1) self_.sync_subgroup(line);
   }
 
   /// The value of lane `source`.
   template <class T>
   BATCHLAS_DEVICE T broadcast(T value, int source) const {
-    return by_words(value, [&](uint32_t word) { return native::shuffle<Lanes>(word, source); });
+    return by_words(value, [&](uint32_t word) { return self_.template shuffle<Lanes>(word, source); });
   }
 
   /// The value of the lane whose number differs from this one's in the bits of `mask`.
   template <class T>
   BATCHLAS_DEVICE T exchange(T value, int mask) const {
-    return by_words(value, [&](uint32_t word) { return native::shuffle_xor(word, mask); });
+    return by_words(value, [&](uint32_t word) { return self_.shuffle_xor(word, mask); });
   }
 
   /// Combines the lanes' values. With a commutative `combine`, every lane gets the same bits.
@@ -80,12 +93,12 @@ class Team {
   /// Bit i is the vote of lane i.
   BATCHLAS_DEVICE uint32_t ballot(bool vote) const {
     if constexpr (Lanes == 1) return vote ? 1 : 0;
-    const int first = native::thread() & (native::width() - 1) & ~(Lanes - 1);
-    return static_cast<uint32_t>(native::ballot(vote) >> first) & (0xFFFFFFFFU >> (32 - Lanes));
+    const int first = self_.index() & (self_.width() - 1) & ~(Lanes - 1);
+    return static_cast<uint32_t>(self_.ballot(vote) >> first) & (0xFFFFFFFFU >> (32 - Lanes));
   }
 
   /// Whether any thread of the subgroup votes yes: the condition for a loop that holds collectives.
-  BATCHLAS_DEVICE bool any_in_subgroup(bool vote) const { return Lanes == 1 ? vote : native::ballot(vote) != 0; }
+  BATCHLAS_DEVICE bool any_in_subgroup(bool vote) const { return Lanes == 1 ? vote : self_.any(vote); }
 
  private:
   template <class T, class Move>
@@ -102,30 +115,35 @@ class Team {
       return bit_cast<T>(words);
     }
   }
+
+  [[no_unique_address]] native::Thread self_;
 };
 
 class Block {
  public:
-  BATCHLAS_DEVICE explicit Block(int64_t index) : index_(index) {}
+  /// In a kernel that `launch` did not start, `self` is `{}` on CUDA and HIP, and `{item, local memory}` on SYCL.
+  BATCHLAS_DEVICE Block(native::Thread self, int64_t index) : self_(self), index_(index) {}
+
+  BATCHLAS_DEVICE Block renumbered(int64_t index) const { return {self_, index}; }
 
   BATCHLAS_DEVICE int64_t index() const { return index_; }
-  BATCHLAS_DEVICE int thread() const { return native::thread(); }
-  BATCHLAS_DEVICE int threads() const { return native::threads(); }
+  BATCHLAS_DEVICE int thread() const { return self_.index(); }
+  BATCHLAS_DEVICE int threads() const { return self_.count(); }
   /// The number of this thread's subgroup in the block.
-  BATCHLAS_DEVICE int subgroup() const { return static_cast<int>(static_cast<unsigned>(thread()) / native::width()); }
+  BATCHLAS_DEVICE int subgroup() const { return static_cast<int>(static_cast<unsigned>(thread()) / self_.width()); }
 
   template <int Lanes>
   BATCHLAS_DEVICE Team<Lanes> team() const {
-    return {};
+    return Team<Lanes>(self_);
   }
 
   /// The block's shared memory from byte `offset` on. It starts aligned to 16, and uninitialised.
   template <class T>
   BATCHLAS_DEVICE T* shared(int offset = 0) const {
-    return reinterpret_cast<T*>(static_cast<char*>(native::shared()) + offset);
+    return reinterpret_cast<T*>(static_cast<char*>(self_.shared()) + offset);
   }
 
-  BATCHLAS_DEVICE void sync(int line = __builtin_LINE()) const { native::sync_block(line); }
+  BATCHLAS_DEVICE void sync(int line = __builtin_LINE()) const { self_.sync_block(line); }
 
   /// Starts a copy of 4, 8 or 16 bytes, aligned to their size, from global to shared memory.
   template <int Bytes>
@@ -157,6 +175,7 @@ class Block {
   }
 
  private:
+  [[no_unique_address]] native::Thread self_;
   int64_t index_;
 };
 
@@ -167,6 +186,17 @@ Refusal launch(const Stream& stream, const Grid& grid, const Kernel& kernel) {
   if (grid.shared_bytes > stream.limits.shared_bytes) return "a block needs more shared memory than the device has";
   if (!stream.probe && grid.blocks > 0) native::launch<Block>(stream, grid, kernel);
   return nullptr;
+}
+
+/// Queues a user's kernel in order with the queue's ops. Throws std::invalid_argument if the device cannot run it.
+template <class Kernel>
+void launch(const Queue& queue, const Grid& grid, const Kernel& kernel) {
+  const auto on = [&](const Stream& stream) -> Refusal {
+    if (grid.threads < 1 || grid.threads % stream.limits.width != 0) return "a block must be whole subgroups";
+    return grid.blocks < 0 || grid.shared_bytes < 0 ? "a size is negative" : launch(stream, grid, kernel);
+  };
+  submit(
+      queue, [](const Stream& stream, const void* self) { return (*static_cast<decltype(&on)>(self))(stream); }, &on);
 }
 
 }  // namespace batchlas::gpu

@@ -4,29 +4,38 @@
 #include "batchlas/gpu/complex.hh"
 #include "batchlas/gpu/launch_cuda.hh"
 
+#if __CUDA_ARCH__ < 800
+#include "batchlas/gpu/port_copies.hh"
+#endif
+
 namespace batchlas::gpu::native {
 
 using LaneMask = uint32_t;
 inline constexpr LaneMask all_lanes = 0xFFFFFFFFU;
 
-BATCHLAS_DEVICE int width() { return 32; }
-BATCHLAS_DEVICE int thread() { return static_cast<int>(threadIdx.x); }
-BATCHLAS_DEVICE int threads() { return static_cast<int>(blockDim.x); }
+struct Thread {
+  BATCHLAS_DEVICE static int width() { return 32; }
+  BATCHLAS_DEVICE static int index() { return static_cast<int>(threadIdx.x); }
+  BATCHLAS_DEVICE static int count() { return static_cast<int>(blockDim.x); }
 
-BATCHLAS_DEVICE void* shared() {
-  extern __shared__ __align__(16) unsigned char bytes[];
-  return bytes;
-}
+  BATCHLAS_DEVICE static void* shared() {
+    extern __shared__ __align__(16) unsigned char bytes[];
+    return bytes;
+  }
 
-BATCHLAS_DEVICE void sync_block(int /*line*/) { __syncthreads(); }
-BATCHLAS_DEVICE void sync_subgroup(int /*line*/) { __syncwarp(); }
-BATCHLAS_DEVICE LaneMask ballot(bool vote) { return __ballot_sync(all_lanes, vote); }
+  BATCHLAS_DEVICE static void sync_block(int /*line*/) { __syncthreads(); }
+  BATCHLAS_DEVICE static void sync_subgroup(int /*line*/) { __syncwarp(); }
+  BATCHLAS_DEVICE static LaneMask ballot(bool vote) { return __ballot_sync(all_lanes, vote); }
+  BATCHLAS_DEVICE static bool any(bool vote) { return ballot(vote) != 0; }
 
-template <int Lanes>
-BATCHLAS_DEVICE uint32_t shuffle(uint32_t word, int lane) {
-  return __shfl_sync(all_lanes, word, lane, Lanes);
-}
-BATCHLAS_DEVICE uint32_t shuffle_xor(uint32_t word, int mask) { return __shfl_xor_sync(all_lanes, word, mask); }
+  template <int Lanes>
+  BATCHLAS_DEVICE static uint32_t shuffle(uint32_t word, int lane) {
+    return __shfl_sync(all_lanes, word, lane, Lanes);
+  }
+  BATCHLAS_DEVICE static uint32_t shuffle_xor(uint32_t word, int mask) {
+    return __shfl_xor_sync(all_lanes, word, mask);
+  }
+};
 
 #if __CUDA_ARCH__ >= 800
 #define BATCHLAS_NATIVE_MAX_OF_32
@@ -54,19 +63,6 @@ BATCHLAS_DEVICE void await_copies() {
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
 BATCHLAS_DEVICE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
-#else
-template <int Bytes>
-BATCHLAS_DEVICE void start_copy(void* to, const void* from) {
-  __builtin_memcpy(__builtin_assume_aligned(to, Bytes), __builtin_assume_aligned(from, Bytes), Bytes);
-}
-template <int Bytes>
-BATCHLAS_DEVICE void start_copy_if(bool wanted, void* to, const void* from) {
-  if (wanted) start_copy<Bytes>(to, from);
-}
-BATCHLAS_DEVICE void close_copies() {}
-template <int Pending>
-BATCHLAS_DEVICE void await_copies() {}
-BATCHLAS_DEVICE void finish_copies() {}
 #endif
 
 BATCHLAS_DEVICE void prefetch([[maybe_unused]] const void* from, [[maybe_unused]] int bytes) {
@@ -88,7 +84,7 @@ inline constexpr int resident_blocks = [] {
 template <class Block, class Kernel>
 __global__ void __launch_bounds__(Kernel::max_threads, resident_blocks<Kernel>)
     entry(const __grid_constant__ Kernel kernel, int64_t first) {
-  kernel(Block(first + blockIdx.x));
+  kernel(Block({}, first + blockIdx.x));
 }
 
 template <class Block, class Kernel>

@@ -9,22 +9,25 @@ namespace batchlas::gpu::native {
 
 using LaneMask = uint64_t;
 
-int width();
-int thread();
-int threads();
-void* shared();
+struct Thread {
+  static int width();
+  static int index();
+  static int count();
+  static void* shared();
 
-void sync_block(int line);
-void sync_subgroup(int line);
-LaneMask ballot(bool vote);
+  static void sync_block(int line);
+  static void sync_subgroup(int line);
+  static LaneMask ballot(bool vote);
+  static bool any(bool vote) { return ballot(vote) != 0; }
 
-/// The word of another thread of the block, which is in this one's subgroup.
-uint32_t word_of(uint32_t word, int source);
-template <int Lanes>
-uint32_t shuffle(uint32_t word, int lane) {
-  return word_of(word, thread() / Lanes * Lanes + (lane & (Lanes - 1)));
-}
-inline uint32_t shuffle_xor(uint32_t word, int mask) { return word_of(word, thread() ^ mask); }
+  /// The word of another thread of the block, which is in this one's subgroup.
+  static uint32_t word_of(uint32_t word, int source);
+  template <int Lanes>
+  static uint32_t shuffle(uint32_t word, int lane) {
+    return word_of(word, index() / Lanes * Lanes + (lane & (Lanes - 1)));
+  }
+  static uint32_t shuffle_xor(uint32_t word, int mask) { return word_of(word, index() ^ mask); }
+};
 
 /// The bytes move only when they are waited for, so a missing wait shows.
 void defer_copy(void* to, const void* from, int bytes);
@@ -56,8 +59,12 @@ template <class Block, class Kernel>
 void launch([[maybe_unused]] const Stream& stream, [[maybe_unused]] const Grid& grid,
             [[maybe_unused]] const Kernel& kernel) {
 #ifndef BATCHLAS_NO_GPU
-  const ThreadBody body = [](const void* self, int64_t block) { (*static_cast<const Kernel*>(self))(Block(block)); };
-  emulate(stream, grid, body, &kernel);
+  const ThreadBody body = [](const void* self, int64_t block) {
+    (*static_cast<const Kernel*>(self))(Block({}, block));
+  };
+  Stream chosen = stream;
+  if (allows_narrow<Kernel> && stream.limits.narrow) chosen.limits.width = narrow_width;
+  emulate(chosen, grid, body, &kernel);
 #endif
 }
 

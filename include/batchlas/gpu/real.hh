@@ -93,8 +93,17 @@ BATCHLAS_DEVICE double rsqrt(double x) {
 #else
 BATCHLAS_DEVICE float reciprocal(float x) { return 1 / x; }
 BATCHLAS_DEVICE double reciprocal(double x) { return 1 / x; }
-BATCHLAS_DEVICE float rsqrt(float x) { return 1 / __builtin_sqrtf(x); }
+#ifdef __HIP_DEVICE_COMPILE__
+// The built-in square root is an instruction with half the digits there.
+BATCHLAS_DEVICE double rsqrt(double x) {
+  const double y = __builtin_amdgcn_rsq(x);
+  const double error = __builtin_fma(-x * y, y, 1.0);
+  return __builtin_fma(y * error, __builtin_fma(0.375, error, 0.5), y);
+}
+#else
 BATCHLAS_DEVICE double rsqrt(double x) { return 1 / __builtin_sqrt(x); }
+#endif
+BATCHLAS_DEVICE float rsqrt(float x) { return 1 / __builtin_sqrtf(x); }
 #endif
 
 }  // namespace batchlas::gpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchlas/device/norms.hh"
+#include "batchlas/gpu/elementary.hh"
 #include "passes/pass.hh"
 
 namespace batchlas::ops {
@@ -56,12 +57,12 @@ struct MultiplyPivots {
     product = product + gpu::make<T>(device::size1(product) * 0, device::size1(product) * 0);
     if (!logs.given()) {
       const auto bounded = static_cast<int>(gpu::min<int64_t>(gpu::max<int64_t>(exponent, -5000), 5000));
-      return passes::put(dets, at,
-                         gpu::make<T>(shifted(gpu::real(product), bounded), shifted(gpu::imag(product), bounded)));
+      return passes::put(
+          dets, at, gpu::make<T>(gpu::ldexp(gpu::real(product), bounded), gpu::ldexp(gpu::imag(product), bounded)));
     }
     const R size = device::modulus(product);
     passes::put(dets, at, size == 0 ? T{} : gpu::make<T>(gpu::real(product) / size, gpu::imag(product) / size));
-    passes::put(logs, at, logarithm(size) + static_cast<R>(exponent) * R(0.693147180559945309417));
+    passes::put(logs, at, gpu::log(size) + static_cast<R>(exponent) * R(0.693147180559945309417));
   }
 
  private:
@@ -71,10 +72,6 @@ struct MultiplyPivots {
   BATCHLAS_DEVICE static int exponent_of(double power) {
     return static_cast<int>(gpu::bit_cast<uint64_t>(power) >> 52) - 1023;
   }
-  BATCHLAS_DEVICE static float shifted(float x, int exponent) { return __builtin_ldexpf(x, exponent); }
-  BATCHLAS_DEVICE static double shifted(double x, int exponent) { return __builtin_ldexp(x, exponent); }
-  BATCHLAS_DEVICE static float logarithm(float x) { return __builtin_logf(x); }
-  BATCHLAS_DEVICE static double logarithm(double x) { return __builtin_log(x); }
 };
 
 }  // namespace batchlas::ops

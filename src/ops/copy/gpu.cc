@@ -9,6 +9,7 @@ namespace {
 template <class From, class To>
 struct StridedCopy {
   static constexpr int max_threads = 128;
+  static constexpr int widest_team = 1;
   static constexpr int per_thread = 8;
   static constexpr int64_t per_block = max_threads * per_thread;
 

@@ -9,6 +9,7 @@ namespace {
 template <class T>
 struct StridedMap {
   static constexpr int max_threads = 128;
+  static constexpr int widest_team = 1;
   static constexpr int per_thread = sizeof(T) > 8 ? 4 : 8;
   static constexpr int64_t per_block = max_threads * per_thread;
 
@@ -63,6 +64,7 @@ template <class T>
 struct TiledTranspose {
   static constexpr int side = 32;
   static constexpr int max_threads = 128;
+  static constexpr int widest_team = 1;
   static constexpr int lines = max_threads / side;
 
   Map call;

@@ -41,6 +41,7 @@ struct GesvKernel {
   using Group = typename Shape::Group;
   static constexpr int max_threads = Shape::max_threads;
   static constexpr int max_registers = Shape::max_registers;
+  static constexpr int widest_team = gpu::widest_team_of<Group>;
   Packing packing;
   LuSlots<Shape> slots;
   Transfer<T> matrix;

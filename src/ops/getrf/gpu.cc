@@ -12,6 +12,7 @@ struct GetrfKernel {
   using T = typename Shape::Scalar;
   static constexpr int max_threads = Shape::max_threads;
   static constexpr int max_registers = Shape::max_registers;
+  static constexpr int widest_team = gpu::widest_team_of<typename Shape::Group>;
   Packing packing;
   LuSlots<Shape> slots;
   Transfer<T> in;

@@ -28,6 +28,7 @@ struct CholeskySolver {
 template <class T, class Group>
 struct PosvKernel {
   static constexpr int max_threads = cholesky_threads<Group>;
+  static constexpr int widest_team = gpu::widest_team_of<Group>;
   Packing packing;
   Transfer<T, Region::Lower> matrix;
   RightSides<T> right_sides;

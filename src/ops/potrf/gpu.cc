@@ -30,6 +30,7 @@ BATCHLAS_DEVICE void complete(const Group& group, LocalMatrix<T> a, int n, bool 
 template <class T, class Group>
 struct PotrfKernel {
   static constexpr int max_threads = cholesky_threads<Group>;
+  static constexpr int widest_team = gpu::widest_team_of<Group>;
   Packing packing;
   Transfer<T, Region::Lower> in;
   Transfer<T, Region::Lower> out;

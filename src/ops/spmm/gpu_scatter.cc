@@ -16,8 +16,7 @@ constexpr int ahead = 4;
 
 /// Calls `visit()` in each lane whose place is not negative, and in the order of the lanes where places are equal.
 template <class Visit>
-BATCHLAS_DEVICE void in_turn(int place, const Visit& visit) {
-  const Team team;
+BATCHLAS_DEVICE void in_turn(Team team, int place, const Visit& visit) {
   uint32_t same = team.ballot(place >= 0) & ((1U << team.lane()) - 1);
   BATCHLAS_UNROLL
   for (int bit = 1; bit < most_places; bit *= 2) {
@@ -38,11 +37,11 @@ struct Walk {
   SparseItem<T> a;
   int64_t first;
   int places;
+  [[no_unique_address]] Team team;
 
   /// A lane takes a row. It needs no search, but a long row holds up the others.
   template <class Load, class Visit>
   BATCHLAS_DEVICE void by_rows(const Load& load, const Visit& visit) const {
-    const Team team;
     int32_t start = call.offset(a, team.lane());
     int32_t end = call.offset(a, team.lane() + 1);
     for (int64_t row = team.lane(); row - team.lane() < call.b.rows; row += 32) {
@@ -56,7 +55,7 @@ struct Walk {
         BATCHLAS_UNROLL
         for (int i = 0; i < ahead; ++i) {
           if (i > 0 && !team.any_in_subgroup(k + i < end)) break;
-          in_turn(entries[i].place, [&] { visit(entries[i].place, entries[i].value, line); });
+          in_turn(team, entries[i].place, [&] { visit(entries[i].place, entries[i].value, line); });
         }
       }
       start = next_start;
@@ -74,13 +73,13 @@ struct Walk {
       int64_t rows[ahead];
       decltype(load(row)) lines[ahead];
       BATCHLAS_UNROLL
-      for (int i = 0; i < ahead; ++i) entries[i] = entry(k + (32 * i + Team().lane()), count);
+      for (int i = 0; i < ahead; ++i) entries[i] = entry(k + (32 * i + team.lane()), count);
       find_rows(row, k, count, rows);
       BATCHLAS_UNROLL
       for (int i = 0; i < ahead; ++i) lines[i] = load(rows[i]);
       BATCHLAS_UNROLL
       for (int i = 0; i < ahead; ++i)
-        in_turn(entries[i].place, [&] { visit(entries[i].place, entries[i].value, lines[i]); });
+        in_turn(team, entries[i].place, [&] { visit(entries[i].place, entries[i].value, lines[i]); });
     }
   }
 
@@ -91,7 +90,7 @@ struct Walk {
   };
 
   BATCHLAS_DEVICE Entry entry(int64_t k, int32_t end) const {
-    const int64_t place = k < end && Team().index() == 0 ? a.columns[k] - first : -1;
+    const int64_t place = k < end && team.index() == 0 ? a.columns[k] - first : -1;
     return {place >= 0 && place < places ? static_cast<int>(place) : -1,
             k < end ? call.factor(a, static_cast<int32_t>(k)) : T{}};
   }
@@ -99,7 +98,6 @@ struct Walk {
   /// Finds the rows of this lane's entries from `from` on, by bisection in windows of 32 offsets. `row` is the first
   /// row of the window, and moves on.
   BATCHLAS_DEVICE void find_rows(int64_t& row, int64_t from, int32_t count, int64_t (&rows)[ahead]) const {
-    const Team team;
     const auto last = static_cast<int32_t>(min<int64_t>(from + int64_t{ahead} * 32, count) - 1);
     BATCHLAS_UNROLL
     for (int64_t& own : rows) own = row;
@@ -138,7 +136,7 @@ struct ScatterKernel {
     const int64_t col = task.col * Cols;
     const auto rows = static_cast<int>(min<int64_t>(call.out.rows - top, height));
     const auto cols = static_cast<int>(min<int64_t>(call.out.cols - col, Cols));
-    const Walk<T> walk{call, {call.a, task.item}, top, rows};
+    const Walk<T> walk{call, {call.a, task.item}, top, rows, block.team<32>()};
     if (block.thread() == 0) call.prefetch(block, walk.a);
     auto* const panel = block.shared<Line<T, Cols>>();
     for (int i = block.thread(); i < rows; i += block.threads()) panel[i] = {};

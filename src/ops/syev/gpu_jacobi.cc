@@ -104,6 +104,7 @@ class Eigensystem {
 template <class T, int Order, bool Vectors>
 struct JacobiKernel {
   static constexpr int max_threads = Packing::usual_threads;
+  static constexpr int widest_team = 1;
   Packing packing;
   Transfer<T, Region::Lower> in;
   Transfer<RealOf<T>> values;

@@ -1,6 +1,7 @@
 // A checked weigh call, and its passes.
 #pragma once
 
+#include "batchlas/gpu/elementary.hh"
 #include "passes/crew.hh"
 
 namespace batchlas::ops {
@@ -53,10 +54,10 @@ struct FindWeights {
 
  private:
   BATCHLAS_DEVICE double value(double w, double noise) const {
-    if (call.function == Weigh::Function::Log) return __builtin_log(w);
-    if (call.function == Weigh::Function::Exp) return __builtin_exp(w);
-    const bool fraction = call.power > 0 && call.power != __builtin_floor(call.power);
-    return __builtin_pow(fraction && w < 0 && w >= -noise ? 0 : w, call.power);
+    if (call.function == Weigh::Function::Log) return gpu::log(w);
+    if (call.function == Weigh::Function::Exp) return gpu::exp(w);
+    const bool fraction = call.power > 0 && call.power != gpu::floor(call.power);
+    return gpu::pow(fraction && w < 0 && w >= -noise ? 0 : w, call.power);
   }
 };
 

@@ -1,0 +1,37 @@
+#include <fmt/core.h>
+
+#include "runtime/driver_streams.hh"
+
+namespace batchlas::runtime {
+
+const char* const runtime_name = "HIP";
+
+std::string gpu_backend::description() { return fmt::format("HIP {}.{}", HIP_VERSION_MAJOR, HIP_VERSION_MINOR); }
+
+Home home_of(const void* pointer) {
+  hipPointerAttribute_t attributes{};
+  if (!succeeded(hipPointerGetAttributes(&attributes, pointer))) return {};
+#if HIP_VERSION_MAJOR >= 6
+  const hipMemoryType type = attributes.type;
+#else
+  const hipMemoryType type = attributes.memoryType;
+#endif
+  if (type == hipMemoryTypeDevice && attributes.isManaged == 0) return {.device = attributes.device};
+  return {.shared_with_host = pointer != nullptr && attributes.devicePointer == pointer};
+}
+
+DeviceState describe(int index) {
+  hipDeviceProp_t properties{};
+  gpu::throw_error(hipGetDeviceProperties(&properties, index), "describe a device");
+  const std::string target = properties.gcnArchName;  // As in "gfx90a:sramecc+:xnack-".
+  return {.backend = Backend::HIP,
+          .model = properties.name,
+          .architecture = target.substr(0, target.find(':')),
+          .memory_bytes = static_cast<int64_t>(properties.totalGlobalMem),
+          .limits = {.width = properties.warpSize,
+                     .threads = properties.maxThreadsPerBlock,
+                     .shared_bytes = static_cast<int>(properties.sharedMemPerBlock),
+                     .multiprocessors = properties.multiProcessorCount}};
+}
+
+}  // namespace batchlas::runtime

@@ -1,0 +1,217 @@
+// The driver of CUDA and of HIP, whose runtimes differ in little but their prefix.
+#include "runtime/driver_streams.hh"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "batchlas/errors.hh"
+#include "runtime/driver.hh"
+#include "runtime/text.hh"
+
+namespace batchlas::runtime {
+namespace {
+
+void check(GPU(Error_t) status, const char* action) {
+  if (!succeeded(status))
+    throw DeviceError(fmt::format("{} could not {}: {}", runtime_name, action, GPU(GetErrorString)(status)));
+}
+
+/// Until a GPU queue exists, CPU queues ask the runtime nothing, and so never start it.
+std::atomic<bool> runtime_started = false;
+
+/// Events cost more to create than to record, so a driver reuses them. Markers may die on any thread.
+class EventPool {
+ public:
+  EventPool() = default;
+  EventPool(const EventPool&) = delete;
+  EventPool& operator=(const EventPool&) = delete;
+  ~EventPool() {
+    for (const auto& events : idle_) {
+      for (GPU(Event_t) event : events) succeeded(GPU(EventDestroy)(event));
+    }
+  }
+
+  GPU(Event_t) take(bool timed) {
+    const std::scoped_lock lock(mutex_);
+    auto& events = idle_[timed ? 1 : 0];
+    GPU(Event_t) event = nullptr;
+    if (events.empty()) {
+      check(GPU(EventCreateWithFlags)(&event, timed ? GPU(EventDefault) : GPU(EventDisableTiming)), "create an event");
+    } else {
+      event = events.back();
+      events.pop_back();
+    }
+    return event;
+  }
+
+  void give_back(GPU(Event_t) event, bool timed) {
+    const std::scoped_lock lock(mutex_);
+    idle_[timed ? 1 : 0].push_back(event);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::array<std::vector<GPU(Event_t)>, 2> idle_;
+};
+
+class EventMarker final : public Marker {
+ public:
+  EventMarker(std::shared_ptr<EventPool> pool, bool timed)
+      : pool_(std::move(pool)), event_(pool_->take(timed)), timed_(timed) {}
+  EventMarker(const EventMarker&) = delete;
+  EventMarker& operator=(const EventMarker&) = delete;
+  ~EventMarker() override { pool_->give_back(event_, timed_); }
+
+  void wait() const override { check(GPU(EventSynchronize)(event_), "finish the queued work"); }
+
+  bool ready() const override {
+    const GPU(Error_t) status = GPU(EventQuery)(event_);
+    if (status != GPU(ErrorNotReady)) check(status, "query an event");
+    return succeeded(status);
+  }
+
+  double seconds_since(const Marker& start) const override {
+    float milliseconds = 0;
+    wait();
+    check(GPU(EventElapsedTime)(&milliseconds, dynamic_cast<const EventMarker&>(start).event_, event_), "time events");
+    return milliseconds * 1e-3;
+  }
+
+  GPU(Event_t) event() const { return event_; }
+
+ private:
+  std::shared_ptr<EventPool> pool_;
+  GPU(Event_t) event_;
+  bool timed_;
+};
+
+class StreamDriver final : public Driver {
+ public:
+  StreamDriver(int device, std::optional<void*> stream)
+      : device_(device), stream_(static_cast<GPU(Stream_t)>(stream.value_or(nullptr))), owns_stream_(!stream) {
+    const CurrentDevice current(*this);
+    if (owns_stream_) check(GPU(StreamCreate)(&stream_), "create a stream");
+    runtime_started = true;
+  }
+  StreamDriver(const StreamDriver&) = delete;
+  StreamDriver& operator=(const StreamDriver&) = delete;
+  ~StreamDriver() override {
+    if (owns_stream_) succeeded(GPU(StreamDestroy)(stream_));
+  }
+
+  int make_current() const override {
+    int previous = device_;
+    if (succeeded(GPU(GetDevice)(&previous))) succeeded(GPU(SetDevice)(device_));
+    return previous;
+  }
+
+  void restore_current(int index) const noexcept override {
+    if (index != device_) succeeded(GPU(SetDevice)(index));
+  }
+
+  void* native_handle() const override { return stream_; }
+
+  bool is_accessible(const void* pointer) const override {
+    const Home home = home_of(pointer);
+    return home.device ? *home.device == device_ : home.shared_with_host;
+  }
+
+  bool capturing() const override {
+    GPU(StreamCaptureStatus) status = GPU(StreamCaptureStatusNone);
+    check(GPU(StreamIsCapturing)(stream_, &status), "query the stream");
+    return status != GPU(StreamCaptureStatusNone);
+  }
+
+  void* allocate(std::size_t bytes, Allocation::Release release) override {
+    const CurrentDevice current(*this);
+    void* pointer = nullptr;
+    const GPU(Error_t) status = release == Allocation::Release::InStreamOrder
+                                    ? GPU(MallocAsync)(&pointer, bytes, stream_)
+                                    : GPU(Malloc)(&pointer, bytes);
+    if (status != GPU(ErrorMemoryAllocation)) check(status, "allocate memory");
+    return succeeded(status) ? pointer : nullptr;
+  }
+
+  void free(void* pointer, Allocation::Release release) noexcept override {
+    const CurrentDevice current(*this);
+    succeeded(release == Allocation::Release::InStreamOrder ? GPU(FreeAsync)(pointer, stream_) : GPU(Free)(pointer));
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    const CurrentDevice current(*this);
+    check(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDefault), stream_), "copy memory");
+  }
+
+  void zero(void* to, std::size_t bytes) override {
+    const CurrentDevice current(*this);
+    check(GPU(MemsetAsync)(to, 0, bytes, stream_), "clear memory");
+  }
+
+  void wait() override {
+    const CurrentDevice current(*this);
+    check(GPU(StreamSynchronize)(stream_), "finish the queued work");
+  }
+
+  void wait_for(const Marker& marker) override {
+    const CurrentDevice current(*this);
+    // Every other kind of marker has already happened.
+    if (const auto* other = dynamic_cast<const EventMarker*>(&marker)) {
+      check(GPU(StreamWaitEvent)(stream_, other->event(), 0), "wait for an event");
+    }
+  }
+
+  std::shared_ptr<Marker> record(bool timed) override {
+    const CurrentDevice current(*this);
+    auto marker = std::make_shared<EventMarker>(events_, timed);
+    check(GPU(EventRecord)(marker->event(), stream_), "record an event");
+    return marker;
+  }
+
+ private:
+  int device_;
+  GPU(Stream_t) stream_;
+  bool owns_stream_;
+  std::shared_ptr<EventPool> events_ = std::make_shared<EventPool>();
+};
+
+std::vector<const DeviceState*> discover() {
+  int count = 0;
+  if (!succeeded(GPU(GetDeviceCount)(&count))) return {};
+  std::vector<const DeviceState*> found;
+  for (int index = 0; index < count; ++index) {
+    auto* const device = new DeviceState(describe(index));
+    device->index = index;
+    device->name = fmt::format("{}:{}", to_string(device->backend), index);
+    found.push_back(device);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<const DeviceState*> gpu_backend::devices() {
+  static const auto& found = *new std::vector(discover());
+  return found;
+}
+
+const DeviceState* gpu_backend::find(std::string_view kind, std::string_view detail) {
+  if (kind != fold(runtime_name) && kind != "gpu") return nullptr;
+  const auto index = detail.empty() ? std::size_t{0} : parse_number<std::size_t>(detail);
+  const auto all = devices();
+  return index && *index < all.size() ? all[*index] : nullptr;
+}
+
+bool gpu_backend::is_device_only(const void* pointer) { return runtime_started && home_of(pointer).device; }
+
+std::unique_ptr<Driver> gpu_backend::make_driver(const DeviceState& device, std::optional<void*> stream) {
+  return std::make_unique<StreamDriver>(device.index, stream);
+}
+
+}  // namespace batchlas::runtime
+
+void batchlas::gpu::throw_error(int status, const char* action) {
+  runtime::check(static_cast<GPU(Error_t)>(status), action);
+}

@@ -1,0 +1,35 @@
+// What driver_streams.cc needs of CUDA or HIP. The rest is in driver_cuda.cc and driver_hip.cc.
+#pragma once
+
+#include "runtime/driver.hh"
+
+#ifdef __HIP_PLATFORM_AMD__
+#include <hip/hip_runtime_api.h>
+#define GPU(name) hip##name
+#else
+#include <cuda_runtime_api.h>
+#define GPU(name) cuda##name
+#endif
+
+namespace batchlas::runtime {
+
+/// "CUDA" or "HIP".
+extern const char* const runtime_name;
+
+/// Clears a failure from the thread's error state, where the caller's own checks would trip over it.
+inline bool succeeded(GPU(Error_t) status) noexcept {
+  if (status != GPU(Success)) static_cast<void>(GPU(GetLastError)());
+  return status == GPU(Success);
+}
+
+/// Where memory lies.
+struct Home {
+  std::optional<int> device{};    ///< Of memory that only this device can touch.
+  bool shared_with_host = false;  ///< Managed, or page-locked and mapped at the same address.
+};
+Home home_of(const void* pointer);
+
+/// All but the index and the name.
+DeviceState describe(int index);
+
+}  // namespace batchlas::runtime
