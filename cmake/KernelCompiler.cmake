@@ -18,19 +18,21 @@ else()
   find_program(BATCHLAS_KERNEL_COMPILER NAMES icpx acpp REQUIRED)
   set(BATCHLAS_SYCL_WIDTH 32 CACHE STRING "The sub-group size that SYCL kernels require: 32 or 64")
   option(BATCHLAS_SYCL_NARROW "Require sub-groups of 16 in the kernels that allow it" OFF)
-  option(BATCHLAS_SYCL_ROLLED "Unroll no loops, for a CPU device" OFF)
   if(NOT BATCHLAS_SYCL_WIDTH MATCHES "^(32|64)$")
     message(FATAL_ERROR "BATCHLAS_SYCL_WIDTH is '${BATCHLAS_SYCL_WIDTH}'; it must be 32 or 64")
   endif()
   list(APPEND kernel_flags -DBATCHLAS_SYCL_WIDTH=${BATCHLAS_SYCL_WIDTH})
-  foreach(choice IN ITEMS BATCHLAS_SYCL_NARROW BATCHLAS_SYCL_ROLLED)
-    if(${choice})
-      list(APPEND kernel_flags -D${choice})
-    endif()
-  endforeach()
+  if(BATCHLAS_SYCL_NARROW)
+    list(APPEND kernel_flags -DBATCHLAS_SYCL_NARROW)
+  endif()
   if(BATCHLAS_KERNEL_COMPILER MATCHES "acpp$")
     set(runtime acpp-rt)
   else()
+    cmake_path(REPLACE_FILENAME BATCHLAS_KERNEL_COMPILER sycl-ls OUTPUT_VARIABLE lister)
+    execute_process(COMMAND ${lister} OUTPUT_VARIABLE devices ERROR_QUIET)
+    if(devices MATCHES ":cpu" AND NOT devices MATCHES ":gpu")
+      set(has_only_a_cpu ON)
+    endif()
     # DPC++ defaults to fast floating point. Its device code is linked apart, and compiled a kernel at a time on first use.
     set(sycl_flags -fsycl -fp-model=precise -fsycl-device-code-split=per_kernel)
     if(BATCHLAS_KERNEL_COMPILER MATCHES "icpx$")
@@ -41,6 +43,12 @@ else()
     list(APPEND kernel_flags ${sycl_flags} -Xarch_host -O1)
     set(links_device_code ON)
     set(runtime sycl)
+  endif()
+  option(BATCHLAS_SYCL_CPU "Build for SYCL's CPU device, as a test, instead of for GPUs" ${has_only_a_cpu})
+  if(BATCHLAS_SYCL_CPU)
+    # DPC++'s CPU device takes minutes to optimise a kernel, and may then ignore the required sub-group size.
+    list(APPEND kernel_flags -O0 -DBATCHLAS_SYCL_CPU)
+    message(STATUS "BatchLAS: unoptimised SYCL kernels for the CPU device; set BATCHLAS_SYCL_CPU=OFF for GPUs")
   endif()
 endif()
 
@@ -61,6 +69,8 @@ function(batchlas_compile_kernels target)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${object})
     set(objects ${object}.o)
     set(link)
+    string(MD5 number ${name})
+    string(SUBSTRING ${number} 0 12 number)
     if(links_device_code)
       list(APPEND objects ${object}.device.o)
       set(link COMMAND ${BATCHLAS_KERNEL_COMPILER} ${sycl_flags} ${further_flags} -fPIC -fsycl-link ${object}.o
@@ -69,7 +79,7 @@ function(batchlas_compile_kernels target)
     add_custom_command(
       OUTPUT ${objects}
       COMMAND ${BATCHLAS_KERNEL_COMPILER} ${kernel_flags} ${further_flags} "-I$<JOIN:${includes},;-I>"
-              -MD -MF ${object}.d -c ${source} -o ${object}.o
+              -DBATCHLAS_SYCL_FILE=0x${number} -MD -MF ${object}.d -c ${source} -o ${object}.o
       ${link}
       DEPENDS ${source}
       DEPFILE ${object}.d

@@ -193,17 +193,22 @@ std::string architecture_of(const sycl::device& device) {
   return name;
 }
 
-/// The devices that can run the kernels as they were compiled, GPUs first.
+#ifdef BATCHLAS_SYCL_CPU
+constexpr bool for_cpus = true;
+#else
+constexpr bool for_cpus = false;
+#endif
+
+/// The devices that can run the kernels as they were compiled.
 std::vector<const DeviceState*> discover() {
 #ifdef BATCHLAS_SYCL_NARROW
   constexpr bool narrow = true;
 #else
   constexpr bool narrow = false;
 #endif
-  std::vector<sycl::device> all = sycl::device::get_devices();
-  std::ranges::stable_partition(all, [](const sycl::device& device) { return device.is_gpu(); });
+  const auto kind = for_cpus ? sycl::info::device_type::cpu : sycl::info::device_type::gpu;
   std::vector<const DeviceState*> found;
-  for (const sycl::device& device : all) {
+  for (const sycl::device& device : sycl::device::get_devices(kind)) {
     if (!device.has(sycl::aspect::usm_device_allocations) || !has_width(device, BATCHLAS_SYCL_WIDTH)) continue;
     if (narrow && !has_width(device, gpu::narrow_width)) continue;
     const auto at_most = [](std::size_t limit, std::size_t most) { return static_cast<int>(std::min(limit, most)); };
@@ -221,7 +226,7 @@ std::vector<const DeviceState*> discover() {
                                    .architecture = architecture_of(device),
                                    .memory_bytes = static_cast<int64_t>(device.get_info<info::global_mem_size>()),
                                    .limits = limits,
-                                   .stand_in = !device.is_gpu()},
+                                   .stand_in = for_cpus},
                                   device});
   }
   return found;
@@ -244,7 +249,7 @@ sycl::queue make_queue(const SyclState& state) {
 
 namespace gpu_backend {
 
-std::string description() { return fmt::format("SYCL {}", SYCL_LANGUAGE_VERSION); }
+std::string description() { return fmt::format("SYCL {}, for {}", SYCL_LANGUAGE_VERSION, for_cpus ? "CPUs" : "GPUs"); }
 
 std::vector<const DeviceState*> devices() {
   static const auto& found = *new std::vector(checked("list its devices", discover));
@@ -255,7 +260,7 @@ const DeviceState* find(std::string_view kind, std::string_view detail) {
   if (kind != "sycl" && kind != "gpu") return nullptr;
   const auto index = detail.empty() ? std::size_t{0} : parse_number<std::size_t>(detail);
   const auto all = devices();
-  return index && *index < all.size() && (kind == "sycl" || !all[*index]->stand_in) ? all[*index] : nullptr;
+  return index && *index < all.size() && (kind == "sycl" || !for_cpus) ? all[*index] : nullptr;
 }
 
 bool is_device_only(const void* pointer) {

@@ -17,8 +17,8 @@
 #define BATCHLAS_DEVICE BATCHLAS_INLINE
 #endif
 
-// Unrolling keeps a thread's arrays in registers. A CPU that stands in for a GPU only compiles longer for it.
-#if defined(__CUDACC__) || defined(__HIP__) || (defined(BATCHLAS_SYCL) && !defined(BATCHLAS_SYCL_ROLLED))
+// Unrolling keeps a thread's arrays in registers. The emulator would only compile longer for it.
+#if defined(__CUDACC__) || defined(__HIP__) || defined(BATCHLAS_SYCL)
 #define BATCHLAS_UNROLL _Pragma("unroll")
 #define BATCHLAS_PRAGMA(text) _Pragma(#text)
 #define BATCHLAS_UNROLL_BY(count) BATCHLAS_PRAGMA(unroll(count))

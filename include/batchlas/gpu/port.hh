@@ -182,6 +182,7 @@ class Block {
 /// Queues `kernel` on a grid of blocks, unless the device cannot run it or the stream only probes.
 template <class Kernel>
 Refusal launch(const Stream& stream, const Grid& grid, const Kernel& kernel) {
+  if constexpr (requires { Kernel::widest_team; }) static_assert(Kernel::widest_team <= 32);
   if (grid.threads > stream.limits.threads || grid.threads > Kernel::max_threads) return "a block has too many threads";
   if (grid.shared_bytes > stream.limits.shared_bytes) return "a block needs more shared memory than the device has";
   if (!stream.probe && grid.blocks > 0) native::launch<Block>(stream, grid, kernel);

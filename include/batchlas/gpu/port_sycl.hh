@@ -11,6 +11,12 @@
 #define BATCHLAS_SYCL_WIDTH 32
 #endif
 
+/// A number for the source file. DPC++ finds a kernel by its name, and so confuses two files' kernels that are named
+/// alike in unnamed namespaces.
+#ifndef BATCHLAS_SYCL_FILE
+#define BATCHLAS_SYCL_FILE 0
+#endif
+
 namespace batchlas::gpu::native {
 
 using LaneMask = uint64_t;
@@ -48,7 +54,7 @@ struct alignas(16) LocalBytes {
   unsigned char bytes[16];
 };
 
-template <class Block, class Kernel>
+template <class Block, class Kernel, uint64_t File = BATCHLAS_SYCL_FILE>
 struct Entry {
 #ifdef BATCHLAS_SYCL_NARROW
   static constexpr int width = allows_narrow<Kernel> ? narrow_width : BATCHLAS_SYCL_WIDTH;
