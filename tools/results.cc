@@ -111,9 +111,9 @@ std::string csv_rows(const CellResult& cell, const std::string& device) {
           {problem.op().name, to_string(problem.dtype), std::to_string(problem.n), std::to_string(problem.batch),
            csv_text(route.name), csv_number(route.ns), csv_text(peer.name), csv_number(peer.ns),
            csv_number(route.passed() ? peer.ns / route.ns : 0), csv_number(cell.roof_share(route)),
-           route.residual ? fmt::format("{:.3g}", *route.residual) : "", &route == &cell.chosen() ? "1" : "0",
-           peer.batch > 0 ? std::to_string(peer.batch) : "", csv_text(problem.settings()), csv_text(device),
-           csv_text(route.passed() ? peer_failure : route.failure)},
+           route.residual ? fmt::format("{:.3g}", route.residual.value_or(0)) : "",
+           &route == &cell.chosen() ? "1" : "0", peer.batch > 0 ? std::to_string(peer.batch) : "",
+           csv_text(problem.settings()), csv_text(device), csv_text(route.passed() ? peer_failure : route.failure)},
           ",");
       text += '\n';
     }

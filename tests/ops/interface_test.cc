@@ -77,12 +77,14 @@ TEST_P(Interface, RejectsOptionsThatMeanNothing) {
   const VectorView<double> w(b.data(), 1);
   const auto rejects = [](const char* text) { return ThrowsMessage<std::invalid_argument>(HasSubstr(text)); };
   EXPECT_THAT([&] { gemm(queue(), a, a, b, {.alpha = std::complex(0.0, 1.0)}); }, rejects("gemm: alpha"));
+  // NOLINTBEGIN(bugprone-invalid-enum-default-initialization)
   EXPECT_THAT([&] { gemm(queue(), a, a, b, {.transB = Transpose{}}); }, rejects("gemm: transB"));
   EXPECT_THAT([&] { potrf(queue(), a, {.uplo = Uplo{}}); }, rejects("potrf: uplo"));
   EXPECT_THAT([&] { posv(queue(), a, b, {.uplo = Uplo{}}); }, rejects("posv: uplo"));
   EXPECT_THAT([&] { gesv(queue(), a, b, {}, {.trans = Transpose{}}); }, rejects("gesv: trans"));
   EXPECT_THAT([&] { getrf(queue(), a, {}); }, rejects("getrf: pivots"));
   EXPECT_THAT([&] { syev(queue(), a, w, {.jobz = Job{}}); }, rejects("syev: jobz"));
+  // NOLINTEND(bugprone-invalid-enum-default-initialization)
   EXPECT_THAT([&] { potrf(queue(), matrix(1, {1, 2})); }, rejects("potrf: A is 1x2"));
   EXPECT_THAT(contents(b), ElementsAre(2));
 }

@@ -118,6 +118,7 @@ Output ToolTest::program(const std::string& arguments, const std::string& before
   const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("batchlas");
   const std::string command =
       fmt::format("cd '{}' && {} '{}' {} >output 2>&1", folder.string(), before, path.string(), arguments);
+  // NOLINTNEXTLINE(bugprone-command-processor)
   const int status = std::system(command.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("output")};
 }

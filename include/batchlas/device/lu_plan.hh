@@ -95,7 +95,7 @@ template <class... Shapes, class Launch>
 Refusal launch_first_fit(int64_t rows, int lanes, const Launch& launch) {
   Refusal result = "the team has too few lanes for the rows";
   const auto tried = [&]<class Shape>(Shape shape) {
-    if (Shape::Group::size() != lanes || rows > Shape::height) return false;
+    if (gpu::widest_team_of<typename Shape::Group> != lanes || rows > Shape::height) return false;
     result = launch(shape, lanes);
     return true;
   };

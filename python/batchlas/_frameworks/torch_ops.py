@@ -88,7 +88,7 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(context: Any, *cotangents: Array) -> tuple[Array, ...]:
         if all(g is None for g in cotangents):
-            return (None,) * (1 + context.count)
+            return (None,) * int(1 + context.count)
         saved, job = context.saved_tensors, _parse(context.description)
         _derivatives.require_rule(job)
         inputs, outputs = saved[: context.count], saved[context.count :]

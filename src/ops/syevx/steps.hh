@@ -52,9 +52,9 @@ BATCHLAS_DEVICE void keep_pairs(const Crew& crew, int64_t item, const Syevx& cal
   for (int64_t k = crew.lane(); k < call.w.rows; k += crew.size())
     passes::put(call.w, {place(k), 0, item},
                 k < window.count ? static_cast<R>(sign) * values.item<R>(item)[window.first + k] : nan);
+  // With `all_diagonals` for the band, LLVM 15's back end for AMD never finishes this.
   passes::each_entry(
-      crew, call.vectors.rows, call.vectors.cols, passes::all_diagonals, passes::all_diagonals,
-      [&](int64_t row, int64_t k) {
+      crew, call.vectors.rows, call.vectors.cols, call.vectors.cols, call.vectors.rows, [&](int64_t row, int64_t k) {
         passes::put(call.vectors, {row, place(k), item},
                     k < window.count ? passes::get<T>(vectors, {row, window.first + k, item}) : gpu::make<T>(nan, nan));
       });
