@@ -13,7 +13,9 @@ endif()
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)
-if(MPI_FOUND AND NOT CMAKE_CROSSCOMPILING)
+if(BATCHLAS_SANITIZE OR CMAKE_CROSSCOMPILING)
+  message(STATUS "BatchLAS: no MPI example in a sanitized or cross build")  # Open MPI leaks, and is the host's.
+elseif(MPI_FOUND)
   add_executable(mpi_chains mpi_chains.cc)
   target_link_libraries(mpi_chains PRIVATE BatchLAS::batchlas MPI::MPI_CXX)
   # Open MPI must be told that root may run it, and on more ranks than cores. With two items, a rank has none.
