@@ -14,7 +14,7 @@ import pytest
 
 import batchlas
 from batchlas import _steps, benchmark, linalg
-from batchlas._frameworks import NUMPY, Job
+from batchlas._frameworks import Job
 from support import assert_close, assert_eigenpairs, invertible, positive, random
 
 
@@ -145,7 +145,7 @@ def test_calls_keep_no_reference_to_their_arrays():
 def test_host_arrays_go_through_the_librarys_own_memory():
     a, b = invertible((2, 1), 4)[..., ::-1], random((3, 4, 2))
     job = Job(_steps.solve_general, (), (2, 3), (((4, 2), a.dtype), _steps.INFO))
-    x, info = NUMPY.run_through("cpu", job, (a, b))
+    x, info = batchlas._streaming.run_through("cpu", job, (a, b))
     assert_close(x, np.linalg.solve(a, b))
     assert info.tolist() == [[0] * 3] * 2
 

@@ -55,7 +55,10 @@ def test_a_failed_item_has_its_index_in_the_whole_stack(device):
     assert caught.value.indices.tolist() == [[77]]
 
 
-def test_an_interrupt_ends_it_and_leaves_the_device_usable(device):
+def test_an_interrupt_ends_it_and_leaves_the_device_usable(device, request):
+    # A background job starts with the signal ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     a, threads, reports = positive((20_000,), 2), threading.active_count(), []
 
     def interrupt(done, total):
