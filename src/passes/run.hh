@@ -8,13 +8,20 @@
 
 namespace batchlas::passes {
 
+/// On a CPU, the exchanges of an item are simply made in turn.
+void trace_in_turn(const TracePivots& pass, int64_t item);
+
 template <class T, class Pass>
 void run_strips(const void* closure, int64_t begin, int64_t end, void* /*scratch*/) {
   const Pass pass = *static_cast<const Pass*>(closure);
   const AnyMatrix extent = pass.extent();
   Place at{0, begin % strips(extent) * strip, begin / strips(extent)};
   for (int64_t step = begin; step < end; ++step) {
-    for (at.row = 0; at.row < extent.rows; ++at.row) pass.template run<T>(at);
+    if constexpr (std::is_same_v<Pass, TracePivots>) {
+      trace_in_turn(pass, at.item);
+    } else {
+      for (at.row = 0; at.row < extent.rows; ++at.row) pass.template run<T>(at);
+    }
     at.col += strip;
     if (at.col >= extent.cols) at = {0, 0, at.item + 1};
   }

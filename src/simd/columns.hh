@@ -13,45 +13,66 @@ class Columns {
   using R = RealOf<P>;
   static constexpr int width = width_of<P>;
 
-  /// Calls `body(item, columns)` with each item of `a`, which takes about `passes` over its entries.
+  /// Calls `body(item, columns, ahead)` with each item of `a`, which takes about `passes` over its entries and reports
+  /// each of its columns to `ahead`. Of a lower triangle, only the runs that meet it are loaded.
   template <class Body>
-  static void for_each(const AnyMatrix& a, int64_t passes, const Body& body) {
+  static void for_each(const AnyMatrix& a, const AnyMatrix& out, Part part, int64_t passes, const Body& body) {
     const int64_t packs = (runs_of(a.rows) | 1) * a.cols;
-    for_each_range({a.batch, packs * (passes + 8) * parts<P> * parts<P>, packs * sizeof(P)},
-                   [&](int64_t begin, int64_t end, void* scratch) {
-                     for (int64_t item = begin; item < end; ++item)
-                       body(item, Columns(a.active(item), static_cast<P*>(scratch)));
-                   });
+    const Loop loop{a.batch, packs * (passes + 8) * parts<P> * parts<P>, packs * sizeof(P)};
+    for_each_range(loop, [&](int64_t begin, int64_t end, void* scratch) {
+      Lookahead ahead(1, a.cols);
+      if (!a.ragged()) ahead.add(a).add(out);
+      for (int64_t item = begin; item < end; ++item) {
+        ahead.start(item);
+        body(item, Columns(a.active(item), part, static_cast<P*>(scratch)), ahead);
+      }
+    });
   }
 
-  int rows() const { return rows_; }
-  int cols() const { return cols_; }
-  int runs() const { return runs_of(rows_); }
-  P& operator()(int run, int col) const { return packs_(run, col); }
+  BATCHLAS_INLINE int rows() const { return rows_; }
+  BATCHLAS_INLINE int cols() const { return cols_; }
+  BATCHLAS_INLINE int runs() const { return runs_of(rows_); }
+  BATCHLAS_INLINE P& operator()(int run, int col) const { return packs_(run, col); }
+  BATCHLAS_INLINE Tile<P> from(int run, int col) const { return {&packs_(run, col), 1, packs_.ld}; }
 
-  T get(int row, int col) const { return in_lane(packs_(row / width, col), row % width); }
-  void set(int row, int col, T value) const {
-    P& pack = packs_(row / width, col);
-    part_of(pack, parts<P> - 1).lanes[row % width] = imag(value);
-    part_of(pack, 0).lanes[row % width] = real(value);
+  /// Where the real part of an entry lies. The imaginary part is `width` further.
+  BATCHLAS_INLINE ElementOf<P>* place(unsigned row, int col) const {
+    return reinterpret_cast<ElementOf<P>*>(&packs_(0, col)) + row + (parts<P> - 1) * (row / width * width);
+  }
+  /// From a place to that in the next column.
+  BATCHLAS_INLINE int64_t column_step() const { return packs_.ld * width * parts<P>; }
+  BATCHLAS_INLINE static T at(const ElementOf<P>* place) { return make<T>(place[0], place[(parts<P> - 1) * width]); }
+
+  BATCHLAS_INLINE T get(int row, int col) const { return at(place(row, col)); }
+  BATCHLAS_INLINE void set(int row, int col, T value) const {
+    place(row, col)[(parts<P> - 1) * width] = imag(value);
+    place(row, col)[0] = real(value);
   }
 
   /// The lanes of a run whose rows come after `row`.
-  static MaskOf<P> below(int run, int row) {
+  BATCHLAS_INLINE static MaskOf<P> below(int run, int row) {
     R numbers{};
     for (int lane = 0; lane < width; ++lane) numbers.lanes[lane] = static_cast<ElementOf<P>>(lane);
     return numbers > R(row - run * width);
   }
 
   /// Writes the columns, or their lower triangle, to one item.
-  void store(const AnyMatrix& to, Part part = Part::Whole) const {
-    for (int j = 0; j < cols_; ++j) {
+  [[gnu::noinline, gnu::flatten]] void store(const AnyMatrix& to, Part part = Part::Whole) const {
+    const Columns a = *this;
+    const auto store_rows = [&](int j, int begin, int end) {
+      for (int i = begin; i < end; ++i) gpu::store(to.item<T>(0) + i * to.inc + j * to.ld, a.get(i, j));
+    };
+    const int whole = to.inc == 1 || to.ld == 1 ? a.rows_ / width : 0;
+    const int lag = part == Part::Lower ? 0 : a.cols_;
+    for (int run = 0; to.inc != 1 && run < whole; ++run)
+      a.template move_rows<Direction::Store>(to, run, min(run * width + 1 + lag, a.cols_));
+    for (int j = 0; j < a.cols_; ++j) {
+      const int top = max(j - lag, 0);
+      const int first = min((top + width - 1) / width, whole);
+      store_rows(j, top, first * width);
       T* const column = to.item<T>(0) + j * to.ld;
-      for (int i = part == Part::Lower ? j : 0; i < rows_;) {
-        const bool whole = !is_complex_v<P> && to.inc == 1 && i % width == 0 && i + width <= rows_;
-        whole ? write(column + i, real(packs_(i / width, j)).lanes) : gpu::store(column + i * to.inc, get(i, j));
-        i += whole ? width : 1;
-      }
+      for (int run = first; to.inc == 1 && run < whole; ++run) store_run(column + run * width, a(run, j));
+      store_rows(j, max(whole * width, top), a.rows_);
     }
   }
 
@@ -62,16 +83,35 @@ class Columns {
   }
 
  private:
-  static int runs_of(int64_t rows) { return static_cast<int>((rows + width - 1) / width); }
+  BATCHLAS_INLINE static int runs_of(int64_t rows) { return static_cast<int>((rows + width - 1) / width); }
 
-  Columns(const AnyMatrix& item, P* scratch)
+  /// An odd count of packs in a column spreads a row over the sets of the cache.
+  BATCHLAS_INLINE Columns(const AnyMatrix& item, Part part, P* scratch)
       : packs_{scratch, 1, runs_of(item.rows) | 1},
         rows_(static_cast<int>(item.rows)),
         cols_(static_cast<int>(item.cols)) {
-    for (int j = 0; j < cols_; ++j) {
-      for (int run = 0; run < runs(); ++run)
-        packs_(run, j) =
-            load_run<P>(item.item<T>(0) + run * width * item.inc + j * item.ld, item.inc, rows_ - run * width);
+    load(item, part);
+  }
+
+  /// Moves the first columns of a whole run of a row-major item, by transposing in registers.
+  template <Direction Way>
+  BATCHLAS_INLINE void move_rows(const AnyMatrix& item, int run, int count) const {
+    auto* const data = reinterpret_cast<ElementOf<P>*>(item.item<T>(0) + run * width * item.inc);
+    move_run<Way>(data, LaneOffsets<P>(width, item.inc), &packs_(run, 0), packs_.ld, count);
+  }
+
+  [[gnu::noinline, gnu::flatten]] void load(const AnyMatrix& item, Part part) const {
+    const Columns a = *this;
+    const int whole = item.inc == 1 || item.ld == 1 ? a.rows_ / width : 0;
+    for (int run = 0; item.inc != 1 && run < whole; ++run)
+      a.template move_rows<Direction::Load>(item, run, part == Part::Lower ? (run + 1) * width : a.cols_);
+    for (int j = 0; j < a.cols_; ++j) {
+      const T* const column = item.item<T>(0) + j * item.ld;
+      const int first = part == Part::Lower ? j / width : 0;
+      for (int run = first; item.inc == 1 && run < whole; ++run)
+        a(run, j) = load_run<P>(column + run * width, 1, width);
+      for (int run = max(whole, first); run < a.runs(); ++run)
+        a(run, j) = load_run<P>(column + run * width * item.inc, item.inc, a.rows_ - run * width);
     }
   }
 

@@ -24,8 +24,12 @@ BATCHLAS_INLINE P in_every_lane(ScalarOf<P> value) {
 }
 
 template <class P>
-BATCHLAS_INLINE ScalarOf<P> in_lane(P pack, int lane) {
-  return make<ScalarOf<P>>(real(pack).lanes[lane], imag(pack).lanes[lane]);
+BATCHLAS_INLINE ScalarOf<P> in_lane(const P& pack, unsigned lane) {
+  if constexpr (is_complex_v<P>) {
+    return {pack.re.lanes[lane], pack.im.lanes[lane]};
+  } else {
+    return pack.lanes[lane];
+  }
 }
 
 template <int Part>
@@ -56,6 +60,23 @@ BATCHLAS_INLINE P load_run(const ScalarOf<P>* from, int64_t inc, int64_t count) 
     im[lane] = imag(value);
   }
   return make<P>(re, im);
+}
+
+template <int First, int Width>
+struct InTurn {
+  static consteval int source(int i) { return First + i / 2 + i % 2 * Width; }
+};
+
+/// Writes a whole pack as consecutive entries.
+template <class P>
+BATCHLAS_INLINE void store_run(ScalarOf<P>* to, P run) {
+  if constexpr (is_complex_v<P>) {
+    constexpr int width = width_of<P>;
+    write(to, shuffle<InTurn<0, width>>(run.re.lanes, run.im.lanes));
+    write(to + width / 2, shuffle<InTurn<width / 2, width>>(run.re.lanes, run.im.lanes));
+  } else {
+    write(to, run.lanes);
+  }
 }
 
 /// Moves a group of vectors, which may be neighbours in memory, to or from a column of packs.

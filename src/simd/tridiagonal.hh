@@ -56,6 +56,9 @@ BATCHLAS_INLINE void subtract_rank_two(Tile<P> a, int n, int j, const P* v, cons
   for (int i = j + Cols; i < n; ++i) update(i, Cols);
 }
 
+/// The largest order that is reduced.
+inline constexpr int max_reduced_order = 128;
+
 /// The columns that are reflected together.
 template <class P>
 inline constexpr int reflected_together = is_complex_v<P> ? 2 : 4;
@@ -65,7 +68,7 @@ inline constexpr int reflected_together = is_complex_v<P> ? 2 : 4;
 template <class P>
 BATCHLAS_INLINE void tridiagonalize(Tile<P> a, int n, RealOf<P>* d, RealOf<P>* e, P* tau) {
   using R = RealOf<P>;
-  P w[max_order];
+  P w[max_reduced_order];
   for (int k = 0; k < n - 1; ++k) {
     P* v = &a(0, k);
     R tail{};

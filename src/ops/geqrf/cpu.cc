@@ -91,17 +91,20 @@ ScalarOf<P> step(const Columns<P>& a, int k) {
 
 template <class P>
 void by_columns(const ops::Geqrf& call) {
-  Columns<P>::for_each(call.a, call.tau.rows, [&](int64_t item, const Columns<P>& a) {
-    ElementOf<P> units[ops::most_qr_columns];
-    for (int j = 0; j < a.cols(); ++j) units[j] = normalise(a, j);
-    for (int k = 0; k < min(a.rows(), a.cols()); ++k)
-      gpu::store(gpu::address<ScalarOf<P>>(call.tau, {k, 0, item}), step(a, k));
-    for (int j = 0; j < a.cols(); ++j) {
-      for (int run = 0; run < min(j / a.width + 1, a.runs()); ++run)
-        a(run, j) = choose(a.below(run, j), a(run, j), a(run, j) * RealOf<P>(units[j]));
-    }
-    a.store(call.out.active(item));
-  });
+  Columns<P>::for_each(call.a, call.out, Part::Whole, call.tau.rows,
+                       [&](int64_t item, const Columns<P>& a, Lookahead& ahead) {
+                         ElementOf<P> units[ops::most_qr_columns];
+                         for (int j = 0; j < a.cols(); ++j) units[j] = normalise(a, j);
+                         for (int k = 0; k < min(a.rows(), a.cols()); ++k) {
+                           gpu::store(gpu::address<ScalarOf<P>>(call.tau, {k, 0, item}), step(a, k));
+                           ahead.advance(1);
+                         }
+                         for (int j = 0; j < a.cols(); ++j) {
+                           for (int run = 0; run < min(j / a.width + 1, a.runs()); ++run)
+                             a(run, j) = choose(a.below(run, j), a(run, j), a(run, j) * RealOf<P>(units[j]));
+                         }
+                         a.store(call.out.active(item));
+                       });
 }
 
 }  // namespace
@@ -111,8 +114,8 @@ template <>
 void batchlas::ops::geqrf_lanes<batchlas::simd::Isa::BATCHLAS_ISA>(const Geqrf& call, const select::Knobs&) {
   using namespace simd::BATCHLAS_ISA;
   const int64_t square = call.a.rows == call.a.cols ? call.a.rows : any_order;
-  with_pack_and_order<(largest_fixed_order < 4 ? largest_fixed_order : 4)>(
-      call.dtype(), square, [&]<class P>(P, auto order) { by_lanes<P>(call, order); });
+  with_pack_and_order<largest_fixed_order>(call.dtype(), square,
+                                           [&]<class P>(P, auto order) { by_lanes<P>(call, order); });
 }
 
 template <>

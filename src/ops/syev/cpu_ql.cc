@@ -15,9 +15,9 @@ void decompose(const ops::Syev& call) {
   for_each_group<P>(call.a.batch, cycles, Tile<P>::size(n, n), Lookahead(0, 0), [&](Group group, P* scratch) {
     const auto tile = Tile<P>::column_major(scratch, n);
     const Eigenproblem<P, any_order> problem(call, group, tile, R(1));
-    R d[max_order];
-    R e[max_order];
-    P tau[max_order];
+    R d[max_reduced_order];
+    R e[max_reduced_order];
+    P tau[max_reduced_order];
     tridiagonalize(tile, n, d, e, tau);
     if (rows > 0) form_reduction(tile, n, tau);
     problem.finish(d, tile, ql_iteration(d, e, n, tile, rows));

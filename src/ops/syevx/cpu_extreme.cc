@@ -16,15 +16,15 @@ void find_pair(const ops::Syevx& call) {
   for_each_group<P>(call.w.batch, n * n * (20 + n), Tile<P>::size(n, n), Lookahead(0, 0), [&](Group group, P* scratch) {
     const auto tile = Tile<P>::column_major(scratch, n);
     const Eigenproblem<P, any_order> problem(whole, group, tile, R(call.largest ? -1 : 1));
-    R d[max_order];
-    R e[max_order];
-    P tau[max_order];
+    R d[max_reduced_order];
+    R e[max_reduced_order];
+    P tau[max_reduced_order];
     tridiagonalize(tile, n, d, e, tau);
     const auto entry_of = [](R* entries) { return [=](int i) -> R& { return entries[i]; }; };
     const LowestPair<R> pair(ElementOf<P>{}, n, entry_of(d), entry_of(e));
-    P vector[max_order];
+    P vector[max_reduced_order];
     if (call.vectors.given()) {
-      R z[max_order];
+      R z[max_reduced_order];
       const R inverse = pair.vector(entry_of(d), entry_of(e), entry_of(z));
       for (int i = 0; i < n; ++i) vector[i] = make<P>(z[i] * inverse);
       for (int k = n - 2; k >= 0; --k)
