@@ -4,7 +4,6 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/BatchLAS)
-set_target_properties(batchlas PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS batchlas EXPORT BatchLAS INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ ${generated}/include/ TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)

@@ -1,24 +1,37 @@
-# The library target, and batchlas_op(), which adds an op's folder to it.
+# The library's targets, and batchlas_op(), which adds an op's folder to them.
 
 find_package(fmt REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
 
-add_library(batchlas SHARED)
-add_library(BatchLAS::batchlas ALIAS batchlas)
-set_target_properties(batchlas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_compile_features(batchlas PUBLIC cxx_std_20)
-target_include_directories(batchlas
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${generated}/include>
-  PRIVATE src)
-target_link_libraries(batchlas PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
-target_link_options(batchlas PRIVATE LINKER:--exclude-libs,ALL)
+# All of the code, compiled once.
+add_library(batchlas_archive STATIC)
+set(public_includes ${PROJECT_SOURCE_DIR}/include ${generated}/include)
+target_include_directories(batchlas_archive PRIVATE src ${public_includes})
+target_link_libraries(batchlas_archive PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
 
-# For the tools, the tests and the bindings, which see the library's inside.
-add_library(batchlas_internal INTERFACE)
+# It is linked twice. `batchlas` exports the public interface alone. `batchlas_internal` exports everything, for the
+# program, the tests and the bindings, and promises nothing from one version to the next.
+file(CONFIGURE OUTPUT ${generated}/empty.cc CONTENT "// CMake wants a source in each library.\n")
+foreach(library IN ITEMS batchlas batchlas_internal)
+  add_library(${library} SHARED ${generated}/empty.cc)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${public_includes}>")
+  target_link_libraries(${library} PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,batchlas_archive>)
+  target_link_options(${library} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,libcudart_static.a)
+  set_target_properties(${library} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endforeach()
+
+add_library(BatchLAS::batchlas ALIAS batchlas)
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+set_target_properties(batchlas PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                          LINK_DEPENDS ${exports})
+target_link_options(batchlas PRIVATE LINKER:--version-script,${exports})
+
+set_target_properties(batchlas_internal PROPERTIES OUTPUT_NAME batchlas_internal-${PROJECT_VERSION})
 target_include_directories(batchlas_internal INTERFACE src)
-target_link_libraries(batchlas_internal INTERFACE batchlas fmt::fmt)
+target_link_libraries(batchlas_internal INTERFACE fmt::fmt)
 
 file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.cc src/select/*.cc src/simd/*.cc src/verify/*.cc src/matrix/*.cc
      src/linalg/*.cc src/passes/run.cc)
@@ -27,13 +40,13 @@ file(GLOB driver CONFIGURE_DEPENDS src/runtime/driver_${BATCHLAS_GPU_BACKEND}*.c
 if(BATCHLAS_GPU_BACKEND MATCHES "cuda|hip")
   list(APPEND driver src/runtime/driver_streams.cc)
 endif()
-target_sources(batchlas PRIVATE ${sources})
+target_sources(batchlas_archive PRIVATE ${sources})
 if(BATCHLAS_GPU_BACKEND STREQUAL sycl)
-  batchlas_gpu_kernels(batchlas ${driver})
+  batchlas_gpu_kernels(batchlas_archive ${driver})
 else()
-  target_sources(batchlas PRIVATE ${driver})
+  target_sources(batchlas_archive PRIVATE ${driver})
 endif()
-batchlas_gpu_kernels(batchlas src/passes/gpu.cc)
+batchlas_gpu_kernels(batchlas_archive src/passes/gpu.cc)
 if(BATCHLAS_GPU_BACKEND STREQUAL cuda)
   set_source_files_properties(${driver} PROPERTIES INCLUDE_DIRECTORIES "${CUDAToolkit_INCLUDE_DIRS}")
 elseif(BATCHLAS_GPU_BACKEND STREQUAL hip)
@@ -42,7 +55,7 @@ elseif(BATCHLAS_GPU_BACKEND STREQUAL hip)
   set_source_files_properties(${driver} PROPERTIES INCLUDE_DIRECTORIES "${hip_includes}"
                               COMPILE_DEFINITIONS __HIP_PLATFORM_AMD__)
 elseif(BATCHLAS_GPU_BACKEND STREQUAL emulator)
-  target_link_libraries(batchlas PRIVATE $<TARGET_FILE:Boost::context>)
+  target_link_libraries(batchlas_archive PRIVATE $<TARGET_FILE:Boost::context>)
 endif()
 
 # CPU kernels are compiled once for each instruction set in simd/cpu.hh.
@@ -58,7 +71,7 @@ foreach(isa IN LISTS isas)
   target_compile_definitions(batchlas_cpu_${isa} PRIVATE BATCHLAS_ISA=${isa})
   target_compile_options(batchlas_cpu_${isa} PRIVATE $<$<CONFIG:Release>:-O3> ${flags_${isa}})
   target_link_libraries(batchlas_cpu_${isa} PRIVATE OpenMP::OpenMP_CXX)
-  target_sources(batchlas PRIVATE $<TARGET_OBJECTS:batchlas_cpu_${isa}>)
+  target_sources(batchlas_archive PRIVATE $<TARGET_OBJECTS:batchlas_cpu_${isa}>)
 endforeach()
 
 # Adds src/ops/<name>. Further arguments are the other ops that the folder holds.
@@ -68,8 +81,8 @@ function(batchlas_op name)
   file(GLOB cpu CONFIGURE_DEPENDS ${folder}/cpu*.cc)
   file(GLOB host CONFIGURE_DEPENDS ${folder}/*.cc)
   list(FILTER host EXCLUDE REGEX "/(gpu|cpu|vendor|case)[^/]*$")
-  target_sources(batchlas PRIVATE ${host})
-  batchlas_gpu_kernels(batchlas ${gpu})
+  target_sources(batchlas_archive PRIVATE ${host})
+  batchlas_gpu_kernels(batchlas_archive ${gpu})
   foreach(isa IN LISTS isas)
     target_sources(batchlas_cpu_${isa} PRIVATE ${cpu})
   endforeach()
@@ -93,5 +106,5 @@ function(batchlas_finish_library)
     string(APPEND tables "      {\"${name}\", R\"table(${text})table\"},\n")
   endforeach()
   configure_file(cmake/tables.cc.in ${generated}/tables.cc @ONLY)
-  target_sources(batchlas PRIVATE ${generated}/tables.cc)
+  target_sources(batchlas_archive PRIVATE ${generated}/tables.cc)
 endfunction()

@@ -26,11 +26,7 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTA
                                        INSTALL_RPATH_USE_LINK_PATH ON)
 
 if(SKBUILD)
-  # A wheel cannot hold the links that come with a version.
-  set_property(TARGET batchlas PROPERTY VERSION)
-  set_property(TARGET batchlas PROPERTY SOVERSION)
-  set_property(TARGET batchlas PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS _core batchlas LIBRARY DESTINATION batchlas COMPONENT python)
+  install(TARGETS _core batchlas_internal LIBRARY DESTINATION batchlas COMPONENT python)
   install(FILES ${package}/_generated_ops.py DESTINATION batchlas COMPONENT python)
 else()
   file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/batchlas batchlas/*)

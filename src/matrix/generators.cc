@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <exception>
 #include <functional>
 
 #include "batchlas/matrix.hh"
@@ -17,7 +18,7 @@ using matrix::RandomStream;
 using matrix::Wide;
 using Item = MatrixView<Wide>;
 
-/// `fill` is given each item as zeros, and must not throw.
+/// `fill` is given each item as zeros.
 Storage generate(const char* name, const Queue& queue, DType dtype, int64_t rows, int64_t cols, int64_t batch,
                  uint64_t seed, const std::function<void(const Item&, RandomStream&)>& fill) {
   Storage result = allocate(name, queue, dtype, rows, cols, batch);
@@ -30,13 +31,20 @@ Storage generate(const char* name, const Queue& queue, DType dtype, int64_t rows
   const Storage rounded = allocate(name, host, dtype, rows, cols, chunk);
   for (int64_t first = 0; first < batch; first += chunk) {
     const int64_t count = std::min(chunk, batch - first);
+    std::exception_ptr error;  // One that left a parallel loop would end the process.
 #pragma omp parallel for num_threads(threads) if (threads > 1 && count * rows * cols >= elements_per_thread)
     for (int64_t index = 0; index < count; ++index) {
       const Item item = wide.batch_item(index);
       std::fill_n(item.data(), rows * cols, 0);
       RandomStream stream(seed, first + index, dtype);
-      fill(item, stream);
+      try {
+        fill(item, stream);
+      } catch (...) {
+#pragma omp critical(batchlas_generate)
+        error = std::current_exception();
+      }
     }
+    if (error) std::rethrow_exception(error);
     erased::copy(host, wide.items(0, count), rounded.view.items(0, count));
     queue.copy_bytes(result.view.items(first, count).data, rounded.view.data, count * rows * cols * size_of(dtype));
   }

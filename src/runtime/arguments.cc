@@ -40,6 +40,9 @@ void Arguments::check_layout(const char* name, const AnyMatrix& operand) const {
     reject("{}: {} is {}x{} with a batch of {}, ld {} and stride {}; its size overflows", op_, name, operand.rows,
            operand.cols, operand.batch, operand.ld, operand.stride);
   }
+  if (is_absurd(operand.rows, operand.cols)) {
+    reject("{}: {} is {}x{}, but an item may have at most 2^40 elements", op_, name, operand.rows, operand.cols);
+  }
 }
 
 AnyMatrix Arguments::add(const char* name, const AnyMatrix& operand, Shape shape, bool written) {

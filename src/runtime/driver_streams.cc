@@ -39,6 +39,9 @@ class EventPool {
     auto& events = idle_[timed ? 1 : 0];
     GPU(Event_t) event = nullptr;
     if (events.empty()) {
+      // Room for every event, as `give_back` is called by destructors.
+      if (events.capacity() <= created_) events.reserve(2 * created_ + 8);
+      ++created_;
       check(GPU(EventCreateWithFlags)(&event, timed ? GPU(EventDefault) : GPU(EventDisableTiming)), "create an event");
     } else {
       event = events.back();
@@ -55,6 +58,7 @@ class EventPool {
  private:
   std::mutex mutex_;
   std::array<std::vector<GPU(Event_t)>, 2> idle_;
+  std::size_t created_ = 0;
 };
 
 class EventMarker final : public Marker {

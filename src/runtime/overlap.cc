@@ -84,6 +84,8 @@ bool is_addressable(const AnyMatrix& matrix) {
   return std::max(span, count) * static_cast<double>(size_of(matrix.dtype)) < 0x1p60;
 }
 
+bool is_absurd(int64_t rows, int64_t cols) { return static_cast<double>(rows) * static_cast<double>(cols) > 0x1p40; }
+
 bool overlap(const AnyMatrix& a, const AnyMatrix& b) {
   if (a.empty() || b.empty()) return false;
   const Footprint first(a);

@@ -8,6 +8,9 @@ namespace batchlas::runtime {
 /// Whether the distance in bytes between the operand's first and last element is far from overflowing. The tests
 /// below need that.
 bool is_addressable(const AnyMatrix& matrix);
+/// Whether an item has more than 2^40 elements. No memory holds one, and merely to walk a driver over it could take
+/// hours.
+bool is_absurd(int64_t rows, int64_t cols);
 /// Whether some byte belongs to both.
 bool overlap(const AnyMatrix& a, const AnyMatrix& b);
 /// Whether two different indices name the same element.

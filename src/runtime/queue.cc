@@ -1,5 +1,6 @@
 #include "batchlas/queue.hh"
 
+#include "batchlas/errors.hh"
 #include "runtime/queue_state.hh"
 #include "runtime/settings.hh"
 #include "runtime/text.hh"
@@ -64,7 +65,11 @@ void Queue::zero_bytes(void* to, std::size_t bytes) const {
   if (bytes > 0) state_->driver->zero(to, bytes);
 }
 
-WorkspaceLease Queue::workspace(std::size_t bytes) const { return state_->arena.lease(bytes); }
+WorkspaceLease Queue::workspace(std::size_t bytes) const {
+  // A host that overcommits would grant more than it has, and kill the process later.
+  if (std::cmp_greater(bytes, device().memory_bytes())) throw OutOfMemory(bytes, device().name().c_str());
+  return state_->arena.lease(bytes);
+}
 
 std::size_t Queue::workspace_capacity() const { return state_->arena.capacity(); }
 

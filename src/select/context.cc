@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "runtime/overlap.hh"
 #include "runtime/queue_state.hh"
 #include "runtime/text.hh"
 #include "select/choose.hh"
@@ -13,6 +14,7 @@ namespace batchlas::select {
 namespace {
 
 constexpr std::size_t alignment = 256;
+constexpr std::size_t most_scratch = std::size_t{1} << 62;
 
 constexpr std::size_t aligned(std::size_t bytes) { return (bytes + alignment - 1) / alignment * alignment; }
 
@@ -41,6 +43,7 @@ gpu::Stream Context::stream() const {
 
 void* Context::scratch(std::size_t bytes) {
   const uintptr_t address = base_ + top_;
+  if (bytes > most_scratch - top_) runtime::reject("{}: its workspace overflows", callers_.front()->name());
   top_ += aligned(bytes);
   if (!dry_ && top_ > peak_) throw std::logic_error("a family took more scratch than in its sizing walk");
   peak_ = std::max(peak_, top_);
@@ -48,6 +51,10 @@ void* Context::scratch(std::size_t bytes) {
 }
 
 AnyMatrix Context::scratch(DType dtype, int64_t rows, int64_t cols, int64_t batch) {
+  if (runtime::is_absurd(rows, cols)) {
+    runtime::reject("{}: it needs a {}x{} item, but one may have at most 2^40 elements", callers_.front()->name(), rows,
+                    cols);
+  }
   void* data = scratch(Allocation::size_for("scratch", {rows, cols, batch, size_of(dtype)}));
   return AnyMatrix::packed(data, dtype, rows, cols, batch);
 }

@@ -36,6 +36,12 @@ class Op final : public Operation {
   Key (*key_)(const Call&);
 };
 
+/// An op that is never destroyed, as other threads may be running it while the process exits.
+template <class Call>
+const Op<Call>& define_op(const typename Op<Call>::Definition& definition) {
+  return *new Op<Call>(definition);
+}
+
 /// Wraps `can_run(context, call, knobs)` and `run(context, call, knobs)`.
 template <class Call>
 FamilyOf<Call> family(std::string name, FamilyKind kind, std::vector<Knob> knobs, const auto& can_run,

@@ -4,7 +4,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <memory>
+#include <new>
+#include <utility>
+
+#include "batchlas/errors.hh"
 
 namespace batchlas::simd {
 namespace {
@@ -21,14 +24,25 @@ struct alignas(4096) Page {
   std::byte bytes[4096];
 };
 
+/// These have no destructors, so that a static object's destructor may still call an op after the thread's have run.
+thread_local Page* kept_pages = nullptr;
+thread_local std::size_t kept_count = 0;
+
+void release_pages() {
+  delete[] std::exchange(kept_pages, nullptr);
+  kept_count = 0;
+}
+
 Page* reserve_pages(std::size_t count) {
-  thread_local std::unique_ptr<Page[]> pages;
-  thread_local std::size_t capacity = 0;
-  if (count > capacity) {
-    pages = std::make_unique_for_overwrite<Page[]>(count);
-    capacity = count;
-  }
-  return pages.get();
+  if (count <= kept_count) return kept_pages;
+  thread_local const struct Owner {
+    ~Owner() { release_pages(); }
+  } owner;
+  release_pages();
+  kept_pages = new (std::nothrow) Page[count];
+  if (kept_pages == nullptr) throw OutOfMemory(count * sizeof(Page), "cpu");
+  kept_count = count;
+  return kept_pages;
 }
 
 }  // namespace

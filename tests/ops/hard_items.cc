@@ -1,6 +1,8 @@
 // Finite inputs that are hard: the kinds of LAPACK's test generators, and those of the literature on eigenvalues.
 #include <fmt/core.h>
 
+#include <random>
+
 #include "batchlas/verify.hh"
 #include "cases/inputs.hh"
 #include "ops/items.hh"
@@ -25,12 +27,16 @@ Entries unitary(DType type, Index n, uint64_t seed) {
 
 class Catalogue {
  public:
-  explicit Catalogue(const Problem& problem)
+  /// The seed 0 gives every item, at the extremes of scale.
+  Catalogue(const Problem& problem, uint32_t seed)
       : problem_(problem),
+        seed_(seed),
+        draws_(seed),
+        exponent_(hard_exponent(problem.dtype) - static_cast<int>(seed % hard_exponent(problem.dtype))),
         a_(operand_a(problem)),
         n_(std::min(a_.rows, a_.cols)),
-        left_(unitary(problem.dtype, a_.rows, 1)),
-        right_(is_hermitian() ? left_.adjoint() : unitary(problem.dtype, a_.cols, 2)) {}
+        left_(unitary(problem.dtype, a_.rows, seed_ + 1)),
+        right_(is_hermitian() ? left_.adjoint() : unitary(problem.dtype, a_.cols, seed_ + 2)) {}
 
   Items list() && {
     if (a_.reads == cases::Part::None) return {};
@@ -57,16 +63,21 @@ class Catalogue {
   }
   double roundoff() const { return verify::Tolerance::roundoff(problem_.dtype); }
 
+  bool passed_over() { return seed_ != 0 && draws_() % 8 != 0; }
+  Entries random_entries() const { return random_item(problem_, seed_ + 3).a(); }
+
   Item& add(std::string label) {
-    return items_.emplace_back(Item{std::move(label), random_item(problem_, 200 + items_.size()).inputs});
+    return items_.emplace_back(Item{std::move(label), random_item(problem_, seed_ + 200 + items_.size()).inputs});
   }
 
   void add(std::string label, const std::function<Entry(Index, Index)>& entry) {
+    if (passed_over()) return;
     add(std::move(label)).a() = tabulate(a_.rows, a_.cols, entry);
   }
 
   /// An item with these eigenvalues if Hermitian, or else singular values.
   void add_spectrum(std::string label, const std::function<double(Index)>& value) {
+    if (passed_over()) return;
     const auto columns = [&](Index i, Index k) { return k < n_ ? left_(i, k) * value(k) : 0; };
     add(std::move(label)).a() = tabulate(a_.rows, a_.cols, columns) * right_;
   }
@@ -93,6 +104,7 @@ class Catalogue {
       add_spectrum("values of a uniform logarithm",
                    [&](Index k) { return std::pow(small, std::fmod(0.618 * k * k, 1)); });
     for (const double grade : {condition, 1 / condition}) {
+      if (passed_over()) continue;
       Entries& a = add(grade > 1 ? "graded downwards" : "graded upwards").a();
       a = graded(a, grade);
     }
@@ -103,7 +115,7 @@ class Catalogue {
     const bool divides = a_.structure != Structure::General && a_.structure != Structure::RealDiagonal;
     const bool squares = problem_.has("k") && problem_.has("trans") && !cases::Operands(problem_)["B"].given();
     for (const int sign : {1, -1}) {
-      const int exponent = sign * hard_exponent(problem_.dtype) / (squares ? 2 : 1);
+      const int exponent = sign * exponent_ / (squares ? 2 : 1);
       Item& item = add(fmt::format("scaled by 1e{}", exponent));
       item.a() = scaled(item.a(), std::pow(10.0, exponent));
       if (!item.inputs.contains("B")) continue;
@@ -118,7 +130,7 @@ class Catalogue {
   /// Inverting a diagonal block would lose the residual of the ill-conditioned ones.
   void for_substitution() {
     const double condition = hard_condition(problem_.dtype);
-    const Entries random = random_item(problem_, 3).a();
+    const Entries random = random_entries();
     add("the identity", [](Index i, Index j) { return i == j ? 1 : 0; });
     add("all ones", [](Index, Index) { return 1; });
     add("an inverse that doubles in each row", [](Index i, Index j) { return i == j ? 1 : -1; });
@@ -129,11 +141,11 @@ class Catalogue {
   }
 
   void for_factors() {
-    const Entries random = random_item(problem_, 3).a();
+    const Entries random = random_entries();
     const bool cholesky = a_.reads != cases::Part::All;
     add("all ones", [](Index, Index) { return 1; });
     for (const int sign : {1, -1}) {
-      const double scale = std::pow(10.0, sign * hard_exponent(problem_.dtype) / (cholesky ? 2 : 1));
+      const double scale = std::pow(10.0, sign * exponent_ / (cholesky ? 2 : 1));
       add(fmt::format("factors of a matrix near {:.0e}", scale),
           [&](Index i, Index j) { return random(i, j) * (cholesky || i <= j ? scale : 1); });
     }
@@ -142,21 +154,21 @@ class Catalogue {
   void for_tridiagonal() {
     add("a tiny diagonal", [&](Index i, Index) { return i == 0 ? 1 : roundoff(); });
     for (const int sign : {1, -1}) {
-      const int exponent = sign * hard_exponent(problem_.dtype);
+      const int exponent = sign * exponent_;
       for (auto& [name, entries] : add(fmt::format("scaled by 1e{}", exponent)).inputs)
         entries = scaled(entries, std::pow(10.0, exponent));
     }
   }
 
   void for_vectors() {
-    const Entries random = random_item(problem_, 3).a();
-    const double huge = std::pow(10.0, hard_exponent(problem_.dtype));
+    const Entries random = random_entries();
+    const double huge = std::pow(10.0, exponent_);
     add("huge and tiny vectors", [&](Index i, Index j) { return random(i, j) * (j % 2 == 0 ? huge : 1 / huge); });
   }
 
   void for_qr() {
-    const double huge = std::pow(10.0, hard_exponent(problem_.dtype));
-    const Entries random = random_item(problem_, 3).a();
+    const double huge = std::pow(10.0, exponent_);
+    const Entries random = random_entries();
     for_vectors();
     add("zeros", [](Index, Index) { return 0; });
     add("ones", [](Index, Index) { return 1; });
@@ -166,7 +178,7 @@ class Catalogue {
   }
 
   void for_spectra() {
-    const double huge = std::pow(10.0, hard_exponent(problem_.dtype));
+    const double huge = std::pow(10.0, exponent_);
     const auto sign = [](Index k) { return k % 2 == 0 ? 1 : -1; };
     add("zeros", [](Index, Index) { return 0; });
     add("ones", [](Index, Index) { return 1; });
@@ -200,7 +212,7 @@ class Catalogue {
 
   void for_singular_values() {
     const double condition = hard_condition(problem_.dtype);
-    const Entries random = random_item(problem_, 3).a();
+    const Entries random = random_entries();
     for_vectors();
     add("a zero row", [&](Index i, Index j) { return i == a_.rows / 2 ? 0 : random(i, j); });
     add("a zero column", [&](Index i, Index j) { return j == 0 ? 0 : random(i, j); });
@@ -214,6 +226,7 @@ class Catalogue {
   }
 
   void add_diagonals(std::string label, const std::function<double(Index)>& d, const std::function<double(Index)>& e) {
+    if (passed_over()) return;
     Item& item = add(std::move(label));
     item.a() = tabulate(a_.rows, 1, [&](Index i, Index) { return d(i); });
     item.inputs.at("e") = tabulate(item.inputs.at("e").rows(), 1, [&](Index i, Index) { return e(i); });
@@ -221,7 +234,7 @@ class Catalogue {
 
   void for_diagonals() {
     const Index n = a_.rows;
-    const double huge = std::pow(10.0, hard_exponent(problem_.dtype));
+    const double huge = std::pow(10.0, exponent_);
     const auto constant = [](double value) { return [=](Index) { return value; }; };
     const auto wave = [](Index k) { return std::cos(k * k + 1); };
     add_diagonals("zeros", constant(0), constant(0));
@@ -261,7 +274,7 @@ class Catalogue {
 
   void for_elimination() {
     const double condition = hard_condition(problem_.dtype);
-    const Entries random = random_item(problem_, 3).a();
+    const Entries random = random_entries();
     add("the exchange matrix", [&](Index i, Index j) { return i + j == n_ - 1 ? 1 : 0; });
     add("a tiny diagonal", [&](Index i, Index j) { return i == j ? random(i, j) * roundoff() : random(i, j); });
     add("upper triangular", [&](Index i, Index j) { return i == j ? 2 : (i < j ? random(i, j) : 0); });
@@ -271,6 +284,9 @@ class Catalogue {
   }
 
   const Problem& problem_;
+  uint64_t seed_;
+  std::mt19937 draws_;
+  int exponent_;
   cases::Operand a_;
   Index n_;
   Entries left_;
@@ -296,6 +312,8 @@ Entries squared_exponential(Index n, DType type) {
       n, n, [&](Index i, Index j) { return std::exp(-8 * std::pow(fraction(i - j, n), 2)) + (i == j ? jitter : 0); });
 }
 
-Items hard_items(const Problem& problem) { return Catalogue(problem).list(); }
+Items hard_items(const Problem& problem) { return Catalogue(problem, 0).list(); }
+
+Items some_hard_items(const Problem& problem, uint32_t seed) { return Catalogue(problem, seed | 1U << 31).list(); }
 
 }  // namespace batchlas::test

@@ -46,6 +46,9 @@ Entries graded(const Entries& a, double condition);
 Entries squared_exponential(int64_t n, DType type);
 /// Finite items that have broken other libraries. Every one must be solved accurately.
 Items hard_items(const cases::Problem& problem);
+/// About one in eight of those, with other random entries. Those that are scaled are always among them, and are scaled
+/// by any power of ten in the contracts' range.
+Items some_hard_items(const cases::Problem& problem, uint32_t seed);
 /// Items that are singular, indefinite or not finite.
 Items failing_items(const cases::Problem& problem);
 

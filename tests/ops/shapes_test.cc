@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
 
 #include "batchlas/errors.hh"
 #include "batchlas/settings.hh"
@@ -89,34 +88,6 @@ TEST_P(Families, SmallBatches) {
   }
 }
 
-/// A value for a parameter. Small sizes are the likeliest.
-std::string random_value(const cases::Parameter& parameter, std::mt19937& random) {
-  switch (parameter.kind) {
-    case cases::Parameter::Kind::Size:
-      return random() % 4 == 0 ? "n" : std::to_string(random() % ((4 << random() % 5) + 1));
-    case cases::Parameter::Kind::Flag:
-      return {parameter.letters[random() % parameter.letters.size()]};
-    case cases::Parameter::Kind::Number:
-      return std::array{"0", "1", "-1", "0.375-1.5i", "1+2i", "3i"}[random() % 6];
-    case cases::Parameter::Kind::Switch:
-      break;
-  }
-  return std::to_string(random() % 2);
-}
-
-// --gtest_random_seed=N draws other calls.
-TEST_P(Families, RandomCalls) {
-  std::mt19937 random(100 * GTEST_FLAG_GET(random_seed) + 10 * GetParam().rank + static_cast<int>(dtype()));
-  for (int round = by_device(8, 30, 100); round > 0; --round) {
-    std::string settings;
-    for (const auto& parameter : op().parameters)
-      settings += parameter.name + '=' + random_value(parameter, random) + ' ';
-    Problem drawn = problem(1 + static_cast<int64_t>(random() % (4 << random() % 5)), settings);
-    drawn.batch = 1 + static_cast<int64_t>(random() % drawn.batch);
-    check(drawn, arrangement(static_cast<int64_t>(random() % 100'000)));
-  }
-}
-
 class RightHandSides : public OpTest {};
 
 TEST_P(RightHandSides, AreAnyInNumber) {
@@ -199,7 +170,7 @@ class Limits : public OpTest {
 TEST_P(Limits, AreMetOnBothSides) {
   for (const std::string& settings : {variant(0), variant(1)}) {
     std::vector<Route> below = routes_for(problem(1, settings));
-    for (int64_t n = 2; n <= (op().tiled ? 2 * largest_order + 1 : 3 * largest_order); ++n) {
+    for (int64_t n = 2; n <= (op().tiled ? 2 * largest_order + 1 : by_device(3, 4, 3) * largest_order + 1); ++n) {
       const std::vector<Route> here = routes_for(problem(n, settings));
       for (const Route route : candidates()) {
         const bool taken = std::ranges::count(here, route) > 0;

@@ -144,7 +144,7 @@ uint64_t Trial::accept_results(int64_t item) {
   return hash | 1;
 }
 
-std::string Trial::judge_item(int64_t item, const Item& source) const {
+std::string Trial::judge_item(int64_t item, const Item& source) {
   const Operands before = inputs_.item(item);
   const Operands after = results_.item(item);
   const Span<int32_t> reported = after.integers("info");
@@ -164,6 +164,7 @@ std::string Trial::judge_item(int64_t item, const Item& source) const {
     single.batch = 1;
     const double ratio = problem_.op().residuals(single, before, after).front();
     if (!verify::passes(ratio)) return fmt::format("has the ratio {:.3g}", ratio);
+    worst_ratio_ = std::max(worst_ratio_, ratio);
     const auto broken_promise = problem_.op().broken_promise;
     const char* promise = info == 0 && broken_promise != nullptr ? broken_promise(single, after, 0) : nullptr;
     if (promise != nullptr) return fmt::format("is accurate, but {}", promise);

@@ -76,6 +76,8 @@ class Trial {
   /// Makes a call that must throw std::invalid_argument and write nothing. Returns what went wrong, if anything.
   std::string expect_rejection(const std::function<void()>& call);
 
+  /// The largest test ratio that passed, in any run so far.
+  double worst_ratio() const { return worst_ratio_; }
   const cases::Operands& on_device() const { return on_device_; }
   /// On the host, after a run. The first items of the batch are the distinct ones, but for the last.
   const cases::Operands& results() const { return results_; }
@@ -100,7 +102,7 @@ class Trial {
   std::string launch(Route route, const Launcher& launcher, const bool& native);
   Outcome judge(bool native);
   uint64_t accept_results(int64_t item);
-  std::string judge_item(int64_t item, const Item& source) const;
+  std::string judge_item(int64_t item, const Item& source);
   std::string judge_failed_item(int64_t item) const;
   std::string stray_write(const std::vector<uint32_t>& expected) const;
 
@@ -109,6 +111,7 @@ class Trial {
   Items items_;
   Arrangement arrangement_;
   uint32_t poison_;
+  double worst_ratio_ = 0;
   std::vector<uint32_t> before_;  ///< An image of all operands, with guards between them.
   std::vector<uint32_t> after_;
   std::vector<uint32_t> expected_;  ///< `before_`, with the results of `after_`.

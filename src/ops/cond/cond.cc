@@ -79,8 +79,8 @@ Op<Measure>::Definition measure_op(std::string name, std::string family,
           .families = {ragged_too(driver<Measure>(std::move(family), always, run))}};
 }
 
-const Op<Measure> cond_op(measure_op("cond", "factors", condition));
-const Op<Measure> det_op(measure_op("det", "lu", determinant));
+const auto& cond_op = define_op<Measure>(measure_op("cond", "factors", condition));
+const auto& det_op = define_op<Measure>(measure_op("det", "lu", determinant));
 
 }  // namespace
 

@@ -19,7 +19,7 @@ Copy checked(runtime::Arguments& arguments, AnyMatrix a, AnyMatrix b, const Copy
           .conjugate = options.conjugate};
 }
 
-const Op<Copy> copy_op({
+const auto& copy_op = define_op<Copy>({
     .name = "copy",
     .fields = {exact_key("type"), log_key("m"), log_key("n"), log_key("batch")},
     .key = [](const Copy& call) { return Key{call.b.dtype, call.b.rows, call.b.cols, call.b.batch}; },

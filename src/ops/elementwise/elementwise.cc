@@ -90,9 +90,9 @@ Op<Map>::Definition map_op(std::string name, bool with_tiles) {
   return definition;
 }
 
-const Op<Map> elementwise_op(map_op("elementwise", false));
-const Op<Map> lascl_op(map_op("lascl", false));
-const Op<Map> transpose_op(map_op("transpose", true));
+const auto& elementwise_op = define_op<Map>(map_op("elementwise", false));
+const auto& lascl_op = define_op<Map>(map_op("lascl", false));
+const auto& transpose_op = define_op<Map>(map_op("transpose", true));
 
 }  // namespace
 

@@ -65,7 +65,7 @@ Refusal rows_fit(const Gebrd& call, const Knobs& /*knobs*/) {
   return std::max(call.a.rows, call.a.cols) <= 1 << 30 ? nullptr : "it has more than 2^30 rows or columns";
 }
 
-const Op<Gebrd> gebrd_op({
+const auto& gebrd_op = define_op<Gebrd>({
     .name = "gebrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gebrd& call) { return Key{call.dtype(), call.d.rows, call.a.batch}; },

@@ -63,7 +63,7 @@ void solve(Context& context, const Gels& call, const Knobs& /*knobs*/) {
   run_pass(context, Move{.from = work, .to = call.x, .info = info, .spares_failed = call.in_place});
 }
 
-const Op<Gels> gels_op({
+const auto& gels_op = define_op<Gels>({
     .name = "gels",
     .fields = {exact_key("type"), log_key("m"), log_key("n"), log_key("nrhs"), log_key("batch")},
     .key =

@@ -33,7 +33,7 @@ Gemm checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
            .precision = c.dtype == DType::F32 ? options.precision : Precision::Exact}};
 }
 
-const Op<Gemm> gemm_op({
+const auto& gemm_op = define_op<Gemm>({
     .name = "gemm",
     .fields = {exact_key("type"), exact_key("ragged"), exact_key("precision"), exact_key("transA"), exact_key("transB"),
                log_key("m"), log_key("n"), log_key("k"), log_key("batch")},

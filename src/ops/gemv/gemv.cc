@@ -28,7 +28,7 @@ Gemv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
            .conjugate_a = is_complex(y.dtype) && options.transA == Transpose::ConjTrans}};
 }
 
-const Op<Gemv> gemv_op({
+const auto& gemv_op = define_op<Gemv>({
     .name = "gemv",
     .fields = {exact_key("type"), exact_key("transA"), log_key("m"), log_key("k"), log_key("batch")},
     .key =

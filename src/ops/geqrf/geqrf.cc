@@ -44,7 +44,7 @@ Refusal narrow(const Geqrf& call) {
                                                                        : "it has more than 128 columns or 2^30 rows";
 }
 
-const Op<Geqrf> geqrf_op({
+const auto& geqrf_op = define_op<Geqrf>({
     .name = "geqrf",
     .fields = {exact_key("type"), exact_key("ragged"), log_key("m", 2), log_key("n", 2), log_key("batch")},
     .key =

@@ -15,18 +15,11 @@ using namespace select;
 
 Gesv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
              const GesvOptions& options) {
-  arguments.lead("A", a);
-  const bool in_place = !options.out.given();
-  const runtime::Shape shape{a.rows, a.rows};
-  const AnyMatrix matrix = square(in_place ? arguments.output("A", a, shape) : arguments.input("A", a, shape));
-  const AnyMatrix sides = arguments.with_active_rows("B", b, matrix.active_rows);
-  return {.a = matrix,
-          .b = sides,
-          .x = arguments.updated("B", sides, options.out, {a.rows, b.cols}),
-          .in_place = in_place,
-          .trans = arguments.flag("trans", options.trans),
-          .pivots = arguments.optional_indices("pivots", pivots, a.rows),
-          .info = arguments.info(options.info)};
+  auto call = checked_system<Gesv>(arguments, a, b, options.out);
+  call.trans = arguments.flag("trans", options.trans);
+  call.pivots = arguments.optional_indices("pivots", pivots, a.rows);
+  call.info = arguments.info(options.info);
+  return call;
 }
 
 Gesv checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options) {
@@ -62,14 +55,14 @@ std::vector<FamilyOf<Gesv>> families() {
       factorise);
 }
 
-const Op<Gesv> gesv_op({
+const auto& gesv_op = define_op<Gesv>({
     .name = "gesv",
     .fields = {exact_key("type"), exact_key("trans"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
     .key = [](const Gesv& call) { return Key{call.dtype(), call.trans, call.order(), call.b.cols, call.a.batch}; },
     .families = families(),
 });
 
-const Op<Gesv> inv_op({
+const auto& inv_op = define_op<Gesv>({
     .name = "inv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gesv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },

@@ -103,7 +103,7 @@ Refusal fits_in_cache(const Gesvd& call) {
 
 Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is empty" : fits_in_cache(call); }
 
-const Op<Gesvd> gesvd_op({
+const auto& gesvd_op = define_op<Gesvd>({
     .name = "gesvd",
     .fields = {exact_key("type"), exact_key("vectors"), log_key("m", 2), log_key("n", 3), log_key("batch")},
     .key =

@@ -72,9 +72,9 @@ Refusal above_one_tile(const Getrf& call, const Knobs& /*knobs*/) {
   return call.order() > 16 && call.a.cols > 8 ? nullptr : "it has at most 8 columns, or an order of at most 16";
 }
 
-Refusal narrow(const Getrf& call) { return call.a.cols <= 128 ? nullptr : "it has more than 128 columns"; }
+Refusal narrow(const Getrf& call) { return call.a.cols <= 256 ? nullptr : "it has more than 256 columns"; }
 
-const Op<Getrf> getrf_op({
+const auto& getrf_op = define_op<Getrf>({
     .name = "getrf",
     .fields = {exact_key("type"), exact_key("ragged"), log_key("m", 2), log_key("n", 2), log_key("batch")},
     .key =

@@ -8,6 +8,18 @@
 
 namespace batchlas::ops {
 
+/// Checks the operands of such a solver, and gives a `Call` that has them. A is factorised in place unless `out` is
+/// given.
+template <class Call>
+Call checked_system(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& out) {
+  arguments.lead("A", a);
+  const bool in_place = !out.given();
+  const runtime::Shape shape{a.rows, a.rows};
+  const AnyMatrix matrix = square(in_place ? arguments.output("A", a, shape) : arguments.input("A", a, shape));
+  const AnyMatrix sides = arguments.with_active_rows("B", b, matrix.active_rows);
+  return {.a = matrix, .b = sides, .x = arguments.updated("B", sides, out, {a.rows, b.cols}), .in_place = in_place};
+}
+
 /// `factorise(context, call)` runs the factorisation, and returns the `Step` that is left.
 /// The vendor's family lets the factorisation choose for itself too, and takes a large batch in chunks.
 template <class Step, class Call>

@@ -94,9 +94,9 @@ Op<Solve>::Definition solve_op(std::string name) {
                        ragged_too(driver<Solve>("steps", always, solve_in_steps)), vendor_family<Solve>()}};
 }
 
-const Op<Solve> potrs_op(solve_op("potrs"));
-const Op<Solve> getrs_op(solve_op("getrs"));
-const Op<Solve> getri_op(solve_op("getri"));
+const auto& potrs_op = define_op<Solve>(solve_op("potrs"));
+const auto& getrs_op = define_op<Solve>(solve_op("getrs"));
+const auto& getri_op = define_op<Solve>(solve_op("getri"));
 
 }  // namespace
 

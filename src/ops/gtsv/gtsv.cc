@@ -36,7 +36,7 @@ void solve_streamed(Context& context, const Gtsv& given, const Knobs& /*knobs*/)
   run_pass(context, SolveTridiagonal{call, factors});
 }
 
-const Op<Gtsv> gtsv_op({
+const auto& gtsv_op = define_op<Gtsv>({
     .name = "gtsv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
     .key = [](const Gtsv& call) { return Key{call.dtype(), call.order(), call.x.cols, call.x.batch}; },

@@ -42,8 +42,8 @@ typename Op<Call>::Definition levels_op(const char* name) {
           .families = {driver<Call>("levels", always, run)}};
 }
 
-const Op<IluFactorize> factorize_op(levels_op<IluFactorize>("iluk_factorize"));
-const Op<IluApply> apply_op(levels_op<IluApply>("iluk_apply"));
+const auto& factorize_op = define_op<IluFactorize>(levels_op<IluFactorize>("iluk_factorize"));
+const auto& apply_op = define_op<IluApply>(levels_op<IluApply>("iluk_apply"));
 
 /// One for each item, or one for all if they share their structure.
 std::vector<IluPattern> patterns_of(const Queue& queue, const AnyCsr& a, const IlukOptions& options) {

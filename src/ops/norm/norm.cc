@@ -38,15 +38,15 @@ void from_singular_values(Context& context, const NormOf& call, const Knobs& /*k
   ops::measure_spectrum(context, call.a, call.norms, false);
 }
 
-const Op<NormOf> norm_op({
+const auto& norm_op = define_op<NormOf>({
     .name = "norm",
     .fields = {exact_key("type"), exact_key("across"), log_key("m"), log_key("n"), log_key("batch")},
     .key =
         [](const NormOf& call) {
           return Key{call.dtype(), KeyValue::whether(call.a.lies_by_rows()), call.a.rows, call.a.cols, call.a.batch};
         },
-    .families = {ragged_too(entrywise(gpu_family<NormOf>("group", ops::norm_group,
-                                                         {{"threads", {32, 1, 4, 16, 128, 512}}}))),
+    .families = {ragged_too(
+                     entrywise(gpu_family<NormOf>("group", ops::norm_group, {{"threads", {32, 1, 4, 16, 128, 512}}}))),
                  ragged_too(entrywise(cpu_family<NormOf>("vectors", any_size, BATCHLAS_PER_ISA(ops::norm_vectors)))),
                  entrywise(cpu_family<NormOf>("lanes", order_at_most<32>, BATCHLAS_PER_ISA(ops::norm_lanes))),
                  ragged_too(driver<NormOf>("svd", only_spectral, from_singular_values))},

@@ -98,8 +98,8 @@ Op<Ormqr>::Definition product_op(std::string name) {
                    vendor_family<Ormqr>()}};
 }
 
-const Op<Ormqr> ormqr_op(product_op("ormqr"));
-const Op<Ormqr> orgqr_op(product_op("orgqr"));
+const auto& ormqr_op = define_op<Ormqr>(product_op("ormqr"));
+const auto& orgqr_op = define_op<Ormqr>(product_op("orgqr"));
 
 }  // namespace
 

@@ -86,9 +86,9 @@ Op<Ormtr>::Definition shifted_op(std::string name) {
           .families = {driver<Ormtr>("shifted", always, apply_shifted)}};
 }
 
-const Op<Ormtr> ormtr_op(shifted_op("ormtr"));
-const Op<Ormtr> ormtr_sy2sb_op(shifted_op("ormtr_sy2sb"));
-const Op<Ormtr> ormbr_op(shifted_op("ormbr"));
+const auto& ormtr_op = define_op<Ormtr>(shifted_op("ormtr"));
+const auto& ormtr_sy2sb_op = define_op<Ormtr>(shifted_op("ormtr_sy2sb"));
+const auto& ormbr_op = define_op<Ormtr>(shifted_op("ormbr"));
 
 }  // namespace
 

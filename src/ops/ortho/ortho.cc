@@ -204,7 +204,7 @@ void orthonormalise(Context& context, const Orthonormalise& call, const Knobs& /
   Orthonormaliser(context, call).run();
 }
 
-const Op<Orthonormalise> ortho_op({
+const auto& ortho_op = define_op<Orthonormalise>({
     .name = "ortho",
     .fields = {exact_key("type"), exact_key("algorithm"), log_key("m"), log_key("n"), log_key("batch")},
     .key =

@@ -13,17 +13,10 @@ using namespace passes;
 using namespace select;
 
 Posv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const PosvOptions& options) {
-  arguments.lead("A", a);
-  const bool in_place = !options.out.given();
-  const runtime::Shape shape{a.rows, a.rows};
-  const AnyMatrix matrix = square(in_place ? arguments.output("A", a, shape) : arguments.input("A", a, shape));
-  const AnyMatrix sides = arguments.with_active_rows("B", b, matrix.active_rows);
-  return {.a = matrix,
-          .b = sides,
-          .x = arguments.updated("B", sides, options.out, {a.rows, b.cols}),
-          .in_place = in_place,
-          .uplo = arguments.flag("uplo", options.uplo),
-          .info = arguments.info(options.info)};
+  auto call = checked_system<Posv>(arguments, a, b, options.out);
+  call.uplo = arguments.flag("uplo", options.uplo);
+  call.info = arguments.info(options.info);
+  return call;
 }
 
 Potrs factorise(Context& context, const Posv& call) {
@@ -39,7 +32,7 @@ Potrs factorise(Context& context, const Posv& call) {
            .in_place = call.in_place}};
 }
 
-const Op<Posv> posv_op({
+const auto& posv_op = define_op<Posv>({
     .name = "posv",
     .fields = {exact_key("type"), exact_key("uplo"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
     .key = [](const Posv& call) { return Key{call.dtype(), call.uplo, call.order(), call.b.cols, call.a.batch}; },

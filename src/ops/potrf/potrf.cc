@@ -52,7 +52,7 @@ Refusal above_one_tile(const Potrf& call, const Knobs& /*knobs*/) {
   return call.order() > 16 ? nullptr : "the order is not above 16";
 }
 
-const Op<Potrf> potrf_op({
+const auto& potrf_op = define_op<Potrf>({
     .name = "potrf",
     .fields = {exact_key("type"), exact_key("ragged"), exact_key("uplo"), log_key("n", 3), log_key("batch")},
     .key =
@@ -63,7 +63,7 @@ const Op<Potrf> potrf_op({
                  gpu_family<Potrf>("team", ops::potrf_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
                  ragged_too(gpu_family<Potrf>("block", ops::potrf_block, {{"threads", {64, 128, 256}}})),
                  cpu_family<Potrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::potrf_lanes)),
-                 ragged_too(cpu_family<Potrf>("columns", order_at_most<128>, BATCHLAS_PER_ISA(ops::potrf_columns))),
+                 ragged_too(cpu_family<Potrf>("columns", order_at_most<256>, BATCHLAS_PER_ISA(ops::potrf_columns))),
                  ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)), vendor_family<Potrf>()},
 });
 

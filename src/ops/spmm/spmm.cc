@@ -31,7 +31,7 @@ Spmm checked(runtime::Arguments& arguments, const AnyCsr& a, const AnyMatrix& b,
           .conjugate_b = options.transB == Transpose::ConjTrans};
 }
 
-const Op<Spmm> spmm_op({
+const auto& spmm_op = define_op<Spmm>({
     .name = "spmm",
     .fields = {exact_key("type"), exact_key("transposed"), log_key("n"), log_key("per_row"), log_key("columns", 2),
                log_key("batch")},

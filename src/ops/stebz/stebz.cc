@@ -116,8 +116,8 @@ typename Op<Call>::Definition subset_op(const char* name, const char* family,
           .families = {driver<Call>(family, always, run)}};
 }
 
-const Op<Stebz> stebz_op(subset_op("stebz", "bisection", bisect));
-const Op<Stein> stein_op(subset_op("stein", "subspace", invert));
+const auto& stebz_op = define_op<Stebz>(subset_op("stebz", "bisection", bisect));
+const auto& stein_op = define_op<Stein>(subset_op("stein", "subspace", invert));
 
 }  // namespace
 

@@ -144,8 +144,8 @@ std::vector<FamilyOf<Spectrum>> families() {
   return {ragged_too(driver<Spectrum>("levels", always, divide_and_conquer, {{"leaf", {16, 32}}}))};
 }
 
-const Op<Spectrum> stedc_op(spectrum_op("stedc", families()));
-const Op<Spectrum> bdsdc_op(spectrum_op("bdsdc", families()));
+const auto& stedc_op = define_op<Spectrum>(spectrum_op("stedc", families()));
+const auto& bdsdc_op = define_op<Spectrum>(spectrum_op("bdsdc", families()));
 
 }  // namespace
 

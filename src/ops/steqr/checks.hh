@@ -11,6 +11,7 @@ namespace batchlas::ops {
 inline void check_diagonals(runtime::Arguments& arguments, const AnyMatrix& d, const AnyMatrix& e) {
   arguments.lead("d", d);
   if (is_complex(d.dtype)) runtime::reject("{}: d is of type {}, but must be real", arguments.op(), to_string(d.dtype));
+  if (d.rows > 1 << 30) runtime::reject("{}: d has {} entries, but may have at most 2^30", arguments.op(), d.rows);
   arguments.input("e", e, {std::max<int64_t>(d.rows - 1, 0), 1});
 }
 

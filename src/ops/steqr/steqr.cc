@@ -32,8 +32,8 @@ std::vector<FamilyOf<Spectrum>> families() {
           ragged_too(driver<Spectrum>("bisection", values_only, bisect))};
 }
 
-const Op<Spectrum> steqr_op(spectrum_op("steqr", families()));
-const Op<Spectrum> bdsqr_op(spectrum_op("bdsqr", families()));
+const auto& steqr_op = define_op<Spectrum>(spectrum_op("steqr", families()));
+const auto& bdsqr_op = define_op<Spectrum>(spectrum_op("bdsqr", families()));
 
 }  // namespace
 

@@ -21,7 +21,7 @@ Syev checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
           .info = arguments.info(options.info)};
 }
 
-const Op<Syev> syev_op({
+const auto& syev_op = define_op<Syev>({
     .name = "syev",
     .fields = {exact_key("type"), exact_key("jobz"), log_key("n", 3), log_key("batch")},
     .key =
@@ -30,7 +30,7 @@ const Op<Syev> syev_op({
         },
     .families = {gpu_family<Syev>("jacobi", ops::syev_jacobi),
                  gpu_family<Syev>("ql", ops::syev_ql, {{"chunks", {1, 2, 3}}}),
-                 cpu_family<Syev>("ql", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_ql)),
+                 cpu_family<Syev>("ql", order_at_most<128>, BATCHLAS_PER_ISA(ops::syev_lanes_ql)),
                  cpu_family<Syev>("jacobi", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_jacobi)),
                  ragged_too(driver<Syev>("blocked", passes::always, ops::syev_blocked)),
                  driver<Syev>("two_stage", passes::always, ops::syev_two_stage), vendor_family<Syev>()},

@@ -100,8 +100,8 @@ Op<Ritz>::Definition ritz_op(const char* name, const char* family, void (*run)(C
           .families = {driver<Ritz>(family, always, run)}};
 }
 
-const Op<Ritz> lanczos_op(ritz_op("lanczos", "reorthogonalised", run_lanczos));
-const Op<Ritz> quotients_op(ritz_op("ritz_values", "product", find_quotients));
+const auto& lanczos_op = define_op<Ritz>(ritz_op("lanczos", "reorthogonalised", run_lanczos));
+const auto& quotients_op = define_op<Ritz>(ritz_op("ritz_values", "product", find_quotients));
 
 }  // namespace
 

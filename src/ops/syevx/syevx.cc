@@ -96,7 +96,7 @@ FamilyOf<Syevx> of_method(Method own, FamilyOf<Syevx> family) {
   return family;
 }
 
-const Op<Syevx> syevx_op({
+const auto& syevx_op = define_op<Syevx>({
     .name = "syevx",
     .fields = {exact_key("type"), exact_key("sparse"), exact_key("jobz"), log_key("n", 3), log_key("k", 2),
                log_key("batch")},
@@ -111,7 +111,7 @@ const Op<Syevx> syevx_op({
         },
     .families = {of_method(Method::DirectSubset, gpu_family<Syevx>("extreme", syevx_extreme, {{"chunks", {1, 2, 3}}})),
                  of_method(Method::DirectSubset,
-                           cpu_family<Syevx>("extreme", order_at_most<64>, BATCHLAS_PER_ISA(syevx_lanes_extreme))),
+                           cpu_family<Syevx>("extreme", order_at_most<128>, BATCHLAS_PER_ISA(syevx_lanes_extreme))),
                  of_method(Method::DirectSubset, driver<Syevx>("subset", passes::always, syevx_subset)),
                  of_method(Method::Direct, driver<Syevx>("direct", passes::always, syevx_direct)),
                  of_method(Method::Filtered, driver<Syevx>("filtered", passes::always, syevx_filtered)),

@@ -53,7 +53,7 @@ void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
                              .info = call.info});
 }
 
-const Op<Sygv> sygv_op({
+const auto& sygv_op = define_op<Sygv>({
     .name = "sygv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Sygv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },

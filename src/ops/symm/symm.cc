@@ -74,9 +74,9 @@ StructuredProduct checked_trmm(runtime::Arguments& arguments, const AnyMatrix& a
                    arguments.flag("diag", options.diag) == Diag::Unit);
 }
 
-const Op<StructuredProduct> symm_op(structured_op("symm"));
-const Op<StructuredProduct> hemm_op(structured_op("hemm"));
-const Op<StructuredProduct> trmm_op(structured_op("trmm"));
+const auto& symm_op = define_op<StructuredProduct>(structured_op("symm"));
+const auto& hemm_op = define_op<StructuredProduct>(structured_op("hemm"));
+const auto& trmm_op = define_op<StructuredProduct>(structured_op("trmm"));
 
 }  // namespace
 

@@ -74,10 +74,10 @@ Op<StructuredProduct>::Definition one_factor_op(std::string name) {
   return definition;
 }
 
-const Op<StructuredProduct> syrk_op(one_factor_op("syrk"));
-const Op<StructuredProduct> herk_op(one_factor_op("herk"));
-const Op<StructuredProduct> syr2k_op(structured_op("syr2k"));
-const Op<StructuredProduct> her2k_op(structured_op("her2k"));
+const auto& syrk_op = define_op<StructuredProduct>(one_factor_op("syrk"));
+const auto& herk_op = define_op<StructuredProduct>(one_factor_op("herk"));
+const auto& syr2k_op = define_op<StructuredProduct>(structured_op("syr2k"));
+const auto& her2k_op = define_op<StructuredProduct>(structured_op("her2k"));
 
 }  // namespace
 

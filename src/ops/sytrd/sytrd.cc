@@ -52,7 +52,7 @@ void reduce_by_panels(Context& context, const Sytrd& call, const Knobs& knobs) {
   run_pass(context, WriteDiagonals{scales.units, call.d, call.e, call.out});
 }
 
-const Op<Sytrd> sytrd_op({
+const auto& sytrd_op = define_op<Sytrd>({
     .name = "sytrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Sytrd& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },

@@ -121,9 +121,9 @@ typename Op<Call>::Definition stage_op(const char* name, const char* family,
           .families = {driver<Call>(family, always, run)}};
 }
 
-const Op<ToBand> sy2sb_op(stage_op("sytrd_sy2sb", "blocked", reduce_to_band));
-const Op<FromBand> sb2st_op(stage_op("sytrd_sb2st", "chase", reduce_band));
-const Op<BandProduct> product_op(stage_op("ormtr_sb2st", "window", apply_chased));
+const auto& sy2sb_op = define_op<ToBand>(stage_op("sytrd_sy2sb", "blocked", reduce_to_band));
+const auto& sb2st_op = define_op<FromBand>(stage_op("sytrd_sb2st", "chase", reduce_band));
+const auto& product_op = define_op<BandProduct>(stage_op("ormtr_sb2st", "window", apply_chased));
 
 }  // namespace
 

@@ -65,7 +65,7 @@ Refusal above_leaf(const Trsm& call, const Knobs& knobs) {
   return call.order() > knobs["leaf"] ? nullptr : "the order is not above the leaf's";
 }
 
-const Op<Trsm> trsm_op({
+const auto& trsm_op = define_op<Trsm>({
     .name = "trsm",
     .fields = {exact_key("type"), exact_key("ragged"), exact_key("B"), log_key("n", 3), log_key("columns"),
                log_key("batch")},

@@ -35,7 +35,7 @@ void weigh_columns(Context& context, const Weigh& call, const Knobs& /*knobs*/) 
   run_pass(context, ApplyWeights{call, weights});
 }
 
-const Op<Weigh> weigh_op({
+const auto& weigh_op = define_op<Weigh>({
     .name = "weigh",
     .fields = {exact_key("type"), log_key("n"), log_key("batch")},
     .key = [](const Weigh& call) { return Key{call.dtype(), call.a.cols, call.a.batch}; },

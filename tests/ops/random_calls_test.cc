@@ -1,0 +1,142 @@
+// Calls drawn at random over shape, flags, layout, scale, bad items and route, for every op, type and device.
+//
+// --gtest_random_seed=N draws other calls. BATCHLAS_TEST_CALLS=N makes N calls in each test, and reports the worst test
+// ratio of each op.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+
+#include "ops/fixture.hh"
+
+namespace batchlas::test {
+namespace {
+
+using cases::Problem;
+
+const char* const calls_wanted = std::getenv("BATCHLAS_TEST_CALLS");
+
+class Report : public testing::Environment {
+ public:
+  void add(const Trial& trial, int64_t calls) {
+    Row& row = rows_[trial.problem().op().name];
+    row.calls += calls;
+    if (trial.worst_ratio() <= row.ratio) return;
+    row.ratio = trial.worst_ratio();
+    row.call = trial.describe();
+  }
+
+  void TearDown() override {
+    if (calls_wanted == nullptr) return;
+    fmt::print("{:<12} {:>9} {:>6}  {}\n", "op", "calls", "worst", "in");
+    for (const auto& [op, row] : rows_) fmt::print("{:<12} {:>9} {:>6.2f}  {}\n", op, row.calls, row.ratio, row.call);
+  }
+
+ private:
+  struct Row {
+    int64_t calls = 0;
+    double ratio = 0;
+    std::string call;
+  };
+
+  std::map<std::string, Row> rows_;
+};
+
+auto& report = static_cast<Report&>(*testing::AddGlobalTestEnvironment(new Report));
+
+/// A call with none reads nothing, and so no item fails.
+bool has_results(const Problem& problem) {
+  return std::ranges::any_of(cases::Operands(problem), [](const cases::Operand& operand) {
+    return operand.writes != cases::Part::None && operand.name != "info" && !operand.matrix.empty();
+  });
+}
+
+class Dice {
+ public:
+  explicit Dice(std::seed_seq&& seeds) : random_(seeds) {}
+
+  int64_t below(int64_t bound) { return static_cast<int64_t>(random_() % bound); }
+  bool one_in(int chances) { return below(chances) == 0; }
+  uint32_t seed() { return random_(); }
+  void shuffle(auto& list) { std::ranges::shuffle(list, random_); }
+
+  /// Small sizes are the likeliest, and a few pass the last tier.
+  int64_t size() { return below((one_in(40) ? 160 : 4 << below(one_in(3) ? 5 : 3)) + 1); }
+
+  std::string value(const cases::Parameter& parameter) {
+    switch (parameter.kind) {
+      case cases::Parameter::Kind::Size:
+        return one_in(4) ? "n" : std::to_string(size());
+      case cases::Parameter::Kind::Flag:
+        return {parameter.letters[below(std::ssize(parameter.letters))]};
+      case cases::Parameter::Kind::Number:
+        return std::array{"0", "1", "-1", "0.375-1.5i", "1+2i", "3i"}[below(6)];
+      case cases::Parameter::Kind::Switch:
+        break;
+    }
+    return std::to_string(below(2));
+  }
+
+  Arrangement arrangement() {
+    return {.layout = static_cast<Layout>(below(ordinary_layouts)),
+            .nan_poison = one_in(2),
+            .without_info = one_in(7),
+            .out_in_place = one_in(8)};
+  }
+
+  /// A few distinct items, of which some may be hard or meant to fail. In a broadcast, all share an operand of the
+  /// first.
+  Items items(const Problem& problem, const Arrangement& arrangement) {
+    Items items{random_item(problem, seed())};
+    const auto add_some = [&](Items more) {
+      shuffle(more);
+      more.resize(std::min<std::size_t>(more.size(), problem.n > 32 ? 1 : 3));
+      std::ranges::move(more, std::back_inserter(items));
+    };
+    if (arrangement.layout == Layout::Broadcast) {
+      add_some({random_item(problem, seed())});
+      return items;
+    }
+    // The leading block of a hard item need not be regular.
+    if (!problem.ragged() && one_in(2)) add_some(some_hard_items(problem, seed()));
+    if (one_in(3)) add_some(failing_items(problem));
+    for (Item& item : items) {
+      if (!has_results(problem)) item.least_info = item.most_info = 0;
+    }
+    shuffle(items);
+    return items;
+  }
+
+ private:
+  std::mt19937 random_;
+};
+
+TEST_P(Families, RandomCalls) {
+  Dice dice({GTEST_FLAG_GET(random_seed), GetParam().rank, static_cast<int>(dtype()),
+             static_cast<int>(&op() - cases::all().data())});
+  const int64_t total = calls_wanted != nullptr ? std::stoll(calls_wanted) : by_device(12, 80, 300);
+  for (int64_t calls = 0; calls < total;) {
+    std::string settings;
+    for (const auto& parameter : op().parameters) settings += parameter.name + '=' + dice.value(parameter) + ' ';
+    Problem drawn = problem(dice.one_in(50) ? 0 : std::max<int64_t>(dice.size(), 1), settings);
+    const int64_t most_items = drawn.n > 64 ? 2 : drawn.batch;
+    const Arrangement arrangement = dice.arrangement();
+    Items items = dice.items(drawn, arrangement);
+    drawn.batch = std::ssize(items) + dice.below(most_items);
+
+    Trial trial(rig(), drawn, std::move(items), arrangement);
+    std::vector<Route> routes = trial.routes();
+    if (std::ranges::none_of(routes, is_native)) expect(trial.describe() + ": no native route takes it");
+    routes = wanted(std::move(routes));
+    routes.push_back(nullptr);
+    dice.shuffle(routes);
+    routes.resize(std::min<std::size_t>(routes.size(), by_device(2, 4, 4)));
+    for (const Route route : routes) expect(trial.run(route).failure);
+    calls += std::ssize(routes);
+    report.add(trial, std::ssize(routes));
+  }
+}
+
+}  // namespace
+}  // namespace batchlas::test

@@ -1,0 +1,6 @@
+# A program of its own, as it replaces operator new.
+
+add_executable(batchlas_stress_tests failures.cc lifetime_test.cc memory_test.cc)
+target_link_libraries(batchlas_stress_tests PRIVATE batchlas_cases batchlas_test_support)
+target_compile_options(batchlas_stress_tests PRIVATE ${BATCHLAS_SANITIZER_FLAGS})
+add_test(NAME stress COMMAND batchlas_stress_tests --gtest_brief=1)
