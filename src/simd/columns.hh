@@ -1,6 +1,8 @@
 // One item with consecutive rows in the lanes of a pack, for kernels that take any number of rows, or ragged items.
 #pragma once
 
+#include <type_traits>
+
 #include "simd/runs.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
@@ -29,6 +31,14 @@ class Columns {
     });
   }
 
+  /// An odd count of packs in a column spreads a row over the sets of the cache.
+  BATCHLAS_INLINE Columns(const AnyMatrix& item, Part part, P* scratch)
+      : packs_{scratch, 1, runs_of(item.rows) | 1},
+        rows_(static_cast<int>(item.rows)),
+        cols_(static_cast<int>(item.cols)) {
+    load(item, part);
+  }
+
   BATCHLAS_INLINE int rows() const { return rows_; }
   BATCHLAS_INLINE int cols() const { return cols_; }
   BATCHLAS_INLINE int runs() const { return runs_of(rows_); }
@@ -47,6 +57,16 @@ class Columns {
   BATCHLAS_INLINE void set(int row, int col, T value) const {
     place(row, col)[(parts<P> - 1) * width] = imag(value);
     place(row, col)[0] = real(value);
+  }
+
+  /// Exchanges the entries at two places, as integers, of which a processor can store more at once.
+  BATCHLAS_INLINE static void exchange(ElementOf<P>* x, ElementOf<P>* y) {
+    using Word = std::conditional_t<sizeof(*x) == 4, uint32_t, uint64_t>;
+    for (int part = 0; part < parts<P> * width; part += width) {
+      const auto old = read<Word>(x + part);
+      write(x + part, read<Word>(y + part));
+      write(y + part, old);
+    }
   }
 
   /// The lanes of a run whose rows come after `row`.
@@ -84,14 +104,6 @@ class Columns {
 
  private:
   BATCHLAS_INLINE static int runs_of(int64_t rows) { return static_cast<int>((rows + width - 1) / width); }
-
-  /// An odd count of packs in a column spreads a row over the sets of the cache.
-  BATCHLAS_INLINE Columns(const AnyMatrix& item, Part part, P* scratch)
-      : packs_{scratch, 1, runs_of(item.rows) | 1},
-        rows_(static_cast<int>(item.rows)),
-        cols_(static_cast<int>(item.cols)) {
-    load(item, part);
-  }
 
   /// Moves the first columns of a whole run of a row-major item, by transposing in registers.
   template <Direction Way>

@@ -39,5 +39,7 @@ select::GpuKernel<Gesv> gesv_block;
 
 template <simd::Isa>
 void gesv_lanes(const Gesv& call, const select::Knobs& knobs);
+template <simd::Isa>
+void gesv_columns(const Gesv& call, const select::Knobs& knobs);
 
 }  // namespace batchlas::ops

@@ -47,26 +47,28 @@ Getrs factorise(Context& context, const Gesv& call) {
            .in_place = call.in_place}};
 }
 
-std::vector<FamilyOf<Gesv>> families() {
-  return after_factors(
-      {gpu_family<Gesv>("thread", gesv_thread), gpu_family<Gesv>("team", gesv_team, {{"lanes", {4, 8, 16, 32}}}),
-       gpu_family<Gesv>("block", gesv_block),
-       cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))},
-      factorise);
+std::vector<FamilyOf<Gesv>> families(bool inverts) {
+  std::vector kernels{gpu_family<Gesv>("thread", gesv_thread),
+                      gpu_family<Gesv>("team", gesv_team, {{"lanes", {4, 8, 16, 32}}}),
+                      gpu_family<Gesv>("block", gesv_block),
+                      cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))};
+  if (!inverts)
+    kernels.push_back(ragged_too(cpu_family<Gesv>("columns", order_at_most<256>, BATCHLAS_PER_ISA(gesv_columns))));
+  return after_factors(std::move(kernels), factorise);
 }
 
 const auto& gesv_op = define_op<Gesv>({
     .name = "gesv",
     .fields = {exact_key("type"), exact_key("trans"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
     .key = [](const Gesv& call) { return Key{call.dtype(), call.trans, call.order(), call.b.cols, call.a.batch}; },
-    .families = families(),
+    .families = families(/*inverts=*/false),
 });
 
 const auto& inv_op = define_op<Gesv>({
     .name = "inv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gesv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
-    .families = families(),
+    .families = families(/*inverts=*/true),
 });
 
 }  // namespace

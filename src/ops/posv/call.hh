@@ -35,5 +35,7 @@ select::GpuKernel<Posv> posv_block;
 
 template <simd::Isa>
 void posv_lanes(const Posv& call, const select::Knobs& knobs);
+template <simd::Isa>
+void posv_columns(const Posv& call, const select::Knobs& knobs);
 
 }  // namespace batchlas::ops

@@ -36,11 +36,13 @@ const auto& posv_op = define_op<Posv>({
     .name = "posv",
     .fields = {exact_key("type"), exact_key("uplo"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
     .key = [](const Posv& call) { return Key{call.dtype(), call.uplo, call.order(), call.b.cols, call.a.batch}; },
-    .families = after_factors({gpu_family<Posv>("thread", ops::posv_thread),
-                               gpu_family<Posv>("team", ops::posv_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
-                               gpu_family<Posv>("block", ops::posv_block, {{"threads", {64, 128, 256}}}),
-                               cpu_family<Posv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::posv_lanes))},
-                              factorise),
+    .families = after_factors(
+        {gpu_family<Posv>("thread", ops::posv_thread),
+         gpu_family<Posv>("team", ops::posv_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
+         gpu_family<Posv>("block", ops::posv_block, {{"threads", {64, 128, 256}}}),
+         cpu_family<Posv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::posv_lanes)),
+         ragged_too(cpu_family<Posv>("columns", order_at_most<256>, BATCHLAS_PER_ISA(ops::posv_columns)))},
+        factorise),
 });
 
 }  // namespace

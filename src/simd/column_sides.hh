@@ -1,0 +1,60 @@
+// Solves with the factors in `Columns`, one right-hand side at a time, while they are in the cache.
+#pragma once
+
+#include "simd/columns.hh"
+
+namespace batchlas::simd::BATCHLAS_ISA {
+
+/// The largest order that has such a solve.
+inline constexpr int max_solved_order = 256;
+
+/// Overwrites the one column of `x` with the solution for a triangle of `a`, or for its transpose.
+template <bool Upper, bool Transposed, class P>
+[[gnu::noinline, gnu::flatten]] void substitute(const Columns<P> a, bool unit, const Columns<P> x) {
+  using T = ScalarOf<P>;
+  for (int step = 0; step < a.rows(); ++step) {
+    const int j = Upper == Transposed ? step : a.rows() - 1 - step;
+    const int own = j / a.width;
+    const int begin = Upper ? 0 : own + 1;
+    const int end = Upper ? own : a.runs();
+    const MaskOf<P> inside = Upper ? !a.below(own, j - 1) : a.below(own, j);
+    const Divisor<T> divisor(unit ? make<T>(1) : a.get(j, j));
+    T value = x.get(j, 0);
+    if constexpr (Transposed) {
+      P sum{};
+      // The unknown that was found last comes last, so that the others need not wait for it.
+      for (int run = begin; run < end; ++run) {
+        const int far = Upper ? run : begin + end - 1 - run;
+        sum = add_product(sum, a(far, j), x(far, 0));
+      }
+      value = value - sum_of_lanes(choose(inside, add_product(sum, a(own, j), x(own, 0)), sum));
+    }
+    const P unknown = in_every_lane<P>(divisor.divide(value));
+    P run_of_j = choose(a.below(own, j - 1) & !a.below(own, j), unknown, x(own, 0));
+    if constexpr (!Transposed) {
+      run_of_j = choose(inside, subtract_product(x(own, 0), a(own, j), unknown), run_of_j);
+      for (int run = begin; run < end; ++run) x(run, 0) = subtract_product(x(run, 0), a(run, j), unknown);
+    }
+    x(own, 0) = run_of_j;
+  }
+}
+
+template <class P>
+BATCHLAS_INLINE void conjugate(const Columns<P>& x) {
+  conjugate(x.from(0, 0), x.runs(), x.cols());
+}
+
+/// Calls `solver(column)` on each active column of one item of `b`, and writes it to `x`. If the item has `failed`, `x`
+/// is kept if it is `in_place`, and else NaN.
+template <class P, class Solver>
+BATCHLAS_INLINE void solve_each_side(const AnyMatrix& b, const AnyMatrix& x, bool failed, bool in_place,
+                                     const Solver& solver) {
+  P room[max_solved_order / width_of<P>];
+  for (int64_t j = 0; j < b.cols && !(failed && in_place); ++j) {
+    const Columns<P> column(b.block(0, j, b.rows, 1), Part::Whole, room);
+    failed ? column.fill(not_a_number<P>()) : solver(column);
+    column.store(x.block(0, j, b.rows, 1));
+  }
+}
+
+}  // namespace batchlas::simd::BATCHLAS_ISA
