@@ -1,6 +1,10 @@
 // Each check of a solve, an inverse or a QR factorisation fails a result that is wrong in one entry.
 #include <gtest/gtest.h>
 
+#include <array>
+#include <cmath>
+
+#include "batchlas/verify.hh"
 #include "cases/instance.hh"
 #include "verify/elements.hh"
 
@@ -34,6 +38,15 @@ TEST(FactorChecks, SeeAnErrorInEachResult) {
       EXPECT_FALSE(instance.check(Instance::every_item).passed()) << op << ' ' << settings << ' ' << result;
     }
   }
+}
+
+TEST(FactorChecks, TakeAnInfiniteConditionNumberOnlyWithinRoundingOfASingularItem) {
+  std::array<float, 8> a{1, 0, 0, 1e-7F, 1, 0, 0, 1e-5F};
+  std::array<float, 2> conditions{INFINITY, INFINITY};
+  const verify::Ratios ratios = verify::condition_numbers(AnyMatrix::packed(a.data(), DType::F32, 2, 2, 2),
+                                                          AnyMatrix::packed(conditions.data(), DType::F32, 1, 1, 2));
+  EXPECT_TRUE(verify::passes(ratios[0]));
+  EXPECT_FALSE(verify::passes(ratios[1]));
 }
 
 }  // namespace
