@@ -45,7 +45,10 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 # The long lists run in halves, so that two cores are both busy.
-set(filter_host -*emulator*:*sycl*:*gpu*$<$<BOOL:${BATCHLAS_SANITIZE}>::*cpu_avx*:Huge*>)
+set(filter_host -*emulator*:*sycl*:*gpu*)
+if(BATCHLAS_SANITIZE)
+  string(APPEND filter_host :*cpu_avx*:Huge*)
+endif()
 set(filter_stand_in *emulator*:*sycl*)
 foreach(part IN ITEMS host stand_in)
   foreach(half RANGE 1)

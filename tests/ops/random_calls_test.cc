@@ -98,8 +98,8 @@ class Dice {
       add_some({random_item(problem, seed())});
       return items;
     }
-    // The leading block of a hard item need not be regular.
-    if (!problem.ragged() && one_in(2)) add_some(some_hard_items(problem, seed()));
+    // The leading block of a hard item need not be regular, and a sparse item's values are too long a column to rotate.
+    if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2)) add_some(some_hard_items(problem, seed()));
     if (one_in(3)) add_some(failing_items(problem));
     for (Item& item : items) {
       if (!has_results(problem)) item.least_info = item.most_info = 0;

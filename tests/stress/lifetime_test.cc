@@ -93,13 +93,14 @@ TEST_P(Exits, WithWorkQueued) {
 
 INSTANTIATE_TEST_SUITE_P(, Exits, testing::ValuesIn(device_kinds()), testing::PrintToStringParamName());
 
-/// Ends the process unless some ops, one of which has not been called before, work on the CPU.
+/// Ends the process unless some ops, one of which has not been called before, work on the CPU. They are too small to
+/// need OpenMP, as LLVM's cannot be entered after its own destructor.
 void use_the_library(bool late) {
   Queue queue(Device("cpu"), {.reproducible = true});
   const ScopedPin pin("potrf", "lanes");
-  const auto a = Matrix<double>::Identity(queue, 12, 5);
-  if (linalg::cholesky(queue, a).to_host().back() != 1) _exit(1);
-  if (late && linalg::inv(queue, a).to_host().back() != 1) _exit(1);
+  const auto a = Matrix<double>::from_host(queue, std::vector{1.0, 0.0, 0.0, 4.0}, 2, 2, 1);
+  if (linalg::cholesky(queue, a).to_host().back() != 2) _exit(1);
+  if (late && linalg::inv(queue, a).to_host().back() != 0.25) _exit(1);
 }
 
 /// The C library flushes its streams last of all, so this calls ops after every destructor has run: on the thread that
