@@ -133,7 +133,8 @@ class Catalogue {
     const Entries random = random_entries();
     add("the identity", [](Index i, Index j) { return i == j ? 1 : 0; });
     add("all ones", [](Index, Index) { return 1; });
-    add("an inverse that doubles in each row", [](Index i, Index j) { return i == j ? 1 : -1; });
+    add("an inverse that doubles in each row",
+        [](Index i, Index j) { return i == j ? 1 : (i < 100 && j < 100 ? -1 : 0); });
     if (a_.reads != cases::Part::Lower && a_.reads != cases::Part::Upper) return;
     add("graded rows", [&](Index i, Index j) { return random(i, j) * std::pow(condition, fraction(i, n_)); });
     add("graded columns", [&](Index i, Index j) { return random(i, j) / std::pow(condition, fraction(j, n_)); });

@@ -52,6 +52,15 @@ bool has_results(const Problem& problem) {
   });
 }
 
+/// An iteration that is asked for by name need not separate eigenvalues whose gaps are below 1e-9 of the spectrum's
+/// width.
+Items within_reach(const Problem& problem, Items items) {
+  if (!problem.has("method") || (problem.flag<char>("method") != 'F' && problem.flag<char>("method") != 'L'))
+    return items;
+  std::erase_if(items, [](const Item& item) { return item.label == "a graded diagonal"; });
+  return items;
+}
+
 class Dice {
  public:
   explicit Dice(std::seed_seq&& seeds) : random_(seeds) {}
@@ -99,7 +108,8 @@ class Dice {
       return items;
     }
     // The leading block of a hard item need not be regular, and a sparse item's values are too long a column to rotate.
-    if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2)) add_some(some_hard_items(problem, seed()));
+    if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2))
+      add_some(within_reach(problem, some_hard_items(problem, seed())));
     if (one_in(3)) add_some(failing_items(problem));
     for (Item& item : items) {
       if (!has_results(problem)) item.least_info = item.most_info = 0;

@@ -198,14 +198,16 @@ struct DesignFilter {
     R cut = theta[values.rows - 1];
     if (widens && cut - theta[wanted - 1] < lengths.item<R>(at.item)[wanted - 1])
       cut += 2 * (range.high - cut) / static_cast<R>(degree * degree);
-    const R radius = gpu::max((range.high - cut) / 2, range.norm() * R(0x1p-10));
+    // The spectrum may be far narrower than its norm, and rounding then carries a product beyond its bounds.
+    const R margin = 32 * gpu::Constants<R>::epsilon * range.norm();
+    const R radius = gpu::max((range.high - cut) / 2, (range.high - range.low) * R(0x1p-11)) + margin;
     // The lowest vector must not drown the others, and nothing may overflow.
     const auto growth = [&](R value) {
       const R t = 1 + gpu::max(cut - value, R(0)) / radius;
       return t + device::root_of(t * t - 1);
     };
     const R lowest = growth(theta[0]);
-    const R bound = growth(range.low);
+    const R bound = growth(range.low - margin);
     int steps = 1;
     for (R gain = lowest * lowest, most = bound * bound; steps < degree; ++steps, gain *= lowest, most *= bound) {
       if (gain * gain * gpu::Constants<R>::epsilon > 1 || most > R(sizeof(R) == 4 ? 1e30 : 1e250)) break;
