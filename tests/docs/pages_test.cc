@@ -6,6 +6,7 @@
 #include <fstream>
 #include <set>
 
+#include "cases/case.hh"
 #include "runtime/text.hh"
 #include "select/operation.hh"
 
@@ -66,6 +67,14 @@ bool has_vendor(const select::Operation& operation, Backend backend) {
   });
 }
 
+/// A stage's family may take a ragged batch from a driver, and not from a user. The op's case tests what users may
+/// pass.
+bool takes_ragged(const select::Operation& operation) {
+  const auto found = std::ranges::find(cases::all(), operation.name(), &cases::Case::name);
+  if (found != cases::all().end()) return cases::Problem(*found).has("ragged");
+  return any_family(operation, false, [](const select::Family* family) { return family->takes_ragged; });
+}
+
 TEST_F(Pages, ListEveryOpWithItsRaggedAndVendorRoutes) {
   std::set<std::string> listed;
   for (const std::string& line : lines_of(root / "docs/ops.md")) {
@@ -74,9 +83,8 @@ TEST_F(Pages, ListEveryOpWithItsRaggedAndVendorRoutes) {
     for (const std::string_view quoted : runtime::split(cells.at(1), ',')) {
       const select::Operation& operation = select::find_operation(quoted.substr(1, quoted.size() - 2));
       listed.insert(operation.name());
+      EXPECT_EQ(takes_ragged(operation), cells.at(3) == "Yes") << quoted;
       for (const auto& [backend, cell] : {std::pair{Backend::CUDA, cells.at(4)}, {Backend::CPU, cells.at(5)}}) {
-        const auto takes_ragged = [](const select::Family* family) { return family->takes_ragged; };
-        EXPECT_EQ(any_family(operation, backend != Backend::CPU, takes_ragged), cells.at(3) == "Yes") << quoted;
         if (!has_vendor(select::find_operation("gemm"), backend)) continue;
         EXPECT_EQ(has_vendor(operation, backend), !cell.empty()) << quoted << " on " << to_string(backend);
       }

@@ -19,7 +19,8 @@ struct Item {
   std::map<std::string, Entries> inputs{};  ///< By operand. Hermitian ones hold both triangles.
   int32_t least_info = 0;
   int32_t most_info = 0;
-  bool accurate = true;  ///< Whether its residual must pass.
+  bool accurate = true;    ///< Whether its residual must pass.
+  bool may_stall = false;  ///< An iteration may instead report, by a positive `info`, that it has not converged.
 
   Entries& a() { return inputs.at("A"); }
   const Entries& a() const { return inputs.at("A"); }

@@ -52,12 +52,13 @@ bool has_results(const Problem& problem) {
   });
 }
 
-/// An iteration that is asked for by name need not separate eigenvalues whose gaps are below 1e-9 of the spectrum's
-/// width.
-Items within_reach(const Problem& problem, Items items) {
+/// An iteration that is asked for by name cannot separate eigenvalues whose gaps are below about 1e-9 of the spectrum's
+/// width, as some hard items' are. It must then say so.
+Items allowing_stalls(const Problem& problem, Items items, const Arrangement& arrangement) {
   if (!problem.has("method") || (problem.flag<char>("method") != 'F' && problem.flag<char>("method") != 'L'))
     return items;
-  std::erase_if(items, [](const Item& item) { return item.label == "a graded diagonal"; });
+  if (arrangement.without_info) return {};
+  for (Item& item : items) item.may_stall = true;
   return items;
 }
 
@@ -109,7 +110,7 @@ class Dice {
     }
     // The leading block of a hard item need not be regular, and a sparse item's values are too long a column to rotate.
     if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2))
-      add_some(within_reach(problem, some_hard_items(problem, seed())));
+      add_some(allowing_stalls(problem, some_hard_items(problem, seed()), arrangement));
     if (one_in(3)) add_some(failing_items(problem));
     for (Item& item : items) {
       if (!has_results(problem)) item.least_info = item.most_info = 0;
