@@ -19,7 +19,7 @@ foreach(library IN ITEMS batchlas batchlas_internal)
   target_compile_features(${library} PUBLIC cxx_std_20)
   target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${public_includes}>")
   target_link_libraries(${library} PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,batchlas_archive>)
-  target_link_options(${library} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,libcudart_static.a)
+  target_link_options(${library} PRIVATE LINKER:--exclude-libs,libcudart_static.a)
   set_target_properties(${library} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endforeach()
 
