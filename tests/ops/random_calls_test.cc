@@ -112,8 +112,8 @@ class Dice {
     if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2))
       add_some(allowing_stalls(problem, some_hard_items(problem, seed()), arrangement));
     if (one_in(3)) add_some(failing_items(problem));
-    for (Item& item : items) {
-      if (!has_results(problem)) item.least_info = item.most_info = 0;
+    if (!has_results(problem)) {
+      for (Item& item : items) item.least_info = item.most_info = 0;
     }
     shuffle(items);
     return items;

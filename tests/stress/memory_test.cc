@@ -30,10 +30,11 @@ class OutOfMemoryTest : public DeviceTest {
     work(first);  // What the process keeps, such as its tables, is now loaded.
     recover(first);
     const int64_t before = live_allocations();
-    for (int64_t number = 1, failures = 1; failures > 0 && !HasFailure(); number += 1 + number / 64) {
+    bool failed = true;
+    for (int64_t number = 1; failed && !HasFailure(); ++number) {
       {
         Queue fresh = watched_queue(queue().device());
-        failures = fails(number, on_heap, [&] { work(fresh); }) ? 1 : 0;
+        failed = fails(number, on_heap, [&] { work(fresh); });
         recover(fresh);
       }
       ASSERT_EQ(live_allocations(), before) << name << " leaks when allocation " << number << " fails";

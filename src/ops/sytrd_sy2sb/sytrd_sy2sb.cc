@@ -9,6 +9,7 @@
 #include "ops/sytrd_sy2sb/steps.hh"
 #include "ops/trsm/call.hh"
 #include "passes/run_crews.hh"
+#include "runtime/overlap.hh"
 #include "runtime/text.hh"
 
 namespace batchlas {
@@ -45,7 +46,7 @@ FromBand checked_band(runtime::Arguments& arguments, const AnyMatrix& band, cons
                       const SytrdSb2stOptions& options) {
   arguments.lead("band", band);
   const int64_t n = band.cols;
-  if (n > 1 << 20) runtime::reject("sytrd_sb2st: band has {} columns, but may have at most 2^20", n);
+  if (runtime::is_absurd(n, n)) runtime::reject("sytrd_sb2st: band has {} columns, but may have at most 2^20", n);
   const AnyMatrix& reflectors = options.reflectors;
   return {.a = as_square(arguments.input("band", band, {std::max<int64_t>(band.rows, 2), n})),
           .kd = band.rows - 1,
