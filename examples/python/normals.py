@@ -28,5 +28,6 @@ require("Largest angle to the surface's normal", sines.max().item(), 2 * spacing
 race(
     f"{side**2} normals",
     lambda: normals(batchlas.linalg, neighbourhoods),
-    lambda: normals(torch.linalg, neighbourhoods),
+    # PyTorch's solver takes thousands of times its input as workspace, so it gets the points in parts.
+    lambda: torch.cat([normals(torch.linalg, part) for part in neighbourhoods.split(1 << 14)]),
 )

@@ -36,7 +36,9 @@ def _seconds(work: Callable[[], torch.Tensor]) -> float:
 
 
 def race(title: str, ours: Callable[[], torch.Tensor], plain: Callable[[], torch.Tensor]) -> None:
-    """Prints the medians of three alternating runs, after one to warm up."""
-    runs = [(_seconds(ours), _seconds(plain)) for _ in range(4)]
+    """Prints the medians of three alternating runs, after one to warm up. One that takes seconds needs no repeats."""
+    runs = [(_seconds(ours), _seconds(plain)) for _ in range(2)]
+    if sum(runs[1]) < 2:
+        runs += [(_seconds(ours), _seconds(plain)) for _ in range(2)]
     our_time, plain_time = map(statistics.median, zip(*runs[1:], strict=True))
     print(f"{title}: BatchLAS {our_time * 1e3:.1f} ms, PyTorch {plain_time * 1e3:.1f} ms, {plain_time / our_time:.2f}x")

@@ -3,6 +3,9 @@
 ``batchlas.linalg`` has NumPy's functions on stacks of matrices, and ``batchlas.ops`` the in-place ops behind them.
 """
 
+# NumPy must load its BLAS before `_core` loads the system's: conda's has the same name, and NumPy crashes on ours.
+import numpy  # noqa: F401, ICN001
+
 from . import _core, linalg, ops, sparse
 from ._config import Device, devices, show_config
 from ._core import DeviceError, NoRouteError

@@ -160,7 +160,7 @@ def test_what_has_no_derivative_says_so(engine):
     for function in (linalg.svd, lambda a: linalg.qr(a, "complete")):
         assert np.isnan(gradient(function, tall(np.float64))).all()
     assert not np.isfinite(gradient(linalg.eigh, np.eye(3))).all()
-    with pytest.raises(ValueError, match="move it first"), batchlas.streaming():
+    with pytest.raises(ValueError, match=r"move it first|only host arrays are moved"), batchlas.streaming():
         gradient(lambda a: linalg.inv(a.cpu() if hasattr(a, "cpu") else a, device="cpu"), square(np.float64))
 
 

@@ -65,7 +65,7 @@ def _raise_failures(info: torch.Tensor, reason: str) -> torch.Tensor:
     return info.new_zeros(info.shape, dtype=torch.bool)
 
 
-check = torch.library.custom_op("batchlas::check", _raise_failures, mutates_args=(), tags=torch.Tag.cudagraph_unsafe)
+check = torch.library.custom_op("batchlas::check", _raise_failures, mutates_args=(), tags=[torch.Tag.cudagraph_unsafe])
 check.register_fake(lambda info, reason: info.new_empty(info.shape, dtype=torch.bool))
 check.register_vmap(lambda context, axes, info, reason: (check(info.movedim(axes[0], 0), reason), 0))
 
