@@ -26,5 +26,7 @@ template void run_pass(select::Context&, const Rescale&);
 template void run_pass(select::Context&, const TracePivots&);
 template void run_pass(select::Context&, const MergeInfo&);
 template void run_pass(select::Context&, const CheckDiagonal&);
+template void run_pass(select::Context&, const DealBySize&);
+template void run_pass(select::Context&, const CollectBySize&);
 
 }  // namespace batchlas::passes

@@ -3,6 +3,7 @@
 
 #include "passes/move.hh"
 #include "passes/pivots.hh"
+#include "passes/size_classes.hh"
 #include "passes/status.hh"
 #include "select/context.hh"
 
@@ -43,5 +44,7 @@ extern template void run_pass(select::Context&, const Rescale&);
 extern template void run_pass(select::Context&, const TracePivots&);
 extern template void run_pass(select::Context&, const MergeInfo&);
 extern template void run_pass(select::Context&, const CheckDiagonal&);
+extern template void run_pass(select::Context&, const DealBySize&);
+extern template void run_pass(select::Context&, const CollectBySize&);
 
 }  // namespace batchlas::passes

@@ -25,6 +25,23 @@ void run_crews(select::Context& context, const Pass& pass) {
   context.step(Pass::name, [&] { run_crews_on_gpu(context.stream(), pass, {threads, bytes, notes}); });
 }
 
+/// Runs a reduction's kernel for what is left of its items, if the device is a GPU and the kernel takes them.
+template <class Call>
+bool finished_in_registers(select::Context& context, Refusal (*kernel)(const gpu::Stream&, const Call&),
+                           const Call& rest) {
+  if (!context.device().is_gpu()) return false;
+  gpu::Stream probe = context.stream();
+  probe.probe = true;
+  if (kernel(probe, rest) != nullptr) return false;
+  context.step("reduce in registers", [&] { kernel(context.stream(), rest); });
+  return true;
+}
+
+/// A vector's entries from number `first` on.
+inline AnyMatrix entries_from(const AnyMatrix& vector, int64_t first) {
+  return vector.block(first, 0, vector.rows - first, 1);
+}
+
 /// Items whose columns start on whole sectors of memory, where that costs little.
 inline AnyMatrix aligned_scratch(select::Context& context, DType dtype, int64_t rows, int64_t cols, int64_t batch) {
   const int64_t step = rows > 64 ? 32 / size_of(dtype) : 1;

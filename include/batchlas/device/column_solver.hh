@@ -6,9 +6,11 @@
 
 namespace batchlas::device {
 
-/// Solves with the lower triangle of a local matrix or, `Backwards`, with its transpose. The matrix and the right-hand
-/// sides have room for a multiple of `Rows`.
-template <class T, int Rows, bool Backwards>
+/// The matrix of a system, as part of a local one.
+enum class Factor : uint8_t { Lower, Upper, LowerTransposed };
+
+/// The local matrix and the right-hand sides have room for a multiple of `Rows`.
+template <class T, int Rows, Factor Part>
 class ColumnSolver {
  public:
   using R = RealOf<T>;
@@ -23,25 +25,26 @@ class ColumnSolver {
     for (int j = lane; j < padded; j += lanes) {
       const Divisor<T> divisor(unit || j >= n_ ? make<T>(1) : a_(j, j));
       BATCHLAS_ROLLED
-      for (int i = n_; Backwards && i < padded; ++i) a_(i, j) = T{};
+      for (int i = max(n_, j + 1); backwards && i < padded; ++i) (transposed ? a_(i, j) : a_(j, i)) = T{};
       a_(j, j) = divisor.inverse;
       scales_[j] = divisor.scale;
     }
   }
 
   /// Overwrites `b` with the solution for alpha `b`. With `conjugate`, the matrix is conjugated.
-  BATCHLAS_DEVICE void solve(LocalMatrix<T> b, T alpha, bool conjugate) const {
+  /// `skips_diagonal` is for a unit triangle whose place on the diagonal another has taken.
+  BATCHLAS_DEVICE void solve(LocalMatrix<T> b, T alpha, bool conjugate, bool skips_diagonal = false) const {
     const int padded = round_up(n_, Rows);
     BATCHLAS_ROLLED
     for (int done = 0; done < padded; done += Rows) {
-      const int first = Backwards ? padded - Rows - done : done;
+      const int first = backwards ? padded - Rows - done : done;
       Run<T, Rows> x = run_at(b, first, 0);
       BATCHLAS_UNROLL
-      for (int i = 0; i < Rows; ++i) x[i] = Backwards && first + i >= n_ ? T{} : conj_if(conjugate, alpha * x[i]);
+      for (int i = 0; i < Rows; ++i) x[i] = backwards && first + i >= n_ ? T{} : conj_if(conjugate, alpha * x[i]);
       BATCHLAS_UNROLL_BY(2)
-      for (int k = Backwards ? first + Rows : 0; k < (Backwards ? padded : first); k += quad)
+      for (int k = backwards ? first + Rows : 0; k < (backwards ? padded : first); k += quad)
         subtract(x, b, first, k, conjugate);
-      solve_diagonal(x, first);
+      solve_diagonal(x, first, skips_diagonal);
       BATCHLAS_UNROLL
       for (int i = 0; i < Rows; ++i) x[i] = conj_if(conjugate, x[i]);
       run_at(b, first, 0) = x;
@@ -49,6 +52,9 @@ class ColumnSolver {
   }
 
  private:
+  static constexpr bool backwards = Part != Factor::Lower;
+  static constexpr bool transposed = Part == Factor::LowerTransposed;
+
   template <class Element>
   BATCHLAS_DEVICE static Run<Element, Rows>& run_at(LocalMatrix<Element> matrix, int row, int col) {
     return reinterpret_cast<Run<Element, Rows>&>(matrix(row, col));
@@ -60,8 +66,8 @@ class ColumnSolver {
     BATCHLAS_UNROLL
     for (int j = 0; j < quad; ++j) known[j] = conj_if(conjugate, known[j]);
     BATCHLAS_UNROLL
-    for (int line = 0; line < (Backwards ? Rows : quad); ++line) {
-      if constexpr (Backwards) {
+    for (int line = 0; line < (transposed ? Rows : quad); ++line) {
+      if constexpr (transposed) {
         const Quad<T> row = a_.quad_at(k, first + line);
         BATCHLAS_UNROLL
         for (int j = 0; j < quad; ++j) x[line] = subtract_product(x[line], row[j], known[j]);
@@ -73,17 +79,18 @@ class ColumnSolver {
     }
   }
 
-  BATCHLAS_DEVICE void solve_diagonal(Run<T, Rows>& x, int first) const {
+  BATCHLAS_DEVICE void solve_diagonal(Run<T, Rows>& x, int first, bool skips_diagonal) const {
     const Run<R, Rows> scales = run_at(scales_, first, 0);
     BATCHLAS_UNROLL
     for (int step = 0; step < Rows; ++step) {
-      const int j = Backwards ? Rows - 1 - step : step;
+      const int j = backwards ? Rows - 1 - step : step;
       const Run<T, Rows> column = run_at(a_, first, first + j);
       BATCHLAS_UNROLL
-      for (int i = Rows - 1; Backwards && i > j; --i) x[j] = subtract_product(x[j], column[i], x[i]);
-      x[j] = x[j] * scales[j] * column[j];
+      for (int i = Rows - 1; transposed && i > j; --i) x[j] = subtract_product(x[j], column[i], x[i]);
+      x[j] = choose(skips_diagonal, x[j], x[j] * scales[j] * column[j]);
       BATCHLAS_UNROLL
-      for (int i = j + 1; !Backwards && i < Rows; ++i) x[i] = subtract_product(x[i], column[i], x[j]);
+      for (int i = backwards ? 0 : j + 1; !transposed && i < (backwards ? j : Rows); ++i)
+        x[i] = subtract_product(x[i], column[i], x[j]);
     }
   }
 

@@ -99,13 +99,14 @@ BATCHLAS_DEVICE int lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>& 
 }
 
 /// Each subgroup of a block holds one slab, and applies the steps of those before it as they are published. Where a
-/// subgroup is 64 wide, its halves do the same work.
+/// subgroup is 64 wide, its halves do the same work. Subgroups beyond the last column only keep in step.
 template <int Rows, int Width, class T>
 BATCHLAS_DEVICE int lu_by_block(gpu::Block block, const LuMatrix<T>& lu) {
   const auto team = block.team<32>();
   LuSlab<T, 32, Rows, Width> slab(team, lu);
   const int own = first_slab<Width>(lu.cols) + Width * block.subgroup();
-  slab.load(own);
+  const bool takes_part = own < lu.cols;
+  if (takes_part) slab.load(own);
   BATCHLAS_ROLLED
   for (int first = first_slab<Width>(lu.cols); first < lu.cols; first += Width) {
     if (first == own) {
@@ -116,11 +117,11 @@ BATCHLAS_DEVICE int lu_by_block(gpu::Block block, const LuMatrix<T>& lu) {
     block.sync();
     const int begin = max(first, 0);
     const int end = min(first + Width, lu.steps);
-    if (first != own) slab.follow(begin, end);
-    if (first < own) slab.apply(begin, end);
+    if (takes_part && first != own) slab.follow(begin, end);
+    if (takes_part && first < own) slab.apply(begin, end);
   }
   block.sync();
-  slab.store(true);
+  if (takes_part) slab.store(true);
   block.sync();
   return first_failure(team, lu);
 }

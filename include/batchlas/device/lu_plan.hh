@@ -63,7 +63,7 @@ class LuSlots {
       : rows_(static_cast<int>(matrix.rows)),
         cols_(rows_ == 0 ? 0 : static_cast<int>(matrix.cols)),
         steps_(rows_ < cols_ ? rows_ : cols_) {
-    const int before = cols_ == 0 ? 0 : -first_slab<Shape::width>(cols_);
+    const int before = matrix.ragged() ? Shape::width : (cols_ == 0 ? 0 : -first_slab<Shape::width>(cols_));
     a_ = packing.reserve<T>(Shape::height, before + round_up(cols_ == 0 ? Shape::width : cols_, quad));
     a_.offset += before * a_.ld * int{sizeof(T)};
     pivots_ = packing.reserve<int>(Shape::height);

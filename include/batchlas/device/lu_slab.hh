@@ -11,6 +11,17 @@ namespace batchlas::device {
 BATCHLAS_DEVICE uint32_t size_bits(float size) { return gpu::bit_cast<uint32_t>(size) & 0x7FFFFFFFU; }
 BATCHLAS_DEVICE uint64_t size_bits(double size) { return gpu::bit_cast<uint64_t>(size) & 0x7FFFFFFFFFFFFFFFU; }
 
+/// Gives every lane row `origin` of the rows that a team holds in turn. The whole subgroup wants the same one, so it
+/// can branch on that, and spare a selection for each entry.
+template <int First = 0, class T, int Rows, int Width>
+BATCHLAS_DEVICE void broadcast_row(gpu::Team<32> team, const T (&rows)[Rows][Width], int origin, T (&line)[Width]) {
+  if constexpr (First + 1 < Rows) {
+    if (origin >= (First + 1) * team.size()) return broadcast_row<First + 1>(team, rows, origin, line);
+  }
+  BATCHLAS_UNROLL
+  for (int c = 0; c < Width; ++c) line[c] = team.broadcast(rows[First][c], origin);
+}
+
 /// A matrix to factorise, and the record of its steps.
 template <class T>
 struct LuMatrix {
@@ -66,7 +77,11 @@ class LuSlab {
       T multipliers[Rows];
       BATCHLAS_UNROLL
       for (int r = 0; r < Rows; ++r) multipliers[r] = positions_[r] > k ? lu_.a(row(r), k) : T{};
-      eliminate(lu_.origins[k], multipliers, 0);
+      if constexpr (Lanes == 32 && Rows > 2) {
+        eliminate_in_step(lu_.origins[k], multipliers);
+      } else {
+        eliminate(lu_.origins[k], multipliers, 0);
+      }
     }
   }
 
@@ -150,6 +165,17 @@ class LuSlab {
       const T above = fetch(origin, [&](int r) { return x_[r][c]; });
       BATCHLAS_UNROLL
       for (int r = 0; r < Rows; ++r) x_[r][c] = subtract_product(x_[r][c], multipliers[r], above);
+    }
+  }
+
+  /// The same from column 0 on.
+  BATCHLAS_DEVICE void eliminate_in_step(int origin, const T (&multipliers)[Rows]) {
+    T line[Width];
+    broadcast_row(team_, x_, origin, line);
+    BATCHLAS_UNROLL
+    for (int c = 0; c < Width; ++c) {
+      BATCHLAS_UNROLL
+      for (int r = 0; r < Rows; ++r) x_[r][c] = subtract_product(x_[r][c], multipliers[r], line[c]);
     }
   }
 

@@ -31,14 +31,13 @@ template <class T>
 class RightSides {
  public:
   /// With `conjugate`, the solver's matrix is the conjugate of the system's. A failed item's `x` is its `b` if
-  /// `in_place`, and else NaN. A `b` that is not given is the identity.
+  /// `in_place`, and else NaN.
   RightSides(const Packing& packing, const RightSideSlots<T>& slots, const AnyMatrix& b, const AnyMatrix& x,
              bool in_place, bool conjugate)
       : b_(packing, b.block(0, 0, x.rows, slots.width), slots.panel),
         x_(packing, x.block(0, 0, x.rows, slots.width), slots.panel),
         slots_(slots),
         cols_(x.cols),
-        identity_(!b.given()),
         in_place_(in_place),
         conjugate_(conjugate) {}
 
@@ -72,10 +71,7 @@ class RightSides {
         const LocalMatrix<T> b = panel.column(base + part.index());
         const int rows = base + part.index() < count ? n : 0;
         BATCHLAS_ROLLED
-        for (int i = part.lane(); i < rows; i += part.size()) {
-          const int row = solver.source(i);
-          work[i] = identity_ ? make<T>(row == first + base + part.index() ? 1 : 0) : conj_if(conjugate_, b[row]);
-        }
+        for (int i = part.lane(); i < rows; i += part.size()) work[i] = conj_if(conjugate_, b[solver.source(i)]);
         part.sync();
         solver.solve(part, work);
         BATCHLAS_ROLLED
@@ -93,7 +89,6 @@ class RightSides {
   Transfer<T> x_;
   RightSideSlots<T> slots_;
   int64_t cols_;
-  bool identity_;
   bool in_place_;
   bool conjugate_;
 };

@@ -16,6 +16,9 @@ struct Gebrd {
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
 };
 
+/// For scratch.
+Refusal gebrd_in_registers(const gpu::Stream& stream, const Gebrd& call);
+
 /// Reduces some rows and columns as LAPACK's labrd does, and leaves the update A − L Rᴴ of the rest to the driver. Each
 /// reflector adds a column to both L and R.
 struct ReduceGeneralPanel {

@@ -32,6 +32,10 @@ void reduce_scaled(Context& context, const Gebrd& call, int64_t nb) {
   const AnyMatrix right =
       sized(aligned_scratch(context, call.dtype(), n, left.cols, call.a.batch), call.a.transposed());
   for (int64_t k = 0; k < n; k += nb) {
+    const Gebrd corner{call.a.block(k, k, m - k, n - k), {},
+                       entries_from(call.d, k),          entries_from(call.e, k),
+                       entries_from(call.tauq, k),       entries_from(call.taup, k)};
+    if (finished_in_registers(context, gebrd_in_registers, corner)) break;
     const int64_t end = std::min(k + nb, n);
     run_crews(context, ReduceGeneralPanel{call, left, right, static_cast<int>(k), static_cast<int>(end - k)});
     if (end == n) break;

@@ -19,7 +19,7 @@ inline constexpr int most_qr_columns = 128;
 /// Of every kernel, so that a row and a step beyond it count in 32 bits.
 inline constexpr int most_qr_rows = 1 << 30;
 
-select::GpuKernel<Geqrf> geqrf_team, geqrf_block, geqrf_streamed;
+select::GpuKernel<Geqrf> geqrf_registers, geqrf_team, geqrf_block, geqrf_streamed;
 
 template <simd::Isa>
 void geqrf_lanes(const Geqrf& call, const select::Knobs& knobs);

@@ -58,7 +58,8 @@ struct StagedKernel {
     const auto cols = static_cast<int>(ragged ? call.a.cols_of(block.index()) : call.a.cols);
     const LocalColumns<T> a{packing.local(block, in.slot())};
     if (ragged) {
-      for_each_active(call.a, block.index(), a.a, rows, cols, block.thread(), block.threads(),
+      if (rows == 0 || cols == 0) return;
+      for_each_active(call.a, block.index(), a.a, rows, cols, Movers::of(block),
                       [&](const R* global, R* local) { block.start_copy<sizeof(R)>(local, global); });
     } else {
       in.start_load(block, packing);
@@ -73,7 +74,7 @@ struct StagedKernel {
       out.store(block, packing);
       return taus.store(block, packing);
     }
-    for_each_active(call.out, block.index(), a.a, rows, cols, block.thread(), block.threads(),
+    for_each_active(call.out, block.index(), a.a, rows, cols, Movers::of(block),
                     [](R* global, const R* local) { *global = *local; });
     store_taus(block, call, notes.taus, min(rows, cols));
   }

@@ -33,9 +33,8 @@ struct Gesv {
 
 struct Inv : Gesv {};
 
-select::GpuKernel<Gesv> gesv_thread;
-select::GpuKernel<Gesv> gesv_team;
-select::GpuKernel<Gesv> gesv_block;
+select::GpuKernel<Gesv> gesv_thread, gesv_team, gesv_block;
+select::GpuKernel<Gesv> inv_thread, inv_team, inv_block;
 
 template <simd::Isa>
 void gesv_lanes(const Gesv& call, const select::Knobs& knobs);

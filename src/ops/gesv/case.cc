@@ -69,7 +69,6 @@ Case define_inv() {
       .quick = quick_tiered_grid(),
       .full = full_tiered_grid(),
       .any_order = true,
-      .borrows_kernels = true,
       .level = 3};
 }
 

@@ -48,10 +48,11 @@ Getrs factorise(Context& context, const Gesv& call) {
 }
 
 std::vector<FamilyOf<Gesv>> families(bool inverts) {
-  std::vector kernels{gpu_family<Gesv>("thread", gesv_thread),
-                      gpu_family<Gesv>("team", gesv_team, {{"lanes", {4, 8, 16, 32}}}),
-                      gpu_family<Gesv>("block", gesv_block),
-                      cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))};
+  std::vector kernels{
+      gpu_family<Gesv>("thread", inverts ? inv_thread : gesv_thread),
+      gpu_family<Gesv>("team", inverts ? inv_team : gesv_team, {{"lanes", {4, 8, 16, 32}}}),
+      inverts ? ragged_too(gpu_family<Gesv>("block", inv_block)) : gpu_family<Gesv>("block", gesv_block),
+      cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))};
   if (!inverts)
     kernels.push_back(ragged_too(cpu_family<Gesv>("columns", order_at_most<256>, BATCHLAS_PER_ISA(gesv_columns))));
   return after_factors(std::move(kernels), factorise);

@@ -18,27 +18,42 @@ struct GetrfKernel {
   Transfer<T> in;
   Transfer<T> out;
   Transfer<int> pivots;
-  int32_t* info;
-  bool fill;
-  bool from_zero;
+  Getrf call;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    in.start_load(block, packing);
-    in.prefetch(block, packing);
+    using R = RealOf<T>;
+    const bool ragged = __is_same(typename Shape::Group, gpu::WholeBlock) && call.a.ragged();
+    LuMatrix<T> lu = slots.local(block, packing);
+    if (ragged) {
+      lu.rows = static_cast<int>(call.a.rows_of(block.index()));
+      lu.cols = lu.rows == 0 ? 0 : static_cast<int>(call.a.cols_of(block.index()));
+      lu.steps = min(lu.rows, lu.cols);
+      if (lu.steps == 0) return packing.report(block, call.info, 0);
+      for_each_active(call.a, block.index(), lu.a, lu.rows, lu.cols, Movers::of(block),
+                      [&](const R* global, R* local) { block.start_copy<sizeof(R)>(local, global); });
+    } else {
+      in.start_load(block, packing);
+      in.prefetch(block, packing);
+    }
     block.finish_copies();
-    const int failure = Shape::factorise(block, slots.local(block, packing));
-    packing.report(block, info, failure);
+    const int failure = Shape::factorise(block, lu);
+    packing.report(block, call.info, failure);
     block.sync();
-    if (fill || from_zero) amend(block, fill && failure != 0);
-    out.store(block, packing);
-    pivots.store(block, packing);
+    if (call.fill || call.from_zero) amend(block, lu, call.fill && failure != 0);
+    if (!ragged) {
+      out.store(block, packing);
+      return pivots.store(block, packing);
+    }
+    for_each_active(call.out, block.index(), lu.a, lu.rows, lu.cols, Movers::of(block),
+                    [](R* global, const R* local) { *global = *local; });
+    for (int k = block.thread(); k < lu.steps; k += block.threads())
+      call.pivots[block.index() * min(call.a.rows, call.a.cols) + k] = lu.pivots[k];
   }
 
-  BATCHLAS_DEVICE void amend(gpu::Block block, bool spoil) const {
-    const LuMatrix<T> lu = slots.local(block, packing);
+  BATCHLAS_DEVICE void amend(gpu::Block block, const LuMatrix<T>& lu, bool spoil) const {
     BATCHLAS_ROLLED
     for (int row = packing.lane(block); row < lu.rows; row += packing.lanes()) {
-      if (from_zero && row < lu.steps) --lu.pivots[row];
+      if (call.from_zero && row < lu.steps) --lu.pivots[row];
       BATCHLAS_ROLLED
       for (int col = 0; spoil && col < lu.cols; ++col) lu.a(row, col) = not_a_number<T>();
     }
@@ -58,9 +73,7 @@ Refusal launch(const gpu::Stream& stream, const Getrf& call, int team_lanes = 0)
                                     .in = slots.matrix_transfer(packing, call.a),
                                     .out = slots.matrix_transfer(packing, call.out),
                                     .pivots = slots.pivot_transfer(packing, call.pivots, call.a.batch),
-                                    .info = call.info,
-                                    .fill = call.fill,
-                                    .from_zero = call.from_zero};
+                                    .call = call};
     return gpu::launch(stream, packing.grid(), kernel);
   });
 }

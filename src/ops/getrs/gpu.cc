@@ -1,4 +1,4 @@
-// As trsm's kernel, with both triangles in shared memory: each thread exchanges and solves its own columns.
+// As trsm's kernel, with the factors in shared memory: each thread exchanges and solves its own columns.
 #include "batchlas/device/column_solver.hh"
 #include "batchlas/device/panels.hh"
 #include "batchlas/device/tiers.hh"
@@ -10,28 +10,26 @@ namespace {
 
 using namespace device;
 
-template <class T, int Rows>
+template <class T, int Rows, bool Cholesky>
 struct SolveKernel {
   using R = RealOf<T>;
+  using Factors = Transfer<T, Cholesky ? Region::Lower : Region::Whole>;
   static constexpr int max_threads = Packing::usual_threads;
 
   Packing packing;
   Solve call;
-  Transfer<T, Region::Lower> first;
-  Transfer<T, Region::Lower> second;  ///< Of a Cholesky factor: does nothing, and has the slot of the first.
+  Factors factors;  ///< With the first one in the lower triangle.
   Transfer<int> pivots;
   Transfer<T> b;
   Transfer<T> x;
-  Slot<R> first_scales;
-  Slot<R> second_scales;
+  Slot<R> scales;
   PanelGrid panels;
 
   BATCHLAS_DEVICE void operator()(gpu::Block place) const {
     const gpu::Block block = panels.block_of(place);
     const Panel panel = panels.panel_of(place);
-    first.start_load(block, packing);
-    second.start_load(block, packing);
-    pivots.start_load(block, packing);
+    factors.start_load(block, packing);
+    if (!Cholesky) pivots.start_load(block, packing);
     b.start_load(block, packing, panel);
     block.finish_copies();
 
@@ -39,12 +37,14 @@ struct SolveKernel {
     const int n = present ? static_cast<int>(call.order()) : 0;
     const int lane = packing.lane(block);
     const auto local = [&](auto slot) { return packing.local(block, slot); };
-    const bool failed = present && fails(block, local(call.exchanges_first() ? second.slot() : first.slot()), panel);
+    const bool failed = present && fails(block, local(factors.slot()), panel);
     if (call.checks) block.sync();
-    const ColumnSolver<T, Rows, false> forwards(local(first.slot()), local(first_scales), n);
-    const ColumnSolver<T, Rows, true> backwards(local(second.slot()), local(second_scales), n);
-    if (!call.cholesky) forwards.prepare(lane, packing.lanes(), call.exchanges_first());
-    backwards.prepare(lane, packing.lanes(), call.exchanges_last());
+    const ColumnSolver<T, Rows, Factor::Lower> forwards(local(factors.slot()), local(scales), n);
+    const ColumnSolver<T, Rows, Cholesky ? Factor::LowerTransposed : Factor::Upper> backwards(local(factors.slot()),
+                                                                                              local(scales), n);
+    backwards.prepare(lane, packing.lanes(), false);
+    const bool exchanges_first = !Cholesky && call.exchanges_first();
+    const bool exchanges_last = !Cholesky && !exchanges_first;
     block.sync();
 
     BATCHLAS_ROLLED
@@ -54,10 +54,10 @@ struct SolveKernel {
       for (int row = 0; (failed || !call.b.given()) && row < n; ++row)
         side[row] = failed ? not_a_number<T>() : make<T>(row == panel.first + col ? 1 : 0);
       if (failed) continue;
-      if (call.exchanges_first()) exchange(side, local(pivots.slot()), n, false);
-      forwards.solve(side, make<T>(1), call.first().conjugate);
-      backwards.solve(side, make<T>(1), call.second().conjugate);
-      if (call.exchanges_last()) exchange(side, local(pivots.slot()), n, true);
+      if (exchanges_first) exchange(side, local(pivots.slot()), n, false);
+      forwards.solve(side, make<T>(1), call.first().conjugate, exchanges_first);
+      backwards.solve(side, make<T>(1), call.second().conjugate, exchanges_last);
+      if (exchanges_last) exchange(side, local(pivots.slot()), n, true);
     }
     block.sync();
     x.store(block, packing, panel);
@@ -86,31 +86,32 @@ struct SolveKernel {
   }
 };
 
-template <class T, int Rows>
-Refusal launch(const gpu::Stream& stream, const Solve& call) {
+template <class T, int Rows, bool Cholesky>
+Refusal launch(const gpu::Stream& stream, const Solve& call, int share) {
   const int padded = round_up(call.order() == 0 ? 1 : static_cast<int>(call.order()), Rows);
   Packing packing(call.x.batch);
-  const Slot<T> first = packing.reserve<T>(padded, padded);
-  const Slot<T> second = call.cholesky ? first : packing.reserve<T>(padded, padded);
-  const Slot<RealOf<T>> first_scales = packing.reserve<RealOf<T>>(padded);
-  const Slot<RealOf<T>> second_scales = call.cholesky ? first_scales : packing.reserve<RealOf<T>>(padded);
+  const Slot<T> factors = packing.reserve<T>(padded, padded);
+  const Slot<RealOf<T>> scales = packing.reserve<RealOf<T>>(padded);
   const Slot<int> pivots = packing.reserve<int>(call.cholesky ? 0 : padded);
   const PanelGrid panels(stream.limits, call.x.cols, packing.stride(), local_ld<T>(padded) * sizeof(T));
   const Slot<T> b = packing.reserve<T>(padded, panels.width());
-  packing.spread(stream.limits, panels.width());
+  packing.spread(stream.limits, (panels.width() + share - 1) / share);
   packing.thin_out(stream.limits);
   const auto rows = AnyMatrix::packed(const_cast<int32_t*>(call.pivots), DType::I32, call.order(), 1, call.x.batch);
-  const SolveKernel<T, Rows> kernel{.packing = packing,
-                                    .call = call,
-                                    .first = {packing, call.first().held, first},
-                                    .second = {packing, call.cholesky ? AnyMatrix{} : call.second().held, second},
-                                    .pivots = {packing, rows, pivots},
-                                    .b = {packing, panels.first_of(call.b), b},
-                                    .x = {packing, panels.first_of(call.x), b},
-                                    .first_scales = first_scales,
-                                    .second_scales = second_scales,
-                                    .panels = panels};
+  const SolveKernel<T, Rows, Cholesky> kernel{.packing = packing,
+                                              .call = call,
+                                              .factors = {packing, call.first().held, factors},
+                                              .pivots = {packing, rows, pivots},
+                                              .b = {packing, panels.first_of(call.b), b},
+                                              .x = {packing, panels.first_of(call.x), b},
+                                              .scales = scales,
+                                              .panels = panels};
   return gpu::launch(stream, panels.grid(packing), kernel);
+}
+
+template <class T, int Rows>
+Refusal launch(const gpu::Stream& stream, const Solve& call, int share) {
+  return call.cholesky ? launch<T, Rows, true>(stream, call, share) : launch<T, Rows, false>(stream, call, share);
 }
 
 }  // namespace
@@ -118,7 +119,7 @@ Refusal launch(const gpu::Stream& stream, const Solve& call) {
 Refusal solve_columns(const gpu::Stream& stream, const Solve& call, const select::Knobs& knobs) {
   if (const Refusal refusal = order_refusal<gpu::Lanes>(call.order())) return refusal;
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    return knobs["rows"] == 4 ? launch<T, 4>(stream, call) : launch<T, 8>(stream, call);
+    return knobs["rows"] == 4 ? launch<T, 4>(stream, call, knobs["share"]) : launch<T, 8>(stream, call, knobs["share"]);
   });
 }
 

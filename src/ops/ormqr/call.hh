@@ -49,7 +49,7 @@ struct ExpandReflectors {
   }
 };
 
-select::GpuKernel<Ormqr> ormqr_columns;
+select::GpuKernel<Ormqr> ormqr_columns, orgqr_registers;
 
 template <simd::Isa>
 void ormqr_lanes(const Ormqr& call, const select::Knobs& knobs);

@@ -98,8 +98,14 @@ Op<Ormqr>::Definition product_op(std::string name) {
                    vendor_family<Ormqr>()}};
 }
 
+Op<Ormqr>::Definition forming_op() {
+  Op<Ormqr>::Definition op = product_op("orgqr");
+  op.families.insert(op.families.begin(), gpu_family<Ormqr>("registers", orgqr_registers));
+  return op;
+}
+
 const auto& ormqr_op = define_op<Ormqr>(product_op("ormqr"));
-const auto& orgqr_op = define_op<Ormqr>(product_op("orgqr"));
+const auto& orgqr_op = define_op<Ormqr>(forming_op());
 
 }  // namespace
 

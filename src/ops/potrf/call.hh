@@ -20,6 +20,7 @@ struct Potrf {
 select::GpuKernel<Potrf> potrf_thread;
 select::GpuKernel<Potrf> potrf_team;
 select::GpuKernel<Potrf> potrf_block;
+select::GpuKernel<Potrf> potrf_grid;
 
 template <simd::Isa>
 void potrf_lanes(const Potrf& call, const select::Knobs& knobs);

@@ -4,7 +4,7 @@
 #include "ops/potrf/call.hh"
 #include "ops/syrk/call.hh"
 #include "ops/trsm/call.hh"
-#include "passes/drivers.hh"
+#include "passes/by_size.hh"
 
 namespace batchlas {
 namespace {
@@ -48,6 +48,10 @@ void factor_by_halves(Context& context, const Potrf& call, const Knobs& /*knobs*
   if (call.fill) run_pass(context, Move{.from = l, .to = l, .portion = Portion::Lower, .info = info});
 }
 
+Potrf size_class(const Potrf& call, const SizeClass& sizes) {
+  return {sizes.members(call.a), sizes.members(call.out), call.uplo, call.fill, sizes.info};
+}
+
 Refusal above_one_tile(const Potrf& call, const Knobs& /*knobs*/) {
   return call.order() > 16 ? nullptr : "the order is not above 16";
 }
@@ -61,10 +65,12 @@ const auto& potrf_op = define_op<Potrf>({
         },
     .families = {gpu_family<Potrf>("thread", ops::potrf_thread),
                  gpu_family<Potrf>("team", ops::potrf_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
+                 ragged_too(gpu_family<Potrf>("grid", ops::potrf_grid)),
                  ragged_too(gpu_family<Potrf>("block", ops::potrf_block, {{"threads", {64, 128, 256}}})),
                  cpu_family<Potrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::potrf_lanes)),
                  ragged_too(cpu_family<Potrf>("columns", order_at_most<256>, BATCHLAS_PER_ISA(ops::potrf_columns))),
-                 ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)), vendor_family<Potrf>()},
+                 ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)), by_size(size_class),
+                 vendor_family<Potrf>()},
 });
 
 }  // namespace

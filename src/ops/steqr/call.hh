@@ -1,7 +1,7 @@
 // A checked call of the solvers for tridiagonal and bidiagonal matrices.
 #pragma once
 
-#include "batchlas/any_matrix.hh"
+#include "select/kernel.hh"
 
 namespace batchlas::ops {
 
@@ -27,5 +27,7 @@ struct Bdsqr : Spectrum {};
 
 struct Stedc : Spectrum {};
 struct Bdsdc : Spectrum {};
+
+select::GpuKernel<Spectrum> spectrum_thread;
 
 }  // namespace batchlas::ops

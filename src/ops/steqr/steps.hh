@@ -15,14 +15,12 @@ struct Sweep {
 };
 
 /// A scaled tridiagonal or upper bidiagonal matrix, and the rotations of its last sweep.
-template <class R>
+template <class R, class Reals = R*, class Turns = device::Rotation<R>*>
 struct Chase {
-  using Turn = device::Rotation<R>;
-
-  R* d;
-  R* e;
-  Turn* left;
-  Turn* right;
+  Reals d;
+  Reals e;
+  Turns left;
+  Turns right;
   R negligible;
   int first;  ///< The rows from here to `last` have not converged.
   int last;
@@ -85,12 +83,22 @@ struct Chase {
   }
 };
 
+inline constexpr int sweeps_per_value = 30;
+
+/// The place of value j among ascending eigenvalues, or descending singular values.
+template <bool Singular, class Reals>
+BATCHLAS_DEVICE int rank_of(const Reals& d, int n, int j) {
+  const auto key = [&](int i) { return Singular ? -gpu::abs(d[i]) : d[i]; };
+  int place = 0;
+  for (int i = 0; i < n; ++i) place += key(i) < key(j) || (key(i) == key(j) && i < j) ? 1 : 0;
+  return place;
+}
+
 template <bool Singular>
 struct Iterate {
   static constexpr const char* name = Singular ? "QR iteration" : "QL iteration";
   static constexpr bool real_only = true;
   static constexpr int sides = Singular ? 2 : 1;
-  static constexpr int sweeps_per_value = 30;
 
   Spectrum call;
 
@@ -192,11 +200,9 @@ struct Iterate {
   template <class R, class Crew>
   BATCHLAS_DEVICE void finish(const Crew& crew, int64_t item, int n, const R* d, R* signs, int* places,
                               passes::Packed<R> z, R unit) const {
-    const auto key = [&](int i) { return Singular ? -gpu::abs(d[i]) : d[i]; };
     const bool vectors = call.left.given();
     for (int j = crew.lane(); j < n; j += crew.size()) {
-      int place = 0;
-      for (int i = 0; i < n; ++i) place += key(i) < key(j) || (key(i) == key(j) && i < j) ? 1 : 0;
+      const int place = rank_of<Singular>(d, n, j);
       passes::put(call.values, {place, 0, item}, (Singular ? gpu::abs(d[j]) : d[j]) * unit);
       places[j] = place;
       R peak = 0;

@@ -29,7 +29,8 @@ Refusal values_only(const Spectrum& call, const Knobs& /*knobs*/) {
 
 std::vector<FamilyOf<Spectrum>> families() {
   return {ragged_too(driver<Spectrum>("implicit", always, iterate)),
-          ragged_too(driver<Spectrum>("bisection", values_only, bisect))};
+          ragged_too(driver<Spectrum>("bisection", values_only, bisect)),
+          ragged_too(gpu_family<Spectrum>("thread", spectrum_thread))};
 }
 
 const auto& steqr_op = define_op<Spectrum>(spectrum_op("steqr", families()));

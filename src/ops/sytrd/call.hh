@@ -17,6 +17,9 @@ struct Sytrd {
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
 };
 
+/// For scratch.
+Refusal sytrd_in_registers(const gpu::Stream& stream, const Sytrd& call);
+
 /// The threads that keep the memory busy while a crew reduces a matrix of this many rows.
 BATCHLAS_INLINE int64_t panel_threads(int64_t rows) {
   return rows <= 64 ? 64 : (rows <= 160 ? 128 : (rows <= 320 ? 256 : 512));

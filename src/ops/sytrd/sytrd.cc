@@ -31,6 +31,12 @@ void reduce_scaled(Context& context, const Sytrd& call, int64_t nb) {
   const int64_t n = call.a.rows;
   const AnyMatrix panel = sized(aligned_scratch(context, call.dtype(), n, 2 * std::min(nb, n), call.a.batch), call.a);
   for (int64_t k = 0; k < n; k += nb) {
+    const Sytrd corner{call.a.block(k, k, n - k, n - k),
+                       {},
+                       entries_from(call.d, k),
+                       entries_from(call.e, k),
+                       entries_from(call.tau, k)};
+    if (finished_in_registers(context, sytrd_in_registers, corner)) break;
     const int64_t count = std::min(nb, n - k);
     const int64_t rest = n - k - count;
     run_crews(context, ReduceHermitianPanel{call, panel, static_cast<int>(k), static_cast<int>(count)});

@@ -21,7 +21,7 @@ struct Trsm {
   BATCHLAS_INLINE int64_t order_of(int64_t item) const { return least(a.rows_of(item), x.rows_of(item)); }
 };
 
-select::GpuKernel<Trsm> trsm_columns;
+select::GpuKernel<Trsm> trsm_columns, trsm_streamed;
 
 template <simd::Isa>
 void trsm_lanes(const Trsm& call, const select::Knobs& knobs);

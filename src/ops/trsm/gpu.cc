@@ -41,15 +41,16 @@ struct TrsmKernel {
 
     if (ragged && !zero) {
       const auto load = [&](const R* global, R* local) { block.start_copy<sizeof(R)>(local, global); };
-      for_each_active(call.a, item, triangle, n, cols > 0 ? n : 0, lane, packing.lanes(), load);
-      for_each_active(call.b.block(0, first, 0, 0), item, sides, n, cols, lane, packing.lanes(), load);
+      for_each_active(call.a, item, triangle, n, cols > 0 ? n : 0, {lane, packing.lanes()}, load);
+      for_each_active(call.b.block(0, first, 0, 0), item, sides, n, cols, {lane, packing.lanes()}, load);
     } else if (!zero) {
       a.start_load(block, packing);
       b.start_load(block, packing, panel);
       if (panels.count() == 1) b.prefetch(block, packing);
     }
     block.finish_copies();
-    const ColumnSolver<T, Rows, Upper> solver(triangle, packing.local(block, scales), n);
+    const ColumnSolver<T, Rows, Upper ? Factor::LowerTransposed : Factor::Lower> solver(
+        triangle, packing.local(block, scales), n);
     solver.prepare(lane, packing.lanes(), call.unit);
     block.sync();
     BATCHLAS_ROLLED
@@ -60,7 +61,7 @@ struct TrsmKernel {
     }
     block.sync();
     if (!ragged) return x.store(block, packing, panel);
-    for_each_active(call.x.block(0, first, 0, 0), item, sides, n, cols, lane, packing.lanes(),
+    for_each_active(call.x.block(0, first, 0, 0), item, sides, n, cols, {lane, packing.lanes()},
                     [](R* global, const R* local) { *global = *local; });
   }
 };

@@ -1,0 +1,165 @@
+// Inverses in registers. A team holds a whole item, which its block stages in shared memory. Above that, each subgroup
+// of a block holds a slab of one item's columns, and follows the steps of the others.
+#include "batchlas/device/lu_plan.hh"
+#include "batchlas/gpu/entries.hh"
+#include "ops/gesv/call.hh"
+#include "ops/gesv/jordan.hh"
+
+namespace batchlas::ops {
+namespace {
+
+using namespace device;
+
+template <class T, int Lanes, int Rows>
+struct TeamKernel {
+  using Group = gpu::Team<Lanes>;
+  static constexpr int height = Lanes * Rows;
+  static constexpr int max_threads = Packing::usual_threads;
+  static constexpr int widest_team = Lanes;
+  Packing packing;
+  Transfer<T> in;
+  Transfer<T> out;
+  Slot<T> pivots;
+  Slot<int> steps;
+  Slot<int> origins;
+  int n;
+  int32_t* info;
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    in.start_load(block, packing);
+    in.prefetch(block, packing);
+    block.finish_copies();
+    const auto local = [&](auto slot) { return packing.local(block, slot).data; };
+    const LocalMatrix<T> a{local(in.slot()), local_ld<T>(height)};
+    const auto team = block.team<Lanes>();
+    jordan::Slab<T, Lanes, Rows, height> slab(team, {local(pivots), local(steps), local(origins)}, n, a);
+    BATCHLAS_ROLLED
+    for (int k = 0; k < n; ++k) slab.advance(k);
+    team.sync();
+    const int failure = slab.failure();
+    packing.report(block, info, failure);
+    slab.deliver(0, n, failure != 0, [&](int row, int col, T value) { a(row, col) = value; });
+    block.sync();
+    out.store(block, packing);
+  }
+};
+
+template <class T, int Lanes, int Rows>
+struct TeamShape {
+  using Kernel = TeamKernel<T, Lanes, Rows>;
+  using Group = gpu::Team<Lanes>;
+  using Scalar = T;
+  static constexpr int height = Kernel::height;
+};
+
+template <class... Shapes>
+Refusal launch_team(const gpu::Stream& stream, const Gesv& call, int lanes) {
+  return launch_first_fit<Shapes...>(call.order(), lanes, [&]<class Shape>(Shape, int) {
+    using T = typename Shape::Scalar;
+    Packing packing(call.a.batch);
+    const Slot<T> a = packing.reserve<T>(Shape::height, Shape::height);
+    const Slot<T> pivots = packing.reserve<T>(Shape::height);
+    const Slot<int> steps = packing.reserve<int>(Shape::height);
+    const Slot<int> origins = packing.reserve<int>(Shape::height);
+    packing.spread(stream.limits, lanes, sizeof(T));
+    const typename Shape::Kernel kernel{
+        packing,  {packing, call.a, a}, {packing, call.x, a}, pivots, steps, origins, static_cast<int>(call.order()),
+        call.info};
+    return gpu::launch(stream, packing.grid(), kernel);
+  });
+}
+
+template <class T, int Rows>
+struct BlockKernel {
+  static constexpr int height = 32 * Rows;
+  static constexpr int width = Rows * sizeof(T) <= 16 ? 16 : 8;
+  static constexpr int max_threads = height / width * 64 < 512 ? height / width * 64 : 512;
+  static constexpr int max_registers = 128;
+  using Slab = jordan::Slab<T, 32, Rows, width>;
+
+  struct Shared {
+    T multipliers[2][width][height];  ///< A slab writes one, while slower threads may still read the last slab's.
+    T pivots[height];
+    int steps[height];
+    int origins[height];
+  };
+
+  AnyMatrix in;
+  AnyMatrix out;
+  int32_t* info;
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const auto n = static_cast<int>(in.rows_of(block.index()));
+    const int own = width * block.subgroup();
+    Shared& shared = *block.shared<Shared>();
+    const T* const source = gpu::address<T>(in, {0, own, block.index()});
+    Slab slab(block.team<32>(), {shared.pivots, shared.steps, shared.origins}, n, [&](int row, int c) {
+      return row < n && own + c < n ? gpu::load(source + row * in.inc + c * in.ld) : T{};
+    });
+    BATCHLAS_ROLLED
+    for (int first = 0; first < n; first += width) {
+      auto& board = shared.multipliers[first / width % 2];
+      const int count = min(n - first, int{width});
+      BATCHLAS_ROLLED
+      for (int c = 0; first == own && c < count; ++c) {
+        const typename Slab::Step step = slab.advance(first + c);
+        BATCHLAS_UNROLL
+        for (int r = 0; r < Rows; ++r) board[c][slab.row(r)] = step.multipliers[r];
+      }
+      block.sync();
+      BATCHLAS_ROLLED
+      for (int c = 0; first != own && own < n && c < count; ++c) {
+        typename Slab::Step step{shared.origins[first + c], {}};
+        BATCHLAS_UNROLL
+        for (int r = 0; r < Rows; ++r) step.multipliers[r] = board[c][slab.row(r)];
+        slab.apply(step);
+      }
+    }
+    const int failure = slab.failure();
+    if (info != nullptr && block.thread() == 0) info[block.index()] = failure;
+    T* const target = out.item<T>(block.index());
+    slab.deliver(own, min(n - own, int{width}), failure != 0,
+                 [&](int row, int col, T value) { gpu::store(target + row * out.inc + col * out.ld, value); });
+  }
+};
+
+template <class T, int Rows>
+Refusal launch_block(const gpu::Stream& stream, const Gesv& call) {
+  using Kernel = BlockKernel<T, Rows>;
+  const int slabs = round_up(call.order() == 0 ? 1 : static_cast<int>(call.order()), Kernel::width) / Kernel::width;
+  return gpu::launch(stream, {call.a.batch, slabs * stream.limits.width, sizeof(typename Kernel::Shared)},
+                     Kernel{call.a, call.x, call.info});
+}
+
+}  // namespace
+
+Refusal inv_thread(const gpu::Stream& stream, const Gesv& call, const select::Knobs& /*knobs*/) {
+  if (const Refusal refusal = order_refusal<gpu::Alone>(call.order())) return refusal;
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return launch_team<TeamShape<T, 1, 4>>(stream, call, 1); });
+}
+
+Refusal inv_team(const gpu::Stream& stream, const Gesv& call, const select::Knobs& knobs) {
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
+    if constexpr (sizeof(T) == 16) {
+      return launch_team<TeamShape<T, 4, 2>, TeamShape<T, 8, 2>, TeamShape<T, 16, 1>, TeamShape<T, 32, 1>>(
+          stream, call, knobs["lanes"]);
+    } else {
+      return launch_team<TeamShape<T, 4, 2>, TeamShape<T, 4, 3>, TeamShape<T, 8, 2>, TeamShape<T, 8, 3>,
+                         TeamShape<T, 16, 1>, TeamShape<T, 16, 2>, TeamShape<T, 32, 1>>(stream, call, knobs["lanes"]);
+    }
+  });
+}
+
+Refusal inv_block(const gpu::Stream& stream, const Gesv& call, const select::Knobs& /*knobs*/) {
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) -> Refusal {
+    if (call.order() <= 64) return launch_block<T, 2>(stream, call);
+    if constexpr (sizeof(T) == 16) {
+      return "the order is above 64";
+    } else {
+      if (call.order() > 128) return "the order is above 128";
+      return call.order() <= 96 ? launch_block<T, 3>(stream, call) : launch_block<T, 4>(stream, call);
+    }
+  });
+}
+
+}  // namespace batchlas::ops
