@@ -79,7 +79,8 @@ std::optional<cases::Problem> Series::at(int64_t n, const Tier& tier, const Devi
   cases::Problem cell = problem;
   cell.n = n;
   // With the same batches at every order, no call is drawn to another order's row by a nearer batch.
-  const int64_t full = int64_t{1} << std::lround(std::log2(tier.saturating_batch(device, cell)));
+  const int64_t full =
+      int64_t{1} << std::lround(std::log2(std::min(tier.saturating_batch(device, cell), largest_batch)));
   if (problem.batch == full_batch) cell.batch = full;
   return below_full && cell.batch >= full ? std::nullopt : std::optional(cell);
 }
@@ -93,15 +94,15 @@ std::vector<Series> series_of(const cases::Case& op, const Tier& tier, const Sco
   std::vector<Series> list;
   if (orders.empty()) return list;
   for (const DType type : types_of(scope, device, {std::begin(cases::scalar_types), std::end(cases::scalar_types)})) {
-    const auto add = [&](const std::string& variant, const std::vector<int64_t>& own_orders) {
+    const auto add = [&](const cases::Grid::Extra& cells) {
       for (const int64_t batch : batches) {
-        list.push_back(
-            {cases::Problem(op, type, 1, batch, variant), own_orders, scope.batches.empty() && batch != full_batch});
+        list.push_back({cases::Problem(op, type, 1, batch, cells.variant), cells.orders,
+                        scope.batches.empty() && batch != full_batch, cells.largest_batch});
       }
     };
-    for (const std::string& variant : variants_of(scope, op, grid.variants)) add(variant, orders);
+    for (const std::string& variant : variants_of(scope, op, grid.variants)) add({variant, orders, INT64_MAX});
     if (!scope.variants.empty() || !scope.orders.empty()) continue;
-    for (const auto& [variant, own_orders] : grid.extras) add(variant, own_orders);
+    std::ranges::for_each(grid.extras, add);
   }
   return list;
 }

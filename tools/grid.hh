@@ -34,7 +34,8 @@ struct Tier {
 struct Series {
   cases::Problem problem;  ///< With any order.
   std::vector<int64_t> orders;
-  bool below_full = false;  ///< Skips the orders at which the batch is not well below a full one.
+  bool below_full = false;            ///< Skips the orders at which the batch is not well below a full one.
+  int64_t largest_batch = INT64_MAX;  ///< Of a full one.
 
   /// Nothing if the cell is skipped.
   std::optional<cases::Problem> at(int64_t n, const Tier& tier, const Device& device) const;

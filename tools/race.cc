@@ -21,6 +21,8 @@ constexpr int longest_lead = 9;
 /// In work that takes longer than this, a late host does not matter.
 constexpr double long_seconds = 2e-3;
 constexpr double slow_seconds = 0.02;
+/// The same on a GPU that had all of the work before it began.
+constexpr double slow_queued_seconds = 3e-4;
 
 /// Of two middle values the lower, as a disturbance only ever adds time.
 double median(std::vector<double> values) {
@@ -60,6 +62,7 @@ struct Runner {
   double best = INFINITY;       ///< With it.
 
   int lead = 1;
+  bool queued = false;              ///< The last run was the time of a GPU alone.
   std::optional<double> warm_up{};  ///< The time of a slow arm, which is not run again if it is far behind.
 
   /// Nothing if the host was late, and a longer lead may yet hide that.
@@ -67,6 +70,7 @@ struct Runner {
     const auto [seconds, starved] = stopwatch.time(arm->run, lead);
     const double ns = std::max(1e9 * seconds, 1.0) / static_cast<double>(outcome->batch);
     best = std::min(best, ns);
+    queued = stopwatch.queue().device().is_gpu() && !starved;
     return starved && seconds < long_seconds && lead < longest_lead ? std::nullopt : std::optional(ns);
   }
 
@@ -84,7 +88,8 @@ struct Runner {
     const bool loaded =
         !warm.insert(fmt::format("{} {} {}", problem.op().name, to_string(problem.dtype), arm->name)).second;
     const std::optional<double> ns = run(stopwatch);
-    if (loaded && ns && *ns * static_cast<double>(outcome->batch) > 1e9 * slow_seconds) warm_up = ns;
+    const double seconds = 1e-9 * ns.value_or(0) * static_cast<double>(outcome->batch);
+    if ((loaded && seconds > slow_seconds) || (queued && seconds > slow_queued_seconds)) warm_up = ns;
     const cases::Check check = arm->instance->check(items_to_verify(arm->instance->problem(), effort));
     outcome->residual = check.residual;
     if (!arm->approximate || !std::isfinite(check.residual)) outcome->failure = check.failure;

@@ -38,8 +38,9 @@ const Case& find(std::string_view name) {
   runtime::reject("there is no op '{}'; the ops are {}", name, runtime::join(names, ", "));
 }
 
-Grid Grid::with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders) && {
-  for (const std::string& variant : settings) extras.emplace_back(variant, own_orders);
+Grid Grid::with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders,
+                int64_t largest_batch) && {
+  for (const std::string& variant : settings) extras.push_back({variant, own_orders, largest_batch});
   return std::move(*this);
 }
 

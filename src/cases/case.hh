@@ -213,9 +213,15 @@ struct Grid {
   std::vector<std::string> variants{""};  ///< As `Problem::apply` takes them.
   std::vector<int64_t> small_batches{};
   /// Further variants with orders of their own, such as the shapes that drivers call the op with.
-  std::vector<std::pair<std::string, std::vector<int64_t>>> extras{};
+  struct Extra {
+    std::string variant;
+    std::vector<int64_t> orders;
+    int64_t largest_batch;  ///< For calls that saturate a device with far fewer bytes than the tier's.
+  };
+  std::vector<Extra> extras{};
 
-  Grid with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders) &&;
+  Grid with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders,
+            int64_t largest_batch = INT64_MAX) &&;
 };
 
 /// The usual orders and batches of each tier.

@@ -10,7 +10,6 @@
 
 namespace batchlas::passes {
 
-template void run_on_gpu(const gpu::Stream&, const Move&);
 template void run_on_gpu(const gpu::Stream&, const Rescale&);
 template void run_on_gpu(const gpu::Stream&, const TracePivots&);
 template void run_on_gpu(const gpu::Stream&, const MergeInfo&);

@@ -53,6 +53,8 @@ struct Move {
   }
 };
 
+void run_on_gpu(const gpu::Stream& stream, const Move& pass);
+
 /// Divides each column by a real number, unless that is 0.
 struct Rescale {
   static constexpr const char* name = "rescale";

@@ -296,6 +296,13 @@ class Smoke : public OpTest {
     return {1, 2, 3, 4, 5, 7, 8, 11, 16, 19, 27, 33, 55, 70};
   }();
 
+  /// The last of three or more is ragged.
+  int64_t calls_at(int64_t n) const {
+    if (n == 3 || n == 11) return 5;
+    if (n == 33) return op().tiled ? 5 : 3;
+    return n > 33 && !op().tiled ? 1 : 2;
+  }
+
   /// The settings that the most routes take.
   std::string loosest() const { return Problem(op()).has("precision") ? "precision=T" : ""; }
 
@@ -311,10 +318,9 @@ class Smoke : public OpTest {
 TEST_P(Smoke, ReachesEveryNativeRoute) {
   std::set<Route> reached;
   for (const int64_t n : orders) {
-    for (int64_t index = 0;
-         index < (n == 3 || n == 11 || (n == 33 && op().tiled) ? 5 : (n > 33 && !op().tiled ? 1 : 2)); ++index) {
+    for (int64_t index = 0; index < calls_at(n); ++index) {
       Problem tiny(op(), dtype(), n, n <= 16 ? 3 : by_device(1, 2, 2), index == 0 ? loosest() : variant(index));
-      if (index == 4 && tiny.has("ragged")) tiny.set("ragged", "1");
+      if (index >= 2 && index == calls_at(n) - 1 && tiny.has("ragged")) tiny.set("ragged", "1");
       Trial trial(rig(), tiny, random_items(tiny, 2), {.layout = static_cast<Layout>(index), .tight = true});
       for (const Route route : wanted(trial.routes())) {
         if (is_native(route) && expect(trial.run(route).failure)) reached.insert(route);

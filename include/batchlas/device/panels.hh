@@ -8,6 +8,9 @@ namespace batchlas::device {
 /// A `Transfer` counts fewer entries than this in an item.
 inline constexpr int most_positions = 1 << 15;
 
+/// The largest triangle that is staged beside a panel.
+inline constexpr int most_solved_rows = 96;
+
 class PanelGrid {
  public:
   /// An item has `other_bytes` of shared memory besides its panel. Wide panels leave room for a second block.

@@ -8,15 +8,15 @@ namespace batchlas::ops::register_qr {
 
 using namespace device;
 
-template <class T, int Lanes, int Cols>
+template <class T, int Lanes, int Cols, int Order = Lanes * Cols>
 class Columns {
  public:
   using Scalar = T;
   using R = RealOf<T>;
   static constexpr int lanes = Lanes;
-  static constexpr int order = Lanes * Cols;
+  static constexpr int order = Order;
 
-  static Slot<T> reserve(Packing& packing) { return packing.reserve<T>(order, order); }
+  static Slot<T> reserve(Packing& packing) { return packing.reserve<T>(order, Lanes * Cols); }
 
   /// Takes `entry(stored, row, col)` in the first `rows` rows of the slot `a`, and zeros below.
   template <class Entry>
@@ -141,7 +141,10 @@ Refusal with_columns(int64_t order, const Launch& launch) {
   } else {
     if (order <= 16) return launch.template operator()<Columns<T, 8, 2>>();
     if (order <= 24) return launch.template operator()<Columns<T, 8, 3>>();
-    return order <= 32 ? launch.template operator()<Columns<T, 16, 2>>() : "the order is above 32";
+    if (order <= 32) return launch.template operator()<Columns<T, 16, 2>>();
+    if constexpr (sizeof(T) == 4)
+      return order <= 40 ? launch.template operator()<Columns<T, 16, 3, 40>>() : "the order is above 40";
+    return "the order is above 32";
   }
 }
 

@@ -10,10 +10,9 @@ namespace {
 
 using namespace device;
 
-template <class T, int Lanes, int Rows>
+template <class T, int Lanes, int Rows, int Order>
 struct TeamKernel {
   using Group = gpu::Team<Lanes>;
-  static constexpr int height = Lanes * Rows;
   static constexpr int max_threads = Packing::usual_threads;
   static constexpr int widest_team = Lanes;
   Packing packing;
@@ -30,9 +29,11 @@ struct TeamKernel {
     in.prefetch(block, packing);
     block.finish_copies();
     const auto local = [&](auto slot) { return packing.local(block, slot).data; };
-    const LocalMatrix<T> a{local(in.slot()), local_ld<T>(height)};
+    const LocalMatrix<T> a{local(in.slot()), local_ld<T>(Order)};
     const auto team = block.team<Lanes>();
-    jordan::Slab<T, Lanes, Rows, height> slab(team, {local(pivots), local(steps), local(origins)}, n, a);
+    jordan::Slab<T, Lanes, Rows, Order> slab(
+        team, {local(pivots), local(steps), local(origins)}, n,
+        [&](int row, int col) { return a(Order < Lanes * Rows ? min(row, Order - 1) : row, col); });
     BATCHLAS_ROLLED
     for (int k = 0; k < n; ++k) slab.advance(k);
     team.sync();
@@ -44,12 +45,13 @@ struct TeamKernel {
   }
 };
 
-template <class T, int Lanes, int Rows>
+template <class T, int Lanes, int Rows, int Order = Lanes * Rows>
 struct TeamShape {
-  using Kernel = TeamKernel<T, Lanes, Rows>;
+  using Kernel = TeamKernel<T, Lanes, Rows, Order>;
   using Group = gpu::Team<Lanes>;
   using Scalar = T;
-  static constexpr int height = Kernel::height;
+  static constexpr int height = Order;
+  static constexpr int rows = Lanes * Rows;
 };
 
 template <class... Shapes>
@@ -58,8 +60,8 @@ Refusal launch_team(const gpu::Stream& stream, const Gesv& call, int lanes) {
     using T = typename Shape::Scalar;
     Packing packing(call.a.batch);
     const Slot<T> a = packing.reserve<T>(Shape::height, Shape::height);
-    const Slot<T> pivots = packing.reserve<T>(Shape::height);
-    const Slot<int> steps = packing.reserve<int>(Shape::height);
+    const Slot<T> pivots = packing.reserve<T>(Shape::rows);
+    const Slot<int> steps = packing.reserve<int>(Shape::rows);
     const Slot<int> origins = packing.reserve<int>(Shape::height);
     packing.spread(stream.limits, lanes, sizeof(T));
     const typename Shape::Kernel kernel{
@@ -144,8 +146,11 @@ Refusal inv_team(const gpu::Stream& stream, const Gesv& call, const select::Knob
       return launch_team<TeamShape<T, 4, 2>, TeamShape<T, 8, 2>, TeamShape<T, 16, 1>, TeamShape<T, 32, 1>>(
           stream, call, knobs["lanes"]);
     } else {
+      constexpr int lanes = 4 * sizeof(T);
+      using Tallest = TeamShape<T, lanes, lanes == 16 ? 3 : 2, lanes == 16 ? 48 : 36>;
       return launch_team<TeamShape<T, 4, 2>, TeamShape<T, 4, 3>, TeamShape<T, 8, 2>, TeamShape<T, 8, 3>,
-                         TeamShape<T, 16, 1>, TeamShape<T, 16, 2>, TeamShape<T, 32, 1>>(stream, call, knobs["lanes"]);
+                         TeamShape<T, 16, 1>, TeamShape<T, 16, 2>, TeamShape<T, 32, 1>, Tallest>(stream, call,
+                                                                                                 knobs["lanes"]);
     }
   });
 }

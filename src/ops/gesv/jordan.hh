@@ -118,11 +118,11 @@ class Slab {
     return static_cast<int>(team_.max(best) & row_mask);
   }
 
-  /// Calls `use(above)`, where `above(c)` is entry c of row `origin`. Several rows to each of 32 lanes are for
-  /// a team that has a subgroup to itself.
+  /// Calls `use(above)`, where `above(c)` is entry c of row `origin`. A narrow slab with several rows to each of 32
+  /// lanes is for a team that has a subgroup to itself.
   template <class Use>
   BATCHLAS_DEVICE void with_row(int origin, const Use& use) {
-    if constexpr (Lanes == 32 && Rows > 1) {
+    if constexpr (Lanes == 32 && Rows > 1 && Width <= 16) {
       T line[Width];
       broadcast_row(team_, x_, origin, line);
       use([&](int c) { return line[c]; });

@@ -1,7 +1,6 @@
 // As trsm's kernel, with the factors in shared memory: each thread exchanges and solves its own columns.
 #include "batchlas/device/column_solver.hh"
 #include "batchlas/device/panels.hh"
-#include "batchlas/device/tiers.hh"
 #include "ops/getrs/call.hh"
 #include "passes/pivots.hh"
 
@@ -117,7 +116,7 @@ Refusal launch(const gpu::Stream& stream, const Solve& call, int share) {
 }  // namespace
 
 Refusal solve_columns(const gpu::Stream& stream, const Solve& call, const select::Knobs& knobs) {
-  if (const Refusal refusal = order_refusal<gpu::Lanes>(call.order())) return refusal;
+  if (call.order() > most_solved_rows) return "the order is above 96";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     return knobs["rows"] == 4 ? launch<T, 4>(stream, call, knobs["share"]) : launch<T, 8>(stream, call, knobs["share"]);
   });

@@ -32,6 +32,7 @@ struct Posv {
 select::GpuKernel<Posv> posv_thread;
 select::GpuKernel<Posv> posv_team;
 select::GpuKernel<Posv> posv_block;
+select::GpuKernel<Posv> posv_grid;
 
 template <simd::Isa>
 void posv_lanes(const Posv& call, const select::Knobs& knobs);

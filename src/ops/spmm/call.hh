@@ -26,8 +26,6 @@ struct SparseItem {
 
 /// out = alpha a b + beta c, or the same with the transpose of a. That of b is in its strides.
 struct Spmm {
-  static constexpr int64_t small_item = 8192;  ///< The most entries that one prefetch asks for.
-
   AnyCsr a;
   AnyMatrix b;  ///< Has no rows if alpha is 0, and then `a` is not read.
   AnyMatrix c;
@@ -52,27 +50,13 @@ struct Spmm {
     return gpu::conj_if(conjugate_a != conjugate_b, item.value(k));
   }
 
-  /// Asks for an item's first entries, which a block would otherwise wait for again and again.
+  /// Asks for the entries of a small item, which a block would otherwise wait for again and again.
   template <class Block, class T>
   BATCHLAS_DEVICE void prefetch(const Block& block, const SparseItem<T>& item) const {
-    if (b.rows == 0 || a.rows > small_item) return;
+    if (b.rows == 0 || a.values.rows > 8192 || a.rows > 8192 || item.inc != 1) return;
     block.prefetch(item.offsets, static_cast<int>(4 * a.rows));
-    prefetch_entries(block, item, 0, least(a.values.rows, small_item));
-  }
-
-  /// Asks for what a block will need next but one, if it goes on as it went from entry `last` to entry `next`.
-  template <class Block, class T>
-  BATCHLAS_DEVICE void prefetch_after(const Block& block, const SparseItem<T>& item, int64_t last, int64_t next) const {
-    const int64_t first = gpu::max(2 * next - last, int64_t{small_item});
-    prefetch_entries(block, item, first, least(least(3 * next - 2 * last, a.values.rows) - first, small_item));
-  }
-
-  template <class Block, class T>
-  BATCHLAS_DEVICE static void prefetch_entries(const Block& block, const SparseItem<T>& item, int64_t first,
-                                               int64_t count) {
-    if (count <= 0 || item.inc != 1) return;
-    block.prefetch(item.columns + first, static_cast<int>(4 * count));
-    block.prefetch(item.values + first, static_cast<int>(sizeof(T) * count));
+    block.prefetch(item.columns, static_cast<int>(4 * a.values.rows));
+    block.prefetch(item.values, static_cast<int>(sizeof(T) * a.values.rows));
   }
 
   template <class T>

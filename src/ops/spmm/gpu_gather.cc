@@ -80,7 +80,6 @@ struct StagedKernel {
     const auto cols = static_cast<int>(min<int64_t>(call.out.cols - col, pitch * size));
     const SparseItem<T> a(call.a, task.item);
     Chunk<T>* const lines = block.shared<Chunk<T>>();
-    if (block.thread() == 0 && task.row + task.col == 0) call.prefetch(block, a);
     for (int part = 0; part * size < cols; ++part) {
       BATCHLAS_UNROLL_BY(4)
       for (int k = block.thread(); k < call.b.rows; k += block.threads()) {
@@ -104,7 +103,6 @@ struct StagedKernel {
       const int32_t count = next_end - start;
       next_start = call.offset(a, row + tasks.rows * teams);
       next_end = call.offset(a, row + tasks.rows * teams + 1);
-      if (block.thread() == 0 && tasks.rows == 1) call.prefetch_after(block, a, start, next_start);
       Chunk<T> sums{};
       for (int32_t done = 0; team.any_in_subgroup(done < count); done += ahead * Lanes) {
         int32_t places[ahead];

@@ -41,17 +41,13 @@ struct Walk {
 
   /// A lane takes a row. It needs no search, but a long row holds up the others.
   template <class Load, class Visit>
-  BATCHLAS_DEVICE void by_rows(gpu::Block block, const Load& load, const Visit& visit) const {
-    if (call.b.rows == 0) return;
-    auto next_line = load(min<int64_t>(team.lane(), call.b.rows - 1));
+  BATCHLAS_DEVICE void by_rows(const Load& load, const Visit& visit) const {
     int32_t start = call.offset(a, team.lane());
     int32_t end = call.offset(a, team.lane() + 1);
     for (int64_t row = team.lane(); row - team.lane() < call.b.rows; row += 32) {
       const int32_t next_start = call.offset(a, row + 32);
       const int32_t next_end = call.offset(a, row + 33);
-      const auto line = next_line;
-      next_line = load(min(row + 32, call.b.rows - 1));
-      if (team.lane() == 0) call.prefetch_after(block, a, start, next_start);
+      const auto line = load(min(row, call.b.rows - 1));
       for (int64_t k = start; team.any_in_subgroup(k < end); k += ahead) {
         Entry entries[ahead];
         BATCHLAS_UNROLL
@@ -158,7 +154,7 @@ struct ScatterKernel {
       panel[place] = sums;
     };
     if constexpr (ByRows) {
-      walk.by_rows(block, load, add);
+      walk.by_rows(load, add);
     } else {
       walk.by_entries(load, add);
     }
@@ -196,7 +192,6 @@ Refusal spmm_scatter(const gpu::Stream& stream, const Spmm& call, const select::
 Refusal spmm_scatter_rows(const gpu::Stream& stream, const Spmm& call, const select::Knobs& knobs) {
   if (!call.transposed) return "it only transposes A";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    if (knobs["columns"] == 1) return launch<T, 1, true>(stream, call);
     return knobs["columns"] == 2 ? launch<T, 2, true>(stream, call) : launch<T, 4, true>(stream, call);
   });
 }

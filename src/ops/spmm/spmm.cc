@@ -44,7 +44,7 @@ const auto& spmm_op = define_op<Spmm>({
     .families = {gpu_family<Spmm>("adaptive", spmm_adaptive), gpu_family<Spmm>("gather", spmm_gather),
                  gpu_family<Spmm>("staged", spmm_staged, {{"chunks", {8, 4}}}),
                  gpu_family<Spmm>("scatter", spmm_scatter),
-                 gpu_family<Spmm>("scatter_rows", spmm_scatter_rows, {{"columns", {4, 2, 1}}}),
+                 gpu_family<Spmm>("scatter_rows", spmm_scatter_rows, {{"columns", {4, 2}}}),
                  cpu_family<Spmm>("strips", any_size, BATCHLAS_PER_ISA(spmm_strips)), vendor_family<Spmm>()},
 });
 

@@ -3,7 +3,6 @@
 // entries.
 #include "batchlas/device/column_solver.hh"
 #include "batchlas/device/panels.hh"
-#include "batchlas/device/tiers.hh"
 #include "ops/trsm/call.hh"
 
 namespace batchlas::ops {
@@ -96,7 +95,7 @@ Refusal launch(const gpu::Stream& stream, const Trsm& call, int share) {
 }  // namespace
 
 Refusal trsm_columns(const gpu::Stream& stream, const Trsm& call, const select::Knobs& knobs) {
-  if (const Refusal refusal = order_refusal<gpu::Lanes>(call.order())) return refusal;
+  if (call.order() > most_solved_rows) return "the order is above 96";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     return knobs["rows"] == 4 ? launch<T, 4>(stream, call, knobs["share"]) : launch<T, 8>(stream, call, knobs["share"]);
   });
