@@ -1,6 +1,6 @@
 // A block holds an item in registers, and reduces it a column and a row at a time.
+#include "ops/sytrd/gpu_grid.hh"
 #include "ops/gebrd/call.hh"
-#include "ops/sytrd/grid.hh"
 
 namespace batchlas::ops {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "ops/geqrf/call.hh"
 #include "ops/ormqr/call.hh"
-#include "passes/by_size.hh"
+#include "passes/run_by_size.hh"
 
 namespace batchlas {
 namespace {

@@ -1,7 +1,7 @@
 // A block stages its items in shared memory, and a team factorises each in registers.
+#include "ops/geqrf/gpu_registers.hh"
 #include "batchlas/device/transfer.hh"
 #include "ops/geqrf/call.hh"
-#include "ops/geqrf/registers.hh"
 
 namespace batchlas::ops {
 namespace {

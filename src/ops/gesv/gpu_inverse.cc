@@ -3,7 +3,7 @@
 #include "batchlas/device/lu_plan.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/gesv/call.hh"
-#include "ops/gesv/jordan.hh"
+#include "ops/gesv/gpu_jordan.hh"
 
 namespace batchlas::ops {
 namespace {

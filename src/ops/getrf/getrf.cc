@@ -2,7 +2,7 @@
 
 #include "ops/getrf/call.hh"
 #include "ops/trsm/call.hh"
-#include "passes/by_size.hh"
+#include "passes/run_by_size.hh"
 #include "runtime/text.hh"
 
 namespace batchlas {

@@ -1,6 +1,6 @@
 // A block stages its items' reflectors in shared memory, and a team forms each Q in registers.
+#include "ops/geqrf/gpu_registers.hh"
 #include "batchlas/device/transfer.hh"
-#include "ops/geqrf/registers.hh"
 #include "ops/ormqr/call.hh"
 
 namespace batchlas::ops {

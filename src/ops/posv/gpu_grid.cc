@@ -1,7 +1,7 @@
 // A block factorises one item in its registers, and solves for each column in turn, with a barrier for each tile. Every
 // team solves with the diagonal tile for itself, and so needs no second barrier to learn the result.
+#include "ops/potrf/gpu_grid.hh"
 #include "ops/posv/call.hh"
-#include "ops/potrf/grid.hh"
 
 namespace batchlas::ops {
 namespace {

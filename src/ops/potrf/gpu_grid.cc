@@ -1,6 +1,6 @@
 // A block factorises one item in its registers.
+#include "ops/potrf/gpu_grid.hh"
 #include "ops/potrf/call.hh"
-#include "ops/potrf/grid.hh"
 
 namespace batchlas::ops {
 namespace {

@@ -4,7 +4,7 @@
 #include "ops/potrf/call.hh"
 #include "ops/syrk/call.hh"
 #include "ops/trsm/call.hh"
-#include "passes/by_size.hh"
+#include "passes/run_by_size.hh"
 
 namespace batchlas {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "ops/gemm/families.hh"
 #include "ops/syev/drivers.hh"
-#include "passes/by_size.hh"
+#include "passes/run_by_size.hh"
 
 namespace batchlas {
 namespace {

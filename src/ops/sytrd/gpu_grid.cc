@@ -1,6 +1,6 @@
 // A block holds both triangles of an item in registers, and reduces it a column at a time.
+#include "ops/sytrd/gpu_grid.hh"
 #include "ops/sytrd/call.hh"
-#include "ops/sytrd/grid.hh"
 
 namespace batchlas::ops {
 namespace {
