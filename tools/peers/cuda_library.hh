@@ -40,7 +40,7 @@ inline cublasFillMode_t fill_mode(const cases::Problem& problem) {
   return problem.flag<Uplo>("uplo") == Uplo::Lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
 }
 
-/// The peers of spmm, and of the spectral ops.
+/// The peers of spmm and gtsv, and of the spectral ops.
 std::vector<Peer> sparse_peers(const cases::Problem& problem);
 std::vector<Peer> spectral_peers(const cases::Problem& problem);
 
@@ -108,6 +108,17 @@ struct Memory {
   T* as() const {
     return reinterpret_cast<T*>(lease.data());
   }
+};
+
+/// Packed items that a run keeps alive.
+struct Spare {
+  Spare(const Queue& queue, const AnyMatrix& like)
+      : memory{queue.workspace(
+            Allocation::size_for("a peer", {like.rows, like.cols, like.batch, size_of(like.dtype)}))},
+        matrix(AnyMatrix::packed(memory.as<void>(), like.dtype, like.rows, like.cols, like.batch)) {}
+
+  Memory memory;
+  AnyMatrix matrix;
 };
 
 /// An operand as the libraries take it.

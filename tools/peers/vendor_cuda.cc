@@ -224,6 +224,30 @@ Peer::Run gels(const Queue& queue, const Problem& /*problem*/, const Operands& o
 }
 
 template <class T>
+Peer::Run ormqr(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  const Batch<T> tau(operands["tau"]);
+  const Batch<T> c(operands["C"]);
+  const auto side = problem.flag<Side>("side") == Side::Left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT;
+  const auto adjoint = is_complex(problem.dtype) ? CUBLAS_OP_C : CUBLAS_OP_T;
+  const auto trans = problem.flag<Transpose>("trans") == Transpose::NoTrans ? CUBLAS_OP_N : adjoint;
+  int length = 0;
+  check(pick<T>(cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize, cusolverDnCunmqr_bufferSize,
+                cusolverDnZunmqr_bufferSize)(handles->solver, side, trans, c.rows, c.cols, a.cols, a.data, a.ld,
+                                             tau.data, c.data, c.ld, &length));
+  const Memory work{queue.workspace(Allocation::size_for("ormqr", {length, sizeof(T)}))};
+  const Memory info{queue.workspace(sizeof(int))};
+  return [=] {
+    for (int64_t i = 0; i < a.count; ++i) {
+      check(pick<T>(cusolverDnSormqr, cusolverDnDormqr, cusolverDnCunmqr, cusolverDnZunmqr)(
+          handles->solver, side, trans, c.rows, c.cols, a.cols, a.data + i * a.stride, a.ld, tau.data + i * tau.stride,
+          c.data + i * c.stride, c.ld, work.as<Native<T>>(), length, info.as<int>()));
+    }
+  };
+}
+
+template <class T>
 std::vector<Peer> offer(const Problem& problem) {
   const std::string& op = problem.op().name;
   // Milliseconds of work even at the least order.
@@ -238,6 +262,8 @@ std::vector<Peer> offer(const Problem& problem) {
   if (op == "geqrf") return {{"geqrfBatched", geqrf<T>}};
   if (op == "gels" && problem.size("m") >= problem.n && problem.flag<Transpose>("trans") == Transpose::NoTrans)
     return {{"gelsBatched", gels<T>}};
+  if (op == "ormqr" && (!is_complex(problem.dtype) || problem.flag<Transpose>("trans") != Transpose::Trans))
+    return {{"ormqr loop", ormqr<T>, 8}};
   if (op == "inv") {
     std::vector<Peer> peers{{"copy + getrfBatched + getriBatched", inv_getri<T>}};
     if (problem.n <= 32) peers.push_back({"matinvBatched", matinv<T>});
@@ -248,7 +274,7 @@ std::vector<Peer> offer(const Problem& problem) {
     if (problem.size("nrhs") == 1) peers.push_back({"potrfBatched + potrsBatched", posv_potrs<T>, solver_batch});
     return peers;
   }
-  return op == "spmm" ? sparse_peers(problem) : spectral_peers(problem);
+  return op == "spmm" || op == "gtsv" ? sparse_peers(problem) : spectral_peers(problem);
 }
 
 std::string version(auto get) {

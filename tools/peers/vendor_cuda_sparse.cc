@@ -1,6 +1,7 @@
-// cuSPARSE's batched product, in each algorithm that takes a batch.
+// cuSPARSE's batched product, in each algorithm that takes a batch, and its tridiagonal solver.
 #include <cusparse.h>
 
+#include "batchlas/ops/copy.hh"
 #include "peers/cuda_library.hh"
 
 namespace batchlas::tools::cuda {
@@ -13,20 +14,20 @@ void require(cusparseStatus_t status) {
   if (status != CUSPARSE_STATUS_SUCCESS) throw DeviceError(fmt::format("cuSPARSE: {}", cusparseGetErrorName(status)));
 }
 
-template <class Pointer>
-auto created(cusparseStatus_t (*create)(Pointer*), auto destroy) {
-  Pointer made = nullptr;
-  require(create(&made));
-  return std::shared_ptr<std::remove_pointer_t<Pointer>>(made, destroy);
+std::shared_ptr<cusparseContext> handle_for(const Queue& queue) {
+  Handles::of(queue);
+  cusparseHandle_t made = nullptr;
+  require(cusparseCreate(&made));
+  std::shared_ptr<cusparseContext> handle(made, cusparseDestroy);
+  require(cusparseSetStream(made, static_cast<cudaStream_t>(queue.native_handle())));
+  return handle;
 }
 
 template <class T, cusparseSpMMAlg_t Algorithm>
 Peer::Run spmm(const Queue& queue, const Problem& problem, const Operands& operands) {
-  Handles::of(queue);
   const cudaDataType type = pick<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
   const auto batch = static_cast<int>(problem.batch);
-  const auto handle = created(cusparseCreate, cusparseDestroy);
-  require(cusparseSetStream(handle.get(), static_cast<cudaStream_t>(queue.native_handle())));
+  const auto handle = handle_for(queue);
   const AnyMatrix values = operands["A"];
   cusparseSpMatDescr_t made = nullptr;
   require(cusparseCreateCsr(&made, problem.size("m"), problem.n, values.rows, operands["offsets"].data,
@@ -54,9 +55,41 @@ Peer::Run spmm(const Queue& queue, const Problem& problem, const Operands& opera
   return [=] { with(cusparseSpMM, work.as<void>()); };
 }
 
+/// It takes three diagonals of one length, which are padded beforehand.
+template <class T>
+Peer::Run gtsv(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const auto handle = handle_for(queue);
+  Queue copier = queue;
+  const auto padded = [&](const char* name, int64_t top) {
+    Spare spare(queue, operands["A"]);
+    queue.zero_bytes(spare.matrix.data, spare.matrix.stride * problem.batch * sizeof(T));
+    erased::copy(copier, operands[name], spare.matrix.block(top, 0, problem.n - 1, 1));
+    return spare;
+  };
+  const auto with = [handle, below = padded("dl", 1), above = padded("du", 0), d = Batch<T>(operands["A"]),
+                     x = Batch<T>(operands["B"])](auto routine, auto last) {
+    require(routine(handle.get(), d.rows, Batch<T>(below.matrix).data, d.data, Batch<T>(above.matrix).data, x.data,
+                    d.count, d.rows, last));
+  };
+  std::size_t bytes = 0;
+  with(BATCHLAS_FORM(cusparse, gtsv2StridedBatch_bufferSizeExt), &bytes);
+  const Memory work{queue.workspace(bytes + 1)};
+  return [=] { with(BATCHLAS_FORM(cusparse, gtsv2StridedBatch), work.as<void>()); };
+}
+
+std::vector<Peer> tridiagonal_peers(const Problem& problem) {
+  if (problem.n < 3 || problem.pad != 0 || problem.size("nrhs") != 1) return {};
+  // It does not pivot.
+  return visit(problem.dtype, []<class T>(T) {
+    return std::vector<Peer>{
+        {.name = "gtsv2StridedBatch", .prepare = gtsv<T>, .largest_batch = 1 << 18, .approximate = true}};
+  });
+}
+
 }  // namespace
 
 std::vector<Peer> sparse_peers(const Problem& problem) {
+  if (problem.op().name == "gtsv") return tridiagonal_peers(problem);
   if (problem.enabled("uneven") || problem.pad != 0 || problem.flag<Transpose>("transB") != Transpose::NoTrans ||
       problem.flag<Transpose>("transA") == Transpose::ConjTrans) {
     return {};

@@ -57,17 +57,6 @@ Peer::Run xsyev(const Queue& queue, const Problem& problem, const Operands& oper
   };
 }
 
-/// Packed items that a run keeps alive.
-struct Spare {
-  Spare(const Queue& queue, const AnyMatrix& like)
-      : memory{queue.workspace(
-            Allocation::size_for("a peer", {like.rows, like.cols, like.batch, size_of(like.dtype)}))},
-        matrix(AnyMatrix::packed(memory.as<void>(), like.dtype, like.rows, like.cols, like.batch)) {}
-
-  Memory memory;
-  AnyMatrix matrix;
-};
-
 template <class T>
 Peer::Run sygvd(const Queue& queue, const Problem& problem, const Operands& operands) {
   const Handles* handles = Handles::of(queue);

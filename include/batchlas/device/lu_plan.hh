@@ -110,6 +110,9 @@ Refusal launch_team(int64_t rows, int lanes, const Launch& launch) {
     return launch_first_fit<TeamLu<T, 4, 2, 8>, TeamLu<T, 8, 2, 8>, TeamLu<T, 16, 2, 8>, TeamLu<T, 32, 2, 8>>(
         rows, lanes, launch);
   } else {
+    if constexpr (sizeof(T) == 4) {
+      if (rows > 64) return launch_first_fit<TeamLu<T, 32, 3, 16>>(rows, lanes, launch);
+    }
     return launch_first_fit<TeamLu<T, 4, 2, 8>, TeamLu<T, 4, 3, 12>, TeamLu<T, 8, 2, 16>, TeamLu<T, 8, 3, 8>,
                             TeamLu<T, 16, 2, 16>, TeamLu<T, 16, 3, 8>, TeamLu<T, 32, 2, 16>>(rows, lanes, launch);
   }
@@ -130,8 +133,8 @@ Refusal launch_block(int64_t order, int threads, const Launch& launch) {
 template <class Group, class Launch>
 Refusal with_lu_shape(const gpu::Limits& limits, const AnyMatrix& a, int lanes, const Launch& launch) {
   const int64_t order = a.rows > a.cols ? a.rows : a.cols;
-  if (const Refusal refusal = order_refusal<Group>(order); refusal && !__is_same(Group, gpu::WholeBlock))
-    return refusal;
+  if (__is_same(Group, gpu::Alone) && order > quad) return order_refusal<Group>(order);
+  if (__is_same(Group, gpu::Lanes) && order > 96) return "the order is above 96";
   return gpu::with_scalar(a.dtype, [&]<class T>(T) -> Refusal {
     if constexpr (__is_same(Group, gpu::Alone)) {
       return launch(ThreadLu<T>{}, 1);

@@ -74,7 +74,7 @@ Refusal launch_team(const gpu::Stream& stream, const Gesv& call, int lanes) {
 template <class T, int Rows>
 struct BlockKernel {
   static constexpr int height = 32 * Rows;
-  static constexpr int width = Rows * sizeof(T) <= 16 ? 16 : 8;
+  static constexpr int width = Rows * sizeof(T) <= 20 ? 16 : 8;
   static constexpr int max_threads = height / width * 64 < 512 ? height / width * 64 : 512;
   static constexpr int max_registers = 128;
   using Slab = jordan::Slab<T, 32, Rows, width>;
@@ -161,6 +161,10 @@ Refusal inv_block(const gpu::Stream& stream, const Gesv& call, const select::Kno
     if constexpr (sizeof(T) == 16) {
       return "the order is above 64";
     } else {
+      if constexpr (sizeof(T) == 4) {
+        if (call.order() > 128)
+          return call.order() <= 160 ? launch_block<T, 5>(stream, call) : "the order is above 160";
+      }
       if (call.order() > 128) return "the order is above 128";
       return call.order() <= 96 ? launch_block<T, 3>(stream, call) : launch_block<T, 4>(stream, call);
     }

@@ -103,7 +103,7 @@ class Slab {
   }
 
  private:
-  static constexpr uint32_t row_mask = 127;
+  static constexpr uint32_t row_mask = Lanes * Rows > 128 ? 255 : 127;
   static constexpr uint32_t candidate_bit = 0x80000000U;
   static_assert(Lanes * Rows <= row_mask + 1);
 

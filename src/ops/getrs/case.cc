@@ -27,7 +27,7 @@ double solve_flops(const Problem& problem) { return 2.0 * problem.n * problem.n 
 
 /// Above 64 only the vendor competes.
 Grid quick_solve_grid(std::vector<std::string> variants) {
-  return {{3, 4, 8, 16, 32, 33, 64, 65, 128}, std::move(variants), {128}};
+  return {{3, 4, 8, 12, 16, 24, 32, 33, 48, 64, 65, 80, 96, 128}, std::move(variants), {128}};
 }
 
 BoundCall bind_potrs(const Problem& problem, const Operands& given) {

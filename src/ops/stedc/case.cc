@@ -8,7 +8,7 @@ namespace {
 
 /// Only vectors have a choice of routes.
 Case with_grids(Case op) {
-  op.quick = {{32, 48, 96, 256}, {""}, {128}};
+  op.quick = {{24, 32, 48, 64, 96, 128, 144, 192, 256}, {""}, {128}};
   op.full = {{24, 32, 48, 64, 96, 128, 256, 512, 1024}, {""}, {16, 128, 1024}};
   op.level = 1;
   return op;

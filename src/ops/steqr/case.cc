@@ -8,7 +8,7 @@ namespace {
 
 /// Only values have a choice of routes.
 Case with_grids(Case op) {
-  op.quick = {{8, 32, 64, 128}, {"jobz=N"}, {128}};
+  op.quick = {{8, 20, 32, 44, 64, 128}, {"jobz=N"}, {128}};
   op.full = {{4, 8, 16, 32, 64, 128, 256, 512, 1024}, {"jobz=N"}, {16, 128, 1024}};
   return op;
 }
