@@ -3,4 +3,8 @@
 add_executable(batchlas_stress_tests failures.cc lifetime_test.cc memory_test.cc)
 target_link_libraries(batchlas_stress_tests PRIVATE batchlas_cases batchlas_test_support)
 target_compile_options(batchlas_stress_tests PRIVATE ${BATCHLAS_SANITIZER_FLAGS})
-add_test(NAME stress COMMAND batchlas_stress_tests --gtest_brief=1)
+# Under qemu-user a program cannot start itself again, and a memory cap is ignored.
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  set(filter --gtest_filter=-Exit*:UnderAMemoryCap.*)
+endif()
+add_test(NAME stress COMMAND batchlas_stress_tests --gtest_brief=1 ${filter})
