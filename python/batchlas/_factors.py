@@ -74,7 +74,11 @@ def qr(
     factors, tau, *q = run(framework, _jobs.qr(a.shape, dtype, mode), (a,), device)
     if mode == "raw":
         return factors.swapaxes(-1, -2), tau
-    r = framework.xp.triu(factors if mode == "complete" else factors[..., : tau.shape[-1], :])
+    rows, cols = a.shape[-2:]
+    if rows > cols and mode != "complete":
+        r = framework.xp.triu(factors[..., :cols, :])
+    else:
+        r = framework.keep_upper(factors)
     return QRResult(q[0], r) if q else r
 
 

@@ -93,9 +93,8 @@ class ThreadCrew {
       T values[Cols];
       adjoint_times(a.from(0, col), rows, Cols, x, values);
       for (int c = 0; c < Cols; ++c) values[c] = weight(col + c, values[c]);
-      T unused[Cols] = {};
-      sweep<Cols>(a.from(0, col), 0, rows, x, unused,
-                  [&](int row, const auto& entries) { add_weighted(parts + row, entries, values); });
+      for_entries<Cols>(a.from(0, col), 0, rows,
+                        [&](int row, const auto& entries) { add_weighted(parts + row, entries, values); });
     });
   }
 
@@ -137,26 +136,39 @@ class ThreadCrew {
     put_back(to, sum);
   }
 
-  /// Adds to `dots` the products of x with `Cols` columns, over rows `first` to `end` − 1, and shows `also` what it
-  /// reads.
+  /// Calls `visit(row, entries)` over rows `first` to `end` − 1 of `Cols` columns: with scalars, and then with packs.
+  template <int Cols, class T>
+  BATCHLAS_INLINE static void for_entries(passes::Packed<T> a, int first, int end, const auto& visit) {
+    using P = PackOf<T>;
+    const auto take = [&]<class V>(V, int row) __attribute__((always_inline)) {
+      V entries[Cols];
+      BATCHLAS_STRAIGHT
+      for (int c = 0; c < Cols; ++c) entries[c] = fetch<V>(&a(row, c));
+      visit(row, entries);
+    };
+    int row = first;
+    for (; (end - row) % width_of<P> != 0; ++row) take(T{}, row);
+    for (; row < end; row += width_of<P>) take(P{}, row);
+  }
+
+  /// Adds to `dots` the products of x with those entries, and shows them to `also`.
   template <int Cols, class T>
   static void sweep(passes::Packed<T> a, int first, int end, const T* x, T* dots, const auto& also) {
-    using P = PackOf<T>;
-    const auto add_rows = [&]<class V>(V(&sums)[Cols], int row) {
-      V entries[Cols];
+    T singles[Cols] = {};
+    PackOf<T> packs[Cols] = {};
+    const auto add_rows = [&]<class V>(int row, const V(&entries)[Cols]) __attribute__((always_inline)) {
       const V factor = fetch<V>(x + row);
       BATCHLAS_STRAIGHT
       for (int c = 0; c < Cols; ++c) {
-        entries[c] = fetch<V>(&a(row, c));
-        sums[c] = add_product(sums[c], conj(entries[c]), factor);
+        if constexpr (std::is_same_v<V, T>) {
+          singles[c] = add_product(singles[c], conj(entries[c]), factor);
+        } else {
+          packs[c] = add_product(packs[c], conj(entries[c]), factor);
+        }
       }
       also(row, entries);
     };
-    T singles[Cols] = {};
-    P packs[Cols] = {};
-    int row = first;
-    for (; (end - row) % width_of<P> != 0; ++row) add_rows(singles, row);
-    for (; row < end; row += width_of<P>) add_rows(packs, row);
+    for_entries<Cols>(a, first, end, add_rows);
     BATCHLAS_STRAIGHT
     for (int c = 0; c < Cols; ++c) dots[c] = dots[c] + singles[c] + sum_of_lanes(packs[c]);
   }

@@ -21,46 +21,17 @@ void for_each_range(const Loop& loop, const Body& body) {
   parallel_for(loop, run, &body);
 }
 
-/// Up to `Size` groups that take each step of an algorithm in turn. A small item's steps are short chains that each
-/// wait for the last, and the processor can overlap only those that lie near one another in the program.
-template <class P, int Size>
-struct Convoy {
-  static constexpr int size = Size;
-  int64_t first;
-  int items;
-  Lookahead& ahead;
-  P* scratch;
-  int64_t packs;
-
-  /// Calls `step(index, group, scratch)` for each group.
-  template <class Step>
-  BATCHLAS_INLINE void each(const Step& step) const {
-    constexpr int width = width_of<P>;
-    _Pragma("GCC unroll 1") for (int index = 0; index < (Size == 1 ? 1 : (items + width - 1) / width); ++index) {
-      step(index, Group{first + index * width, min(width, items - index * width), ahead}, scratch + index * packs);
-    }
-  }
-};
-
-/// Calls `body(convoy)` over the batch, with `packs` uninitialised packs for each group, which takes roughly `cycles`.
-template <class P, int Size, class Body>
-void for_each_convoy(int64_t batch, int64_t cycles, int64_t packs, const Lookahead& lookahead, const Body& body) {
-  constexpr int64_t items = Size * width_of<P>;
-  const Loop loop{(batch + items - 1) / items, Size * cycles * parts<P> * parts<P>, Size * packs * sizeof(P)};
-  for_each_range(loop, [&](int64_t begin, int64_t end, void* scratch) {
-    Lookahead ahead = lookahead;
-    for (int64_t first = begin * items; first < end * items; first += items) {
-      ahead.start(first);
-      body(Convoy<P, Size>{first, static_cast<int>(min(items, batch - first)), ahead, static_cast<P*>(scratch), packs});
-    }
-  });
-}
-
-/// The same with `body(group, scratch)` for one group at a time.
+/// Calls `body(group, scratch)` over the batch, with `packs` uninitialised packs. A group takes roughly `cycles`.
 template <class P, class Body>
 void for_each_group(int64_t batch, int64_t cycles, int64_t packs, const Lookahead& lookahead, const Body& body) {
-  for_each_convoy<P, 1>(batch, cycles, packs, lookahead, [&](const Convoy<P, 1>& convoy) {
-    convoy.each([&](int /*index*/, Group group, P* scratch) { body(group, scratch); });
+  constexpr int64_t width = width_of<P>;
+  const Loop loop{(batch + width - 1) / width, cycles * parts<P> * parts<P>, packs * sizeof(P)};
+  for_each_range(loop, [&](int64_t begin, int64_t end, void* scratch) {
+    Lookahead ahead = lookahead;
+    for (int64_t first = begin * width; first < end * width; first += width) {
+      ahead.start(first);
+      body(Group{first, static_cast<int>(min(width, batch - first)), ahead}, static_cast<P*>(scratch));
+    }
   });
 }
 
@@ -83,10 +54,10 @@ inline constexpr int largest_fixed_order = 3;
 inline constexpr int largest_fixed_order = 8;
 #endif
 
-/// For `Groups` at a time, each of which reports `work`.
-template <class P, int Order, int Groups = 1>
+/// For groups that each report `work`.
+template <class P, int Order>
 BATCHLAS_INLINE Lookahead lookahead_for(int64_t work) {
-  return {Groups * width_of<P>, is_tiny<Order> ? 0 : Groups * work};
+  return {width_of<P>, is_tiny<Order> ? 0 : work};
 }
 
 /// The length of an array with an element for each row.

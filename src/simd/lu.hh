@@ -110,27 +110,16 @@ class Lu {
  public:
   using R = RealOf<P>;
 
-  /// The groups that are factorised together.
-  static constexpr int together = Order == any_order ? 1 : 4;
-
-  /// Loads the items of each group from `matrix` into the start of its scratch, and factorises them there.
-  BATCHLAS_INLINE static void factorise(Lu (&all)[together], const Convoy<P, together>& convoy,
-                                        const AnyMatrix& matrix) {
-    convoy.each([&](int index, Group group, P* scratch) {
-      Lu& lu = all[index];
-      lu.data_ = scratch;
-      lu.rows_ = static_cast<int>(matrix.rows);
-      lu.cols_ = static_cast<int>(matrix.cols);
-      load<Order, Order>(matrix, group, lu.tile());
-    });
+  /// Loads the group's items from `matrix` into the start of `scratch`, and factorises them there.
+  BATCHLAS_INLINE Lu(const AnyMatrix& matrix, Group group, P* scratch)
+      : data_(scratch), rows_(static_cast<int>(matrix.rows)), cols_(static_cast<int>(matrix.cols)) {
+    load<Order, Order>(matrix, group, tile());
     if constexpr (Order == any_order) {
-      all[0].factorise_by_blocks(convoy.ahead);
+      factorise_by_blocks(group.ahead);
     } else {
       for_constants<Order>([&]<int K>(Constant<K>) {
-        convoy.each([&](int index, Group /*group*/, P* /*scratch*/) {
-          if (!is_tiny<Order>) convoy.ahead.advance(Order);
-          all[index].template eliminate<K>();
-        });
+        if (!is_tiny<Order>) group.ahead.advance(Order);
+        eliminate<K>();
       });
     }
   }
@@ -152,12 +141,10 @@ class Lu {
     Order != any_order&& group.count == width_of<P> ? store_lanes(width_of<P>) : store_lanes(group.count);
   }
 
-  /// These two in turn overwrite `b` with A⁻¹ b.
-  BATCHLAS_INLINE void solve_forwards(Tile<P> b, int cols) const {
+  /// Overwrites `b` with A⁻¹ b.
+  BATCHLAS_INLINE void solve(Tile<P> b, int cols) const {
     permute<false>(b, cols);
     solve_lower<Order>(tile(), UnitDiagonal{}, b, order_or<Order>(rows_), cols);
-  }
-  BATCHLAS_INLINE void solve_backwards(Tile<P> b, int cols) const {
     solve_upper<Order>(tile(), InverseDiagonal<Divisor<P>>{divisors_}, b, order_or<Order>(rows_), cols);
   }
 

@@ -119,12 +119,19 @@ BATCHLAS_INLINE Pack<R> reciprocal(Pack<R> x) {
   return R(1) / x.lanes;
 }
 
+/// Of a finite positive number. AVX-512's estimate and Newton's steps outrun its divider.
 template <class R>
 BATCHLAS_INLINE Pack<R> rsqrt(Pack<R> x) {
+#ifdef __AVX512F__
+  Pack<R> y = [&]() __attribute__((always_inline)) -> Pack<R> { BATCHLAS_RETURN_X86(rsqrt14, x.lanes); }();
+  for (int bytes = 4; bytes <= int{sizeof(R)}; bytes *= 2) y = y + (Pack<R>(0.5) * y) * (Pack<R>(1) - (x * y) * y);
+  return y;
+#else
   return reciprocal(sqrt(x));
+#endif
 }
 
-/// √x and its reciprocal, of a finite positive number. AVX-512's estimate and Newton's steps outrun its divider.
+/// √x and its reciprocal, of a finite positive number.
 template <class R>
 struct Roots {
   Pack<R> root;
@@ -132,12 +139,9 @@ struct Roots {
 
   BATCHLAS_INLINE explicit Roots(Pack<R> x) {
 #ifdef __AVX512F__
-    const Pack<R> half(0.5);
-    inverse = [&]() __attribute__((always_inline)) -> Pack<R> { BATCHLAS_RETURN_X86(rsqrt14, x.lanes); }();
-    for (int bytes = 4; bytes <= int{sizeof(R)}; bytes *= 2)
-      inverse = inverse + (half * inverse) * (Pack<R>(1) - (x * inverse) * inverse);
+    inverse = rsqrt(x);
     root = x * inverse;
-    root = root + (x - root * root) * (half * inverse);
+    root = root + (x - root * root) * (Pack<R>(0.5) * inverse);
 #else
     root = sqrt(x);
     inverse = reciprocal(root);

@@ -130,37 +130,60 @@ template <Direction Way, class P>
   }
 }
 
-/// For a whole group of column-major items with no padding.
-template <Direction Way, int Rows, int Cols, Part Moved, class P>
-BATCHLAS_INLINE void move_packed(ElementOf<P>* data, Tile<P> tile) {
+/// These three are for a whole group of column-major items with no padding, whose offsets are all constants.
+template <Direction Way, int Rows, int Cols, class P>
+BATCHLAS_INLINE void move_as_run(ElementOf<P>* data, Tile<P> tile) {
   constexpr EvenOffsets<Rows * Cols * parts<P>> offsets;
-  if constexpr (Moved == Part::Whole || Way == Direction::Load) {
-    P run[Rows * Cols];
-    if constexpr (Way == Direction::Load) move_run<Way>(data, offsets, run, 1, Rows * Cols);
-    BATCHLAS_STRAIGHT
-    for (int i = 0; i < Rows * Cols; ++i) {
-      Way == Direction::Load ? tile(i % Rows, i / Rows) = run[i] : run[i] = tile(i % Rows, i / Rows);
-    }
-    if constexpr (Way == Direction::Store) move_run<Way>(data, offsets, run, 1, Rows * Cols);
+  P run[Rows * Cols];
+  if constexpr (Way == Direction::Load) move_run<Way>(data, offsets, run, 1, Rows * Cols);
+  BATCHLAS_STRAIGHT
+  for (int i = 0; i < Rows * Cols; ++i) {
+    Way == Direction::Load ? tile(i % Rows, i / Rows) = run[i] : run[i] = tile(i % Rows, i / Rows);
+  }
+  if constexpr (Way == Direction::Store) move_run<Way>(data, offsets, run, 1, Rows * Cols);
+}
+
+template <Direction Way, int Order, class P>
+[[gnu::noinline, gnu::flatten]] void move_columns(ElementOf<P>* data, Tile<P> tile, Lookahead& ahead) {
+  _Pragma("GCC unroll 1") for (int j = 0; j < Order; ++j) {
+    move_run<Way>(data + j * Order * parts<P>, EvenOffsets<Order * Order * parts<P>>{}, &tile(0, j), tile.inc, Order);
+    ahead.advance(Order);
+  }
+}
+
+template <int Order, Part Stored, class P>
+BATCHLAS_INLINE void store_triangle(ElementOf<P>* data, Tile<P> tile, Lookahead& ahead) {
+  BATCHLAS_STRAIGHT
+  for (int j = 0; j < Order; ++j) {
+    const RowRange<Direction::Store, P> range(Stored, Order, j);
+    move_run<Direction::Store>(data + (range.first + j * Order) * parts<P>, EvenOffsets<Order * Order * parts<P>>{},
+                               &tile(range.first, j), tile.inc, range.count);
+    if (!is_tiny<Order> && j == Order / 2) ahead.advance(Order * Order / 2);
+  }
+}
+
+/// A load takes the other triangle too.
+template <Direction Way, int Rows, int Cols, Part Moved, class P>
+BATCHLAS_INLINE void move_packed(ElementOf<P>* data, Tile<P> tile, Lookahead& ahead) {
+  if constexpr (Way == Direction::Store && Moved != Part::Whole) {
+    store_triangle<Rows, Moved>(data, tile, ahead);
+  } else if constexpr (is_tiny<Rows> || is_tiny<Cols>) {
+    move_as_run<Way, Rows, Cols>(data, tile);
   } else {
-    BATCHLAS_STRAIGHT
-    for (int j = 0; j < Cols; ++j) {
-      const RowRange<Way, P> range(Moved, Rows, j);
-      move_run<Way>(data + (range.first + j * Rows) * parts<P>, offsets, &tile(range.first, j), tile.inc, range.count);
-    }
+    move_columns<Way, Rows>(data, tile, ahead);
   }
 }
 
 /// Unless they are `any_order`, `Rows` and `Cols` are the shape of `matrix`.
 template <Direction Way, int Rows, int Cols, Part Moved, class P>
 BATCHLAS_INLINE void move(const AnyMatrix& matrix, Group group, Tile<P> tile) {
-  if constexpr (Rows != any_order && is_tiny<Cols>) {
+  if constexpr (Rows != any_order && (is_tiny<Cols> || Rows == Cols)) {
     if (group.count == width_of<P> && matrix.stride == Rows * Cols) {
       ElementOf<P>* data = first_item<P>(matrix, group);
-      if (matrix.inc == 1 && (Cols == 1 || matrix.ld == Rows)) return move_packed<Way, Rows, Cols, Moved>(data, tile);
-      if (Cols > 1 && matrix.ld == 1 && matrix.inc == Cols) {
-        return move_packed<Way, Cols, Rows, mirrored(Moved)>(data, tile.transposed());
-      }
+      if (matrix.inc == 1 && (Cols == 1 || matrix.ld == Rows))
+        return move_packed<Way, Rows, Cols, Moved>(data, tile, group.ahead);
+      if (Cols > 1 && matrix.ld == 1 && matrix.inc == Cols)
+        return move_packed<Way, Cols, Rows, mirrored(Moved)>(data, tile.transposed(), group.ahead);
     }
   }
   move_strided<Way>(matrix, group, tile, Moved);

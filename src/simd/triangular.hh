@@ -101,13 +101,6 @@ struct Sides {
     }
   }
 
-  /// Stores the solutions of `cols` columns from `first` on.
-  template <int Rows, int Cols, class P>
-  BATCHLAS_INLINE void finish(int64_t first, int cols, Group group, MaskOf<P> failed, Tile<P> tile) const {
-    if (any(failed)) undo(b.block(0, first, x.rows, cols), group, failed, tile);
-    store<Rows, Cols>(Cols == any_order ? x.block(0, first, x.rows, cols) : x, group, tile);
-  }
-
  private:
   /// Unless they are `any_order`, `Rows` and `Cols` are the shape of `x`.
   template <int Rows, int Cols, class P, class Solver>
@@ -122,7 +115,8 @@ struct Sides {
       }
     }
     solver(tile, cols);
-    finish<Rows, Cols>(first, cols, group, failed, tile);
+    if (any(failed)) undo(b.block(0, first, x.rows, cols), group, failed, tile);
+    store<Rows, Cols>(Cols == any_order ? x.block(0, first, x.rows, cols) : x, group, tile);
   }
 
   template <class P>

@@ -39,7 +39,7 @@ class Graphs : public OpTest {};
 
 TEST_P(Graphs, CaptureEveryNativeRoute) {
   auto* const stream = static_cast<cudaStream_t>(queue().native_handle());
-  for (const int64_t n : {3, 12, 32, 64}) {
+  for (const int64_t n : {3, 12, 32, 64, 130}) {
     const cases::Problem captured = problem(n, variant(n % 3));
     Trial trial(rig(), captured, random_items(captured, 2));
     for (const Route route : wanted(trial.routes())) {

@@ -65,6 +65,10 @@ class Framework(ABC):
         self.xp.copyto(array, np.nan, where=where)
         return array
 
+    def keep_upper(self, array: Array) -> Array:
+        """The array with zeros below each diagonal. May write to it."""
+        return self.xp.triu(array)
+
     def arange(self, like: Array, stop: int) -> Array:
         return self.xp.arange(stop)
 

@@ -63,6 +63,9 @@ class Torch(MutableFramework):
     def fill_nan(self, array: Array, where: Array) -> Array:
         return array.masked_fill(where, math.nan) if self.is_tracked(array) else array.masked_fill_(where, math.nan)
 
+    def keep_upper(self, array: Array) -> Array:
+        return array.triu() if self.is_tracked(array) else array.triu_()
+
     def arange(self, like: Array, stop: int) -> Array:
         return torch.arange(stop, device=like.device)
 

@@ -1,144 +1,133 @@
-// An item in each SIMD lane, or an item at a time with vectors down its columns. Each column is scaled by a power of
-// two, which changes only that column of R. One that is not finite becomes NaN throughout.
+// An item in each SIMD lane, by panels of columns. Each column is scaled by a power of two, which changes only that
+// column of R. One that is not finite becomes NaN throughout.
 #include "batchlas/device/reflector.hh"
 #include "ops/geqrf/call.hh"
-#include "simd/columns.hh"
 #include "simd/householder.hh"
+#include "simd/transfer.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
 
-/// A group's items, with their taus and what undoes each column's scaling.
-template <class P, int Order>
-struct Lanes {
-  using R = RealOf<P>;
-
-  int m;
-  int n;
-  Tile<P> a;
-
-  BATCHLAS_INLINE Lanes(int rows, int cols, P* scratch)
-      : m(order_or<Order>(rows)), n(order_or<Order>(cols)), a(Tile<P>::column_major(scratch, m)) {}
-
-  BATCHLAS_INLINE Tile<P> taus() const { return a.from(0, n); }
-
-  BATCHLAS_INLINE void normalise(R* units) const {
-    for (int j = 0; j < n; ++j) {
-      Magnitude<R> size;
-      for (int i = 0; i < m; ++i) size.see(a(i, j));
-      const UnitScale<R> scale(size.largest);
-      units[j] = scale.inverse;
-      for (int i = 0; i < m; ++i) a(i, j) = a(i, j) * (scale.factor + size.zero_or_nan);
-    }
+/// The power of two below the larger part. It is infinite, and never NaN, for a number that is not finite.
+template <class P>
+BATCHLAS_INLINE RealOf<P> leading_power(P x) {
+  if constexpr (is_complex_v<P>) {
+    return max(power_of_two_below(x.re), power_of_two_below(x.im));
+  } else {
+    return power_of_two_below(x);
   }
+}
 
-  BATCHLAS_INLINE void step(int k, const R* units) const {
-    R tail{};
-    for (int i = k + 1; i < m; ++i) tail = tail + norm(a(i, k));
-    const Reflector<P> reflector(a(k, k), tail);
-    for (int i = k + 1; i < m; ++i) a(i, k) = a(i, k) * reflector.scale;
-    a(k, k) = make<P>(reflector.beta);
-    taus()(k, 0) = reflector.tau;
-    reflect(a.from(k, k), conj(reflector.tau), a.from(k, k + 1), m - k, n - k - 1);
-    for (int j = k; j < n; ++j) a(k, j) = a(k, j) * units[j];
+/// Scales `Cols` columns, and gives what undoes that.
+template <int Cols, class P>
+BATCHLAS_INLINE void normalise(Tile<P> a, int rows, RealOf<P>* units) {
+  using R = RealOf<P>;
+  R factors[Cols] = {};
+  for (int i = 0; i < rows; ++i) {
+    BATCHLAS_STRAIGHT
+    for (int c = 0; c < Cols; ++c) factors[c] = max(factors[c], leading_power(a(i, c)));
+  }
+  BATCHLAS_STRAIGHT
+  for (int c = 0; c < Cols; ++c) {
+    const UnitScale<R> scale(factors[c]);
+    units[c] = scale.inverse;
+    factors[c] = scale.factor + factors[c] * R(0);
+  }
+  for (int i = 0; i < rows; ++i) {
+    BATCHLAS_STRAIGHT
+    for (int c = 0; c < Cols; ++c) a(i, c) = a(i, c) * factors[c];
+  }
+}
+
+/// Dot products of a panel's column, below its diagonal, with itself and with those after it.
+template <class P, int Width>
+struct Dots {
+  P with[Width];
+
+  template <int Col>
+  BATCHLAS_INLINE void add(const Block<P, 1, Width>& row) {
+    BATCHLAS_STRAIGHT
+    for (int c = Col; c < Width; ++c) with[c] = add_product(with[c], conj(row.at[0][Col]), row.at[0][c]);
   }
 };
 
-template <class P, int Order>
-void by_lanes(const ops::Geqrf& call, Constant<Order>) {
-  const int rows = static_cast<int>(call.a.rows);
-  const int cols = static_cast<int>(call.a.cols);
-  const int cycles = min(rows, cols) * (100 + rows * cols / 2) + 12 * rows * cols;
-  constexpr int together = Order == any_order ? 1 : 4;
-  const Lookahead ahead = lookahead_for<P, Order, together>(3 * rows * cols).add(call.a).add(call.out);
-  for_each_convoy<P, together>(call.a.batch, cycles, Tile<P>::size(rows, cols + 1), ahead, [&](const auto& convoy) {
-    RealOf<P> units[together][capacity<Order>];
-    const auto each = [&](const auto& work) {
-      convoy.each(
-          [&](int index, Group group, P* scratch) { work(Lanes<P, Order>(rows, cols, scratch), group, units[index]); });
-    };
-    const auto step = [&](int k) {
-      each([&](const auto& lanes, Group group, const auto* own) {
-        if (!is_tiny<Order>) group.ahead.advance(max(lanes.m, lanes.n));
-        lanes.step(k, own);
-      });
-    };
-    each([&](const auto& lanes, Group group, auto* own) {
-      load<Order, Order>(call.a, group, lanes.a);
-      lanes.normalise(own);
-    });
-    if constexpr (Order == any_order) {
-      for (int k = 0; k < min(rows, cols); ++k) step(k);
-    } else {
-      for_constants<Order>([&]<int K>(Constant<K>) { step(K); });
-    }
-    each([&](const auto& lanes, Group group, const auto* /*own*/) {
-      store<Order, Order>(call.out, group, lanes.a);
-      store<Order, 1>(call.tau, group, lanes.taus());
-    });
-  });
-}
-
-/// Returns what undoes the scaling.
-template <class P>
-ElementOf<P> normalise(const Columns<P>& a, int col) {
-  Magnitude<RealOf<P>> sizes;
-  for (int run = 0; run < a.runs(); ++run) sizes.see(a(run, col));
-  ElementOf<P> largest = 0;
-  for (int lane = 0; lane < a.width; ++lane) largest = max<ElementOf<P>>(largest, sizes.largest.lanes[lane]);
-  const UnitScale<ElementOf<P>> scale(largest);
-  const RealOf<P> factor(scale.factor + sum_of_lanes(sizes.zero_or_nan));
-  for (int run = 0; run < a.runs(); ++run) a(run, col) = a(run, col) * factor;
-  return scale.inverse;
-}
-
-/// Returns tau.
-template <class P>
-ScalarOf<P> step(const Columns<P>& a, int k) {
-  using T = ScalarOf<P>;
-  const int first = k / a.width;
-  const MaskOf<P> below = a.below(first, k);
-  RealOf<P> tail = norm(choose(below, a(first, k), P{}));
-  for (int run = first + 1; run < a.runs(); ++run) tail = tail + norm(a(run, k));
-  const Reflector<T> reflector(a.get(k, k), sum_of_lanes(tail));
-  const P scale = in_every_lane<P>(reflector.scale);
-  a(first, k) = choose(below, a(first, k) * scale, a(first, k));
-  for (int run = first + 1; run < a.runs(); ++run) a(run, k) = a(run, k) * scale;
-  a.set(k, k, make<T>(1));
-  const P head = choose(a.below(first, k - 1), a(first, k), P{});
-  a.set(k, k, make<T>(reflector.beta));
-
-  for_blocks<block_side<P>>(k + 1, a.cols(), [&]<int Cols>(Constant<Cols>, int j) {
-    P weights[Cols] = {};
-    const auto each = [&](const auto& visit) {
-      for (int run = first; run < a.runs(); ++run) {
-        const P v = run == first ? head : a(run, k);
-        for_constants<Cols>([&]<int E>(Constant<E>) { visit(a(run, j + E), v, weights[E]); });
-      }
-    };
-    each([](P& x, P v, P& weight) { weight = add_product(weight, conj(v), x); });
-    for (P& weight : weights) weight = in_every_lane<P>(conj(reflector.tau) * sum_of_lanes(weight));
-    each([](P& x, P v, P& weight) { x = subtract_product(x, v, weight); });
-  });
+/// Finishes column K and row K of a panel, and returns tau. One pass reflects the rows and makes the next `dots`.
+template <int K, int Width, class P>
+BATCHLAS_INLINE P step(Tile<P> a, int rows, const RealOf<P>* units, Dots<P, Width>& dots) {
+  const Reflector<P> reflector(a(K, K), real(dots.with[K]));
+  a(K, K) = make<P>(reflector.beta * units[K]);
+  P weights[Width];
+  BATCHLAS_STRAIGHT
+  for (int c = K + 1; c < Width; ++c) {
+    weights[c] = conj(reflector.tau) * add_product(a(K, c), conj(reflector.scale), dots.with[c]);
+    a(K, c) = (a(K, c) - weights[c]) * units[c];
+  }
+  const auto reflected = [&](int i) __attribute__((always_inline)) {
+    Block<P, 1, Width> row(a.from(i, 0));
+    a(i, K) = row.at[0][K] = row.at[0][K] * reflector.scale;
+    BATCHLAS_STRAIGHT
+    for (int c = K + 1; c < Width; ++c)
+      a(i, c) = row.at[0][c] = subtract_product(row.at[0][c], row.at[0][K], weights[c]);
+    return row;
+  };
+  dots = {};
+  if (K + 1 < rows) reflected(K + 1);
+  for (int i = K + 2; i < rows; ++i) dots.template add<K + 1>(reflected(i));
   return reflector.tau;
 }
 
-template <class P>
-void by_columns(const ops::Geqrf& call) {
-  Columns<P>::for_each(call.a, call.out, Part::Whole, call.tau.rows,
-                       [&](int64_t item, const Columns<P>& a, Lookahead& ahead) {
-                         ElementOf<P> units[ops::most_qr_columns];
-                         for (int j = 0; j < a.cols(); ++j) units[j] = normalise(a, j);
-                         for (int k = 0; k < min(a.rows(), a.cols()); ++k) {
-                           gpu::store(gpu::address<ScalarOf<P>>(call.tau, {k, 0, item}), step(a, k));
-                           ahead.advance(1);
-                         }
-                         for (int j = 0; j < a.cols(); ++j) {
-                           for (int run = 0; run < min(j / a.width + 1, a.runs()); ++run)
-                             a(run, j) = choose(a.below(run, j), a(run, j), a(run, j) * RealOf<P>(units[j]));
-                         }
-                         a.store(call.out.active(item));
-                       });
+/// Finishes `Width` columns and as many rows from the corner of `a`, and reflects the rest.
+template <int Width, class P>
+BATCHLAS_INLINE void finish_panel(Tile<P> a, int rows, int cols, const RealOf<P>* units, P* taus,
+                                  const auto& after_step) {
+  Dots<P, Width> dots{};
+  for (int i = 1; i < rows; ++i) dots.template add<0>(Block<P, 1, Width>(a.from(i, 0)));
+  P conjugates[Width];
+  for_constants<Width>([&]<int K>(Constant<K>) {
+    taus[K] = step<K>(a, rows, units, dots);
+    conjugates[K] = conj(taus[K]);
+    after_step();
+  });
+  if (cols == Width) return;
+  Reflectors<P, Width>(a, conjugates, rows).apply(a.from(0, Width), cols - Width);
+  for (int j = Width; j < cols; ++j) {
+    BATCHLAS_STRAIGHT
+    for (int i = 0; i < Width; ++i) a(i, j) = a(i, j) * units[j];
+  }
+}
+
+/// A square of a constant order is a single panel.
+template <class P, int Order>
+void by_lanes(const ops::Geqrf& call, Constant<Order>) {
+  constexpr int width = Order == any_order ? block_side<P> : Order;
+  const int rows = static_cast<int>(call.a.rows);
+  const int cols = static_cast<int>(call.a.cols);
+  const int cycles = min(rows, cols) * (100 + rows * cols / 2) + 12 * rows * cols;
+  const Lookahead ahead = lookahead_for<P, Order>(3 * rows * cols).add(call.a).add(call.out);
+  for_each_group<P>(call.a.batch, cycles, Tile<P>::size(rows, cols + 1), ahead, [&](Group group, P* scratch) {
+    const int m = order_or<Order>(rows);
+    const int n = order_or<Order>(cols);
+    const auto a = Tile<P>::column_major(scratch, m);
+    RealOf<P> units[capacity<Order>];
+    const auto finish = [&]<int Width>(Constant<Width>, int k) __attribute__((always_inline)) {
+      finish_panel<Width>(a.from(k, k), m - k, n - k, units + k, &a(k, n), [&] {
+        if (!is_tiny<Order>) group.ahead.advance(max(m, n));
+      });
+    };
+    load<Order, Order>(call.a, group, a);
+    if constexpr (Order == any_order) {
+      for_blocks<width>(0, n, [&]<int Cols>(Constant<Cols>, int j) { normalise<Cols>(a.from(0, j), m, units + j); });
+      // The single steps come last, where they have least to reflect.
+      int k = 0;
+      for (; k + width <= min(m, n); k += width) finish(Constant<width>{}, k);
+      for (; k < min(m, n); ++k) finish(Constant<1>{}, k);
+    } else {
+      normalise<Order>(a, m, units);
+      finish(Constant<Order>{}, 0);
+    }
+    store<Order, Order>(call.out, group, a);
+    store<Order, 1>(call.tau, group, a.from(0, n));
+  });
 }
 
 }  // namespace
@@ -150,10 +139,4 @@ void batchlas::ops::geqrf_lanes<batchlas::simd::Isa::BATCHLAS_ISA>(const Geqrf& 
   const int64_t square = call.a.rows == call.a.cols ? call.a.rows : any_order;
   with_pack_and_order<largest_fixed_order>(call.dtype(), square,
                                            [&]<class P>(P, auto order) { by_lanes<P>(call, order); });
-}
-
-template <>
-void batchlas::ops::geqrf_columns<batchlas::simd::Isa::BATCHLAS_ISA>(const Geqrf& call, const select::Knobs&) {
-  using namespace simd::BATCHLAS_ISA;
-  with_pack(call.dtype(), [&]<class P>(P) { by_columns<P>(call); });
 }

@@ -18,17 +18,13 @@ void factor(const ops::Getrf& call, Constant<Order>) {
   const int rows = static_cast<int>(call.a.rows);
   const int cols = static_cast<int>(call.a.cols);
   const int cycles = min(rows, cols) * (60 + rows * cols / 6) + 12 * rows * cols;
-  constexpr int together = Lu<P, Order>::together;
-  const Lookahead ahead = lookahead_for<P, Order, together>(3 * rows * cols).add(call.a).add(call.out);
-  for_each_convoy<P, together>(call.a.batch, cycles, Tile<P>::size(rows, cols), ahead, [&](const auto& convoy) {
-    Lu<P, Order> lus[together];
-    Lu<P, Order>::factorise(lus, convoy, call.a);
-    convoy.each([&](int index, Group group, P* /*scratch*/) {
-      if (call.fill) fill_with_nan(lus[index].tile(), rows, cols, lus[index].status().failed());
-      store<Order, Order>(call.out, group, lus[index].tile());
-      lus[index].store_pivots(call.pivots, group, call.from_zero ? 0 : 1);
-      report(call.info, group, lus[index].status().info());
-    });
+  const Lookahead ahead = lookahead_for<P, Order>(3 * rows * cols).add(call.a).add(call.out);
+  for_each_group<P>(call.a.batch, cycles, Tile<P>::size(rows, cols), ahead, [&](Group group, P* scratch) {
+    const Lu<P, Order> lu(call.a, group, scratch);
+    if (call.fill) fill_with_nan(lu.tile(), rows, cols, lu.status().failed());
+    store<Order, Order>(call.out, group, lu.tile());
+    lu.store_pivots(call.pivots, group, call.from_zero ? 0 : 1);
+    report(call.info, group, lu.status().info());
   });
 }
 

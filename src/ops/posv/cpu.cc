@@ -13,7 +13,7 @@ void factor_and_solve(const ops::Posv& call, Constant<Order>) {
   const int order = static_cast<int>(a.rows);
   const int64_t cycles = order * (60 + order * (4 + order / 8 + call.b.cols));
   const int64_t packs = Tile<P>::size(order, order) + sides.scratch_size<P>();
-  const int work = ((Order == any_order ? 2 : 1) + (call.in_place ? 1 : 0)) * order * order / 2;
+  const int work = (call.in_place ? 3 : 2) * order * order / 2;
   const Lookahead ahead = lookahead_for<P, Order>(work).add(a).add(call.b).add(call.x);
   for_each_group<P>(a.batch, cycles, packs, ahead, [&](Group group, P* scratch) {
     const int n = order_or<Order>(order);

@@ -25,8 +25,7 @@ void factor(const ops::Potrf& call, Constant<Order>) {
   const AnyMatrix out = as_lower(call.out, call.uplo);
   const int order = static_cast<int>(a.rows);
   const int cycles = order * (40 + order * (4 + order / 8));
-  const int work = (Order == any_order ? 3 : 2) * order * order / 2;
-  const Lookahead ahead = lookahead_for<P, Order>(work).add(a).add(out);
+  const Lookahead ahead = lookahead_for<P, Order>(3 * order * order / 2).add(a).add(out);
   for_each_group<P>(a.batch, cycles, Tile<P>::size(order, order), ahead, [&](Group group, P* scratch) {
     const int n = order_or<Order>(order);
     const auto tile = Tile<P>::column_major(scratch, n);

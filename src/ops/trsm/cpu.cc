@@ -139,8 +139,8 @@ void by_columns(const ops::Trsm& call) {
   });
 }
 
-/// One item where it lies, read as `Columns` are. Each read fetches the same run of the item `stride` further, so that
-/// the other triangle stays in memory.
+/// One item where it lies, read as `Columns` are. Each read prefetches the same run of the next item, which is `stride`
+/// further on. `Lookahead` would fetch the unused triangle too.
 template <class P>
 struct ColumnsInPlace {
   const ScalarOf<P>* data;
