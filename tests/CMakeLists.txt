@@ -52,6 +52,10 @@ if(BATCHLAS_SANITIZE OR BATCHLAS_GPU_BACKEND STREQUAL emulator)
 endif()
 if(BATCHLAS_SANITIZE)
   string(APPEND filter_host :Huge*:LargeSpectra.*)
+  # The long sweeps keep the narrowest type, which is real, and the widest, which is complex.
+  if(NOT DEFINED ENV{BATCHLAS_TEST_ALL})
+    string(APPEND filter_host :Families.*_f64_*:Families.*_c64_*:Calls.*_f64_*:Calls.*_c64_*)
+  endif()
 endif()
 # Archer crashes when a forked child exits.
 if(BATCHLAS_SANITIZE STREQUAL thread)
