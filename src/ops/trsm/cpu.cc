@@ -63,13 +63,16 @@ class BandedTriangle {
     });
   }
 
-  [[gnu::noinline, gnu::flatten]] void solve(InverseDiagonal<Divisor<P>> diagonal, Tile<P> b, int cols) const {
+  /// Reports about n² / 8 to `ahead` for each column.
+  [[gnu::noinline, gnu::flatten]] void solve(InverseDiagonal<Divisor<P>> diagonal, Tile<P> b, int cols,
+                                             Lookahead& ahead) const {
     for_constants<block_side<P>>([&]<int Index>(Constant<Index>) {
       if (cols != Index + 1) return;
       const T* band = data_;
       for_blocks<block_side<P>>(0, n_, [&]<int Rows>(Constant<Rows>, int i) {
         solve_block<Rows, Index + 1>(Band<Rows>{band, i}, diagonal, b, i);
         band += Rows * (i + Rows);
+        ahead.advance(cols * Rows * (i + Rows) / 4);
       });
     });
   }
@@ -103,7 +106,7 @@ void by_columns(const ops::Trsm& call) {
       call.x.batch * bands, order * (20 + runs * (8 + order / 4) * parts<P> * parts<P>),
       order * (block_side<P> * sizeof(P) + sizeof(Divisor<P>)) + BandedTriangle<P>::size(order) * sizeof(T)};
   for_each_range(loop, [&](int64_t begin, int64_t end, void* scratch) {
-    Lookahead ahead(1, 2 * order * runs);
+    Lookahead ahead(1, order * (2 + order / 8) * runs);
     if (bands == 1 && !call.ragged()) ahead.add(call.a).add(call.b).add(call.x);
     for (int64_t step = begin; step < end; ++step) {
       ahead.start(step);
@@ -131,7 +134,7 @@ void by_columns(const ops::Trsm& call) {
         };
         for (int j = 0; j < packs; ++j) move_lanes<Direction::Load>(columns(call.b), group(j), b.from(0, j));
         prepare_sides(call, b, n, packs);
-        if (!call.alpha.is_zero()) triangle.solve({divisors}, call.upper ? b.upside_down(n) : b, packs);
+        if (!call.alpha.is_zero()) triangle.solve({divisors}, call.upper ? b.upside_down(n) : b, packs, ahead);
         if (call.conjugate) conjugate(b, n, packs);
         for (int j = 0; j < packs; ++j) move_lanes<Direction::Store>(columns(call.x), group(j), b.from(0, j));
       }
