@@ -223,6 +223,7 @@ class Catalogue {
     add("graded columns", [&](Index i, Index j) { return random(i, j) / std::pow(condition, fraction(j, a_.cols)); });
     add("Kahan's matrix", [](Index i, Index j) { return i > j ? 0 : std::pow(0.8, i) * (i == j ? 1 : -0.6); });
     add("a Jordan block", [](Index i, Index j) { return j == i + 1 ? 1 : 0; });
+    add("a cluster about one", [&](Index i, Index j) { return i == j ? 1 : (j == i + 1 ? 20 * roundoff() : 0); });
     add_spectrum("half of full rank", [&](Index k) { return 2 * k < n_ ? 1 + k : 0; });
   }
 
@@ -244,6 +245,7 @@ class Catalogue {
     add_diagonals("a zero diagonal", constant(0), constant(1));
     add_diagonals("the second difference", constant(2), constant(-1));
     add_diagonals("couplings of a rounding", constant(1), constant(3 * roundoff()));
+    add_diagonals("a cluster about one", constant(1), constant(20 * roundoff()));
     add_diagonals("tiny couplings", constant(1), constant(1 / huge));
     add_diagonals("a tiny diagonal", constant(1 / huge), wave);
     add_diagonals("some zeros on the diagonal", [&](Index k) { return k % 4 == 1 ? 0 : wave(k); }, constant(0.5));

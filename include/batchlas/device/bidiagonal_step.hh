@@ -28,8 +28,14 @@ BATCHLAS_DEVICE Rotation<R> clearing(Mask wanted, R f, R g, R& length) {
   const R square = f * f + g * g;
   const auto needed = wanted & (g != R(0)) & (square > negligible_square<R>());
   const R inverse = rsqrt(select(needed, square, R(1)));
-  length = select(needed, square * inverse, f);
-  return {select(needed, f * inverse, R(1)), select(needed, -g * inverse, R(0))};
+  const R c = f * inverse;
+  const R s = g * inverse;
+  // Beside a power of two the root's rounding is biased, and a cluster of values there would add that up in every
+  // sweep.
+  const R short_by = R(0.5) * (R(1) - c * c - s * s);
+  const Rotation<R> turn{select(needed, c + c * short_by, R(1)), select(needed, -(s + s * short_by), R(0))};
+  length = select(needed, turn.c * f - turn.s * g, f);
+  return turn;
 }
 
 /// Golub and Kahan (1965), with Wilkinson's shift from the block's last two rows.
