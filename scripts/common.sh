@@ -87,6 +87,12 @@ need_build_packages() {
   printf '%s\n' 3.25 "$version" | sort --version-sort --check=quiet || need_python_tools 'cmake>=3.25'
 }
 
+# What clang-tidy needs to read every file.
+need_tidy_packages() {
+  need_build_packages
+  need_packages clang-tidy-22 libboost-context-dev libopenmpi-dev python3-dev
+}
+
 # configure PRESET [CMAKE ARGUMENT...]: quiet unless it fails.
 configure() {
   local log

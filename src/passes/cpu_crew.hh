@@ -127,13 +127,14 @@ class ThreadCrew {
     }
   }
 
+  /// The products are summed first, so that a large entry of `to` is rounded once for all of them.
   template <class V, class T, int Cols>
   static void add_weighted(T* to, const V (&entries)[Cols], const T (&weights)[Cols]) {
-    V sum = fetch<V>(to);
+    V sum{};
     BATCHLAS_STRAIGHT
     for (int c = 0; c < Cols; ++c)
       sum = add_product(sum, entries[c], make<V>(RealOf<V>(real(weights[c])), RealOf<V>(imag(weights[c]))));
-    put_back(to, sum);
+    put_back(to, fetch<V>(to) + sum);
   }
 
   /// Calls `visit(row, entries)` over rows `first` to `end` − 1 of `Cols` columns: with scalars, and then with packs.

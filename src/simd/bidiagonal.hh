@@ -4,6 +4,7 @@
 
 #include "batchlas/device/bidiagonal_step.hh"
 #include "batchlas/device/reflector.hh"
+#include "batchlas/device/sum.hh"
 #include "simd/householder.hh"
 #include "simd/ql.hh"
 
@@ -12,9 +13,9 @@ namespace batchlas::simd::BATCHLAS_ISA {
 /// Clears the first column of `a` below its top, where the reflector is left, and sets `beta` and `tau`.
 template <class P>
 BATCHLAS_INLINE void clear_column(Tile<P> a, int rows, int cols, RealOf<P>& beta, P& tau) {
-  RealOf<P> tail{};
-  for (int i = 1; i < rows; ++i) tail = tail + norm(a(i, 0));
-  const Reflector<P> reflector(a(0, 0), tail);
+  Sum<RealOf<P>> tail;
+  for (int i = 1; i < rows; ++i) tail.add(norm(a(i, 0)));
+  const Reflector<P> reflector(a(0, 0), tail.total());
   for (int i = 1; i < rows; ++i) a(i, 0) = a(i, 0) * reflector.scale;
   beta = reflector.beta;
   tau = reflector.tau;

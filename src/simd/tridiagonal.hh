@@ -2,11 +2,13 @@
 #pragma once
 
 #include "batchlas/device/reflector.hh"
+#include "batchlas/device/sum.hh"
 #include "simd/tile.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 
-/// Adds to `y` what `Cols` columns of the lower triangle, from column j on, give to A v.
+/// Adds to `y` what `Cols` columns of the lower triangle, from column j on, give to A v. The diagonal comes last,
+/// since many small terms that followed it could all round the same way.
 template <int Cols, class P>
 BATCHLAS_INLINE void add_hermitian_columns(Tile<P> a, int n, int j, const P* v, P* y) {
   P sums[Cols];
@@ -14,7 +16,7 @@ BATCHLAS_INLINE void add_hermitian_columns(Tile<P> a, int n, int j, const P* v, 
   BATCHLAS_STRAIGHT
   for (int c = 0; c < Cols; ++c) {
     weights[c] = v[j + c];
-    sums[c] = y[j + c] + weights[c] * real(a(j + c, j + c));
+    sums[c] = y[j + c];
     BATCHLAS_STRAIGHT
     for (int left = 0; left < c; ++left) {
       sums[c] = add_product(sums[c], a(j + c, j + left), weights[left]);
@@ -31,7 +33,7 @@ BATCHLAS_INLINE void add_hermitian_columns(Tile<P> a, int n, int j, const P* v, 
     y[i] = sum;
   }
   BATCHLAS_STRAIGHT
-  for (int c = 0; c < Cols; ++c) y[j + c] = sums[c];
+  for (int c = 0; c < Cols; ++c) y[j + c] = sums[c] + weights[c] * real(a(j + c, j + c));
 }
 
 /// Subtracts v wᴴ + w vᴴ from `Cols` columns of the lower triangle, from column j on.
@@ -71,9 +73,9 @@ BATCHLAS_INLINE void tridiagonalize(Tile<P> a, int n, RealOf<P>* d, RealOf<P>* e
   P w[max_reduced_order];
   for (int k = 0; k < n - 1; ++k) {
     P* v = &a(0, k);
-    R tail{};
-    for (int i = k + 2; i < n; ++i) tail = tail + norm(v[i]);
-    const Reflector<P> reflector(v[k + 1], tail);
+    Sum<R> tail;
+    for (int i = k + 2; i < n; ++i) tail.add(norm(v[i]));
+    const Reflector<P> reflector(v[k + 1], tail.total());
     d[k] = real(v[k]);
     e[k] = reflector.beta;
     tau[k] = reflector.tau;
@@ -86,9 +88,9 @@ BATCHLAS_INLINE void tridiagonalize(Tile<P> a, int n, RealOf<P>* d, RealOf<P>* e
 
     for_blocks<reflected_together<P>>(
         k + 1, n, [&]<int Cols>(Constant<Cols>, int j) { add_hermitian_columns<Cols>(a, n, j, v, w); });
-    R form{};
-    for (int i = k + 1; i < n; ++i) form = form + real(conj(v[i]) * w[i]);
-    const R correction = R(0.5) * norm(reflector.tau) * form;
+    Sum<R> form;
+    for (int i = k + 1; i < n; ++i) form.add(real(conj(v[i]) * w[i]));
+    const R correction = R(0.5) * norm(reflector.tau) * form.total();
     for (int i = k + 1; i < n; ++i) w[i] = reflector.tau * w[i] - v[i] * correction;
     for_blocks<reflected_together<P>>(k + 1, n,
                                       [&]<int Cols>(Constant<Cols>, int j) { subtract_rank_two<Cols>(a, n, j, v, w); });

@@ -108,6 +108,10 @@ OpTest::Bits OpTest::check(const cases::Problem& problem, const Arrangement& arr
   return check(problem, usual_items(problem), arrangement);
 }
 
+std::vector<Target> targets_of(const std::vector<std::string>& ops, const std::vector<TestDevice>& devices) {
+  return targets(devices, [&](const Target& target) { return std::ranges::count(ops, target.op->name) > 0; });
+}
+
 bool is_dealt(const Target& target) {
   const int ranks = target.device.name.starts_with("emulator") ? 4 : (target.device.isa.empty() ? 1 : 2);
   const int dtype = static_cast<int>(target.dtype);

@@ -24,6 +24,7 @@ struct Target {
 /// Every case that is `wanted` in every type on each device.
 std::vector<Target> targets(const std::vector<TestDevice>& devices,
                             const std::function<bool(const Target&)>& wanted = {});
+std::vector<Target> targets_of(const std::vector<std::string>& ops, const std::vector<TestDevice>& devices);
 
 /// An op that borrows its kernels meets each instruction set and emulator profile in one or two of the types.
 bool is_dealt(const Target& target);

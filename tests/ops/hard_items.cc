@@ -173,6 +173,7 @@ class Catalogue {
     for_vectors();
     add("zeros", [](Index, Index) { return 0; });
     add("ones", [](Index, Index) { return 1; });
+    add("a triangle of ones", [](Index i, Index j) { return i >= j ? 1 : 0; });
     add("tiny entries below the diagonal", [&](Index i, Index j) { return random(i, j) / (i > j ? huge : 1); });
     add("one row above tiny ones", [&](Index i, Index j) { return random(i, j) / (i > 0 ? std::sqrt(huge) : 1); });
     add_spectrum("rank one", [](Index k) { return k == 0 ? 3 : 0; });
@@ -189,6 +190,7 @@ class Catalogue {
     add("an arrow", [](Index i, Index j) { return i == 0 || j == 0 ? 1 : 0; });
     add("the exchange matrix", [&](Index i, Index j) { return i + j == n_ - 1 ? 1 : 0; });
     add("the identity with tiny couplings", [&](Index i, Index j) { return i == j ? 1 : 1 / huge; });
+    add("the identity plus a constant", [&](Index i, Index j) { return (i == j ? 1 : 0) + 50 * roundoff(); });
     add("one entry among tiny ones", [&](Index i, Index j) { return i + j == 0 ? 1 : std::cos(i * j) / huge; });
     add("couplings whose squares are subnormal",
         [&](Index i, Index j) { return i == j ? i % 2 : std::cos(i * j) * (roundoff() > 1e-10 ? 1e-21 : 1e-158); });

@@ -15,10 +15,6 @@ namespace {
 using cases::Problem;
 using verify::Tolerance;
 
-std::vector<Target> targets_of(const std::vector<std::string>& ops, const std::vector<TestDevice>& devices) {
-  return targets(devices, [&](const Target& target) { return std::ranges::count(ops, target.op->name) > 0; });
-}
-
 class Eigenvalues : public OpTest {};
 
 TEST_P(Eigenvalues, ScaleWhileTheVectorsStay) {
@@ -163,23 +159,6 @@ TEST_P(LargeSpectra, SurviveHardInputs) {
 
 INSTANTIATE_TEST_SUITE_P(, LargeSpectra,
                          testing::ValuesIn(targets_of({"syev", "gesvd", "stedc", "bdsdc", "stein"}, device_kinds())),
-                         testing::PrintToStringParamName());
-
-class Clusters : public OpTest {};
-
-// Every rotation has a length near 1 here, so a bias in its rounding grows with the order.
-TEST_P(Clusters, AboutOneDoNotDrift) {
-  if (emulated()) GTEST_SKIP() << "the emulator meets the hard inputs at smaller orders";
-  for (const int64_t n : {125, 180}) {
-    const Problem single(op(), dtype(), n, 1);
-    Items items = hard_items(single);
-    std::erase_if(items, [](const Item& item) { return item.label != "a cluster about one"; });
-    ASSERT_EQ(items.size(), 1U);
-    check(single, items);
-  }
-}
-
-INSTANTIATE_TEST_SUITE_P(, Clusters, testing::ValuesIn(targets_of({"steqr", "bdsqr"}, device_kinds())),
                          testing::PrintToStringParamName());
 
 class Repeats : public OpTest {

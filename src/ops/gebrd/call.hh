@@ -119,9 +119,9 @@ struct ReduceGeneralPanel {
                                                       bool conjugate) {
     using namespace device;
     const T head = v[0];
-    RealOf<T> tail = 0;
-    for (int i = crew.lane(); i < length; i += crew.size()) tail += i > 0 ? norm(v[i]) : 0;
-    const Reflector<T> reflector(head, crew.sum(tail));
+    Sum<RealOf<T>> tail;
+    for (int i = crew.lane(); i < length; i += crew.size()) tail.add(i > 0 ? norm(v[i]) : 0);
+    const Reflector<T> reflector(head, crew.sum(tail.total()));
     for (int i = crew.lane(); i < length; i += crew.size()) {
       v[i] = i == 0 ? make<T>(1) : v[i] * reflector.scale;
       if (i > 0) line[i * step] = conj_if(conjugate, v[i]);

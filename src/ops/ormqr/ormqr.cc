@@ -53,6 +53,23 @@ Ormqr checked_q(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatr
   return {.v = a.block(0, 0, a.rows, count), .tau = tau, .c = {}, .out = q};
 }
 
+/// Constant vectors, as from a triangle of ones, have equal terms that all round the same way. A few shorter sums halve
+/// what that costs Q in orthogonality.
+void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram) {
+  constexpr int64_t least = 128;
+  const int64_t piece = (v.rows + 4 * least - 1) / (4 * least) * least;
+  for (int64_t row = 0; row < v.rows; row += piece) {
+    const int64_t rows = std::min(piece, v.rows - row);
+    context.run(Gemm{{y.block(0, row, y.rows, rows),
+                      v.block(row, 0, rows, v.cols),
+                      gram,
+                      gram,
+                      {1},
+                      {row == 0 ? 0.0 : 1.0},
+                      is_complex(v.dtype)}});
+  }
+}
+
 /// A block of reflectors is I − V M⁻¹ Yᴴ, where M is a triangle of Yᴴ V with ones on its diagonal. This is the UT form
 /// of the WY representation (Joffrain and others, 2006), arranged so that a tau may be 0.
 void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
@@ -79,7 +96,7 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
     const Context::Scope scope(context);
     const AnyMatrix gram = scratch_like(context, product_shape(weighted, vectors));
     const AnyMatrix w = scratch_like(context, product_shape(weighted, out));
-    context.run(Gemm{{weighted, vectors, gram, gram, {1}, {}, complex}});
+    gram_in_pieces(context, weighted, vectors, gram);
     context.run(Gemm{{weighted, c, w, w, {1}, {}, complex}});
     context.run(Trsm{.a = gram, .b = w, .x = w, .alpha = {1}, .upper = !call.adjoint, .unit = true});
     context.run(Gemm{{vectors, w, c, out, {-1}, {1}}});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchlas/device/reflector.hh"
+#include "batchlas/device/sum.hh"
 #include "passes/crew.hh"
 
 namespace batchlas::ops {
@@ -60,14 +61,14 @@ struct ReduceHermitianPanel {
 
     for (int k = first, done = 0; k < first + count; ++k, done += 2) {
       T* const column = &a(k, k);
-      R tail = 0;
+      Sum<R> squares;
       crew.times(
           p.from(k, 0), n - k, done, [&](int c) { return conj(p(k, c ^ 1)); },
           [&](int i, T update) {
             const T value = column[i] = column[i] - update;
-            tail += i > 1 ? norm(value) : 0;
+            squares.add(i > 1 ? norm(value) : 0);
           });
-      tail = crew.sum(tail);
+      const R tail = crew.sum(squares.total());
       if (crew.lane() == 0) passes::put(call.d, {k, 0, item}, real(column[0]));
       if (k + 1 == n) return;
       const Reflector<T> reflector(column[1], tail);
@@ -86,14 +87,14 @@ struct ReduceHermitianPanel {
       crew.hermitian_times(a, k + 1, n, &p(0, done), parts);
       crew.adjoint_times(p.from(k + 1, 0), rows, done, v, dots);
       crew.sync();
-      R form = 0;
+      Sum<R> form;
       crew.times(
           p.from(k + 1, 0), rows, done, [&](int c) { return dots[c ^ 1]; },
           [&](int i, T pending) {
             const T product = w[i] = crew.gather(parts, n, k + 1 + i) + v[i] * real(diagonal[k + 1 + i]) - pending;
-            form += real(conj(v[i]) * product);
+            form.add(real(conj(v[i]) * product));
           });
-      const R correction = R(0.5) * norm(reflector.tau) * crew.sum(form);
+      const R correction = R(0.5) * norm(reflector.tau) * crew.sum(form.total());
       for (int i = crew.lane(); i < rows; i += crew.size()) w[i] = reflector.tau * w[i] - v[i] * correction;
       crew.sync();
     }

@@ -1,8 +1,10 @@
+#include "ops/sytrd_sy2sb/panel_steps.hh"
 #include "ops/sytrd_sy2sb/steps.hh"
 #include "passes/cpu_crew.hh"
 
 namespace batchlas::passes {
 
 template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ChaseBulges&);
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::InnerProducts&);
 
 }  // namespace batchlas::passes

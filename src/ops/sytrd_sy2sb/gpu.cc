@@ -1,10 +1,13 @@
 #include "passes/gpu.hh"
+#include "ops/sytrd_sy2sb/panel_steps.hh"
 #include "ops/sytrd_sy2sb/steps.hh"
 #include "passes/gpu_crew.hh"
 
 namespace batchlas::passes {
 
 template void run_crews_on_gpu(const gpu::Stream&, const ops::ChaseBulges&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::InnerProducts&, const CrewBlocks&);
+template void run_on_gpu(const gpu::Stream&, const ops::MoveDiagonal&);
 template void run_on_gpu(const gpu::Stream&, const ops::ApplyChased&);
 
 }  // namespace batchlas::passes

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "batchlas/device/reflector.hh"
+#include "batchlas/device/sum.hh"
 #include "ops/sytrd_sy2sb/call.hh"
 #include "passes/spectra.hh"
 
@@ -58,14 +59,16 @@ struct ChaseBulges {
   BATCHLAS_DEVICE static void reflect(Crew& crew, passes::Packed<T> a, int rows, int before, int after, T tau,
                                       const T* v, T* y) {
     using namespace device;
-    RealOf<T> form = 0;
+    Sum<RealOf<T>> form;
     for (int line = crew.lane(); line < rows + before + after; line += crew.size()) {
       T sum{};
       if (line < rows) {
         BATCHLAS_UNROLL_BY(8)
-        for (int j = 0; j < rows; ++j) sum = add_product(sum, conj_if(j > line, a(max(line, j), min(line, j))), v[j]);
-        y[line] = sum;
-        form += real(conj(v[line]) * sum);
+        for (int j = 0; j < rows; ++j)
+          sum = add_product(sum, conj_if(j > line, a(max(line, j), min(line, j))), choose(j == line, T{}, v[j]));
+        // The diagonal comes last, since many small terms that followed it could all round the same way.
+        y[line] = sum + v[line] * real(a(line, line));
+        form.add(real(conj(v[line]) * y[line]));
         continue;
       }
       // A column takes the adjoint from the left, which is what its conjugate takes from the right.
@@ -78,7 +81,7 @@ struct ChaseBulges {
       BATCHLAS_UNROLL_BY(8)
       for (int j = 0; j < rows; ++j) entries[j * step] = subtract_product(entries[j * step], sum, conj_if(!left, v[j]));
     }
-    const RealOf<T> correction = RealOf<T>(0.5) * norm(tau) * crew.sum(form);
+    const RealOf<T> correction = RealOf<T>(0.5) * norm(tau) * crew.sum(form.total());
     passes::each_entry(crew, rows, rows, 0, rows, [&](int64_t i, int64_t j) {
       T& entry = a(static_cast<int>(i), static_cast<int>(j));
       const T value =

@@ -6,6 +6,7 @@
 #include "ops/geqrf/call.hh"
 #include "ops/ormtr/call.hh"
 #include "ops/sytrd/products.hh"
+#include "ops/sytrd_sy2sb/panel_steps.hh"
 #include "ops/sytrd_sy2sb/steps.hh"
 #include "ops/trsm/call.hh"
 #include "passes/run_crews.hh"
@@ -73,12 +74,15 @@ void reflect_both_sides(Context& context, const AnyMatrix& reflectors, const Any
   const AnyMatrix p = scratch_like(context, reflectors);
   const AnyMatrix w = scratch_like(context, reflectors);
   const AnyMatrix small = context.scratch(a.dtype, v.cols, v.cols, a.batch);
+  const AnyMatrix diagonal = context.scratch(a.dtype, a.rows, 1, a.batch);
   run_pass(context, ExpandReflectors{{.v = reflectors, .tau = tau, .c = {}, .out = {}, .adjoint = true}, v, p});
-  context.run(Gemm{{p.transposed(), v, small, small, {1}, {}, complex}});
+  run_crews(context, InnerProducts{p, v, small});
   context.run(
       Trsm{.a = small, .b = p.transposed(), .x = p.transposed(), .alpha = {1}, .unit = true, .conjugate = complex});
+  run_pass(context, MoveDiagonal{a, diagonal});
   context.run(hermitian_product(a, p, w));
-  context.run(Gemm{{p.transposed(), w, small, small, {1}, {}, complex}});
+  run_pass(context, MoveDiagonal{a, diagonal, p, w});
+  run_crews(context, InnerProducts{p, w, small});
   context.run(Gemm{{v, small, w, w, {-0.5}, {1}}});
   context.run(subtract_pair(v, w, a));
 }

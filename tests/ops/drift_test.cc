@@ -1,0 +1,65 @@
+// Inputs so regular that their rounding errors all have one sign, and so grow with the order.
+#include <algorithm>
+#include <cmath>
+
+#include "batchlas/verify.hh"
+#include "ops/fixture.hh"
+
+namespace batchlas::test {
+namespace {
+
+using cases::Problem;
+using verify::Tolerance;
+
+class Clusters : public OpTest {};
+
+// Every rotation has a length near 1 here, where a root's rounding is biased.
+TEST_P(Clusters, AboutOneDoNotDrift) {
+  if (emulated()) GTEST_SKIP() << "the emulator meets the hard inputs at smaller orders";
+  for (const int64_t n : {125, 180}) {
+    const Problem single(op(), dtype(), n, 1);
+    Items items = hard_items(single);
+    std::erase_if(items, [](const Item& item) { return item.label != "a cluster about one"; });
+    ASSERT_EQ(items.size(), 1U);
+    check(single, items);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Clusters, testing::ValuesIn(targets_of({"steqr", "bdsqr"}, device_kinds())),
+                         testing::PrintToStringParamName());
+
+class EqualEntries : public OpTest {
+ protected:
+  /// Multiples of the identity plus constants from one rounding to a thousand.
+  Items equicorrelated(const Problem& problem) {
+    Items items = random_items(problem, static_cast<int>(problem.batch));
+    double step = 0;
+    for (Item& item : items) {
+      const double constant = Tolerance::roundoff(dtype()) * std::pow(1000, step);
+      item.a() =
+          tabulate(problem.n, problem.n, [&](int64_t i, int64_t j) { return constant + (i == j ? 1 + step : 0); });
+      step += 1 / static_cast<double>(problem.batch);
+    }
+    return items;
+  }
+};
+
+// Half the limit at these orders leaves room for those that are too large to test.
+TEST_P(EqualEntries, OffTheDiagonalDoNotDrift) {
+  if (emulated()) GTEST_SKIP() << "the emulator meets the hard inputs at smaller orders";
+  for (const int64_t n : is_complex(dtype()) ? Orders{60} : Orders{60, 250}) {
+    const Problem problem(op(), dtype(), n, n < 100 ? 16 : 3);
+    for (const Route route : routes_for(problem)) {
+      if (!is_native(route)) continue;
+      Trial trial(rig(), problem, equicorrelated(problem));
+      expect(trial.run(route).failure);
+      EXPECT_LT(trial.worst_ratio(), Tolerance::ratio / 2) << trial.describe() << " route=" << route->spelling;
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, EqualEntries, testing::ValuesIn(targets_of({"syev"}, device_kinds())),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace batchlas::test
