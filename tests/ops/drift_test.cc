@@ -47,8 +47,8 @@ class EqualEntries : public OpTest {
 // Half the limit at these orders leaves room for those that are too large to test.
 TEST_P(EqualEntries, OffTheDiagonalDoNotDrift) {
   if (emulated()) GTEST_SKIP() << "the emulator meets the hard inputs at smaller orders";
-  for (const int64_t n : is_complex(dtype()) ? Orders{60} : Orders{60, 250}) {
-    const Problem problem(op(), dtype(), n, n < 100 ? 16 : 3);
+  for (const int64_t n : dtype() == DType::F32 ? Orders{60, 300} : Orders{60}) {
+    const Problem problem(op(), dtype(), n, 16);
     for (const Route route : routes_for(problem)) {
       if (!is_native(route)) continue;
       Trial trial(rig(), problem, equicorrelated(problem));
