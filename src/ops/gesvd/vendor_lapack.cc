@@ -1,8 +1,13 @@
-#include "ops/gesvd/vendor.hh"
+// LAPACK only ever sees finite, tall matrices of a size near 1. CUDA has no such family: gesvdjBatched is less accurate
+// than LAPACK at any tolerance, and gesvdaStridedBatched goes through Aᴴ A.
+#include "ops/gesvd/scaled.hh"
 #include "vendor/lapack.hh"
+#include "vendor/staging.hh"
 
 namespace batchlas::vendor::lapack {
 namespace {
+
+using ops::Gesvd, ops::ScaledSvd;
 
 /// Enough for ?gesdd's arrays, with room for its blocked stages.
 int64_t work_elements(int64_t m, int64_t n) { return 5 * n * n + 2 * m * n + 80 * (m + n); }
@@ -31,13 +36,26 @@ void solve(Context& context, const ScaledSvd& svd) {
 }
 
 Refusal can_run(const Context& /*context*/, const Gesvd& call) {
-  if (const Refusal refused = svd_refusal(call)) return refused;
+  if (call.a.empty()) return "it has no singular values";
+  if (const Refusal refused = size_refusal({call.a, call.u, call.v})) return refused;
   if (work_elements(call.long_side(), call.short_side()) > INT_MAX)
     return "its workspace has more elements than 32-bit sizes count";
   return refusal({call.a});
 }
 
-void run(Context& context, const Gesvd& call) { gesvd<Library>(context, call, false, solve); }
+void run(Context& context, const Gesvd& call) {
+  const int64_t bytes = (call.long_side() + 32) * call.short_side() * 4 * size_of(call.dtype());
+  for_each_chunk(context, call.a.batch, Library::chunk_size(context, bytes), [&](int64_t first, int64_t count) {
+    Gesvd part = call;
+    for (AnyMatrix* operand : {&part.a, &part.s, &part.u, &part.v}) *operand = operand->items(first, count);
+    part.info = call.info == nullptr ? nullptr : call.info + first;
+    const AnyMatrix work = context.scratch(call.dtype(), call.long_side(), call.short_side(), count);
+    // The routine gives both sides' vectors or none.
+    const ScaledSvd svd(context, part, work, call.vectors() ? call.left_cols() : 0);
+    solve(context, svd);
+    svd.deliver(context, part);
+  });
+}
 
 const select::VendorRoutine<Gesvd> routine(Backend::CPU, can_run, run);
 
