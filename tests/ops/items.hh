@@ -50,6 +50,8 @@ Items hard_items(const cases::Problem& problem);
 /// About one in eight of those, with other random entries. Those that are scaled are always among them, and are scaled
 /// by any power of ten in the contracts' range.
 Items some_hard_items(const cases::Problem& problem, uint32_t seed);
+/// A plain pattern plus a multiple of another, down to a rounding of it; or no item, if the op needs another structure.
+Items regular_items(const cases::Problem& problem, uint32_t seed);
 /// Items that are singular, indefinite or not finite.
 Items failing_items(const cases::Problem& problem);
 

@@ -17,12 +17,12 @@ using cases::Problem;
 
 class Report : public testing::Environment {
  public:
-  void add(const Trial& trial, int64_t calls) {
+  void add(const Trial& trial, Route route) {
     Row& row = rows_[trial.problem().op().name];
-    row.calls += calls;
+    ++row.calls;
     if (trial.worst_ratio() <= row.ratio) return;
     row.ratio = trial.worst_ratio();
-    row.call = trial.describe();
+    row.call = trial.describe() + " route=" + (route == nullptr ? "auto" : route->spelling);
   }
 
   void TearDown() override {
@@ -95,7 +95,7 @@ class Dice {
 
   /// A few distinct items, of which some may be hard or meant to fail. In a broadcast, all share an operand of the
   /// first.
-  Items items(const Problem& problem, const Arrangement& arrangement) {
+  Items items(const Problem& problem, const Arrangement& arrangement, bool regular) {
     Items items{random_item(problem, seed())};
     const auto add_some = [&](Items more) {
       shuffle(more);
@@ -109,6 +109,7 @@ class Dice {
     // The leading block of a hard item need not be regular, and a sparse item's values are too long a column to rotate.
     if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2))
       add_some(allowing_stalls(problem, some_hard_items(problem, seed()), arrangement));
+    if (regular && !problem.ragged()) add_some(allowing_stalls(problem, regular_items(problem, seed()), arrangement));
     if (one_in(3)) add_some(failing_items(problem));
     if (!has_results(problem)) {
       for (Item& item : items) item.least_info = item.most_info = 0;
@@ -131,7 +132,8 @@ TEST_P(Families, RandomCalls) {
     Problem drawn = problem(dice.one_in(50) ? 0 : std::max<int64_t>(dice.size(), 1), settings);
     const int64_t most_items = drawn.n > 64 ? 2 : drawn.batch;
     const Arrangement arrangement = dice.arrangement();
-    Items items = dice.items(drawn, arrangement);
+    const bool regular = dice.one_in(2);
+    Items items = dice.items(drawn, arrangement, regular);
     drawn.batch = std::ssize(items) + dice.below(most_items);
 
     Trial trial(rig(), drawn, std::move(items), arrangement);
@@ -139,11 +141,16 @@ TEST_P(Families, RandomCalls) {
     if (std::ranges::none_of(routes, is_native)) expect(trial.describe() + ": no native route takes it");
     routes = wanted(std::move(routes));
     routes.push_back(nullptr);
+    // The contract leaves out items on which LAPACK itself passes the limit, as gesdd does on some regular ones.
+    if (regular && op().name == "gesvd" && !queue().device().is_gpu())
+      std::erase_if(routes, [](Route route) { return route == nullptr || !is_native(route); });
     dice.shuffle(routes);
     routes.resize(std::min<std::size_t>(routes.size(), by_device(2, 4, 4)));
-    for (const Route route : routes) expect(trial.run(route).failure);
+    for (const Route route : routes) {
+      expect(trial.run(route).failure);
+      report.add(trial, route);
+    }
     calls += std::ssize(routes);
-    report.add(trial, std::ssize(routes));
   }
 }
 
