@@ -92,5 +92,22 @@ TEST_P(Families, CopiesThatFillTheDeviceAreIdentical) {
   }
 }
 
+class Entrywise : public OpTest {};
+
+// A packed batch is one long loop, so the last item's entries fall in its remainder.
+TEST_P(Entrywise, ResultsHaveTheSameBitsInALoopsRemainder) {
+  for (const char* alpha : {"0.3", "0.3-1.7i"}) {
+    for (const char* rest : {"beta=0", "beta=1.1", "beta=1.1+0.7i", "combine=M", "combine=D"}) {
+      for (const int64_t n : {3, 5, 7}) {
+        const Problem copies(op(), dtype(), n, 7, fmt::format("alpha={} {} out=1", alpha, rest));
+        check(copies, random_items(copies, 1));
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, Entrywise, testing::ValuesIn(targets_of({"elementwise"}, test_devices())),
+                         testing::PrintToStringParamName());
+
 }  // namespace
 }  // namespace batchlas::test

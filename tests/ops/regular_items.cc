@@ -45,6 +45,8 @@ Items regular_items(const cases::Problem& problem, uint32_t seed) {
   using enum Structure;
   const bool of_full_rank = is(PositiveDefinite, Nonsingular, FullRank, Independent);
   if (a.reads == cases::Part::None || !(of_full_rank || is(General, AnyRank, Hermitian, Diagonal))) return {};
+  // What a basis leaves of a pattern may have any condition number.
+  if (cases::Operands(problem)["basis"].given()) return {};
 
   std::mt19937 draws(seed);
   const auto fraction = [&] { return static_cast<double>(draws()) * 0x1p-32; };

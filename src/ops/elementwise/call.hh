@@ -75,14 +75,38 @@ class MapFunction {
     if (!reads_b_) return a * further_[0] * further_[1];
     b = times(b, beta_);
     if (combine_ == Combine::Add) return reads_a_ ? a + b : b;
-    return combine_ == Combine::Multiply ? a * b : quotient(a, b);
+    return combine_ == Combine::Multiply ? product(a, b) : quotient(a, b);
   }
 
  private:
   using R = gpu::RealOf<T>;
 
+  /// a b + c. Left to choose, a compiler fuses other products in a loop's vector body than in its remainder, and an
+  /// item's bits would depend on its position.
+  BATCHLAS_DEVICE static R fused(R a, R b, R c) {
+#ifdef __FP_FAST_FMA
+    if constexpr (sizeof(R) == 4) {
+      return __builtin_fmaf(a, b, c);
+    } else {
+      return __builtin_fma(a, b, c);
+    }
+#else
+    return a * b + c;
+#endif
+  }
+
+  BATCHLAS_DEVICE static T product(T a, T b) {
+    if constexpr (gpu::is_complex_v<T>) {
+      return {fused(a.re, b.re, -(a.im * b.im)), fused(a.re, b.im, a.im * b.re)};
+    } else {
+      return a * b;
+    }
+  }
+
   /// A real factor scales each part by itself, so that an infinite one leaves the other as it is.
-  BATCHLAS_DEVICE static T times(T x, T factor) { return gpu::imag(factor) == 0 ? x * gpu::real(factor) : x * factor; }
+  BATCHLAS_DEVICE static T times(T x, T factor) {
+    return gpu::imag(factor) == 0 ? x * gpu::real(factor) : product(x, factor);
+  }
 
   /// Smith's method, which squares nothing.
   BATCHLAS_DEVICE static T quotient(T a, T b) {
@@ -92,8 +116,8 @@ class MapFunction {
         b = {b.im, -b.re};
       }
       const R ratio = b.im == 0 ? 0 : b.im / b.re;
-      const R size = b.re + b.im * ratio;
-      return {(a.re + a.im * ratio) / size, (a.im - a.re * ratio) / size};
+      const R size = fused(b.im, ratio, b.re);
+      return {fused(a.im, ratio, a.re) / size, fused(-a.re, ratio, a.im) / size};
     } else {
       return a / b;
     }
