@@ -1,5 +1,6 @@
 // Inputs so regular that their rounding errors all have one sign, and so grow with the order.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "batchlas/verify.hh"
@@ -25,7 +26,19 @@ TEST_P(Clusters, AboutOneDoNotDrift) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Clusters, testing::ValuesIn(targets_of({"steqr", "bdsqr"}, device_kinds())),
+// Without fused products, a step of the QR iteration takes each of these pairs back to itself.
+TEST_P(Clusters, OfOneRoundingConverge) {
+  const auto values = real_type(dtype()) == DType::F32
+                          ? std::array{-0x1.73691ep+0, 0x1.73691cp+0, -0x1.4000dap-22}
+                          : std::array{-0x1.606c1c58c9088p+0, -0x1.606c1c58c9089p+0, 0x1.1495aca8f6f48p-51};
+  const Problem single(op(), dtype(), 2, 1);
+  Item item = random_item(single, 1);
+  item.a() = tabulate(2, 1, [&](int64_t i, int64_t) { return values.at(i); });
+  item.inputs.at("e") = tabulate(1, 1, [&](int64_t, int64_t) { return values[2]; });
+  check(single, {item});
+}
+
+INSTANTIATE_TEST_SUITE_P(, Clusters, testing::ValuesIn(targets_of({"steqr", "bdsqr"}, test_devices())),
                          testing::PrintToStringParamName());
 
 class EqualEntries : public OpTest {

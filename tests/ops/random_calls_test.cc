@@ -60,6 +60,12 @@ Items allowing_stalls(const Problem& problem, Items items, const Arrangement& ar
   return items;
 }
 
+/// Where a random basis leaves the vectors little room, their condition number may be beyond a Gram matrix's range.
+bool may_be_out_of_range(const Problem& problem) {
+  return problem.has("against") && problem.size("against") > 0 && problem.size("extra") < 4 &&
+         problem.flag<char>("algorithm") != 'H' && problem.flag<char>("algorithm") != 'G';
+}
+
 class Dice {
  public:
   explicit Dice(std::seed_seq&& seeds) : random_(seeds) {}
@@ -95,7 +101,7 @@ class Dice {
 
   /// A few distinct items, of which some may be hard or meant to fail. In a broadcast, all share an operand of the
   /// first.
-  Items items(const Problem& problem, const Arrangement& arrangement, bool regular) {
+  Items items(const Problem& problem, const Arrangement& arrangement) {
     Items items{random_item(problem, seed())};
     const auto add_some = [&](Items more) {
       shuffle(more);
@@ -109,7 +115,7 @@ class Dice {
     // The leading block of a hard item need not be regular, and a sparse item's values are too long a column to rotate.
     if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2))
       add_some(allowing_stalls(problem, some_hard_items(problem, seed()), arrangement));
-    if (regular && !problem.ragged()) add_some(allowing_stalls(problem, regular_items(problem, seed()), arrangement));
+    if (!problem.ragged() && one_in(2)) add_some(allowing_stalls(problem, regular_items(problem, seed()), arrangement));
     if (one_in(3)) add_some(failing_items(problem));
     if (!has_results(problem)) {
       for (Item& item : items) item.least_info = item.most_info = 0;
@@ -130,10 +136,10 @@ TEST_P(Families, RandomCalls) {
     std::string settings;
     for (const auto& parameter : op().parameters) settings += parameter.name + '=' + dice.value(parameter) + ' ';
     Problem drawn = problem(dice.one_in(50) ? 0 : std::max<int64_t>(dice.size(), 1), settings);
+    if (may_be_out_of_range(drawn)) continue;
     const int64_t most_items = drawn.n > 64 ? 2 : drawn.batch;
     const Arrangement arrangement = dice.arrangement();
-    const bool regular = dice.one_in(2);
-    Items items = dice.items(drawn, arrangement, regular);
+    Items items = dice.items(drawn, arrangement);
     drawn.batch = std::ssize(items) + dice.below(most_items);
 
     Trial trial(rig(), drawn, std::move(items), arrangement);
@@ -141,9 +147,10 @@ TEST_P(Families, RandomCalls) {
     if (std::ranges::none_of(routes, is_native)) expect(trial.describe() + ": no native route takes it");
     routes = wanted(std::move(routes));
     routes.push_back(nullptr);
-    // The contract leaves out items on which LAPACK itself passes the limit, as gesdd does on some regular ones.
-    if (regular && op().name == "gesvd" && !queue().device().is_gpu())
-      std::erase_if(routes, [](Route route) { return route == nullptr || !is_native(route); });
+    // The contract leaves out items on which LAPACK itself passes the limit, as gesdd does now and then at small
+    // orders.
+    if (op().name == "gesvd" && drawn.n <= 16)
+      std::erase_if(routes, [](Route route) { return route != nullptr && !is_native(route); });
     dice.shuffle(routes);
     routes.resize(std::min<std::size_t>(routes.size(), by_device(2, 4, 4)));
     for (const Route route : routes) {

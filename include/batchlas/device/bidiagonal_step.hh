@@ -16,10 +16,10 @@ struct BidiagonalRow {
 };
 
 /// Whether `e` is negligible. A diagonal may outgrow the largest entry that was given, and then rounding would swallow
-/// a shift of the size of `floor`.
+/// a shift of the size of `floor`. Between equal values, the roundings of a step can leave up to 2ε of them for ever.
 template <class R>
 BATCHLAS_DEVICE auto splits_above(R floor, R a, R e, R b) {
-  return abs(e) <= max(floor, R(Constants<R>::epsilon) * min(abs(a), abs(b)));
+  return abs(e) <= max(floor, R(3 * Constants<R>::epsilon) * min(abs(a), abs(b)));
 }
 
 /// The rotation that takes (f, g) to (`length`, 0).
