@@ -1,5 +1,5 @@
-#include "ops/sytrd_sy2sb/panel_steps.hh"
 #include "ops/sytrd_sy2sb/steps.hh"
+#include "ops/sytrd_sy2sb/steps_panel.hh"
 #include "passes/cpu_crew.hh"
 
 namespace batchlas::passes {

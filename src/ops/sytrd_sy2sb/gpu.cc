@@ -1,6 +1,6 @@
 #include "passes/gpu.hh"
-#include "ops/sytrd_sy2sb/panel_steps.hh"
 #include "ops/sytrd_sy2sb/steps.hh"
+#include "ops/sytrd_sy2sb/steps_panel.hh"
 #include "passes/gpu_crew.hh"
 
 namespace batchlas::passes {
