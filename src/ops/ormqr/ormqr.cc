@@ -54,10 +54,10 @@ Ormqr checked_q(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatr
 }
 
 /// Constant vectors, as from a triangle of ones, have equal terms that all round the same way. A few shorter sums halve
-/// what that costs Q in orthogonality.
+/// what that costs Q in orthogonality. A block of 32 loses half as much to begin with, and so is spared the launches.
 void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram) {
   constexpr int64_t least = 128;
-  const int64_t piece = (v.rows + 4 * least - 1) / (4 * least) * least;
+  const int64_t piece = v.cols <= 32 ? v.rows : (v.rows + 4 * least - 1) / (4 * least) * least;
   for (int64_t row = 0; row < v.rows; row += piece) {
     const int64_t rows = std::min(piece, v.rows - row);
     context.run(Gemm{{y.block(0, row, y.rows, rows),
