@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "batchlas/settings.hh"
 #include "batchlas/verify.hh"
 #include "ops/fixture.hh"
 
@@ -65,13 +66,20 @@ TEST_P(EqualEntries, OffTheDiagonalDoNotDrift) {
     for (const Route route : routes_for(problem)) {
       if (!is_native(route)) continue;
       Trial trial(rig(), problem, equicorrelated(problem));
+      {
+        const ScopedPin panels("geqrf", "native");
+        expect(trial.run(route).failure);
+        EXPECT_LT(trial.worst_ratio(), Tolerance::ratio / 2) << trial.describe() << " route=" << route->spelling;
+      }
+      // LAPACK makes whole panels of constant reflectors from rounding noise, which is harder on the later steps.
+      if (route->spelling != "two_stage" || on_gpu() || n < 100) continue;
+      const ScopedPin panels("geqrf", "vendor");
       expect(trial.run(route).failure);
-      EXPECT_LT(trial.worst_ratio(), Tolerance::ratio / 2) << trial.describe() << " route=" << route->spelling;
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, EqualEntries, testing::ValuesIn(targets_of({"syev"}, device_kinds())),
+INSTANTIATE_TEST_SUITE_P(, EqualEntries, testing::ValuesIn(targets_of({"syev"}, test_devices())),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -6,7 +6,8 @@
 
 namespace batchlas::ops {
 
-/// out = xᴴ y, for scratch. Each sum is shared among the lanes of a team or a pack.
+/// out = xᴴ y, for scratch. Each sum is shared among the lanes of a team or a pack, and taken in pieces, since a
+/// pack may have as few as two.
 struct InnerProducts {
   static constexpr const char* name = "inner products";
   static constexpr bool real_only = false;
@@ -16,15 +17,25 @@ struct InnerProducts {
   AnyMatrix out;
 
   BATCHLAS_INLINE passes::CrewNeeds needs() const {
-    return {x.dtype, x.batch, 8 * x.cols, x.rows * x.cols * y.cols / 4};
+    return {x.dtype, x.batch, 8 * x.cols, x.rows * x.cols * y.cols / 4, x.cols * size_of(x.dtype)};
   }
 
   template <class T, class Crew>
   BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
     using Packed = passes::Packed<T>;
+    constexpr int piece = 32 * Crew::width;
+    const auto rows = static_cast<int>(x.rows);
+    const auto cols = static_cast<int>(x.cols);
+    T* const dots = crew.template notes<T>();
     for (int col = 0; col < y.cols; ++col) {
-      crew.adjoint_times(Packed::of(x, item), static_cast<int>(x.rows), static_cast<int>(x.cols),
-                         &Packed::of(y, item)(0, col), &Packed::of(out, item)(0, col));
+      T* const sums = &Packed::of(out, item)(0, col);
+      for (int top = 0; top < rows; top += piece) {
+        crew.adjoint_times(Packed::of(x, item).from(top, 0), gpu::min(int{piece}, rows - top), cols,
+                           &Packed::of(y, item)(top, col), dots);
+        crew.sync();
+        for (int i = crew.lane(); i < cols; i += crew.size()) sums[i] = top == 0 ? dots[i] : sums[i] + dots[i];
+        crew.sync();
+      }
     }
   }
 };
