@@ -1,5 +1,5 @@
 // LAPACK only ever sees finite, tall matrices of a size near 1. CUDA has no such family: gesvdjBatched is less accurate
-// than LAPACK at any tolerance, and gesvdaStridedBatched goes through Aᴴ A.
+// than LAPACK, tighter tolerances included, and gesvdaStridedBatched goes through Aᴴ A.
 #include "ops/gesvd/scaled.hh"
 #include "vendor/lapack.hh"
 #include "vendor/staging.hh"

@@ -6,8 +6,7 @@
 
 namespace batchlas::ops {
 
-/// out = xᴴ y, for scratch. Each sum is shared among the lanes of a team or a pack, and taken in pieces, since a
-/// pack may have as few as two.
+/// out = xᴴ y, for scratch. Each sum is shared among the lanes of a team or a pack.
 struct InnerProducts {
   static constexpr const char* name = "inner products";
   static constexpr bool real_only = false;
@@ -17,24 +16,33 @@ struct InnerProducts {
   AnyMatrix out;
 
   BATCHLAS_INLINE passes::CrewNeeds needs() const {
-    return {x.dtype, x.batch, 8 * x.cols, x.rows * x.cols * y.cols / 4, x.cols * size_of(x.dtype)};
+    return {x.dtype, x.batch, 8 * x.cols, x.rows * x.cols * y.cols / 4};
   }
 
   template <class T, class Crew>
   BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
     using Packed = passes::Packed<T>;
-    constexpr int piece = 32 * Crew::width;
-    const auto rows = static_cast<int>(x.rows);
-    const auto cols = static_cast<int>(x.cols);
-    T* const dots = crew.template notes<T>();
     for (int col = 0; col < y.cols; ++col) {
-      T* const sums = &Packed::of(out, item)(0, col);
-      for (int top = 0; top < rows; top += piece) {
-        crew.adjoint_times(Packed::of(x, item).from(top, 0), gpu::min(int{piece}, rows - top), cols,
-                           &Packed::of(y, item)(top, col), dots);
-        crew.sync();
-        for (int i = crew.lane(); i < cols; i += crew.size()) sums[i] = top == 0 ? dots[i] : sums[i] + dots[i];
-        crew.sync();
+      adjoint_times(crew, Packed::of(x, item), static_cast<int>(x.rows), static_cast<int>(x.cols),
+                    &Packed::of(y, item)(0, col), &Packed::of(out, item)(0, col));
+    }
+  }
+
+ private:
+  /// A team's 32 lanes keep its sums short. A pack may have as few as two, so one thread sums in pieces.
+  template <class T, class Crew>
+  BATCHLAS_DEVICE static void adjoint_times(Crew& crew, passes::Packed<T> a, int rows, int cols, const T* v, T* sums) {
+    if constexpr (Crew::width > 1) {
+      crew.adjoint_times(a, rows, cols, v, sums);
+    } else {
+      constexpr int piece = 32;
+      T dots[piece];
+      for (int left = 0; left < cols; left += piece) {
+        const int count = gpu::min(int{piece}, cols - left);
+        for (int top = 0; top < rows; top += piece) {
+          crew.adjoint_times(a.from(top, left), gpu::min(int{piece}, rows - top), count, v + top, dots);
+          for (int i = 0; i < count; ++i) sums[left + i] = top == 0 ? dots[i] : sums[left + i] + dots[i];
+        }
       }
     }
   }
