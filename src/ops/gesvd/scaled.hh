@@ -14,13 +14,13 @@ struct ScaledSvd {
   AnyMatrix right;
   int32_t* failures;
 
-  /// With `left_cols` other than 0, it has that many left vectors and the right ones, whatever is wanted.
-  ScaledSvd(select::Context& context, const Gesvd& call, const AnyMatrix& work, int64_t left_cols = 0)
+  /// With `both_sides`, it has the left vectors and the right ones, whichever are wanted.
+  ScaledSvd(select::Context& context, const Gesvd& call, const AnyMatrix& work, bool both_sides = false)
       : work(work),
         scales(passes::scales_for(context, work)),
         values(passes::reals_for(context, work, work.cols)),
-        left(vectors(context, left_cols > 0 || call.wants_left(), work.rows, std::max(left_cols, call.left_cols()))),
-        right(vectors(context, left_cols > 0 || call.wants_right(), work.cols, work.cols)),
+        left(vectors(context, both_sides || call.wants_left(), work.rows, call.left_cols())),
+        right(vectors(context, both_sides || call.wants_right(), work.cols, work.cols)),
         failures(passes::integers(context, 1, work.batch)) {
     left = passes::sized(left, work, call.all_u || call.all_v ? work.transposed() : work);
     right = passes::sized(right, work.transposed(), work);

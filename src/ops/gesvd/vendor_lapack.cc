@@ -51,7 +51,7 @@ void run(Context& context, const Gesvd& call) {
     part.info = call.info == nullptr ? nullptr : call.info + first;
     const AnyMatrix work = context.scratch(call.dtype(), call.long_side(), call.short_side(), count);
     // The routine gives both sides' vectors or none.
-    const ScaledSvd svd(context, part, work, call.vectors() ? call.left_cols() : 0);
+    const ScaledSvd svd(context, part, work, call.vectors());
     solve(context, svd);
     svd.deliver(context, part);
   });

@@ -7,7 +7,8 @@ namespace batchlas::passes {
 
 template void run_crews_on_gpu(const gpu::Stream&, const ops::ChaseBulges&, const CrewBlocks&);
 template void run_crews_on_gpu(const gpu::Stream&, const ops::InnerProducts&, const CrewBlocks&);
-template void run_on_gpu(const gpu::Stream&, const ops::MoveDiagonal&);
+template void run_on_gpu(const gpu::Stream&, const ops::TakeDiagonal&);
+template void run_on_gpu(const gpu::Stream&, const ops::RestoreDiagonal&);
 template void run_on_gpu(const gpu::Stream&, const ops::ApplyChased&);
 
 }  // namespace batchlas::passes

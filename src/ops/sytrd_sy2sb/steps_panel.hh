@@ -48,28 +48,39 @@ struct InnerProducts {
   }
 };
 
-/// Moves the diagonal of `a` out, so that it comes last in a product's sums. Given that `product` with `p`, moves it
-/// back and adds its share.
-struct MoveDiagonal {
-  static constexpr const char* name = "move diagonal";
+/// Moves the diagonal of `a` out, so that it can come last in a product's sums.
+struct TakeDiagonal {
+  static constexpr const char* name = "take diagonal";
 
   AnyMatrix a;
   AnyMatrix diagonal;
-  AnyMatrix p{};
-  AnyMatrix product{};
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return diagonal; }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    const passes::Place on_diagonal{at.row, at.row, at.item};
+    passes::put(diagonal, at, passes::get<T>(a, on_diagonal));
+    passes::put(a, on_diagonal, T{});
+  }
+};
+
+/// Moves it back, and adds its share to the `product` of `a` and `p`.
+struct RestoreDiagonal {
+  static constexpr const char* name = "restore diagonal";
+
+  AnyMatrix a;
+  AnyMatrix diagonal;
+  AnyMatrix p;
+  AnyMatrix product;
 
   BATCHLAS_INLINE AnyMatrix extent() const { return diagonal; }
 
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using passes::get, passes::put;
-    const passes::Place on_diagonal{at.row, at.row, at.item};
-    if (!product.given()) {
-      put(diagonal, at, get<T>(a, on_diagonal));
-      return put(a, on_diagonal, T{});
-    }
     const T entry = get<T>(diagonal, at);
-    put(a, on_diagonal, entry);
+    put(a, {at.row, at.row, at.item}, entry);
     for (; at.col < p.cols; ++at.col) put(product, at, get<T>(product, at) + get<T>(p, at) * gpu::real(entry));
   }
 };

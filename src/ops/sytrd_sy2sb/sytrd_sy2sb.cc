@@ -79,9 +79,9 @@ void reflect_both_sides(Context& context, const AnyMatrix& reflectors, const Any
   run_crews(context, InnerProducts{p, v, small});
   context.run(
       Trsm{.a = small, .b = p.transposed(), .x = p.transposed(), .alpha = {1}, .unit = true, .conjugate = complex});
-  run_pass(context, MoveDiagonal{a, diagonal});
+  run_pass(context, TakeDiagonal{a, diagonal});
   context.run(hermitian_product(a, p, w));
-  run_pass(context, MoveDiagonal{a, diagonal, p, w});
+  run_pass(context, RestoreDiagonal{a, diagonal, p, w});
   run_crews(context, InnerProducts{p, w, small});
   context.run(Gemm{{v, small, w, w, {-0.5}, {1}}});
   context.run(subtract_pair(v, w, a));
