@@ -1,8 +1,11 @@
 // Inputs so regular that their rounding errors all have one sign, and so grow with the order.
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "batchlas/linalg.hh"
 #include "batchlas/settings.hh"
 #include "batchlas/verify.hh"
 #include "ops/fixture.hh"
@@ -81,6 +84,65 @@ TEST_P(EqualEntries, OffTheDiagonalDoNotDrift) {
 
 INSTANTIATE_TEST_SUITE_P(, EqualEntries, testing::ValuesIn(targets_of({"syev"}, test_devices())),
                          testing::PrintToStringParamName());
+
+/// Two clusters, about −1 and 1, that are a few roundings wide.
+class NarrowBands : public OpTest {
+ protected:
+  /// Calls `fill(item, coupling)` with couplings from `least` roundings to `most`.
+  void check_couplings(int64_t n, std::string_view settings, double least, double most, const auto& fill) {
+    const Problem problem(op(), dtype(), n, by_device(2, 24, 24), settings);
+    Items items = random_items(problem, static_cast<int>(problem.batch));
+    double coupling = least * Tolerance::roundoff(dtype());
+    for (Item& item : items) {
+      fill(item, coupling);
+      coupling *= std::pow(most / least, 1 / static_cast<double>(problem.batch));
+    }
+    Trial trial(rig(), problem, std::move(items));
+    check(trial);
+    EXPECT_LT(trial.worst_ratio(), Tolerance::ratio / 2) << trial.describe();
+  }
+};
+
+class InverseIteration : public NarrowBands {};
+
+TEST_P(InverseIteration, KeepsTwoClustersApart) {
+  const int64_t n = by_device(48, 150, 150);
+  check_couplings(n, fmt::format("k={} first=n", 2 * n / 3 - 1), 10, 200, [&](Item& item, double coupling) {
+    item.a() = tabulate(n, 1, [&](int64_t i, int64_t) { return (3 * i < n ? -1.2 : 1.2) + coupling; });
+    item.inputs.at("e") = tabulate(n - 1, 1, [&](int64_t, int64_t) { return coupling; });
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, InverseIteration, testing::ValuesIn(targets_of({"stein"}, test_devices())),
+                         testing::PrintToStringParamName());
+
+class KrylovBases : public NarrowBands {};
+
+TEST_P(KrylovBases, StayOrthogonalWhereEveryOtherStepNearlyBreaksDown) {
+  const int64_t n = by_device(40, 150, 150);
+  check_couplings(n, "", 3, 8, [&](Item& item, double coupling) {
+    item.a() = tabulate(
+        n, n, [&](int64_t i, int64_t j) { return (i + j == n - 1 ? 1 : 0) + (std::abs(i - j) == 1 ? coupling : 0); });
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(, KrylovBases, testing::ValuesIn(targets_of({"lanczos"}, test_devices())),
+                         testing::PrintToStringParamName());
+
+class Determinants : public DeviceTest {};
+
+// Pivot k takes k equal updates, each of which may lose a whole rounding. The reference LAPACK reaches a ratio of 59
+// here.
+TEST_P(Determinants, DriftNoMoreThanInPlainElimination) {
+  constexpr int64_t n = 148;
+  std::vector<double> entries(n * n, 1.2093258809763938 * 2.53e-8);
+  for (int64_t k = 0; k < n; ++k) entries[k * (n + 1)] += 1.2093258809763938;
+  const auto a = Matrix<double>::from_host(queue(), entries, n, n, 1);
+  const Queue host(Device("cpu"));
+  EXPECT_LT(verify::determinants(a.to(host), linalg::det(queue(), a).to(host)).front(), 60);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Determinants, testing::ValuesIn(device_kinds()), testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace batchlas::test

@@ -1,7 +1,7 @@
 // Calls drawn at random over shape, flags, layout, scale, bad items and route, for every op, type and device.
 //
 // --gtest_random_seed=N draws other calls. BATCHLAS_TEST_CALLS=N makes N calls in each test, and reports the worst test
-// ratio of each op.
+// ratio of each op. BATCHLAS_TEST_SIZE=N looks for errors that grow with the order, at sizes from N / 2 to N.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -66,6 +66,11 @@ bool may_be_out_of_range(const Problem& problem) {
          problem.flag<char>("algorithm") != 'H' && problem.flag<char>("algorithm") != 'G';
 }
 
+/// The reference LAPACK's determinant of a regular item reaches a ratio of n / 2 too. drift_test.cc holds ours to that.
+bool takes_regular_items(const Problem& problem) {
+  return !problem.ragged() && (problem.op().name != "det" || problem.n <= 56);
+}
+
 class Dice {
  public:
   explicit Dice(std::seed_seq&& seeds) : random_(seeds) {}
@@ -76,7 +81,10 @@ class Dice {
   void shuffle(auto& list) { std::ranges::shuffle(list, random_); }
 
   /// Small sizes are the likeliest, and a few pass the last tier.
-  int64_t size() { return below((one_in(40) ? 160 : 4 << below(one_in(3) ? 5 : 3)) + 1); }
+  int64_t size() {
+    if (const auto most = size_wanted()) return *most - below(*most / 2 + 1);
+    return below((one_in(40) ? 160 : 4 << below(one_in(3) ? 5 : 3)) + 1);
+  }
 
   std::string value(const cases::Parameter& parameter) {
     switch (parameter.kind) {
@@ -112,10 +120,16 @@ class Dice {
       add_some({random_item(problem, seed())});
       return items;
     }
+    const auto add_regular = [&] { add_some(allowing_stalls(problem, regular_items(problem, seed()), arrangement)); };
+    if (size_wanted()) {
+      for (int count = 0; count < 4 && takes_regular_items(problem); ++count) add_regular();
+      if (items.size() > 1) items.erase(items.begin());
+      return items;
+    }
     // The leading block of a hard item need not be regular, and a sparse item's values are too long a column to rotate.
     if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2))
       add_some(allowing_stalls(problem, some_hard_items(problem, seed()), arrangement));
-    if (!problem.ragged() && one_in(2)) add_some(allowing_stalls(problem, regular_items(problem, seed()), arrangement));
+    if (takes_regular_items(problem) && one_in(2)) add_regular();
     if (one_in(3)) add_some(failing_items(problem));
     if (!has_results(problem)) {
       for (Item& item : items) item.least_info = item.most_info = 0;

@@ -11,11 +11,16 @@ namespace batchlas::test {
 /// Whether the slow cases run too.
 inline bool runs_everything() { return std::getenv("BATCHLAS_TEST_ALL") != nullptr; }
 
-/// The random calls that each test is to make, if that is set. Such a run reports its worst ratios.
-inline std::optional<int64_t> calls_wanted() {
-  const char* const text = std::getenv("BATCHLAS_TEST_CALLS");
+inline std::optional<int64_t> number_set_by(const char* variable) {
+  const char* const text = std::getenv(variable);
   if (text == nullptr) return std::nullopt;
   return std::stoll(text);
 }
+
+/// The random calls that each test is to make, if that is set. Such a run reports its worst ratios.
+inline std::optional<int64_t> calls_wanted() { return number_set_by("BATCHLAS_TEST_CALLS"); }
+
+/// If set, random calls have sizes from half of this up to it, and items of a few distinct entries.
+inline std::optional<int64_t> size_wanted() { return number_set_by("BATCHLAS_TEST_SIZE"); }
 
 }  // namespace batchlas::test

@@ -150,6 +150,7 @@ struct ShiftSystems {
   AnyMatrix e;
   AnyMatrix b;
   int64_t seed;  ///< If not negative, x is random instead.
+  float width;   ///< δ over ε ‖T‖.
 
   BATCHLAS_INLINE AnyMatrix extent() const { return x; }
 
@@ -157,7 +158,7 @@ struct ShiftSystems {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using C = gpu::Complex<R>;
     const R norm = *matrix.norms.item<R>(at.item);
-    const R delta = 2 * gpu::Constants<R>::epsilon * norm;
+    const R delta = width * gpu::Constants<R>::epsilon * norm;
     const R unit = matrix.scales.unit<R>(at.item);
     for (const int64_t end = gpu::min(x.cols, at.col + passes::strip); at.col < end; ++at.col) {
       const R given = unit > 0 ? passes::get<R>(w, {at.col, 0, at.item}) / unit : 0;

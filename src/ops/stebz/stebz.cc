@@ -1,6 +1,8 @@
 // Some eigenpairs of a tridiagonal matrix: the values by bisection, and the vectors by inverse iteration.
 #include "batchlas/ops/stebz.hh"
 
+#include <cmath>
+
 #include "batchlas/ops/stein.hh"
 #include "ops/gemm/call.hh"
 #include "ops/geqrf/call.hh"
@@ -56,14 +58,20 @@ void bisect(Context& context, const Stebz& call, const Knobs& /*knobs*/) {
 }
 
 /// One step of inverse iteration on each column of `x`. A few at a time bound the scratch.
-void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const AnyMatrix& x, bool random) {
+void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const AnyMatrix& x, float width,
+            bool random) {
   const int64_t n = x.rows;
   const DType complex = x.dtype == DType::F32 ? DType::C64 : DType::C128;
   for_each_chunk(context, x.cols, (x.cols + 3) / 4, [&](int64_t first, int64_t count) {
     const auto columns = [&] { return context.scratch(complex, n, count, x.batch); };
-    const ShiftSystems systems{
-        matrix,    w.block(first, 0, count, 1), x.block(0, first, n, count), columns(), columns(),
-        columns(), random ? first : -1};
+    const ShiftSystems systems{matrix,
+                               w.block(first, 0, count, 1),
+                               x.block(0, first, n, count),
+                               columns(),
+                               columns(),
+                               columns(),
+                               random ? first : -1,
+                               width};
     run_pass(context, OnReals<ShiftSystems>{systems});
     const auto items = [&](const AnyMatrix& a) { return AnyMatrix::packed(a.data, complex, n, 1, count * x.batch); };
     const AnyMatrix beside = items(systems.e).block(0, 0, n - 1, 1);
@@ -76,14 +84,18 @@ void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const
 }
 
 /// All vectors are iterated together and kept orthonormal. A Rayleigh-Ritz step then sorts out each cluster.
+///
+/// A cluster that is some times wider than the filter leaves the columns nearly dependent, and QR then magnifies their
+/// rounding, which points anywhere in the spectrum. The last filter is wide enough to be flat over such a cluster. It
+/// takes that error out, and leaves QR nothing to magnify.
 void invert(Context& context, const Stein& call, const Knobs& /*knobs*/) {
   const int64_t n = call.z.rows;
   const int64_t k = call.z.cols;
   const Diagonals matrix = normalised(context, call.d, call.e, n);
   const AnyMatrix x = context.scratch(call.dtype(), n, k, call.d.batch);
   const AnyMatrix values = reals_for(context, x, k);
-  for (const bool first : {true, false}) {
-    filter(context, matrix, call.w, x, first);
+  for (int step = 0; step < 3; ++step) {
+    filter(context, matrix, call.w, x, step < 2 ? 2 : 2 * std::sqrt(static_cast<float>(k)), step == 0);
     context.run(Geqrf{x, x, values});
     context.run(Orgqr{{.v = x, .tau = values, .c = {}, .out = x}});
   }

@@ -48,8 +48,10 @@ struct ExtendBasis {
     R beside = 0;
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
       // A second pass that takes much away shows that the first left only rounding (Kahan and Parlett).
-      const R again = project();
+      R again = project();
       if (again > floor && again > length / 2) {
+        // What it does take leaves its share of the basis's own error, which near breakdowns would compound.
+        if (again < R(0.99) * length) again = project();
         beside = attempt == 0 ? again : 0;
         length = again;
         break;
