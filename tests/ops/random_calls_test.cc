@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <random>
 
+#include "batchlas/settings.hh"
 #include "ops/fixture.hh"
+#include "select/choose.hh"
 #include "support/effort.hh"
 
 namespace batchlas::test {
@@ -86,7 +88,17 @@ class Dice {
     return below((one_in(40) ? 160 : 4 << below(one_in(3) ? 5 : 3)) + 1);
   }
 
-  std::string value(const cases::Parameter& parameter) {
+  /// From 1 to 2 to the `power`, in each octave alike.
+  int64_t up_to_power(int power) { return 1 + below(int64_t{1} << below(power + 1)); }
+
+  /// Of all the parameters. `size` draws those that are sizes.
+  std::string settings(const cases::Case& op, const auto& size) {
+    std::string text;
+    for (const auto& parameter : op.parameters) text += parameter.name + '=' + value(parameter, size) + ' ';
+    return text;
+  }
+
+  std::string value(const cases::Parameter& parameter, const auto& size) {
     switch (parameter.kind) {
       case cases::Parameter::Kind::Size:
         return one_in(4) ? "n" : std::to_string(size());
@@ -120,16 +132,14 @@ class Dice {
       add_some({random_item(problem, seed())});
       return items;
     }
-    const auto add_regular = [&] { add_some(allowing_stalls(problem, regular_items(problem, seed()), arrangement)); };
-    if (size_wanted()) {
-      for (int count = 0; count < 4 && takes_regular_items(problem); ++count) add_regular();
-      if (items.size() > 1) items.erase(items.begin());
-      return items;
+    for (int round = 0; round < (size_wanted() ? 5 : 1); ++round) {
+      // The leading block of a hard item need not be regular, and a sparse item's values are too long a column to
+      // rotate.
+      if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2))
+        add_some(allowing_stalls(problem, some_hard_items(problem, seed()), arrangement));
+      if (takes_regular_items(problem) && one_in(2))
+        add_some(allowing_stalls(problem, regular_items(problem, seed()), arrangement));
     }
-    // The leading block of a hard item need not be regular, and a sparse item's values are too long a column to rotate.
-    if (!problem.ragged() && operand_a(problem).rows <= 320 && one_in(2))
-      add_some(allowing_stalls(problem, some_hard_items(problem, seed()), arrangement));
-    if (takes_regular_items(problem) && one_in(2)) add_regular();
     if (one_in(3)) add_some(failing_items(problem));
     if (!has_results(problem)) {
       for (Item& item : items) item.least_info = item.most_info = 0;
@@ -142,13 +152,16 @@ class Dice {
   std::mt19937 random_;
 };
 
+Dice dice_for(const Target& target) {
+  return Dice({GTEST_FLAG_GET(random_seed), target.rank, static_cast<int>(target.dtype),
+               static_cast<int>(std::hash<std::string>{}(target.op->name))});
+}
+
 TEST_P(Families, RandomCalls) {
-  Dice dice({GTEST_FLAG_GET(random_seed), GetParam().rank, static_cast<int>(dtype()),
-             static_cast<int>(std::hash<std::string>{}(op().name))});
+  Dice dice = dice_for(GetParam());
   const int64_t total = calls_wanted().value_or(by_device(12, 80, 300));
   for (int64_t calls = 0; calls < total;) {
-    std::string settings;
-    for (const auto& parameter : op().parameters) settings += parameter.name + '=' + dice.value(parameter) + ' ';
+    const std::string settings = dice.settings(op(), [&] { return dice.size(); });
     Problem drawn = problem(dice.one_in(50) ? 0 : std::max<int64_t>(dice.size(), 1), settings);
     if (may_be_out_of_range(drawn)) continue;
     const int64_t most_items = drawn.n > 64 ? 2 : drawn.batch;
@@ -172,6 +185,28 @@ TEST_P(Families, RandomCalls) {
       report.add(trial, route);
     }
     calls += std::ssize(routes);
+  }
+}
+
+// Asking for the size touches no data, so these calls can be large enough that the limit's spare mebibyte hides
+// nothing.
+TEST_P(Families, RandomWorkspaces) {
+  Dice dice = dice_for(GetParam());
+  for (int64_t call = 0; call < calls_wanted().value_or(40); ++call) {
+    const int64_t n = dice.up_to_power(11);
+    const std::string settings =
+        dice.settings(op(), [&] { return dice.one_in(2) ? 1 + dice.below(n) : dice.up_to_power(11); });
+    const Problem drawn(op(), dtype(), n, dice.up_to_power(17), settings);
+    for (const Route route : routes_for(drawn)) {
+      bool native = true;
+      const select::Observer observer([&](const select::Decision& made) { native &= is_native(made.chosen); });
+      const ScopedPin pin(op().name, route->spelling);
+      const auto bytes = static_cast<double>(op().bind(drawn, cases::Operands(drawn)).buffer_size(queue()));
+      const double limit = workspace_limit(drawn, route, native);
+      if (bytes <= limit) continue;
+      expect(fmt::format("{} n={} batch={} {} route={} asks for {:.2f} times the limit", op().name, n, drawn.batch,
+                         drawn.settings(), route->spelling, bytes / limit));
+    }
   }
 }
 

@@ -21,7 +21,8 @@ using cases::Part;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
-/// The most workspace that a route may ask for.
+}  // namespace
+
 double workspace_limit(const cases::Problem& problem, Route route, bool native) {
   if (route->family->is_kernel()) return 0;
   if (!native || Operands(problem)["offsets"].given()) return INFINITY;
@@ -29,8 +30,6 @@ double workspace_limit(const cases::Problem& problem, Route route, bool native) 
   for (const Operand& operand : Operands(problem)) bytes += 1.0 * operand.rows * operand.cols * size_of(operand.dtype);
   return 6 * bytes * problem.batch + mebibyte;
 }
-
-}  // namespace
 
 std::vector<Route> accepting_routes(Queue& queue, const cases::Problem& problem, const Operands& operands) {
   std::vector<Route> routes;

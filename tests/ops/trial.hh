@@ -19,6 +19,9 @@ inline bool is_native(Route route) { return route->family->kind != select::Famil
 /// The routes that take a call, found without running it.
 std::vector<Route> accepting_routes(Queue& queue, const cases::Problem& problem, const cases::Operands& operands);
 
+/// The most workspace that a route may ask for. `native` says whether all that it calls is.
+double workspace_limit(const cases::Problem& problem, Route route, bool native);
+
 /// A queue, and device memory that its trials take turns with.
 class Rig {
  public:

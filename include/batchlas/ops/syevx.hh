@@ -40,6 +40,7 @@ std::size_t syevx_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatri
 /// positive. Results beyond a range's count are NaN, as are those of an item that is not finite. One that has not
 /// converged keeps its last approximations. A is left alone. An iteration waits for the queue every few steps.
 /// With `Auto` and no `max_iterations`, a direct method finishes the items that it is slow on, up to order 4096.
+/// One also stands in for an iteration whose basis would fill most of the space, and leaves `history` NaN.
 template <Operator A>
 Event syevx(Queue& queue, const A& a, VectorView<Real<ScalarIn<A>>> w, MatrixView<ScalarIn<A>> v,
             const SyevxOptions& options = {}, Workspace workspace = {}) {

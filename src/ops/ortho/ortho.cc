@@ -181,10 +181,10 @@ class Orthonormaliser {
     const Context::Scope scope(context_);
     const AnyMatrix v = gram();
     const AnyMatrix values = reals();
-    const AnyMatrix turned = scratch_like(context_, x_);
     int32_t* const reported = integers(context_, 1, x_.batch);
     context_.run(Syev{.a = v, .w = values, .vectors = v, .info = reported});
     run_pass(context_, Shorten{values, left_, info_, Shorten::Kind::Eigenvalues, 0, least, 0, reported, sizes_});
+    const AnyMatrix turned = scratch_like(context_, x_);
     context_.run(Gemm{{x_, v, turned, turned, {1}, {}, false, complex_}});
     run_pass(context_, Rescale{turned, x_, sizes_});
   }

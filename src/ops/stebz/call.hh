@@ -187,8 +187,8 @@ struct MultiplyTridiagonal {
     for (const int64_t end = gpu::min(x.cols, at.col + passes::strip); at.col < end; ++at.col) {
       const R* const entry = gpu::address<R>(x, at);
       R sum = matrix.d.item<R>(at.item)[at.row] * *entry;
-      if (at.row > 0) sum += e[-1] * entry[-1];
-      if (at.row + 1 < x.rows) sum += *e * entry[1];
+      if (at.row > 0) sum += e[-1] * entry[-x.inc];
+      if (at.row + 1 < x.rows) sum += *e * entry[x.inc];
       passes::put(y, at, sum);
     }
   }

@@ -118,12 +118,13 @@ class Solver {
   bool iterates_;
 };
 
+int64_t block_size(const Syevx& call) { return call.w.rows + std::max<int64_t>(call.w.rows / 2, 3); }
+
 /// A block of the wanted vectors and some guards, improved by Rayleigh-Ritz steps. Bases are made orthonormal by
 /// Householder's method, which no loss of rank can break.
 class Iteration : public Solver {
  public:
-  Iteration(Context& context, const Syevx& call) : Solver(context, call, true), m_(k_ + std::max<int64_t>(k_ / 2, 3)) {
-    if (2 * m_ > n_) m_ = n_;  // The whole space costs little more, and needs no iteration.
+  Iteration(Context& context, const Syevx& call) : Solver(context, call, true), m_(block_size(call)) {
     matrix_.survey(context, call.largest ? -1 : 1);
   }
 
@@ -159,19 +160,16 @@ class Iteration : public Solver {
   void lobpcg() {
     {
       const Context::Scope scope(context_);
-      const int64_t size = std::min(3 * m_, n_);
-      start(size, std::min(m_, size - m_));
-      const AnyMatrix step = context_.scratch(x_.dtype, n_, std::max<int64_t>(size - 2 * m_, 0), batch_);
-      if (!step.empty()) run_pass(context_, FillRandomly{basis_.block(0, 2 * m_, n_, step.cols)});
+      start(3 * m_, m_);
+      const AnyMatrix step = context_.scratch(x_.dtype, n_, m_, batch_);
+      run_pass(context_, FillRandomly{basis_.block(0, 2 * m_, n_, m_)});
       iterate(n_ / 2 + 1, 1000 + 30 * n_, [&](int64_t /*iteration*/) {
-        if (call_.preconditioner == Syevx::Scaling::Factors && !residuals_.empty())
+        if (call_.preconditioner == Syevx::Scaling::Factors)
           context_.run(IluApply{call_.factors, residuals_, residuals_});
         run_pass(context_, Move{x_, basis_.block(0, 0, n_, m_)});
         project(basis_);
-        if (step.empty()) return;
-        context_.run(
-            Gemm{{basis_.block(0, m_, n_, size - m_), small_.block(m_, 0, size - m_, step.cols), step, step, {1}, {}}});
-        run_pass(context_, Move{step, basis_.block(0, 2 * m_, n_, step.cols)});
+        context_.run(Gemm{{basis_.block(0, m_, n_, 2 * m_), small_.block(m_, 0, 2 * m_, m_), step, step, {1}, {}}});
+        run_pass(context_, Move{step, basis_.block(0, 2 * m_, n_, m_)});
       });
     }
     conclude();
@@ -250,8 +248,16 @@ void syevx_direct(Context& context, const Syevx& call, const Knobs& /*knobs*/) {
 
 void syevx_subset(Context& context, const Syevx& call, const Knobs& /*knobs*/) { solve_directly(context, call, true); }
 
-void syevx_filtered(Context& context, const Syevx& call, const Knobs& /*knobs*/) { Iteration(context, call).filter(); }
+// With a basis of most of the space, each step would take more time and scratch than the whole decomposition.
 
-void syevx_lobpcg(Context& context, const Syevx& call, const Knobs& /*knobs*/) { Iteration(context, call).lobpcg(); }
+void syevx_filtered(Context& context, const Syevx& call, const Knobs& /*knobs*/) {
+  if (2 * block_size(call) > call.order()) return solve_directly(context, call, false);
+  Iteration(context, call).filter();
+}
+
+void syevx_lobpcg(Context& context, const Syevx& call, const Knobs& /*knobs*/) {
+  if (3 * block_size(call) > 2 * call.order() / 3) return solve_directly(context, call, false);
+  Iteration(context, call).lobpcg();
+}
 
 }  // namespace batchlas::ops
