@@ -85,11 +85,11 @@ TEST_P(EqualEntries, OffTheDiagonalDoNotDrift) {
 INSTANTIATE_TEST_SUITE_P(, EqualEntries, testing::ValuesIn(targets_of({"syev"}, test_devices())),
                          testing::PrintToStringParamName());
 
-/// Two clusters, about −1 and 1, that are a few roundings wide.
+/// A plain matrix, and a band beside its diagonal that is a few roundings high.
 class NarrowBands : public OpTest {
  protected:
-  /// Calls `fill(item, coupling)` with couplings from `least` roundings to `most`.
-  void check_couplings(int64_t n, std::string_view settings, double least, double most, const auto& fill) {
+  /// Calls `fill(item, coupling)` with couplings from `least` roundings to `most`. Returns the worst ratio.
+  double check_couplings(int64_t n, std::string_view settings, double least, double most, const auto& fill) {
     const Problem problem(op(), dtype(), n, by_device(2, 24, 24), settings);
     Items items = random_items(problem, static_cast<int>(problem.batch));
     double coupling = least * Tolerance::roundoff(dtype());
@@ -99,7 +99,7 @@ class NarrowBands : public OpTest {
     }
     Trial trial(rig(), problem, std::move(items));
     check(trial);
-    EXPECT_LT(trial.worst_ratio(), Tolerance::ratio / 2) << trial.describe();
+    return trial.worst_ratio();
   }
 };
 
@@ -107,10 +107,11 @@ class InverseIteration : public NarrowBands {};
 
 TEST_P(InverseIteration, KeepsTwoClustersApart) {
   const int64_t n = by_device(48, 150, 150);
-  check_couplings(n, fmt::format("k={} first=n", 2 * n / 3 - 1), 10, 200, [&](Item& item, double coupling) {
+  const auto fill = [&](Item& item, double coupling) {
     item.a() = tabulate(n, 1, [&](int64_t i, int64_t) { return (3 * i < n ? -1.2 : 1.2) + coupling; });
     item.inputs.at("e") = tabulate(n - 1, 1, [&](int64_t, int64_t) { return coupling; });
-  });
+  };
+  EXPECT_LT(check_couplings(n, fmt::format("k={} first=n", 2 * n / 3 - 1), 10, 200, fill), Tolerance::ratio / 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, InverseIteration, testing::ValuesIn(targets_of({"stein"}, test_devices())),
@@ -120,13 +121,29 @@ class KrylovBases : public NarrowBands {};
 
 TEST_P(KrylovBases, StayOrthogonalWhereEveryOtherStepNearlyBreaksDown) {
   const int64_t n = by_device(40, 150, 150);
-  check_couplings(n, "", 3, 8, [&](Item& item, double coupling) {
+  const auto fill = [&](Item& item, double coupling) {
     item.a() = tabulate(
         n, n, [&](int64_t i, int64_t j) { return (i + j == n - 1 ? 1 : 0) + (std::abs(i - j) == 1 ? coupling : 0); });
-  });
+  };
+  EXPECT_LT(check_couplings(n, "", 3, 8, fill), Tolerance::ratio / 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, KrylovBases, testing::ValuesIn(targets_of({"lanczos"}, test_devices())),
+                         testing::PrintToStringParamName());
+
+class ParallelReflectors : public NarrowBands {};
+
+// All but the first reflector of a matrix of ones have nearly the same constant tail.
+TEST_P(ParallelReflectors, GiveOrthogonalVectors) {
+  if (emulated() || dtype() != DType::F32) GTEST_SKIP() << "one type on real devices meets this large order";
+  const ScopedPin products("ormqr", "native");
+  const auto fill = [&](Item& item, double coupling) {
+    item.a() = tabulate(256, 235, [&](int64_t i, int64_t j) { return 1 + (std::abs(i - j) == 1 ? coupling : 0); });
+  };
+  EXPECT_LT(check_couplings(235, "m=256 jobu=A", 2, 2000, fill), Tolerance::ratio * 2 / 3);
+}
+
+INSTANTIATE_TEST_SUITE_P(, ParallelReflectors, testing::ValuesIn(targets_of({"gesvd"}, test_devices())),
                          testing::PrintToStringParamName());
 
 class Determinants : public DeviceTest {};

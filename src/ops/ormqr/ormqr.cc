@@ -53,11 +53,13 @@ Ormqr checked_q(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatr
   return {.v = a.block(0, 0, a.rows, count), .tau = tau, .c = {}, .out = q};
 }
 
-/// Constant vectors, as from a triangle of ones, have equal terms that all round the same way. A few shorter sums halve
-/// what that costs Q in orthogonality. A block of 32 loses half as much to begin with, and so is spared the launches.
-void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram) {
-  constexpr int64_t least = 128;
-  const int64_t piece = v.cols <= 32 ? v.rows : (v.rows + 4 * least - 1) / (4 * least) * least;
+/// Constant vectors, as from a matrix of ones, have equal terms that all round the same way. What that costs Q in
+/// orthogonality grows with the length of the sums and with the reflectors' share of the order.
+int64_t longest_sum(int64_t order, int64_t count) {
+  return 32 * std::max<int64_t>(count > 256 ? 2 : 1, order / (2 * count));
+}
+
+void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram, int64_t piece) {
   for (int64_t row = 0; row < v.rows; row += piece) {
     const int64_t rows = std::min(piece, v.rows - row);
     context.run(Gemm{{y.block(0, row, y.rows, rows),
@@ -96,7 +98,7 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
     const Context::Scope scope(context);
     const AnyMatrix gram = scratch_like(context, product_shape(weighted, vectors));
     const AnyMatrix w = scratch_like(context, product_shape(weighted, out));
-    gram_in_pieces(context, weighted, vectors, gram);
+    gram_in_pieces(context, weighted, vectors, gram, longest_sum(m, count));
     context.run(Gemm{{weighted, c, w, w, {1}, {}, complex}});
     context.run(Trsm{.a = gram, .b = w, .x = w, .alpha = {1}, .upper = !call.adjoint, .unit = true});
     context.run(Gemm{{vectors, w, c, out, {-1}, {1}}});
