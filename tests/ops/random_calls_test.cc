@@ -1,7 +1,7 @@
 // Calls drawn at random over shape, flags, layout, scale, bad items and route, for every op, type and device.
 //
 // --gtest_random_seed=N draws other calls. BATCHLAS_TEST_CALLS=N makes N calls in each test, and reports the worst test
-// ratio of each op. BATCHLAS_TEST_SIZE=N looks for errors that grow with the order, at sizes from N / 2 to N.
+// ratio of each op. BATCHLAS_TEST_SIZE=N looks for errors that grow with the order, at all sizes up to N alike.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -84,7 +84,7 @@ class Dice {
 
   /// Small sizes are the likeliest, and a few pass the last tier.
   int64_t size() {
-    if (const auto most = size_wanted()) return *most - below(*most / 2 + 1);
+    if (const auto most = size_wanted()) return 1 + below(*most);
     return below((one_in(40) ? 160 : 4 << below(one_in(3) ? 5 : 3)) + 1);
   }
 

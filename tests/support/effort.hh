@@ -20,7 +20,7 @@ inline std::optional<int64_t> number_set_by(const char* variable) {
 /// The random calls that each test is to make, if that is set. Such a run reports its worst ratios.
 inline std::optional<int64_t> calls_wanted() { return number_set_by("BATCHLAS_TEST_CALLS"); }
 
-/// If set, random calls have sizes from half of this up to it, and more hard items.
+/// If set, random calls take all sizes up to this alike, and more hard items.
 inline std::optional<int64_t> size_wanted() { return number_set_by("BATCHLAS_TEST_SIZE"); }
 
 }  // namespace batchlas::test
