@@ -2,6 +2,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "passes/crew.hh"
 #include "simd/runs.hh"
@@ -152,11 +153,14 @@ class ThreadCrew {
     for (; row < end; row += width_of<P>) take(P{}, row);
   }
 
-  /// Adds to `dots` the products of x with those entries, and shows them to `also`.
+  /// Adds to `dots` the products of x with those entries, and shows them to `also`. A pack may have as few as two
+  /// lanes, so each sums in pieces.
   template <int Cols, class T>
   static void sweep(passes::Packed<T> a, int first, int end, const T* x, T* dots, const auto& also) {
+    constexpr int piece = 16 * width_of<PackOf<T>>;
     T singles[Cols] = {};
     PackOf<T> packs[Cols] = {};
+    PackOf<T> totals[Cols] = {};
     const auto add_rows = [&]<class V>(int row, const V(&entries)[Cols]) __attribute__((always_inline)) {
       const V factor = fetch<V>(x + row);
       BATCHLAS_STRAIGHT
@@ -169,9 +173,15 @@ class ThreadCrew {
       }
       also(row, entries);
     };
-    for_entries<Cols>(a, first, end, add_rows);
+    for (int left = end - first; left > 0;) {
+      const int top = end - left;
+      left = (left - 1) / piece * piece;
+      for_entries<Cols>(a, top, end - left, add_rows);
+      BATCHLAS_STRAIGHT
+      for (int c = 0; c < Cols; ++c) totals[c] = totals[c] + std::exchange(packs[c], {});
+    }
     BATCHLAS_STRAIGHT
-    for (int c = 0; c < Cols; ++c) dots[c] = dots[c] + singles[c] + sum_of_lanes(packs[c]);
+    for (int c = 0; c < Cols; ++c) dots[c] = dots[c] + singles[c] + sum_of_lanes(totals[c]);
   }
 
   void* notes_;

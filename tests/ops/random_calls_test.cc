@@ -7,9 +7,7 @@
 #include <algorithm>
 #include <random>
 
-#include "batchlas/settings.hh"
 #include "ops/fixture.hh"
-#include "select/choose.hh"
 #include "support/effort.hh"
 
 namespace batchlas::test {
@@ -198,14 +196,8 @@ TEST_P(Families, RandomWorkspaces) {
         dice.settings(op(), [&] { return dice.one_in(2) ? 1 + dice.below(n) : dice.up_to_power(11); });
     const Problem drawn(op(), dtype(), n, dice.up_to_power(17), settings);
     for (const Route route : routes_for(drawn)) {
-      bool native = true;
-      const select::Observer observer([&](const select::Decision& made) { native &= is_native(made.chosen); });
-      const ScopedPin pin(op().name, route->spelling);
-      const auto bytes = static_cast<double>(op().bind(drawn, cases::Operands(drawn)).buffer_size(queue()));
-      const double limit = workspace_limit(drawn, route, native);
-      if (bytes <= limit) continue;
-      expect(fmt::format("{} n={} batch={} {} route={} asks for {:.2f} times the limit", op().name, n, drawn.batch,
-                         drawn.settings(), route->spelling, bytes / limit));
+      const std::string excess = excess_workspace(queue(), drawn, cases::Operands(drawn), route);
+      if (!excess.empty()) expect(fmt::format("{} route={}: {}", drawn.describe(), route->spelling, excess));
     }
   }
 }

@@ -21,7 +21,12 @@ using cases::Part;
 
 constexpr std::size_t mebibyte = std::size_t{1} << 20;
 
-}  // namespace
+/// Notes whether every route that is chosen during its life is native.
+struct NativeWatch {
+  bool native = true;
+  select::Observer observer{
+      [this](const select::Decision& decision) { native &= decision.chosen != nullptr && is_native(decision.chosen); }};
+};
 
 double workspace_limit(const cases::Problem& problem, Route route, bool native) {
   if (route->family->is_kernel()) return 0;
@@ -29,6 +34,16 @@ double workspace_limit(const cases::Problem& problem, Route route, bool native) 
   double bytes = 0;
   for (const Operand& operand : Operands(problem)) bytes += 1.0 * operand.rows * operand.cols * size_of(operand.dtype);
   return 6 * bytes * problem.batch + mebibyte;
+}
+
+}  // namespace
+
+std::string excess_workspace(Queue& queue, const cases::Problem& problem, const Operands& operands, Route route) {
+  NativeWatch watch;
+  const ScopedPin pin(problem.op().name, route->spelling);
+  const auto bytes = static_cast<double>(problem.op().bind(problem, operands).buffer_size(queue));
+  const double limit = workspace_limit(problem, route, watch.native);
+  return bytes <= limit ? "" : fmt::format("it asks for {} bytes of workspace, and may have {}", bytes, limit);
 }
 
 std::vector<Route> accepting_routes(Queue& queue, const cases::Problem& problem, const Operands& operands) {
@@ -60,9 +75,10 @@ Outcome Trial::run(Route route, const Launcher& launcher) {
   Outcome outcome;
   bool native = true;
   try {
-    const select::Observer observer(
-        [&](const select::Decision& decision) { native &= decision.chosen != nullptr && is_native(decision.chosen); });
-    outcome.failure = launch(route, launcher, native);
+    if (route != nullptr) outcome.failure = excess_workspace(rig_.queue, problem_, on_device_, route);
+    NativeWatch watch;
+    if (outcome.failure.empty()) outcome.failure = launch(route, launcher);
+    native = watch.native;
   } catch (const std::exception& error) {
     outcome.failure = fmt::format("it threw: {}", error.what());
   }
@@ -74,15 +90,11 @@ Outcome Trial::run(Route route, const Launcher& launcher) {
   return outcome;
 }
 
-/// `native` says whether every route that has been chosen so far is.
-std::string Trial::launch(Route route, const Launcher& launcher, const bool& native) {
+std::string Trial::launch(Route route, const Launcher& launcher) {
   Queue& queue = rig_.queue;
   const ScopedPin pin(problem_.op().name, route == nullptr ? "auto" : route->spelling);
   const cases::BoundCall call = problem_.op().bind(problem_, on_device_);
   const std::size_t bytes = route == nullptr ? 0 : call.buffer_size(queue);
-  if (route != nullptr && static_cast<double>(bytes) > workspace_limit(problem_, route, native)) {
-    return fmt::format("it asks for {} bytes of workspace", bytes);
-  }
 
   // The workspace starts at an odd address, is poisoned, and has a guard behind it.
   std::vector<uint8_t> guard(bytes == 0 ? 0 : 1024, poison_ & 0xff);

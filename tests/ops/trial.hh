@@ -19,8 +19,8 @@ inline bool is_native(Route route) { return route->family->kind != select::Famil
 /// The routes that take a call, found without running it.
 std::vector<Route> accepting_routes(Queue& queue, const cases::Problem& problem, const cases::Operands& operands);
 
-/// The most workspace that a route may ask for. `native` says whether all that it calls is.
-double workspace_limit(const cases::Problem& problem, Route route, bool native);
+/// Says so if a route asks for more workspace than it may, and is empty otherwise. It runs nothing.
+std::string excess_workspace(Queue& queue, const cases::Problem& problem, const cases::Operands& operands, Route route);
 
 /// A queue, and device memory that its trials take turns with.
 class Rig {
@@ -102,7 +102,7 @@ class Trial {
   void upload();
   void download();
 
-  std::string launch(Route route, const Launcher& launcher, const bool& native);
+  std::string launch(Route route, const Launcher& launcher);
   Outcome judge(bool native);
   uint64_t accept_results(int64_t item);
   std::string judge_item(int64_t item, const Item& source);

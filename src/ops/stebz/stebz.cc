@@ -92,6 +92,7 @@ void invert(Context& context, const Stein& call, const Knobs& /*knobs*/) {
   const int64_t n = call.z.rows;
   const int64_t k = call.z.cols;
   const Diagonals matrix = normalised(context, call.d, call.e, n);
+  // A copy of a real Z would take the scratch over six times the operands.
   const AnyMatrix x = is_complex(call.z.dtype) ? context.scratch(call.dtype(), n, k, call.d.batch) : call.z;
   const AnyMatrix values = reals_for(context, x, k);
   for (int step = 0; step < 3; ++step) {

@@ -136,7 +136,7 @@ class Iteration : public Solver {
     for (int64_t steps = 0; steps < 2 * n_; ++patience) steps += degree_at(patience);
     {
       const Context::Scope scope(context_);
-      start(m_, 0);
+      start(m_);
       const AnyMatrix filters = reals_for(context_, x_, 3);
       iterate(patience, filtered_iterations, [&](int64_t iteration) {
         const int degree = degree_at(iteration);
@@ -160,7 +160,8 @@ class Iteration : public Solver {
   void lobpcg() {
     {
       const Context::Scope scope(context_);
-      start(3 * m_, m_);
+      start(3 * m_);
+      residuals_ = basis_.block(0, m_, n_, m_);
       const AnyMatrix step = context_.scratch(x_.dtype, n_, m_, batch_);
       run_pass(context_, FillRandomly{basis_.block(0, 2 * m_, n_, m_)});
       iterate(n_ / 2 + 1, 1000 + 30 * n_, [&](int64_t /*iteration*/) {
@@ -176,12 +177,11 @@ class Iteration : public Solver {
   }
 
  private:
-  void start(int64_t size, int64_t residuals) {
+  void start(int64_t size) {
     const auto columns = [&](int64_t count) { return context_.scratch(call_.dtype(), n_, count, batch_); };
     basis_ = columns(size);
     x_ = columns(m_);
     product_ = columns(m_);
-    residuals_ = basis_.block(0, m_, n_, residuals);
     small_ = context_.scratch(call_.dtype(), size, size, batch_);
     values_ = reals_for(context_, x_, size).block(0, 0, m_, 1);
     lengths_ = reals_for(context_, x_, m_);
@@ -248,7 +248,7 @@ void syevx_direct(Context& context, const Syevx& call, const Knobs& /*knobs*/) {
 
 void syevx_subset(Context& context, const Syevx& call, const Knobs& /*knobs*/) { solve_directly(context, call, true); }
 
-// With a basis of most of the space, each step would take more time and scratch than the whole decomposition.
+// With a basis of most of the space, an iteration's scratch would pass six times the operands.
 
 void syevx_filtered(Context& context, const Syevx& call, const Knobs& /*knobs*/) {
   if (2 * block_size(call) > call.order()) return solve_directly(context, call, false);

@@ -23,27 +23,8 @@ struct InnerProducts {
   BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
     using Packed = passes::Packed<T>;
     for (int col = 0; col < y.cols; ++col) {
-      adjoint_times(crew, Packed::of(x, item), static_cast<int>(x.rows), static_cast<int>(x.cols),
-                    &Packed::of(y, item)(0, col), &Packed::of(out, item)(0, col));
-    }
-  }
-
- private:
-  /// A team's 32 lanes keep its sums short. A pack may have as few as two, so one thread sums in pieces.
-  template <class T, class Crew>
-  BATCHLAS_DEVICE static void adjoint_times(Crew& crew, passes::Packed<T> a, int rows, int cols, const T* v, T* sums) {
-    if constexpr (Crew::width > 1) {
-      crew.adjoint_times(a, rows, cols, v, sums);
-    } else {
-      constexpr int piece = 32;
-      T dots[piece];
-      for (int left = 0; left < cols; left += piece) {
-        const int count = gpu::min(int{piece}, cols - left);
-        for (int top = 0; top < rows; top += piece) {
-          crew.adjoint_times(a.from(top, left), gpu::min(int{piece}, rows - top), count, v + top, dots);
-          for (int i = 0; i < count; ++i) sums[left + i] = top == 0 ? dots[i] : sums[left + i] + dots[i];
-        }
-      }
+      crew.adjoint_times(Packed::of(x, item), static_cast<int>(x.rows), static_cast<int>(x.cols),
+                         &Packed::of(y, item)(0, col), &Packed::of(out, item)(0, col));
     }
   }
 };
