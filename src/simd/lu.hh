@@ -38,40 +38,47 @@ class PivotSearch {
   R last_;
 };
 
-/// Exchanges row k with row `pivot`, by blending it with every row that some lane may name, a few at a time.
-template <class P>
-[[gnu::noinline]] void exchange_named_rows(Tile<P> a, int rows, int cols, int k, RealOf<P> pivot) {
-  using R = RealOf<P>;
-  constexpr int together = width_of<P> < 4 || is_complex_v<P> ? 2 : 4;
-  if (!any(pivot != R(k))) return;
-  const auto named = to_integers(pivot);
-  const int below = rows - k - 1;
-  for (int first = 0; first < min(below, width_of<P>); first += together) {
-    P* others[together];
-    MaskOf<P> masks[together];
-    BATCHLAS_STRAIGHT
-    for (int i = 0; i < together; ++i) {
-      const int row = below > width_of<P> ? named[first + i] : min(k + 1 + first + i, rows - 1);
-      others[i] = &a(row, 0);
-      masks[i] = pivot == R(row);
-    }
-    // A row that comes up again must not be exchanged back.
-    BATCHLAS_STRAIGHT
-    for (int i = 0; i < together; ++i) pivot = select(masks[i], R(-1), pivot);
-    for (int j = 0; j < cols; ++j) {
-      const P old = a(k, j);
-      P top = old;
-      P values[together];
-      BATCHLAS_STRAIGHT
-      for (int i = 0; i < together; ++i) values[i] = others[i][j * a.ld];
-      BATCHLAS_STRAIGHT
-      for (int i = 0; i < together; ++i) {
-        top = choose(masks[i], values[i], top);
-        others[i][j * a.ld] = choose(masks[i], old, values[i]);
-      }
-      a(k, j) = top;
-    }
+/// Blends row k with the first `Count` of the `named` rows, which has a bit for each. Returns the rest.
+template <int Count, class P>
+BATCHLAS_INLINE uint64_t exchange_some_rows(Tile<P> a, int cols, int k, RealOf<P> pivot, uint64_t named) {
+  P* others[Count];
+  MaskOf<P> masks[Count];
+  BATCHLAS_STRAIGHT
+  for (int i = 0; i < Count; ++i, named &= named - 1) {
+    const int row = __builtin_ctzll(named);
+    others[i] = &a(row, 0);
+    masks[i] = pivot == RealOf<P>(row);
   }
+  for (int j = 0; j < cols; ++j) {
+    const P old = a(k, j);
+    P top = old;
+    P values[Count];
+    BATCHLAS_STRAIGHT
+    for (int i = 0; i < Count; ++i) values[i] = others[i][j * a.ld];
+    BATCHLAS_STRAIGHT
+    for (int i = 0; i < Count; ++i) {
+      top = choose(masks[i], values[i], top);
+      others[i][j * a.ld] = choose(masks[i], old, values[i]);
+    }
+    a(k, j) = top;
+  }
+  return named;
+}
+
+/// Exchanges row k with row `pivot`, by blending it once with each row that some lane names, a few at a time.
+template <class P>
+[[gnu::noinline]] void exchange_named_rows(Tile<P> a, int cols, int k, RealOf<P> pivot) {
+  static_assert(max_order <= 64);
+  constexpr int together = width_of<P> < 4 || is_complex_v<P> ? 2 : 4;
+  const auto rows = to_integers(pivot);
+  uint64_t named = 0;
+  for (int lane = 0; lane < width_of<P>; ++lane) named |= uint64_t{1} << rows[lane];
+  named &= ~(uint64_t{1} << k);
+  int count = __builtin_popcountll(named);
+  for (; count >= together; count -= together) named = exchange_some_rows<together>(a, cols, k, pivot, named);
+  for_constants<together - 1>([&]<int Last>(Constant<Last>) {
+    if (count == Last + 1) exchange_some_rows<Last + 1>(a, cols, k, pivot, named);
+  });
 }
 
 /// The exchange of row `First` with a row that is not above it, for a column of `Order` rows in registers.
@@ -110,6 +117,13 @@ class Lu {
  public:
   using R = RealOf<P>;
 
+  /// What it reports to the lookahead for each entry, where a load reports 1. Most prefetches then fall among the
+  /// arithmetic, and not among the loads and stores, which need the same buffers.
+  static constexpr int effort = Order == any_order ? 4 : 1;
+
+  /// The packs of scratch that it takes.
+  BATCHLAS_INLINE static int64_t size(int rows, int cols) { return Tile<P>::size(height(rows), cols); }
+
   /// Loads the group's items from `matrix` into the start of `scratch`, and factorises them there.
   BATCHLAS_INLINE Lu(const AnyMatrix& matrix, Group group, P* scratch)
       : data_(scratch), rows_(static_cast<int>(matrix.rows)), cols_(static_cast<int>(matrix.cols)) {
@@ -118,13 +132,13 @@ class Lu {
       factorise_by_blocks(group.ahead);
     } else {
       for_constants<Order>([&]<int K>(Constant<K>) {
-        if (!is_tiny<Order>) group.ahead.advance(Order);
+        if (!is_tiny<Order>) group.ahead.advance(effort * Order);
         eliminate<K>();
       });
     }
   }
 
-  BATCHLAS_INLINE Tile<P> tile() const { return Tile<P>::column_major(data_, order_or<Order>(rows_)); }
+  BATCHLAS_INLINE Tile<P> tile() const { return Tile<P>::column_major(data_, height(order_or<Order>(rows_))); }
   BATCHLAS_INLINE const FirstFailure<R>& status() const { return status_; }
 
   /// Packed, and counted from `first_row`, which is 1 in LAPACK.
@@ -157,6 +171,9 @@ class Lu {
   }
 
  private:
+  /// Exchanges run along rows, which with 16 to a column would fall into a few sets of the cache.
+  BATCHLAS_INLINE static int height(int rows) { return rows == 16 ? 17 : rows; }
+
   BATCHLAS_INLINE void factorise_by_blocks(Lookahead& ahead) {
     const Tile<P> a = tile();
     for_blocks<block_side<P>>(0, min(rows_, cols_), [&]<int Size>(Constant<Size>, int j) {
@@ -213,7 +230,7 @@ class Lu {
     } else {
       for (int step = 0; step < rows_ - 1; ++step) {
         const int k = Backwards ? rows_ - 2 - step : step;
-        exchange_named_rows(b, rows_, cols, k, pivots_[k]);
+        exchange_named_rows(b, cols, k, pivots_[k]);
       }
     }
   }
@@ -238,8 +255,8 @@ class Lu {
     for (int step = 0; step < Cols; ++step) {
       const int k = j + step;
       const Divisor<P> divisor = choose_pivot(k);
-      ahead.advance(cols_);
-      exchange_named_rows(a, rows, cols_, k, pivots_[k]);
+      ahead.advance(effort * cols_);
+      exchange_named_rows(a, cols_, k, pivots_[k]);
       const Block<P, 1, Cols> top(a.from(k, j));
       for (int i = k + 1; i < rows; ++i) {
         const P multiplier = a(i, k) = divisor.divide(a(i, k));

@@ -1,5 +1,5 @@
-// An item in each SIMD lane, by panels of columns. Each column is scaled by a power of two, which changes only that
-// column of R. One that is not finite becomes NaN throughout.
+// An item in each SIMD lane, by panels of columns. A large or small column is scaled by a power of two, which changes
+// only that column of R. One that is not finite becomes NaN throughout.
 #include "batchlas/device/reflector.hh"
 #include "ops/geqrf/call.hh"
 #include "simd/householder.hh"
@@ -28,6 +28,15 @@ BATCHLAS_INLINE void normalise(Tile<P> a, int rows, RealOf<P>* units) {
     BATCHLAS_STRAIGHT
     for (int c = 0; c < Cols; ++c) factors[c] = max(factors[c], leading_power(a(i, c)));
   }
+  MaskOf<P> scaled{};
+  BATCHLAS_STRAIGHT
+  for (int c = 0; c < Cols; ++c) {
+    // Each lane decides for itself, so that its bits do not depend on the others.
+    const auto extreme = (factors[c] < R(0x1p-8)) | (factors[c] > R(0x1p16));
+    units[c] = factors[c] = select(extreme, factors[c], R(1));
+    scaled = scaled | extreme;
+  }
+  if (!any(scaled)) return;
   BATCHLAS_STRAIGHT
   for (int c = 0; c < Cols; ++c) {
     const UnitScale<R> scale(factors[c]);
@@ -77,24 +86,30 @@ BATCHLAS_INLINE P step(Tile<P> a, int rows, const RealOf<P>* units, Dots<P, Widt
   return reflector.tau;
 }
 
-/// Finishes `Width` columns and as many rows from the corner of `a`, and reflects the rest.
+/// A step's wait for its reflector, in the time of one row.
+constexpr int step_latency = 16;
+
+BATCHLAS_INLINE int panel_work(int width, int rows, int cols) { return rows * cols + width * step_latency; }
+
+/// Finishes `Width` columns and as many rows from the corner of `a`, and reflects the rest. It calls
+/// `report(work)` as it goes, with `panel_work` in all.
 template <int Width, class P>
-BATCHLAS_INLINE void finish_panel(Tile<P> a, int rows, int cols, const RealOf<P>* units, P* taus,
-                                  const auto& after_step) {
+BATCHLAS_INLINE void finish_panel(Tile<P> a, int rows, int cols, const RealOf<P>* units, P* taus, const auto& report) {
   Dots<P, Width> dots{};
   for (int i = 1; i < rows; ++i) dots.template add<0>(Block<P, 1, Width>(a.from(i, 0)));
   P conjugates[Width];
   for_constants<Width>([&]<int K>(Constant<K>) {
     taus[K] = step<K>(a, rows, units, dots);
     conjugates[K] = conj(taus[K]);
-    after_step();
+    report(rows + step_latency);
   });
   if (cols == Width) return;
-  Reflectors<P, Width>(a, conjugates, rows).apply(a.from(0, Width), cols - Width);
-  for (int j = Width; j < cols; ++j) {
-    BATCHLAS_STRAIGHT
-    for (int i = 0; i < Width; ++i) a(i, j) = a(i, j) * units[j];
-  }
+  const Reflectors<P, Width> reflectors(a, conjugates, rows);
+  for_blocks<block_side<P>>(Width, cols, [&]<int Cols>(Constant<Cols>, int j) {
+    reflectors.apply(a.from(0, j), Cols);
+    Block<P, Width, Cols>::for_each([&](int i, int c) { a(i, j + c) = a(i, j + c) * units[j + c]; });
+    report(Cols * rows);
+  });
 }
 
 /// A square of a constant order is a single panel.
@@ -104,15 +119,17 @@ void by_lanes(const ops::Geqrf& call, Constant<Order>) {
   const int rows = static_cast<int>(call.a.rows);
   const int cols = static_cast<int>(call.a.cols);
   const int cycles = min(rows, cols) * (100 + rows * cols / 2) + 12 * rows * cols;
-  const Lookahead ahead = lookahead_for<P, Order>(3 * rows * cols).add(call.a).add(call.out);
+  int work = 2 * rows * cols;
+  for (int k = 0; k < min(rows, cols); k += width) work += panel_work(width, rows - k, cols - k);
+  const Lookahead ahead = lookahead_for<P, Order>(work).add(call.a).add(call.out);
   for_each_group<P>(call.a.batch, cycles, Tile<P>::size(rows, cols + 1), ahead, [&](Group group, P* scratch) {
     const int m = order_or<Order>(rows);
     const int n = order_or<Order>(cols);
     const auto a = Tile<P>::column_major(scratch, m);
     RealOf<P> units[capacity<Order>];
     const auto finish = [&]<int Width>(Constant<Width>, int k) __attribute__((always_inline)) {
-      finish_panel<Width>(a.from(k, k), m - k, n - k, units + k, &a(k, n), [&] {
-        if (!is_tiny<Order>) group.ahead.advance(max(m, n));
+      finish_panel<Width>(a.from(k, k), m - k, n - k, units + k, &a(k, n), [&](int done) {
+        if (!is_tiny<Order>) group.ahead.advance(done);
       });
     };
     load<Order, Order>(call.a, group, a);

@@ -10,8 +10,8 @@ void factor_and_solve(const ops::Gesv& call, Constant<Order>) {
   const Sides sides{call.b, call.x, call.in_place};
   const int order = static_cast<int>(call.a.rows);
   const int64_t cycles = order * (80 + order * (12 + order / 6 + call.x.cols));
-  const int64_t packs = Tile<P>::size(order, order) + sides.scratch_size<P>();
-  const int work = (call.in_place ? 3 : 2) * order * order;
+  const int64_t packs = Lu<P, Order>::size(order, order) + sides.scratch_size<P>();
+  const int work = (Lu<P, Order>::effort + (call.in_place ? 2 : 1)) * order * order;
   const Lookahead ahead = lookahead_for<P, Order>(work).add(call.a).add(call.b).add(call.x);
   for_each_group<P>(call.a.batch, cycles, packs, ahead, [&](Group group, P* scratch) {
     const int n = order_or<Order>(order);

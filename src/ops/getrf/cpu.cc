@@ -18,8 +18,8 @@ void factor(const ops::Getrf& call, Constant<Order>) {
   const int rows = static_cast<int>(call.a.rows);
   const int cols = static_cast<int>(call.a.cols);
   const int cycles = min(rows, cols) * (60 + rows * cols / 6) + 12 * rows * cols;
-  const Lookahead ahead = lookahead_for<P, Order>(3 * rows * cols).add(call.a).add(call.out);
-  for_each_group<P>(call.a.batch, cycles, Tile<P>::size(rows, cols), ahead, [&](Group group, P* scratch) {
+  const Lookahead ahead = lookahead_for<P, Order>((2 + Lu<P, Order>::effort) * rows * cols).add(call.a).add(call.out);
+  for_each_group<P>(call.a.batch, cycles, Lu<P, Order>::size(rows, cols), ahead, [&](Group group, P* scratch) {
     const Lu<P, Order> lu(call.a, group, scratch);
     if (call.fill) fill_with_nan(lu.tile(), rows, cols, lu.status().failed());
     store<Order, Order>(call.out, group, lu.tile());

@@ -50,7 +50,7 @@ void solve(const ops::Solve& call) {
         const InverseDiagonal<Divisor<P>> diagonal{divisors};
         const Tile<P> upper = call.cholesky ? tile.transposed() : tile;
         sides.solve<any_order>(group, failures(call, group, tile, n), &tile(0, n), [&](Tile<P> b, int cols) {
-          for (int k = 0; call.exchanges_first() && k < n - 1; ++k) exchange_named_rows(b, n, cols, k, partners[k]);
+          for (int k = 0; call.exchanges_first() && k < n - 1; ++k) exchange_named_rows(b, cols, k, partners[k]);
           // conj(A) x = b is A conj(x) = conj(b).
           if (first.conjugate) conjugate(b, n, cols);
           first.unit ? solve_lower<any_order>(tile, UnitDiagonal{}, b, n, cols)
@@ -59,7 +59,7 @@ void solve(const ops::Solve& call) {
           second.unit ? solve_upper<any_order>(upper, UnitDiagonal{}, b, n, cols)
                       : solve_upper<any_order>(upper, diagonal, b, n, cols);
           if (second.conjugate) conjugate(b, n, cols);
-          for (int k = n - 2; call.exchanges_last() && k >= 0; --k) exchange_named_rows(b, n, cols, k, partners[k]);
+          for (int k = n - 2; call.exchanges_last() && k >= 0; --k) exchange_named_rows(b, cols, k, partners[k]);
         });
       });
 }

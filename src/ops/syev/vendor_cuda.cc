@@ -29,7 +29,7 @@ void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, i
 }
 
 Refusal can_run(const Context& context, const Syev& call) {
-  return call.order() > 64 ? "above order 64 it is less accurate than LAPACK" : capture_refusal(context);
+  return call.order() > 32 ? "above order 32 it is less accurate than LAPACK" : capture_refusal(context);
 }
 
 // The routine pads small items, and counts its workspace in 32 bits.
