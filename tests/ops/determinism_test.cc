@@ -92,6 +92,27 @@ TEST_P(Families, CopiesThatFillTheDeviceAreIdentical) {
   }
 }
 
+class ColumnScaling : public OpTest {};
+
+// Whether such a tail counts as zero depends on how its column is scaled, which a huge neighbour must not change.
+TEST_P(ColumnScaling, IgnoresTheNeighbours) {
+  const double faint = real_type(dtype()) == DType::F32 ? 0x1p-55 : 0x1p-489;
+  for (const int64_t n : {3, 9}) {
+    const Problem mixed = problem(n);
+    const auto beside = [&](double neighbour) {
+      Items items = random_items(mixed, 2);
+      items[0].a() = tabulate(n, n, [&](int64_t i, int64_t j) { return i == j ? 0x1p-7 : faint; });
+      items[1].a() = tabulate(n, n, [&](int64_t i, int64_t j) { return i <= j ? neighbour : 0; });
+      return check(mixed, items);
+    };
+    const Bits plain = beside(1);
+    for (const auto& [route, bits] : beside(0x1p40)) EXPECT_EQ(bits[0], plain.at(route)[0]) << route->spelling;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, ColumnScaling, testing::ValuesIn(targets_of({"geqrf"}, test_devices())),
+                         testing::PrintToStringParamName());
+
 class Entrywise : public OpTest {};
 
 // A packed batch is one long loop, so the last item's entries fall in its remainder.
