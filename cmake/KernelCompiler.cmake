@@ -59,6 +59,10 @@ cmake_path(GET BATCHLAS_KERNEL_PREFIX PARENT_PATH BATCHLAS_KERNEL_PREFIX)
 find_library(BATCHLAS_KERNEL_RUNTIME ${runtime} HINTS ${BATCHLAS_KERNEL_PREFIX}/lib REQUIRED)
 message(STATUS "BatchLAS: kernels by ${BATCHLAS_KERNEL_COMPILER}, over ${BATCHLAS_KERNEL_RUNTIME}")
 
+# An installed library keeps the folders of its dependencies, but CMake drops those inside the source or build tree.
+cmake_path(GET BATCHLAS_KERNEL_RUNTIME PARENT_PATH BATCHLAS_KERNEL_RPATH)
+list(REMOVE_ITEM BATCHLAS_KERNEL_RPATH ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES})
+
 function(batchlas_compile_kernels target)
   set(includes "$<REMOVE_DUPLICATES:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>>")
   set(includes "$<FILTER:${includes},EXCLUDE,^(/usr/include)?$>")

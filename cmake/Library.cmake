@@ -24,6 +24,7 @@ foreach(library IN ITEMS batchlas batchlas_internal)
   target_link_libraries(${library} PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,batchlas_archive>)
   target_link_options(${library} PRIVATE LINKER:--exclude-libs,libcudart_static.a)
   set_target_properties(${library} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_property(TARGET ${library} APPEND PROPERTY INSTALL_RPATH ${BATCHLAS_KERNEL_RPATH})
 endforeach()
 
 add_library(BatchLAS::batchlas ALIAS batchlas)
