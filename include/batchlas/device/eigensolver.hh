@@ -1,8 +1,8 @@
 // The Hermitian eigenproblem for a group of threads in a user's kernel. A team takes the Householder reduction and the
-// QL iteration of the library's own kernel, and a block takes Jacobi rotations in rounds of disjoint pairs.
+// QL iteration of the library's own kernels, and a block takes its Jacobi rounds.
 #pragma once
 
-#include "batchlas/device/jacobi.hh"
+#include "batchlas/device/jacobi_rounds.hh"
 #include "batchlas/device/ql.hh"
 #include "batchlas/device/room.hh"
 
@@ -33,113 +33,51 @@ BATCHLAS_DEVICE Spectrum<T> diagonalise(const gpu::Team<Lanes>& group, Room<T, M
   return {scaled.finite ? unknown : -1, 1, scaled.unit, room.local()};
 }
 
-/// Round r pairs each index with itself xor r. A thread rotates the 2 x 2 block where two pairs meet.
-template <class T, bool Vectors>
-struct JacobiRounds {
-  using R = RealOf<T>;
-  gpu::WholeBlock block;
-  int n;
-  LocalMatrix<T> a;  ///< Both triangles, without the diagonal.
-  LocalMatrix<T> v;
-  Band<R>* bands;  ///< The diagonal, and the cosine of the pair that starts there.
-  LocalMatrix<T> sines;
-
-  /// Whether any entry is not yet negligible.
-  BATCHLAS_DEVICE bool unfinished() const {
-    uint32_t found = 0;
-    for_entries(block.team(), n, n, [&](int q, int p) {
-      if (q > p && JacobiRotation<T>::needed(bands[p].d, a(q, p), bands[q].d)) found = 1;
-    });
-    found = block.team().max(found);
-    block.sync();
-    return found != 0;
-  }
-
-  BATCHLAS_DEVICE void sweep() const {
-    for (int top = 1; top < n; top *= 2) {
-      for (int round = top; round < 2 * top; ++round) take(round, top);
-    }
-  }
-
- private:
-  /// `top` is the highest bit of `round`, which the lesser index of a pair lacks.
-  BATCHLAS_DEVICE void take(int round, int top) const {
-    const int pairs = n / (2 * top) * top + min(n % (2 * top), top);
-    const auto first_of = [&](int pair) { return pair + (pair & -top); };
-    for (int pair = block.lane(); pair < pairs; pair += block.size()) plan(first_of(pair), first_of(pair) ^ round);
-    block.sync();
-    for_entries(block, pairs, pairs, [&](int row, int col) {
-      if (row > col) rotate_block(first_of(row), first_of(col), round);
-    });
-    for_entries(block, Vectors ? n : 0, pairs, [&](int i, int pair) {
-      const int p = first_of(pair);
-      if ((p ^ round) < n) rotation(p).apply(v(i, p), v(i, p ^ round));
-    });
-    block.sync();
-  }
-
-  BATCHLAS_DEVICE Rotation<T> rotation(int p) const { return {bands[p].e, sines[p]}; }
-
-  BATCHLAS_DEVICE void plan(int p, int q) const {
-    bands[p].e = 1;
-    sines[p] = T{};
-    if (q >= n || !JacobiRotation<T>::needed(bands[p].d, a(q, p), bands[q].d)) return;
-    const JacobiRotation<T> step(true, bands[p].d, a(q, p), bands[q].d);
-    bands[p] = {bands[p].d - step.shift, step.rotation.c};
-    bands[q].d += step.shift;
-    sines[p] = step.rotation.s;
-    a(q, p) = a(p, q) = T{};
-  }
-
-  BATCHLAS_DEVICE void rotate_block(int row, int col, int round) const {
-    T x[2][2];
-    const auto each = [&](const auto& visit) {
-      BATCHLAS_UNROLL
-      for (int at = 0; at < 4; ++at) {
-        const int i = at < 2 ? row : row ^ round;
-        const int j = at % 2 == 0 ? col : col ^ round;
-        visit(x[at / 2][at % 2], i, j, i < n && j < n);
-      }
-    };
-    each([&](T& entry, int i, int j, bool inside) { entry = inside ? a(i, j) : T{}; });
-    const Rotation<T> left{bands[row].e, conj(sines[row])};
-    BATCHLAS_UNROLL
-    for (auto& line : x) rotation(col).apply(line[0], line[1]);
-    BATCHLAS_UNROLL
-    for (int j = 0; j < 2; ++j) left.apply(x[0][j], x[1][j]);
-    each([&](T entry, int i, int j, bool inside) {
-      if (!inside) return;
-      a(i, j) = entry;
-      a(j, i) = conj(entry);
-    });
-  }
-};
+/// The largest `size(i, j)` of a lower triangle, for every thread. It uses the `e` of `cells`, one for each team that has
+/// entries to look at.
+template <class R, class Size>
+BATCHLAS_DEVICE R largest_in_triangle(const gpu::WholeBlock& block, int n, Band<R>* cells, const Size& size) {
+  const gpu::Team<32> team = block.team();
+  const int teams = min(block.size() / 32, n);
+  R largest = 0;
+  for_entries(block, n, n, [&](int i, int j) { largest = max(largest, i >= j ? size(i, j) : R(0)); });
+  largest = team.max(largest);
+  if (team.lane() == 0 && team.index() < teams) cells[team.index()].e = largest;
+  block.sync();
+  return team.max(team.lane() < teams ? cells[team.lane()].e : R(0));
+}
 
 template <bool Vectors, class T, int MaxOrder>
 BATCHLAS_DEVICE Spectrum<T> diagonalise(const gpu::WholeBlock& block, Room<T, MaxOrder, gpu::WholeBlock>& room, int n) {
   using R = RealOf<T>;
-  const JacobiRounds<T, Vectors> rounds{block,         n, room.local(), room.second_matrix(), room.bands[0] + 1,
-                                        room.vector(0)};
-  Magnitude<R> magnitude;
-  for_entries(block.team(), n, n, [&](int i, int j) { magnitude.see(i >= j ? rounds.a(i, j) : T{}); });
-  const R largest = block.team().max(magnitude.finite() ? magnitude.largest : Constants<R>::infinity);
+  using Rounds = JacobiRounds<T, Vectors>;
+  // The vectors take the place of the given matrix.
+  const LocalMatrix<T> given = room.local();
+  const Rounds rounds(block, n, room.second_matrix(), given, reinterpret_cast<Rounds::Plan*>(room.vector(0).data));
+  Band<R>* const bands = room.bands[0] + 1;
+  const R largest = largest_in_triangle(block, n, room.bands[1], [&](int i, int j) {
+    Magnitude<R> magnitude;
+    magnitude.see(given(i, j));
+    return magnitude.finite() ? magnitude.largest : Constants<R>::infinity;
+  });
   const UnitScale<R> scale(largest);
-  block.sync();
-  for_entries(block, n, n, [&](int i, int j) {
-    if (Vectors) rounds.v(i, j) = make<T>(i == j ? 1 : 0);
-    if (i < j) return;
-    const T entry = rounds.a(i, j) * scale.factor * Constants<R>::headroom;
-    rounds.a(i, j) = entry;
-    rounds.a(j, i) = conj(entry);
-    if (i == j) rounds.bands[i].d = real(entry);
+  for_entries(block, round_up(n, quad), n, [&](int i, int j) {
+    if (i >= j && i < n) rounds.entry(i, j) = given(i, j) * scale.factor * Constants<R>::headroom;
+    if (Vectors) given(i, j) = make<T>(i == j ? 1 : 0);
   });
   block.sync();
+  const auto remains = [&](int q, int p) {
+    return R(q > p && JacobiRotation<T>::needed(rounds.diagonal(p), rounds.entry(q, p), rounds.diagonal(q)) ? 1 : 0);
+  };
   int status = largest < Constants<R>::infinity ? 0 : -1;
-  for (int sweep = 0; status == 0 && rounds.unfinished(); ++sweep) {
+  BATCHLAS_ROLLED
+  for (int sweep = 0; status == 0 && largest_in_triangle(block, n, bands, remains) > 0; ++sweep) {
     rounds.sweep();
     if (sweep == jacobi_sweep_limit) status = n;
   }
-  return {status, 1 / Constants<R>::headroom, scale.inverse, rounds.v};
+  for (int i = block.lane(); i < n; i += block.size()) bands[i].d = rounds.diagonal(i);
+  block.sync();
+  return {status, 1 / Constants<R>::headroom, scale.inverse, given};
 }
 
 /// Writes a unit vector with its largest component real and positive.

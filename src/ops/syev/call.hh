@@ -20,6 +20,9 @@ struct Syev {
 select::GpuKernel<Syev> syev_jacobi;
 select::GpuKernel<Syev> syev_ql;
 
+/// The part of `syev_jacobi` that gives each item a block.
+Refusal syev_jacobi_blocks(const gpu::Stream& stream, const Syev& call);
+
 template <simd::Isa>
 void syev_lanes_jacobi(const Syev& call, const select::Knobs& knobs);
 

@@ -1,7 +1,6 @@
 // A thread holds a matrix of order at most 4, and its eigenvectors, in registers. A smaller one is padded with zeros,
 // which no rotation touches.
 #include "batchlas/device/jacobi.hh"
-#include "batchlas/device/tiers.hh"
 #include "batchlas/device/transfer.hh"
 #include "ops/syev/call.hh"
 
@@ -154,7 +153,7 @@ Refusal launch(const gpu::Stream& stream, const Syev& call) {
 }  // namespace
 
 Refusal syev_jacobi(const gpu::Stream& stream, const Syev& call, const select::Knobs& /*knobs*/) {
-  if (const Refusal refusal = order_refusal<gpu::Alone>(call.order())) return refusal;
+  if (call.order() > quad || call.a.ragged()) return syev_jacobi_blocks(stream, call);
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     return call.order() <= 3 ? launch<T, 3>(stream, call) : launch<T, 4>(stream, call);
   });

@@ -29,7 +29,7 @@ const auto& syev_op = define_op<Syev>({
           return Key{call.dtype(), call.vectors.given() ? Job::Vectors : Job::None, KeyValue::whether(call.a.ragged()),
                      call.order(), call.a.batch};
         },
-    .families = {gpu_family<Syev>("jacobi", ops::syev_jacobi),
+    .families = {ragged_too(gpu_family<Syev>("jacobi", ops::syev_jacobi)),
                  gpu_family<Syev>("ql", ops::syev_ql, {{"chunks", {1, 2, 3}}}),
                  cpu_family<Syev>("ql", order_at_most<128>, BATCHLAS_PER_ISA(ops::syev_lanes_ql)),
                  cpu_family<Syev>("jacobi", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_jacobi)),

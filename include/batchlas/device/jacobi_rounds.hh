@@ -1,0 +1,178 @@
+// Two-sided Jacobi for a block of any size, in the order of an odd-even transposition sort (Luk and Park, 1989): a round
+// rotates disjoint pairs of neighbours, which then change places, so that n rounds are a sweep. The first threads plan a
+// round's rotations while the others apply the last round's to the vectors. Then each of those rotates the 2 x 2 block
+// of the lower triangle where two pairs meet.
+#pragma once
+
+#include "batchlas/device/jacobi.hh"
+#include "batchlas/device/local.hh"
+
+namespace batchlas::device {
+
+/// The pairs of a round, with those at the ends that lack one or both of their places.
+BATCHLAS_INLINE constexpr int jacobi_pairs(int n) { return n / 2 + 1; }
+BATCHLAS_INLINE constexpr int jacobi_meetings(int n) { return jacobi_pairs(n) * (jacobi_pairs(n) - 1) / 2; }
+BATCHLAS_INLINE constexpr int jacobi_planners(int n) { return round_up(jacobi_pairs(n), 32); }
+
+template <class T, bool Vectors>
+class JacobiRounds {
+ public:
+  using R = RealOf<T>;
+  struct alignas(2 * sizeof(R)) Plan {
+    Rotation<T> rotation;
+  };
+
+  /// `plans` has room for twice `jacobi_pairs`. The columns of `v` are padded with zeros to whole chunks.
+  BATCHLAS_DEVICE JacobiRounds(const gpu::WholeBlock& block, int n, LocalMatrix<T> a, LocalMatrix<T> v, Plan* plans)
+      : block_(block),
+        n_(n),
+        a_(a),
+        v_(v),
+        plans_(plans),
+        workers_(block.size() > jacobi_planners(n) ? block.size() - jacobi_planners(n) : block.size()),
+        worker_(block.lane() - (block.size() - workers_)),
+        first_pivots_{pivot(block.lane(), 0), pivot(block.lane(), 1)},
+        first_meeting_(meeting(max(worker_, 0))),
+        first_piece_(piece(max(worker_, 0))),
+        piece_step_(piece(workers_)) {}
+
+  /// Of the lower triangle. The even rows come first, so that neighbouring pairs lie in neighbouring banks.
+  BATCHLAS_DEVICE T& entry(int row, int col) const { return a_((row >> 1) + (row & 1) * ((n_ + 1) >> 1), col); }
+  BATCHLAS_DEVICE R diagonal(int i) const { return real(entry(i, i)); }
+
+  BATCHLAS_DEVICE void sweep() const {
+    BATCHLAS_ROLLED
+    for (int done = 0; done < n_; done += 2) {
+      round(0, done > 0);
+      round(1, true);
+    }
+    if constexpr (Vectors) rotate_vectors(1);
+  }
+
+ private:
+  /// A place without a partner is its own.
+  struct Pair {
+    int p;
+    int q;
+  };
+  /// Where a pair meets itself.
+  struct Pivot {
+    bool present;
+    T* pp;
+    T* qp;
+    T* qq;
+    Rotation<T>* rotation;
+  };
+  /// Two pairs, or a pair and a chunk of rows.
+  struct Task {
+    int row;
+    int col;
+  };
+
+  BATCHLAS_DEVICE Pair pair(int number, int parity) const {
+    return {max(2 * number - parity, 0), min(2 * number - parity + 1, n_ - 1)};
+  }
+  BATCHLAS_DEVICE Rotation<T>& rotation(int number, int parity) const {
+    return plans_[parity * jacobi_pairs(n_) + number].rotation;
+  }
+
+  BATCHLAS_DEVICE Pivot pivot(int number, int parity) const {
+    const int last = min(number, (n_ - 1 + parity) / 2);
+    const auto [p, q] = pair(last, parity);
+    return {number == last, &entry(p, p), &entry(q, p), &entry(q, q), &rotation(last, parity)};
+  }
+
+  /// Each column of the triangle of pairs shares a line of a rectangle with its opposite.
+  BATCHLAS_DEVICE Task meeting(int index) const {
+    const int pairs = jacobi_pairs(n_);
+    const int line = index / pairs;
+    const int along = index - line * pairs;
+    return along < pairs - 1 - line ? Task{line + 1 + along, line} : Task{along, pairs - 2 - line};
+  }
+
+  BATCHLAS_DEVICE int chunks() const { return (n_ + Chunk<T>::size - 1) / Chunk<T>::size; }
+  BATCHLAS_DEVICE Task piece(int index) const { return {index % chunks(), index / chunks()}; }
+
+  /// A thread's first tasks, which in a large block are its only ones, have their addresses worked out once.
+  BATCHLAS_DEVICE void round(int parity, bool follows_one) const {
+    plan(first_pivots_[parity]);
+    BATCHLAS_ROLLED
+    for (int number = block_.lane() + block_.size(); number < jacobi_pairs(n_); number += block_.size())
+      plan(pivot(number, parity));
+    if (Vectors && follows_one) rotate_vectors(1 - parity);
+    block_.sync();
+    if (worker_ >= 0 && worker_ < jacobi_meetings(n_)) rotate_block(first_meeting_, parity);
+    BATCHLAS_ROLLED
+    for (int index = worker_ + workers_; worker_ >= 0 && index < jacobi_meetings(n_); index += workers_)
+      rotate_block(meeting(index), parity);
+    block_.sync();
+  }
+
+  BATCHLAS_DEVICE static void plan(const Pivot& at) {
+    if (!at.present) return;
+    const R app = real(*at.pp);
+    const R aqq = real(*at.qq);
+    const T aqp = *at.qp;
+    const bool wanted = JacobiRotation<T>::needed(app, aqp, aqq) && at.pp != at.qq;
+    // The rotation does not wait for that test, and may be NaN where it is not wanted.
+    const JacobiRotation<T> step(true, app, aqp, aqq);
+    const R shift = select(wanted, step.shift, R(0));
+    *at.rotation = {select(wanted, step.rotation.c, R(1)), choose(wanted, step.rotation.s, T{})};
+    *at.qp = choose(wanted, T{}, conj(aqp));
+    *at.pp = make<T>(aqq + shift);
+    *at.qq = make<T>(app - shift);
+  }
+
+  BATCHLAS_DEVICE void rotate_block(Task pairs, int parity) const {
+    const Pair rows = pair(pairs.row, parity);
+    const Pair cols = pair(pairs.col, parity);
+    if (rows.p > rows.q) return;
+    T pp = entry(rows.p, cols.p);
+    T pq = entry(rows.p, cols.q);
+    T qp = entry(rows.q, cols.p);
+    T qq = entry(rows.q, cols.q);
+    const Rotation<T> right = rotation(pairs.col, parity);
+    Rotation<T> left = rotation(pairs.row, parity);
+    left.s = conj(left.s);
+    right.apply(pp, pq);
+    right.apply(qp, qq);
+    left.apply(pp, qp);
+    left.apply(pq, qq);
+    entry(rows.p, cols.p) = qq;
+    entry(rows.p, cols.q) = qp;
+    entry(rows.q, cols.p) = pq;
+    entry(rows.q, cols.q) = pp;
+  }
+
+  BATCHLAS_DEVICE void rotate_vectors(int parity) const {
+    if (worker_ < 0) return;
+    BATCHLAS_ROLLED
+    for (Task at = first_piece_; 2 * at.col + parity + 1 < n_;) {
+      Chunk<T>& first = v_.chunk_at(at.row * Chunk<T>::size, 2 * at.col + parity);
+      Chunk<T>& second = v_.chunk_at(at.row * Chunk<T>::size, 2 * at.col + parity + 1);
+      Chunk<T> x = first;
+      Chunk<T> y = second;
+      const Rotation<T> turn = rotation(at.col + parity, parity);
+      BATCHLAS_UNROLL
+      for (int i = 0; i < Chunk<T>::size; ++i) turn.apply(x[i], y[i]);
+      first = y;
+      second = x;
+      at = {at.row + piece_step_.row, at.col + piece_step_.col};
+      if (at.row >= chunks()) at = {at.row - chunks(), at.col + 1};
+    }
+  }
+
+  gpu::WholeBlock block_;
+  int n_;
+  LocalMatrix<T> a_;
+  LocalMatrix<T> v_;
+  Plan* plans_;
+  int workers_;
+  int worker_;  ///< Negative for a thread that only plans.
+  Pivot first_pivots_[2];
+  Task first_meeting_;
+  Task first_piece_;
+  Task piece_step_;
+};
+
+}  // namespace batchlas::device
