@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <map>
 #include <mutex>
-#include <set>
+#include <utility>
 
 #include "batchlas/errors.hh"
 #include "batchlas/settings.hh"
@@ -82,12 +83,13 @@ struct Runner {
 
   void verify(Stopwatch& stopwatch, const Effort& effort) {
     arm->instance->reset();
-    // A run this long is not distorted by being the first on its data, unless it also loads its kernels.
-    static thread_local std::set<std::string> warm;
+    // A run this long is not distorted by being the first on its data, unless it also loads a kernel. Any new shape may
+    // need one, which shows as a time far above that of the arm's last race.
+    static thread_local std::map<std::string, double> last_ns;
     const cases::Problem& problem = arm->instance->problem();
-    const bool loaded =
-        !warm.insert(fmt::format("{} {} {}", problem.op().name, to_string(problem.dtype), arm->name)).second;
+    double& last = last_ns[fmt::format("{} {} {}", problem.op().name, to_string(problem.dtype), arm->name)];
     const std::optional<double> ns = run(stopwatch);
+    const bool loaded = best < 16 * std::exchange(last, best);
     const double seconds = 1e-9 * ns.value_or(0) * static_cast<double>(outcome->batch);
     if ((loaded && seconds > slow_seconds) || (queued && seconds > slow_queued_seconds)) warm_up = ns;
     const cases::Check check = arm->instance->check(items_to_verify(arm->instance->problem(), effort));

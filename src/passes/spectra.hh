@@ -45,8 +45,12 @@ BATCHLAS_DEVICE R largest_seen(Crew& crew, const device::Magnitude<R>& size) {
   return crew.max(size.finite() ? size.largest : gpu::Constants<R>::infinity);
 }
 
+/// With fewer crews than this, a copy takes as long as one thread's trips to memory, one after another.
+inline constexpr int64_t enough_crews = 512;
+
 BATCHLAS_INLINE CrewNeeds needs_of_copy(const AnyMatrix& a) {
-  return {a.dtype, a.batch, a.rows * a.cols < 4096 ? a.rows * a.cols / 16 : 256, 4 * a.rows * a.cols};
+  const int64_t threads = a.rows * a.cols < 4096 ? a.rows * a.cols / 16 : 256;
+  return {a.dtype, a.batch, a.batch < enough_crews ? 4 * threads : threads, 4 * a.rows * a.cols};
 }
 
 /// Copies each item, scaled by `UnitScale`. One that is not finite becomes zero.
@@ -142,27 +146,33 @@ struct Deliver {
   int32_t* info = nullptr;
 
   BATCHLAS_INLINE CrewNeeds needs() const {
-    return needs_of_copy(left.to.given() ? left.to : (right.to.given() ? right.to : values.to));
+    AnyMatrix part = lead();
+    part.cols = (part.cols + shares() - 1) / shares();
+    CrewNeeds needs = needs_of_copy(part);
+    needs.items *= shares();
+    return needs;
   }
 
   template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t index) const {
     using R = gpu::RealOf<T>;
+    const int64_t item = index >> share_bits();
+    const int64_t share = index & (shares() - 1);
     int32_t code = scales.status[item];
     for (int64_t k = 0; failures != nullptr && code >= 0 && k < solvers; ++k)
       code += gpu::max(failures[item * solvers + k], -failures[item * solvers + k]);
-    if (info != nullptr && crew.lane() == 0) info[item] = code;
+    if (info != nullptr && share == 0 && crew.lane() == 0) info[item] = code;
 
     const int64_t rows = shape.rows_of(item);
     const int64_t cols = shape.cols_of(item);
     const int64_t count = gpu::min(rows, cols);
     const R unit = code == 0 ? scales.unit<R>(item) : gpu::Constants<R>::nan;
-    for (int64_t k = crew.lane(); values.to.given() && k < count; k += crew.size())
+    for (int64_t k = crew.lane(); values.to.given() && share == 0 && k < count; k += crew.size())
       put(values.to, {k, 0, item}, get<R>(values.from, {k, 0, item}) * unit + 0);
 
     const Side<T> u(left, rows < cols ? right.from : left.from, item, rows, count);
     const Side<T> v(right, rows < cols ? left.from : right.from, item, cols, count);
-    for (int64_t first = 0; first < gpu::max(u.cols, v.cols); first += crew.teams()) {
+    for (int64_t first = share * crew.teams(); first < gpu::max(u.cols, v.cols); first += shares() * crew.teams()) {
       const int64_t col = first + crew.team();
       const bool paired = col < gpu::min(u.cols, count);
       const Peak<T> peak = u.peak(crew, col, col < u.cols);
@@ -173,6 +183,18 @@ struct Deliver {
   }
 
  private:
+  BATCHLAS_INLINE const AnyMatrix& lead() const {
+    return left.to.given() ? left.to : (right.to.given() ? right.to : values.to);
+  }
+
+  /// In a small batch several crews share an item's columns.
+  BATCHLAS_INLINE int64_t shares() const { return int64_t{1} << share_bits(); }
+  BATCHLAS_INLINE int share_bits() const {
+    int bits = 0;
+    while (lead().batch << bits < enough_crews && lead().cols >> bits >= 16) ++bits;
+    return bits;
+  }
+
   template <class T>
   struct Peak {
     T value;

@@ -71,7 +71,8 @@ template <int Index, class T, class Group>
 void launch_as(const Queue& queue, const RoutineCall& call) {
   using Kernel = RoutineKernel<T, Group, crews[Index].order>;
   constexpr int items = items_per_block(crews[Index]);
-  gpu::launch(queue, {call.c.batch / items, items == 1 ? 128 : 64, items * sizeof(typename Kernel::Room)},
+  const int block = crews[Index].least_block ? gpu::limits_of(queue).width : 128;
+  gpu::launch(queue, {call.c.batch / items, items == 1 ? block : 64, items * sizeof(typename Kernel::Room)},
               Kernel{call});
 }
 
@@ -82,6 +83,7 @@ void launch_routine(const Queue& queue, int crew, const RoutineCall& call) {
   if (crew == 1) launch_as<1, gpu::Complex<double>, gpu::Team<crews[1].lanes>>(queue, call);
   if (crew == 2) launch_as<2, double, gpu::Team<crews[2].lanes>>(queue, call);
   if (crew == 3) launch_as<3, gpu::Complex<float>, gpu::WholeBlock>(queue, call);
+  if (crew == 4) launch_as<4, float, gpu::WholeBlock>(queue, call);
 }
 
 }  // namespace batchlas::test

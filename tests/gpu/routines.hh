@@ -39,8 +39,10 @@ struct Crew {
   DType dtype;
   int lanes;
   int order;
+  bool least_block = false;  ///< One subgroup, so that each thread has many turns.
 };
-inline constexpr Crew crews[] = {{DType::F32, 1, 5}, {DType::C128, 8, 11}, {DType::F64, 32, 37}, {DType::C64, 0, 21}};
+inline constexpr Crew crews[] = {
+    {DType::F32, 1, 5}, {DType::C128, 8, 11}, {DType::F64, 32, 37}, {DType::C64, 0, 21}, {DType::F32, 0, 67, true}};
 
 /// The result is in `c`, and eigenvalues are in `b`.
 struct RoutineCall {

@@ -225,10 +225,12 @@ TEST_P(Routines, ReportABadItemAlone) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Routines, testing::Combine(testing::ValuesIn(kernel_devices()), testing::Range(0, 4)),
-                         [](const auto& info) {
-                           return std::get<0>(info.param).name + "_" + to_string(crews[std::get<1>(info.param)].dtype);
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    , Routines, testing::Combine(testing::ValuesIn(kernel_devices()), testing::Range<int>(0, std::size(crews))),
+    [](const auto& info) {
+      const Crew& crew = crews[std::get<1>(info.param)];
+      return std::get<0>(info.param).name + "_" + to_string(crew.dtype) + "_" + std::to_string(crew.order);
+    });
 
 TEST(UsersKernels, NeedAQueueThatRunsThem) {
   EXPECT_THAT([] { launch_routine(Queue(Device("cpu")), 0, {Routine::Fill}); },

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "batchlas/errors.hh"
 #include "cases/case.hh"
@@ -32,7 +33,8 @@ select::FamilyOf<Twice> scripted(const char* name, int64_t largest_order) {
     if (behaviour.fault == Behaviour::Fault::Throws) throw DeviceError("the launch failed");
     const int64_t items = call.a.batch - (behaviour.fault == Behaviour::Fault::LastItemWrong ? 1 : 0);
     for (int64_t item = 0; item < items; ++item) *call.a.item<float>(item) *= 2;
-    std::this_thread::sleep_for(std::chrono::milliseconds(behaviour.milliseconds));
+    std::this_thread::sleep_for(
+        std::chrono::milliseconds(behaviour.milliseconds + std::exchange(behaviour.loading, 0)));
   };
   return select::family<Twice>(name, select::FamilyKind::Cpu, {}, can_run, run);
 }

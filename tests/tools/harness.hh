@@ -21,6 +21,7 @@ struct Behaviour {
   int milliseconds = 0;
   Fault fault = Fault::None;
   int calls = 0;
+  int loading = 0;  ///< More milliseconds, for the next call alone.
 };
 Behaviour& family(const std::string& name);
 

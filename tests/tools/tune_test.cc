@@ -55,6 +55,14 @@ TEST_F(Tune, TheFastestBecomesTheChoice) {
   EXPECT_EQ(route_at(7), "second");
 }
 
+TEST_F(Tune, ARouteThatLoadsAKernelLateIsNotRankedByThatRun) {
+  ASSERT_EQ(run().status, 0);
+  options.scope.orders = {"50"};
+  family("second").loading = 500;
+  ASSERT_EQ(run().status, 0);
+  EXPECT_THAT(read(table), HasSubstr("f32 50 100 | second"));
+}
+
 TEST_F(Tune, ANamedOpWithNoGridSaysSo) {
   options.scope.ops = {"copy"};
   EXPECT_THAT(run().text, HasSubstr("copy: it has no grid"));

@@ -33,18 +33,18 @@ BATCHLAS_DEVICE Spectrum<T> diagonalise(const gpu::Team<Lanes>& group, Room<T, M
   return {scaled.finite ? unknown : -1, 1, scaled.unit, room.local()};
 }
 
-/// The largest `size(i, j)` of a lower triangle, for every thread. It uses the `e` of `cells`, one for each team that has
-/// entries to look at.
+/// The largest `size(i, j)` of a lower triangle, for every thread. Each of the teams that have entries to look at,
+/// which are at most n, has one of the `cells`.
 template <class R, class Size>
-BATCHLAS_DEVICE R largest_in_triangle(const gpu::WholeBlock& block, int n, Band<R>* cells, const Size& size) {
+BATCHLAS_DEVICE R largest_in_triangle(const gpu::WholeBlock& block, int n, R* cells, const Size& size) {
   const gpu::Team<32> team = block.team();
   const int teams = min(block.size() / 32, n);
   R largest = 0;
   for_entries(block, n, n, [&](int i, int j) { largest = max(largest, i >= j ? size(i, j) : R(0)); });
   largest = team.max(largest);
-  if (team.lane() == 0 && team.index() < teams) cells[team.index()].e = largest;
+  if (team.lane() == 0 && team.index() < teams) cells[team.index()] = largest;
   block.sync();
-  return team.max(team.lane() < teams ? cells[team.lane()].e : R(0));
+  return team.max(team.lane() < teams ? cells[team.lane()] : R(0));
 }
 
 template <bool Vectors, class T, int MaxOrder>
@@ -55,7 +55,7 @@ BATCHLAS_DEVICE Spectrum<T> diagonalise(const gpu::WholeBlock& block, Room<T, Ma
   const LocalMatrix<T> given = room.local();
   const Rounds rounds(block, n, room.second_matrix(), given, reinterpret_cast<Rounds::Plan*>(room.vector(0).data));
   Band<R>* const bands = room.bands[0] + 1;
-  const R largest = largest_in_triangle(block, n, room.bands[1], [&](int i, int j) {
+  const R largest = largest_in_triangle(block, n, reinterpret_cast<R*>(room.bands[1]), [&](int i, int j) {
     Magnitude<R> magnitude;
     magnitude.see(given(i, j));
     return magnitude.finite() ? magnitude.largest : Constants<R>::infinity;
@@ -67,11 +67,12 @@ BATCHLAS_DEVICE Spectrum<T> diagonalise(const gpu::WholeBlock& block, Room<T, Ma
   });
   block.sync();
   const auto remains = [&](int q, int p) {
-    return R(q > p && JacobiRotation<T>::needed(rounds.diagonal(p), rounds.entry(q, p), rounds.diagonal(q)) ? 1 : 0);
+    return JacobiRotation<T>::needed(rounds.diagonal(p), rounds.entry(q, p), rounds.diagonal(q)) && q > p ? 1U : 0U;
   };
+  auto* const votes = reinterpret_cast<uint32_t*>(room.integers[0]);
   int status = largest < Constants<R>::infinity ? 0 : -1;
   BATCHLAS_ROLLED
-  for (int sweep = 0; status == 0 && largest_in_triangle(block, n, bands, remains) > 0; ++sweep) {
+  for (int sweep = 0; status == 0 && largest_in_triangle(block, n, votes, remains) > 0; ++sweep) {
     rounds.sweep();
     if (sweep == jacobi_sweep_limit) status = n;
   }

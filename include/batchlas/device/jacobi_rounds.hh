@@ -1,7 +1,7 @@
-// Two-sided Jacobi for a block of any size, in the order of an odd-even transposition sort (Luk and Park, 1989): a round
-// rotates disjoint pairs of neighbours, which then change places, so that n rounds are a sweep. The first threads plan a
-// round's rotations while the others apply the last round's to the vectors. Then each of those rotates the 2 x 2 block
-// of the lower triangle where two pairs meet.
+// Two-sided Jacobi for a block of any size, in the order of an odd-even transposition sort (Luk and Park, 1989): a
+// round rotates disjoint pairs of neighbours, which then change places, so that n rounds are a sweep. The first threads
+// plan a round's rotations while the others apply the last round's to the vectors. Then each of those rotates the 2 x 2
+// block of the lower triangle where two pairs meet.
 #pragma once
 
 #include "batchlas/device/jacobi.hh"
@@ -13,6 +13,8 @@ namespace batchlas::device {
 BATCHLAS_INLINE constexpr int jacobi_pairs(int n) { return n / 2 + 1; }
 BATCHLAS_INLINE constexpr int jacobi_meetings(int n) { return jacobi_pairs(n) * (jacobi_pairs(n) - 1) / 2; }
 BATCHLAS_INLINE constexpr int jacobi_planners(int n) { return round_up(jacobi_pairs(n), 32); }
+/// More would have nothing to do.
+BATCHLAS_INLINE constexpr int jacobi_threads(int n) { return jacobi_planners(n) + jacobi_meetings(n); }
 
 template <class T, bool Vectors>
 class JacobiRounds {
@@ -30,26 +32,22 @@ class JacobiRounds {
         v_(v),
         plans_(plans),
         workers_(block.size() > jacobi_planners(n) ? block.size() - jacobi_planners(n) : block.size()),
-        worker_(block.lane() - (block.size() - workers_)),
+        worker_(block.lane() < block.size() - workers_ ? idle : block.lane() - (block.size() - workers_)),
         first_pivots_{pivot(block.lane(), 0), pivot(block.lane(), 1)},
-        first_meeting_(meeting(max(worker_, 0))),
-        first_piece_(piece(max(worker_, 0))),
+        first_meeting_(meeting(worker_)),
+        first_piece_(piece(worker_)),
         piece_step_(piece(workers_)) {}
 
   /// Of the lower triangle. The even rows come first, so that neighbouring pairs lie in neighbouring banks.
   BATCHLAS_DEVICE T& entry(int row, int col) const { return a_((row >> 1) + (row & 1) * ((n_ + 1) >> 1), col); }
   BATCHLAS_DEVICE R diagonal(int i) const { return real(entry(i, i)); }
 
-  BATCHLAS_DEVICE void sweep() const {
-    BATCHLAS_ROLLED
-    for (int done = 0; done < n_; done += 2) {
-      round(0, done > 0);
-      round(1, true);
-    }
-    if constexpr (Vectors) rotate_vectors(1);
-  }
+  BATCHLAS_DEVICE void sweep() const { block_.size() >= jacobi_threads(n_) ? sweep<true>() : sweep<false>(); }
 
  private:
+  /// As a worker, a thread that only plans is beyond every task.
+  static constexpr int idle = 1 << 16;
+
   /// A place without a partner is its own.
   struct Pair {
     int p;
@@ -93,18 +91,32 @@ class JacobiRounds {
   BATCHLAS_DEVICE int chunks() const { return (n_ + Chunk<T>::size - 1) / Chunk<T>::size; }
   BATCHLAS_DEVICE Task piece(int index) const { return {index % chunks(), index / chunks()}; }
 
-  /// A thread's first tasks, which in a large block are its only ones, have their addresses worked out once.
-  BATCHLAS_DEVICE void round(int parity, bool follows_one) const {
-    plan(first_pivots_[parity]);
+  /// In an `Ample` block no thread has a second pair or meeting, so their addresses are worked out once.
+  template <bool Ample>
+  BATCHLAS_DEVICE void sweep() const {
     BATCHLAS_ROLLED
-    for (int number = block_.lane() + block_.size(); number < jacobi_pairs(n_); number += block_.size())
-      plan(pivot(number, parity));
+    for (int done = 0; done < n_; done += 2) {
+      round<Ample>(0, done > 0);
+      round<Ample>(1, true);
+    }
+    if constexpr (Vectors) rotate_vectors(1);
+  }
+
+  template <bool Ample>
+  BATCHLAS_DEVICE void round(int parity, bool follows_one) const {
+    if constexpr (Ample) {
+      plan(first_pivots_[parity]);
+    } else {
+      BATCHLAS_ROLLED
+      for (int number = block_.lane(); number < jacobi_pairs(n_); number += block_.size()) plan(pivot(number, parity));
+    }
     if (Vectors && follows_one) rotate_vectors(1 - parity);
     block_.sync();
-    if (worker_ >= 0 && worker_ < jacobi_meetings(n_)) rotate_block(first_meeting_, parity);
     BATCHLAS_ROLLED
-    for (int index = worker_ + workers_; worker_ >= 0 && index < jacobi_meetings(n_); index += workers_)
-      rotate_block(meeting(index), parity);
+    for (int index = worker_; index < jacobi_meetings(n_); index += workers_) {
+      rotate_block(Ample ? first_meeting_ : meeting(index), parity);
+      if (Ample) break;
+    }
     block_.sync();
   }
 
@@ -145,7 +157,6 @@ class JacobiRounds {
   }
 
   BATCHLAS_DEVICE void rotate_vectors(int parity) const {
-    if (worker_ < 0) return;
     BATCHLAS_ROLLED
     for (Task at = first_piece_; 2 * at.col + parity + 1 < n_;) {
       Chunk<T>& first = v_.chunk_at(at.row * Chunk<T>::size, 2 * at.col + parity);
@@ -168,7 +179,7 @@ class JacobiRounds {
   LocalMatrix<T> v_;
   Plan* plans_;
   int workers_;
-  int worker_;  ///< Negative for a thread that only plans.
+  int worker_;
   Pivot first_pivots_[2];
   Task first_meeting_;
   Task first_piece_;

@@ -74,7 +74,7 @@ class Vectors {
 template <bool Singular>
 void solve_merges(Context& context, const Level& level) {
   run_pass(context, OnReals<SortPoles>{{level}});
-  run_pass(context, OnReals<Deflate>{{level}});
+  run_crews(context, Deflate{level});
   run_pass(context, OnReals<FindRoots<Singular>>{{level}});
   run_pass(context, OnReals<Reweigh<Singular>>{{level}});
   run_pass(context, OnReals<FormVectors<Singular>>{{level}});
@@ -106,13 +106,12 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
                        .singular = call.singular};
   iterate(context, small);
 
-  const bool single = call.dtype() == DType::F32;
   const auto list = [&](int64_t bytes) { return context.scratch(DType::I32, bytes / 4, order, batch).data; };
   Level level{.matrix = matrix,
               .given = call.d,
               .values = {},
               .halves = {},
-              .entries = list(single ? sizeof(Entry<float>) : sizeof(Entry<double>)),
+              .entries = list(Level::entry_bytes(call.dtype())),
               .poles = list(2 * size_of(call.dtype())),
               .roots = list(2 * size_of(call.dtype())),
               .counts = integers(context, leaves / 2, batch)};
@@ -141,7 +140,7 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
 }
 
 std::vector<FamilyOf<Spectrum>> families() {
-  return {ragged_too(driver<Spectrum>("levels", always, divide_and_conquer, {{"leaf", {16, 32}}}))};
+  return {ragged_too(driver<Spectrum>("levels", always, divide_and_conquer, {{"leaf", {16, 32, 8}}}))};
 }
 
 const auto& stedc_op = define_op<Spectrum>(spectrum_op("stedc", families()));

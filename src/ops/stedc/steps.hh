@@ -1,5 +1,5 @@
 // The passes that merge two solved halves, for eigenvalues (Cuppen, 1981) and singular values (Gu and Eisenstat, 1995).
-// Each has a thread for every value of every merge of a level, but `Deflate`, which has one for a merge.
+// Each has a thread for every value of every merge of a level, but `Deflate`, which has a crew for a merge.
 //
 // A tridiagonal block is its halves plus z zᵀ. A bidiagonal block is its halves, the first without its last row, plus
 // that row, which in their singular vectors is zᵀ. That half's last singular value is then 0: the middle pole.
@@ -60,6 +60,9 @@ struct Level {
   int32_t* counts = nullptr;  ///< Of the poles.
 
   BATCHLAS_INLINE AnyMatrix extent() const { return values; }
+  BATCHLAS_INLINE static int64_t entry_bytes(DType dtype) {
+    return dtype == DType::F32 ? sizeof(Entry<float>) : sizeof(Entry<double>);
+  }
   BATCHLAS_INLINE int size() const { return static_cast<int>(values.rows); }
   BATCHLAS_INLINE bool singular() const { return right.given(); }
   /// The values of a merge that take part. The others are padding, which is the last of the eigenvalues and stays so.
@@ -116,25 +119,40 @@ struct SortPoles : Level {
   }
 };
 
-/// Keeps the poles whose z matters, and of two close ones only the later.
+/// Keeps the poles whose z matters, and of two close ones only the later. One thread must walk the entries in order, so
+/// the crew brings them into its notes and takes them back.
 struct Deflate : Level {
   static constexpr const char* name = "deflate";
+  static constexpr bool real_only = true;
 
-  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(values); }
+  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+    return {values.dtype, values.batch, values.rows / 4, 20 * values.rows, values.rows * entry_bytes(values.dtype)};
+  }
 
+  template <class R, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t merge) const {
+    Entry<R>* const all = list<Entry<R>>(entries, merge);
+    Entry<R>* const near = crew.template notes<Entry<R>>();
+    const int end = active(merge);
+    for (int i = crew.lane(); i < end; i += crew.size()) near[i] = all[i];
+    crew.sync();
+    if (crew.lane() == 0) counts[merge] = walk(near, end, merge);
+    crew.sync();
+    for (int i = crew.lane(); i < end; i += crew.size()) all[i] = near[i];
+  }
+
+ private:
+  /// Returns the number of poles.
   template <class R>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
-    Entry<R>* const all = list<Entry<R>>(entries, at.item);
-    Pole<R>* const kept = list<Pole<R>>(poles, at.item);
-    const R limit = tolerance<R>(at.item);
-    const R z_square = singular() ? 1 : 2 * gpu::abs(joint<R>(matrix.e, at.item));
+  BATCHLAS_DEVICE int walk(Entry<R>* all, int end, int64_t merge) const {
+    Pole<R>* const kept = list<Pole<R>>(poles, merge);
+    const R limit = tolerance<R>(merge);
+    const R z_square = singular() ? 1 : 2 * gpu::abs(joint<R>(matrix.e, merge));
     int count = 0;
     int before = -1;
     Pole<R> held{};
-    Entry<R> next = all[0];
-    for (int i = 0, end = active(at.item); i < end; ++i) {
-      Entry<R> entry = next;
-      next = all[gpu::min(i + 1, size() - 1)];
+    for (int i = 0; i < end; ++i) {
+      Entry<R> entry = all[i];
       Pole<R> pole{entry.d, entry.c};
       const bool middle = singular() && entry.source == size() / 2 - 1;
       const bool small = pole.z * pole.z * z_square <= limit * limit;
@@ -164,7 +182,7 @@ struct Deflate : Level {
       }
       all[i] = entry;
     }
-    counts[at.item] = count;
+    return count;
   }
 };
 

@@ -28,8 +28,9 @@ struct alignas(2 * sizeof(R)) Root {
   }
 };
 
-/// Finds the root after pole j of `count` ascending ones. Each step solves a model with two poles (Li, 1993) for the
-/// factor by which the offset changes, and falls back on bisection if that leaves the bracket.
+/// Finds the root after pole j of `count` ascending ones. Each step solves a model for the factor by which the offset
+/// changes, and falls back on bisection if that leaves the bracket. The model has the origin with its own weight (Li,
+/// 1993), and for all other poles a single one with their slope and curvature, so it converges cubically.
 template <class R, bool Singular>
 class SecularEquation {
  public:
@@ -37,36 +38,31 @@ class SecularEquation {
 
   BATCHLAS_DEVICE SecularEquation(const Pole<R>* poles, int count) : poles_(poles), count_(count) {}
 
-  BATCHLAS_DEVICE Result solve(int j) const {
+  BATCHLAS_DEVICE Result solve(int j, int step_limit = 160) const {
     constexpr R epsilon = gpu::Constants<R>::epsilon;
     const bool last = j + 1 == count_;
     int near = j;
-    int far = last ? gpu::max(j - 1, 0) : j + 1;
     R reach = 0;
     for (int i = 0; last && i < count_; ++i) reach += poles_[i].z * poles_[i].z;
-    Result root{poles_[j].d, last ? reach : Result::gap(poles_[far].d, poles_[j].d) / 2};
+    Result root{poles_[j].d, last ? reach : Result::gap(poles_[j + 1].d, poles_[j].d) / 2};
     if (count_ == 1) return root;
     Sums sums = evaluate(root);
     if (!last && sums.value < 0) {
       near = j + 1;
-      far = j;
       root = {poles_[near].d, -root.offset};
-      sums = {-sums.value, sums.size, sums.slope, sums.slope - sums.near_slope};
+      sums = {-sums.value, sums.size, sums.slope, -sums.curvature};
     }
 
     const R weight = poles_[near].z * poles_[near].z;
-    const R inverse_span = gpu::reciprocal(Result::gap(poles_[far].d, root.origin));
     R low = 0;
     R high = gpu::abs(root.offset);
     for (int step = 0; step < step_limit; ++step) {
       const R size = gpu::abs(root.offset);
       (sums.value > 0 ? high : low) = size;
-      // Either the origin keeps its own weight, or it stands for all the poles on its side.
-      const R factor =
-          model_factor(sums, step % 2 == 1 && !last ? sums.near_slope : weight, root.offset * inverse_span);
+      const R factor = model_factor(sums, weight);
       const bool inside = size * factor >= low && size * factor <= high && factor > 0;
       const bool settled = gpu::abs(sums.value) <= 8 * epsilon * sums.size || high - low <= 2 * epsilon * high ||
-                           (inside && (factor - 1) * (factor - 1) <= epsilon / 16);
+                           (inside && (factor - 1) * (factor - 1) * gpu::abs(factor - 1) <= epsilon / 64);
       if (inside && (settled || step < 10 || step % 2 == 0)) {
         root.offset *= factor;
       } else if (!settled) {
@@ -79,14 +75,13 @@ class SecularEquation {
   }
 
  private:
-  static constexpr int step_limit = 160;
-
-  /// The function times the offset, the size of its terms, and its slope times the square of the offset.
+  /// The function times the offset and the size of its terms, and the first two Taylor coefficients of that in the
+  /// factor.
   struct Sums {
     R value;
     R size;
     R slope;
-    R near_slope;  ///< From the poles on the origin's side.
+    R curvature;
   };
 
   BATCHLAS_DEVICE Sums evaluate(Result root) const {
@@ -94,27 +89,31 @@ class SecularEquation {
     BATCHLAS_UNROLL_BY(4)
     for (int i = 0; i < count_; ++i) {
       const Pole<R> pole = poles_[i];
-      const R term = pole.z * root.nearness(pole.d);
+      const R nearness = root.nearness(pole.d);
+      const R term = pole.z * nearness;
       sums.value += pole.z * term;
       sums.size += gpu::abs(pole.z * term);
       sums.slope += term * term;
-      sums.near_slope += pole.z * term < 0 ? term * term : 0;
+      sums.curvature += term * term * nearness;
     }
     return sums;
   }
 
-  /// The positive root r of value + s (1 − 1 / r) + (slope − s) (1 − q) (r − 1) / (1 − q r), where the other pole is
-  /// at r = 1 / q. It may be NaN.
-  BATCHLAS_DEVICE static R model_factor(const Sums& sums, R s, R q) {
+  /// The positive root r of value + s (1 − 1 / r) + (slope − s) (r − 1) / (1 − v (r − 1)), where s is the origin's
+  /// weight and v the nearness of the other pole. If there is none it is negative or NaN.
+  BATCHLAS_DEVICE static R model_factor(const Sums& sums, R weight) {
+    constexpr R epsilon = gpu::Constants<R>::epsilon;
     const R unit = gpu::reciprocal(sums.slope);
-    s = gpu::min(s * unit, R(1));
-    const R rest = (1 - s) * (1 - q);
+    const R s = gpu::min(weight * unit, R(1));
+    const R rest = 1 - s;
+    const R v = gpu::min(gpu::max((sums.curvature * unit + s) * gpu::reciprocal(rest + epsilon), epsilon - 1), R(1));
     const R level = sums.value * unit + s;
-    const R a = rest - q * level;
-    const R b = level + s * q - rest;
-    const R square = gpu::abs(b * b + 4 * a * s);
+    const R a = rest - v * level;
+    const R b = level * (1 + v) + s * v - rest;
+    const R c = s * (1 + v);
+    const R square = gpu::abs(b * b + 4 * a * c);
     const R root = square * gpu::rsqrt(square);
-    return b > 0 ? 2 * s / (b + root) : (root - b) / (2 * a);
+    return b > 0 ? 2 * c / (b + root) : (root - b) / (2 * a);
   }
 
   const Pole<R>* poles_;

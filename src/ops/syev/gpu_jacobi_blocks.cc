@@ -1,5 +1,6 @@
-// A block keeps an item and its vectors in shared memory, and has a thread for each 2 x 2 block of the triangle. That is
-// several times the work of QL, but in far fewer steps, which is what counts in a batch that does not fill the device.
+// A block keeps an item and its vectors in shared memory, and has a thread for each 2 x 2 block of the triangle. That
+// is several times the work of QL, but in far fewer steps, which is what counts in a batch that does not fill the
+// device.
 #include "batchlas/device/eigensolver.hh"
 #include "batchlas/device/tiers.hh"
 #include "ops/syev/call.hh"
@@ -9,12 +10,10 @@ namespace {
 
 using namespace device;
 
-constexpr int threads_for(int n) { return round_up(jacobi_planners(n) + jacobi_meetings(n), 32); }
-
 template <class T, int MaxOrder, bool Vectors>
 struct JacobiBlockKernel {
   using Memory = Room<T, MaxOrder, gpu::WholeBlock>;
-  static constexpr int max_threads = round_up(threads_for(MaxOrder), 64);
+  static constexpr int max_threads = round_up(jacobi_threads(MaxOrder), 64);
   Syev call;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
@@ -29,8 +28,10 @@ struct JacobiBlockKernel {
 
 template <class Kernel>
 Refusal launch(const gpu::Stream& stream, const Syev& call) {
-  const int threads = round_up(threads_for(static_cast<int>(call.order())), stream.limits.width);
-  return gpu::launch(stream, {call.a.batch, threads < stream.limits.threads ? threads : stream.limits.threads, sizeof(typename Kernel::Memory)},
+  const int threads = round_up(jacobi_threads(static_cast<int>(call.order())), stream.limits.width);
+  return gpu::launch(stream,
+                     {call.a.batch, threads < stream.limits.threads ? threads : stream.limits.threads,
+                      sizeof(typename Kernel::Memory)},
                      Kernel{call});
 }
 
