@@ -14,7 +14,7 @@
 namespace batchlas::tools {
 namespace {
 
-constexpr Effort effort{.least_rounds = 3, .most_rounds = 11, .seconds = 0.04, .hopeless = 1.5, .items = 64};
+constexpr Effort effort{.least_rounds = 3, .most_rounds = 41, .seconds = 0.04, .hopeless = 1.5, .items = 64};
 
 /// The data of one cell, and of the same call at the smaller batches of slow peers.
 class Instances {

@@ -46,7 +46,7 @@ const Tier& Tier::named(std::string_view name) {
   static const Tier quick{
       .name = "quick",
       .grid = &cases::Case::quick,
-      .effort = {.least_rounds = 2, .most_rounds = 7, .seconds = 0.005, .hopeless = 1.4, .items = 8},
+      .effort = {.least_rounds = 2, .most_rounds = 7, .seconds = 0.005, .hopeless = 1.4, .items = 8, .jitter = 0},
       .gpu_operand_bytes = int64_t{128} << 20,
       .cpu_operand_bytes = int64_t{1} << 20,
       .worth_refining = 1.15,

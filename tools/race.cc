@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 #include <mutex>
+#include <random>
 #include <utility>
 
 #include "batchlas/errors.hh"
@@ -67,8 +68,8 @@ struct Runner {
   std::optional<double> warm_up{};  ///< The time of a slow arm, which is not run again if it is far behind.
 
   /// Nothing if the host was late, and a longer lead may yet hide that.
-  std::optional<double> run(Stopwatch& stopwatch) {
-    const auto [seconds, starved] = stopwatch.time(arm->run, lead);
+  std::optional<double> run(Stopwatch& stopwatch, int jitter = 0) {
+    const auto [seconds, starved] = stopwatch.time(arm->run, lead + jitter);
     const double ns = std::max(1e9 * seconds, 1.0) / static_cast<double>(outcome->batch);
     best = std::min(best, ns);
     queued = stopwatch.queue().device().is_gpu() && !starved;
@@ -97,10 +98,10 @@ struct Runner {
     if (!arm->approximate || !std::isfinite(check.residual)) outcome->failure = check.failure;
   }
 
-  void time(Stopwatch& stopwatch) {
+  void time(Stopwatch& stopwatch, int jitter) {
     for (;; lead *= 3) {
       arm->instance->restore();
-      if (const auto ns = run(stopwatch)) return times.push_back(*ns);
+      if (const auto ns = run(stopwatch, jitter)) return times.push_back(*ns);
     }
   }
 };
@@ -159,12 +160,14 @@ std::vector<Outcome> race(Stopwatch& stopwatch, const std::vector<Arm>& arms, co
   }
   if (!stopwatch.queue().device().is_gpu()) wake_threads();
 
+  static thread_local std::mt19937 dice;
+  std::uniform_int_distribution jitter(0, effort.jitter);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(effort.seconds);
   for (int round = 0; round < effort.most_rounds; ++round) {
     if (round >= effort.least_rounds && std::chrono::steady_clock::now() > deadline) break;
     for (Runner& runner : field) {
       if (!runner.outcome->passed() || is_hopeless(runner, field, effort)) continue;
-      runner.guarded(stopwatch.queue(), [&] { runner.time(stopwatch); });
+      runner.guarded(stopwatch.queue(), [&] { runner.time(stopwatch, jitter(dice)); });
     }
     std::ranges::reverse(field);
   }

@@ -62,6 +62,9 @@ struct Effort {
   double seconds;   ///< No round beyond the least starts after this long.
   double hopeless;  ///< An arm that is this many times slower than its team's best is timed no more.
   int64_t items;    ///< The most to verify. Large orders get fewer, but always the first and the last.
+  /// A GPU's lead grows by up to this many spells, at random. A launch is a microsecond slower after some histories of
+  /// them, and with a fixed rhythm one arm meets that in every round.
+  int jitter = 2;
 };
 
 /// Warms each arm up and verifies it, and then times the arms in rounds of alternating order. An arm's error becomes

@@ -35,6 +35,23 @@ struct JacobiRotation {
   }
 };
 
+/// A rotation in Rutishauser's form. A cosine near 1 cannot be rounded without lengthening the columns a little, which
+/// would add up over many sweeps.
+template <class T>
+struct SteadyRotation {
+  T s;
+  T tau;
+
+  BATCHLAS_DEVICE explicit SteadyRotation(const Rotation<T>& rotation)
+      : s(rotation.s), tau(s * reciprocal(rotation.c + RealOf<T>(1))) {}
+
+  BATCHLAS_DEVICE void apply(T& x, T& y) const {
+    const T rotated = subtract_product(x, conj(s), add_product(y, tau, x));
+    y = add_product(y, s, subtract_product(x, conj(tau), y));
+    x = rotated;
+  }
+};
+
 /// One sweep. `d[i]` is the diagonal, `a(i, j)` the entry below it for i > j, and `rotate(p, q, rotation)` applies
 /// a rotation to the eigenvectors. Returns where an entry was still not negligible. Elsewhere nothing has changed,
 /// but for the sign of zeros.

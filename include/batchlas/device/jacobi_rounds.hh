@@ -163,7 +163,7 @@ class JacobiRounds {
       Chunk<T>& second = v_.chunk_at(at.row * Chunk<T>::size, 2 * at.col + parity + 1);
       Chunk<T> x = first;
       Chunk<T> y = second;
-      const Rotation<T> turn = rotation(at.col + parity, parity);
+      const SteadyRotation<T> turn(rotation(at.col + parity, parity));
       BATCHLAS_UNROLL
       for (int i = 0; i < Chunk<T>::size; ++i) turn.apply(x[i], y[i]);
       first = y;

@@ -32,7 +32,7 @@ MaskOf<P> iterate(Tile<P> g, int rows, int cols, int v_rows, RealOf<P> orthogona
         if (!any(needed)) continue;
         const Rotation<P> rotation = JacobiRotation<P>(needed, pair.xx, pair.yx, pair.yy).rotation;
         noticed = noticed | (needed & pair.is_noticeable(noticeable, rotation));
-        const ops::SteadyRotation<P> steady(rotation);
+        const device::SteadyRotation<P> steady(rotation);
         for (int i = 0; i < rows + v_rows; ++i) {
           P x = g(i, p);
           P y = g(i, q);

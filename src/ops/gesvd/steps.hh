@@ -31,25 +31,6 @@ struct SvdLimits {
   }
 };
 
-/// A rotation in Rutishauser's form. A cosine near 1 cannot be rounded without lengthening the columns a little, which
-/// over many sweeps would inflate every singular value.
-template <class T>
-struct SteadyRotation {
-  T s;
-  T tau;
-
-  BATCHLAS_DEVICE explicit SteadyRotation(const device::Rotation<T>& rotation) : s(rotation.s) {
-    using namespace device;
-    tau = s * reciprocal(rotation.c + RealOf<T>(1));
-  }
-
-  BATCHLAS_DEVICE void apply(T& x, T& y) const {
-    const T rotated = gpu::subtract_product(x, gpu::conj(s), gpu::add_product(y, tau, x));
-    y = gpu::add_product(y, s, gpu::subtract_product(x, gpu::conj(tau), y));
-    x = rotated;
-  }
-};
-
 /// The rotation that makes two columns x and y orthogonal. `T` is a scalar or a pack.
 template <class T>
 struct ColumnPair {

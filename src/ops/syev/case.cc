@@ -57,7 +57,8 @@ Case define_syev() {
           .flops = flops,
           .variants = {"", "jobz=N uplo=U", "uplo=U out=1", "jobz=N", "uplo=U", "out=1", "ragged=1",
                        "ragged=1 uplo=U out=1", "ragged=1 jobz=N"},
-          .quick = quick_grid({"", "jobz=N"}).with({"", "jobz=N"}, {65, 96, 128, 256}).with({"ragged=1"}, {32, 128}),
+          .quick =
+              quick_grid({"", "jobz=N"}).with({"", "jobz=N"}, {65, 96, 128, 256}).with({"ragged=1"}, {16, 32, 64, 128}),
           .full = full_tiered_grid({"", "jobz=N", "ragged=1"}),
           .broken_promise = broken_promise,
           .any_order = true,
