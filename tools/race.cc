@@ -25,6 +25,8 @@ constexpr double long_seconds = 2e-3;
 constexpr double slow_seconds = 0.02;
 /// The same on a GPU that had all of the work before it began.
 constexpr double slow_queued_seconds = 3e-4;
+/// A slow arm whose warm-up is this many times behind is not run again.
+constexpr double far_behind = 4;
 
 /// Of two middle values the lower, as a disturbance only ever adds time.
 double median(std::vector<double> values) {
@@ -90,7 +92,7 @@ struct Runner {
     const cases::Problem& problem = arm->instance->problem();
     double& last = last_ns[fmt::format("{} {} {}", problem.op().name, to_string(problem.dtype), arm->name)];
     const std::optional<double> ns = run(stopwatch);
-    const bool loaded = best < 16 * std::exchange(last, best);
+    const bool loaded = best < far_behind * std::exchange(last, best);
     const double seconds = 1e-9 * ns.value_or(0) * static_cast<double>(outcome->batch);
     if ((loaded && seconds > slow_seconds) || (queued && seconds > slow_queued_seconds)) warm_up = ns;
     const cases::Check check = arm->instance->check(items_to_verify(arm->instance->problem(), effort));
@@ -153,7 +155,7 @@ std::vector<Outcome> race(Stopwatch& stopwatch, const std::vector<Arm>& arms, co
   for (Runner& runner : field) runner.guarded(stopwatch.queue(), [&] { runner.verify(stopwatch, effort); });
   for (Runner& runner : field) {
     const auto far_ahead = [&](const Runner& rival) {
-      return rival.arm->team == runner.arm->team && rival.outcome->passed() && runner.best > 4 * rival.best;
+      return rival.arm->team == runner.arm->team && rival.outcome->passed() && runner.best > far_behind * rival.best;
     };
     if (runner.warm_up && !runner.arm->favoured && std::ranges::any_of(field, far_ahead))
       runner.times = {*runner.warm_up};

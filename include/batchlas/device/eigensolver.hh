@@ -51,9 +51,10 @@ template <bool Vectors, class T, int MaxOrder>
 BATCHLAS_DEVICE Spectrum<T> diagonalise(const gpu::WholeBlock& block, Room<T, MaxOrder, gpu::WholeBlock>& room, int n) {
   using R = RealOf<T>;
   using Rounds = JacobiRounds<T, Vectors>;
+  auto* const plans = reinterpret_cast<typename Rounds::Plan*>(room.vector(0).data);
   // The vectors take the place of the given matrix.
   const LocalMatrix<T> given = room.local();
-  const Rounds rounds(block, n, room.second_matrix(), given, reinterpret_cast<Rounds::Plan*>(room.vector(0).data));
+  const Rounds rounds(block, n, room.second_matrix(), given, plans);
   Band<R>* const bands = room.bands[0] + 1;
   const R largest = largest_in_triangle(block, n, reinterpret_cast<R*>(room.bands[1]), [&](int i, int j) {
     Magnitude<R> magnitude;
