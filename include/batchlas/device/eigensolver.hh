@@ -1,5 +1,5 @@
-// The Hermitian eigenproblem for a group of threads in a user's kernel. A team takes the Householder reduction and the
-// QL iteration of the library's own kernels, and a block takes its Jacobi rounds.
+// The Hermitian eigenproblem for a group of threads, in a user's kernel or in syev's own. A team takes the Householder
+// reduction and the QL iteration, and a block takes Jacobi rounds.
 #pragma once
 
 #include "batchlas/device/jacobi_rounds.hh"

@@ -112,10 +112,11 @@ class JacobiRounds {
     }
     if (Vectors && follows_one) rotate_vectors(1 - parity);
     block_.sync();
-    BATCHLAS_ROLLED
-    for (int index = worker_; index < jacobi_meetings(n_); index += workers_) {
-      rotate_block(Ample ? first_meeting_ : meeting(index), parity);
-      if (Ample) break;
+    if constexpr (Ample) {
+      if (worker_ < jacobi_meetings(n_)) rotate_block(first_meeting_, parity);
+    } else {
+      BATCHLAS_ROLLED
+      for (int index = worker_; index < jacobi_meetings(n_); index += workers_) rotate_block(meeting(index), parity);
     }
     block_.sync();
   }
