@@ -1,9 +1,12 @@
 #include "passes/gpu.hh"
-#include "ops/stebz/call.hh"
+#include "ops/stebz/steps_bisect.hh"
 
 namespace batchlas::passes {
 
-template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountAtNodes<false>>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountAtNodes<true>>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect<false>>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect<true>>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::ShiftSystems>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::MultiplyTridiagonal>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountStrays>&);

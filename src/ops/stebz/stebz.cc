@@ -8,7 +8,7 @@
 #include "ops/geqrf/call.hh"
 #include "ops/gtsv/call.hh"
 #include "ops/ormqr/call.hh"
-#include "ops/stebz/call.hh"
+#include "ops/stebz/run_bisection.hh"
 #include "ops/steqr/checks.hh"
 #include "ops/syev/call.hh"
 #include "passes/run_crews.hh"
@@ -53,9 +53,7 @@ Stein checked_vectors(runtime::Arguments& arguments, const AnyMatrix& d, const A
           .info = arguments.info(options.info)};
 }
 
-void bisect(Context& context, const Stebz& call, const Knobs& /*knobs*/) {
-  run_pass(context, OnReals<Bisect>{{call, normalised(context, call.d, call.e, call.d.rows)}});
-}
+void bisect(Context& context, const Stebz& call, const Knobs& /*knobs*/) { run_bisection<false>(context, call); }
 
 /// One step of inverse iteration on each column of `x`. A few at a time bound the scratch.
 void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const AnyMatrix& x, float width,

@@ -1,7 +1,7 @@
 #include "batchlas/ops/steqr.hh"
 
 #include "batchlas/ops/bdsqr.hh"
-#include "ops/stebz/call.hh"
+#include "ops/stebz/run_bisection.hh"
 #include "ops/steqr/checks.hh"
 #include "ops/steqr/steps.hh"
 #include "passes/run_crews.hh"
@@ -18,9 +18,8 @@ void iterate(Context& context, const Spectrum& call, const Knobs& /*knobs*/) {
 }
 
 void bisect(Context& context, const Spectrum& call, const Knobs& /*knobs*/) {
-  const Diagonals matrix = normalised(context, call.d, call.e, call.order());
-  run_pass(context,
-           OnReals<Bisect>{{{.d = call.d, .e = call.e, .w = call.values, .info = call.info}, matrix, call.singular}});
+  const Stebz all{.d = call.d, .e = call.e, .w = call.values, .info = call.info};
+  call.singular ? run_bisection<true>(context, all) : run_bisection<false>(context, all);
 }
 
 Refusal values_only(const Spectrum& call, const Knobs& /*knobs*/) {

@@ -1,0 +1,121 @@
+// What one walk along a scaled tridiagonal matrix tells of its eigenvalues near a point.
+#pragma once
+
+#include "passes/diagonals.hh"
+
+namespace batchlas::ops {
+
+/// With `Singular` the item is bidiagonal. Its singular values, and their negatives, are the eigenvalues of the
+/// tridiagonal matrix that has zeros on its diagonal and d and e in turn beside it.
+template <class R, bool Singular>
+class SturmSequence {
+ public:
+  /// The leading minors need no division. As no square beside the diagonal is taken as less than (ε / 4)², a double
+  /// holds a `stretch` of them; a float does not.
+  static constexpr bool holds_minors = sizeof(R) == 8;
+
+  struct Sounding {
+    int at_most;
+    R clearance;  ///< 1 / √(Σ 1 / (λ − x)²), which no eigenvalue is nearer than. On one, it may be NaN.
+  };
+
+  BATCHLAS_DEVICE SturmSequence(const passes::Diagonals& matrix, int64_t item, int n)
+      : d_(matrix.d.item<R>(item)), e_(matrix.e.item<R>(item)), n_(n) {}
+
+  BATCHLAS_DEVICE int order() const { return Singular ? 2 * n_ : n_; }
+
+  /// How many eigenvalues are not above x, from the pivots of x − T. It is exact for a diagonal matrix, if x is not -0.
+  BATCHLAS_DEVICE int at_most(R x) const {
+    int above = 0;
+    R square = 0;
+    R inverse = 0;
+    const auto eliminate = [&](R diagonal, R beside) {
+      const R pivot = (x - diagonal) - square * inverse;
+      above += sign_bit(pivot);
+      inverse = gpu::reciprocal(pivot + gpu::copysign(device::negligible_square<R>(), pivot));
+      square = beside * beside;
+    };
+    walk(eliminate, [] {});
+    return order() - above;
+  }
+
+  /// The same but for rounding, in the faster way for the type.
+  BATCHLAS_DEVICE int about_at_most(R x) const {
+    if constexpr (holds_minors) {
+      return minors<1>(x).at_most;
+    } else {
+      return at_most(x);
+    }
+  }
+
+  BATCHLAS_DEVICE Sounding sound(R x) const {
+    const Determinant<3> found = minors<3>(x);
+    const R inverse = gpu::reciprocal(found.taylor[0]);
+    const R slope = found.taylor[1] * inverse;
+    return {found.at_most, gpu::rsqrt(slope * slope - 2 * found.taylor[2] * inverse)};
+  }
+
+ private:
+  static constexpr int stretch = 8;
+
+  template <int Terms>
+  struct Determinant {
+    int at_most;
+    R taylor[Terms];  ///< The first coefficients of det(T − x) about x, times some positive number.
+  };
+
+  BATCHLAS_DEVICE static int sign_bit(float x) { return static_cast<int>(gpu::bit_cast<uint32_t>(x) >> 31); }
+  BATCHLAS_DEVICE static int sign_bit(double x) { return static_cast<int>(gpu::bit_cast<uint64_t>(x) >> 63); }
+
+  /// Calls `step(diagonal, beside)` for each row, and `pause()` after each `stretch` of them.
+  template <class Step, class Pause>
+  BATCHLAS_DEVICE void walk(const Step& step, const Pause& pause) const {
+    const auto take = [&](int i) {
+      if constexpr (Singular) step(0, d_[i]);
+      step(Singular ? 0 : d_[i], e_[i]);
+    };
+    constexpr int entries = Singular ? stretch / 2 : stretch;
+    int i = 0;
+    BATCHLAS_ROLLED
+    for (; i + entries <= n_; i += entries) {
+      BATCHLAS_UNROLL
+      for (int k = 0; k < entries; ++k) take(i + k);
+      pause();
+    }
+    BATCHLAS_ROLLED
+    for (; i < n_; ++i) take(i);
+  }
+
+  template <int Terms>
+  BATCHLAS_DEVICE Determinant<Terms> minors(R x) const {
+    static_assert(holds_minors);
+    Determinant<Terms> minor{0, {1}};
+    R older[Terms]{};
+    R square = 0;
+    const auto extend = [&](R diagonal, R beside) {
+      BATCHLAS_UNROLL
+      for (int k = Terms - 1; k >= 0; --k) {
+        const R rest = k > 0 ? square * older[k] + minor.taylor[k - 1] : square * older[k];
+        older[k] = minor.taylor[k];
+        minor.taylor[k] = (diagonal - x) * older[k] - rest;
+      }
+      minor.at_most += sign_bit(minor.taylor[0]) ^ sign_bit(older[0]);
+      square = beside * beside + 0x1p-108;
+    };
+    walk(extend, [&] {
+      const R factor = gpu::reciprocal(gpu::abs(minor.taylor[0]) + gpu::abs(older[0]));
+      BATCHLAS_UNROLL
+      for (int k = 0; k < Terms; ++k) {
+        older[k] *= factor;
+        minor.taylor[k] *= factor;
+      }
+    });
+    return minor;
+  }
+
+  const R* d_;
+  const R* e_;
+  int n_;
+};
+
+}  // namespace batchlas::ops
