@@ -95,7 +95,7 @@ Refusal launch(const gpu::Stream& stream, const Call& call) {
   };
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     if constexpr (sizeof(T) == 16) {
-      return with_grid<Grid<T, 8, 4>, Grid<T, 16, 4>>(call.a.rows, on);
+      return with_grid<Grid<T, 8, 4>, Grid<T, 16, 3>, Grid<T, 16, 4>, Grid<T, 16, 6>>(call.a.rows, on);
     } else {
       return with_grid<Grid<T, 8, 4>, Grid<T, 8, 6>, Grid<T, 8, 8>, Grid<T, 16, 6>, Grid<T, 16, 8>>(call.a.rows, on);
     }
