@@ -7,7 +7,7 @@ from ._arguments import as_matrices
 from ._config import Device
 from ._frameworks import Array
 from ._ragged import is_ragged, map_ragged
-from ._steps import compute, run
+from ._running import compute, run
 
 
 class QRResult(NamedTuple):
@@ -20,7 +20,9 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
-def cholesky(a: Array, /, *, upper: bool = False, check: bool = True, device: str | Device | None = None) -> Array:
+def cholesky(
+    a: Array, /, *, upper: bool = False, check: bool | None = None, device: str | Device | None = None
+) -> Array:
     """``L`` of ``a = L @ L.H`` or, if ``upper``, ``U`` of ``a = U.H @ U``. Only that triangle of ``a`` is read.
 
     The ``info`` of a failed item is the order of its first leading minor that is not positive definite.
@@ -37,7 +39,7 @@ def lu_factor(
     overwrite_a: bool = False,
     check_finite: bool = True,
     *,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> tuple[Array, Array]:
     """``(lu, piv)`` of each ``m`` by ``n`` matrix as from SciPy: row ``i`` was exchanged with row ``piv[i]``, from 0.
@@ -58,7 +60,7 @@ def qr(
     a: Array,
     mode: Literal["reduced", "complete", "r", "raw"] = "reduced",
     *,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Any:
     """``a = Q @ R`` for each ``m`` by ``n`` matrix, with orthonormal columns in ``Q`` and an upper triangular ``R``.
@@ -88,14 +90,14 @@ def _numbers(function: str, a: Array, device: object) -> list[Array]:
     return [values[..., 0][()] for values in run(framework, _jobs.determinant(function, a.shape, dtype), (a,), device)]
 
 
-def slogdet(a: Array, *, check: bool = True, device: str | Device | None = None) -> SlogdetResult:
+def slogdet(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> SlogdetResult:
     """The sign of each determinant and the logarithm of its size: 0 and -inf for a singular matrix. Never waits."""
     if is_ragged(a):
         return SlogdetResult(*map_ragged(slogdet, {"a": a}, device=device))
     return SlogdetResult(*_numbers("slogdet", a, device))
 
 
-def det(a: Array, *, check: bool = True, device: str | Device | None = None) -> Array:
+def det(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> Array:
     """The determinant of each matrix. Never waits."""
     if is_ragged(a):
         return map_ragged(det, {"a": a}, device=device)

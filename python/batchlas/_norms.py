@@ -11,9 +11,9 @@ from ._config import Device
 from ._errors import LinAlgError
 from ._frameworks import Array
 from ._ragged import is_ragged, map_ragged
+from ._running import run
 from ._singular import Decomposition
 from ._solvers import inv
-from ._steps import run
 
 Order: TypeAlias = float | Literal["fro", "nuc"] | None
 
@@ -34,7 +34,13 @@ def _measure(function: str, x: Array, kind: str, device: object) -> Array:
 
 
 def matrix_norm(
-    x: Array, /, *, keepdims: bool = False, ord: Order = "fro", check: bool = True, device: str | Device | None = None
+    x: Array,
+    /,
+    *,
+    keepdims: bool = False,
+    ord: Order = "fro",
+    check: bool | None = None,
+    device: str | Device | None = None,
 ) -> Array:
     """The norm of each matrix, for any of NumPy's orders. Never waits; an item that holds NaN has NaN."""
     if is_ragged(x):
@@ -54,7 +60,7 @@ def matrix_norm(
     return norms[..., None, None] if keepdims else norms[()]
 
 
-def cond(x: Array, p: Order = None, *, check: bool = True, device: str | Device | None = None) -> Array:
+def cond(x: Array, p: Order = None, *, check: bool | None = None, device: str | Device | None = None) -> Array:
     """The condition number of each matrix in the norm ``p``; by default 2, which like -2 takes any shape.
 
     Never waits. A singular item has infinity, and one that holds NaN has NaN.

@@ -7,7 +7,7 @@ from ._arguments import REAL_OF, as_arrays
 from ._config import Device
 from ._frameworks import Array, Framework
 from ._ragged import is_ragged, map_ragged
-from ._steps import run
+from ._running import run
 
 
 def _as_stored(framework: Framework, x: Array) -> tuple[Array, str]:
@@ -15,7 +15,7 @@ def _as_stored(framework: Framework, x: Array) -> tuple[Array, str]:
     return (x.mT.conj(), "C") if framework.is_lazy_conjugate(x) else (x, "N")
 
 
-def matmul(x1: Array, x2: Array, /, *, check: bool = True, device: str | Device | None = None) -> Array:
+def matmul(x1: Array, x2: Array, /, *, check: bool | None = None, device: str | Device | None = None) -> Array:
     """The matrix product of ``(..., m, k)`` and ``(..., k, n)``. A one-dimensional operand is a vector.
 
     A product of integers or booleans is left to the arrays' own library, which keeps it exact.

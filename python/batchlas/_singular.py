@@ -10,7 +10,7 @@ from ._arguments import INT32, REAL_OF, as_arrays, as_matrices, common_batch, co
 from ._config import Device
 from ._frameworks import Array
 from ._ragged import is_ragged, map_ragged
-from ._steps import compute, run
+from ._running import compute, run
 
 _UNSET: Any = object()
 
@@ -24,7 +24,7 @@ class SVDResult(NamedTuple):
 class Decomposition:
     """The SVD of a public function's argument. ``job`` is "N" for values alone, "T" for thin vectors, "A" for all."""
 
-    def __init__(self, function: str, a: Array, job: str, check: bool, device: object) -> None:
+    def __init__(self, function: str, a: Array, job: str, check: bool | None, device: object) -> None:
         self.framework, self.a, self.dtype = as_matrices(function, a)
         self.xp, self.device = self.framework.xp, device
         work = _jobs.singular(function, self.a.shape, self.dtype, job)
@@ -58,7 +58,7 @@ def svd(
     compute_uv: bool = True,
     hermitian: bool = False,
     *,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Any:
     """``a = U @ diag(S) @ Vh`` for each ``m`` by ``n`` matrix, with ``S`` descending; or ``S`` alone.
@@ -73,7 +73,7 @@ def svd(
     return SVDResult(found.vectors[0], found.s, found.vectors[1]) if compute_uv else found.s
 
 
-def svdvals(x: Array, /, *, check: bool = True, device: str | Device | None = None) -> Array:
+def svdvals(x: Array, /, *, check: bool | None = None, device: str | Device | None = None) -> Array:
     """The singular values of ``svd``, without the work for the vectors."""
     if is_ragged(x):
         return map_ragged(svdvals, {"x": x}, check=check, device=device)
@@ -86,7 +86,7 @@ def matrix_rank(
     hermitian: bool = False,
     *,
     rtol: Array | None = None,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
     """How many singular values are above ``tol``, or above ``rtol`` times the largest.
@@ -112,7 +112,7 @@ def pinv(
     hermitian: bool = False,
     *,
     rtol: Array | None = _UNSET,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
     """The Moore-Penrose inverse, in which singular values up to ``rcond`` times the largest count as zero.
@@ -141,7 +141,7 @@ def _ragged_lstsq(a: Sequence[Array], b: Any, **options: Any) -> tuple[Array, ..
 
 
 def lstsq(
-    a: Array, b: Array, rcond: float | None = None, *, check: bool = True, device: str | Device | None = None
+    a: Array, b: Array, rcond: float | None = None, *, check: bool | None = None, device: str | Device | None = None
 ) -> tuple[Array, ...]:
     """``(x, residuals, rank, s)``, where ``x`` is the least among those that minimise ``|a @ x - b|``.
 
@@ -167,7 +167,7 @@ def lstsq(
     x = found.product(vh, found.divided(found.product(sides, u, "CN"), kept), "CC")
     rank = framework.convert(kept.sum(-1), INT32)[()]
     xp = framework.xp
-    if m > n and (batch or not check or int(rank) == n):
+    if m > n and (batch or not framework.raises(check) or int(rank) == n):
         residuals = (abs(sides - found.product(found.a, x, "NN")) ** 2).sum(-2)
     else:
         residuals = framework.convert(abs(sides[..., :0, :].sum(-1)), REAL_OF[dtype])
@@ -178,7 +178,7 @@ def lstsq(
 
 
 def polar(
-    a: Array, side: Literal["left", "right"] = "right", *, check: bool = True, device: str | Device | None = None
+    a: Array, side: Literal["left", "right"] = "right", *, check: bool | None = None, device: str | Device | None = None
 ) -> tuple[Array, Array]:
     """``(u, p)`` of ``a = u @ p``, or of ``a = p @ u`` if ``side`` is "left".
 

@@ -10,7 +10,7 @@ from ._arguments import INT32, as_arrays, as_matrices, common_batch, common_type
 from ._config import Device
 from ._frameworks import Array, Job
 from ._ragged import is_ragged, map_ragged
-from ._steps import check_info, compute, run
+from ._running import check_info, compute, run
 
 _STRUCTURES = {"General": "GEN", "Positive definite": "POS"}
 _TRANSPOSES = {"NoTrans": "N", "Trans": "T", "ConjTrans": "C"}
@@ -59,7 +59,7 @@ def solve(
     *,
     assume_a: Literal["gen", "general", "pos", "positive definite"] | None = None,
     lower: bool = False,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
     """``x`` of ``a @ x = b``, for ``a`` of shape ``(..., m, m)`` and ``b`` of shape ``(m,)`` or ``(..., m, k)``.
@@ -77,7 +77,7 @@ def solve(
     return system.solution(compute(system.framework, job, system.inputs, reason, check, device)[0])
 
 
-def inv(a: Array, *, check: bool = True, device: str | Device | None = None) -> Array:
+def inv(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> Array:
     """The inverse of each matrix. The ``info`` of a failed item is its first zero pivot, from 1."""
     if is_ragged(a):
         return map_ragged(inv, {"a": a}, check=check, device=device)
@@ -93,7 +93,7 @@ def lu_solve(
     overwrite_b: bool = False,
     check_finite: bool = True,
     *,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
     """``x`` of ``a @ x = b`` from ``lu_factor(a)``; with a ``trans`` of 1 or 2, for the transpose or the adjoint.
@@ -114,7 +114,7 @@ def lu_solve(
             f"lu_solve: piv is {piv.dtype} of the shape {tuple(piv.shape)}; it needs {order} integers an item"
         )
     job = job._replace(batch=common_batch("lu_solve", ("lu and b", "piv"), job.batch, tuple(piv.shape[:-1])))
-    if check:
+    if framework.raises(check):
         strays = ((piv < framework.arange(lu, order)) | (piv >= order)).sum(-1)
         if (counts := framework.failures(framework.convert(strays, INT32))) is not None:
             item = tuple(np.argwhere(counts)[0].tolist())
@@ -129,7 +129,7 @@ def cho_solve(
     overwrite_b: bool = False,
     check_finite: bool = True,
     *,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
     """``x`` of ``a @ x = b`` from ``(cholesky(a), True)``, or from an upper factor and ``False``. Never waits.
@@ -158,7 +158,7 @@ def solve_triangular(
     overwrite_b: bool = False,
     check_finite: bool = True,
     *,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
     """``x`` of ``a @ x = b`` for the upper or ``lower`` triangle of ``a``; ``trans`` is as for ``lu_solve``.
@@ -178,7 +178,7 @@ def solve_triangular(
         sound = ((diagonal == 0) | ~xp.isfinite(diagonal)).cumsum(-1) == 0
         failed = ~sound.all(-1)
         x = framework.fill_nan(x, failed[..., None, None])
-        if check:
+        if framework.raises(check):
             info = xp.broadcast_to(framework.convert((sound.sum(-1) + 1) * failed, INT32), job.batch)
             info = framework.contiguous(info).reshape(job.batch)
             (x,) = check_info(framework, "solve_triangular: Singular matrix", info, (x,))

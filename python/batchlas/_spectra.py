@@ -12,7 +12,7 @@ from ._arguments import as_arrays, as_matrices, common_batch, common_type, lette
 from ._config import Device
 from ._frameworks import Array, Job
 from ._ragged import is_ragged, map_ragged
-from ._steps import check_info, compute, run
+from ._running import check_info, compute, run
 
 _TRIANGLES = {"Lower": "L", "Upper": "U"}
 
@@ -39,7 +39,7 @@ def _subset(function: str, name: str, bounds: Sequence[int], order: int) -> slic
 
 
 def _spectrum(
-    function: str, a: Array, b: Array, triangle: str, bounds: Sequence[int] | None, check: bool, device: object
+    function: str, a: Array, b: Array, triangle: str, bounds: Sequence[int] | None, check: bool | None, device: object
 ) -> Sequence[Array]:
     reason = function + ": Eigenvalues did not converge"
     if b is None:
@@ -69,7 +69,7 @@ def eigh(
     *,
     b: Array | None = None,
     subset_by_index: Sequence[int] | None = None,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> EighResult:
     """The ascending eigenvalues, and the eigenvectors in columns, of each symmetric or Hermitian matrix.
@@ -93,7 +93,7 @@ def eigvalsh(
     *,
     b: Array | None = None,
     subset_by_index: Sequence[int] | None = None,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
     """The eigenvalues of ``eigh``, without the work for the vectors."""
@@ -112,7 +112,7 @@ def eigh_tridiagonal(
     tol: float = 0.0,
     lapack_driver: str = "auto",
     *,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Any:
     """As ``eigh`` for real tridiagonal matrices: the diagonals ``d``, ``(..., n)``, and ``e``, ``(..., n - 1)``.
@@ -165,7 +165,7 @@ def hermitian_function(
     function: Literal["sqrt", "log", "exp"] | float,
     UPLO: str = "L",
     *,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
     """The square root, logarithm, exponential or a power of each symmetric or Hermitian matrix.
@@ -179,7 +179,7 @@ def hermitian_function(
     framework, a, dtype = as_matrices(name, a)
     job = _jobs.hermitian_function(a.shape, dtype, _uplo(name, UPLO), *weight)
     result, *_, outside, info = run(framework, job, (a,), device)
-    if not check:
+    if not framework.raises(check):
         return result
     reason = f"{name}: Eigenvalues are outside the function's domain or did not converge"
     return check_info(framework, reason, framework.xp.where(info != 0, info, outside), (result,))[0]

@@ -15,9 +15,10 @@ from ._arguments import REAL_OF, as_arrays, common_batch, common_type, letter
 from ._config import Device
 from ._csr import CsrBatch, IluFactors, as_batch
 from ._errors import LinAlgError, failure, reason_of
-from ._frameworks import Array, DType, Job, Shape
+from ._frameworks import NUMPY, Array, DType, Job, Shape
+from ._running import check_info, run
 from ._spectra import EighResult
-from ._steps import INFO, check_info, run
+from ._steps import INFO
 
 __all__ = ["CsrBatch", "Ilu", "eigsh", "iluk", "spmm"]
 
@@ -102,7 +103,7 @@ def iluk(
     *,
     drop_tolerance: float = 0,
     fill_factor: float = 10,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Any:
     """The incomplete LU factors of each item, whose ``solve`` applies them; see ``batchlas.ops.iluk_factorize``."""
@@ -110,7 +111,7 @@ def iluk(
     if _differ(a):
         return _one_by_one("iluk", a, "", None, lambda a, _: iluk(a, levels, check=check, **options))
     factors = Ilu(as_batch(a), levels, **options)
-    if check and factors.info.any():
+    if NUMPY.raises(check) and factors.info.any():
         raise failure("iluk: The factors are not finite", factors.info)
     return factors
 
@@ -126,7 +127,7 @@ def eigsh(
     return_eigenvectors: bool = True,
     method: str = "auto",
     preconditioner: Literal["jacobi", "iluk"] | Ilu | None = None,
-    check: bool = True,
+    check: bool | None = None,
     device: str | Device | None = None,
 ) -> Any:
     """The ``k`` smallest ("SA") or largest ("LA") eigenvalues of each Hermitian item, ascending, and their vectors.
@@ -161,7 +162,7 @@ def eigsh(
         _steps.sparse_eigenpairs, (matrices.handle(dtype), (*settings.items(), *numbers.items())), guess.batch, outputs
     )
     w, info, *vectors = run(framework, job, (guess.array,), device)
-    if check:
+    if framework.raises(check):
         check_info(framework, "eigsh: Eigenvalues did not converge", info)
     else:
         w = framework.fill_nan(w, (info != 0)[..., None])

@@ -76,6 +76,10 @@ class Framework(ABC):
         """Whether the library records what is done to it, for a gradient or a compiler."""
         return False
 
+    def raises(self, check: bool | None) -> bool:
+        """Whether a failed item raises, given a public function's ``check``."""
+        return check is None or bool(check)
+
     def check_later(self, reason: str, info: Array) -> Array | None:
         """None if ``info`` can be read now. Else a mask of the failed items, whose computation raises if it has any."""
         return None

@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax._src.core import trace_state_clean
 from jax.custom_derivatives import SymbolicZero
 from jax.experimental.buffer_callback import buffer_callback
 from numpy.typing import NDArray
@@ -102,6 +103,10 @@ class Jax(Framework):
 
     def is_tracked(self, array: Array) -> bool:
         return _is_traced(array)
+
+    def raises(self, check: bool | None) -> bool:
+        # A trace may compute what it then discards, as a sampler's rejected step or a branch under vmap.
+        return bool(trace_state_clean() if check is None else check)
 
     def check_later(self, reason: str, info: Array) -> Array | None:
         if not _is_traced(info):

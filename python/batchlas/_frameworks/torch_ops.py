@@ -5,6 +5,7 @@ One op serves every job. It takes the job as a literal, without its batch, which
 
 import ast
 import functools
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,13 +22,14 @@ def _describe(job: Job) -> str:
     if not all(isinstance(flag, str | int | float | None) for flag in job.flags):
         raise NotImplementedError("batchlas.sparse takes no tensor that is traced or needs a gradient")
     outputs = tuple((tuple(map(int, shape)), dtype.name) for shape, dtype in job.outputs)
-    return repr((job.step.__name__, job.flags, outputs))
+    return repr((job.step.__module__.removeprefix("batchlas"), job.step.__name__, job.flags, outputs))
 
 
 @functools.lru_cache(maxsize=1024)
 def _parse(description: str) -> Job:
-    name, flags, outputs = ast.literal_eval(description)
-    return Job(getattr(_steps, name), flags, (), tuple((shape, np.dtype(dtype)) for shape, dtype in outputs))
+    module, name, flags, outputs = ast.literal_eval(description)
+    step = getattr(importlib.import_module("batchlas" + module), name)
+    return Job(step, flags, (), tuple((shape, np.dtype(dtype)) for shape, dtype in outputs))
 
 
 def _job(description: str, inputs: Sequence[Array]) -> Job:
