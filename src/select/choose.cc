@@ -126,9 +126,8 @@ class Selection {
                                      operation_.name(), pin_));
     } else if (!pin_.empty()) {
       const auto& named = pinned_candidates();
-      pin_binds_ = !named.empty();
-      const auto is_named = [&](const Candidate& candidate) { return std::ranges::count(named, &candidate) > 0; };
-      if (pin_binds_) return first_runnable(is_named);
+      pin_binds_ = true;
+      return first_runnable([&](const Candidate& candidate) { return std::ranges::count(named, &candidate) > 0; });
     }
     return first_runnable([](const Candidate&) { return true; });
   }

@@ -22,12 +22,10 @@ class Op final : public Operation {
     std::vector<KeyField> fields;  ///< Exact ones first, and "type" first of all.
     Key (*key)(const Call&);
     std::vector<FamilyOf<Call>> families;
-    std::vector<std::string> retired{};
   };
 
   explicit Op(const Definition& definition)
-      : Operation(definition.name, definition.fields, {definition.families.begin(), definition.families.end()},
-                  definition.retired),
+      : Operation(definition.name, definition.fields, {definition.families.begin(), definition.families.end()}),
         key_(definition.key) {}
 
   Key key(const void* call) const override { return key_(*static_cast<const Call*>(call)); }
@@ -59,6 +57,13 @@ FamilyOf<Call> family(std::string name, FamilyKind kind, std::vector<Knob> knobs
 template <class Call>
 FamilyOf<Call> ragged_too(FamilyOf<Call> family) {
   family.takes_ragged = true;
+  return family;
+}
+
+/// Raises a family's revision from 1, which outdates its timings and those of every driver that reaches it.
+template <class Call>
+FamilyOf<Call> revised(int revision, FamilyOf<Call> family) {
+  family.revision = revision;
   return family;
 }
 

@@ -48,15 +48,6 @@ bool names(const std::vector<std::string_view>& parts, const Candidate& candidat
   return true;
 }
 
-/// Whether `parts` spell the retired family or candidate `retired`.
-bool names(const std::vector<std::string_view>& parts, std::string_view retired) {
-  const auto old = runtime::split(retired, ':');
-  const auto same = [](std::string_view a, std::string_view b) {
-    return runtime::split(a, '=').back() == runtime::split(b, '=').back();
-  };
-  return old.size() <= parts.size() && std::equal(old.begin(), old.end(), parts.begin(), same);
-}
-
 }  // namespace
 
 const KeyField* find_field(const std::vector<KeyField>& fields, std::string_view name) {
@@ -72,9 +63,8 @@ int Knobs::operator[](const char* name) const {
   throw std::logic_error(fmt::format("this family has no knob '{}'", name));
 }
 
-Operation::Operation(std::string name, std::vector<KeyField> fields, std::vector<Family> families,
-                     std::vector<std::string> retired)
-    : name_(std::move(name)), fields_(std::move(fields)), families_(std::move(families)), retired_(std::move(retired)) {
+Operation::Operation(std::string name, std::vector<KeyField> fields, std::vector<Family> families)
+    : name_(std::move(name)), fields_(std::move(fields)), families_(std::move(families)) {
   for (const Family& family : families_) {
     for (Candidate& candidate : candidates_of(family)) {
       candidate.label = name_ + ' ' + candidate.spelling;
@@ -87,17 +77,17 @@ Operation::Operation(std::string name, std::vector<KeyField> fields, std::vector
 
 Operation::~Operation() { std::erase(registry(), this); }
 
-std::vector<const Candidate*> Operation::resolve(std::string_view spelling, bool gpu) const {
+std::vector<const Candidate*> Operation::named_by(std::string_view spelling, bool gpu) const {
   const auto parts = runtime::split(spelling, ':');
   std::vector<const Candidate*> named;
   for (const Candidate& candidate : candidates(gpu)) {
     if (names(parts, candidate)) named.push_back(&candidate);
   }
-  if (!named.empty()) return named;
-  if (std::ranges::any_of(retired_, [&](const std::string& retired) { return names(parts, retired); })) {
-    runtime::warn_once(fmt::format("{}: the route '{}' is retired, and is skipped", name_, spelling));
-    return {};
-  }
+  return named;
+}
+
+std::vector<const Candidate*> Operation::resolve(std::string_view spelling, bool gpu) const {
+  if (auto named = named_by(spelling, gpu); !named.empty()) return named;
   std::vector<std::string> valid;
   for (const Candidate& candidate : candidates(gpu)) valid.push_back(candidate.spelling);
   runtime::reject("{}: '{}' is not a route on {}; the routes are {}", name_, spelling, gpu ? "a GPU" : "the CPU",

@@ -78,6 +78,8 @@ struct Family {
   /// Whether the build has it for a back end. Null if it always has.
   bool (*linked)(Backend) = nullptr;
   bool takes_ragged = false;
+  /// Its author raises it when the family's speed changes, so that `batchlas tune` times it again.
+  int revision = 1;
 
   bool serves(bool gpu) const {
     return gpu ? kind != FamilyKind::Cpu : kind != FamilyKind::Gpu && kind != FamilyKind::GpuDriver;
@@ -96,9 +98,7 @@ struct Candidate {
 class Operation {
  public:
   /// Joins `operations()`. The order of `families` is the last resort, for when no table entry can run.
-  /// `retired` are spellings that no longer run, but that old tables and pins may hold.
-  Operation(std::string name, std::vector<KeyField> fields, std::vector<Family> families,
-            std::vector<std::string> retired);
+  Operation(std::string name, std::vector<KeyField> fields, std::vector<Family> families);
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
   virtual ~Operation();
@@ -110,8 +110,9 @@ class Operation {
   /// Every candidate for a GPU or for the CPU, in the last-resort order.
   const std::vector<Candidate>& candidates(bool gpu) const { return gpu ? gpu_candidates_ : cpu_candidates_; }
 
-  /// The candidates that a folded spelling names: one, or several if it leaves knobs out. A retired spelling warns
-  /// once and names none. An unknown one throws std::invalid_argument, listing the valid ones.
+  /// The candidates that a folded spelling names: one, several if it leaves knobs out, or none if it is unknown.
+  std::vector<const Candidate*> named_by(std::string_view spelling, bool gpu) const;
+  /// The same for a pin: an unknown spelling throws std::invalid_argument, listing the valid ones.
   std::vector<const Candidate*> resolve(std::string_view spelling, bool gpu) const;
 
   /// As in "type=f32 uplo=L n=8 batch=4096".
@@ -121,7 +122,6 @@ class Operation {
   std::string name_;
   std::vector<KeyField> fields_;
   std::vector<Family> families_;
-  std::vector<std::string> retired_;
   std::vector<Candidate> gpu_candidates_;
   std::vector<Candidate> cpu_candidates_;
 };

@@ -64,6 +64,13 @@ double distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+void warn_of_unknown_route(const Operation& operation, bool gpu, std::string_view spelling, std::string_view source) {
+  const std::string_view family = runtime::split(spelling, ':').front();
+  runtime::warn_once(fmt::format("{}: {} has no route '{}' on {}, so its entries are skipped", source, operation.name(),
+                                 operation.named_by(family, gpu).empty() ? family : spelling,
+                                 gpu ? "a GPU" : "the CPU"));
+}
+
 Ranking::Ranking(const Operation& operation, bool gpu, Table table, std::string source)
     : table_(std::move(table)), source_(std::move(source)) {
   if (table_.op != operation.name())
@@ -94,7 +101,10 @@ void Ranking::add(const Operation& operation, bool gpu, const Table::Row& text, 
   Row row{&text};
   for (const Table::Entry& entry : text.entries) {
     const auto [known, is_new] = named.try_emplace(entry.spelling);
-    if (is_new) known->second = operation.resolve(entry.spelling, gpu);
+    if (is_new) {
+      known->second = operation.named_by(entry.spelling, gpu);
+      if (known->second.empty()) warn_of_unknown_route(operation, gpu, entry.spelling, source_);
+    }
     std::ranges::copy(known->second, std::back_inserter(row.candidates));
   }
   for (const Column& column : logarithmic_) {

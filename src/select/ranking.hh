@@ -15,7 +15,7 @@ class Ranking {
  public:
   struct Row {
     const Table::Row* text = nullptr;
-    std::vector<const Candidate*> candidates{};  ///< The fastest first, without the retired ones.
+    std::vector<const Candidate*> candidates{};  ///< In its order, without those that the op does not have.
     std::array<float, std::tuple_size_v<Key>> logarithms{};
   };
 
@@ -55,6 +55,9 @@ class Ranking {
   std::vector<Column> logarithmic_;
   std::vector<Group> groups_;
 };
+
+/// Says once for each family, or for each spelling of a known family, that a stored file's entries for it are skipped.
+void warn_of_unknown_route(const Operation& operation, bool gpu, std::string_view spelling, std::string_view source);
 
 /// The op's table for a device such as "sm_90", from `directory` if it is there and else from the library. A device
 /// without one borrows that of the nearest device of its kind, and a GPU then warns once. Null if there is none to

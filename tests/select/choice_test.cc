@@ -108,15 +108,18 @@ TEST_F(Choice, FollowsAReloadAndNothingElse) {
   EXPECT_EQ(route({4}), "tiny");
 }
 
-TEST_F(Choice, SkipsARetiredSpellingAndWarnsOnce) {
-  write_leaf_rows("f32 L 4 1 | old:depth=2 1 | tile:8:1 2 | tile:4:3 3\nf64 L 4 1 | old:depth=2 1\n");
-  EXPECT_EQ(stderr_of([&] { EXPECT_EQ(route({4}), tile43); }),
-            "batchlas: warning: leaf: the route 'old:depth=2' is retired, and is skipped\n"
-            "batchlas: warning: leaf: the route 'tile:8:1' is retired, and is skipped\n");
-  EXPECT_EQ(route({4, 1, DType::F64}), "tiny");
-  const ScopedPin pin("leaf", "tile:rows=8");
-  EXPECT_THAT(stderr_of([&] { EXPECT_EQ(route({4}), tile43); }), HasSubstr("'tile:rows=8' is retired"));
-  EXPECT_EQ(stderr_of([&] { route({4}); }), "");
+TEST_F(Choice, SkipsAnUnknownEntryAndWarnsOnce) {
+  const std::string path =
+      write_leaf_rows("f32 L 4 1 | old:depth=2 1 | tile:8:1 2 | tile:4:3 3\nf64 L 4 1 | old:depth=3 1\n");
+  const auto warning = [&](const char* route) {
+    return fmt::format("batchlas: warning: {}: leaf has no route '{}' on the CPU, so its entries are skipped\n", path,
+                       route);
+  };
+  EXPECT_EQ(stderr_of([&] { EXPECT_EQ(route({4}), tile43); }), warning("old") + warning("tile:8:1"));
+  reload_settings();
+  EXPECT_EQ(stderr_of([&] { EXPECT_EQ(route({4, 1, DType::F64}), "tiny"); }), "");
+  const ScopedPin pin("leaf", "old");
+  EXPECT_THAT(message_of([&] { route({4}); }), StartsWith("leaf: 'old' is not a route on the CPU"));
 }
 
 class Borrowing : public SelectTest {

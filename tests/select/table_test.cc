@@ -84,7 +84,6 @@ TEST_F(Tables, ThatAreMalformedNameTheFileAndLine) {
       {"1.5", "1,5", ":5: 'vendor 1,5' is not a route and its positive time"},
       {"1.5", "nan", ":5: 'vendor nan' is not a route and its positive time"},
       {"| tile:rows=4:cols=3 0.25", "", ":6: the row has no route"},
-      {"rows=4", "rows=5", ":6: leaf: 'tile:rows=5:cols=3' is not a route on the CPU"},
   };
   for (const Strings& fault : faults) {
     for (const char* ending : {"\n", "\r\n"}) {
@@ -151,7 +150,7 @@ TEST_F(Tables, AndPinsWhenFuzzedAreRefusedOrTakeTheFamilyThatTheyName) {
       const std::string message = message_of([&] { taken = route({4}); });
       if (taken.empty()) {
         ASSERT_THAT(message, StartsWith("leaf: '"));
-      } else if (!runtime::trim(text).empty() && text.find('8') == std::string::npos) {  // tile:8 is retired.
+      } else if (!runtime::trim(text).empty()) {
         ASSERT_EQ(runtime::split(taken, ':').front(), runtime::fold(runtime::split(text, ':').front())) << text;
         ++accepted;
       }

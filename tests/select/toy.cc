@@ -73,7 +73,6 @@ struct Toys {
       .families = {family<Leaf>("tiny", FamilyKind::Cpu, {}, up_to<8>, run_tiny),
                    family<Leaf>("tile", FamilyKind::Cpu, {{"rows", {2, 4}}, {"cols", {1, 3}}}, up_to<64>, run_tile),
                    family<Leaf>("warp", FamilyKind::Gpu, {}, up_to<64>, run_warp), vendor_family<Leaf>()},
-      .retired = {"old", "tile:rows=8"},
   }};
   Op<Tree> tree{{
       .name = "tree",

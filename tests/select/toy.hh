@@ -24,8 +24,6 @@ using Strings = std::vector<std::string>;
 /// - `tile:rows=2|4:cols=1|3`, a CPU kernel for n up to 64;
 /// - `warp`, a GPU kernel;
 /// - `vendor`, on the CPU, for n from 2 up to 100, with 1000 bytes of scratch.
-///
-/// `old` and `tile:rows=8` are retired.
 struct Leaf {
   int64_t n = 4;
   int64_t batch = 1;

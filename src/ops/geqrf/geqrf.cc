@@ -58,7 +58,6 @@ const auto& geqrf_op = define_op<Geqrf>({
                  ragged_too(cpu_family<Geqrf>("columns", narrow, BATCHLAS_PER_ISA(geqrf_columns))),
                  ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
                  ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)), vendor_family<Geqrf>()},
-    .retired = {"sizes"},
 });
 
 }  // namespace

@@ -89,7 +89,6 @@ const auto& getrf_op = define_op<Getrf>({
                  ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
                  ragged_too(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
                  ragged_too(gpu_family<Getrf>("streamed", ops::getrf_streamed)), vendor_family<Getrf>()},
-    .retired = {"sizes"},
 });
 
 }  // namespace

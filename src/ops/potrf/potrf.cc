@@ -112,7 +112,6 @@ const auto& potrf_op = define_op<Potrf>({
                  ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)),
                  ragged_too(driver<Potrf>("panels", above_one_panel, factor_by_panels, {{"nb", {64, 128}}})),
                  vendor_family<Potrf>()},
-    .retired = {"sizes"},
 });
 
 }  // namespace

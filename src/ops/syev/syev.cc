@@ -35,7 +35,6 @@ const auto& syev_op = define_op<Syev>({
                  cpu_family<Syev>("jacobi", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_jacobi)),
                  ragged_too(driver<Syev>("blocked", passes::always, ops::syev_blocked)),
                  driver<Syev>("two_stage", passes::always, ops::syev_two_stage), vendor_family<Syev>()},
-    .retired = {"sizes"},
 });
 
 }  // namespace
