@@ -59,7 +59,7 @@ def test_an_item_that_is_not_finite_fails_alone():
     a = random((3, 4, 3))
     a[1, 2, 0] = np.inf
     for function in (linalg.svdvals, linalg.pinv, lambda a, **options: linalg.polar(a, **options)[0]):
-        with pytest.raises(LinAlgError, match="SVD did not converge") as caught:
+        with pytest.raises(LinAlgError, match="not finite") as caught:
             function(a)
         assert caught.value.info.tolist() == [0, -1, 0]
         assert np.isnan(function(a, check=False)).reshape(3, -1).mean(1).tolist() == [0, 1, 0]
