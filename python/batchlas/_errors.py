@@ -83,7 +83,7 @@ def failure_of_parts(count: int, parts: Sequence[tuple[Any, LinAlgError]]) -> Li
     """The error for a list of items, from those of its parts. Each comes after the positions of its items."""
     info, causes = np.zeros(count, np.int32), np.empty(count, object)
     for positions, error in parts:
-        info[positions] = error.info
+        info[positions] = np.asarray(error.info)
         causes[np.atleast_1d(positions)[np.flatnonzero(info[positions])]] = error.causes
     return failure(reason_of(parts[0][1]), info, causes=causes[info != 0])
 
