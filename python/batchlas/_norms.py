@@ -12,7 +12,7 @@ from ._errors import LinAlgError
 from ._frameworks import Array
 from ._ragged import is_ragged, map_ragged
 from ._running import run
-from ._singular import Decomposition
+from ._singular import decompose
 from ._solvers import inv
 
 Order: TypeAlias = float | Literal["fro", "nuc"] | None
@@ -50,11 +50,11 @@ def matrix_norm(
     if ord in _KINDS:
         norms = _measure("matrix_norm", x, _KINDS[ord], device)
     elif ord == "nuc":
-        norms = Decomposition("matrix_norm", x, "N", False, device).s.sum(-1)
+        norms = decompose("matrix_norm", x, "N", False, device)[0].sum(-1)
     elif 0 in matrix_shape("matrix_norm", "x", x.shape)[-2:]:
         raise ValueError(f"matrix_norm: x has the shape {tuple(x.shape)}, and so no norm of the order {ord}")
     elif ord == -2:
-        norms = Decomposition("matrix_norm", x, "N", False, device).s[..., -1]
+        norms = decompose("matrix_norm", x, "N", False, device)[0][..., -1]
     else:
         norms = framework.xp.amin(abs(x).sum(-2 if ord == -1 else -1), -1)
     return norms[..., None, None] if keepdims else norms[()]
@@ -75,7 +75,7 @@ def cond(x: Array, p: Order = None, *, check: bool | None = None, device: str | 
         return _measure("cond", x, "S" if p is None else _KINDS[p], device)[()]
     with np.errstate(all="ignore"):
         if p == -2:
-            s = Decomposition("cond", x, "N", False, device).s
+            s = decompose("cond", x, "N", False, device)[0]
             ratios = s[..., -1] / s[..., 0]
         else:
             inverse = inv(x, check=False, device=device)

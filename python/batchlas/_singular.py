@@ -1,18 +1,22 @@
 """The singular value decomposition of ``batchlas.linalg``, and what is made of it."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from . import _jobs
-from ._arguments import INT32, REAL_OF, as_arrays, as_matrices, common_batch, common_type, letter, matrix_shape
+from . import _jobs, _singular_steps
+from ._arguments import REAL_OF, as_arrays, as_matrices, common_batch, common_type, letter, matrix_shape, square_shape
 from ._config import Device
-from ._frameworks import Array
+from ._frameworks import Array, DType, Framework, Job
 from ._ragged import is_ragged, map_ragged
-from ._running import compute, run
+from ._running import check_info, compute, run
+from ._steps import INFO
 
 _UNSET: Any = object()
+_INT64 = np.dtype(np.int64)
+_TRUNCATION_FAILED = ": SVD did not converge, or the result overflows"
 
 
 class SVDResult(NamedTuple):
@@ -21,35 +25,46 @@ class SVDResult(NamedTuple):
     Vh: Array
 
 
-class Decomposition:
-    """The SVD of a public function's argument. ``job`` is "N" for values alone, "T" for thin vectors, "A" for all."""
+def _operand(function: str, a: Array, hermitian: bool = False) -> tuple[Framework, Array, DType]:
+    """As ``as_matrices``. A ``hermitian`` matrix is made from its lower triangle."""
+    framework, a, dtype = as_matrices(function, a)
+    if hermitian:
+        places = framework.arange(a, square_shape(function, "a", a.shape)[-1])
+        rows, where = places[:, None], framework.xp.where
+        a = where(rows > places, a, where(rows < places, a.mT.conj(), a.real))
+    return framework, a, dtype
 
-    def __init__(self, function: str, a: Array, job: str, check: bool | None, device: object) -> None:
-        self.framework, self.a, self.dtype = as_matrices(function, a)
-        self.xp, self.device = self.framework.xp, device
-        work = _jobs.singular(function, self.a.shape, self.dtype, job)
-        self.s, *self.vectors = compute(
-            self.framework, work, (self.a,), function + ": SVD did not converge", check, device
+
+def decompose(
+    function: str, a: Array, job: str, check: bool | None, device: object, hermitian: bool = False
+) -> Sequence[Array]:
+    """The values, and U and Vh unless ``job`` is "N". It is "T" for thin vectors, and "A" for all."""
+    framework, a, dtype = _operand(function, a, hermitian)
+    work = _jobs.singular(function, a.shape, dtype, job)
+    return compute(framework, work, (a,), function + ": SVD did not converge", check, device)
+
+
+def _tolerance(a: Array, dtype: Any) -> float:
+    """NumPy's default: max(m, n) times the type's epsilon."""
+    return float(max(a.shape[-2:], default=0) * np.finfo(dtype).eps)
+
+
+def _cutoffs(function: str, name: str, framework: Framework, a: Array, value: Any) -> Array:
+    """One number, or one for each item, as matrices of the order 1 beside ``a``."""
+    real = REAL_OF[framework.dtype(a)]
+    if isinstance(value, int | float | np.integer | np.floating):
+        if math.isnan(value):
+            raise ValueError(f"{function}: {name} is NaN")
+        # It is filled in where it is needed, as a copy from the host would wait.
+        limit = float(np.finfo(real).max)
+        return framework.xp.full_like(
+            framework.arange(a, 1)[None], max(-limit, min(float(value), limit)), dtype=a.real.dtype
         )
-
-    @property
-    def default_tolerance(self) -> float:
-        return max(self.a.shape[-2:]) * float(np.finfo(self.dtype).eps)  # type: ignore[no-any-return]
-
-    def above(self, tolerance: Any, relative: bool = True) -> Array:
-        """Which singular values are above a tolerance, of which each item may have its own."""
-        if not isinstance(tolerance, int | float):
-            tolerance = as_arrays("the tolerance", ("a", "it"), self.s, tolerance)[1][1][..., None]
-        return self.s > (tolerance * self.s[..., :1] if relative else tolerance)
-
-    def divided(self, columns: Array, kept: Array) -> Array:
-        """Each column over its singular value, or 0 where that is not kept."""
-        with np.errstate(all="ignore"):
-            return columns * kept[..., None, :] / self.xp.where(kept, self.s, 1)[..., None, :]
-
-    def product(self, left: Array, right: Array, transposes: str) -> Array:
-        job = _jobs.transposed_product(left.shape, right.shape, self.dtype, transposes)
-        return run(self.framework, job, (left, right), self.device)[0]
+    _, (_, values), (_, dtype) = as_arrays(function, ("a", name), a, value)
+    if dtype.kind == "c":
+        raise TypeError(f"{function}: {name} is of type {values.dtype}; it must be real")
+    with np.errstate(over="ignore"):
+        return framework.convert(values[..., None, None], real)
 
 
 def svd(
@@ -64,20 +79,21 @@ def svd(
     """``a = U @ diag(S) @ Vh`` for each ``m`` by ``n`` matrix, with ``S`` descending; or ``S`` alone.
 
     ``U`` and ``Vh`` are square if ``full_matrices``, and else have ``min(m, n)`` vectors. The largest component of each
-    column of ``U`` is real and positive. ``hermitian`` has no effect. The ``info`` of a failed item is -1 if it is not
-    finite, and positive if it did not converge.
+    column of ``U`` is real and positive. With ``hermitian``, only the lower triangle is read. The ``info`` of a failed
+    item is -1 if it is not finite, and positive if it did not converge.
     """
     if is_ragged(a):
-        return map_ragged(svd, {"a": a}, full_matrices=full_matrices, compute_uv=compute_uv, check=check, device=device)
-    found = Decomposition("svd", a, ("A" if full_matrices else "T") if compute_uv else "N", check, device)
-    return SVDResult(found.vectors[0], found.s, found.vectors[1]) if compute_uv else found.s
+        options = {"full_matrices": full_matrices, "compute_uv": compute_uv, "hermitian": hermitian}
+        return map_ragged(svd, {"a": a}, **options, check=check, device=device)
+    s, *vectors = decompose("svd", a, ("A" if full_matrices else "T") if compute_uv else "N", check, device, hermitian)
+    return SVDResult(vectors[0], s, vectors[1]) if compute_uv else s
 
 
 def svdvals(x: Array, /, *, check: bool | None = None, device: str | Device | None = None) -> Array:
     """The singular values of ``svd``, without the work for the vectors."""
     if is_ragged(x):
         return map_ragged(svdvals, {"x": x}, check=check, device=device)
-    return Decomposition("svdvals", x, "N", check, device).s
+    return decompose("svdvals", x, "N", check, device)[0]
 
 
 def matrix_rank(
@@ -89,21 +105,25 @@ def matrix_rank(
     check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
-    """How many singular values are above ``tol``, or above ``rtol`` times the largest.
+    """How many singular values are above ``tol``, or above ``rtol`` times the largest. A vector counts as a row.
 
-    The default ``rtol`` is ``max(m, n)`` times the type's epsilon. An unchecked item that fails has the rank 0.
+    The default ``rtol`` is ``max(m, n)`` times the type's epsilon, and at least that of ``pinv``. With ``hermitian``,
+    only the lower triangle is read. An unchecked item that fails has the rank 0.
     """
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank: tol and rtol cannot both be given")
     if is_ragged(A):
-        return map_ragged(matrix_rank, {"A": A}, ("tol", "rtol"), tol=tol, rtol=rtol, check=check, device=device)
-    A = as_matrices("matrix_rank", A)[1]
-    if A.ndim < 2:
-        return int(bool((A != 0).any()))
-    found = Decomposition("matrix_rank", A, "N", check, device)
-    if tol is not None:
-        return found.above(tol, relative=False).sum(-1)
-    return found.above(found.default_tolerance if rtol is None else rtol).sum(-1)
+        options = {"tol": tol, "rtol": rtol, "hermitian": hermitian}
+        return map_ragged(matrix_rank, {"A": A}, ("tol", "rtol"), **options, check=check, device=device)
+    framework, a, dtype = as_matrices("matrix_rank", A)
+    a = a.reshape(1, math.prod(a.shape)) if a.ndim < 2 else _operand("matrix_rank", a, hermitian)[1]
+    name, given = ("rtol", rtol) if tol is None else ("tol", tol)
+    # A long vector's only value is above any fraction of itself, but not above max(m, n) epsilons of it.
+    default = _tolerance(a, dtype) if min(a.shape[-2:]) > 1 else 0
+    cutoffs = _cutoffs("matrix_rank", name, framework, a, default if given is None else given)
+    job = _singular_steps.rank_job(a.shape, cutoffs.shape, given is None, tol is not None)
+    (rank,) = compute(framework, job, (a, cutoffs), "matrix_rank: SVD did not converge", check, device)
+    return framework.convert(rank, framework.available(_INT64))[()]
 
 
 def pinv(
@@ -117,18 +137,21 @@ def pinv(
 ) -> Array:
     """The Moore-Penrose inverse, in which singular values up to ``rcond`` times the largest count as zero.
 
-    As in NumPy, ``rcond`` is 1e-15 by default, which is too small for float32; ``rtol=None`` makes it ``max(m, n)``
-    times the type's epsilon.
+    By default ``rcond`` is the level of rounding: ``4 + sqrt(max(m, n))`` times the type's epsilon. ``rtol`` is another
+    name for it, and ``rtol=None`` asks for the default of ``matrix_rank``. With ``hermitian``, only the lower triangle
+    is read. An item whose result overflows fails.
     """
     if rcond is not None and rtol is not _UNSET:
         raise ValueError("pinv: rcond and rtol cannot both be given")
     if is_ragged(a):
-        return map_ragged(pinv, {"a": a}, ("rcond", "rtol"), rcond=rcond, rtol=rtol, check=check, device=device)
-    found = Decomposition("pinv", a, "T", check, device)
-    if rcond is None:
-        rcond = 1e-15 if rtol is _UNSET else (found.default_tolerance if rtol is None else rtol)
-    u, vh = found.vectors
-    return found.product(vh, found.divided(u, found.above(rcond)), "CC")
+        options = {"rcond": rcond, "rtol": rtol, "hermitian": hermitian}
+        return map_ragged(pinv, {"a": a}, ("rcond", "rtol"), **options, check=check, device=device)
+    framework, a, dtype = _operand("pinv", a, hermitian)
+    name, given = ("rcond", rcond) if rtol is _UNSET else ("rtol", rtol)
+    default = _tolerance(a, dtype) if rtol is None else 0
+    cutoffs = _cutoffs("pinv", name, framework, a, default if given is None else given)
+    job = _singular_steps.pseudo_inverse_job(a.shape, cutoffs.shape, dtype, given is None)
+    return compute(framework, job, (a, cutoffs), "pinv" + _TRUNCATION_FAILED, check, device)[0]
 
 
 def _ragged_lstsq(a: Sequence[Array], b: Any, **options: Any) -> tuple[Array, ...]:
@@ -136,45 +159,71 @@ def _ragged_lstsq(a: Sequence[Array], b: Any, **options: Any) -> tuple[Array, ..
         raise ValueError("lstsq: in a ragged batch, b must be a list with an item for each matrix")
     sides = [as_arrays("lstsq", ("b",), item)[1][0] for item in b]
     columns = [side[:, None] if side.ndim == 1 else side for side in sides]
-    x, *others = map_ragged(lstsq, {"a": a, "b": columns}, **options)
+    x, *others = map_ragged(lstsq, {"a": a, "b": columns}, ("rcond",), **options)
     return [item[:, 0] if side.ndim == 1 else item for item, side in zip(x, sides, strict=True)], *others
 
 
+def _solve_together(framework: Framework, job: Job, inputs: Sequence[Array], device: object) -> Sequence[Array]:
+    """The outputs and ``info`` of least squares. The items that share a matrix become the columns of one system."""
+    (a, b, cutoffs), xp, batch = inputs, framework.xp, job.batch
+    own = np.broadcast_shapes(a.shape[:-2], cutoffs.shape[:-2], (1,) * len(batch))
+    shared = tuple(axis for axis, extent in enumerate(own) if extent != batch[axis])
+    inner = tuple(range(-1 - len(shared), -1))
+    finite = xp.isfinite(b).all(-1).all(-1)
+    sides = xp.moveaxis(xp.broadcast_to(xp.where(finite[..., None, None], b, 0), batch + b.shape[-2:]), shared, inner)
+    columns = sides.reshape(*own, b.shape[-2], math.prod(batch[axis] for axis in shared) * b.shape[-1])
+    joint = _singular_steps.least_squares_job(a.shape, columns.shape, cutoffs.shape, framework.dtype(a), *job.flags)
+    x, rank, s, residuals, info = run(
+        framework, joint._replace(outputs=(*joint.outputs, INFO)), (a, columns, cutoffs), device
+    )
+
+    def apart(joined: Array, width: int) -> Array:
+        outer = len(batch) - len(shared)
+        split = joined.reshape(*sides.shape[:outer], joined.shape[-2], *sides.shape[outer + 1 : -1], width)
+        return xp.where(finite[..., None, None], xp.moveaxis(split, inner, shared), math.nan)
+
+    finite = xp.broadcast_to(finite, batch)
+    return (
+        apart(x, b.shape[-1]),
+        xp.where(finite, rank, 0),
+        xp.where(finite[..., None], s, math.nan),
+        apart(residuals[..., None, :], job.outputs[3][0][0])[..., 0, :],
+        xp.where(finite, info, -1),
+    )
+
+
 def lstsq(
-    a: Array, b: Array, rcond: float | None = None, *, check: bool | None = None, device: str | Device | None = None
+    a: Array, b: Array, rcond: Array | None = None, *, check: bool | None = None, device: str | Device | None = None
 ) -> tuple[Array, ...]:
     """``(x, residuals, rank, s)``, where ``x`` is the least among those that minimise ``|a @ x - b|``.
 
     ``a`` has the shape ``(..., m, n)`` and any rank, and ``b`` the shape ``(m,)`` or ``(..., m, k)``. Singular values
-    up to ``rcond`` times the largest count as zero; the default is ``max(m, n)`` times the type's epsilon.
+    up to ``rcond`` times the largest count as zero. A negative ``rcond`` stands for the level of rounding, as in
+    ``pinv``. The default is that or, if it is more, NumPy's: ``max(m, n)`` times the epsilon of float64.
     ``residuals`` has each column's squared residual, and is empty unless ``m > n``. As in NumPy, it is also empty for
-    one checked matrix of a rank below ``n``.
+    one checked matrix of a rank below ``n``, outside a trace. An item whose solution overflows fails.
     """
     if is_ragged(a) or is_ragged(b):
         return _ragged_lstsq(a, b, rcond=rcond, check=check, device=device)
     framework, (a, b), dtypes = as_arrays("lstsq", ("a", "b"), a, b)
     dtype = framework.available(common_type(*dtypes))
-    *own_batch, m, n = matrix_shape("lstsq", "a", a.shape)
+    m, n = matrix_shape("lstsq", "a", a.shape)[-2:]
     if tuple(b.shape[-2:][:1]) != (m,):
         raise ValueError(f"lstsq: b has the shape {tuple(b.shape)}, but a needs ({m},) or (..., {m}, k)")
-    batch = common_batch("lstsq", ("a", "b"), tuple(own_batch), tuple(b.shape[:-2]))
-    sides = framework.convert(b[:, None] if b.ndim == 1 else b, dtype)
-    found = Decomposition("lstsq", framework.convert(a, dtype), "T", check, device)
-    if rcond is None:
-        rcond = found.default_tolerance
-    kept = found.above(float(rcond if rcond >= 0 else np.finfo(dtype).eps))
-    u, vh = found.vectors
-    x = found.product(vh, found.divided(found.product(sides, u, "CN"), kept), "CC")
-    rank = framework.convert(kept.sum(-1), INT32)[()]
-    xp = framework.xp
-    if m > n and (batch or not framework.raises(check) or int(rank) == n):
-        residuals = (abs(sides - found.product(found.a, x, "NN")) ** 2).sum(-2)
+    a, sides = framework.convert(a, dtype), framework.convert(b[:, None] if b.ndim == 1 else b, dtype)
+    cutoffs = _cutoffs("lstsq", "rcond", framework, a, _tolerance(a, np.float64) if rcond is None else rcond)
+    job = _singular_steps.least_squares_job(a.shape, sides.shape, cutoffs.shape, dtype, rcond is None)
+    inputs, reason = (a, sides, cutoffs), "lstsq" + _TRUNCATION_FAILED
+    # The op shares a matrix among all items or none, and a trace would hand it a copy for each.
+    matrices = math.prod(common_batch("lstsq", ("a", "rcond"), tuple(a.shape[:-2]), tuple(cutoffs.shape[:-2])))
+    if matrices < math.prod(job.batch) and (matrices > 1 or any(map(framework.is_tracked, inputs))):
+        *results, info = _solve_together(framework, job, inputs, device)
+        x, rank, s, residuals = check_info(framework, reason, info, results) if framework.raises(check) else results
     else:
-        residuals = framework.convert(abs(sides[..., :0, :].sum(-1)), REAL_OF[dtype])
-        residuals = xp.broadcast_to(residuals, (*batch, 0))
-    if batch != tuple(own_batch):
-        rank, found.s = xp.broadcast_to(rank, batch), xp.broadcast_to(found.s, (*batch, min(m, n)))
-    return x[..., 0] if b.ndim == 1 else x, residuals, rank, found.s
+        x, rank, s, residuals = compute(framework, job, inputs, reason, check, device)
+    if m > n and not job.batch and framework.raises(check) and not framework.is_tracked(rank) and int(rank) < n:
+        residuals = residuals[:0]
+    return x[..., 0] if b.ndim == 1 else x, residuals, rank[()], s
 
 
 def polar(

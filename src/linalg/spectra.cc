@@ -22,15 +22,18 @@ void require(const char* function, const char* name, const AnyMatrix& a, const A
                   a.batch);
 }
 
-WeighOptions truncation(const char* function, const AnyMatrix& a, const RankOptions& options, Span<int32_t> rank) {
+/// The options of a truncating op. With no `rcond` it takes `least`, unless its own rounding is more.
+template <class Options>
+Options truncation(const char* function, const RankOptions& options, double least) {
   if (std::isnan(options.rcond)) runtime::reject("{}: rcond is NaN", function);
-  if (!rank.empty() && std::cmp_less(rank.size(), a.batch))
-    runtime::reject("{}: rank has {} entries, but the batch needs {}", function, rank.size(), a.batch);
+  return {.cutoff = options.rcond < 0 ? least : options.rcond, .denoise = options.rcond < 0, .info = options.info};
+}
+
+/// NumPy's tolerance, max(m, n) ε.
+double tolerance(const AnyMatrix& a, DType dtype) {
   const double epsilon =
-      real_type(a.dtype) == DType::F32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  return {.function = Weight::Pseudoinverse,
-          .cutoff = options.rcond < 0 ? epsilon * static_cast<double>(std::max(a.rows, a.cols)) : options.rcond,
-          .counts = rank};
+      real_type(dtype) == DType::F32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
+  return epsilon * static_cast<double>(std::max(a.rows, a.cols));
 }
 
 /// The thin decomposition, in temporaries.
@@ -104,20 +107,12 @@ std::array<Storage, 3> svd(Queue& queue, const AnyMatrix& a, const SvdOptions& o
 }
 
 Event matrix_rank_into(Queue& queue, const AnyMatrix& a, Span<int32_t> rank, const RankOptions& options) {
-  require("matrix_rank", "A", a, a, a.rows, a.cols);
-  const WeighOptions counting = truncation("matrix_rank", a, options, rank);
-  const Storage s = temporary("matrix_rank", queue, real_type(a.dtype), std::min(a.rows, a.cols), 1, a.batch);
-  svd_into(queue, a, {}, s.view, {}, {options.info});
-  return ops::weigh(queue, AnyMatrix::packed(nullptr, a.dtype, 0, s.view.rows, a.batch), s.view, counting);
+  return ops::matrix_rank(queue, a, rank, truncation<MatrixRankOptions>("matrix_rank", options, tolerance(a, a.dtype)));
 }
 
 Event pinv_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& inverse, const RankOptions& options) {
   require("pinv", "the inverse", a, inverse, a.cols, a.rows);
-  const WeighOptions dividing = truncation("pinv", a, options, {});
-  const ThinSvd svd("pinv", queue, a, options.info);
-  ops::weigh(queue, svd.u.view, svd.s.view, dividing);
-  return ops::gemm(queue, svd.vh.view, svd.u.view, inverse,
-                   {.transA = Transpose::ConjTrans, .transB = Transpose::ConjTrans});
+  return ops::pinv(queue, a, inverse, truncation<PinvOptions>("pinv", options, 0));
 }
 
 std::pair<Storage, Storage> least_squares_solution(const Queue& queue, const AnyMatrix& a, const AnyMatrix& b) {
@@ -130,18 +125,10 @@ Event lstsq_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const Any
   const AnyMatrix each = shared(a, x.batch);
   require("lstsq", "B", each, shared(b, x.batch), a.rows, b.cols);
   require("lstsq", "X", each, x, a.cols, b.cols);
-  const WeighOptions dividing = truncation("lstsq", each, options, rank);
-  // A shared matrix is decomposed once, unless each item needs its `info`.
-  const ThinSvd svd("lstsq", queue, options.info.empty() ? a : each, options.info);
-  const AnyMatrix values = shared(svd.s.view, x.batch);
-  const Storage along = temporary("lstsq", queue, a.dtype, b.cols, values.rows, x.batch);
-  // The transpose of Uᴴ B, so that each column has one singular value.
-  AnyMatrix rows = along.view.transposed();
-  rows.any_strides = true;
-  ops::gemm(queue, shared(svd.u.view, x.batch), shared(b, x.batch), rows, adjoint_first);
-  ops::weigh(queue, along.view, values, dividing);
-  if (s.given()) ops::copy(queue, values, s);
-  return ops::gemm(queue, shared(svd.vh.view, x.batch), rows, x, adjoint_first);
+  auto truncating = truncation<GelssOptions>("lstsq", options, tolerance(a, DType::F64));
+  truncating.values = s;
+  truncating.counts = rank;
+  return ops::gelss(queue, each, shared(b, x.batch), x, truncating);
 }
 
 Event polar_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& u, const AnyMatrix& p,

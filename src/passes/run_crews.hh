@@ -8,6 +8,11 @@
 
 namespace batchlas::passes {
 
+inline int crew_threads(const gpu::Limits& limits, const CrewNeeds& needs) {
+  const int64_t wanted = std::clamp<int64_t>(needs.threads, 1, std::min(limits.threads, most_crew_threads));
+  return static_cast<int>((wanted + limits.width - 1) / limits.width * limits.width);
+}
+
 template <class Pass>
 void run_crews(select::Context& context, const Pass& pass) {
   const CrewNeeds needs = pass.needs();
@@ -16,8 +21,7 @@ void run_crews(select::Context& context, const Pass& pass) {
     return context.step(Pass::name, [&] { kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(pass); });
   }
   const gpu::Limits limits = context.stream().limits;
-  const int64_t wanted = std::clamp<int64_t>(needs.threads, 1, std::min(limits.threads, most_crew_threads));
-  const auto threads = static_cast<int>((wanted + limits.width - 1) / limits.width * limits.width);
+  const int threads = crew_threads(limits, needs);
   const int64_t bytes = (needs.bytes + threads / 32 * needs.team_bytes + 15) / 16 * 16;
   const bool spills = 2 * (bytes + crew_cell_bytes) > limits.shared_bytes;
   const select::Context::Scope scope(context);

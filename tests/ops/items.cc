@@ -96,7 +96,9 @@ class Failures {
     if (is_complex(a_.dtype) && steps() > 1) spoil(add("an imaginary NaN", -1, -1), {0.5, nan}, 1, 0);
     if (a_.structure == Structure::Diagonal && a_.rows > 1)
       add("NaN beside the diagonal", -1, -1).inputs.at("e")(a_.rows - 2, 0) = nan;
-    if (items_.front().inputs.contains("B")) {
+    if (a_.structure == Structure::AnyRank && !cases::Operands(problem_)["B"].empty()) {
+      add("NaN in B", -1, -1).inputs.at("B")(a_.rows - 1, problem_.size("nrhs") - 1) = nan;
+    } else if (a_.structure == Structure::Hermitian && items_.front().inputs.contains("B")) {
       const int32_t k = steps() / 2;
       add("an indefinite B", steps() + k + 1, steps() + k + 1).inputs.at("B")(k, k) = -1;
       add("NaN in B", steps() + 1, steps() + 1).inputs.at("B")(0, 0) = nan;

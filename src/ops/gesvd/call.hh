@@ -15,6 +15,9 @@ struct Gesvd {
   bool all_u = false;
   bool all_v = false;
   int32_t* info = nullptr;  ///< May be null.
+  /// If not null: the values of an item are its `s` times 2 to this power, and `s` is far from the type's limits.
+  int32_t* shifts = nullptr;
+  bool relative = true;  ///< Small values that the entries determine well are to be found so.
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
   BATCHLAS_INLINE bool wide() const { return a.rows < a.cols; }

@@ -3,6 +3,7 @@
 #include "ops/gebrd/call.hh"
 #include "ops/geqrf/call.hh"
 #include "ops/gesvd/scaled.hh"
+#include "ops/gesvd/steps_revisit.hh"
 #include "ops/ormqr/call.hh"
 #include "ops/steqr/call.hh"
 
@@ -88,7 +89,8 @@ void triangularise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
                     .s = svd.values,
                     .u = svd.left.given() ? svd.left.block(0, 0, k, k) : AnyMatrix{},
                     .v = svd.right,
-                    .info = svd.failures});
+                    .info = svd.failures,
+                    .relative = false});
   if (svd.left.given()) context.run(Ormqr{svd.work, tau, svd.left, svd.left});
   svd.deliver(context, call, true);
 }
@@ -103,6 +105,40 @@ Refusal fits_in_cache(const Gesvd& call) {
 
 Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is empty" : fits_in_cache(call); }
 
+Revisit second_look(const Context& context, const Gesvd& call, bool rotates) {
+  const bool small = context.device().is_gpu() && call.a.rows * call.a.cols <= 256;
+  return {call, Trust::of(call.dtype(), rotates),
+          small ? static_cast<int>(std::min<int64_t>(call.a.batch / 1024 + 1, 32)) : 1};
+}
+
+/// Follows a family with `Revisit`, which takes no workspace after a kernel, and else reuses the route's. `rotates` is
+/// as for `Trust`.
+FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
+  const bool on_chip = family.is_kernel();
+  if (family.kind == FamilyKind::Gpu) {
+    family.can_run = [=, inner = family.can_run](const Context& context, const void* call, const Knobs& knobs) {
+      if (const Refusal refusal = inner(context, call, knobs)) return refusal;
+      const int64_t bytes = GradedLayout(*static_cast<const Gesvd*>(call)).bytes + crew_cell_bytes;
+      return bytes <= context.stream().limits.shared_bytes ? nullptr : "a graded item does not fit in shared memory";
+    };
+  }
+  family.run = [=, inner = family.run](Context& context, const void* erased, const Knobs& knobs) {
+    {
+      const Context::Scope scope(context);
+      inner(context, erased, knobs);
+    }
+    const Gesvd& call = *static_cast<const Gesvd*>(erased);
+    if (!call.relative || call.a.empty()) return;
+    Revisit pass = second_look(context, call, rotates);
+    if (!on_chip) pass.memory = context.scratch(DType::I32, pass.layout().bytes / 4, 1, pass.crews()).item<char>(0);
+    if (!on_chip || !context.device().is_gpu()) return run_crews(context, pass);
+    const CrewNeeds needs = pass.needs();
+    const gpu::Limits limits = context.stream().limits;
+    run_crews_on_gpu(context.stream(), pass, {crew_threads(limits, needs), needs.bytes, nullptr});
+  };
+  return family;
+}
+
 const auto& gesvd_op = define_op<Gesvd>({
     .name = "gesvd",
     .fields = {exact_key("type"), exact_key("vectors"), log_key("m", 2), log_key("n", 3), log_key("batch")},
@@ -111,11 +147,12 @@ const auto& gesvd_op = define_op<Gesvd>({
           return Key{call.dtype(), KeyValue::whether(call.vectors()), call.long_side(), call.short_side(),
                      call.a.batch};
         },
-    .families = {ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})),
-                 cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal)),
-                 ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))),
-                 driver<Gesvd>("qr", oblong, triangularise),
-                 ragged_too(driver<Gesvd>("blocked", always, bidiagonalise)), vendor_family<Gesvd>()},
+    .families =
+        {revisited(ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})), true),
+         revisited(cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal))),
+         revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))), true),
+         revisited(driver<Gesvd>("qr", oblong, triangularise)),
+         revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))), revisited(vendor_family<Gesvd>())},
 });
 
 }  // namespace

@@ -143,9 +143,7 @@ struct JacobiKernel {
         ColumnPair<T> pair;
         BATCHLAS_UNROLL
         for (int i = 0; i < Chunks * size; ++i) pair.see(held.g[i / size][i % size], other.g[i / size][i % size]);
-        pair = worker.reduce(pair, [](ColumnPair<T> a, ColumnPair<T> b) {
-          return ColumnPair<T>{a.xx + b.xx, a.yy + b.yy, a.yx + b.yx};
-        });
+        pair = worker.reduce(pair, [](ColumnPair<T> a, ColumnPair<T> b) { return a + b; });
         if (active) {
           const bool needed = pair.template needs_rotation<R>(limits.orthogonal);
           const Rotation<T> rotation = JacobiRotation<T>(needed, pair.xx, pair.yx, pair.yy).rotation;

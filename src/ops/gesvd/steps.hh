@@ -45,6 +45,10 @@ struct ColumnPair {
     yx = gpu::add_product(yx, gpu::conj(y), x);
   }
 
+  BATCHLAS_DEVICE ColumnPair operator+(const ColumnPair& other) const {
+    return {xx + other.xx, yy + other.yy, yx + other.yx};
+  }
+
   template <class E>
   BATCHLAS_DEVICE auto needs_rotation(R orthogonal) const {
     using namespace device;

@@ -1,7 +1,7 @@
 // A checked weigh call, and its passes.
 #pragma once
 
-#include "batchlas/gpu/elementary.hh"
+#include "batchlas/device/exponent.hh"
 #include "passes/crew.hh"
 
 namespace batchlas::ops {
@@ -75,7 +75,7 @@ struct ApplyWeights {
     for (const int64_t end = gpu::min(call.out.cols, at.col + passes::strip); at.col < end; ++at.col) {
       const auto weight = passes::get<gpu::RealOf<T>>(weights, {at.col, 0, at.item});
       const T x = passes::get<T>(call.a, at);
-      passes::put(call.out, at, divides ? gpu::make<T>(gpu::real(x) / weight, gpu::imag(x) / weight) : x * weight);
+      passes::put(call.out, at, divides ? device::quotient(x, weight) : x * weight);
     }
   }
 };
