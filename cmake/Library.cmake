@@ -9,7 +9,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 add_library(batchlas_archive STATIC)
 set(public_includes ${PROJECT_SOURCE_DIR}/include ${generated}/include)
 target_include_directories(batchlas_archive PRIVATE src ${public_includes})
-target_link_libraries(batchlas_archive PRIVATE fmt::fmt OpenMP::OpenMP_CXX)
+target_link_libraries(batchlas_archive PRIVATE fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 # Parsing these is half of the time of most host files.
 target_precompile_headers(batchlas_archive PRIVATE <algorithm> <array> <complex> <functional> <map> <memory> <optional>
                           <span> <string> <vector> <fmt/core.h>)

@@ -51,6 +51,10 @@ class WorkspaceLease : public Span<std::byte> {
   WorkspaceLease() = default;
   WorkspaceLease(std::shared_ptr<std::byte> memory, std::size_t bytes)
       : Span(memory.get(), bytes), memory_(std::move(memory)) {}
+  /// Moving copies, so that no lease shows bytes that it does not hold.
+  WorkspaceLease(const WorkspaceLease&) = default;
+  WorkspaceLease& operator=(const WorkspaceLease&) = default;
+  ~WorkspaceLease() = default;
 
  private:
   std::shared_ptr<std::byte> memory_;
@@ -71,6 +75,10 @@ class Queue {
   explicit Queue(const Device& device = Device::default_device(), const QueueOptions& options = {});
   /// Wraps the caller's stream.
   Queue(const Device& device, void* stream) : Queue(device, QueueOptions{.stream = stream}) {}
+  /// Moving copies, so that every `Queue` is usable.
+  Queue(const Queue&) = default;
+  Queue& operator=(const Queue&) = default;
+  ~Queue() = default;
 
   const Device& device() const;
   Backend backend() const { return device().backend(); }

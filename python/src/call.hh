@@ -7,6 +7,7 @@
 #include "batchlas/any_csr.hh"
 #include "batchlas/settings.hh"
 #include "queues.hh"
+#include "signals.hh"
 #include "tensor.hh"
 
 namespace batchlas::python {
@@ -47,7 +48,7 @@ class Call {
     const std::size_t bytes = buffer_size(queue, arguments...);
     if (placeholders_) return bytes;
     const Workspace scratch = workspace(bytes);
-    const nb::gil_scoped_release release;
+    const Interruptible without_gil;
     op(queue, arguments..., scratch);
     return bytes;
   }

@@ -3,13 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <exception>
 #include <functional>
 
 #include "batchlas/matrix.hh"
 #include "matrix/random.hh"
 #include "runtime/text.hh"
 #include "simd/cpu.hh"
+#include "simd/team.hh"
 
 namespace batchlas::erased {
 namespace {
@@ -31,20 +31,12 @@ Storage generate(const char* name, const Queue& queue, DType dtype, int64_t rows
   const Storage rounded = allocate(name, host, dtype, rows, cols, chunk);
   for (int64_t first = 0; first < batch; first += chunk) {
     const int64_t count = std::min(chunk, batch - first);
-    std::exception_ptr error;  // One that left a parallel loop would end the process.
-#pragma omp parallel for num_threads(threads) if (threads > 1 && count * rows * cols >= elements_per_thread)
-    for (int64_t index = 0; index < count; ++index) {
+    simd::for_each_index(count, count * rows * cols >= elements_per_thread ? threads : 1, [&](int64_t index, int) {
       const Item item = wide.batch_item(index);
       std::fill_n(item.data(), rows * cols, 0);
       RandomStream stream(seed, first + index, dtype);
-      try {
-        fill(item, stream);
-      } catch (...) {
-#pragma omp critical(batchlas_generate)
-        error = std::current_exception();
-      }
-    }
-    if (error) std::rethrow_exception(error);
+      fill(item, stream);
+    });
     erased::copy(host, wide.items(0, count), rounded.view.items(0, count));
     queue.copy_bytes(result.view.items(first, count).data, rounded.view.data, count * rows * cols * size_of(dtype));
   }

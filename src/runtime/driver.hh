@@ -24,14 +24,20 @@ class Marker {
   virtual double seconds_since(const Marker& start) const = 0;
 };
 
+/// What a thread had current: a CUDA context, which may be none, or the index of a HIP device.
+struct Previous {
+  void* context = nullptr;
+  int device = 0;
+};
+
 /// One in-order stream of work, and the memory it uses.
 class Driver {
  public:
   virtual ~Driver() = default;
 
-  /// Makes this driver's device the thread's current one, and returns the index of the one that was.
-  virtual int make_current() const { return 0; }
-  virtual void restore_current(int /*index*/) const noexcept {}
+  /// Makes this driver's device the thread's current one, and returns what `restore_current` needs to undo that.
+  virtual Previous make_current() const { return {}; }
+  virtual void restore_current(Previous /*previous*/) const noexcept {}
 
   virtual void* native_handle() const { return nullptr; }
   /// What `gpu::Stream::native` holds.
@@ -63,7 +69,7 @@ class CurrentDevice {
  private:
   const Driver& driver_;
   const Driver* outer_;
-  int previous_ = 0;
+  Previous previous_;
 };
 
 /// Lives until the process ends, so that a `Device` is a pointer.

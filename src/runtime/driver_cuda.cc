@@ -1,13 +1,43 @@
+#include <cuda.h>
 #include <fmt/core.h>
 
 #include "runtime/driver_streams.hh"
 
 namespace batchlas::runtime {
+namespace {
+
+/// The driver's library is not linked, so that this one loads where there is none.
+template <class Function>
+Function* driver_function(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  succeeded(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault));
+#else
+  succeeded(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault));
+#endif
+  return reinterpret_cast<Function*>(function);
+}
+
+}  // namespace
 
 const char* const runtime_name = "CUDA";
 
 std::string gpu_backend::description() {
   return fmt::format("CUDA {}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+}
+
+// The runtime's cudaGetDevice says 0 for a thread with no context, and cudaSetDevice(0) would then start one.
+Previous enter_device(int index) noexcept {
+  static auto* const get_context = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  CUcontext context = nullptr;
+  get_context(&context);
+  succeeded(cudaSetDevice(index));
+  return {.context = context};
+}
+
+void leave_device(Previous previous) noexcept {
+  static auto* const set_context = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  set_context(static_cast<CUcontext>(previous.context));
 }
 
 Home home_of(const void* pointer) {

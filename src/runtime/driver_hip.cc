@@ -8,6 +8,14 @@ const char* const runtime_name = "HIP";
 
 std::string gpu_backend::description() { return fmt::format("HIP {}.{}", HIP_VERSION_MAJOR, HIP_VERSION_MINOR); }
 
+Previous enter_device(int index) noexcept {
+  Previous previous{.device = index};
+  if (succeeded(hipGetDevice(&previous.device))) succeeded(hipSetDevice(index));
+  return previous;
+}
+
+void leave_device(Previous previous) noexcept { succeeded(hipSetDevice(previous.device)); }
+
 Home home_of(const void* pointer) {
   hipPointerAttribute_t attributes{};
   if (!succeeded(hipPointerGetAttributes(&attributes, pointer))) return {};

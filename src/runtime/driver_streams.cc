@@ -19,20 +19,36 @@ void check(GPU(Error_t) status, const char* action) {
     throw DeviceError(fmt::format("{} could not {}: {}", runtime_name, action, GPU(GetErrorString)(status)));
 }
 
-/// Until a GPU queue exists, CPU queues ask the runtime nothing, and so never start it.
-std::atomic<bool> runtime_started = false;
+/// The device of the newest GPU queue. Until there is one, CPU queues ask the runtime nothing, and so never start it.
+std::atomic<int> device_in_use = -1;
+
+/// Nearly every function of the runtime starts a context on the current device, so each is called under one of these.
+class OnDevice {
+ public:
+  explicit OnDevice(int index) : previous_(enter_device(index)) {}
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() { leave_device(previous_); }
+
+ private:
+  Previous previous_;
+};
 
 /// Events cost more to create than to record, so a driver reuses them. Markers may die on any thread.
 class EventPool {
  public:
-  EventPool() = default;
+  explicit EventPool(int device) : device_(device) {}
   EventPool(const EventPool&) = delete;
   EventPool& operator=(const EventPool&) = delete;
   ~EventPool() {
+    if (created_ == 0) return;
+    const OnDevice current(device_);
     for (const auto& events : idle_) {
       for (GPU(Event_t) event : events) succeeded(GPU(EventDestroy)(event));
     }
   }
+
+  int device() const { return device_; }
 
   GPU(Event_t) take(bool timed) {
     const std::scoped_lock lock(mutex_);
@@ -56,6 +72,7 @@ class EventPool {
   }
 
  private:
+  int device_;
   std::mutex mutex_;
   std::array<std::vector<GPU(Event_t)>, 2> idle_;
   std::size_t created_ = 0;
@@ -69,15 +86,20 @@ class EventMarker final : public Marker {
   EventMarker& operator=(const EventMarker&) = delete;
   ~EventMarker() override { pool_->give_back(event_, timed_); }
 
-  void wait() const override { check(GPU(EventSynchronize)(event_), "finish the queued work"); }
+  void wait() const override {
+    const OnDevice current(pool_->device());
+    check(GPU(EventSynchronize)(event_), "finish the queued work");
+  }
 
   bool ready() const override {
+    const OnDevice current(pool_->device());
     const GPU(Error_t) status = GPU(EventQuery)(event_);
     if (status != GPU(ErrorNotReady)) check(status, "query an event");
     return succeeded(status);
   }
 
   double seconds_since(const Marker& start) const override {
+    const OnDevice current(pool_->device());
     float milliseconds = 0;
     wait();
     check(GPU(EventElapsedTime)(&milliseconds, dynamic_cast<const EventMarker&>(start).event_, event_), "time events");
@@ -101,23 +123,18 @@ class StreamDriver final : public Driver {
         has_pools_(has_memory_pools(device)) {
     const CurrentDevice current(*this);
     if (owns_stream_) check(GPU(StreamCreate)(&stream_), "create a stream");
-    runtime_started = true;
+    device_in_use = device;
   }
   StreamDriver(const StreamDriver&) = delete;
   StreamDriver& operator=(const StreamDriver&) = delete;
   ~StreamDriver() override {
-    if (owns_stream_) succeeded(GPU(StreamDestroy)(stream_));
+    if (!owns_stream_) return;
+    const OnDevice current(device_);
+    succeeded(GPU(StreamDestroy)(stream_));
   }
 
-  int make_current() const override {
-    int previous = device_;
-    if (succeeded(GPU(GetDevice)(&previous))) succeeded(GPU(SetDevice)(device_));
-    return previous;
-  }
-
-  void restore_current(int index) const noexcept override {
-    if (index != device_) succeeded(GPU(SetDevice)(index));
-  }
+  Previous make_current() const override { return enter_device(device_); }
+  void restore_current(Previous previous) const noexcept override { leave_device(previous); }
 
   void* native_handle() const override { return stream_; }
 
@@ -127,6 +144,7 @@ class StreamDriver final : public Driver {
   }
 
   bool capturing() const override {
+    const CurrentDevice current(*this);
     GPU(StreamCaptureStatus) status = GPU(StreamCaptureStatusNone);
     check(GPU(StreamIsCapturing)(stream_, &status), "query the stream");
     return status != GPU(StreamCaptureStatusNone);
@@ -183,7 +201,7 @@ class StreamDriver final : public Driver {
   GPU(Stream_t) stream_;
   bool owns_stream_;
   bool has_pools_;  ///< Without them, as on some virtual GPUs, freeing waits for the device.
-  std::shared_ptr<EventPool> events_ = std::make_shared<EventPool>();
+  std::shared_ptr<EventPool> events_ = std::make_shared<EventPool>(device_);
 };
 
 std::vector<const DeviceState*> discover() {
@@ -213,7 +231,12 @@ const DeviceState* gpu_backend::find(std::string_view kind, std::string_view det
   return index && *index < all.size() ? all[*index] : nullptr;
 }
 
-bool gpu_backend::is_device_only(const void* pointer) { return runtime_started && home_of(pointer).device; }
+bool gpu_backend::is_device_only(const void* pointer) {
+  const int device = device_in_use;
+  if (device < 0) return false;
+  const OnDevice current(device);
+  return home_of(pointer).device.has_value();
+}
 
 std::unique_ptr<Driver> gpu_backend::make_driver(const DeviceState& device, std::optional<void*> stream) {
   return std::make_unique<StreamDriver>(device.index, stream);

@@ -22,6 +22,10 @@ inline bool succeeded(GPU(Error_t) status) noexcept {
   return status == GPU(Success);
 }
 
+/// Makes a device the thread's current one. Going back starts no context on a device that had none.
+Previous enter_device(int index) noexcept;
+void leave_device(Previous previous) noexcept;
+
 /// Where memory lies.
 struct Home {
   std::optional<int> device{};    ///< Of memory that only this device can touch.

@@ -9,6 +9,7 @@
 #include "select/choose.hh"
 #include "select/coverage.hh"
 #include "select/kernel_trace.hh"
+#include "simd/team.hh"
 
 namespace batchlas::select {
 namespace {
@@ -65,6 +66,7 @@ void Context::run(const Operation& operation, const void* call) {
 
 void Context::run(const Operation& operation, const void* call, const Candidate& candidate) {
   if (dry_) return enter(operation, call, candidate);
+  if (!callers_.empty()) simd::Interruption::poll();
   if (!settings_.coverage_out.empty()) record_coverage(*this, operation, operation.key(call), &candidate);
   const char* label = candidate.label.c_str();
   const runtime::ProfilerRange range(label);
@@ -105,6 +107,7 @@ std::size_t Context::measure(const Queue& queue, const Operation& operation, con
 Event Context::submit(const Queue& queue, const Operation& operation, const void* call, runtime::Arguments& arguments,
                       const Workspace& workspace) {
   const runtime::CurrentDevice current(*queue.state().driver);
+  const simd::StandardArithmetic arithmetic;
   arguments.check_memory(workspace);
   if (arguments.nothing_to_write()) {
     if (int32_t* info = arguments.info()) queue.zero_bytes(info, sizeof(int32_t) * arguments.batch());

@@ -1,24 +1,22 @@
 #include "simd/cpu.hh"
 
-#include <omp.h>
-#include <pthread.h>
-
 #include <algorithm>
+#include <atomic>
 #include <new>
 #include <utility>
 
 #include "batchlas/errors.hh"
+#include "simd/team.hh"
 
 namespace batchlas::simd {
 namespace {
-
-bool forked = false;
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
 /// Waking a team and waiting for it costs a good part of this.
 constexpr int64_t cycles_worth_sharing = 40'000;
 /// Several, so that a thread that the system delays holds up little.
 constexpr int64_t most_pieces_per_thread = 16;
+/// An interruption waits for the pieces that have begun.
+constexpr int64_t most_cycles_per_piece = 20'000'000;
 
 struct alignas(4096) Page {
   std::byte bytes[4096];
@@ -33,17 +31,36 @@ void release_pages() {
   kept_count = 0;
 }
 
-Page* reserve_pages(std::size_t count) {
-  if (count <= kept_count) return kept_pages;
-  thread_local const struct Owner {
-    ~Owner() { release_pages(); }
-  } owner;
-  release_pages();
-  kept_pages = new (std::nothrow) Page[count];
-  if (kept_pages == nullptr) throw OutOfMemory(count * sizeof(Page), "cpu");
-  kept_count = count;
-  return kept_pages;
-}
+/// Borrows this thread's pages, so that an interruption that calls an op finds none and makes its own.
+class Pages {
+ public:
+  explicit Pages(std::size_t count) {
+    if (count > kept_count) {
+      thread_local const struct Owner {
+        ~Owner() { release_pages(); }
+      } owner;
+      release_pages();
+      kept_pages = new (std::nothrow) Page[count];
+      if (kept_pages == nullptr) throw OutOfMemory(count * sizeof(Page), "cpu");
+      kept_count = count;
+    }
+    pages_ = std::exchange(kept_pages, nullptr);
+    count_ = std::exchange(kept_count, 0);
+  }
+  Pages(const Pages&) = delete;
+  Pages& operator=(const Pages&) = delete;
+  ~Pages() {
+    release_pages();
+    kept_pages = pages_;
+    kept_count = count_;
+  }
+
+  Page* at(std::size_t index) const { return pages_ + index; }
+
+ private:
+  Page* pages_;
+  std::size_t count_;
+};
 
 }  // namespace
 
@@ -70,22 +87,23 @@ Isa best_isa() {
   return best;
 }
 
-int thread_count() { return forked ? 1 : omp_get_max_threads(); }
-
 void parallel_for(const Loop& loop, LoopBody* body, const void* closure) {
   const std::size_t pages = (loop.scratch_bytes + sizeof(Page) - 1) / sizeof(Page);
-  const int64_t shares = loop.steps / (cycles_worth_sharing / std::max<int64_t>(loop.cycles_per_step, 1) + 1);
+  const int64_t cycles = std::max<int64_t>(loop.cycles_per_step, 1);
+  const int64_t shares = loop.steps / (cycles_worth_sharing / cycles + 1);
   const int threads = shares == 0 || loop.steps == 1 ? 1 : thread_count();
-  Page* scratch = reserve_pages(pages * threads);
-  if (threads == 1) return body(closure, 0, loop.steps, scratch);
+  const Pages scratch(pages * threads);
+  if (shares == 0) return body(closure, 0, loop.steps, scratch.at(0));
 
-  // The team is always whole, because OpenMP ends the threads that a smaller one leaves out.
   const int64_t wanted = threads * std::clamp<int64_t>(shares / (4 * threads), 1, most_pieces_per_thread);
-  const int64_t piece = (loop.steps + wanted - 1) / wanted;
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (int64_t begin = 0; begin < loop.steps; begin += piece) {
-    body(closure, begin, std::min(begin + piece, loop.steps), scratch + pages * omp_get_thread_num());
-  }
+  const int64_t piece = std::min((loop.steps + wanted - 1) / wanted, most_cycles_per_piece / cycles + 1);
+  std::atomic<int64_t> next = 0;
+  const auto take_pieces = [&](const Worker& worker) {
+    for (int64_t begin = 0; worker.goes_on() && (begin = next.fetch_add(piece)) < loop.steps;) {
+      body(closure, begin, std::min(begin + piece, loop.steps), scratch.at(pages * worker.index()));
+    }
+  };
+  run_team(threads, std::cref(take_pieces));
 }
 
 }  // namespace batchlas::simd

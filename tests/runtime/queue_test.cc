@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cfenv>
 #include <future>
 
 #include "batchlas/batchlas.hh"
@@ -41,6 +42,31 @@ TEST(Devices, AreListedWhenANameIsWrong) {
   for (const char* name : {"", "tpu", "cpu:1", "cuda:99", "gpu:-1", "gpu:x"}) {
     EXPECT_THAT([&] { return Device(name); }, ThrowsMessage<std::invalid_argument>(HasSubstr("the devices are cpu")));
   }
+}
+
+// NOLINTBEGIN(bugprone-use-after-move,performance-move-const-arg)
+TEST(HostQueue, AndItsLeaseStayUsableWhenMovedFrom) {
+  Queue first(Device("cpu"));
+  WorkspaceLease lease = first.workspace(100);
+  {
+    const Queue second = std::move(first);
+    const WorkspaceLease taken = std::move(lease);
+  }
+  EXPECT_THAT(Vector<float>::Ones(first, 2).to_host(), ElementsAre(1, 1));
+  EXPECT_NE(first.workspace(100).data(), lease.data());
+}
+// NOLINTEND(bugprone-use-after-move,performance-move-const-arg)
+
+TEST(HostQueue, RoundsToNearestAndLeavesTheCallersModeAlone) {
+  Queue queue(Device("cpu"));
+  const auto a = Matrix<float>::Random(queue, 8, 8, 5000);
+  const auto expected = linalg::matmul(queue, a, a).to_host();
+  std::fesetround(FE_UPWARD);
+  const auto found = linalg::matmul(queue, a, a).to_host();
+  const int mode = std::fegetround();
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(mode, FE_UPWARD);
+  EXPECT_TRUE(found == expected);
 }
 
 TEST(HostQueue, TakesNoStream) {

@@ -45,8 +45,8 @@ class WatchedDriver final : public runtime::Driver {
     inner_->free(pointer, release);
   }
 
-  int make_current() const override { return inner_->make_current(); }
-  void restore_current(int index) const noexcept override { inner_->restore_current(index); }
+  runtime::Previous make_current() const override { return inner_->make_current(); }
+  void restore_current(runtime::Previous previous) const noexcept override { inner_->restore_current(previous); }
   void* native_handle() const override { return inner_->native_handle(); }
   void* launch_handle() override { return inner_->launch_handle(); }
   bool is_accessible(const void* pointer) const override { return inner_->is_accessible(pointer); }

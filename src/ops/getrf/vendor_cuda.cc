@@ -21,13 +21,14 @@ void factor_rectangular(Context& context, const AnyMatrix& a, int32_t* pivots, i
                  cusolverDnZgetrf_bufferSize>(a.dtype, handle, a.rows, a.cols, nullptr, leading(a), &elements),
         "getrf_bufferSize");
   const Untyped work{context.scratch(elements * size_of(a.dtype))};
-  context.step("getrf loop", [&] {
-    for (int64_t index = 0; index < a.batch; ++index) {
-      check(dispatch<cusolverDnSgetrf, cusolverDnDgetrf, cusolverDnCgetrf, cusolverDnZgetrf>(
-                a.dtype, handle, a.rows, a.cols, item(a, index), leading(a), work,
-                pivots + index * std::min(a.rows, a.cols), info + index),
-            "getrf");
+  call(context, "getrf loop", [&] {
+    cusolverStatus_t status = CUSOLVER_STATUS_SUCCESS;
+    for (int64_t index = 0; index < a.batch && status == CUSOLVER_STATUS_SUCCESS; ++index) {
+      status = dispatch<cusolverDnSgetrf, cusolverDnDgetrf, cusolverDnCgetrf, cusolverDnZgetrf>(
+          a.dtype, handle, a.rows, a.cols, item(a, index), leading(a), work, pivots + index * std::min(a.rows, a.cols),
+          info + index);
     }
+    return status;
   });
 }
 
