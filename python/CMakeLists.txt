@@ -19,7 +19,7 @@ add_custom_command(
   VERBATIM)
 
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/call.cc src/module.cc src/queues.cc src/sparse.cc
-                    src/tensor.cc ops.cc)
+                    src/tensor.cc src/xla.cc ops.cc)
 target_include_directories(_core PRIVATE src)
 target_link_libraries(_core PRIVATE batchlas_internal)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN

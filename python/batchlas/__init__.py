@@ -10,10 +10,13 @@ from . import _core, linalg, ops, sparse
 from ._config import Device, devices, show_config
 from ._core import DeviceError, NoRouteError
 from ._errors import LinAlgError
+from ._frameworks import arrivals as _arrivals
 from ._settings import pin, reload_settings, reproducible
 from ._streaming import streaming
 
 __version__: str = _core.version
+
+_arrivals.watch()
 
 __all__ = [
     "Device",

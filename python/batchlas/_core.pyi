@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-# A DLPack capsule or a DeviceArray.
+# A DLPack capsule, a DeviceArray or an XlaBuffer.
 _View: TypeAlias = object
 # (op, route) pairs with the newest last, and whether the call is reproducible.
 _Settings: TypeAlias = tuple[tuple[tuple[str, str], ...], bool]
@@ -20,6 +20,15 @@ class DeviceArray:
     ) -> None: ...
     def upload(self, host: _View, /) -> None: ...
     def download(self, host: _View, /) -> None: ...
+
+class XlaBuffer:
+    shape: tuple[int, ...]
+
+# A capsule for each of XLA's platforms. A handler calls runner(job, stream, allocate, inputs + outputs).
+xla_handlers: dict[str, object]
+
+# Waits for the handlers that are running. After None they fail.
+def set_xla_runner(function: Callable[[str, int, Callable[[int], _View], list[XlaBuffer]], object] | None) -> None: ...
 
 class Sparse:
     def __init__(self, values: _View, offsets: _View, columns: _View, cols: int, batch: int, /) -> None: ...

@@ -6,14 +6,19 @@ import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from ._settings import compiler_key
+
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
 _unknown_to_dynamo: list[Callable[..., Any]] = []
 
 
-def _meet_engines() -> bool:
-    """Whether Dask may be in use. PyTorch may be imported after us, so this is also when its compiler is told of us."""
+def _meet_engines(settings: str) -> bool:
+    """Whether Dask may be in use. PyTorch may be imported after us, so this is also when its compiler is told of us.
+
+    The compiler guards on the arguments, and so compiles again under other ``settings``.
+    """
     if _unknown_to_dynamo and hasattr(dynamo := sys.modules.get("torch._dynamo"), "allow_in_graph"):
         dynamo.allow_in_graph(_unknown_to_dynamo[:])  # type: ignore[union-attr]
         _unknown_to_dynamo.clear()
@@ -34,7 +39,7 @@ def public(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _R
 
     @functools.wraps(function)
     def enter(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Any:
-        if _meet_engines() and any(_is_lazy(value) for value in (*args, *kwargs.values())):
+        if _meet_engines(compiler_key.text) and any(_is_lazy(value) for value in (*args, *kwargs.values())):
             return importlib.import_module("._dask", __package__).map_chunks(function, args, kwargs)
         return function(*args, **kwargs)
 

@@ -1,7 +1,10 @@
 """Control over kernel selection, for the current thread or asyncio task."""
 
+import importlib
+import sys
+import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
@@ -10,21 +13,48 @@ from . import _core
 
 class Settings(NamedTuple):
     pins: tuple[tuple[str, str], ...] = ()
+    """At most one for each op."""
     reproducible: bool = False
 
+    def then(self, later: "Settings") -> "Settings":
+        """These with the pins of ``later`` in place of their own, and reproducible if either is."""
+        return Settings(tuple((dict(self.pins) | dict(later.pins)).items()), self.reproducible or later.reproducible)
 
-_DEFAULT = Settings()
-current: ContextVar[Settings] = ContextVar("batchlas settings", default=_DEFAULT)
+
+DEFAULT = Settings()
+current: ContextVar[Settings] = ContextVar("batchlas settings", default=DEFAULT)
+
+
+class _CompilerKey(threading.local):
+    def __init__(self) -> None:
+        self.text = ""
+
+
+compiler_key = _CompilerKey()
+"""The settings where torch.compile can see them, so that it compiles again for others. It cannot read ``current``."""
 
 
 @contextmanager
-def _changed(pins: tuple[tuple[str, str], ...], reproducible: bool | None) -> Iterator[None]:
-    outer = current.get()
-    token = current.set(Settings(outer.pins + pins, outer.reproducible if reproducible is None else reproducible))
+def applied(settings: Settings) -> Iterator[None]:
+    token = current.set(settings)
     try:
         yield
     finally:
         current.reset(token)
+
+
+@contextmanager
+def _changed(pins: tuple[tuple[str, str], ...], reproducible: bool | None) -> Iterator[None]:
+    outer = current.get().then(Settings(pins))
+    settings = outer if reproducible is None else outer._replace(reproducible=reproducible)
+    with ExitStack() as stack:
+        stack.enter_context(applied(settings))
+        stack.callback(setattr, compiler_key, "text", compiler_key.text)
+        compiler_key.text = repr(settings)
+        if sys.modules.get("jax") is not None:  # This is part of the key under which jax.jit keeps what it compiled.
+            metadata = importlib.import_module("jax.experimental.xla_metadata")
+            stack.enter_context(metadata.set_xla_metadata(batchlas=compiler_key.text))
+        yield
 
 
 def pin(**routes: str) -> AbstractContextManager[None]:

@@ -11,6 +11,7 @@
 #include "runtime/write_log.hh"
 #include "sparse.hh"
 #include "vendor/libraries.hh"
+#include "xla.hh"
 
 namespace batchlas::python {
 namespace {
@@ -76,7 +77,8 @@ NB_MODULE(_core, module) {
       .def("upload", &DeviceArray::upload)
       .def("download", &DeviceArray::download);
 
-  nb::class_<Sparse>(module, "Sparse").def(nb::init<nb::handle, nb::handle, nb::handle, int64_t, int64_t>());
+  nb::class_<Sparse>(module, "Sparse", nb::is_weak_referenceable())
+      .def(nb::init<nb::handle, nb::handle, nb::handle, int64_t, int64_t>());
   nb::class_<Ilu>(module, "Ilu")
       .def(nb::init<Sparse&, std::string_view, int64_t, double, double>())
       .def_ro("repairs", &Ilu::repairs)
@@ -100,4 +102,5 @@ NB_MODULE(_core, module) {
   module.def("any_nonzero", &any_nonzero);
   module.def("has_one_stride", &has_one_stride);
   bind_ops(module);
+  bind_xla(module);
 }

@@ -105,6 +105,7 @@ Tensor Tensor::of(nb::handle object) {
     if (versioned->major != 1) runtime::reject("DLPack {} is not supported", versioned->major);
     return tensor_of(versioned->tensor, (versioned->flags & read_only_or_copied) != 0);
   }
+  if (nb::isinstance<Tensor>(object)) return nb::cast<Tensor>(object);
   return nb::cast<const DeviceArray&>(object).tensor();
 }
 

@@ -31,7 +31,7 @@ struct Tensor {
   bool read_only = false;
   bool placeholder = false;  ///< It has a shape and no memory.
 
-  /// Reads a DLPack capsule, without consuming it, or a `DeviceArray`.
+  /// Reads a DLPack capsule, without consuming it, a `DeviceArray`, or one of XLA's buffers.
   static Tensor of(nb::handle object);
 
   int64_t stride(std::size_t axis) const;

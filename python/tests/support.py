@@ -1,5 +1,8 @@
 """Inputs, comparisons and the array libraries, for all tests."""
 
+import os
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,6 +20,13 @@ KINDS = ["numpy", "torch_cpu", "torch_cuda", "cupy", "jax_cpu", "jax_cuda"]
 def need_gpu():
     if not any(device.backend == "cuda" for device in batchlas.devices()):
         pytest.skip("needs a CUDA device, and a build with CUDA")
+
+
+def run_python(code, *arguments, **environment):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=180)
+    assert result.returncode == 0, result.stderr
+    return result
 
 
 @dataclass

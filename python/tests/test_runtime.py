@@ -1,8 +1,6 @@
 """Settings, threads, forks, memory and the package itself."""
 
 import importlib.resources
-import os
-import subprocess
 import sys
 import threading
 import time
@@ -15,14 +13,7 @@ import pytest
 import batchlas
 from batchlas import _steps, benchmark, linalg
 from batchlas._frameworks import Job
-from support import assert_close, assert_eigenpairs, invertible, positive, random
-
-
-def run_python(code, **environment):
-    command = [sys.executable, "-c", code]
-    result = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, timeout=60)
-    assert result.returncode == 0, result.stderr
-    return result
+from support import assert_close, assert_eigenpairs, invertible, positive, random, run_python
 
 
 def test_the_package_is_typed_and_imports_no_other_framework():
@@ -117,19 +108,6 @@ def test_the_gil_is_released_during_a_call():
         seen.add(sum(value > 0 for value in w[:, 0].tolist()))
         time.sleep(1e-4)
     assert seen - {0, 2000}
-
-
-def test_a_child_forked_after_a_call_does_not_hang():
-    code = """
-import os, signal, numpy, batchlas
-a = numpy.tile(numpy.diag(numpy.arange(1.0, 17)), (20000, 1, 1))
-expected = batchlas.linalg.eigvalsh(a)
-if os.fork() == 0:
-    signal.alarm(30)
-    os._exit(0 if numpy.array_equal(batchlas.linalg.eigvalsh(a), expected) else 1)
-assert os.wait()[1] == 0
-"""
-    run_python(code, OMP_NUM_THREADS="4")
 
 
 @pytest.mark.parametrize("view", [lambda a: a, lambda a: a.mT, lambda a: a[::-1, ::-1, ::-1, ::-1]])

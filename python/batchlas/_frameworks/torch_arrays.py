@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import _C
 from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
@@ -20,13 +21,30 @@ _TO_TORCH = {np.dtype(name): getattr(torch, name) for name in _NAMES if hasattr(
 _FROM_TORCH = {ours: numpys for numpys, ours in _TO_TORCH.items()}
 _NO_EQUIVALENT = np.dtype(np.void)
 _PLAIN = torch.Tensor, torch.nn.Parameter
+_PRE_DISPATCH = _C.DispatchKey.PreDispatch
 
 
 def _is_traced(array: Array) -> bool:
-    """Under torch.compile, a function transform or forward-mode differentiation."""
+    """Whether a call on it must go through the dispatcher: under a compiler, tracer, transform or dispatch mode."""
     return bool(
-        type(array) not in _PLAIN or torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0
+        type(array) not in _PLAIN
+        or _C._are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+        or _C._len_torch_dispatch_stack()
+        or _C._dispatch_tls_is_dispatch_key_included(_PRE_DISPATCH)
+        or _C._is_tracing()
+        or not _C._has_storage(array)
+        or torch._is_functional_tensor(array)
     )
+
+
+def _is_lazy(array: Array) -> bool:
+    """Whether it is a conjugate, a negative or zeros that PyTorch has not yet written out."""
+    return bool(array.is_conj() or array.is_neg() or array._is_zerotensor())
+
+
+def with_memory(array: Array) -> Array:
+    return array.clone() if _is_lazy(array) else array
 
 
 @functools.cache
@@ -52,7 +70,7 @@ class Torch(MutableFramework):
         target = _TO_TORCH[dtype]
         if array.dtype is not target:
             array = array.to(target)
-        return array.resolve_conj().resolve_neg() if array.is_conj() or array.is_neg() else array
+        return with_memory(array)
 
     def is_lazy_conjugate(self, array: Array) -> bool:
         return bool(array.is_conj())
@@ -110,8 +128,8 @@ class Torch(MutableFramework):
     def check_in_place(self, function: str, name: str, array: Array) -> None:
         if self.is_tracked(array):
             raise ValueError(f"{function}: {name} is traced or needs a gradient, which only batchlas.linalg allows")
-        if array.is_conj() or array.is_neg():
-            raise ValueError(f"{function}: {name} is a lazy conjugate or negative; call resolve_conj or resolve_neg")
+        if _is_lazy(array):
+            raise ValueError(f"{function}: {name} is a lazy conjugate, negative or zero tensor; clone it")
 
     def overwrite(self, arrays: Sequence[Array], call: Callable[[], object]) -> None:
         # A backward pass that saved the old values then raises, as after PyTorch's own in-place ops.

@@ -1,46 +1,39 @@
 """Jobs as PyTorch custom ops, for autograd, torch.compile and torch.vmap.
 
-One op serves every job. It takes the job as a literal, without its batch, which follows from the inputs.
+One op serves every job. It takes the job's description, which holds the settings that the call was made under.
 """
 
-import ast
-import functools
-import importlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import torch
+from torch import _C
 
-from .. import _derivatives, _steps
+from .. import _derivatives, _settings
 from .._errors import failure
 from .base import Array, Job, MutableFramework
-from .torch_arrays import FRAMEWORK
+from .descriptions import describe, has_plain_flags, parse
+from .torch_arrays import FRAMEWORK, with_memory
 
 
-def _describe(job: Job) -> str:
-    if not all(isinstance(flag, str | int | float | None) for flag in job.flags):
-        raise NotImplementedError("batchlas.sparse takes no tensor that is traced or needs a gradient")
-    outputs = tuple((tuple(map(int, shape)), dtype.name) for shape, dtype in job.outputs)
-    return repr((job.step.__module__.removeprefix("batchlas"), job.step.__name__, job.flags, outputs))
-
-
-@functools.lru_cache(maxsize=1024)
-def _parse(description: str) -> Job:
-    module, name, flags, outputs = ast.literal_eval(description)
-    step = getattr(importlib.import_module("batchlas" + module), name)
-    return Job(step, flags, (), tuple((shape, np.dtype(dtype)) for shape, dtype in outputs))
+def _settings_in_force(description: str) -> _settings.Settings:
+    """Those of the call that was recorded, and then the caller's. A backward pass on a GPU has a thread of its own."""
+    own = _settings.current.get()
+    if own is _settings.DEFAULT and _C._is_key_in_tls("context"):
+        own = _C._get_obj_in_tls("context").get(_settings.current, own)
+    return parse(description)[1].then(own)
 
 
 def _job(description: str, inputs: Sequence[Array]) -> Job:
-    return _parse(description)._replace(batch=tuple(torch.broadcast_shapes(*(x.shape[:-2] for x in inputs))))
+    return parse(description)[0]._replace(batch=tuple(torch.broadcast_shapes(*(x.shape[:-2] for x in inputs))))
 
 
 def _execute(description: str, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
     job = _job(description, inputs)
-    if job.step is _steps.solve_with_lu:  # Pivots cannot be shared or strided, and a transform may have made them so.
-        inputs = [*inputs[:2], inputs[2].expand(*job.batch, -1, -1).contiguous()]
-    return list(MutableFramework.run(FRAMEWORK, job, [x.detach().resolve_conj().resolve_neg() for x in inputs]))
+    # Pivots cannot be shared or strided, and a transform may have made them so.
+    ready = [x.expand(*job.batch, -1, -1).contiguous() if x.dtype is torch.int32 else x for x in inputs]
+    with _settings.applied(_settings_in_force(description)):
+        return list(MutableFramework.run(FRAMEWORK, job, [with_memory(x.detach()) for x in ready]))
 
 
 def _shape(description: str, inputs: list[Array]) -> list[Array]:
@@ -72,8 +65,53 @@ check.register_fake(lambda info, reason: info.new_empty(info.shape, dtype=torch.
 check.register_vmap(lambda context, axes, info, reason: (check(info.movedim(axes[0], 0), reason), 0))
 
 
+def _over_prototype_batches(function: Callable[..., Any], arrays: Sequence[Array], level: int = 1) -> Sequence[Array]:
+    """``function(*arrays)`` for cotangents that ``is_grads_batched`` has batched, as ``vectorize=True`` does.
+
+    That is an older form of torch.vmap, which takes no custom ops. So its batches become those of torch.vmap.
+    """
+    if not any(x is not None and _C._functorch.is_legacy_batchedtensor(x) for x in arrays):
+        return function(*arrays)  # type: ignore[no-any-return]
+    given = [at for at, x in enumerate(arrays) if x is not None]
+    stacks = [torch._remove_batch_dim(arrays[at], level, 1, 0) for at in given]
+    (length,) = torch.broadcast_shapes(*(x.shape[:1] for x in stacks))
+
+    def mapped(*items: Array) -> Any:
+        by_place = dict(zip(given, items, strict=True))
+        return function(*map(by_place.get, range(len(arrays))))
+
+    stacks = [x.expand(length, *x.shape[1:]) for x in stacks]
+    return [torch._add_batch_dim(x, 0, level) for x in _over_prototype_batches(torch.vmap(mapped), stacks, level + 1)]
+
+
+def _keep(ctx: Any, description: str, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+    ctx.description, ctx.count = description, len(inputs)
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(*inputs, *outputs)
+
+
+def _pull_back(ctx: Any, cotangents: Sequence[Array]) -> list[Array]:
+    if all(g is None for g in cotangents):
+        return [None] * ctx.count
+    saved, job = ctx.saved_tensors, parse(ctx.description)[0]
+    _derivatives.require_rule(job)
+
+    def rule(*cotangents: Array) -> list[Array]:
+        return _derivatives.pull_back(FRAMEWORK, job, saved[: ctx.count], saved[ctx.count :], cotangents)
+
+    with _settings.applied(_settings_in_force(ctx.description)):
+        return list(_over_prototype_batches(rule, cotangents))
+
+
+# A recorded graph holds the op itself.
+_run.register_autograd(
+    lambda ctx, cotangents: (None, _pull_back(ctx, cotangents)),
+    setup_context=lambda ctx, inputs, output: _keep(ctx, inputs[0], inputs[1], output),
+)
+
+
 class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
-    """Unlike a formula that is registered with the op, it works under ``torch.func`` too."""
+    """Unlike the formula that is registered with the op, it works under ``torch.func`` too."""
 
     generate_vmap_rule = True
 
@@ -82,22 +120,19 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
         return tuple(_run(description, list(inputs)))
 
     @staticmethod
-    def setup_context(context: Any, arguments: tuple[Any, ...], outputs: tuple[Array, ...]) -> None:
-        context.description, context.count = arguments[0], len(arguments) - 1
-        context.set_materialize_grads(False)
-        context.save_for_backward(*arguments[1:], *outputs)
+    def setup_context(ctx: Any, arguments: tuple[Any, ...], outputs: tuple[Array, ...]) -> None:
+        _keep(ctx, arguments[0], arguments[1:], outputs)
 
     @staticmethod
-    def backward(context: Any, *cotangents: Array) -> tuple[Array, ...]:
-        if all(g is None for g in cotangents):
-            return (None,) * int(1 + context.count)
-        saved, job = context.saved_tensors, _parse(context.description)
-        _derivatives.require_rule(job)
-        inputs, outputs = saved[: context.count], saved[context.count :]
-        found: list[Array] = _derivatives.pull_back(FRAMEWORK, job, inputs, outputs, cotangents)
-        return None, *found
+    def backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
+        return None, *_pull_back(ctx, cotangents)
 
 
 def run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
-    outputs: Sequence[Array] = _Differentiable.apply(_describe(job), *inputs)
+    if not has_plain_flags(job):
+        raise NotImplementedError("batchlas.sparse takes no tensor that is traced or needs a gradient")
+    description = describe(job, _settings.current.get())
+    # Neither torch.jit.trace nor torch.func.functionalize takes an autograd.Function.
+    bare = _C._is_tracing() or any(type(x) is torch.Tensor and torch._is_functional_tensor(x) for x in inputs)
+    outputs: Sequence[Array] = _run(description, list(inputs)) if bare else _Differentiable.apply(description, *inputs)
     return outputs

@@ -1,0 +1,176 @@
+"""A job as a JAX primitive, which XLA runs through our custom call.
+
+XLA owns the outputs and the scratch, keeps the inputs alive, and lends its stream. All inputs of the primitive have the
+same number of batch axes, along which each is either whole or of length 1.
+"""
+
+import atexit
+import functools
+import itertools
+import json
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+from jax._src.export._export import _CUSTOM_CALL_TARGETS_GUARANTEED_STABLE
+from jax.extend.core import Primitive
+from jax.extend.mlir import ir
+from jax.extend.mlir.dialects import sdy
+from jax.interpreters import batching, mlir, xla
+from jax.sharding import NamedSharding, PartitionSpec
+
+from .. import _core
+from .._settings import Settings
+from .base import Array, Job
+from .descriptions import describe, parse
+
+_TARGET = "batchlas_run"
+
+
+class Slot:
+    """Holds flags that cannot be written into a program, such as a sparse matrix. The program has only the number.
+
+    JAX's caches keep a primitive's parameters, so whatever may yet run the program must keep the slot.
+    """
+
+    taken: "weakref.WeakValueDictionary[int, Slot]" = weakref.WeakValueDictionary()
+    _fresh = itertools.count(1)
+    _lock = threading.RLock()
+
+    def __init__(self, flags: tuple[object, ...], one_run: bool = False) -> None:
+        """A slot for one run has a negative number that is used again, so that a loop over matrices compiles once."""
+        self.flags = flags
+        with self._lock:
+            self.number = next(n for n in (itertools.count(-1, -1) if one_run else self._fresh) if n not in self.taken)
+            self.taken[self.number] = self
+
+
+def _flags(job: Job, slot: int | None) -> tuple[object, ...]:
+    return job.flags if slot is None else Slot.taken[slot].flags
+
+
+@functools.lru_cache(maxsize=1024)
+def _read(attribute: str) -> tuple[Job, Settings, int | None, int]:
+    description, slot, inputs = json.loads(attribute)
+    return *parse(description), slot, inputs
+
+
+def _execute(attribute: str, stream: int, allocate: Callable[[int], object], buffers: list[_core.XlaBuffer]) -> None:
+    job, settings, slot, inputs = _read(attribute)
+    batch = buffers[inputs].shape[: len(buffers[0].shape) - 2]
+    job.step((batch, stream, settings, allocate), *_flags(job, slot), *buffers)
+
+
+def _batch(inputs: Sequence[Any]) -> tuple[Any, ...]:
+    """Lengths may be symbolic."""
+    along_axes = zip(*(x.shape[:-2] for x in inputs), strict=True)
+    return tuple(next((length for length in lengths if length != 1), 1) for lengths in along_axes)
+
+
+def _stack_type(inputs: Sequence[Any], item: Sequence[int], dtype: Any) -> Any:
+    """The type of a stack with whole items, whose batch is that of the inputs and is spread as theirs is."""
+    like = next((x for x in inputs if not x.sharding.mesh.empty), inputs[0])
+    specs = [(*x.sharding.spec, *[None] * x.ndim) for x in inputs]
+    spread = [next((spec[axis] for spec in specs if spec[axis] is not None), None) for axis in range(like.ndim - 2)]
+    sharding = NamedSharding(like.sharding.mesh, PartitionSpec(*spread, *[None] * len(item)))
+    return like.update(shape=(*_batch(inputs), *item), dtype=dtype, weak_type=False, sharding=sharding)
+
+
+def _output_types(*inputs: Any, job: Job, **_: object) -> list[Any]:
+    return [_stack_type(inputs, shape, dtype) for shape, dtype in job.outputs]
+
+
+def _run_now(*inputs: Array, job: Job, settings: Settings, slot: int | None) -> Any:
+    if slot is None:
+        return xla.apply_primitive(primitive, *inputs, job=job, settings=settings, slot=None)
+    held = Slot(_flags(job, slot), one_run=True)
+    return jax.block_until_ready(xla.apply_primitive(primitive, *inputs, job=job, settings=settings, slot=held.number))
+
+
+def _map(axis: Any, inputs: Sequence[Array], mapped: Sequence[int | None], **parameters: Any) -> tuple[Any, Any]:
+    """The mapped axis becomes the first of the batch."""
+    if all(at is None for at in mapped):
+        outputs = primitive.bind(*inputs, **parameters)
+        return outputs, [None] * len(outputs)
+    moved = [x[None] if at is None else jax.numpy.moveaxis(x, at, 0) for x, at in zip(inputs, mapped, strict=True)]
+    outputs = primitive.bind(*moved, **parameters)
+    return outputs, [0] * len(outputs)
+
+
+def _rehearse(platform: str, job: Job, flags: Sequence[object], settings: Settings, types: Sequence[Any]) -> None:
+    """Raises whatever the call would, which from inside a computation would lose its type."""
+    device = "cpu" if platform == "cpu" else f"cuda:{jax.local_devices(backend=platform)[0].local_hardware_id}"
+    placeholders = [_core.DeviceArray(device, x.shape, x.dtype.name, placeholder=True) for x in types]
+    job.step((job.batch, 0, settings, lambda _: None), *flags, *placeholders)
+
+
+def _split_by_items(batch: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]) -> dict[str, Any]:
+    """The attributes that let XLA give each device its own items, for its older partitioner and for Shardy."""
+    attributes = {"mhlo.frontend_attributes": ir.DictAttr.get({"num_batch_dims": ir.StringAttr.get(str(len(batch)))})}
+    lengths = list(batch)
+
+    def mapping(x: Any) -> Any:
+        own = range(len(lengths), len(lengths) + x.ndim - len(batch))
+        lengths.extend(x.shape[len(batch) :])
+        return sdy.TensorMappingAttr.get([sdy.DimMappingAttr.get([factor]) for factor in (*range(len(batch)), *own)])
+
+    if jax.config.jax_use_shardy_partitioner:
+        operands, results = list(map(mapping, inputs)), list(map(mapping, outputs))
+        attributes["sdy.sharding_rule"] = sdy.OpShardingRuleAttr.get(
+            factor_sizes=lengths, operand_mappings=operands, result_mappings=results, is_custom=True
+        )
+    return attributes
+
+
+def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Settings, slot: int | None) -> Any:
+    module, inputs, outputs = context.module_context, context.avals_in, context.avals_out
+    batch, exporting = _batch(inputs), module.lowering_parameters.for_export
+    if slot is not None and slot > 0:
+        if exporting:
+            raise NotImplementedError("jax.export cannot store the sparse matrix of a call of batchlas.sparse")
+        module.add_keepalive(Slot.taken[slot])
+    static = all(isinstance(length, int) for x in (*inputs, *outputs) for length in x.shape)
+    split = static and len(batch) > 0 and getattr(module.axis_context, "num_devices", None) != 1
+
+    # An op walks an input with one stride, which is 0 if one matrix serves all items. Pivots cannot be shared.
+    def as_passed(x: Any) -> Any:
+        shared = not split and x.dtype.kind != "i" and all(length == 1 for length in x.shape[:-2])
+        return x if shared or x.shape[:-2] == batch else _stack_type(inputs, x.shape[-2:], x.dtype)
+
+    passed = list(map(as_passed, inputs))
+
+    def broadcast(*arrays: Array) -> list[Array]:
+        return [
+            x
+            if x.shape == to.shape
+            else jax.lax.broadcast_in_dim(x, to.shape, range(x.ndim), out_sharding=_explicit(to))
+            for x, to in zip(arrays, passed, strict=True)
+        ]
+
+    operands = mlir.lower_fun(broadcast, multiple_results=True)(context.replace(avals_out=passed), *operands)
+    if static and not exporting:
+        _rehearse(platform, job._replace(batch=batch), _flags(job, slot), settings, (*passed, *outputs))
+    description = describe(job._replace(outputs=()), settings)
+    rule = jax.ffi.ffi_lowering(_TARGET, extra_attributes=_split_by_items(batch, passed, outputs) if split else None)
+    return rule(context.replace(avals_in=passed), *operands, job=json.dumps([description, slot, len(passed)]))
+
+
+def _explicit(x: Any) -> Any:
+    return x.sharding if any(axes is not None for axes in x.sharding.spec) else None
+
+
+primitive = Primitive("batchlas")
+primitive.multiple_results = True
+primitive.def_impl(_run_now)
+primitive.def_abstract_eval(_output_types)
+batching.fancy_primitive_batchers[primitive] = _map
+
+for _platform, _handler in _core.xla_handlers.items():
+    jax.ffi.register_ffi_target(_TARGET, _handler, _platform)
+    mlir.register_lowering(primitive, functools.partial(_lower, _platform.lower()), _platform.lower())
+jax.ffi.register_ffi_target_as_batch_partitionable(_TARGET)
+_CUSTOM_CALL_TARGETS_GUARANTEED_STABLE.add(_TARGET)
+_core.set_xla_runner(_execute)
+atexit.register(_core.set_xla_runner, None)
