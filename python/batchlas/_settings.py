@@ -54,6 +54,8 @@ def _changed(pins: tuple[tuple[str, str], ...], reproducible: bool | None) -> It
         if sys.modules.get("jax") is not None:  # This is part of the key under which jax.jit keeps what it compiled.
             metadata = importlib.import_module("jax.experimental.xla_metadata")
             stack.enter_context(metadata.set_xla_metadata(batchlas=compiler_key.text))
+        if (torch := sys.modules.get("torch")) is not None:  # A GPU's backward pass would run on another thread.
+            stack.enter_context(torch.autograd.set_multithreading_enabled(False))
         yield
 
 

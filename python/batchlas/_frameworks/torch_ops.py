@@ -17,11 +17,8 @@ from .torch_arrays import FRAMEWORK, with_memory
 
 
 def _settings_in_force(description: str) -> _settings.Settings:
-    """Those of the call that was recorded, and then the caller's. A backward pass on a GPU has a thread of its own."""
-    own = _settings.current.get()
-    if own is _settings.DEFAULT and _C._is_key_in_tls("context"):
-        own = _C._get_obj_in_tls("context").get(_settings.current, own)
-    return parse(description)[1].then(own)
+    """Those of the call that was recorded, and then the caller's."""
+    return parse(description)[1].then(_settings.current.get())
 
 
 def _job(description: str, inputs: Sequence[Array]) -> Job:
