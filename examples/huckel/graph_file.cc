@@ -4,16 +4,20 @@
 #include <cerrno>
 #include <charconv>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <iomanip>
 #include <optional>
 #include <sstream>
+#include <string_view>
+
+#include "limits.hh"
 
 namespace huckel {
 namespace {
 
 /// The start of a word, with all but visible ASCII as \xNN.
-std::string visible(const std::string& word) {
+std::string visible(std::string_view word) {
   std::ostringstream text;
   for (const unsigned char byte : word.substr(0, 24)) {
     if (byte > ' ' && byte <= '~') {
@@ -32,7 +36,12 @@ struct Row {
 
 class Reader {
  public:
-  explicit Reader(const std::string& path) : path_(path), file_(path) { check_file(); }
+  explicit Reader(const std::string& path) : path_(path), file_(path) {
+    check_file();
+    std::error_code unknown;
+    const std::uintmax_t bytes = std::filesystem::file_size(path, unknown);
+    if (!unknown) check_size(bytes);
+  }
 
   std::vector<Graph> read() {
     while (const auto heading = next_row()) graphs_.push_back(read_graph(*heading));
@@ -45,13 +54,20 @@ class Reader {
     if (!file_.is_open() || file_.bad()) throw std::runtime_error(path_ + ": " + std::strerror(errno));
   }
 
+  void check_size(std::uintmax_t bytes) const {
+    if (bytes > most_file_bytes) {
+      throw std::runtime_error(path_ + ": the file is over the limit of " + std::to_string(most_file_bytes >> 20) +
+                               " MiB; split it");
+    }
+  }
+
   [[noreturn]] void fail(int64_t line, const auto&... cause) const {
     std::ostringstream message;
     ((message << path_ << ':' << line << ": graph " << graphs_.size() << ": ") << ... << cause);
     throw std::runtime_error(message.str());
   }
 
-  int number(const std::string& word) const {
+  int number(std::string_view word) const {
     int value = 0;
     const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
     if (error == std::errc::result_out_of_range) fail(line_, visible(word), " is out of range");
@@ -61,23 +77,38 @@ class Reader {
     return value;
   }
 
+  /// It lasts until the next call. The buffer is fixed, since a file may have no end of line, and no end.
+  std::optional<std::string_view> next_line() {
+    file_.getline(buffer_.data(), std::ssize(buffer_));
+    check_file();
+    if (file_.gcount() == 0) return std::nullopt;
+    check_size(bytes_ += file_.gcount());
+    if (++line_ > most_lines) fail(line_, "the file is over the limit of ", most_lines, " lines; split it");
+    std::string_view text(buffer_.data(), file_.gcount() - (file_.good() ? 1 : 0));
+    if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+    text = text.substr(0, text.find_last_not_of("\r \t") + 1);
+    if (text.find('\0') != text.npos) fail(line_, "this is not plain text; save the file as UTF-8");
+    if (text.find('\r') != text.npos) fail(line_, "lines end in CR alone; save the file with LF or CRLF");
+    if (file_.fail()) fail(line_, "the line is over the limit of ", most_line_bytes, " bytes");
+    return text;
+  }
+
   std::optional<Row> next_row() {
-    for (std::string text; std::getline(file_, text);) {
-      ++line_;
-      if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-      text.erase(text.find_last_not_of("\r \t") + 1);
-      if (text.find('\0') != std::string::npos) fail(line_, "this is not plain text; save the file as UTF-8");
-      if (text.find('\r') != std::string::npos) fail(line_, "lines end in CR alone; save the file with LF or CRLF");
-      std::istringstream words(text.substr(0, text.find('#')));
+    const auto is_blank = [](char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); };
+    while (const auto line = next_line()) {
+      const std::string_view text = line->substr(0, line->find('#'));
       Row row{line_, {}};
-      for (std::string word; words >> word;) row.numbers.push_back(number(word));
+      for (auto end = text.begin(); end != text.end();) {
+        const auto start = std::find_if_not(end, text.end(), is_blank);
+        end = std::find_if(start, text.end(), is_blank);
+        if (start != end) row.numbers.push_back(number({start, end}));
+      }
       if (!row.numbers.empty()) return row;
     }
-    check_file();
     return std::nullopt;
   }
 
-  /// The next row, without its degree.
+  /// The next row, without its degree, and ascending.
   Row read_neighbours(int atom, int atoms) {
     std::optional<Row> row = next_row();
     if (!row) fail(line_, "the file ends after ", atom, " of its ", atoms, " atoms");
@@ -93,10 +124,20 @@ class Reader {
         fail(line_, "atom ", atom, " has the neighbour ", other, ", but atoms are numbered from 0 to ", atoms - 1);
       }
       if (other == atom) fail(line_, "atom ", atom, " lists itself as a neighbour; atoms are numbered from 0");
-      if (std::ranges::count(neighbours, other) > 1)
-        fail(line_, "atom ", atom, " lists the neighbour ", other, " twice");
     }
-    return *row;
+    std::ranges::sort(neighbours);
+    if (const auto twice = std::ranges::adjacent_find(neighbours); twice != neighbours.end())
+      fail(line_, "atom ", atom, " lists the neighbour ", *twice, " twice");
+    return std::move(*row);
+  }
+
+  void check_limits(int atoms) {
+    if (atoms > most_atoms) fail(line_, "it has ", atoms, " atoms, but the limit is ", most_atoms);
+    if (std::ssize(graphs_) == most_graphs)
+      fail(line_, "the file is over the limit of ", most_graphs, " graphs; split it");
+    work_ += 1.0 * atoms * atoms * atoms;
+    if (work_ > most_work)
+      fail(line_, "the cubes of the graphs' atoms add up to over the limit of ", most_work, "; split the file");
   }
 
   Graph read_graph(const Row& heading) {
@@ -105,6 +146,7 @@ class Reader {
            graphs_.empty() ? "" : "; the graph before may have too many rows");
     }
     Graph graph{heading.numbers.front(), {}};
+    check_limits(graph.atoms);
     if (graph.atoms < 2 || graph.atoms % 2 != 0) {
       fail(line_, "it has ", graph.atoms, " atoms, but a gap between the middle levels needs an even number from 2 up");
     }
@@ -112,7 +154,7 @@ class Reader {
     while (std::ssize(rows) < graph.atoms) rows.push_back(read_neighbours(static_cast<int>(rows.size()), graph.atoms));
     for (int atom = 0; atom < graph.atoms; ++atom) {
       for (const int other : rows[atom].numbers) {
-        if (std::ranges::count(rows[other].numbers, atom) == 0) {
+        if (!std::ranges::binary_search(rows[other].numbers, atom)) {
           fail(rows[atom].line, "atom ", atom, " lists ", other, " as a neighbour, but atom ", other, " (line ",
                rows[other].line, ") does not list ", atom);
         }
@@ -124,7 +166,10 @@ class Reader {
 
   std::string path_;
   std::ifstream file_;
+  std::vector<char> buffer_ = std::vector<char>(most_line_bytes + 1);
   int64_t line_ = 0;
+  int64_t bytes_ = 0;
+  double work_ = 0;
   std::vector<Graph> graphs_;
 };
 

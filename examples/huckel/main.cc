@@ -1,9 +1,11 @@
 // Hückel spectra: the levels of a conjugated molecule are the eigenvalues of its graph's adjacency matrix.
-#include <charconv>
 #include <map>
 #include <numeric>
 #include <random>
+#include <span>
+#include <utility>
 
+#include "arguments.hh"
 #include "graph_file.hh"
 #include "spectra.hh"
 
@@ -12,39 +14,18 @@ namespace {
 
 using namespace batchlas;
 
-constexpr const char* usage = "usage: huckel [FILE] [--device NAME] [--batch COUNT]";
+/// A file's graphs are solved in batches of at most this size, or one at a time.
+constexpr int64_t batch_bytes = int64_t{512} << 20;
 
-struct Arguments {
-  std::optional<std::string> file;
-  std::optional<Device> device;
-  std::optional<int64_t> batch;
-};
-
-int64_t parse_batch(const std::string& text) {
-  int64_t batch = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, batch).ptr != end || batch < 1) {
-    throw std::invalid_argument("--batch is '" + text + "', but must be a whole number from 1 up");
+/// The system would grant more memory than there is, and end the program when it came to use it.
+void require_memory(const Device& device, int64_t matrix_bytes, const std::string& what) {
+  for (const Device& holder : {Device("cpu"), device}) {
+    // The matrices and their orbitals are held both on the host and on the device.
+    const int64_t needed = (device.is_gpu() ? 2 : 4) * matrix_bytes;
+    if (std::cmp_less_equal(needed, holder.memory_bytes())) continue;
+    throw std::runtime_error(what + " needs " + std::to_string(needed >> 20) + " MiB on " + holder.name() +
+                             ", which has " + std::to_string(holder.memory_bytes() >> 20));
   }
-  return batch;
-}
-
-Arguments parse(const std::vector<std::string>& words) {
-  Arguments arguments;
-  for (auto word = words.begin(); word != words.end(); ++word) {
-    const bool has_value = word + 1 != words.end();
-    if (*word == "--device" && has_value) {
-      arguments.device = Device(*++word);
-    } else if (*word == "--batch" && has_value) {
-      arguments.batch = parse_batch(*++word);
-    } else if (!word->starts_with('-') && !arguments.file) {
-      arguments.file = *word;
-    } else {
-      throw std::invalid_argument("cannot use '" + *word + "' here\n" + usage);
-    }
-  }
-  if (arguments.file && arguments.batch) throw std::invalid_argument("--batch does not go with a file");
-  return arguments;
 }
 
 /// Molecule 0 is unperturbed. In the others every bond's strength is off by up to 10%.
@@ -76,20 +57,31 @@ Summary summarise(VectorView<const double> levels) {
   return {middle[0] - middle[-1], 2 * std::accumulate(middle, levels.data() + levels.size(), 0.0)};
 }
 
-/// Graphs of one size make one batch.
+/// The graphs with these indices have one size. Only the first batch of them is timed and reported.
+void summarise_graphs(Queue& queue, const std::vector<Graph>& graphs, std::span<const std::size_t> indices,
+                      std::vector<Summary>& summaries) {
+  const int64_t atoms = graphs[indices.front()].atoms;
+  const int64_t item_bytes = atoms * atoms * int64_t{sizeof(double)};
+  const int64_t most = std::clamp<int64_t>(batch_bytes / item_bytes, 1, std::ssize(indices));
+  require_memory(queue.device(), most * item_bytes, "a batch");
+  for (int64_t first = 0; first < std::ssize(indices); first += most) {
+    const auto batch = indices.subspan(first, std::min(most, std::ssize(indices) - first));
+    const auto matrices = Matrix<double>::Zeros(Queue(Device("cpu")), atoms, atoms, std::ssize(batch));
+    for (int64_t item = 0; item < matrices.batch(); ++item) {
+      write_matrix(graphs[batch[item]], &matrices(0, 0, item), [] { return 1; });
+    }
+    const Vector<double> levels = first == 0 ? solve_and_report(queue, matrices, stderr) : solve(queue, matrices);
+    for (int64_t item = 0; item < levels.batch(); ++item) summaries[batch[item]] = summarise(levels.batch_item(item));
+  }
+}
+
 void run_graphs(Queue& queue, const std::vector<Graph>& graphs) {
   std::map<int, std::vector<std::size_t>> by_size;
   for (std::size_t index = 0; index < graphs.size(); ++index) by_size[graphs[index].atoms].push_back(index);
   std::vector<Summary> summaries(graphs.size());
   for (const auto& [atoms, indices] : by_size) {
     try {
-      const auto matrices = Matrix<double>::Zeros(Queue(Device("cpu")), atoms, atoms, std::ssize(indices));
-      for (int64_t item = 0; item < matrices.batch(); ++item) {
-        write_matrix(graphs[indices[item]], &matrices(0, 0, item), [] { return 1; });
-      }
-      const Vector<double> levels = solve_and_report(queue, matrices, stderr);
-      for (int64_t item = 0; item < levels.batch(); ++item)
-        summaries[indices[item]] = summarise(levels.batch_item(item));
+      summarise_graphs(queue, graphs, indices, summaries);
     } catch (const std::exception& error) {
       throw std::runtime_error("graph " + std::to_string(indices.front()) + " and any others of " +
                                std::to_string(atoms) + " atoms: " + error.what());
@@ -103,12 +95,13 @@ void run_graphs(Queue& queue, const std::vector<Graph>& graphs) {
 
 void run(const Arguments& arguments) {
   const auto graphs = arguments.file ? read_graphs(*arguments.file) : std::vector<Graph>();
-  Queue queue(arguments.device ? *arguments.device : Device::default_device());
+  Queue queue(arguments.device ? Device(*arguments.device) : Device::default_device());
   std::fprintf(arguments.file ? stderr : stdout, "Device %s\n", queue.device().description().c_str());
   if (arguments.file) {
     run_graphs(queue, graphs);
   } else {
     const int64_t batch = arguments.batch.value_or(queue.device().is_gpu() ? 20'000 : 4'096);
+    require_memory(queue.device(), batch * 60 * 60 * int64_t{sizeof(double)}, "a batch of " + std::to_string(batch));
     run_c60<float>(queue, batch);
     run_c60<double>(queue, batch);
   }
@@ -118,10 +111,4 @@ void run(const Arguments& arguments) {
 }  // namespace
 }  // namespace huckel
 
-int main(int count, char** words) try {
-  huckel::run(huckel::parse({words + 1, words + count}));
-} catch (const std::exception& error) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "huckel: %s\n", error.what());
-  return 1;
-}
+int main(int count, char** words) { return huckel::run_program(count, words, huckel::run); }

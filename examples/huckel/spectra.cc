@@ -13,7 +13,8 @@ namespace {
 
 using namespace batchlas;
 
-/// The median of three runs of `work`, after one that warms up. `prepare` comes before each, untimed.
+/// The median of three runs of `work`, after one that warms up; or that one, if it takes seconds. `prepare` comes
+/// before each, untimed.
 double median_seconds(const std::function<void()>& work, const std::function<void()>& prepare = [] {}) {
   std::array<double, 4> seconds{};
   for (double& run : seconds) {
@@ -21,6 +22,7 @@ double median_seconds(const std::function<void()>& work, const std::function<voi
     const auto start = std::chrono::steady_clock::now();
     work();
     run = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    if (seconds[0] > 5) return run;
   }
   std::sort(seconds.begin() + 1, seconds.end());
   return seconds[2];
@@ -32,6 +34,12 @@ AnyMatrix sample(AnyMatrix all, int64_t limit) {
   all.batch = (all.batch + step - 1) / step;
   all.stride *= step;
   return all;
+}
+
+int decimals(double rate) { return rate < 10 ? 3 : 0; }
+
+void require_success(const Buffer<int32_t>& info) {
+  if (info.to_host() != std::vector<int32_t>(info.size())) throw std::runtime_error("syev failed on a molecule");
 }
 
 /// Times the LAPACK loop on the first matrices, and compares its levels with `levels`.
@@ -49,8 +57,8 @@ void compare_with_lapack(const Matrix<T>& matrices, const Vector<T>& levels, dou
   for (int64_t k = 0; k < count * w.size(); ++k) {
     difference = std::max<double>(difference, std::abs(w.data()[k] - levels.data()[k]));
   }
-  std::fprintf(report, "  LAPACK loop     %.0f matrices per second (syevd on %" PRId64 ", %d threads)\n", lapack_rate,
-               count, threads);
+  std::fprintf(report, "  LAPACK loop     %.*f matrices per second (syevd on %" PRId64 ", %d threads)\n",
+               decimals(lapack_rate), lapack_rate, count, threads);
   std::fprintf(report, "  speed-up        %.2fx, with levels within %.1e of LAPACK's\n", rate / lapack_rate,
                difference);
 }
@@ -71,9 +79,11 @@ Vector<T> solve_and_report(Queue& queue, const Matrix<T>& matrices, std::FILE* r
   const double rate = static_cast<double>(batch) / median_seconds([&] { syev(queue, a, w, options).wait(); });
   Vector<T> levels = w.to(matrices.queue());
 
+  // The check is slower than the solver, so it takes only some orbitals of large molecules.
   constexpr int64_t checked = 512;
+  const int64_t checked_orbitals = n > 128 ? 16 : 0;
   const auto ratios = verify::eigenpairs(sample(matrices, checked), sample(levels, checked),
-                                         sample(orbitals.to(matrices.queue()), checked));
+                                         sample(orbitals.to(matrices.queue()), checked), Uplo::Lower, checked_orbitals);
   std::fprintf(report, "Levels and orbitals of %" PRId64 " molecules of %" PRId64 " atoms, in %s\n", batch, n,
                std::is_same_v<T, float> ? "float" : "double");
   std::fprintf(report, "  route           %s %s (%s)\n", route.op.c_str(), route.spelling.c_str(),
@@ -81,10 +91,19 @@ Vector<T> solve_and_report(Queue& queue, const Matrix<T>& matrices, std::FILE* r
   std::fprintf(report, "  worst residual  %.2f n ε ‖H‖, over %zu molecules (LAPACK's tests allow %.0f)\n",
                verify::worst(ratios), ratios.size(), verify::Tolerance::ratio);
   if (!verify::passes(ratios)) throw std::runtime_error("the residual is too large");
-  if (info.to_host() != std::vector<int32_t>(batch)) throw std::runtime_error("syev failed on a molecule");
-  std::fprintf(report, "  BatchLAS        %.0f matrices per second (already on the device)\n", rate);
+  require_success(info);
+  std::fprintf(report, "  BatchLAS        %.*f matrices per second (already on the device)\n", decimals(rate), rate);
   compare_with_lapack(matrices, levels, rate, report);
   return levels;
+}
+
+Vector<double> solve(Queue& queue, const Matrix<double>& matrices) {
+  const Vector<double> w(queue, matrices.rows(), matrices.batch());
+  const Buffer<int32_t> info(queue, matrices.batch());
+  const Matrix<double> a = matrices.to(queue);
+  syev(queue, a, w, {.jobz = Job::None, .info = info});
+  require_success(info);
+  return w.to(matrices.queue());
 }
 
 template Vector<float> solve_and_report(Queue&, const Matrix<float>&, std::FILE*);

@@ -10,4 +10,7 @@ namespace huckel {
 template <class T>
 batchlas::Vector<T> solve_and_report(batchlas::Queue& queue, const batchlas::Matrix<T>& matrices, std::FILE* report);
 
+/// The levels alone, with no report.
+batchlas::Vector<double> solve(batchlas::Queue& queue, const batchlas::Matrix<double>& matrices);
+
 }  // namespace huckel

@@ -1,5 +1,6 @@
 if(TARGET huckel)
   add_test(NAME huckel COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_huckel $<TARGET_FILE:huckel>)
   add_test(NAME huckel_fullerenes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_huckel $<TARGET_FILE:huckel> fullerenes)
+  add_test(NAME huckel_limits COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_huckel_limits $<TARGET_FILE:huckel>)
   set_tests_properties(huckel_fullerenes PROPERTIES SKIP_RETURN_CODE 77)
 endif()
