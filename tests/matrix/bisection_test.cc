@@ -56,6 +56,13 @@ TEST_P(Bisection, FindsAValueBesideACrowd) {
   }
 }
 
+TEST_P(Bisection, NarrowsSmallValuesToATolerance) {
+  // The pivots of this matrix, 1, 0.75e-40 and 2e-80 / 3, are its eigenvalues to forty digits.
+  const std::vector found = values<double>({1, 1e-40, 1e-80}, {0.5e-20, 0.5e-60}, 3, {.tolerance = 1e-300});
+  EXPECT_THAT(found, ElementsAre(DoubleNear(2e-80 / 3, 1e-94), DoubleNear(0.75e-40, 1e-54), DoubleNear(1, 1e-14)));
+  EXPECT_THAT(values<float>({0, -3}, {0}, 2, {.tolerance = 1e-300}), ElementsAre(testing::FloatEq(-3), 0));
+}
+
 TEST_P(Bisection, KeepsCloseValuesInOrder) {
   constexpr int n = 63;
   std::vector<double> d(n);

@@ -16,6 +16,7 @@ struct StebzOptions {
   double high = 0;
   Span<int32_t> counts{};  ///< Per item: how many are in the range, which may be more than `w` has room for.
   Span<int32_t> info{};    ///< Per item: 0, or -1 for input that is not finite.
+  double tolerance = 0;    ///< A width below ε ‖T‖ to narrow each value to, for the small ones of a graded matrix.
 };
 
 namespace erased {

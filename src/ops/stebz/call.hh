@@ -15,6 +15,7 @@ struct Stebz {
   double high = 0;
   int32_t* counts = nullptr;  ///< May be null, as may `info`.
   int32_t* info = nullptr;
+  double tolerance = 0;
 
   BATCHLAS_INLINE DType dtype() const { return d.dtype; }
 };

@@ -34,7 +34,9 @@ Stebz checked_values(runtime::Arguments& arguments, const AnyMatrix& d, const An
       .low = options.low,
       .high = options.high,
       .counts = arguments.optional_indices("counts", options.counts, 1),
-      .info = arguments.info(options.info)};
+      .info = arguments.info(options.info),
+      .tolerance = options.tolerance};
+  if (!(call.tolerance >= 0)) runtime::reject("stebz: tolerance is {}, but must be at least 0", call.tolerance);
   if (by_value && !(call.low <= call.high))
     runtime::reject("stebz: low is {} and high {}, but low must not be above high", call.low, call.high);
   if (!by_value && (call.first < 0 || call.first > d.rows - w.rows))

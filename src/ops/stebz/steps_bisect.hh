@@ -74,6 +74,16 @@ class EigenvalueSearch {
     return interval_.high;
   }
 
+  /// Halves by the pivots' counts, which resolve a small eigenvalue as well as the entries determine it, until the
+  /// interval is as narrow as `width` or as its ends can be.
+  BATCHLAS_DEVICE R find_within(R width) {
+    width = gpu::max(width, device::negligible_square<R>());
+    BATCHLAS_ROLLED
+    while (interval_.high - interval_.low > gpu::max(width, 2 * gpu::Constants<R>::epsilon * gpu::abs(interval_.high)))
+      halve(sequence_.at_most(interval_.middle()));
+    return interval_.high;
+  }
+
  private:
   static constexpr int most_strides = 12;
 
@@ -156,8 +166,11 @@ struct Bisect {
 
     const auto rank = static_cast<int>(Singular ? 2 * n - 1 - at.row : first + at.row);
     const int32_t* const counts = top.counts + at.item * top.nodes();
-    const R value = at.row < count ? EigenvalueSearch<R, Singular>(sequence, norm, rank).find(counts, top.nodes())
-                                   : gpu::Constants<R>::nan;
+    EigenvalueSearch<R, Singular> search(sequence, norm, rank);
+    const bool sharp = !Singular && call.tolerance > 0 && call.tolerance < gpu::Constants<R>::epsilon * norm * unit;
+    R value = gpu::Constants<R>::nan;
+    if (at.row < count)
+      value = sharp ? search.find_within(static_cast<R>(call.tolerance / unit)) : search.find(counts, top.nodes());
     passes::put(call.w, at, value * unit + 0);
   }
 };
