@@ -55,5 +55,19 @@ def any_nonzero(view: _View, stream: int, /) -> bool: ...
 # Whether an op can walk these matrices, broadcast to the batch, with one stride.
 def has_one_stride(view: _View, batch: tuple[int, ...], /) -> bool: ...
 
+# After `op` has run on these operands, writes to `info` why each item failed, and fills a failed `x` with NaN. `flags`
+# has the op's letters for uplo, trans and diag, where it takes them, and `codes` is its own info or None.
+def diagnose(
+    site: Site,
+    op: str,
+    flags: str,
+    codes: _View,
+    info: _View,
+    a: _View,
+    b: _View = None,
+    x: _View = None,
+    pivots: _View = None,
+) -> None: ...
+
 # Every op, as op(site, operands..., options...). It returns the bytes of scratch that the call needs.
 def __getattr__(op: str) -> Callable[..., int]: ...

@@ -1,0 +1,177 @@
+// The passes that follow a solver or a factorisation, and find which items failed and why.
+//
+// They read the solution of every item, but the operands of only those that failed. That is enough, as whatever is not
+// finite in a system reaches its solution, except an infinite divisor, and that leaves a zero there.
+#pragma once
+
+#include "passes/crew.hh"
+
+namespace batchlas::passes {
+
+struct Diagnosis {
+  /// What A is. Of those with a triangle, it is the lower one.
+  enum class Role : uint8_t {
+    General,
+    Hermitian,
+    Pencil,  ///< B is Hermitian too.
+    Triangle,
+    UnitTriangle,
+    Lu,
+    TransposedLu,  ///< The solve with L comes last, and hides the zero that an infinite divisor leaves.
+  };
+
+  static constexpr int32_t not_finite = -1;
+  static constexpr int32_t out_of_range = -2;
+  static constexpr int32_t stray_pivot = -3;
+
+  Role role;
+  AnyMatrix a;
+  AnyMatrix b;            ///< Need not be given.
+  AnyMatrix x;            ///< Need not be given. It has no padding, and becomes NaN in a failed item.
+  const int32_t* pivots;  ///< Counted from 0; may be null.
+  const int32_t* codes;   ///< The op's own `info`. It may be null, or `info`.
+  int32_t* info;          ///< One of the three above; else the op's code, or the first zero divisor, from 1; else 0.
+
+  BATCHLAS_INLINE int64_t entries() const { return x.rows * x.cols; }
+  BATCHLAS_INLINE bool divides() const {
+    return role == Role::Triangle || role == Role::Lu || role == Role::TransposedLu;
+  }
+  BATCHLAS_INLINE int32_t code(int64_t item) const { return codes == nullptr ? 0 : codes[item]; }
+};
+
+/// One item, as seen by thread `lane` of the `size` that share it.
+template <class T>
+struct Examination {
+  const Diagnosis& call;
+  int64_t item;
+  int64_t lane;
+  int64_t size;
+
+  BATCHLAS_DEVICE bool sees_bad_solution() const {
+    const T* const x = call.x.item<T>(item);
+    bool bad = false;
+    BATCHLAS_UNROLL_BY(4)
+    for (int64_t k = lane; k < call.entries(); k += size) bad |= !is_finite(gpu::load(x + k));
+    return bad;
+  }
+
+  BATCHLAS_DEVICE bool sees_bad_divisor() const {
+    bool bad = sees_stray_pivot();
+    for (int64_t k = lane; call.divides() && k < call.x.rows; k += size) {
+      if (call.role != Diagnosis::Role::TransposedLu && !is_zero(get<T>(call.x, {k, 0, item}))) continue;
+      const T divisor = get<T>(call.a, {k, k, item});
+      bad |= !is_finite(divisor) || is_zero(divisor);
+    }
+    return bad;
+  }
+
+  /// The `info` of an item that has failed, whose solution it fills.
+  template <class Crew>
+  BATCHLAS_DEVICE int32_t fail(Crew& crew) const {
+    using Role = Diagnosis::Role;
+    const int32_t code = call.code(item);
+    const bool unfit = sees_non_finite(call.a, call.role) ||
+                       sees_non_finite(call.b, call.role == Role::Pencil ? Role::Hermitian : Role::General);
+    const int32_t fault = crew.max(sees_stray_pivot() ? 2 : (unfit ? 1 : 0));
+    const auto order = static_cast<int32_t>(call.a.rows);
+    const int32_t zero = order - crew.max(order - first_zero_divisor());
+    const T nan = gpu::make<T>(gpu::Constants<gpu::RealOf<T>>::nan, gpu::Constants<gpu::RealOf<T>>::nan);
+    for (int64_t k = lane; k < call.entries(); k += size) gpu::store(call.x.item<T>(item) + k, nan);
+    if (fault != 0) return fault == 2 ? Diagnosis::stray_pivot : Diagnosis::not_finite;
+    if (zero < order) return zero + 1;
+    return code > 0 ? code : Diagnosis::out_of_range;
+  }
+
+ private:
+  BATCHLAS_DEVICE static bool is_zero(T value) { return gpu::real(value) == 0 && gpu::imag(value) == 0; }
+
+  BATCHLAS_DEVICE bool sees_non_finite(const AnyMatrix& a, Diagnosis::Role role) const {
+    using Role = Diagnosis::Role;
+    const bool whole = role == Role::General || role == Role::Lu || role == Role::TransposedLu;
+    const bool hermitian = role == Role::Hermitian || role == Role::Pencil;
+    if (a.empty()) return false;
+    // The threads lie along memory, whichever way that runs.
+    const bool by_rows = a.lies_by_rows();
+    const AnyMatrix walked = by_rows ? a.transposed() : a;
+    const Place step = gpu::place_in(walked, size);
+    for (Place at = gpu::place_in(walked, lane); at.item == 0; at = gpu::advanced(walked, at, step)) {
+      const int64_t below = by_rows ? at.col - at.row : at.row - at.col;
+      if (!whole && below < (role == Role::UnitTriangle ? 1 : 0)) continue;
+      const T value = get<T>(walked, {at.row, at.col, item});
+      if (hermitian && below == 0 ? !is_finite(gpu::real(value)) : !is_finite(value)) return true;
+    }
+    return false;
+  }
+
+  BATCHLAS_DEVICE bool sees_stray_pivot() const {
+    const int64_t order = call.a.rows;
+    for (int64_t k = lane; call.pivots != nullptr && k < order; k += size) {
+      const int32_t pivot = call.pivots[item * order + k];
+      if (pivot < k || pivot >= order) return true;
+    }
+    return false;
+  }
+
+  /// From 0, and the order if there is none.
+  BATCHLAS_DEVICE int32_t first_zero_divisor() const {
+    for (int64_t k = lane; call.divides() && k < call.a.rows; k += size) {
+      if (is_zero(get<T>(call.a, {k, k, item}))) return static_cast<int32_t>(k);
+    }
+    return static_cast<int32_t>(call.a.rows);
+  }
+};
+
+/// The crew of a thread that has an item to itself.
+struct Alone {
+  BATCHLAS_DEVICE static int lane() { return 0; }
+  BATCHLAS_DEVICE static int size() { return 1; }
+  BATCHLAS_DEVICE static int32_t max(int32_t value) { return value; }
+};
+
+/// A crew to an item.
+struct Diagnose {
+  static constexpr bool real_only = false;
+
+  Diagnosis call;
+  bool screened;  ///< The codes name every item that has failed.
+
+  BATCHLAS_INLINE CrewNeeds needs() const { return {call.a.dtype, call.a.batch, 0, 0}; }
+
+  template <class T, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+    const Examination<T> examination{call, item, crew.lane(), crew.size()};
+    const bool suspect = !screened && (examination.sees_bad_solution() || examination.sees_bad_divisor());
+    const bool failed = crew.max(suspect || call.code(item) != 0 ? 1 : 0) != 0;
+    const int32_t code = failed ? examination.fail(crew) : 0;
+    if (crew.lane() == 0) call.info[item] = code;
+  }
+};
+
+/// A thread to an item.
+struct DiagnoseSmall {
+  Diagnose pass;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return each_item(pass.call.a); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(Place at) const {
+    Alone crew;
+    pass.run<T>(crew, at.item);
+  }
+};
+
+/// Many blocks to an item. Where the code was 0 they all write the same one, so their order does not matter.
+struct ScreenLarge {
+  Diagnosis call;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return each_row(call.a, (call.entries() + strip - 1) / strip); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(Place at) const {
+    const Examination<T> examination{call, at.item, at.row, extent().rows};
+    if ((examination.sees_bad_solution() || examination.sees_bad_divisor()) && call.info[at.item] == 0)
+      call.info[at.item] = Diagnosis::out_of_range;
+  }
+};
+
+}  // namespace batchlas::passes
