@@ -1,6 +1,7 @@
 """Checks and conversions of arguments, as NumPy makes them. Every error names the function and the argument."""
 
 import functools
+import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -24,6 +25,47 @@ def letter(function: str, name: str, value: object, letters: Mapping[str, str]) 
     raise ValueError(f"{function}: {name} is {value!r}; it must be one of {choices}")
 
 
+def as_scalar(value: Any) -> Any:
+    """The number in a scalar of any array library. Any other value is left as it is."""
+    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
+
+
+def switch(function: str, name: str, value: object) -> bool:
+    """An option that is on or off. Text is refused, since "U" and "false" are both true to Python."""
+    if value is True or value is False:
+        return value
+    number = as_scalar(value)
+    if number is None or (isinstance(number, numbers.Real) and number in (0, 1)):
+        return bool(number)
+    raise ValueError(f"{function}: {name} is {value!r}; it must be True or False")
+
+
+def _number(function: str, name: str, value: object, kind: type, description: str) -> Any:
+    if type(value) is int:  # The usual case, and far quicker to tell than an abstract class.
+        return value
+    if isinstance(number := as_scalar(value), kind):
+        return number
+    raise TypeError(f"{function}: {name} is {value!r}; it must be {description}")
+
+
+def whole_number(function: str, name: str, value: object) -> int:
+    return int(_number(function, name, value, numbers.Integral, "an integer"))
+
+
+def real_number(function: str, name: str, value: object) -> float:
+    return float(_number(function, name, value, numbers.Real, "a real number"))
+
+
+def complex_number(function: str, name: str, value: object) -> complex:
+    return complex(_number(function, name, value, numbers.Complex, "a number"))
+
+
+def pair(function: str, name: str, value: Any) -> tuple[Any, Any]:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise TypeError(f"{function}: {name} must be a pair, not {type(value).__name__}")
+    return value[0], value[1]
+
+
 def refuse_type(function: str, name: str, array: Array) -> TypeError:
     return TypeError(
         f"{function}: {name} is of type {array.dtype}, which is not supported; "
@@ -40,7 +82,7 @@ def _owner(value: object) -> tuple[Framework | None, Array]:
 
 def _gather(framework: Framework, like: Array, value: Any) -> Array:
     if framework is NUMPY:
-        return np.asarray(value)
+        return np.asanyarray(value)  # A reader of files may hand over a masked array, which must still be seen.
     if framework_of(value) is framework:
         return value
     if _owner(value)[0] is framework:
@@ -58,6 +100,8 @@ def _gather_all(function: str, names: Sequence[str], values: Sequence[Any]) -> t
         own = _owner(value)[0]
         if own is not None and own is not framework and not (own is NUMPY and framework.takes_numpy):
             raise TypeError(f"{function}: {name} is a {own.name} array, but another argument is of {framework.name}")
+        if framework_of(value) in (None, NUMPY):
+            NUMPY.admit(function, name, value)
         try:
             arrays.append(_gather(framework, like, value))
         except (TypeError, ValueError) as error:

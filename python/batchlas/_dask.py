@@ -2,31 +2,55 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import dask.array as da
 import numpy as np
+from dask.base import is_dask_collection
 
-from . import _settings
+from . import _settings, _streaming
+from ._arguments import as_arrays, matrix_shape, pair
 from ._errors import LinAlgError, failure, reason_of
 from ._frameworks import Array
+from ._ragged import goes_by_item
 
 _RANKS = dict.fromkeys(("a", "A", "b", "x", "x1", "x2"), 2) | {"d": 1, "e": 1, "tol": 0, "rtol": 0, "rcond": 0}
 """The parameters that may have a batch, with the axes of an item."""
 _PAIRS = {"lu_and_piv": (2, 1), "c_and_lower": (2,)}
+_VECTORS = ("b", "x1", "x2")
+"""The parameters that are a matrix or one vector."""
 
 _Place = tuple[str, int | None]
 """A parameter, and the position in it if it is a pair."""
 
 
-def _operands(arguments: dict[str, Any]) -> Iterator[tuple[_Place, Array, int]]:
+def _given(arguments: dict[str, Any]) -> Iterator[tuple[_Place, Any, int]]:
     for name, value in arguments.items():
         if name in _PAIRS:
-            yield from (((name, at), da.asarray(value[at]), rank) for at, rank in enumerate(_PAIRS[name]))
-        elif name in _RANKS and (hasattr(value, "shape") or isinstance(value, list | tuple)):
-            array = da.asarray(value)
-            yield (name, None), array, min(_RANKS[name], array.ndim)
+            yield from (((name, at), value[at], rank) for at, rank in enumerate(_PAIRS[name]))
+        elif name in _RANKS and value is not None and (_RANKS[name] or is_dask_collection(value) or np.ndim(value)):
+            yield (name, None), value, _RANKS[name]
+
+
+def _operands(function: str, arguments: dict[str, Any]) -> Iterator[tuple[_Place, Array, int]]:
+    for name in _PAIRS.keys() & arguments.keys():
+        pair(function, name, arguments[name])
+    given = list(_given(arguments))
+    matrices = [value for _, value, rank in given if rank == 2]
+    if len(matrices) == 2 and goes_by_item(function, *matrices):
+        raise ValueError(f"{function}: a list of vectors, or one of several sizes, does not go with a Dask array")
+    for place, value, rank in given:
+        name = place[0]
+        if not is_dask_collection(value[0] if isinstance(value, tuple | list) and value else value):
+            value = as_arrays(function, (name,), value)[1][0]  # Dask would drop a mask.
+        array = da.asarray(value)
+        if name == "A" and array.ndim < 2:  # A vector has the rank of a matrix of one row.
+            array = array.reshape(1, -1)
+        if rank == 2 and not (array.ndim == 1 and name in _VECTORS):
+            matrix_shape(function, name, array.shape)
+        yield place, array, min(rank, array.ndim)
 
 
 @dataclass(frozen=True)
@@ -37,6 +61,7 @@ class _Task:
     arguments: dict[str, Any]
     places: tuple[_Place, ...]
     settings: _settings.Settings
+    memory_limit: int | None
 
     def __call__(self, *chunks: Array) -> Any:
         try:
@@ -51,11 +76,9 @@ class _Task:
     def call(self, *chunks: Array) -> Any:
         arguments = self.filled(*chunks).arguments
         bound = inspect.BoundArguments(inspect.signature(self.function), arguments)  # type: ignore[arg-type]
-        token = _settings.current.set(self.settings)
-        try:
+        limited = nullcontext() if self.memory_limit is None else _streaming.streaming(memory_limit=self.memory_limit)
+        with _settings.applied(self.settings), limited:
             return self.function(*bound.args, **bound.kwargs)
-        finally:
-            _settings.current.reset(token)
 
     def filled(self, *values: Array) -> "_Task":
         arguments = {name: list(value) if name in _PAIRS else value for name, value in self.arguments.items()}
@@ -91,15 +114,18 @@ def _aligned(name: str, arrays: list[Array], ranks: list[int]) -> tuple[list[Arr
 def map_chunks(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Lazy results. A bad argument raises now, and a failed item when its chunk is computed."""
     arguments = dict(inspect.signature(function).bind(*args, **kwargs).arguments)
-    places, operands, ranks = zip(*_operands(arguments), strict=True)
+    if str(arguments.get("select")).lower() in ("v", "value", "1"):
+        raise ValueError(f"{function.__name__}: select='v' takes no Dask array, as the count of its results is unknown")
+    places, operands, ranks = zip(*_operands(function.__name__, arguments), strict=True)
     # A vector beside matrices has no batch. Where nothing has one, the others get one for the time being.
-    stacked = [rank != 1 or place[0] not in ("b", "x1", "x2") for place, rank in zip(places, ranks, strict=True)]
+    stacked = [rank != 1 or place[0] not in _VECTORS for place, rank in zip(places, ranks, strict=True)]
     if not any(stacked):
         return map_chunks(function, (operands[0][None], operands[1]), kwargs)[0]
     single = all(x.ndim == rank for x, rank in zip(operands, ranks, strict=True))
     widened = [x[None] if single and lead else x for x, lead in zip(operands, stacked, strict=True)]
     arrays, indices = _aligned(function.__name__, widened, list(ranks))
-    task = _Task(function, arguments, places, _settings.current.get()).filled(*[None] * len(places))
+    task = _Task(function, arguments, places, _settings.current.get(), _streaming.requested_limit())
+    task = task.filled(*[None] * len(places))
 
     # An empty batch on the host shows the results' shapes and types.
     empty = [

@@ -31,7 +31,8 @@ _meet_engines._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 def _is_lazy(value: object) -> bool:
     first = value[0] if isinstance(value, tuple) and value else value
-    return hasattr(first, "__dask_graph__")
+    # An xarray has this method whatever it holds, and gives a graph only for a Dask array.
+    return hasattr(first, "__dask_graph__") and first.__dask_graph__() is not None
 
 
 def public(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:

@@ -3,11 +3,11 @@
 from typing import Any, Literal, NamedTuple
 
 from . import _jobs
-from ._arguments import as_matrices
+from ._arguments import as_matrices, switch
 from ._config import Device
 from ._frameworks import Array
 from ._ragged import is_ragged, map_ragged
-from ._running import compute, run
+from ._running import compute_factors, run
 
 
 class QRResult(NamedTuple):
@@ -25,13 +25,13 @@ def cholesky(
 ) -> Array:
     """``L`` of ``a = L @ L.H`` or, if ``upper``, ``U`` of ``a = U.H @ U``. Only that triangle of ``a`` is read.
 
-    The ``info`` of a failed item is the order of its first leading minor that is not positive definite.
+    A positive ``info`` is the order of its first leading minor that is not positive definite.
     """
     if is_ragged(a):
         return map_ragged(cholesky, {"a": a}, upper=upper, check=check, device=device)
     framework, a, dtype = as_matrices("cholesky", a)
-    job = _jobs.cholesky(a.shape, dtype, "U" if upper else "L")
-    return compute(framework, job, (a,), "cholesky: Matrix is not positive definite", check, device)[0]
+    job = _jobs.cholesky(a.shape, dtype, "U" if switch("cholesky", "upper", upper) else "L")
+    return compute_factors(framework, job, a, "cholesky: Matrix is not positive definite", check, device)[0]
 
 
 def lu_factor(
@@ -44,15 +44,16 @@ def lu_factor(
 ) -> tuple[Array, Array]:
     """``(lu, piv)`` of each ``m`` by ``n`` matrix as from SciPy: row ``i`` was exchanged with row ``piv[i]``, from 0.
 
-    ``overwrite_a`` and ``check_finite`` have no effect. An item with a pivot that is zero or not finite fails, and its
-    ``info`` is the first such pivot, from 1. ``batchlas.ops.getrf`` keeps the factors of singular items.
+    A singular item fails, and its ``info`` is its first zero pivot, from 1; ``batchlas.ops.getrf`` keeps its factors.
     """
     if is_ragged(a):
-        lists: tuple[Array, Array] = map_ragged(lu_factor, {"a": a}, check=check, device=device)
+        lists: tuple[Array, Array] = map_ragged(
+            lu_factor, {"a": a}, check_finite=check_finite, check=check, device=device
+        )
         return lists
     framework, a, dtype = as_matrices("lu_factor", a)
     job = _jobs.lu(a.shape, dtype)
-    factors, pivots = compute(framework, job, (a,), "lu_factor: Singular matrix", check, device)
+    factors, pivots = compute_factors(framework, job, a, "lu_factor: Singular matrix", check, device, check_finite)
     return factors, pivots
 
 
@@ -71,7 +72,7 @@ def qr(
     if is_ragged(a):
         return map_ragged(qr, {"a": a}, mode=mode, device=device)
     framework, a, dtype = as_matrices("qr", a)
-    if mode not in ("reduced", "complete", "r", "raw"):
+    if not isinstance(mode, str) or mode not in ("reduced", "complete", "r", "raw"):
         raise ValueError(f"qr: mode is {mode!r}; it must be 'reduced', 'complete', 'r' or 'raw'")
     factors, tau, *q = run(framework, _jobs.qr(a.shape, dtype, mode), (a,), device)
     if mode == "raw":

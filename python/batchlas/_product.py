@@ -6,8 +6,8 @@ from . import _jobs
 from ._arguments import REAL_OF, as_arrays
 from ._config import Device
 from ._frameworks import Array, Framework
-from ._ragged import is_ragged, map_ragged
-from ._running import run
+from ._ragged import goes_by_item, map_ragged
+from ._running import run, target_of
 
 
 def _as_stored(framework: Framework, x: Array) -> tuple[Array, str]:
@@ -20,13 +20,15 @@ def matmul(x1: Array, x2: Array, /, *, check: bool | None = None, device: str | 
 
     A product of integers or booleans is left to the arrays' own library, which keeps it exact.
     """
-    if is_ragged(x1) or is_ragged(x2):
+    if goes_by_item("matmul", x1, x2):
         return map_ragged(matmul, {"x1": x1, "x2": x2}, device=device)
     framework, (x1, x2), (type1, type2) = as_arrays("matmul", ("x1", "x2"), x1, x2)
     dtype = framework.available(np.promote_types(type1, type2))
     job = _jobs.product(x1.shape, x2.shape, dtype)
     if dtype not in REAL_OF:
-        return framework.xp.matmul(x1, x2)
+        if device is not None:
+            target_of(framework, x1, device)
+        return framework.xp.matmul(framework.convert(x1, dtype), framework.convert(x2, dtype))
     is_row, is_column = x1.ndim == 1, x2.ndim == 1
     left, right = x1[None, :] if is_row else x1, x2[:, None] if is_column else x2
     if dtype.kind == "c":

@@ -1,31 +1,52 @@
 """Runs a job on the device that was asked for, and raises for the items that failed."""
 
+import math
 from collections.abc import Sequence
 
 from . import _core, _streaming
-from ._errors import failure
-from ._frameworks import Array, Framework, Job
+from ._arguments import switch
+from ._errors import NOT_FINITE, failure
+from ._frameworks import Array, DType, Framework, Job, Shape
 from ._steps import INFO
+
+# Up to this many elements, a further launch would show in the time of a call, and the call is cheap to repeat.
+_MOST_REPEATED = 1 << 20
+
+
+def target_of(framework: Framework, like: Array, device: object) -> tuple[str, str]:
+    """Where an array is, and the device that a public function's argument names for it."""
+    location, spelling = framework.location(like), str(device).strip().lower()
+    any_gpu = spelling in ("gpu", "cuda") and location != "cpu"
+    target = location if any_gpu else _core.device_name(spelling)
+    if location not in (target, "cpu"):
+        raise ValueError(f"device is {spelling!r}, but the arrays are on {location}; only host arrays are moved")
+    return location, target
 
 
 def run(framework: Framework, job: Job, inputs: Sequence[Array], device: object) -> Sequence[Array]:
     """The job's outputs, beside its inputs. ``device`` is a public function's argument."""
     if device is None:
         return framework.run(job, inputs)
-    like, spelling = inputs[0], str(device).strip().lower()
-    location = framework.location(like)
-    any_gpu = spelling in ("gpu", "cuda") and location != "cpu"
-    target = location if any_gpu else _core.device_name(spelling)
+    location, target = target_of(framework, inputs[0], device)
     if target == location and not (location == "cpu" and _streaming.is_requested()):
         return framework.run(job, inputs)
-    if location != "cpu":
-        raise ValueError(f"device is {spelling!r}, but the arrays are on {location}; only host arrays are moved")
     if any(map(framework.is_tracked, inputs)):
         raise ValueError(
-            f"device is {spelling!r}, but an array that is traced or needs a gradient is not moved; move it first"
+            f"device is {target!r}, but an array that is traced or needs a gradient is not moved; move it first"
         )
     outputs = _streaming.run_through(target, job, [framework.to_host(array) for array in inputs])
-    return [framework.from_host(like, output) for output in outputs]
+    return [framework.from_host(inputs[0], output) for output in outputs]
+
+
+def raises(framework: Framework, reason: str, check: bool | None) -> bool:
+    if check is not None and type(check) is not bool:
+        return switch(reason.partition(":")[0], "check", check)
+    return framework.raises(check)
+
+
+def has_passed(framework: Framework, info: Array) -> bool:
+    """Whether no item failed. It waits, unless the computation is traced: then it cannot tell, and says no."""
+    return not framework.is_tracked(info) and framework.failures(info) is None
 
 
 def check_info(framework: Framework, reason: str, info: Array, results: Sequence[Array] = ()) -> Sequence[Array]:
@@ -40,12 +61,64 @@ def check_info(framework: Framework, reason: str, info: Array, results: Sequence
     return results
 
 
+def _reporting(job: Job, *infos: tuple[Shape, DType]) -> Job:
+    step, flags, batch, outputs = job
+    return Job(step, flags, batch, outputs + infos)
+
+
+def _checked(
+    framework: Framework, reason: str, info: Array, results: Sequence[Array], check: bool | None, check_finite: bool
+) -> Sequence[Array]:
+    """As in SciPy, ``check_finite=False`` lets input that is not finite pass, unless ``check`` asks for more."""
+    if check_finite is not True and not switch(reason.partition(":")[0], "check_finite", check_finite) and not check:
+        if has_passed(framework, info):
+            return results
+        info = framework.xp.where(info == NOT_FINITE, 0, info)
+    return check_info(framework, reason, info, results)
+
+
 def compute(
-    framework: Framework, job: Job, inputs: Sequence[Array], reason: str, check: bool | None, device: object
+    framework: Framework,
+    job: Job,
+    inputs: Sequence[Array],
+    reason: str,
+    check: bool | None,
+    device: object,
+    check_finite: bool = True,
 ) -> Sequence[Array]:
     """The outputs of a job whose items can fail. Its ``info`` exists only if it is checked."""
-    if not framework.raises(check):
+    if not raises(framework, reason, check):
         return run(framework, job, inputs, device)
-    step, flags, batch, outputs = job
-    *results, info = run(framework, Job(step, flags, batch, (*outputs, INFO)), inputs, device)
-    return check_info(framework, reason, info, results)
+    *results, info = run(framework, _reporting(job, INFO), inputs, device)
+    return _checked(framework, reason, info, results, check, check_finite)
+
+
+def compute_solution(
+    framework: Framework,
+    job: Job,
+    inputs: Sequence[Array],
+    reason: str,
+    check: bool | None,
+    device: object,
+    check_finite: bool = True,
+) -> Array:
+    """As ``compute`` for a solver, which needs its ``info`` to make a failed item NaN."""
+    x, info = run(framework, _reporting(job, INFO), inputs, device)
+    return _checked(framework, reason, info, (x,), check, check_finite)[0] if raises(framework, reason, check) else x
+
+
+def compute_factors(
+    framework: Framework, job: Job, a: Array, reason: str, check: bool | None, device: object, check_finite: bool = True
+) -> Sequence[Array]:
+    """As ``compute`` for a step that gives the cause of a failure in a second ``info``.
+
+    A small call does without it, and is repeated if it fails.
+    """
+    if not raises(framework, reason, check):
+        return run(framework, job, (a,), device)
+    if device is None and not framework.is_tracked(a) and math.prod(a.shape) <= _MOST_REPEATED:
+        *results, codes = framework.run(_reporting(job, INFO), (a,))
+        if has_passed(framework, codes):
+            return results
+    *results, _, info = run(framework, _reporting(job, INFO, INFO), (a,), device)
+    return _checked(framework, reason, info, results, check, check_finite)

@@ -7,10 +7,20 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from . import _jobs, _singular_steps
-from ._arguments import REAL_OF, as_arrays, as_matrices, common_batch, common_type, letter, matrix_shape, square_shape
+from ._arguments import (
+    REAL_OF,
+    as_arrays,
+    as_matrices,
+    common_batch,
+    common_type,
+    letter,
+    matrix_shape,
+    square_shape,
+    switch,
+)
 from ._config import Device
 from ._frameworks import Array, DType, Framework, Job
-from ._ragged import is_ragged, map_ragged
+from ._ragged import goes_by_item, is_ragged, map_ragged
 from ._running import check_info, compute, run
 from ._steps import INFO
 
@@ -28,7 +38,7 @@ class SVDResult(NamedTuple):
 def _operand(function: str, a: Array, hermitian: bool = False) -> tuple[Framework, Array, DType]:
     """As ``as_matrices``. A ``hermitian`` matrix is made from its lower triangle."""
     framework, a, dtype = as_matrices(function, a)
-    if hermitian:
+    if switch(function, "hermitian", hermitian):
         places = framework.arange(a, square_shape(function, "a", a.shape)[-1])
         rows, where = places[:, None], framework.xp.where
         a = where(rows > places, a, where(rows < places, a.mT.conj(), a.real))
@@ -85,6 +95,7 @@ def svd(
     if is_ragged(a):
         options = {"full_matrices": full_matrices, "compute_uv": compute_uv, "hermitian": hermitian}
         return map_ragged(svd, {"a": a}, **options, check=check, device=device)
+    full_matrices, compute_uv = switch("svd", "full_matrices", full_matrices), switch("svd", "compute_uv", compute_uv)
     s, *vectors = decompose("svd", a, ("A" if full_matrices else "T") if compute_uv else "N", check, device, hermitian)
     return SVDResult(vectors[0], s, vectors[1]) if compute_uv else s
 
@@ -154,15 +165,6 @@ def pinv(
     return compute(framework, job, (a, cutoffs), "pinv" + _TRUNCATION_FAILED, check, device)[0]
 
 
-def _ragged_lstsq(a: Sequence[Array], b: Any, **options: Any) -> tuple[Array, ...]:
-    if not isinstance(b, list | tuple):
-        raise ValueError("lstsq: in a ragged batch, b must be a list with an item for each matrix")
-    sides = [as_arrays("lstsq", ("b",), item)[1][0] for item in b]
-    columns = [side[:, None] if side.ndim == 1 else side for side in sides]
-    x, *others = map_ragged(lstsq, {"a": a, "b": columns}, ("rcond",), **options)
-    return [item[:, 0] if side.ndim == 1 else item for item, side in zip(x, sides, strict=True)], *others
-
-
 def _solve_together(framework: Framework, job: Job, inputs: Sequence[Array], device: object) -> Sequence[Array]:
     """The outputs and ``info`` of least squares. The items that share a matrix become the columns of one system."""
     (a, b, cutoffs), xp, batch = inputs, framework.xp, job.batch
@@ -203,8 +205,8 @@ def lstsq(
     ``residuals`` has each column's squared residual, and is empty unless ``m > n``. As in NumPy, it is also empty for
     one checked matrix of a rank below ``n``, outside a trace. An item whose solution overflows fails.
     """
-    if is_ragged(a) or is_ragged(b):
-        return _ragged_lstsq(a, b, rcond=rcond, check=check, device=device)
+    if goes_by_item("lstsq", a, b):
+        return tuple(map_ragged(lstsq, {"a": a, "b": b}, ("rcond",), rcond=rcond, check=check, device=device))
     framework, (a, b), dtypes = as_arrays("lstsq", ("a", "b"), a, b)
     dtype = framework.available(common_type(*dtypes))
     m, n = matrix_shape("lstsq", "a", a.shape)[-2:]

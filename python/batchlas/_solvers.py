@@ -6,11 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _jobs, _steps
-from ._arguments import INT32, as_arrays, as_matrices, common_batch, common_type, letter
+from ._arguments import INT32, as_arrays, as_matrices, as_scalar, common_batch, common_type, letter, pair, switch
 from ._config import Device
 from ._frameworks import Array, Job
-from ._ragged import is_ragged, map_ragged
-from ._running import check_info, compute, run
+from ._ragged import goes_by_item, is_ragged, map_ragged
+from ._running import compute_factors, compute_solution
 
 _STRUCTURES = {"General": "GEN", "Positive definite": "POS"}
 _TRANSPOSES = {"NoTrans": "N", "Trans": "T", "ConjTrans": "C"}
@@ -25,27 +25,29 @@ class _System:
         framework, (a, b), dtypes = as_arrays(function, ("a", "b"), a, b)
         self.function, self.framework, self.shapes = function, framework, (a.shape, b.shape)
         self.dtype = dtype = framework.available(common_type(*dtypes))
-        self.inputs = framework.convert(a, dtype), framework.convert(b[:, None] if b.ndim == 1 else b, dtype)
+        self.inputs: tuple[Array, ...] = (
+            framework.convert(a, dtype),
+            framework.convert(b[:, None] if b.ndim == 1 else b, dtype),
+        )
 
     def job(self, step: Callable[..., int], *flags: str) -> Job:
         return _jobs.solution(self.function, step, flags, *self.shapes, self.dtype)
 
-    def solution(self, x: Array) -> Array:
+    def solution(self, job: Job, cause: str, check: bool | None, device: object, check_finite: bool = True) -> Array:
+        reason = f"{self.function}: {cause}"
+        x = compute_solution(self.framework, job, self.inputs, reason, check, device, check_finite)
         return x[..., 0] if len(self.shapes[1]) == 1 else x
 
 
-def _triangle(lower: bool) -> str:
-    return "L" if lower else "U"
+def _triangle(function: str, lower: bool) -> str:
+    return "L" if switch(function, "lower", lower) else "U"
 
 
 def _transpose(function: str, trans: int | str) -> str:
-    return "NTC"[int(trans)] if trans in (0, 1, 2) else letter(function, "trans", trans, _TRANSPOSES)
-
-
-def _pair(function: str, name: str, value: Any) -> tuple[Any, Any]:
-    if not isinstance(value, tuple | list) or len(value) != 2:
-        raise TypeError(f"{function}: {name} must be a pair, not {type(value).__name__}")
-    return value[0], value[1]
+    number = as_scalar(trans)
+    if isinstance(number, int | float) and number in (0, 1, 2):
+        return "NTC"[int(number)]
+    return letter(function, "trans", trans, _TRANSPOSES)
 
 
 def _named(name: str, function: Callable[..., Array]) -> Callable[..., Array]:
@@ -65,25 +67,24 @@ def solve(
     """``x`` of ``a @ x = b``, for ``a`` of shape ``(..., m, m)`` and ``b`` of shape ``(m,)`` or ``(..., m, k)``.
 
     As in SciPy, ``assume_a="pos"`` solves by Cholesky's method from the upper triangle, or the lower if ``lower``.
-    The ``info`` of a failed item is the first pivot, from 1, at which its factorisation broke down.
+    A positive ``info`` is the first pivot, from 1, at which an item's factorisation broke down.
     """
-    if is_ragged(a) or is_ragged(b):
+    if goes_by_item("solve", a, b):
         return map_ragged(solve, {"a": a, "b": b}, assume_a=assume_a, lower=lower, check=check, device=device)
     system = _System("solve", a, b)
     if assume_a is not None and letter("solve", "assume_a", assume_a, _STRUCTURES) == "POS":
-        job, reason = system.job(_steps.solve_positive, _triangle(lower)), "solve: Matrix is not positive definite"
-    else:
-        job, reason = system.job(_steps.solve_general), "solve: Singular matrix"
-    return system.solution(compute(system.framework, job, system.inputs, reason, check, device)[0])
+        job = system.job(_steps.solve_positive, _triangle("solve", lower))
+        return system.solution(job, "Matrix is not positive definite", check, device)
+    return system.solution(system.job(_steps.solve_general), "Singular matrix", check, device)
 
 
 def inv(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> Array:
-    """The inverse of each matrix. The ``info`` of a failed item is its first zero pivot, from 1."""
+    """The inverse of each matrix. A positive ``info`` is an item's first zero pivot, from 1."""
     if is_ragged(a):
         return map_ragged(inv, {"a": a}, check=check, device=device)
     framework, a, dtype = as_matrices("inv", a)
     job = _jobs.inverse(a.shape, dtype)
-    return compute(framework, job, (a,), "inv: Singular matrix", check, device)[0]
+    return compute_factors(framework, job, a, "inv: Singular matrix", check, device)[0]
 
 
 def lu_solve(
@@ -98,29 +99,40 @@ def lu_solve(
 ) -> Array:
     """``x`` of ``a @ x = b`` from ``lu_factor(a)``; with a ``trans`` of 1 or 2, for the transpose or the adjoint.
 
-    ``overwrite_b`` and ``check_finite`` have no effect. ``check`` waits, and raises ``ValueError`` for pivots that
-    ``lu_factor`` cannot have given. Without it they exchange nothing.
+    Pivots count from 0, as in SciPy and JAX. An item fails if they are out of range, as PyTorch's always are until 1 is
+    taken from them. A positive ``info`` is the first zero, from 1, on the diagonal of ``lu``.
     """
-    lu, piv = _pair("lu_solve", "lu_and_piv", lu_and_piv)
-    if is_ragged(lu) or is_ragged(b):
-        each = _named("lu_solve", lambda lu, piv, b: lu_solve((lu, piv), b, trans, check=check, device=device))
-        return map_ragged(each, {"lu": lu, "piv": piv, "b": b})
+    lu, piv = pair("lu_solve", "lu_and_piv", lu_and_piv)
+    if goes_by_item("lu_solve", lu, b):
+        each = _named("lu_solve", lambda lu, piv, b, **options: lu_solve((lu, piv), b, trans, **options))
+        return map_ragged(each, {"lu": lu, "piv": piv, "b": b}, check_finite=check_finite, check=check, device=device)
+    framework, (lu, piv, b), (_, pivot_type, _) = as_arrays("lu_solve", ("lu", "piv", "b"), lu, piv, b)
     system = _System("lu_solve", lu, b)
     job = system.job(_steps.solve_with_lu, _transpose("lu_solve", trans))
-    framework, (lu, piv), (_, pivot_type) = as_arrays("lu_solve", ("lu", "piv"), system.inputs[0], piv)
     order = lu.shape[-1]
     if pivot_type.kind not in "iu" or tuple(piv.shape[-1:]) != (order,):
         raise ValueError(
             f"lu_solve: piv is {piv.dtype} of the shape {tuple(piv.shape)}; it needs {order} integers an item"
         )
     job = job._replace(batch=common_batch("lu_solve", ("lu and b", "piv"), job.batch, tuple(piv.shape[:-1])))
-    if framework.raises(check):
-        strays = ((piv < framework.arange(lu, order)) | (piv >= order)).sum(-1)
-        if (counts := framework.failures(framework.convert(strays, INT32))) is not None:
-            item = tuple(np.argwhere(counts)[0].tolist())
-            raise ValueError(f"lu_solve: piv of item {item} is out of range; entry i must be from i to {order - 1}")
+    if pivot_type.itemsize > INT32.itemsize:  # A pivot that is out of range must not wrap into it.
+        piv = framework.convert(piv, np.dtype(np.int64)).clip(-1, order)
     columns = framework.xp.broadcast_to(framework.convert(piv, INT32)[..., None], (*job.batch, order, 1))
-    return system.solution(run(framework, job, (*system.inputs, framework.contiguous(columns)), device)[0])
+    system.inputs += (framework.contiguous(columns),)
+    return system.solution(job, "Singular matrix", check, device, check_finite)
+
+
+def _shared_flag(lower: Any) -> bool:
+    """SciPy's ``cho_factor`` gives a flag for each item of a stack."""
+    if isinstance(lower, list | tuple):
+        flags = {_shared_flag(each) for each in lower}
+    elif getattr(lower, "ndim", 0) > 0:
+        flags = {switch("cho_solve", "lower", each) for each in set(lower.reshape(-1).tolist())}
+    else:
+        return switch("cho_solve", "lower", lower)
+    if len(flags) > 1:
+        raise ValueError("cho_solve: lower differs among the items; they must all use one triangle")
+    return True in flags
 
 
 def cho_solve(
@@ -132,21 +144,18 @@ def cho_solve(
     check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
-    """``x`` of ``a @ x = b`` from ``(cholesky(a), True)``, or from an upper factor and ``False``. Never waits.
+    """``x`` of ``a @ x = b`` from ``(cholesky(a), True)``, or from an upper factor and ``False``.
 
-    Only that triangle is read. ``overwrite_b`` and ``check_finite`` have no effect.
+    Only that triangle is read. A positive ``info`` is the first zero, from 1, on its diagonal.
     """
-    factor, lower = _pair("cho_solve", "c_and_lower", c_and_lower)
-    if isinstance(lower, np.ndarray | list | tuple):  # SciPy's cho_factor gives a flag for each item of a stack.
-        if np.any(lower) and not np.all(lower):
-            raise ValueError("cho_solve: lower differs among the items; they must all use one triangle")
-        lower = bool(np.any(lower))
-    if is_ragged(factor) or is_ragged(b):
-        each = _named("cho_solve", lambda c, b: cho_solve((c, lower), b, device=device))
-        return map_ragged(each, {"c": factor, "b": b})
+    factor, flag = pair("cho_solve", "c_and_lower", c_and_lower)
+    lower = _shared_flag(flag)
+    if goes_by_item("cho_solve", factor, b):
+        each = _named("cho_solve", lambda c, b, **options: cho_solve((c, lower), b, **options))
+        return map_ragged(each, {"c": factor, "b": b}, check_finite=check_finite, check=check, device=device)
     system = _System("cho_solve", factor, b)
-    job = system.job(_steps.solve_with_cholesky, _triangle(lower))
-    return system.solution(run(system.framework, job, system.inputs, device)[0])
+    job = system.job(_steps.solve_with_cholesky, "L" if lower else "U")
+    return system.solution(job, "Singular matrix", check, device, check_finite)
 
 
 def solve_triangular(
@@ -163,23 +172,13 @@ def solve_triangular(
 ) -> Array:
     """``x`` of ``a @ x = b`` for the upper or ``lower`` triangle of ``a``; ``trans`` is as for ``lu_solve``.
 
-    ``overwrite_b`` and ``check_finite`` have no effect. The ``info`` of a failed item is the first entry of its
-    diagonal, from 1, that is zero or not finite.
+    A positive ``info`` is the first zero, from 1, on the diagonal.
     """
-    if is_ragged(a) or is_ragged(b):
-        options = {"trans": trans, "lower": lower, "unit_diagonal": unit_diagonal, "check": check, "device": device}
-        return map_ragged(solve_triangular, {"a": a, "b": b}, **options)
-    system = _System("solve_triangular", a, b)
-    flags = _triangle(lower), _transpose("solve_triangular", trans), "U" if unit_diagonal else "N"
-    job, framework = system.job(_steps.solve_triangle, *flags), system.framework
-    (x,) = run(framework, job, system.inputs, device)
-    if not unit_diagonal:
-        xp, diagonal = framework.xp, system.inputs[0].diagonal(0, -2, -1)
-        sound = ((diagonal == 0) | ~xp.isfinite(diagonal)).cumsum(-1) == 0
-        failed = ~sound.all(-1)
-        x = framework.fill_nan(x, failed[..., None, None])
-        if framework.raises(check):
-            info = xp.broadcast_to(framework.convert((sound.sum(-1) + 1) * failed, INT32), job.batch)
-            info = framework.contiguous(info).reshape(job.batch)
-            (x,) = check_info(framework, "solve_triangular: Singular matrix", info, (x,))
-    return system.solution(x)
+    name = "solve_triangular"
+    if goes_by_item(name, a, b):
+        options = {"trans": trans, "lower": lower, "unit_diagonal": unit_diagonal, "check_finite": check_finite}
+        return map_ragged(solve_triangular, {"a": a, "b": b}, **options, check=check, device=device)
+    system = _System(name, a, b)
+    diag = "U" if switch(name, "unit_diagonal", unit_diagonal) else "N"
+    job = system.job(_steps.solve_triangle, _triangle(name, lower), _transpose(name, trans), diag)
+    return system.solution(job, "Singular matrix", check, device, check_finite)

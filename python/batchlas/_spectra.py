@@ -7,12 +7,13 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from . import _jobs, _steps
-from ._arguments import as_arrays, as_matrices, common_batch, common_type, letter
+from . import _jobs
+from ._arguments import as_arrays, as_matrices, common_type, letter
 from ._config import Device
-from ._frameworks import Array, Job
+from ._errors import OUT_OF_RANGE, with_cause_above
+from ._frameworks import Array
 from ._ragged import is_ragged, map_ragged
-from ._running import check_info, compute, run
+from ._running import check_info, compute, has_passed, raises, run
 
 _TRIANGLES = {"Lower": "L", "Upper": "U"}
 
@@ -28,7 +29,7 @@ def _uplo(function: str, triangle: str) -> str:
     return triangle if triangle == "L" else letter(function, "UPLO", triangle, _TRIANGLES)
 
 
-def _subset(function: str, name: str, bounds: Sequence[int], order: int) -> slice:
+def index_range(function: str, name: str, bounds: Sequence[int], order: int) -> slice:
     try:
         low, high = map(operator.index, bounds)
     except (TypeError, ValueError):
@@ -50,8 +51,8 @@ def _spectrum(
         dtype = framework.available(common_type(*dtypes))
         inputs = [framework.convert(a, dtype), framework.convert(b, dtype)]
         job = _jobs.generalised_spectrum(function, a.shape, b.shape, dtype, _uplo(function, triangle))
-        reason += ", or b is not positive definite"
-    subset = None if bounds is None else _subset(function, "subset_by_index", bounds, a.shape[-1])
+        reason = with_cause_above(reason, job.outputs[0][0][0], "b is not positive definite")
+    subset = None if bounds is None else index_range(function, "subset_by_index", bounds, a.shape[-1])
     if subset is not None and b is None:
         job, subset = _jobs.part_of_spectrum(job, subset.start, subset.stop - subset.start), None
     results = compute(framework, job, inputs, reason, check, device)
@@ -75,13 +76,13 @@ def eigh(
     """The ascending eigenvalues, and the eigenvectors in columns, of each symmetric or Hermitian matrix.
 
     Only the triangle ``UPLO``, "L" or "U", is read. Each vector has its largest component real and positive. As in
-    SciPy, ``subset_by_index=(first, last)`` keeps those pairs, both included. The ``info`` of a
-    failed item is -1 if it is not finite, and positive if it did not converge.
+    SciPy, ``subset_by_index=(first, last)`` keeps those pairs, both included. A positive ``info`` means that
+    an item did not converge.
 
     With a positive definite ``b`` it solves ``a @ v = b @ v * w``, for vectors with ``v.H @ b @ v = I``. An ``info``
     above ``n`` is then ``n`` plus that of ``cholesky(b)``.
     """
-    if is_ragged(a):
+    if is_ragged(a) or is_ragged(b):
         options = {"UPLO": UPLO, "subset_by_index": subset_by_index, "check": check, "device": device}
         return EighResult(*_ragged_spectrum(eigh, a, b, **options))
     return EighResult(*_spectrum("eigh", a, b, UPLO, subset_by_index, check, device))
@@ -97,67 +98,26 @@ def eigvalsh(
     device: str | Device | None = None,
 ) -> Array:
     """The eigenvalues of ``eigh``, without the work for the vectors."""
-    if is_ragged(a):
+    if is_ragged(a) or is_ragged(b):
         return _ragged_spectrum(eigvalsh, a, b, UPLO=UPLO, subset_by_index=subset_by_index, check=check, device=device)
     return _spectrum("eigvalsh", a, b, UPLO, subset_by_index, check, device)[0]
 
 
-def eigh_tridiagonal(
-    d: Array,
-    e: Array,
-    eigvals_only: bool = False,
-    select: Literal["a", "v", "i"] = "a",
-    select_range: Sequence[Any] | None = None,
-    check_finite: bool = True,
-    tol: float = 0.0,
-    lapack_driver: str = "auto",
-    *,
-    check: bool | None = None,
-    device: str | Device | None = None,
-) -> Any:
-    """As ``eigh`` for real tridiagonal matrices: the diagonals ``d``, ``(..., n)``, and ``e``, ``(..., n - 1)``.
-
-    ``select="i"`` computes only the pairs from ``select_range[0]`` to ``select_range[1]``. "v" keeps those above the
-    first bound and up to the second, and takes one matrix; ``batchlas.ops.stebz`` takes a batch. ``check_finite``,
-    ``tol`` and ``lapack_driver`` have no effect.
-    """
-    if is_ragged(d, 1):
-        options = {"eigvals_only": eigvals_only, "select": select, "select_range": select_range}
-        return map_ragged(eigh_tridiagonal, {"d": d, "e": e}, (), 1, **options, check=check, device=device)
-    name = "eigh_tridiagonal"
-    framework, (d, e), dtypes = as_arrays(name, ("d", "e"), d, e)
-    dtype = framework.available(common_type(*dtypes))
-    if dtype.kind == "c":
-        raise TypeError(f"{name}: d and e must be real, not {dtype}")
-    if d.ndim == 0 or e.ndim == 0 or e.shape[-1] != max(d.shape[-1] - 1, 0):
-        raise ValueError(f"{name}: d has the shape {tuple(d.shape)} and e {tuple(e.shape)}; e must be one shorter")
-    batch = common_batch(name, ("d", "e"), tuple(d.shape[:-1]), tuple(e.shape[:-1]))
-    which = letter(name, "select", select, {"All": "A", "Value": "V", "Index": "I"})
-    if which != "A" and (select_range is None or len(select_range) != 2):
-        raise ValueError(f"{name}: select_range is {select_range!r}; it must be two bounds")
-    if which == "V" and batch:
-        raise ValueError(f"{name}: select='v' takes one matrix, as items may differ in their count")
-    n, bounds = d.shape[-1], () if select_range is None else select_range
-    subset = _subset(name, "select_range", bounds, n) if which == "I" else slice(None, n)
-    count = subset.stop - (subset.start or 0)
-    step = _steps.tridiagonal_eigenvalues if eigvals_only else _steps.tridiagonal_eigenpairs
-    job = Job(step, (subset.start,), batch, (((count,), dtype), ((n, count), dtype))[: 1 if eigvals_only else 2])
-    columns = [framework.xp.broadcast_to(framework.convert(x, dtype), (*batch, x.shape[-1]))[..., None] for x in (d, e)]
-    results = compute(framework, job, columns, name + ": Eigenvalues did not converge", check, device)
-    if which == "V":
-        results = [result[..., (results[0] > bounds[0]) & (results[0] <= bounds[1])] for result in results]
-    return results[0] if eigvals_only else EighResult(*results)
-
-
 def _weight(function: object) -> tuple[str, float]:
     """The letter and the power that ``weigh`` takes."""
-    if function in ("log", "exp"):
-        return "L" if function == "log" else "E", 1.0
-    if function == "sqrt":
-        return "P", 0.5
-    if isinstance(function, numbers.Real) and math.isfinite(function):
+    named = {"sqrt": ("P", 0.5), "log": ("L", 1.0), "exp": ("E", 1.0)}
+    if isinstance(function, str) and function in named:
+        return named[function]
+    if isinstance(function, numbers.Real) and not isinstance(function, bool) and math.isfinite(function):
         return "P", float(function)
     raise ValueError(f"hermitian_function: function is {function!r}; it must be 'sqrt', 'log', 'exp' or a power")
+
+
+def _cause_of_bad_weights(function: str, power: float) -> str:
+    if function == "E" or (function == "P" and power >= 0 and power.is_integer()):
+        return "Result is out of range (the function overflows at some eigenvalues)"
+    cause = "Eigenvalues are outside the function's domain"
+    return cause if function == "L" or 0 < power < 1 else cause + ", or their powers are out of range"
 
 
 def hermitian_function(
@@ -170,8 +130,9 @@ def hermitian_function(
 ) -> Array:
     """The square root, logarithm, exponential or a power of each symmetric or Hermitian matrix.
 
-    An item fails as in ``eigh``, or if the function is not real and finite at some of its eigenvalues; ``info`` is
-    then their number. For a positive power, eigenvalues that are negative only by rounding count as zero.
+    An item also fails if the function is not real and finite at some of its eigenvalues; ``info`` is then their
+    number. One above ``n`` is ``n`` plus that of ``eigh``. For a positive power, eigenvalues that are negative only by
+    rounding count as zero.
     """
     if is_ragged(a):
         return map_ragged(hermitian_function, {"a": a}, function=function, UPLO=UPLO, check=check, device=device)
@@ -179,7 +140,10 @@ def hermitian_function(
     framework, a, dtype = as_matrices(name, a)
     job = _jobs.hermitian_function(a.shape, dtype, _uplo(name, UPLO), *weight)
     result, *_, outside, info = run(framework, job, (a,), device)
-    if not framework.raises(check):
+    # The eigenvalues of an item that fails are NaN, so its weights fail too.
+    if not raises(framework, name, check) or has_passed(framework, outside):
         return result
-    reason = f"{name}: Eigenvalues are outside the function's domain or did not converge"
-    return check_info(framework, reason, framework.xp.where(info != 0, info, outside), (result,))[0]
+    where, order = framework.xp.where, job.outputs[0][0][0]
+    codes = where(info > 0, info + order, where(info < 0, info, where(outside < 0, OUT_OF_RANGE, outside)))
+    reason = with_cause_above(f"{name}: {_cause_of_bad_weights(*weight)}", order, "Eigenvalues did not converge")
+    return check_info(framework, reason, codes, (result,))[0]

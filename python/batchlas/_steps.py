@@ -1,8 +1,11 @@
 """The ops as ``batchlas.linalg`` calls them.
 
-A step takes the site, its flags, its inputs and its outputs. ``info`` comes last, and may be left out.
+A step takes the site, its flags, its inputs and its outputs. ``info`` comes last, and may be left out. Given one, a
+solver follows its op with ``diagnose``, which finds each item that failed, and why. A factorisation does that for
+``causes``, a second ``info``.
 """
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -20,12 +23,22 @@ def multiply(site: "Site", trans_a: str, trans_b: str, a: object, b: object, c: 
     return _core.gemm(site, a, b, c, transA=trans_a, transB=trans_b)
 
 
-def factor_cholesky(site: "Site", uplo: str, a: object, factor: object, info: object = None) -> int:
-    return _core.potrf(site, a, uplo=uplo, info=info, out=factor, fill=True)
+def factor_cholesky(
+    site: "Site", uplo: str, a: object, factor: object, info: object = None, causes: object = None
+) -> int:
+    scratch = _core.potrf(site, a, uplo=uplo, info=info, out=factor, fill=True)
+    if causes is not None:
+        _core.diagnose(site, "potrf", uplo, info, causes, a)
+    return scratch
 
 
-def factor_lu(site: "Site", a: object, factors: object, pivots: object, info: object = None) -> int:
-    return _core.getrf(site, a, pivots, info=info, out=factors, fill=True, from_zero=True)
+def factor_lu(
+    site: "Site", a: object, factors: object, pivots: object, info: object = None, causes: object = None
+) -> int:
+    scratch = _core.getrf(site, a, pivots, info=info, out=factors, fill=True, from_zero=True)
+    if causes is not None:
+        _core.diagnose(site, "getrf", "", info, causes, a)
+    return scratch
 
 
 def factor_qr(site: "Site", a: object, factors: object, tau: object, q: object = None) -> int:
@@ -37,28 +50,50 @@ def determinant(site: "Site", a: object, dets: object, logs: object = None) -> i
     return _core.det(site, a, dets, logs=logs)
 
 
-def invert(site: "Site", a: object, inverse: object, info: object = None) -> int:
-    return _core.inv(site, a, inverse, info=info)
+def invert(site: "Site", a: object, inverse: object, info: object = None, causes: object = None) -> int:
+    scratch = _core.inv(site, a, inverse, info=info)
+    if causes is not None:
+        _core.diagnose(site, "inv", "", info, causes, a)
+    return scratch
 
 
-def solve_with_lu(site: "Site", trans: str, factors: object, b: object, pivots: object, x: object) -> int:
-    return _core.getrs(site, factors, b, pivots, trans=trans, out=x, from_zero=True)
+def solve_with_lu(
+    site: "Site", trans: str, factors: object, b: object, pivots: object, x: object, info: object = None
+) -> int:
+    scratch = _core.getrs(site, factors, b, pivots, trans=trans, out=x, from_zero=True)
+    if info is not None:
+        _core.diagnose(site, "getrs", trans, None, info, factors, b, x, pivots)
+    return scratch
 
 
-def solve_with_cholesky(site: "Site", uplo: str, factor: object, b: object, x: object) -> int:
-    return _core.potrs(site, factor, b, uplo=uplo, out=x)
+def solve_with_cholesky(site: "Site", uplo: str, factor: object, b: object, x: object, info: object = None) -> int:
+    scratch = _core.potrs(site, factor, b, uplo=uplo, out=x)
+    if info is not None:
+        _core.diagnose(site, "potrs", uplo, None, info, factor, b, x)
+    return scratch
 
 
-def solve_triangle(site: "Site", uplo: str, trans: str, diag: str, a: object, b: object, x: object) -> int:
-    return _core.trsm(site, a, b, uplo=uplo, trans=trans, diag=diag, out=x)
+def solve_triangle(
+    site: "Site", uplo: str, trans: str, diag: str, a: object, b: object, x: object, info: object = None
+) -> int:
+    scratch = _core.trsm(site, a, b, uplo=uplo, trans=trans, diag=diag, out=x)
+    if info is not None:
+        _core.diagnose(site, "trsm", uplo + trans + diag, None, info, a, b, x)
+    return scratch
 
 
 def solve_general(site: "Site", a: object, b: object, x: object, info: object = None) -> int:
-    return _core.gesv(site, a, b, info=info, out=x)
+    scratch = _core.gesv(site, a, b, info=info, out=x)
+    if info is not None:
+        _core.diagnose(site, "gesv", "", info, info, a, b, x)
+    return scratch
 
 
 def solve_positive(site: "Site", uplo: str, a: object, b: object, x: object, info: object = None) -> int:
-    return _core.posv(site, a, b, uplo=uplo, info=info, out=x)
+    scratch = _core.posv(site, a, b, uplo=uplo, info=info, out=x)
+    if info is not None:
+        _core.diagnose(site, "posv", uplo, info, info, a, b, x)
+    return scratch
 
 
 def eigenvalues(site: "Site", uplo: str, a: object, w: object, info: object = None) -> int:
@@ -70,13 +105,25 @@ def eigenpairs(site: "Site", uplo: str, a: object, w: object, vectors: object, i
 
 
 def generalised_eigenvalues(site: "Site", uplo: str, a: object, b: object, w: object, info: object = None) -> int:
-    return _core.sygv(site, a, b, w, jobz="N", uplo=uplo, info=info)
+    return generalised_eigenpairs(site, uplo, a, b, w, None, info)
 
 
 def generalised_eigenpairs(
     site: "Site", uplo: str, a: object, b: object, w: object, vectors: object, info: object = None
 ) -> int:
-    return _core.sygv(site, a, b, w, uplo=uplo, info=info, out=vectors)
+    scratch = _core.sygv(site, a, b, w, jobz="N" if vectors is None else "V", uplo=uplo, info=info, out=vectors)
+    if info is not None:
+        _core.diagnose(site, "sygv", uplo, info, info, a, b)
+    return scratch
+
+
+def count_tridiagonal_eigenvalues(site: "Site", low: float, high: float, d: object, e: object, *outputs: object) -> int:
+    """How many are at most ``low``, and how many at most ``high``."""
+    no_values, to_low, to_high, info = outputs
+    return max(
+        _core.stebz(site, d, e, no_values, range="V", low=-math.inf, high=bound, counts=counts, info=info)
+        for bound, counts in ((low, to_low), (high, to_high))
+    )
 
 
 def tridiagonal_eigenvalues(
@@ -93,6 +140,10 @@ def tridiagonal_eigenpairs(
     if first is None:
         return _core.stedc(site, d, e, z, info=info, out=w)
     return max(_core.stebz(site, d, e, w, first=first), _core.stein(site, d, e, w, z, info=info))
+
+
+def sharp_tridiagonal_eigenvalues(site: "Site", first: int, tolerance: float, d: object, e: object, w: object) -> int:
+    return _core.stebz(site, d, e, w, first=first, tolerance=tolerance)
 
 
 def some_eigenvalues(site: "Site", uplo: str, first: int, a: object, w: object, info: object = None) -> int:

@@ -65,6 +65,10 @@ def is_requested() -> bool:
     return _request.get() is not None
 
 
+def requested_limit() -> int | None:
+    return (_request.get() or _Request()).memory_limit
+
+
 def _is_shared(array: NDArray[Any]) -> bool:
     return math.prod(array.shape[:-2]) == 1
 

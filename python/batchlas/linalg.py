@@ -1,16 +1,19 @@
 """``numpy.linalg`` on stacks of small matrices, for NumPy, PyTorch, CuPy, JAX and Dask arrays.
 
 Work runs where the arrays are, on the current stream, and results are of the same kind. Inputs are never changed. A
-list of matrices that differ in size gives lists. Beyond NumPy's and SciPy's arguments there are two keywords:
+list of matrices that differ in size gives lists, as does one that comes with a list of vectors. Beyond NumPy's and
+SciPy's arguments there are two keywords:
 
 check
     True waits for the result, and raises ``LinAlgError`` if any item failed. False neither waits nor raises, and the
-    results of a failed item are NaN. An item that is not finite fails.
+    results of a failed item are NaN. The default is True, but False under a JAX trace. An item that is not finite
+    fails, as does a solution that overflows. With SciPy's ``check_finite=False`` the default does not raise for input
+    that is not finite. SciPy's ``overwrite_a`` and ``overwrite_b`` give a leave that is never used.
 device
     "gpu", or a name such as "cuda:1", sends host arrays through that device, in chunks; see ``batchlas.streaming``.
 """
 
-from . import _factors, _norms, _product, _singular, _solvers, _spectra
+from . import _factors, _norms, _product, _singular, _solvers, _spectra, _tridiagonal
 from ._entry import public
 from ._errors import LinAlgError
 from ._factors import QRResult, SlogdetResult
@@ -68,6 +71,6 @@ lu_solve = public(_solvers.lu_solve)
 solve = public(_solvers.solve)
 solve_triangular = public(_solvers.solve_triangular)
 eigh = public(_spectra.eigh)
-eigh_tridiagonal = public(_spectra.eigh_tridiagonal)
+eigh_tridiagonal = public(_tridiagonal.eigh_tridiagonal)
 eigvalsh = public(_spectra.eigvalsh)
 hermitian_function = public(_spectra.hermitian_function)

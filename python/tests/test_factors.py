@@ -79,7 +79,7 @@ def test_lu_solve_takes_scipys_factors_and_refuses_stray_pivots():
     a, b = random((6, 6)), random(6)
     lu, piv = scipy.linalg.lu_factor(a)
     assert_close(linalg.lu_solve((lu, piv.astype(np.int64)), b), scipy.linalg.lu_solve((lu, piv), b), order=60)
-    with pytest.raises(ValueError, match=r"piv of item \(1,\) is out of range"):
+    with pytest.raises(ValueError, match=r"piv is out of range .* at 1 \(info -3\)"):
         linalg.lu_solve((lu, [piv, piv + 1]), b)
     with pytest.raises(ValueError, match="needs 6 integers"):
         linalg.lu_solve((lu, piv[1:]), b)

@@ -1,5 +1,6 @@
 """NumPy."""
 
+import numbers
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,32 @@ def _is_exportable(array: NDArray[Any]) -> bool:
     return array.flags.aligned and (array.dtype.kind != "c" or not any(step % array.itemsize for step in array.strides))
 
 
+def _refuse_what_is_lost(function: str, name: str, value: Any) -> None:
+    """Raises if a plain array would drop a part of the value's meaning, without a word."""
+    if isinstance(value, list | tuple):
+        if not all(kind is np.ndarray or issubclass(kind, numbers.Number) for kind in set(map(type, value))):
+            for item in value:
+                _refuse_what_is_lost(function, name, item)
+        return
+    is_array, library = isinstance(value, np.ndarray), type(value).__module__
+    if is_array and np.any(getattr(value, "mask", False)):
+        raise ValueError(f"{function}: {name} has masked entries; fill them, or leave their items out")
+    # A labelled array shows any label as an attribute, so only its class is asked.
+    if any(getattr(value if is_array else type(value), each, None) is not None for each in ("unit", "units")):
+        raise TypeError(f"{function}: {name} has units, which the result would lose; pass its plain values")
+    if library.startswith(("scipy.sparse", "cupyx.scipy.sparse", "sparse.")):
+        raise TypeError(f"{function}: {name} is sparse; make it dense, or see batchlas.sparse")
+    if library.startswith("xarray.") and hasattr(type(value), "data"):
+        _refuse_what_is_lost(function, name, value.data)
+
+
 class NumPy(MutableFramework):
     name = "NumPy"
     xp = np
+
+    def admit(self, function: str, name: str, array: Array) -> None:
+        if type(array) is not np.ndarray:
+            _refuse_what_is_lost(function, name, array)
 
     def convert(self, array: Array, dtype: DType) -> Array:
         array = np.asarray(array)
