@@ -121,6 +121,22 @@ def test_a_strided_stack_is_not_copied(view):
     assert a.nbytes < peak < 1.1 * a.nbytes
 
 
+@pytest.mark.parametrize(("of_a", "of_b"), [((20, 1), (20, 50)), ((50,), (21, 50)), ((3, 1, 4), (3, 90, 1))])
+def test_a_partly_shared_matrix_is_not_held_for_each_item(of_a, of_b):
+    a, b = invertible(of_a, 100), random((*of_b, 100, 1))
+    with batchlas.pin(gesv="native"):
+        tracemalloc.start()
+        x = linalg.solve(a, b)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 20e6  # For each item it would be over 80e6.
+        assert_close(x, np.linalg.inv(a) @ b)
+        a[-1] = 0
+        with pytest.raises(batchlas.LinAlgError) as failed:
+            linalg.solve(a, b)
+    np.testing.assert_array_equal(failed.value.info != 0, np.broadcast_to(~a.any((-1, -2)), x.shape[:-2]))
+
+
 def test_calls_keep_no_reference_to_their_arrays():
     a = positive((3,), 4)
     before = sys.getrefcount(a)

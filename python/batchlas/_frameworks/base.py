@@ -1,5 +1,6 @@
 """What the package needs from an array library, and how one op is run with it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -18,6 +19,8 @@ BYTE = np.dtype(np.uint8)
 
 # A longer `info` is reduced on its device, so that checking it does not move it to the host.
 _LONGEST_COPIED_INFO = 1 << 14
+# Enough to keep the device busy.
+_SLAB_BYTES_ON_CPU, _SLAB_BYTES_ON_GPU = 8 << 20, 256 << 20
 
 
 class Job(NamedTuple):
@@ -141,13 +144,34 @@ class MutableFramework(Framework):
     def run(self, job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
         step, flags, batch, specifications = job
         like, export = inputs[0], self.export
-        views = map(export, inputs) if len(batch) < 2 else [self._walkable(array, batch) for array in inputs]
         outputs = [self.empty(like, batch + shape, dtype) for shape, dtype in specifications]
-        step(self.site(like, batch), *flags, *views, *map(export, outputs))
+        if len(batch) < 2:
+            step(self.site(like, batch), *flags, *map(export, inputs), *map(export, outputs))
+        else:
+            self._run_in_slabs(job, inputs, outputs)
         return outputs
 
-    def _walkable(self, array: Array, batch: Shape) -> object:
-        view = self.export(array)
-        if _core.has_one_stride(view, batch):
-            return view
-        return self.export(self.contiguous(self.xp.broadcast_to(array, (*batch, *array.shape[-2:]))))
+    def _run_in_slabs(self, job: Job, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        """An op walks a stack with one stride. One that has none is copied, a slab of the batch at a time.
+
+        So an input that is shared along some axes is never held once for every item.
+        """
+        batch, like = job.batch, inputs[0]
+        views = list(map(self.export, inputs))
+        unwalkable = [at for at, view in enumerate(views) if not _core.has_one_stride(view, batch)]
+        copied = math.prod(batch) * sum(math.prod(inputs[at].shape[-2:]) * inputs[at].itemsize for at in unwalkable)
+        slabs = copied and -(-copied // (_SLAB_BYTES_ON_CPU if self.location(like) == "cpu" else _SLAB_BYTES_ON_GPU))
+        if slabs <= 1:
+            for at in unwalkable:
+                views[at] = self.export(
+                    self.contiguous(self.xp.broadcast_to(inputs[at], batch + inputs[at].shape[-2:]))
+                )
+            job.step(self.site(like, batch), *job.flags, *views, *map(self.export, outputs))
+            return
+        axis = next(axis for axis, length in enumerate(batch) if length > 1)
+        whole = [self.xp.broadcast_to(x, batch + x.shape[-2:]) for x in inputs]
+        thickness = max(batch[axis] // slabs, 1)
+        for first in range(0, batch[axis], thickness):
+            slab = (*[slice(None)] * axis, slice(first, first + thickness))
+            parts = [x[slab] for x in whole]
+            self._run_in_slabs(job._replace(batch=tuple(parts[0].shape[:-2])), parts, [x[slab] for x in outputs])
