@@ -43,6 +43,8 @@ def switch(function: str, name: str, value: object) -> bool:
 def _number(function: str, name: str, value: object, kind: type, description: str) -> Any:
     if type(value) is int:  # The usual case, and far quicker to tell than an abstract class.
         return value
+    if getattr(value, "requires_grad", False):
+        raise TypeError(f"{function}: {name} needs a gradient, which it cannot have as a plain number")
     if isinstance(number := as_scalar(value), kind):
         return number
     raise TypeError(f"{function}: {name} is {value!r}; it must be {description}")

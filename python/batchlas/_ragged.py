@@ -9,6 +9,7 @@ import numpy as np
 from ._arguments import as_arrays
 from ._errors import LinAlgError, failure_of_parts
 from ._frameworks import Array
+from ._running import list_places
 
 
 def _shape(item: Any) -> tuple[int, ...]:
@@ -121,6 +122,7 @@ def map_ragged(
         if np.ndim(options[name]) == 1 and len(options[name]) != count:
             raise ValueError(f"{function.__name__}: {name} has {len(options[name])} values for {count} matrices")
     for positions, stacks in groups:
+        token = list_places.set((positions, count))
         try:
             own = {name: _of_group(options[name], positions) for name in per_item}
             result = _call(function, stacks, rank, options | own)
@@ -129,6 +131,8 @@ def map_ragged(
                 raise
             failed.append((positions, error))
             continue
+        finally:
+            list_places.reset(token)
         parts = zip(*result, strict=True) if isinstance(result, tuple) else result
         for position, part in zip(positions, parts, strict=True):
             items[position] = part

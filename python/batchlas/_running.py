@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from contextvars import ContextVar
+
+import numpy as np
 
 from . import _core, _streaming
 from ._arguments import switch
@@ -11,6 +14,9 @@ from ._steps import INFO
 
 # Up to this many elements, a further launch would show in the time of a call, and the call is cheap to repeat.
 _MOST_REPEATED = 1 << 20
+
+list_places: ContextVar[tuple[list[int], int] | None] = ContextVar("batchlas list places", default=None)
+"""While a group of a list's items runs as one batch: their positions, and the length of the list."""
 
 
 def target_of(framework: Framework, like: Array, device: object) -> tuple[str, str]:
@@ -49,9 +55,21 @@ def has_passed(framework: Framework, info: Array) -> bool:
     return not framework.is_tracked(info) and framework.failures(info) is None
 
 
+def _check_later(framework: Framework, reason: str, info: Array) -> Array | None:
+    """As the framework's own, but the items of a group are named by their places in their list."""
+    if (group := list_places.get()) is None or not framework.is_tracked(info):
+        return framework.check_later(reason, info)
+    positions, count = group
+    origins = np.zeros(count, np.int64)
+    origins[positions] = range(1, len(positions) + 1)
+    padded = framework.xp.concatenate([0 * info[:1], info])
+    failed = framework.check_later(reason, padded[framework.from_host(info, origins)])
+    return None if failed is None else failed[framework.from_host(info, np.array(positions))]
+
+
 def check_info(framework: Framework, reason: str, info: Array, results: Sequence[Array] = ()) -> Sequence[Array]:
     """Waits, and raises LinAlgError if any item failed. A traced computation raises when it computes ``results``."""
-    if results and (failed := framework.check_later(reason, info)) is not None:
+    if results and (failed := _check_later(framework, reason, info)) is not None:
         # A compiler would drop the check if the results did not depend on it.
         masks = [failed[(..., *[None] * (x.ndim - failed.ndim))] for x in results]
         return [framework.xp.where(mask, 0, x) for mask, x in zip(masks, results, strict=True)]

@@ -228,6 +228,12 @@ def test_a_complex_factor_is_read_as_scipy_reads_it():
         assert_close(linalg.cho_solve((c, lower), b), scipy.linalg.cho_solve((c, lower), b))
 
 
+def test_an_option_drops_no_gradient():
+    a = make_kind("torch_cpu").put(A)
+    with pytest.raises(TypeError, match="gemm: alpha needs a gradient"):
+        ops.gemm(a, a, a.clone(), alpha=a[0, 0].clone().requires_grad_())
+
+
 def test_a_product_of_different_integers():
     put = make_kind("torch_cpu").put
     assert linalg.matmul(put(PIVOTS), put(PIVOTS.astype(np.int64))) == 5

@@ -227,6 +227,15 @@ def test_pytorch_raises_when_compiled_or_mapped(name):
     torch.compiler.reset()
 
 
+@pytest.mark.parametrize("name", ["jax_cpu", "torch_cpu"])
+def test_a_compiled_call_names_an_item_by_its_place_in_the_list(name):
+    kind, function = make_kind(name), given(linalg.inv, check=True)
+    compiled = kind.module.jit(function) if name == "jax_cpu" else kind.module.compile(function, backend="aot_eager")
+    assert [kind.get(x)[0, 0] for x in compiled([kind.put(n * np.eye(n)) for n in (2, 4, 4)])] == [0.5, 0.25, 0.25]
+    with pytest.raises(Exception, match=r"Singular matrix: 1 of 3 items failed, at 2 "):
+        [kind.get(x) for x in compiled([kind.put(x) for x in (np.eye(2), np.eye(4), np.zeros((4, 4)))])]
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.complex128])
 def test_the_determinant_of_an_item_that_is_not_finite_is_nan(dtype):
     for order in 1, 3, 40, 70:

@@ -27,7 +27,7 @@ def _refuse_what_is_lost(function: str, name: str, value: Any) -> None:
     # A labelled array shows any label as an attribute, so only its class is asked.
     if any(getattr(value if is_array else type(value), each, None) is not None for each in ("unit", "units")):
         raise TypeError(f"{function}: {name} has units, which the result would lose; pass its plain values")
-    if library.startswith(("scipy.sparse", "cupyx.scipy.sparse", "sparse.")):
+    if library.startswith(("scipy.sparse", "cupyx.scipy.sparse", "jax.experimental.sparse", "sparse.")):
         raise TypeError(f"{function}: {name} is sparse; make it dense, or see batchlas.sparse")
     if library.startswith("xarray.") and hasattr(type(value), "data"):
         _refuse_what_is_lost(function, name, value.data)
