@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from . import _jobs, _steps
+from . import _derivatives, _jobs, _steps
 from ._arguments import as_matrices, matrix_shape, square_shape
 from ._config import Device
 from ._errors import LinAlgError
@@ -57,6 +57,8 @@ def matrix_norm(
         norms = decompose("matrix_norm", x, "N", False, device)[0][..., -1]
     else:
         norms = framework.xp.amin(abs(x).sum(-2 if ord == -1 else -1), -1)
+    if ord not in _KINDS and framework.is_tracked(x):
+        norms = _derivatives.with_measure_rule(framework, False, ord, x, norms)
     return norms[..., None, None] if keepdims else norms[()]
 
 
@@ -81,4 +83,5 @@ def cond(x: Array, p: Order = None, *, check: bool | None = None, device: str | 
             inverse = inv(x, check=False, device=device)
             ratios = matrix_norm(x, ord=p, device=device) * matrix_norm(inverse, ord=p, device=device)
     xp = framework.xp
-    return xp.where(xp.isnan(ratios) & ~xp.isnan(x).any(-1).any(-1), math.inf, ratios)[()]
+    ratios = xp.where(xp.isnan(ratios) & ~xp.isnan(x).any(-1).any(-1), math.inf, ratios)
+    return _derivatives.with_measure_rule(framework, True, p, x, ratios) if framework.is_tracked(x) else ratios[()]

@@ -145,7 +145,7 @@ def test_gradients_for_each_of_a_mapped_axis(engine, name):
 def test_a_traced_call_reports_a_failed_item(engine):
     a = positive((4,), 3)
     a[2] = 1
-    for function in (linalg.cholesky, lambda a: linalg.solve_triangular(a - 1, a)):
+    for function in (lambda a: linalg.cholesky(a, check=True), lambda a: linalg.solve_triangular(a - 1, a, check=True)):
         with pytest.raises(Exception, match=r"1 of 4 items failed, at 2 \(info"):
             engine.get(engine.module.vmap(function)(engine.put(a)))
 

@@ -22,7 +22,7 @@ def _is_traced(array: Array) -> bool:
     return isinstance(array, jax.core.Tracer)
 
 
-def _varying_alike(arrays: Sequence[Array]) -> Sequence[Array]:
+def varying_alike(arrays: Sequence[Array]) -> Sequence[Array]:
     """Under shard_map, each as varying over every axis that one of them does. Its cotangent is summed over those."""
     if len(arrays) == 1 or not jax.sharding.get_abstract_mesh().manual_axes:
         return arrays
@@ -61,7 +61,7 @@ def _differentiable(job: Job, settings: _settings.Settings) -> Callable[..., lis
         # The primitive finds the batch from its inputs, of which none need have all of it.
         if jnp.broadcast_shapes(*(x.shape[:-2] for x in arrays)) != job.batch:
             arrays = jnp.broadcast_to(arrays[0], job.batch + arrays[0].shape[-2:]), *arrays[1:]
-        outputs: list[Array] = compute(*_varying_alike(arrays))
+        outputs: list[Array] = compute(*varying_alike(arrays))
         return outputs
 
     return call

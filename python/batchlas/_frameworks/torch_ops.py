@@ -62,7 +62,7 @@ check.register_fake(lambda info, reason: info.new_empty(info.shape, dtype=torch.
 check.register_vmap(lambda context, axes, info, reason: (check(info.movedim(axes[0], 0), reason), 0))
 
 
-def _over_prototype_batches(function: Callable[..., Any], arrays: Sequence[Array], level: int = 1) -> Sequence[Array]:
+def over_prototype_batches(function: Callable[..., Any], arrays: Sequence[Array], level: int = 1) -> Sequence[Array]:
     """``function(*arrays)`` for cotangents that ``is_grads_batched`` has batched, as ``vectorize=True`` does.
 
     That is an older form of torch.vmap, which takes no custom ops. So its batches become those of torch.vmap.
@@ -78,7 +78,7 @@ def _over_prototype_batches(function: Callable[..., Any], arrays: Sequence[Array
         return function(*map(by_place.get, range(len(arrays))))
 
     stacks = [x.expand(length, *x.shape[1:]) for x in stacks]
-    return [torch._add_batch_dim(x, 0, level) for x in _over_prototype_batches(torch.vmap(mapped), stacks, level + 1)]
+    return [torch._add_batch_dim(x, 0, level) for x in over_prototype_batches(torch.vmap(mapped), stacks, level + 1)]
 
 
 def _keep(ctx: Any, description: str, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
@@ -97,7 +97,7 @@ def _pull_back(ctx: Any, cotangents: Sequence[Array]) -> list[Array]:
         return _derivatives.pull_back(FRAMEWORK, job, saved[: ctx.count], saved[ctx.count :], cotangents)
 
     with _settings.applied(_settings_in_force(ctx.description)):
-        return list(_over_prototype_batches(rule, cotangents))
+        return list(over_prototype_batches(rule, cotangents))
 
 
 # A recorded graph holds the op itself.
@@ -125,11 +125,19 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
         return None, *_pull_back(ctx, cotangents)
 
 
+def takes_functions(inputs: Sequence[Array]) -> bool:
+    """Neither torch.jit.trace nor torch.func.functionalize takes an autograd.Function."""
+    return not (_C._is_tracing() or any(type(x) is torch.Tensor and torch._is_functional_tensor(x) for x in inputs))
+
+
 def run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
     if not has_plain_flags(job):
         raise NotImplementedError("batchlas.sparse takes no tensor that is traced or needs a gradient")
     description = describe(job, _settings.current.get())
-    # Neither torch.jit.trace nor torch.func.functionalize takes an autograd.Function.
-    bare = _C._is_tracing() or any(type(x) is torch.Tensor and torch._is_functional_tensor(x) for x in inputs)
+    bare = not takes_functions(inputs)
     outputs: Sequence[Array] = _run(description, list(inputs)) if bare else _Differentiable.apply(description, *inputs)
     return outputs
+
+
+# The rules have an op of their own, which a graph from a cache or a file may hold.
+_derivatives.algebra_of(FRAMEWORK)

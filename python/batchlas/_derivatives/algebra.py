@@ -1,0 +1,230 @@
+"""What rules are written with: steps on arrays that have been checked already, masks, and new differentiable maps."""
+
+import cmath
+import functools
+import importlib
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _jobs, _settings, _steps
+from .._frameworks import Array, Framework, Job
+
+Arrays = Sequence[Array]
+
+
+class Call(NamedTuple):
+    """A job that has run. Of the outputs' cotangents, None stands for zero."""
+
+    flags: Sequence[Any]
+    inputs: Arrays
+    outputs: Arrays
+    cotangents: Arrays
+
+
+Rule = Callable[["Algebra", Call], Arrays]
+"""Gives the inputs' cotangents, with the batch's shape."""
+RULES: dict[Callable[..., int], Rule] = {}
+
+
+def rule(*steps: Callable[..., int]) -> Callable[[Rule], Rule]:
+    def register(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(steps, function))
+        return function
+
+    return register
+
+
+def adjoint(x: Array) -> Array:
+    return x.mT.conj()
+
+
+def total(*terms: Array) -> Array:
+    """The sum of those that are not None; None if all are."""
+    present = [term for term in terms if term is not None]
+    return functools.reduce(operator.add, present) if present else None
+
+
+def anywhere(mask: Array) -> Array:
+    """For each item, as a matrix of one entry."""
+    return mask.any(-1).any(-1)[..., None, None]
+
+
+def _summed_to(x: Array, shape: Sequence[int]) -> Array:
+    if x.shape == shape:
+        return x
+    padded = (1,) * (x.ndim - len(shape)) + tuple(shape)
+    axes = tuple(axis for axis in range(x.ndim) if padded[axis] != x.shape[axis])
+    return (x.sum(axes) if axes else x).reshape(shape)
+
+
+class Algebra:
+    """Its arrays are stacks of matrices; an item's vector is a row, and its number a matrix of one entry."""
+
+    def __init__(self, framework: Framework) -> None:
+        self.framework, self.xp, self.dtype = framework, framework.xp, framework.dtype
+        self._primitives = importlib.import_module(f".{framework.name.lower()}_primitives", __package__)
+        self.constant: Callable[[Array], Array] = self._primitives.constant
+
+    def may(self, mask: Array) -> bool:
+        """False only if the mask can be read now, and is set nowhere."""
+        return not self._primitives.is_readable(mask) or bool(mask.any())
+
+    def repair(self, mend: Callable[..., Array], hard: Array, x: Array, *sources: Array) -> Array:
+        """``x``, but ``mend(self, *sources)`` for the ``hard`` items. For the values of ``define``.
+
+        ``mend`` is a module's own function, and is not run if no item is hard. All arrays have one batch.
+        """
+        return self._primitives.repair(self, mend, hard, x, sources)
+
+    def define(
+        self, value: Callable[..., Array], slopes: Callable[..., Arrays], inputs: Arrays, *fixed: Array
+    ) -> Array:
+        """``y = value(*inputs, *fixed)``, whose inputs have the cotangents ``slopes(g, y, *inputs, *fixed)``.
+
+        ``fixed`` are aids, such as a basis, which get no cotangent. Still they should not be made constants: a graph
+        that PyTorch records keeps only ``value``, and differentiates that. The functions may enclose no array.
+        """
+
+        def backward(g: Array, y: Array, *arrays: Array) -> Arrays:
+            with _settings.applied(settings.then(_settings.current.get())):
+                return self.settle(slopes(g, y, *arrays), arrays[:count], (g,))
+
+        count, settings = len(inputs), _settings.current.get()
+        return self._primitives.define(value, backward, inputs, fixed)
+
+    def settle(self, found: Arrays, inputs: Arrays, cotangents: Arrays) -> list[Array]:
+        """What a rule has found, in the inputs' shapes and types, and with zero for an item that is not used.
+
+        Only what is not finite is replaced. The rest is zero already, and must keep its derivative in the cotangent.
+        """
+        xp, settled, unused = self.xp, [], None
+        for x, given in zip(found, inputs, strict=True):
+            if x is not None:
+                if self.is_complex(x) and not self.is_complex(given):
+                    x = x.real
+                if not (self._primitives.is_readable(x) and cmath.isfinite(x.sum().item())):
+                    if unused is None:
+                        unused = self._unused(cotangents, x.ndim - 2)
+                    x = xp.where(unused & anywhere(~xp.isfinite(x)), 0, x)
+                x = _summed_to(x, given.shape)
+            settled.append(x)
+        return settled
+
+    def _unused(self, cotangents: Arrays, batch_axes: int) -> Array:
+        zeros = [g == 0 for g in cotangents if g is not None]
+        for at, zero in enumerate(zeros):
+            while zero.ndim > batch_axes:
+                zeros[at] = zero = zero.all(-1)
+        return functools.reduce(operator.and_, zeros)[..., None, None]
+
+    def times(self, x: Array, y: Array) -> Array:
+        def slopes(g: Array, _: Array, x: Array, y: Array) -> Arrays:
+            return self.times(g, y.conj()), self.times(g, x.conj())
+
+        return self.define(operator.mul, slopes, (x, y))
+
+    def over(self, x: Array, y: Array) -> Array:
+        def slopes(g: Array, quotient: Array, _: Array, y: Array) -> Arrays:
+            slope = self.over(g, y.conj())
+            return slope, -self.times(slope, quotient.conj())
+
+        return self.define(operator.truediv, slopes, (x, y))
+
+    def unless(self, x: Array, undefined: Array, source: Array, places: Array) -> Array:
+        """``x``, but NaN for the ``undefined`` items, and with no derivative in ``source`` at ``places``."""
+
+        def value(x: Array, _: Array, undefined: Array, __: Array) -> Array:
+            return self.xp.where(undefined, math.nan, x)
+
+        def slopes(g: Array, _: Array, __: Array, source: Array, undefined: Array, places: Array) -> Arrays:
+            none = self.xp.where(places & anywhere(g != 0), math.nan, self.xp.zeros_like(source))
+            return self.unless(g, undefined, source, places), none
+
+        return self.define(value, slopes, (x, source), undefined, places)
+
+    def unless_used(self, x: Array, g: Array, places: Array) -> Array:
+        """``x``, which was found without the entries ``places`` of the cotangent ``g``, as those have no derivative.
+
+        That they are zero here does not make them so nearby, so the next derivative asks again.
+        """
+        return self.unless(x, anywhere(places & (g != 0)), g, places)
+
+    def held(self, places: Array, *arrays: Array) -> Arrays:
+        """The arrays, as constants at ``places``.
+
+        An output that has no derivative and is not used must be held, or the next order would find it used.
+        """
+        return [self.xp.where(places, self.constant(x), x) for x in arrays]
+
+    def is_complex(self, x: Array) -> bool:
+        return self.dtype(x).kind == "c"
+
+    def epsilon(self, x: Array) -> float:
+        return float(np.finfo(self.dtype(x)).eps)
+
+    def largest(self, x: Array) -> Array:
+        """The size of each item's largest entry. It is a constant, and the items are not empty."""
+        return self.xp.amax(abs(self.constant(x)), (-2, -1))[..., None, None]
+
+    def run(self, job: Job, *inputs: Array) -> Arrays:
+        return self.framework.run(job, [self.framework.convert(x, self.dtype(inputs[0])) for x in inputs])
+
+    def product(self, left: Array, right: Array, transposes: str = "NN") -> Array:
+        return self.run(_jobs.transposed_product(left.shape, right.shape, self.dtype(left), transposes), left, right)[0]
+
+    def sandwich(self, left: Array, middle: Array, right: Array) -> Array:
+        """``left @ middle.H @ right`` for three of one shape, through the smaller of the two squares."""
+        if left.shape[-2] >= left.shape[-1]:
+            return self.product(left, self.product(middle, right, "CN"))
+        return self.product(self.product(left, middle, "NC"), right)
+
+    def to_basis(self, v: Array, x: Array) -> Array:
+        return self.product(self.product(v, x, "CN"), v)
+
+    def from_basis(self, v: Array, x: Array) -> Array:
+        return self.product(self.product(v, x), v, "NC")
+
+    def solve(self, step: Callable[..., int], flags: str, a: Array, b: Array) -> Array:
+        return self.run(_jobs.solution("solve", step, tuple(flags), a.shape, b.shape, self.dtype(a)), a, b)[0]
+
+    def solve_triangle(self, a: Array, b: Array, flags: str) -> Array:
+        """``flags`` are the letters of ``uplo``, ``trans`` and ``diag``."""
+        return self.solve(_steps.solve_triangle, flags, a, b)
+
+    def inverse(self, a: Array) -> Array:
+        return self.run(_jobs.inverse(a.shape, self.dtype(a)), a)[0]
+
+    def thin_svd(self, a: Array) -> Arrays:
+        """``s``, ``u`` and ``vh``."""
+        return self.run(_jobs.singular("svd", a.shape, self.dtype(a), "T"), a)[:3]
+
+    def columns(self, x: Array) -> Array:
+        """The index of each column."""
+        return self.framework.arange(x, x.shape[-1])
+
+    def diagonal_mask(self, x: Array) -> Array:
+        """For square matrices with as many columns as ``x``."""
+        places = self.columns(x)
+        return places[:, None] == places
+
+    def triangle(self, x: Array, uplo: str, strict: bool = False) -> Array:
+        return self.xp.tril(x, -int(strict)) if uplo == "L" else self.xp.triu(x, int(strict))
+
+    def halve_diagonal(self, x: Array) -> Array:
+        return self.xp.where(self.diagonal_mask(x), x / 2, x)
+
+    def from_triangle(self, a: Array, uplo: str) -> Array:
+        """The Hermitian matrix that a triangle stands for."""
+        half = self.triangle(a, uplo)
+        return self.halve_diagonal(half + adjoint(half))
+
+    def onto_triangle(self, g: Array, uplo: str) -> Array:
+        """The cotangent of the triangle that stands for a Hermitian matrix, from that of the matrix."""
+        return self.halve_diagonal(self.triangle(g + adjoint(g), uplo))
+
+
+algebra_of = functools.cache(Algebra)

@@ -1,0 +1,114 @@
+"""Products, Cholesky's factor, linear systems and the inverse."""
+
+import math
+
+import numpy as np
+
+from .. import _steps
+from .._frameworks import Array, Job
+from .algebra import Algebra, Arrays, Call, adjoint, rule
+from .scaling import equilibrated, exponents, shifted
+
+
+@rule(_steps.multiply)
+def _product(la: Algebra, call: Call) -> Arrays:
+    (left, right), (a, b), g = call.flags, call.inputs, call.cotangents[0]
+    other = {"N": "C", "C": "N"}
+    return (
+        la.product(g, b, "N" + other[right]) if left == "N" else la.product(b, g, right + "C"),
+        la.product(a, g, other[left] + "N") if right == "N" else la.product(g, a, "C" + left),
+    )
+
+
+@rule(_steps.factor_cholesky)
+def _cholesky(la: Algebra, call: Call) -> Arrays:
+    uplo = call.flags[0]
+    factor, g = (x if uplo == "L" else adjoint(x) for x in (call.outputs[0], call.cotangents[0]))
+    half = la.solve_triangle(factor, la.halve_diagonal(la.xp.tril(la.product(factor, la.xp.tril(g), "CN"))), "LCN")
+    return (la.onto_triangle(la.solve_triangle(factor, adjoint(half), "LCN"), uplo),)
+
+
+@rule(_steps.solve_general)
+def _solve(la: Algebra, call: Call) -> Arrays:
+    y = la.solve(_steps.solve_general, "", adjoint(call.inputs[0]), call.cotangents[0])
+    return la.product(-y, call.outputs[0], "NC"), y
+
+
+@rule(_steps.solve_positive)
+def _solve_positive(la: Algebra, call: Call) -> Arrays:
+    y = la.solve(_steps.solve_positive, call.flags[0], call.inputs[0], call.cotangents[0])
+    return la.onto_triangle(la.product(-y, call.outputs[0], "NC"), call.flags[0]), y
+
+
+def _failing_with(la: Algebra, factor: Array, y: Array) -> Array:
+    """The solution ``y``, with NaN for the zeros that an infinite pivot gives, so that its item is seen to fail."""
+    return y + 0 * la.constant(factor).diagonal(0, -2, -1)[..., None]
+
+
+@rule(_steps.solve_with_cholesky)
+def _cho_solve(la: Algebra, call: Call) -> Arrays:
+    uplo = call.flags[0]
+    y = la.solve(_steps.solve_with_cholesky, uplo, call.inputs[0], call.cotangents[0])
+    outer = la.product(-y, call.outputs[0], "NC")
+    factor, both = la.triangle(call.inputs[0], uplo), outer + adjoint(outer)
+    whole = la.product(both, factor) if uplo == "L" else la.product(factor, both)
+    return la.triangle(whole, uplo), _failing_with(la, factor, y)
+
+
+@rule(_steps.solve_triangle)
+def _solve_triangle(la: Algebra, call: Call) -> Arrays:
+    uplo, trans, diag = call.flags
+    a = call.inputs[0].conj() if trans == "T" else call.inputs[0]
+    y = la.solve_triangle(a, call.cotangents[0], uplo + ("C" if trans == "N" else "N") + diag)
+    outer = la.product(-y, call.outputs[0], "NC")
+    whole = outer if trans == "N" else outer.mT if trans == "T" else adjoint(outer)
+    return la.triangle(whole, uplo, strict=diag == "U"), y
+
+
+@rule(_steps.solve_with_lu)
+def _lu_solve(la: Algebra, call: Call) -> Arrays:
+    trans, (factors, b, pivots), x, g = call.flags[0], call.inputs, call.outputs[0], call.cotangents[0]
+    if trans == "T":
+        factors = factors.conj()
+    dtype = la.dtype(x)
+    job = Job(_steps.solve_with_lu, ("C" if trans == "N" else "N",), tuple(x.shape[:-2]), ((x.shape[-2:], dtype),))
+    y = la.framework.run(job, [la.framework.convert(factors, dtype), la.framework.convert(g, dtype), pivots])[0]
+    # Of the two solves, one is with the matrix and one with its adjoint. The pivots act after both factors of that one.
+    plain, side = (x, g) if trans == "N" else (y, b)
+    half = la.solve_triangle(factors, -side, "UCN")
+    lower = la.product(la.solve_triangle(factors, half, "LCU"), la.product(la.xp.triu(factors), plain), "NC")
+    both = la.xp.tril(lower, -1) + la.xp.triu(la.product(half, plain, "NC"))
+    return both.conj() if trans == "T" else both, _failing_with(la, factors, y), None
+
+
+def _conjugated(la: Algebra, x: Array, g: Array) -> Array:
+    return la.product(la.product(x, g, "CN"), x, "NC")
+
+
+def _conjugated_in_range(la: Algebra, x: Array, g: Array) -> Array:
+    x, rows, cols = equilibrated(la, x)
+    peak = la.xp.amax(exponents(la, g) + rows + cols, (-2, -1))[..., None, None]
+    peak = la.xp.where(peak > -math.inf, peak, 0)
+    return shifted(la, _conjugated(la, x, shifted(la, g, rows + cols - peak)), (rows + cols).mT + peak)
+
+
+def inverse_cotangent(la: Algebra, x: Array, g: Array) -> Array:
+    """``-x.H @ g @ x.H``. If ``x`` is large, the first product may leave the range to which the second returns."""
+
+    def value(x: Array, g: Array) -> Array:
+        found = _conjugated(la, x, g)
+        if 0 in x.shape:
+            return found
+        hard = la.largest(x) > float(np.finfo(la.dtype(x)).max) ** 0.25
+        return la.repair(_conjugated_in_range, hard, found, x, g)
+
+    def slopes(h: Array, _: Array, x: Array, g: Array) -> Arrays:
+        gx = la.product(la.product(g, x, "NC"), h, "NC") + la.product(h, la.product(x, g, "CN"), "CN")
+        return gx, inverse_cotangent(la, adjoint(x), -h)
+
+    return la.define(value, slopes, (x, -g))
+
+
+@rule(_steps.invert)
+def _inverse(la: Algebra, call: Call) -> Arrays:
+    return (inverse_cotangent(la, call.outputs[0], call.cotangents[0]),)

@@ -1,0 +1,259 @@
+"""Eigenvalues, singular values and their vectors.
+
+A vector's cotangent goes through the reduced resolvent at its value. That is smooth as long as this one value is
+simple, whatever the others do, so it is defined as a map of its own and not through the other vectors.
+"""
+
+import math
+from collections.abc import Callable
+
+from .. import _jobs, _steps
+from .._frameworks import Array
+from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
+from .polar import polar_cotangent, unitary_factor
+from .rounding import TIE, may_tie, noise, ties, zeros
+
+
+def _dots(la: Algebra, x: Array, y: Array) -> Array:
+    """Of each column of ``x`` with the same of ``y``."""
+    return la.times(x.conj(), y).sum(-2)[..., None, :]
+
+
+def _as_row(values: Array) -> Array:
+    return None if values is None else values[..., None, :]
+
+
+def _without_phase(la: Algebra, vectors: Array, g: Array, turn: Array) -> Array:
+    """``g`` for vectors that are free to turn. Ours keep their largest component real, and so turn against it.
+
+    ``turn`` is the rate at which the loss grows with each vector's phase.
+    """
+    xp = la.xp
+    peak = la.columns(vectors.mT)[:, None] == vectors.real.argmax(-2)[..., None, :]
+    return g - 1j * xp.where(peak, la.over(turn, xp.where(peak, vectors.real, 0).sum(-2)[..., None, :]), 0)
+
+
+def _reciprocals(la: Algebra, x: Array, idle: Array) -> Array:
+    return la.xp.where(idle, 0, 1 / la.xp.where(idle, 1, x))
+
+
+def _unless_kinked(
+    la: Algebra, found: Array, values: Array, g: Array, places: Array, is_singular: bool = False
+) -> Array:
+    """Sorted values have a kink where they meet, unless the loss treats them alike. Singular ones have one at zero.
+
+    The second derivative there is a limit of the cotangents' differences, which a rule is not shown.
+    """
+    values, rates = la.constant(values), la.constant(g)
+    slack = math.sqrt(la.epsilon(values)) * la.largest(rates)
+    kinked = anywhere((values == values.mT) & (abs(rates - rates.mT) > slack))
+    if is_singular:
+        kinked = kinked | anywhere((values == 0) & (abs(rates) > slack))
+    return la.unless(found, kinked, g, places)
+
+
+def _shared_rate(la: Algebra, g: Array, tied: Array) -> Array:
+    """The cotangent of the first tied value. So much of all values is the cotangent of their sum, which is smooth."""
+    return la.xp.where(tied & (tied.cumsum(-1) == 1), la.constant(g), 0).sum(-1)[..., None]
+
+
+def _hermitian_resolvent(la: Algebra, uplo: str, inputs: Arrays, basis: Array, weights: Array) -> Array:
+    """Each column of ``g`` times the reduced inverse of ``w b - a``. ``inputs``: ``g, w, v, a``, perhaps ``b``."""
+
+    def value(g: Array, *others: Array) -> Array:
+        basis, weights = others[-2:]
+        return la.product(basis, la.product(basis, g, "CN") * weights)
+
+    def slopes(h: Array, y: Array, g: Array, w: Array, v: Array, *others: Array) -> Arrays:
+        *pencil, basis, weights = others
+        z = _hermitian_resolvent(la, uplo, (h, w, v, *pencil), basis, weights)
+        drift = la.times(z, _dots(la, g, v)) + la.times(y, _dots(la, h, v))
+        ga = la.onto_triangle(la.product(z, y, "NC"), uplo)
+        if len(pencil) == 1:
+            return z, -_dots(la, z, y), -drift, ga
+        b = la.from_triangle(pencil[1], uplo)
+        gb = la.onto_triangle(la.product(la.times(z, w), y, "NC") + la.product(drift, v, "NC"), uplo)
+        return z, -_dots(la, z, la.product(b, y)), -la.product(b, drift), ga, -gb
+
+    return la.define(value, slopes, inputs, basis, weights)
+
+
+def hermitian_cotangents(
+    la: Algebra, uplo: str, pencil: Arrays, w: Array, v: Array, gw: Array, gv: Array, basis: Array
+) -> Arrays:
+    """The cotangents of ``a`` and perhaps ``b``. ``basis`` holds all their vectors, as ``v`` does, up to phases."""
+    xp, w, gw = la.xp, _as_row(w), _as_row(gw)
+    if w.shape[-1] == 0:
+        return [xp.zeros_like(v) for _ in pencil]
+    tied, rates, shared = None, gw, None
+    if may_tie(la, w):
+        tied = ties(la, w, noise(la, w, basis, basis) if len(pencil) == 1 else la.epsilon(w) * la.largest(w))
+        if gw is not None and len(pencil) == 1:
+            shared = _shared_rate(la, gw, tied)
+            rates = gw - shared
+        w, v = la.held(tied if gw is None else tied & (rates == 0), w, v)
+    left, stretch = None if gw is None else la.times(v, rates), None
+    if gv is not None:
+        g, idle = gv, la.diagonal_mask(w)
+        if tied is not None:
+            g, idle = xp.where(tied, 0, g), idle | tied
+        if la.is_complex(v):
+            g = _without_phase(la, v, g, _dots(la, v, g).imag)
+        weights = _reciprocals(la, w - w.mT, idle)
+        left = total(left, _hermitian_resolvent(la, uplo, (g, w, v, *pencil), basis, weights))
+        stretch = la.times(v, _dots(la, v, g).real / 2) if len(pencil) > 1 else None
+    if tied is not None:
+        left = left if gv is None else la.unless_used(left, gv, tied)
+        left = left if gw is None else _unless_kinked(la, left, w, gw, tied)
+    sides = [left] if len(pencil) == 1 else [left, -total(la.times(left, w), stretch)]
+    found = [la.onto_triangle(la.product(side, v, "NC"), uplo) for side in sides]
+    return found if shared is None else [found[0] + xp.where(la.diagonal_mask(w), shared, 0)]
+
+
+def _all_pairs(la: Algebra, call: Call) -> Arrays:
+    shapes, dtype = [x.shape for x in call.inputs], la.dtype(call.inputs[0])
+    make: Callable[..., object] = _jobs.spectrum if len(shapes) == 1 else _jobs.generalised_spectrum
+    return la.run(make("eigh", *shapes, dtype, call.flags[0]), *call.inputs)[:2]  # type: ignore[arg-type]
+
+
+@rule(_steps.eigenpairs, _steps.generalised_eigenpairs)
+def _eigenpairs(la: Algebra, call: Call) -> Arrays:
+    (w, v), (gw, gv) = call.outputs[:2], call.cotangents[:2]
+    return hermitian_cotangents(la, call.flags[0], call.inputs, w, v, gw, gv, v)
+
+
+@rule(_steps.eigenvalues, _steps.generalised_eigenvalues)
+def _eigenvalues(la: Algebra, call: Call) -> Arrays:
+    w, v = _all_pairs(la, call)
+    return hermitian_cotangents(la, call.flags[0], call.inputs, w, v, call.cotangents[0], None, v)
+
+
+def _spliced(la: Algebra, whole: Array, part: Array, first: int) -> Array:
+    return la.xp.concatenate([whole[..., :first], part, whole[..., first + part.shape[-1] :]], -1)
+
+
+@rule(_steps.some_eigenvalues, _steps.some_eigenpairs)
+def _some_eigenpairs(la: Algebra, call: Call) -> Arrays:
+    (uplo, first), (w, basis) = call.flags, _all_pairs(la, call)
+    gw, gv = (*call.cotangents, None)[:2]
+    # Where two components are the largest, the call's own vector may have another sign than the one found here.
+    v = basis if gv is None else _spliced(la, basis, call.outputs[1], first)
+    gw, gv = (None if g is None else _spliced(la, la.xp.zeros_like(x), g, first) for x, g in ((w, gw), (v, gv)))
+    return hermitian_cotangents(la, uplo, call.inputs, w, v, gw, gv, basis)
+
+
+def _outer(la: Algebra, x: Array, y: Array, m: int) -> Array:
+    """The cotangent of ``a`` from the cotangent ``x @ y.H`` of ``[[0, a], [a.H, 0]]``."""
+    return la.product(x[..., :m, :], y[..., m:, :], "NC") + la.product(y[..., :m, :], x[..., m:, :], "NC")
+
+
+def _singular_resolvent(la: Algebra, g: Array, x: Array, a: Array, *weights: Array) -> Array:
+    """Each column of ``g`` times the reduced inverse of ``s - [[0, a], [a.H, 0]]``. ``x`` is ``u`` on top of ``v``.
+
+    It leaves out the changes that keep a pair: the lengths of its two vectors, and their common phase.
+    """
+    xp, (m, n), k = la.xp, a.shape[-2:], x.shape[-1]
+    halves = slice(None, m), slice(m, None)
+
+    def value(g: Array, x: Array, _: Array, over_gaps: Array, over_sums: Array, over_s: Array) -> Array:
+        left, right = (la.product(x[..., half, :], g[..., half, :], "CN") for half in halves)
+        apart = left - right
+        apart = xp.where(la.diagonal_mask(apart), (apart - apart.conj()) / 2, apart) * over_sums
+        together, parts = (left + right) * over_gaps, []
+        for half, along, inner, length in zip(halves, (left, right), (apart, -apart), (m, n), strict=True):
+            part = la.product(x[..., half, :], (together + inner) / 2)
+            parts.append(part + (g[..., half, :] - la.product(x[..., half, :], along)) * over_s if length > k else part)
+        return xp.concatenate(parts, -2)
+
+    def drift(z: Array, g: Array, x: Array) -> Array:
+        left, right = (_dots(la, g[..., half, :], x[..., half, :]) for half in halves)
+        if la.is_complex(x):
+            turn = 0.5j * (left + right).imag
+            left, right = left.real + turn, right.real + turn
+        return xp.concatenate([la.times(z[..., :m, :], left), la.times(z[..., m:, :], right)], -2)
+
+    def slopes(h: Array, y: Array, g: Array, x: Array, a: Array, *weights: Array) -> Arrays:
+        z = _singular_resolvent(la, h, x, a, *weights)
+        through_values = la.product(la.times(x[..., :m, :], _dots(la, z, y).real), x[..., m:, :], "NC")
+        return z, -drift(z, g, x) - drift(y, h, x), _outer(la, z, y, m) - through_values
+
+    return la.define(value, slopes, (g, x, a), *weights)
+
+
+def _singular_vectors(
+    la: Algebra, a: Array, s: Array, u: Array, v: Array, gu: Array, gv: Array, *masks: Array
+) -> Array:
+    xp, (m, n), (tied, zero) = la.xp, a.shape[-2:], masks
+    whole = xp.concatenate([xp.zeros_like(x) if g is None else g for x, g in ((u, gu), (v, gv))], -2)
+    x, g = xp.concatenate([u, v], -2), whole if tied is None else xp.where(tied, 0, whole)
+    if la.is_complex(a):
+        g = xp.concatenate([_without_phase(la, u, g[..., :m, :], _dots(la, x, g).imag), g[..., m:, :]], -2)
+    diagonal, gaps, sums = la.diagonal_mask(s), s - s.mT, s + s.mT
+    if tied is None:
+        weights = _reciprocals(la, gaps, diagonal), 1 / sums, 1 / s
+        return _outer(la, _singular_resolvent(la, g, x, a, *weights), x, m)
+    idle = (gaps, diagonal | tied), (sums, (diagonal & zero) | tied), (s, zero | tied)
+    found = _outer(la, _singular_resolvent(la, g, x, a, *(_reciprocals(la, *each) for each in idle)), x, m)
+    found = la.unless_used(found, whole, tied)
+    if m == n and not la.is_complex(a):
+        return found
+    # At a zero value the longer vector is not unique, nor the phase of the right one. What is left has one derivative.
+    rows, g = la.columns(x.mT)[:, None], la.constant(g)
+    longer = zero & (((rows < m) & (m > n)) | ((rows >= m) & (n > m)))
+    undefined = anywhere(longer & (whole != 0))
+    if la.is_complex(a):
+        rates = la.constant(v).conj() * g[..., m:, :]
+        turns = abs(rates.imag.sum(-2)) > TIE * la.epsilon(s) * abs(g[..., m:, :]).sum(-2)
+        undefined = undefined | anywhere(zero & turns[..., None, :])
+    return la.unless(la.unless_used(found, whole, longer), undefined, a, anywhere(zero & (whole != 0)))
+
+
+def singular_cotangent(la: Algebra, a: Array, svd: Arrays, gs: Array, gu: Array = None, gvh: Array = None) -> Array:
+    """From the cotangents of a thin SVD."""
+    xp, s, u, v, gs = la.xp, _as_row(svd[0]), svd[1], adjoint(svd[2]), _as_row(gs)
+    if s.shape[-1] == 0:
+        return xp.zeros_like(a)
+    tied, zero, found, rates = None, zeros(la, s, u, v), None, gs
+    if zero is not None or may_tie(la, s):
+        tied = ties(la, s, noise(la, s, u, v))
+        zero = xp.zeros_like(tied) if zero is None else zero
+        # With a sign, the last value of a real square matrix is smooth through zero.
+        rough = tied if a.shape[-2] == a.shape[-1] and not la.is_complex(a) else tied | zero
+        if gs is not None:
+            shared = _shared_rate(la, gs, tied & ~anywhere(zero))
+            rates, found = gs - shared, la.times(unitary_factor(la, a, xp.where(zero, 1, s), u, v), shared)
+        u, v = la.held(rough if gs is None else rough & (rates == 0), u, v)
+    if gs is not None:
+        found = total(found, la.product(la.times(u, rates), v, "NC"))
+        if tied is not None:
+            found = _unless_kinked(la, found, s, gs, rough, is_singular=True)
+    if gu is None and gvh is None:
+        return found
+    return total(found, _singular_vectors(la, a, s, u, v, gu, None if gvh is None else adjoint(gvh), tied, zero))
+
+
+@rule(_steps.singular_triplets)
+def _svd(la: Algebra, call: Call) -> Arrays:
+    (s, u, vh), (gs, gu, gvh), k = call.outputs[:3], call.cotangents[:3], call.outputs[0].shape[-1]
+    thin = None if gu is None else gu[..., :k], None if gvh is None else gvh[..., :k, :]
+    found = singular_cotangent(la, call.inputs[0], (s, u[..., :k], vh[..., :k, :]), gs, *thin)
+    for g in (gu, None if gvh is None else gvh.mT):
+        if g is not None and g.shape[-1] > k:
+            found = la.unless_used(found, g, la.columns(g) >= k)
+    return (found,)
+
+
+@rule(_steps.singular_values)
+def _svdvals(la: Algebra, call: Call) -> Arrays:
+    (a,) = call.inputs
+    return (singular_cotangent(la, a, la.thin_svd(a), call.cotangents[0]),)
+
+
+@rule(_steps.polar_factors)
+def _polar(la: Algebra, call: Call) -> Arrays:
+    """The step's SVD has a cotangent only in a recorded graph of a backward pass."""
+    of_factors, of_svd = call.cotangents[:2], call.cotangents[2:5]
+    terms = [polar_cotangent(la, call)] if any(g is not None for g in of_factors) else []
+    if any(g is not None for g in of_svd):
+        terms.append(singular_cotangent(la, call.inputs[0], call.outputs[2:5], *of_svd))
+    return (total(*terms),)

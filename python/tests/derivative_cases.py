@@ -1,0 +1,267 @@
+"""The table of functions and points whose derivatives are tested, each with its reference in higher precision."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+import precise
+from batchlas import linalg
+from precise import hermitian
+from support import adjoint, invertible, positive, random
+
+
+class Case(NamedTuple):
+    function: Callable
+    reference: Callable
+    makers: tuple[Callable, ...]
+    """Each makes one argument, of a type."""
+    orders: int = 3
+    is_real: bool = False
+    """Whether it has these derivatives for real matrices alone."""
+
+
+def square(dtype):
+    return invertible((), 3, dtype)
+
+
+def definite(dtype):
+    """Its triangles differ, so a derivative for the wrong one shows."""
+    return positive((), 3, dtype) + 0.05 * random((3, 3), dtype, 1)
+
+
+def shaped(*shape):
+    return lambda dtype: random(shape, dtype, 2)
+
+
+def given(rows):
+    return lambda dtype: np.array(rows, dtype)
+
+
+def _orthonormal(rows, cols, dtype, seed):
+    return np.linalg.qr(random((rows, cols), dtype, seed)).Q
+
+
+def spectrum(*w):
+    """Values that are equal here are equal only to rounding in the matrix."""
+    return lambda dtype: (q := _orthonormal(len(w), len(w), dtype, 6)) * np.array(w, dtype) @ adjoint(q)
+
+
+def singular(m, n, *s):
+    return lambda dtype: (
+        _orthonormal(m, len(s), dtype, 7) * np.array(s, dtype) @ adjoint(_orthonormal(n, len(s), dtype, 8))
+    )
+
+
+def dependent(m, n, column):
+    """That column is a combination of those before it."""
+
+    def make(dtype):
+        a = random((m, n), dtype, 9)
+        a[:, column] = a[:, :column] @ random((column,), dtype, 10)
+        return a
+
+    return make
+
+
+tall, wide, sides, identity = shaped(4, 3), shaped(2, 3), shaped(3, 2), given(np.eye(3))
+PIVOTS = [2, 1, 2]
+CASES = {}
+
+
+def add(name, function, reference, *makers, **options):
+    CASES[name] = Case(function, reference, makers, **options)
+
+
+def add_parts(name, function, reference, parts, *makers, **options):
+    add(name, lambda *x: parts(*function(*x)), lambda *x: parts(*reference(*x)), *makers, **options)
+
+
+def _lu_solve(trans):
+    def function(lu, b):
+        pivots = lu.new_tensor(PIVOTS, dtype=int) if hasattr(lu, "new_tensor") else np.array(PIVOTS)
+        return linalg.lu_solve((lu, pivots), b, trans, check=False)
+
+    def reference(lu, b):
+        a = ((np.tril(lu, -1) + np.eye(3)) @ np.triu(lu))[::-1]
+        return precise.inv((a, a.T, precise.adjoint(a))[trans]) @ b
+
+    return function, reference
+
+
+def _add_solvers():
+    add("matmul", linalg.matmul, np.matmul, tall, sides)
+    add("cholesky", linalg.cholesky, lambda a: precise.cholesky(hermitian(a)), definite)
+    add(
+        "cholesky upper",
+        lambda a: linalg.cholesky(a, upper=True),
+        lambda a: precise.adjoint(precise.cholesky(hermitian(a, "U"))),
+        definite,
+    )
+    solvers = {
+        "solve": (linalg.solve, lambda a: a),
+        "solve positive": (lambda a, b: linalg.solve(a, b, assume_a="pos"), lambda a: hermitian(a, "U")),
+        "cho_solve": (
+            lambda a, b: linalg.cho_solve((linalg.cholesky(a), True), b),
+            hermitian,
+        ),
+        "triangular": (linalg.solve_triangular, np.triu),
+        "triangular T": (lambda a, b: linalg.solve_triangular(a, b, "T", lower=True), lambda a: np.tril(a).T),
+        "triangular C": (
+            lambda a, b: linalg.solve_triangular(a, b, "C", unit_diagonal=True),
+            lambda a: precise.adjoint(np.triu(a, 1) + np.eye(3)),
+        ),
+    }
+    for name, (function, matrix) in solvers.items():
+        add(name, function, lambda a, b, matrix=matrix: precise.inv(matrix(a)) @ b, definite, sides)
+    for trans in range(3):
+        add(f"lu_solve {trans}", *_lu_solve(trans), definite, sides)
+    add("inv", linalg.inv, precise.inv, square)
+    add("slogdet", linalg.slogdet, precise.slogdet, square)
+    points = {
+        "": square,
+        " of order 1": given([[0]]),
+        " of 1 to 9": given(np.arange(1, 10).reshape(3, 3)),
+        " with a zero row": given([[1, 2, 3], [0, 0, 0], [2, 7, 1]]),
+        " near a singular matrix": singular(4, 4, 2, 1, 1, 1e-9),
+        " of rank n - 1": singular(4, 4, 2, 1, 1),
+        " of rank n - 2": singular(4, 4, 2, 1),
+        " of rank 1": singular(4, 4, 2),
+        " of zero": given(np.zeros((3, 3))),
+    }
+    for name, point in points.items():
+        add("det" + name, linalg.det, precise.det, point)
+
+
+def _add_qr():
+    add("qr", linalg.qr, precise.qr, tall)
+    add("qr wide", lambda a: linalg.qr(a, "complete"), precise.qr, wide)
+    add("qr r", lambda a: linalg.qr(a, "r"), lambda a: precise.qr(a)[1], tall)
+    for name, shape in {"tall": (5, 4), "square": (4, 4), "wide": (4, 5)}.items():
+        point = dependent(*shape, 2)
+        add_parts(f"qr {name} before a dependent column", linalg.qr, precise.qr, lambda q, r: (q[:, :2], r[:2]), point)
+    point = given([[1, 0, 2], [3, 0, 1], [2, 0, 5]])
+    add_parts("qr before a zero column", linalg.qr, precise.qr, lambda q, r: (q[:, :1], r[:1]), point)
+    add("qr with a last entry of zero", linalg.qr, precise.qr, given([[3, 6], [4, 8]]), is_real=True)
+    add("qr wide with a last entry of zero", linalg.qr, precise.qr, dependent(3, 4, 2), is_real=True)
+
+
+def _add_spectra():
+    def eigh(a, b=None):
+        return precise.eigh(hermitian(a), None if b is None else hermitian(b))
+
+    other = spectrum(1, 2, 2)
+    add("eigh", linalg.eigh, eigh, definite)
+    add("eigh upper", lambda a: linalg.eigh(a, "U"), lambda a: precise.eigh(hermitian(a, "U")), definite)
+    add("eigvalsh", linalg.eigvalsh, lambda a: eigh(a)[0], definite)
+    add("eigh with b", lambda a, b: linalg.eigh(a, b=b), eigh, square, other)
+    add("eigvalsh with b", lambda a, b: linalg.eigvalsh(a, b=b), lambda a, b: eigh(a, b)[0], square, other)
+    for name, point in {"": definite, " beside a tie": spectrum(1, 1, 3), " of rank 1": spectrum(0, 0, 3)}.items():
+        add_parts("last eigenpair" + name, linalg.eigh, eigh, lambda w, v: (w[2:], v[:, 2:]), point)
+        add(
+            "eigh subset" + name,
+            lambda a: linalg.eigh(a, subset_by_index=(2, 2)),
+            lambda a: [x[..., 2:] for x in eigh(a)],
+            point,
+        )
+    add("eigvalsh subset", lambda a: linalg.eigvalsh(a, subset_by_index=(0, 1)), lambda a: eigh(a)[0][:2], definite)
+
+    def svd(a):
+        return linalg.svd(a, False)
+
+    for name, point in {"": square, " tall": tall, " wide": wide}.items():
+        add("svd" + name, svd, precise.svd, point)
+    add("svdvals", linalg.svdvals, lambda a: precise.svd(a)[1], tall)
+    points = {
+        "beside a tie": singular(3, 3, 3, 1, 1),
+        "of rank 1": singular(4, 3, 2),
+        "of rank 2": singular(3, 4, 2, 1),
+    }
+    for name, point in points.items():
+        add_parts("first triplet " + name, svd, precise.svd, lambda u, s, vh: (u[:, 0], s[:1], vh[0]), point)
+
+    def null_projector(u, s, vh):
+        return vh[2:].T @ vh[2:].conj()
+
+    add_parts("null vector", svd, precise.svd, null_projector, singular(3, 3, 2, 1), is_real=True)
+    add_parts("null vector tall", svd, precise.svd, null_projector, singular(4, 3, 2, 1), orders=1)
+
+
+def _add_functions():
+    points = {
+        "": definite,
+        " of the identity": identity,
+        " at a tie": spectrum(1, 1, 3),
+        " near a tie": spectrum(0.01, 0.01 + 1e-9, 0.01002, 8),
+    }
+    for function in ("sqrt", "log", "exp", -0.25, 2.5, -2, 3):
+        for name, point in points.items():
+            add(
+                f"{function}{name}",
+                lambda a, function=function: linalg.hermitian_function(a, function),
+                lambda a, function=function: precise.hermitian_function(hermitian(a), function),
+                point,
+                orders=3 if name == " at a tie" else 2,
+            )
+    for function, point in {0: (-1, 0, 0), 1: (-1, 0, 0), 2: (-1, 0, 0), 5: (-1, 1, 1), "exp": (-900, 0, 0)}.items():
+        add(
+            f"{function} upper and indefinite",
+            lambda a, function=function: linalg.hermitian_function(a, function, "U"),
+            lambda a, function=function: precise.hermitian_function(hermitian(a, "U"), function),
+            spectrum(*point),
+        )
+    points = {
+        "": square,
+        " of the identity": identity,
+        " tall at a tie": singular(4, 3, 2, 2, 1),
+        " wide at a tie": singular(2, 3, 2, 2),
+    }
+    for name, point in points.items():
+        add("polar" + name, linalg.polar, precise.polar, point)
+        add("polar left" + name, lambda a: linalg.polar(a, "left"), lambda a: precise.polar(a, "left"), point, orders=2)
+
+
+def _add_pseudoinverses():
+    points = {
+        "": (tall, None, None),
+        " wide": (wide, None, None),
+        " of the identity": (identity, None, None),
+        " at a tie": (singular(4, 3, 2, 2, 2), None, None),
+        " of rank 2": (singular(4, 3, 2, 2), None, 2),
+        " of rank 1": (singular(3, 4, 2), None, 1),
+        " cut off": (singular(5, 4, 2, 2, 0.5, 0.5), 0.5, 2),
+        " wide and cut off": (singular(3, 4, 2, 1.5, 0.7), 0.5, 2),
+    }
+    for name, (point, rcond, rank) in points.items():
+        add("pinv" + name, lambda a, r=rcond: linalg.pinv(a, r), lambda a, r=rank: precise.pinv(a, r), point)
+        parts = slice(3 if name in ("", " wide") else 2)  # The values have no derivative at a tie.
+
+        def lstsq(a, b, rcond=rcond, parts=parts):
+            x, residuals, _, s = linalg.lstsq(a, b, rcond, check=False)
+            return (x, residuals, s)[parts]
+
+        def reference(a, b, rank=rank, parts=parts):
+            return precise.lstsq(a, b, rank)[parts]
+
+        add("lstsq" + name, lstsq, reference, point, shaped(len(point(float)), 2))
+
+
+def _add_norms():
+    for order in ("fro", "nuc", 1, -1, 2, -2, np.inf):
+        add(
+            f"norm {order}",
+            lambda a, p=order: linalg.matrix_norm(a, ord=p),
+            lambda a, p=order: precise.norm(a, p),
+            tall,
+        )
+        add(f"cond {order}", lambda a, p=order: linalg.cond(a, p), lambda a, p=order: precise.cond(a, p), square)
+    for name, point in {"of the identity": identity, "tall at a tie": singular(4, 3, 2, 1, 1)}.items():
+        add("nuclear norm " + name, lambda a: linalg.matrix_norm(a, ord="nuc"), lambda a: precise.norm(a, "nuc"), point)
+
+
+_add_solvers()
+_add_qr()
+_add_spectra()
+_add_functions()
+_add_pseudoinverses()
+_add_norms()

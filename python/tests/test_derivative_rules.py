@@ -1,0 +1,106 @@
+"""Every rule against differences in a hundred digits, to the third order, at degenerate points too."""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+
+from batchlas import _derivatives
+from support import make_kind, random
+
+mp = pytest.importorskip("mpmath", reason="mpmath is not installed").mp
+
+import precise  # noqa: E402
+from derivative_cases import CASES  # noqa: E402
+
+ON_JAX = [
+    ("det of rank n - 2", np.complex128),
+    ("qr square before a dependent column", np.float64),
+    ("last eigenpair beside a tie", np.complex128),
+    ("sqrt at a tie", np.complex128),
+    ("polar tall at a tie", np.float64),
+    ("lstsq cut off", np.float64),
+]
+
+
+def loss_of(results, dtype, put):
+    """A real number that depends on every part of every result, and not linearly."""
+    terms = []
+    for at, x in enumerate(results if isinstance(results, tuple | list) else (results,)):
+        weights = put(random(np.shape(x) or (1,), dtype, 20 + at))
+        terms.append((weights * x + (weights * x) ** 2 / 4).sum())
+    return sum(terms).real
+
+
+def directions(arrays, order):
+    return [[random(x.shape, x.dtype, 30 + 5 * j + at) for at, x in enumerate(arrays)] for j in range(order)]
+
+
+@functools.cache
+def expected_slopes(name, dtype):
+    """Along the first direction, the first two and so on, from the corners of a small cube."""
+    case = CASES[name]
+    arrays = [make(dtype) for make in case.makers]
+    with mp.workdps(100):
+        step, slopes = mp.mpf(10) ** -20, [0] * case.orders
+        for signs in itertools.product((1, -1), repeat=case.orders):
+            moved = list(map(precise.number, arrays))
+            for sign, ways in zip(signs, directions(arrays, case.orders), strict=True):
+                moved = [x + precise.number(way) * (sign * step) for x, way in zip(moved, ways, strict=True)]
+            value = loss_of(case.reference(*moved), dtype, precise.number)
+            for j in range(case.orders):
+                slopes[j] += value * int(np.prod(signs[: j + 1])) / step ** (j + 1) / 2**case.orders
+        return [float(slope) for slope in slopes]
+
+
+def torch_slopes(kind, name, dtype):
+    case = CASES[name]
+    arrays = [make(dtype) for make in case.makers]
+    tensors = [kind.put(x).requires_grad_() for x in arrays]
+    value, slopes = loss_of(case.function(*tensors), dtype, kind.put), []
+    for j, ways in enumerate(directions(arrays, case.orders)):
+        gradients = kind.module.autograd.grad(value, tensors, create_graph=j + 1 < case.orders)
+        value = sum((g.conj() * kind.put(way)).real.sum() for g, way in zip(gradients, ways, strict=True))
+        slopes.append(value.item())
+    return slopes
+
+
+@pytest.mark.parametrize("device", ["torch_cpu", "torch_cuda"])
+@pytest.mark.parametrize("name", CASES)
+def test_on_pytorch(device, name):
+    kind = make_kind(device)
+    for dtype in (np.float64, np.complex128)[: 1 if CASES[name].is_real else 2]:
+        assert torch_slopes(kind, name, dtype) == pytest.approx(expected_slopes(name, dtype), rel=1e-9, abs=1e-10)
+
+
+@pytest.mark.parametrize("device", ["jax_cpu", "jax_cuda"])
+@pytest.mark.parametrize(("name", "dtype"), ON_JAX)
+def test_on_jax(device, name, dtype):
+    kind, case = make_kind(device), CASES[name]
+    arrays = [make(dtype) for make in case.makers]
+
+    def along(function, ways):
+        def slope(arrays):
+            gradients = kind.module.grad(function)(arrays)
+            return sum((g * way).real.sum() for g, way in zip(gradients, ways, strict=True))
+
+        return slope
+
+    slope = functools.reduce(along, directions(arrays, 2), lambda x: loss_of(case.function(*x), dtype, kind.put))
+    found = kind.module.jit(slope)(list(map(kind.put, arrays)))
+    assert float(found) == pytest.approx(expected_slopes(name, dtype)[1], rel=1e-9)
+
+
+def test_every_rule_has_a_case(monkeypatch):
+    kind, reached, pull_back = make_kind("torch_cpu"), set(), _derivatives.pull_back
+
+    def noting(framework, job, *arrays):
+        reached.add(job.step)
+        return pull_back(framework, job, *arrays)
+
+    monkeypatch.setattr(_derivatives, "pull_back", noting)
+    for case in CASES.values():
+        tensors = [kind.put(make(np.float64)).requires_grad_() for make in case.makers]
+        loss_of(case.function(*tensors), np.float64, kind.put).backward()
+    assert reached == set(_derivatives.RULES)
