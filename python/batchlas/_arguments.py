@@ -115,7 +115,7 @@ def as_arrays(function: str, names: Sequence[str], *values: Any) -> tuple[Framew
     """The arguments as numeric arrays of one library, and their types."""
     framework = framework_of(values[0])
     arrays: Sequence[Array] = values
-    if framework is None or framework_of(values[-1]) is not framework or len(values) > 2:
+    if framework is None or (len(set(map(type, values))) > 1 and set(map(framework_of, values)) != {framework}):
         framework, arrays = _gather_all(function, names, values)
     dtypes = []
     for name, array in zip(names, arrays, strict=True):

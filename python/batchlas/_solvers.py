@@ -110,14 +110,16 @@ def lu_solve(
     system = _System("lu_solve", lu, b)
     job = system.job(_steps.solve_with_lu, _transpose("lu_solve", trans))
     order = lu.shape[-1]
-    if pivot_type.kind not in "iu" or tuple(piv.shape[-1:]) != (order,):
+    if (order and pivot_type.kind not in "iu") or tuple(piv.shape[-1:]) != (order,):
         raise ValueError(
             f"lu_solve: piv is {piv.dtype} of the shape {tuple(piv.shape)}; it needs {order} integers an item"
         )
     job = job._replace(batch=common_batch("lu_solve", ("lu and b", "piv"), job.batch, tuple(piv.shape[:-1])))
     if pivot_type.itemsize > INT32.itemsize:  # A pivot that is out of range must not wrap into it.
         piv = framework.convert(piv, np.dtype(np.int64)).clip(-1, order)
-    columns = framework.xp.broadcast_to(framework.convert(piv, INT32)[..., None], (*job.batch, order, 1))
+    columns = framework.convert(piv, INT32)[..., None]
+    if tuple(piv.shape[:-1]) != job.batch:
+        columns = framework.xp.broadcast_to(columns, (*job.batch, order, 1))
     system.inputs += (framework.contiguous(columns),)
     return system.solution(job, "Singular matrix", check, device, check_finite)
 

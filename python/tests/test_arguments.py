@@ -228,6 +228,10 @@ def test_a_complex_factor_is_read_as_scipy_reads_it():
         assert_close(linalg.cho_solve((c, lower), b), scipy.linalg.cho_solve((c, lower), b))
 
 
+def test_empty_pivots_need_no_type():
+    assert linalg.lu_solve((np.empty((0, 0)), []), np.empty((0, 2))).shape == (0, 2)
+
+
 def test_an_option_drops_no_gradient():
     a = make_kind("torch_cpu").put(A)
     with pytest.raises(TypeError, match="gemm: alpha needs a gradient"):

@@ -41,6 +41,13 @@ Survey survey(const R* values, int64_t count) {
   return {carries < sign, borrows >= sign};
 }
 
+bool all_zero(const int32_t* codes, int64_t count) {
+  int32_t any = 0;
+#pragma omp simd reduction(| : any)
+  for (int64_t k = 0; k < count; ++k) any |= codes[k];
+  return any == 0;
+}
+
 template <class T>
 void diagnose_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*scratch*/) {
   const Diagnosis call = *static_cast<const Diagnosis*>(closure);
@@ -50,6 +57,10 @@ void diagnose_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*sc
     const int64_t count = std::min(length, end - first);
     const Survey run = survey(reinterpret_cast<const gpu::RealOf<T>*>(call.x.item<T>(first)), count * reals);
     const bool reads_divisors = call.divides() && (run.has_zero || call.pivots != nullptr);
+    if (run.finite && !reads_divisors && (call.codes == nullptr || all_zero(call.codes + first, count))) {
+      if (call.codes != call.info) std::fill_n(call.info + first, count, 0);
+      continue;
+    }
     for (int64_t item = first; item < first + count; ++item) {
       const Examination<T> examination{call, item, 0, 1};
       const bool failed = call.code(item) != 0 || (!run.finite && examination.sees_bad_solution()) ||
