@@ -89,7 +89,7 @@ def _groups(function: str, operands: dict[str, Any], rank: int) -> list[tuple[li
 
 
 def _of_group(value: Any, positions: list[int]) -> Any:
-    return np.asarray(value)[positions] if np.ndim(value) == 1 else value
+    return np.asanyarray(value)[positions] if np.ndim(value) == 1 else value
 
 
 def _call(function: Callable[..., Any], stacks: Sequence[Array], rank: int, options: dict[str, Any]) -> Any:
