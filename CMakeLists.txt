@@ -3,6 +3,7 @@ project(BatchLAS VERSION 0.1.0 DESCRIPTION "Batched linear algebra on GPUs and C
 
 set(BATCHLAS_GPU AUTO CACHE STRING "GPU back end: AUTO, CUDA, HIP, SYCL, EMULATOR or NONE")
 option(BATCHLAS_ENABLE_VENDOR_BLAS "Offer vendor libraries as kernel families" ON)
+option(BATCHLAS_NATIVE "Build the CPU kernels for this processor alone, in about half the time" OFF)
 option(BATCHLAS_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(BATCHLAS_BUILD_TOOLS "Build the batchlas program" ${PROJECT_IS_TOP_LEVEL})
 option(BATCHLAS_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -91,7 +91,10 @@ FamilyOf<Call> gpu_family(std::string name, GpuKernel<Taken>* kernel, std::vecto
 template <class Call>
 using PerIsa = std::array<CpuKernel<Call>*, std::size(simd::all_isas)>;
 
-#ifdef __x86_64__
+#if defined(BATCHLAS_ONLY_ISA)
+#define BATCHLAS_PER_ISA(kernel) \
+  {kernel<simd::Isa::BATCHLAS_ONLY_ISA>, kernel<simd::Isa::BATCHLAS_ONLY_ISA>, kernel<simd::Isa::BATCHLAS_ONLY_ISA>}
+#elif defined(__x86_64__)
 #define BATCHLAS_PER_ISA(kernel) {kernel<simd::Isa::Baseline>, kernel<simd::Isa::Avx2>, kernel<simd::Isa::Avx512>}
 #else
 #define BATCHLAS_PER_ISA(kernel) {kernel<simd::Isa::Baseline>}

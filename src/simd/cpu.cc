@@ -70,6 +70,9 @@ const char* to_string(Isa isa) {
 }
 
 bool is_usable(Isa isa) {
+#ifdef BATCHLAS_ONLY_ISA
+  if (isa != Isa::BATCHLAS_ONLY_ISA) return false;
+#endif
 #ifdef __x86_64__
   const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
   if (isa == Isa::Avx2) return avx2;
