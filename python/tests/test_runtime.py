@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import batchlas
-from batchlas import _steps, benchmark, linalg
+from batchlas import _steps, linalg
 from batchlas._frameworks import Job
 from support import assert_close, assert_eigenpairs, invertible, positive, random, run_python
 
@@ -152,20 +152,3 @@ def test_host_arrays_go_through_the_librarys_own_memory():
     x, info = batchlas._streaming.run_through("cpu", job, (a, b))
     assert_close(x, np.linalg.solve(a, b))
     assert info.tolist() == [[0] * 3] * 2
-
-
-def test_the_benchmark_times_every_function(capsys):
-    benchmark.main(["--device", "cpu", "--n", "24", "--type", "C64", "--mib", "1", "--repeats", "1"])
-    rows = [line.split() for line in capsys.readouterr().out.splitlines() if " c64 " in line]
-    assert [row[0] for row in rows] == [
-        "matmul",
-        "cholesky",
-        "solve",
-        "inv",
-        "lu_factor",
-        "qr",
-        "eigh",
-        "eigvalsh",
-        "svd",
-    ]
-    assert all(float(row[4]) > 0 for row in rows)

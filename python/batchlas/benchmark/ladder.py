@@ -1,4 +1,4 @@
-"""Times ``batchlas.linalg`` beside ``torch.linalg`` and ``numpy.linalg``: ``python -m batchlas.benchmark``.
+"""Square matrices in batches that fill the device, beside ``torch.linalg`` and ``numpy.linalg``.
 
 Times are medians, in nanoseconds per matrix, of whole calls with their default checks and the wait for the device.
 A peer gets its best time over growing batches, up to ours or to one that takes it 20 ms. NumPy always runs on the
@@ -18,10 +18,11 @@ from typing import Any
 import numpy as np
 
 import batchlas
-from batchlas._frameworks import Array
+
+from .cells import TYPES
+from .functions import FUNCTIONS, Array, results_of
 
 _FUNCTIONS = ("matmul", "cholesky", "solve", "inv", "lu_factor", "qr", "eigh", "eigvalsh", "svd")
-_TYPES = {"f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128"}
 _ORDERS = (3, 4, 8, 16, 24, 32, 33, 48, 64, 96, 128, 256, 512)
 _PEERS = ("torch", "magma", "numpy")
 _LONGEST_PEER_CALL = 0.02
@@ -104,39 +105,13 @@ class Bench:
         return 1e6 * min(medians)
 
 
-def _products(function: str, inputs: Sequence[Array], results: Sequence[Array]) -> tuple[Array, Array]:
-    """Two sides of the equation that the results must satisfy."""
-    a, first = inputs[0], results[0]
-    identity = np.eye(a.shape[-1])
-    if function == "lu_factor":
-        permuted, items = a.copy(), np.arange(len(a))
-        for row, other in enumerate(results[1].real.astype(int).T):
-            permuted[items, row], permuted[items, other] = permuted[items, other], permuted[items, row]
-        return (np.tril(first, -1) + identity) @ np.triu(first), permuted
-    sides: dict[str, Callable[[], tuple[Array, Array]]] = {
-        "matmul": lambda: (first, a @ inputs[1]),
-        "cholesky": lambda: (first @ first.mT.conj(), a),
-        "solve": lambda: (a @ first, inputs[1]),
-        "inv": lambda: (a @ first, identity),
-        "qr": lambda: (first @ results[1], a),
-        "svd": lambda: (first * results[1][:, None, :] @ results[2], a),
-        "eigh": lambda: (results[1] * first[:, None, :] @ results[1].mT.conj(), a),
-        "eigvalsh": lambda: (first, np.linalg.eigvalsh(a)),
-    }
-    return sides[function]()
-
-
 def _verify(bench: Bench, function: str, inputs: Sequence[Array], dtype: str) -> None:
     """Checks the first and the last item of the batch that is timed."""
     result = getattr(batchlas.linalg, function)(*inputs)
-    given, found = (
-        [bench.to_numpy(array[[0, -1]]).astype(complex) for array in arrays]
-        for arrays in (inputs, result if isinstance(result, tuple) else [result])
-    )
-    left, right = _products(function, given, found)
-    ratio = abs(left - right).max() / (abs(right).max() * given[0].shape[-1] * np.finfo(dtype).eps)
-    if not ratio < 30:
-        raise SystemExit(f"{function} of {given[0].shape[-1]} in {dtype} is wrong: its residual ratio is {ratio:.3g}")
+    for end in (0, -1):
+        given, found = ([bench.to_numpy(array[end]) for array in arrays] for arrays in (inputs, results_of(result)))
+        if not FUNCTIONS[function].is_right(given, found):
+            raise SystemExit(f"{function} of {given[0].shape[-1]} in {dtype} is wrong")
 
 
 def _measure(bench: Bench, function: str, dtype: str, order: int, batch: int) -> tuple[float, dict[str, float], float]:
@@ -166,8 +141,8 @@ def _report(bench: Bench, arguments: argparse.Namespace) -> None:
     for function in arguments.functions:
         for name in arguments.type:
             for order in arguments.n:
-                batch = max(1, int(arguments.mib * 2**20) // (order**2 * np.dtype(_TYPES[name]).itemsize))
-                ours, peers, host = _measure(bench, function, _TYPES[name], order, batch)
+                batch = max(1, int(arguments.mib * 2**20) // (order**2 * np.dtype(TYPES[name]).itemsize))
+                ours, peers, host = _measure(bench, function, TYPES[name], order, batch)
                 columns = "".join(
                     f" {peers[peer]:12.3f} {peers[peer] / ours:7.2f}" if peer in peers else f"{'-':>13}{'-':>8}"
                     for peer in _PEERS
@@ -185,34 +160,18 @@ def _report(bench: Bench, arguments: argparse.Namespace) -> None:
         print(f"{function:10} host time {min(found):.1f} to {max(found):.1f} us; under {_HOST_TARGET:.0f}: {verdict}")
 
 
-def _positive(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive integer")
-    return int(text)
-
-
-def main(command_line: Sequence[str] | None = None) -> None:
-    devices = {device.name: device for device in batchlas.devices()}
-    parser = argparse.ArgumentParser(prog="python -m batchlas.benchmark", description=__doc__)
-    parser.add_argument("--functions", nargs="+", type=str.lower, choices=_FUNCTIONS, default=_FUNCTIONS)
-    parser.add_argument("--type", nargs="+", type=str.lower, choices=_TYPES, default=["f32", "f64"])
-    parser.add_argument("--n", nargs="+", type=_positive, default=_ORDERS, help="the orders")
-    parser.add_argument("--device", type=str.lower, choices=devices, default=list(devices)[:2][-1])
-    parser.add_argument("--mib", type=_positive, help="the size of an operand (default: 256 on a GPU, else 16)")
-    parser.add_argument("--repeats", type=_positive, default=5)
-    arguments = parser.parse_args(command_line)
+def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, device: batchlas.Device) -> None:
+    arguments.functions = arguments.functions or _FUNCTIONS
+    arguments.type, arguments.n = arguments.type or ["f32", "f64"], arguments.n or _ORDERS
+    if others := [name for name in arguments.functions if name not in _FUNCTIONS]:
+        parser.error(f"{others[0]} is timed only with --seed")
     try:
         torch = importlib.import_module("torch")
     except ModuleNotFoundError:
         torch = None
-    bench = Bench(devices[arguments.device], torch, arguments.repeats)
+    bench = Bench(device, torch, arguments.repeats)
     if bench.on_gpu and (torch is None or not torch.cuda.is_available()):
         parser.error("timing a GPU needs PyTorch with CUDA; install it, or pass --device cpu")
-    arguments.mib = arguments.mib or (256 if bench.on_gpu else 16)
     peers = f"NumPy {np.__version__}, " + ("no PyTorch" if torch is None else f"PyTorch {torch.__version__}")
     print(f"BatchLAS {batchlas.__version__}, {peers}\n{bench.device.description}\n")
     _report(bench, arguments)
-
-
-if __name__ == "__main__":
-    main()

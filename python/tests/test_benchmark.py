@@ -1,0 +1,52 @@
+"""``python -m batchlas.benchmark``, on operands too small for its times to mean anything."""
+
+import csv
+
+import pytest
+
+from batchlas import benchmark, linalg
+from batchlas.benchmark import cells
+from batchlas.benchmark.functions import FUNCTIONS
+
+SMALL = ["--device", "cpu", "--mib", "1", "--repeats", "1"]
+
+
+def test_the_ladder_times_each_of_its_functions(capsys):
+    benchmark.main([*SMALL, "--n", "24", "--type", "C64"])
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if " c64 " in line]
+    assert " ".join(row[0] for row in rows) == "matmul cholesky solve inv lu_factor qr eigh eigvalsh svd"
+    assert all(float(row[4]) > 0 for row in rows)
+
+
+def test_a_seed_fixes_the_cells_and_they_cover_the_range():
+    within = cells.Range(list(FUNCTIONS.values()), list(cells.TYPES), ["numpy", "torch"], 4096, 256 << 20, False)
+    first, again, other = ([cells.draw(within, seed, number) for number in range(2000)] for seed in (1, 1, 2))
+    assert first == again != other
+    assert {cell.function.name for cell in first} == set(FUNCTIONS)
+    assert {cell.layout for cell in first} == {"rows", "columns", "sliced", "ragged"}
+    assert {cell.shared for cell in first} == {"", "a", "b", "a in part"}
+    assert {(cell.gradient, cell.busy) for cell in first} == {(g, b) for g in (False, True) for b in (False, True)}
+    assert max(cell.items for cell in first) > 2e6 and max(cell.cols for cell in first) > 3000
+    assert max(cell.rows for cell in first) > 50_000 and max(cell.sides for cell in first) > 900
+
+
+@pytest.mark.parametrize(("libraries", "count"), [(["numpy", "torch"], 80), (["jax"], 8)])
+def test_drawn_cells_are_right_and_come_worst_first(libraries, count, capsys, tmp_path):
+    for library in libraries:
+        pytest.importorskip(library)
+    drawing = ["--seed", "3", "--cells", str(count), "--n", "12", "--libraries", *libraries]
+    benchmark.main([*SMALL, *drawing, "--csv", str(tmp_path / "cells.csv")])
+    ratios = [float(line.split()[0]) for line in capsys.readouterr().out.splitlines()[5:-2]]
+    assert len(ratios) >= 0.8 * count and ratios == sorted(ratios)
+    with (tmp_path / "cells.csv").open() as table:
+        header, *rows = csv.reader(table)
+    assert header[:8] == ["op", "type", "n", "batch", "route", "ns", "peer", "peer_ns"] and len(rows) == count
+
+
+def test_a_wrong_result_has_no_time(monkeypatch, capsys):
+    monkeypatch.setattr(linalg, "solve", lambda a, b, solve=linalg.solve: 1.001 * solve(a, b))
+    with pytest.raises(SystemExit, match="wrong"):
+        benchmark.main(
+            [*SMALL, "--seed", "1", "--cells", "3", "--n", "9", "--functions", "solve", "--libraries", "numpy"]
+        )
+    assert capsys.readouterr().out.count("WRONG: solve") == 3
