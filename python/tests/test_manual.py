@@ -1,31 +1,31 @@
-"""The manual's Python. Each block runs with the names that its page's first block leaves."""
+"""The manual's Python. A page's blocks run in order, and a comment after a `print` is what it must print."""
 
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from support import need_gpu
+import batchlas
 
 ROOT = Path(__file__).parents[2]
-PAGES = {
-    page.stem: re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+BLOCKS = {
+    page.stem: blocks
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    if (blocks := re.findall(r"(?ms)^```python\n(.*?)^```", page.read_text(encoding="utf-8")))
 }
 
 
-@pytest.mark.parametrize(("page", "index"), [(page, index) for page in PAGES for index in range(len(PAGES[page]))])
-def test_the_block_runs(page, index, monkeypatch, tmp_path):
-    code = PAGES[page][index]
-    for word, module in {"torch": "torch", "dask": "dask.array", "progress=True": "tqdm"}.items():
-        if word in code:
-            pytest.importorskip(module, reason=f"{module} is not installed")
-    if 'device="gpu"' in code:
-        need_gpu()
+@pytest.mark.parametrize("page", BLOCKS)
+def test_the_blocks_run_and_print_what_they_say(page, monkeypatch, tmp_path, capsys):
+    for module in re.findall(r"(?m)^import (\w+)", "".join(BLOCKS[page])):
+        pytest.importorskip(module, reason=f"{module} is not installed")
     monkeypatch.chdir(tmp_path)
-    np.save("stack.npy", np.ones((5, 3, 3)))
     names = {}
-    for block in dict.fromkeys([PAGES[page][0], code]):
-        exec(block, names)
-    assert "bl" in names
+    for code in BLOCKS[page]:
+        if len(batchlas.devices()) == 1:
+            code = code.replace('device="gpu"', 'device="cpu"').replace("torch.cuda.is_available()", "False")
+        exec(code, names)
+        printed = capsys.readouterr().out.splitlines()
+        if expected := re.findall(r"(?m)^ *print\(.*\)  # (.*)$", code):
+            assert printed == expected, code
+    assert names["bl"] is batchlas

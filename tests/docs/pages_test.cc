@@ -42,7 +42,7 @@ class Pages : public testing::Test {
 };
 
 TEST_F(Pages, LinkToFilesAndHeadingsThatExist) {
-  std::vector<fs::path> pages{root / "README.md"};
+  std::vector<fs::path> pages{root / "README.md", root / "CHANGELOG.md"};
   pages.insert(pages.end(), fs::directory_iterator(root / "docs"), {});
   for (const fs::path& page : pages) {
     for (const std::string& line : page.extension() == ".md" ? lines_of(page) : std::vector<std::string>()) {
