@@ -205,3 +205,30 @@ for _ in range(20):
     a = step(a)
 """
     run_python(code, JAX_PLATFORMS="cpu")
+
+
+SIDES = random((3, 1))
+FUNCTIONS = {
+    "cholesky": lambda a: linalg.cho_solve((linalg.cholesky(a), True), SIDES),
+    "inv": lambda a: linalg.matmul(SIDES.T, linalg.inv(a)),
+    "det": linalg.det,
+    "qr": lambda a: linalg.qr(a)[0],
+    "eigh": lambda a: linalg.eigh(a)[1],
+    "svd": lambda a: linalg.svd(a)[0],
+    "lstsq": lambda a: linalg.lstsq(a, SIDES)[0],
+    "pinv": linalg.pinv,
+    "polar": lambda a: linalg.polar(a)[0],
+    "log": lambda a: linalg.hermitian_function(a, "log"),
+    "norm": linalg.matrix_norm,
+}
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_rule_keeps_items_on_their_devices(mesh, name):
+    jax, a = mesh.jax, positive((4,), 3)
+    gradient = jax.grad(lambda a: jax.numpy.sin(FUNCTIONS[name](a)).sum())
+    by_hand = jax.shard_map(gradient, in_specs=mesh.spec(("x", "y")), out_specs=mesh.spec(("x", "y")))
+    spread = mesh.put(a, ("x", "y"))
+    compiled = jax.jit(gradient).lower(spread).compile()
+    assert "all-gather" not in compiled.as_text()
+    assert_close(compiled(spread), jax.jit(by_hand)(spread), order=30)
