@@ -39,6 +39,11 @@ def index_range(function: str, name: str, bounds: Sequence[int], order: int) -> 
     return slice(low, high + 1)
 
 
+def is_wide(count: int, order: int) -> bool:
+    """Divide and conquer finds all vectors sooner than inverse iteration finds a third of them."""
+    return 3 * count > order
+
+
 def _spectrum(
     function: str, a: Array, b: Array, triangle: str, bounds: Sequence[int] | None, check: bool | None, device: object
 ) -> Sequence[Array]:
@@ -54,7 +59,9 @@ def _spectrum(
         reason = with_cause_above(reason, job.outputs[0][0][0], "b is not positive definite")
     subset = None if bounds is None else index_range(function, "subset_by_index", bounds, a.shape[-1])
     if subset is not None and b is None:
-        job, subset = _jobs.part_of_spectrum(job, subset.start, subset.stop - subset.start), None
+        count = subset.stop - subset.start
+        if function == "eigvalsh" or not is_wide(count, a.shape[-1]):
+            job, subset = _jobs.part_of_spectrum(job, subset.start, count), None
     results = compute(framework, job, inputs, reason, check, device)
     return results if subset is None else [result[..., subset] for result in results]
 

@@ -9,7 +9,7 @@ from ._config import Device
 from ._frameworks import Array, DType, Framework, Job, Shape
 from ._ragged import is_ragged, map_ragged
 from ._running import compute, run
-from ._spectra import EighResult, index_range
+from ._spectra import EighResult, index_range, is_wide
 
 _NAME = "eigh_tridiagonal"
 _SELECTIONS = {"All": "A", "Value": "V", "Index": "I"}
@@ -47,8 +47,7 @@ class _Tridiagonal:
 
     def spectrum(self, ranks: slice, vectors: bool, check: bool | None, check_finite: bool) -> list[Array]:
         order, count = self.order, ranks.stop - ranks.start
-        # Divide and conquer finds all vectors sooner than inverse iteration finds a third of them.
-        whole = count == order or (vectors and 3 * count > order)
+        whole = count == order or (vectors and is_wide(count, order))
         found = order if whole else count
         step = _steps.tridiagonal_eigenpairs if vectors else _steps.tridiagonal_eigenvalues
         outputs = (((found,), self.dtype), ((order, found), self.dtype))[: 1 + vectors]

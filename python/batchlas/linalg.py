@@ -8,7 +8,7 @@ check
     True waits for the result, and raises ``LinAlgError`` if any item failed. False neither waits nor raises, and the
     results of a failed item are NaN. The default is True, but False under a JAX trace. An item that is not finite
     fails, as does a solution that overflows. With SciPy's ``check_finite=False`` the default does not raise for input
-    that is not finite. SciPy's ``overwrite_a`` and ``overwrite_b`` give a leave that is never used.
+    that is not finite. SciPy's ``overwrite_a`` and ``overwrite_b`` are accepted, and never acted on.
 device
     "gpu", or a name such as "cuda:1", sends host arrays through that device, in chunks; see ``batchlas.streaming``.
 """
