@@ -114,8 +114,8 @@ Ratios solve(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, Transpo
 /// The same for a Hermitian A, read from its `uplo` triangle.
 Ratios hermitian_solve(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, Uplo uplo = Uplo::Lower);
 
-/// The same for the A that the factors of `potrf` or `getrf` stand for, with the product of their norms for ‖A‖. As
-/// in `getrs`, a pivot that is out of range exchanges nothing.
+/// The same for the A that the factors of `potrf` or `getrf` stand for, with the product of their norms for ‖A‖. An
+/// item with a pivot that is out of range fails.
 Ratios cholesky_solve(const AnyMatrix& factor, const AnyMatrix& b, const AnyMatrix& x, Uplo uplo = Uplo::Lower);
 Ratios lu_solve(const AnyMatrix& factors, Span<const int32_t> pivots, const AnyMatrix& b, const AnyMatrix& x,
                 Transpose trans = Transpose::NoTrans);

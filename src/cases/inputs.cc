@@ -77,6 +77,12 @@ void make_weights(const AnyMatrix& tau, int64_t item) {
 
 }  // namespace
 
+void fit_pivots(const Problem& problem, const AnyMatrix& pivots, int64_t item, int64_t order) {
+  int32_t* const own = pivots.item<int32_t>(item);
+  for (int64_t k = 0; k < pivots.rows; ++k)
+    own[k] = static_cast<int32_t>(std::max(k + 1, std::min<int64_t>(own[k], order)) - 1 + first_row(problem));
+}
+
 void generate(const Operand& operand, const AnyMatrix& host, uint64_t seed) {
   std::mt19937_64 engine(seed ^ std::hash<std::string>{}(operand.name));
   const auto uniform = [&] { return static_cast<double>(static_cast<int64_t>(engine())) * 0x1p-63; };

@@ -74,6 +74,9 @@ Instance::Instance(const Queue& queue, const Problem& problem, uint64_t seed)
     storage.host.assign(bytes_of(host, distinct), nan_or_zero);
     host.data = storage.host.data();
     if (operand.reads != Part::None) generate(operand, host, seed);
+    // Ragged items of many orders share these inputs, so theirs exchange nothing.
+    for (int64_t item = 0; operand.structure == Structure::Pivots && item < distinct; ++item)
+      fit_pivots(problem, host, item, problem.ragged() ? 0 : operand.rows);
     storage.distinct = take(storage.host.size());
     (on_host++)->matrix = host;
   }

@@ -1,6 +1,7 @@
 // Triangular solves for one right-hand side at a time, with consecutive rows in the lanes of a pack.
 #pragma once
 
+#include "batchlas/device/overflow.hh"
 #include "simd/columns.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
@@ -45,17 +46,34 @@ BATCHLAS_INLINE void conjugate(const Columns<P>& x) {
   conjugate(x.from(0, 0), x.runs(), x.cols());
 }
 
+/// Shows `seen` the one column of `x`, without the lanes below it.
+template <class P>
+BATCHLAS_INLINE void survey(Magnitude<ElementOf<P>>& seen, const Columns<P>& x) {
+  Magnitude<RealOf<P>> lanes;
+  for (int run = 0; run < x.runs(); ++run) lanes.see(choose(x.below(run, x.rows() - 1), P{}, x(run, 0)));
+  for (int lane = 0; lane < x.width; ++lane) seen.largest = max(seen.largest, in_lane(lanes.largest, lane));
+  if (any(!lanes.finite())) seen.zero_or_nan = Constants<ElementOf<P>>::nan;
+}
+
 /// Calls `solver(column)` on each active column of one item of `b`, and writes it to `x`. If the item has `failed`, `x`
 /// is kept if it is `in_place`, and else NaN.
 template <class P, class Solver>
-BATCHLAS_INLINE void solve_each_side(const AnyMatrix& b, const AnyMatrix& x, bool failed, bool in_place,
-                                     const Solver& solver) {
+BATCHLAS_INLINE SolveWatch<ElementOf<P>> solve_each_side(const AnyMatrix& b, const AnyMatrix& x, bool failed,
+                                                         bool in_place, const Solver& solver) {
   P room[max_solved_order / width_of<P>];
+  SolveWatch<ElementOf<P>> watch;
   for (int64_t j = 0; j < b.cols && !(failed && in_place); ++j) {
     const Columns<P> column(b.block(0, j, b.rows, 1), Part::Whole, room);
-    failed ? column.fill(not_a_number<P>()) : solver(column);
+    if (failed) {
+      column.fill(not_a_number<P>());
+    } else {
+      survey(watch.sides, column);
+      solver(column);
+      survey(watch.solution, column);
+    }
     column.store(x.block(0, j, b.rows, 1));
   }
+  return watch;
 }
 
 }  // namespace batchlas::simd::BATCHLAS_ISA

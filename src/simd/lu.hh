@@ -140,10 +140,12 @@ class Lu {
 
   BATCHLAS_INLINE Tile<P> tile() const { return Tile<P>::column_major(data_, height(order_or<Order>(rows_))); }
   BATCHLAS_INLINE const FirstFailure<R>& status() const { return status_; }
+  BATCHLAS_INLINE int steps() const { return order_or<Order>(min(rows_, cols_)); }
+  BATCHLAS_INLINE R pivot(int k) const { return pivots_[k]; }
 
   /// Packed, and counted from `first_row`, which is 1 in LAPACK.
   BATCHLAS_INLINE void store_pivots(int32_t* pivots, Group group, int32_t first_row = 1) const {
-    const int steps = order_or<Order>(min(rows_, cols_));
+    const int steps = this->steps();
     int32_t rows[capacity<Order>][width_of<P>];
     for (int k = 0; k < steps; ++k) write(rows[k], to_integers(pivots_[k]) + first_row);
     const auto store_lanes = [&](int count) {

@@ -1,6 +1,7 @@
 // Triangular solves on tiles, and the walk over a call's right-hand sides.
 #pragma once
 
+#include "batchlas/device/overflow.hh"
 #include "simd/transfer.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
@@ -67,6 +68,25 @@ template <int Order, class P, class Triangle, class Diagonal>
 BATCHLAS_INLINE void solve_upper(Triangle upper, Diagonal diagonal, Tile<P> b, int n, int cols) {
   if constexpr (requires { diagonal.reversed(n); }) diagonal = diagonal.reversed(n);
   solve_lower<Order>(upper.reversed(n), diagonal, b.upside_down(n), n, cols);
+}
+
+/// Gives the lanes that have `overflowed` their `info`, which may be null.
+template <class R>
+BATCHLAS_INLINE void report_overflow(int32_t* info, Group group, Mask<R> overflowed) {
+  if (__builtin_expect(info == nullptr || !any(overflowed), 1)) return;
+  for (int lane = 0; lane < group.count; ++lane) {
+    if (overflowed.bits[lane] != 0) info[group.first + lane] = out_of_range;
+  }
+}
+
+/// Shows `seen` the first `cols` columns of a tile.
+template <class P>
+BATCHLAS_INLINE void survey(Magnitude<RealOf<P>>& seen, Tile<P> tile, int rows, int cols) {
+  for (int j = 0; j < cols; ++j) {
+    Magnitude<RealOf<P>> column;
+    for (int i = 0; i < rows; ++i) column.see(tile(i, j));
+    seen = {max(seen.largest, column.largest), seen.zero_or_nan + column.zero_or_nan};
+  }
 }
 
 /// The right-hand sides that a tile holds at a time: a multiple of every `block_side`.

@@ -116,7 +116,8 @@ Ratios lu_solve(const AnyMatrix& factors, Span<const int32_t> pivots, const AnyM
     for (int64_t k = 0; k < n; ++k) lower(k, k) = 1;
     for (int64_t k = n - 1; k >= 0; --k) {
       const int64_t pivot = int64_t{pivots.data()[item * n + k]} - 1;
-      if (pivot > k && pivot < n) lower.exchange_rows(k, pivot);
+      if (pivot < k || pivot >= n) return failed;
+      lower.exchange_rows(k, pivot);
     }
     const auto upper = triangular<W>(factors, item, Uplo::Upper);
     const Dense<W> left = trans == Transpose::NoTrans ? lower : upper.op(trans);

@@ -1,6 +1,7 @@
 // Where a trial's operands lie, and what they hold before the call.
 #include <algorithm>
 
+#include "cases/inputs.hh"
 #include "ops/trial.hh"
 #include "ops/words.hh"
 
@@ -173,6 +174,8 @@ void Trial::write_inputs() {
       const uint32_t* source = sources[source_of(item)].data();
       for_each_word(operand.matrix, item, operand.reads,
                     [&](uint32_t& word, int64_t packed) { word = source[packed]; });
+      if (operand.structure == cases::Structure::Pivots)
+        cases::fit_pivots(problem_, operand.matrix, item, inputs_["A"].rows_of(item));
     }
   }
 }

@@ -1,11 +1,12 @@
 // LU factorisation with partial pivoting of a matrix in shared memory, by a thread, a team or a block. Each form ends
-// with a barrier, and gives every thread the first step, from 1, whose pivot is zero or not finite; or 0.
+// with a barrier.
 #pragma once
 
 #include "batchlas/device/lu_slab.hh"
 
 namespace batchlas::device {
 
+/// Gives every thread the first step, from 1, whose pivot is zero or not finite; or 0.
 /// A value that is not finite reaches a pivot unless it lies right of the last one. There it fails the last step.
 template <class Group, class T>
 BATCHLAS_DEVICE int first_failure(const Group& group, const LuMatrix<T>& lu) {
@@ -31,7 +32,7 @@ BATCHLAS_DEVICE void swap_if(bool wanted, T& a, T& b) {
 
 /// A thread holds the whole matrix, of at most four rows and columns, and exchanges rows by selection.
 template <class T>
-BATCHLAS_DEVICE int lu_by_thread(const gpu::Alone& alone, const LuMatrix<T>& lu) {
+BATCHLAS_DEVICE void lu_by_thread(const LuMatrix<T>& lu) {
   Tile<T> a(lu.a, 0, 0);
   Quad<int> pivots{};
   Quad<int> origins{{0, 1, 2, 3}};
@@ -65,7 +66,6 @@ BATCHLAS_DEVICE int lu_by_thread(const gpu::Alone& alone, const LuMatrix<T>& lu)
   a.store(lu.a, 0, 0);
   lu.pivots.quad_at(0) = pivots;
   lu.origins.quad_at(0) = origins;
-  return first_failure(alone, lu);
 }
 
 /// Slabs end at the last column, so that the narrow one is the first, which has least to do.
@@ -76,7 +76,7 @@ BATCHLAS_INLINE constexpr int first_slab(int cols) {
 
 /// A team takes the slabs in turn, looking left.
 template <int Rows, int Width, int Lanes, class T>
-BATCHLAS_DEVICE int lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>& lu) {
+BATCHLAS_DEVICE void lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>& lu) {
   LuSlab<T, Lanes, Rows, Width> slab(team, lu);
   const int last = lu.cols - Width;
   BATCHLAS_ROLLED
@@ -95,13 +95,12 @@ BATCHLAS_DEVICE int lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>& 
     slab.store(true);
     team.sync();
   }
-  return first_failure(team, lu);
 }
 
 /// Each subgroup of a block holds one slab, and applies the steps of those before it as they are published. Where a
 /// subgroup is 64 wide, its halves do the same work. Subgroups beyond the last column only keep in step.
 template <int Rows, int Width, class T>
-BATCHLAS_DEVICE int lu_by_block(gpu::Block block, const LuMatrix<T>& lu) {
+BATCHLAS_DEVICE void lu_by_block(gpu::Block block, const LuMatrix<T>& lu) {
   const auto team = block.team<32>();
   LuSlab<T, 32, Rows, Width> slab(team, lu);
   const int own = first_slab<Width>(lu.cols) + Width * block.subgroup();
@@ -123,7 +122,6 @@ BATCHLAS_DEVICE int lu_by_block(gpu::Block block, const LuMatrix<T>& lu) {
   block.sync();
   if (takes_part) slab.store(true);
   block.sync();
-  return first_failure(team, lu);
 }
 
 }  // namespace batchlas::device

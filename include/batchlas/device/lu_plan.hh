@@ -18,9 +18,7 @@ struct ThreadLu {
   static constexpr int max_registers = 0;
 
   BATCHLAS_DEVICE static Group group(gpu::Block block) { return {block, 1}; }
-  BATCHLAS_DEVICE static int factorise(gpu::Block block, const LuMatrix<T>& lu) {
-    return lu_by_thread(group(block), lu);
-  }
+  BATCHLAS_DEVICE static void factorise(gpu::Block /*block*/, const LuMatrix<T>& lu) { lu_by_thread(lu); }
 };
 
 template <class T, int Lanes, int Rows, int Width>
@@ -34,8 +32,8 @@ struct TeamLu {
   static constexpr int max_registers = 0;
 
   BATCHLAS_DEVICE static Group group(gpu::Block block) { return block.team<Lanes>(); }
-  BATCHLAS_DEVICE static int factorise(gpu::Block block, const LuMatrix<T>& lu) {
-    return lu_by_team<Rows, Width>(group(block), lu);
+  BATCHLAS_DEVICE static void factorise(gpu::Block block, const LuMatrix<T>& lu) {
+    lu_by_team<Rows, Width>(group(block), lu);
   }
 };
 
@@ -49,8 +47,8 @@ struct BlockLu {
   static constexpr int max_registers = Rows * sizeof(T) > 16 ? 128 : 64;
 
   BATCHLAS_DEVICE static Group group(gpu::Block block) { return {block, block.threads()}; }
-  BATCHLAS_DEVICE static int factorise(gpu::Block block, const LuMatrix<T>& lu) {
-    return lu_by_block<Rows, width>(block, lu);
+  BATCHLAS_DEVICE static void factorise(gpu::Block block, const LuMatrix<T>& lu) {
+    lu_by_block<Rows, width>(block, lu);
   }
 };
 

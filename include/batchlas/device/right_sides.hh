@@ -2,6 +2,8 @@
 // an item's group splits into parts that take a column each.
 #pragma once
 
+#include "batchlas/device/overflow.hh"
+#include "batchlas/device/surveyors.hh"
 #include "batchlas/device/transfer.hh"
 
 namespace batchlas::device {
@@ -51,13 +53,23 @@ class RightSides {
   BATCHLAS_DEVICE void store(gpu::Block block, const Packing& packing) const { x_.store(block, packing); }
 
   /// `solver.solve(part, vector)` works in place and ends with a barrier. Its element i comes from row
-  /// `solver.source(i)` of B, and goes to row `solver.target(i)` of X.
+  /// `solver.source(i)` of B, and goes to row `solver.target(i)` of X. Returns what this thread has seen, as one of
+  /// the `surveyors`.
   template <class Group, class Solver>
-  BATCHLAS_DEVICE void solve(gpu::Block block, const Packing& packing, const Group& group, int n, bool failed,
-                             const Solver& solver) const {
+  BATCHLAS_DEVICE SolveWatch<RealOf<T>> solve(gpu::Block block, const Packing& packing, const Group& group, int n,
+                                              bool failed, const Solver& solver) const {
     const gpu::Part part(group, slots_.part_bits);
     const LocalMatrix<T> panel = packing.local(block, slots_.panel);
     const LocalMatrix<T> work = packing.local(block, slots_.work).column(part.index());
+    const auto team = surveyors(block, group);
+    const auto survey = [&](Magnitude<RealOf<T>>& seen, int count) {
+      BATCHLAS_ROLLED
+      for (int i = team.lane(); i < n; i += team.size()) {
+        BATCHLAS_UNROLL_BY(2)
+        for (int j = 0; j < count; ++j) seen.see(panel(i, j));
+      }
+    };
+    SolveWatch<RealOf<T>> watch;
     BATCHLAS_ROLLED
     for (int64_t first = 0; first < cols_; first += slots_.width) {
       const auto count = static_cast<int>(min(cols_ - first, int64_t{slots_.width}));
@@ -66,6 +78,7 @@ class RightSides {
         b_.start_load(block, packing, Panel{first, count});
         block.finish_copies();
       }
+      survey(watch.sides, count);
       BATCHLAS_ROLLED
       for (int base = 0; base < count; base += part.parts()) {
         const LocalMatrix<T> b = panel.column(base + part.index());
@@ -81,7 +94,9 @@ class RightSides {
       }
       block.sync();
       x_.store(block, packing, Panel{first, count});
+      survey(watch.solution, count);
     }
+    return watch;
   }
 
  private:

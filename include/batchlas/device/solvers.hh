@@ -108,7 +108,8 @@ BATCHLAS_DEVICE int gesv(const Group& group, Room<T, MaxOrder, Group>& room, con
   if constexpr (Sizes::is_block) {
     status = detail::eliminate(group, lu);
   } else {
-    status = lu_by_team<Sizes::rows, quad>(group, lu);
+    lu_by_team<Sizes::rows, quad>(group, lu);
+    status = first_failure(group, lu);
   }
   group.sync();
   detail::substitute_columns(

@@ -2,7 +2,7 @@
 // with `get(k)` and `set(k, value)`.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/overflow.hh"
 
 namespace batchlas::device {
 
@@ -17,6 +17,7 @@ struct TridiagonalFront {
     T first;
     T second;
     T multiplier;
+    R shrink;                    ///< A power of two that is kept apart from a multiplier that would underflow; else 1.
     decltype(R() >= R()) stays;  ///< The rows were not exchanged.
   };
 
@@ -27,10 +28,18 @@ struct TridiagonalFront {
   BATCHLAS_DEVICE Step advance(T below, T on, T above) {
     const auto stays = size1(own) >= size1(below);
     const T pivot = choose(stays, own, below);
-    const Step step{pivot, choose(stays, beside, on), choose(stays, T{}, above),
-                    Divisor<T>(pivot).divide(choose(stays, below, own)), stays};
-    own = subtract_product(choose(stays, on, beside), step.multiplier, step.first);
-    beside = subtract_product(choose(stays, above, T{}), step.multiplier, step.second);
+    const T other = choose(stays, below, own);
+    const R least(64 * Constants<R>::smallest);
+    const T lifted = other * R(1 / (64 * Constants<R>::smallest));
+    const auto tiny = select(size1(other) > R(0), size1(lifted), size1(pivot)) < size1(pivot);
+    const Step step{pivot,
+                    choose(stays, beside, on),
+                    choose(stays, T{}, above),
+                    Divisor<T>(pivot).divide(choose(tiny, lifted, other)),
+                    select(tiny, least, R(1)),
+                    stays};
+    own = subtract_product(choose(stays, on, beside), step.multiplier, step.first * step.shrink);
+    beside = subtract_product(choose(stays, above, T{}), step.multiplier, step.second * step.shrink);
     return step;
   }
 
@@ -41,9 +50,9 @@ struct TridiagonalFront {
 
   /// The same step on a right-hand side, of which `side` is what is left. Returns the entry beside the row of U.
   template <class Mask>
-  BATCHLAS_DEVICE static T follow(T& side, T next, Mask stays, T multiplier) {
+  BATCHLAS_DEVICE static T follow(T& side, T next, Mask stays, T multiplier, R shrink) {
     const T top = choose(stays, side, next);
-    side = subtract_product(choose(stays, next, side), multiplier, top);
+    side = subtract_product(choose(stays, next, side), multiplier, top * shrink);
     return top;
   }
 };
@@ -61,8 +70,8 @@ struct TridiagonalBack {
   }
 };
 
-/// Step k subtracts `multipliers[k]` times row k from the next, after exchanging the two if `exchanges[k]` is not 0.
-/// Row k of U is `pivots[k]`, `firsts[k]` and `seconds[k]`.
+/// Step k subtracts `multipliers[k]` |`exchanges[k]`| times row k from the next, after exchanging the two if
+/// `exchanges[k]` is negative. Row k of U is `pivots[k]`, `firsts[k]` and `seconds[k]`.
 template <class T, class Vector>
 struct TridiagonalLu {
   using R = RealOf<T>;
@@ -89,22 +98,30 @@ struct TridiagonalLu {
       multipliers.set(k, step.multiplier);
       firsts.set(k, step.first);
       seconds.set(k, step.second);
-      exchanges.set(k, make<T>(select(step.stays, R(0), R(1))));
+      exchanges.set(k, make<T>(select(step.stays, step.shrink, -step.shrink)));
     }
     record(n - 1, front.own);
   }
 
-  /// `x` may be `b`.
+  /// `x` may be `b`. Returns whether `b` is finite and `x` is not.
   template <class Side, class Index>
-  BATCHLAS_DEVICE void solve(Side b, Side x, Index n) const {
+  BATCHLAS_DEVICE auto solve(Side b, Side x, Index n) const {
+    SolveWatch<R> watch;
     T side = b.get(0);
+    watch.sides.see(side);
     BATCHLAS_UNROLL_BY(2)
-    for (Index k = 0; k + 1 < n; ++k)
-      x.set(k, Front::follow(side, b.get(k + 1), real(exchanges.get(k)) == R(0), multipliers.get(k)));
+    for (Index k = 0; k + 1 < n; ++k) {
+      const T next = b.get(k + 1);
+      const R exchange = real(exchanges.get(k));
+      watch.sides.see(next);
+      x.set(k, Front::follow(side, next, exchange > R(0), multipliers.get(k), abs(exchange)));
+    }
     TridiagonalBack<T> back{Divisor<T>(pivots.get(n - 1)).divide(side)};
     x.set(n - 1, back.near);
     BATCHLAS_UNROLL_BY(2)
     for (Index k = n - 2; k >= 0; --k) x.set(k, back.advance(pivots.get(k), firsts.get(k), seconds.get(k), x.get(k)));
+    watch.solution.see(back.near);
+    return watch.overflowed();
   }
 };
 

@@ -8,7 +8,7 @@ namespace batchlas {
 
 struct GesvOptions {
   Transpose trans = Transpose::NoTrans;
-  Span<int32_t> info{};  ///< Per item: 0, or the first k, from 1, where U(k, k) is zero or not finite.
+  Span<int32_t> info{};  ///< Per item: as for `getrf`, or -2 if X overflows.
   AnyMatrix out{};       ///< Takes X (NaN for a failed item), and both A and B are left alone.
 };
 
@@ -20,7 +20,7 @@ std::size_t gesv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& 
 }  // namespace erased
 
 /// Solves op(A) X = B for each item. X overwrites B, and A and `pivots` take the factors of A as from `getrf`.
-/// `pivots` may be empty if they are not wanted. A failed item keeps its B.
+/// `pivots` may be empty if they are not wanted. An item whose `info` is positive keeps its B.
 template <Scalar T>
 Event gesv(Queue& queue, MatrixOf<T> a, MatrixView<T> b, Span<int32_t> pivots, const GesvOptions& options = {},
            Workspace workspace = {}) {

@@ -7,7 +7,7 @@
 namespace batchlas {
 
 struct GetrfOptions {
-  Span<int32_t> info{};    ///< Per item: 0, or the first k, from 1, where U(k, k) is zero or not finite.
+  Span<int32_t> info{};    ///< Per item: 0, the first k from 1 where U(k, k) is 0 or not finite, or -2.
   AnyMatrix out{};         ///< Takes the factors, and A is left alone.
   bool fill = false;       ///< The factors of a failed item are NaN throughout.
   bool from_zero = false;  ///< The pivots count rows from 0, as SciPy's do.
@@ -21,6 +21,7 @@ std::size_t getrf_buffer_size(Queue& queue, const AnyMatrix& a, Span<int32_t> pi
 
 /// Overwrites each m x n item with L and U of A = P L U, by partial pivoting. `pivots` takes min(m, n) entries per
 /// item: row k was exchanged with row `pivots[k]`, counted from 1. A zero pivot does not stop the factorisation.
+/// A square item gets the `info` -2 if a multiplier that matters underflows, so that its factors do not represent it.
 template <Scalar T>
 Event getrf(Queue& queue, MatrixView<T> a, Span<int32_t> pivots, const GetrfOptions& options = {},
             Workspace workspace = {}) {

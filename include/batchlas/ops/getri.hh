@@ -7,7 +7,7 @@
 namespace batchlas {
 
 struct GetriOptions {
-  Span<int32_t> info{};    ///< Per item: 0, or the first k, from 1, where U(k, k) is zero or not finite.
+  Span<int32_t> info{};    ///< Per item: as for `inv`, or -3 if a pivot is out of range.
   bool from_zero = false;  ///< The pivots count rows from 0.
 };
 
@@ -19,7 +19,7 @@ std::size_t getri_buffer_size(Queue& queue, const AnyMatrix& lu, const AnyMatrix
 }  // namespace erased
 
 /// Writes the inverse of each item to C, where `lu` and `pivots` are its factors from `getrf`. That of a failed item is
-/// NaN.
+/// NaN, or with an `info` of -2 not finite.
 template <Scalar T>
 Event getri(Queue& queue, MatrixOf<T> lu, MatrixView<T> c, Span<const int32_t> pivots, const GetriOptions& options = {},
             Workspace workspace = {}) {

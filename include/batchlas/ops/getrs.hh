@@ -19,8 +19,8 @@ std::size_t getrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix&
                               const GetrsOptions& options = {});
 }  // namespace erased
 
-/// Solves op(A) X = B for each item, where `a` and `pivots` are the factors of A from `getrf`. X overwrites B. A pivot
-/// that is out of range exchanges nothing; `check_pivots` finds such pivots.
+/// Solves op(A) X = B for each item, where `a` and `pivots` are the factors of A from `getrf`. X overwrites B. An item
+/// with a pivot that is out of range becomes NaN; `check_pivots` finds such pivots.
 template <Scalar T>
 Event getrs(Queue& queue, MatrixOf<T> a, MatrixView<T> b, Span<const int32_t> pivots, const GetrsOptions& options = {},
             Workspace workspace = {}) {

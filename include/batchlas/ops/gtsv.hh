@@ -7,8 +7,8 @@
 namespace batchlas {
 
 struct GtsvOptions {
-  Span<int32_t> info{};  ///< Per item: 0, or the first k, from 1, where U(k, k) is zero or not finite.
-  AnyMatrix out{};       ///< Takes X (NaN for a failed item), and B is left alone.
+  Span<int32_t> info{};  ///< Per item: 0, the first k from 1 where U(k, k) is 0 or not finite, or -2 on overflow.
+  AnyMatrix out{};       ///< Takes X (NaN where `info` is positive), and B is left alone.
 };
 
 namespace erased {
@@ -19,7 +19,7 @@ std::size_t gtsv_buffer_size(Queue& queue, const AnyMatrix& dl, const AnyMatrix&
 }  // namespace erased
 
 /// Solves A X = B by partial pivoting, where each item of A is tridiagonal, with `dl` below its diagonal `d` and `du`
-/// above. X overwrites B, and a failed item keeps its B. Unlike in LAPACK, the diagonals are left alone.
+/// above. X overwrites B, unless `info` is positive. Unlike in LAPACK, the diagonals are left alone.
 template <Scalar T>
 Event gtsv(Queue& queue, VectorOf<T> dl, VectorOf<T> d, VectorOf<T> du, MatrixView<T> b,
            const GtsvOptions& options = {}, Workspace workspace = {}) {

@@ -7,7 +7,7 @@
 namespace batchlas {
 
 struct InvOptions {
-  Span<int32_t> info{};  ///< Per item: 0, or the first k, from 1, where U(k, k) is zero or not finite.
+  Span<int32_t> info{};  ///< Per item: 0, the first k from 1 where U(k, k) is 0 or not finite, or -2 on overflow.
 };
 
 namespace erased {

@@ -8,8 +8,8 @@ namespace batchlas {
 
 struct PosvOptions {
   Uplo uplo = Uplo::Lower;
-  Span<int32_t> info{};  ///< Per item: 0, or the order of the first minor that is not finite and positive definite.
-  AnyMatrix out{};       ///< Takes X (NaN for a failed item), and both A and B are left alone.
+  Span<int32_t> info{};  ///< Per item: as for `potrf`, or -2 if X overflows.
+  AnyMatrix out{};       ///< Takes X (NaN where `info` is positive), and both A and B are left alone.
 };
 
 namespace erased {
@@ -19,7 +19,7 @@ std::size_t posv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& 
 }  // namespace erased
 
 /// Solves A X = B for each Hermitian positive definite item. X overwrites B, and the Cholesky factor the `uplo`
-/// triangle of A. A failed item keeps its B.
+/// triangle of A. An item whose `info` is positive keeps its B.
 template <Scalar T>
 Event posv(Queue& queue, MatrixOf<T> a, MatrixView<T> b, const PosvOptions& options = {}, Workspace workspace = {}) {
   return erased::posv(queue, a, b, options, workspace);

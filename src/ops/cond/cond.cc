@@ -8,7 +8,7 @@
 #include "ops/getrf/call.hh"
 #include "ops/norm/call.hh"
 #include "ops/norm/spectral.hh"
-#include "passes/drivers.hh"
+#include "passes/run_crews.hh"
 
 namespace batchlas {
 namespace {
@@ -61,14 +61,16 @@ void condition(Context& context, const Measure& call, const Knobs& /*knobs*/) {
   norms.inc = 0;
   run_pass(context, Rescale{.from = call.a, .to = scaled, .divisors = norms, .roughly = true});
   context.run(Inv{{.a = scaled, .b = {}, .x = inverse, .in_place = false, .info = info}});
-  run_pass(context, MultiplyNorms{norms, norms_of(inverse), info, call.values});
+  run_pass(context, MultiplyNorms{call.kind == Norm::Inf ? scaled.transposed() : scaled, call.kind == Norm::Frobenius,
+                                  norms, norms_of(inverse), info, call.values});
 }
 
 void determinant(Context& context, const Measure& call, const Knobs& /*knobs*/) {
   const AnyMatrix factors = scratch_like(context, call.a);
   int32_t* const pivots = integers(context, call.a.rows, call.a.batch);
   if (!factors.empty()) context.run(Getrf{call.a, factors, pivots});
-  run_pass(context, MultiplyPivots{factors, pivots, call.values, call.logs});
+  run_crews(context,
+            Review(MultiplyPivots{call.a, factors, pivots, call.values, call.logs}, context.device().is_gpu()));
 }
 
 Op<Measure>::Definition measure_op(std::string name, std::string family,

@@ -1,9 +1,22 @@
 // An item in each SIMD lane. The factors stay in the cache for the solves.
-#include "ops/gesv/call.hh"
+#include "ops/gesv/steps_evidence.hh"
+#include "ops/getrf/cpu_status.hh"
 #include "simd/lu.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
+
+/// `room` has space for an item.
+template <class P>
+[[gnu::noinline, gnu::cold]] void rescue(const ops::Gesv& call, Group group, ops::Evidence<RealOf<P>> all, P* room) {
+  for (int lane = 0; lane < group.count; ++lane) {
+    const auto own = [&](Magnitude<RealOf<P>> seen) {
+      return Magnitude<ElementOf<P>>{seen.largest.lanes[lane], seen.zero_or_nan.lanes[lane]};
+    };
+    const ops::Evidence<ElementOf<P>> one{{all.pivots.least.lanes[lane], own(all.pivots.entries)}, own(all.solution)};
+    if (one.doubtful()) ops::rescue_on_cpu<Isa::BATCHLAS_ISA, ScalarOf<P>>(call, group.first + lane, one, room);
+  }
+}
 
 template <class P, int Order>
 void factor_and_solve(const ops::Gesv& call, Constant<Order>) {
@@ -16,17 +29,30 @@ void factor_and_solve(const ops::Gesv& call, Constant<Order>) {
   for_each_group<P>(call.a.batch, cycles, packs, ahead, [&](Group group, P* scratch) {
     const int n = order_or<Order>(order);
     const Lu<P, Order> lu(call.a, group, scratch);
+    const auto range = pivot_range<RealOf<P>>(n, lu.tile());
+    const RealOf<P> info = call.in_place ? checked_info(call.a, group, lu, range) : lu.status().info();
+    const MaskOf<P> failed = info != RealOf<P>(0);
     if (call.in_place) store<Order, Order>(call.a, group, lu.tile());
     if (call.pivots != nullptr) lu.store_pivots(call.pivots, group);
-    report(call.info, group, lu.status().info());
+    report(call.info, group, info);
 
-    sides.solve<Order>(group, lu.status().failed(), &lu.tile()(0, n), [&](Tile<P> b, int cols) {
-      if (call.trans == Transpose::NoTrans) return lu.solve(b, cols);
-      // Aᴴ x = b is Aᵀ conj(x) = conj(b).
-      if (call.trans == Transpose::ConjTrans) conjugate(b, n, cols);
-      lu.solve_transposed(b, cols);
-      if (call.trans == Transpose::ConjTrans) conjugate(b, n, cols);
+    SolveWatch<RealOf<P>> watch;
+    sides.solve<Order>(group, failed, &lu.tile()(0, n), [&](Tile<P> b, int cols) {
+      if (call.in_place) survey(watch.sides, b, n, cols);
+      if (call.trans == Transpose::NoTrans) {
+        lu.solve(b, cols);
+      } else {
+        // Aᴴ x = b is Aᵀ conj(x) = conj(b).
+        if (call.trans == Transpose::ConjTrans) conjugate(b, n, cols);
+        lu.solve_transposed(b, cols);
+        if (call.trans == Transpose::ConjTrans) conjugate(b, n, cols);
+      }
+      // The first row of an inverse is found last, so whatever is not finite reaches it.
+      call.b.given() ? survey(watch.solution, b, n, cols) : survey(watch.solution, b, min(n, 1), cols);
     });
+    if (call.in_place) return report_overflow(call.info, group, watch.overflowed() & !failed);
+    const ops::Evidence<RealOf<P>> evidence{range, watch.solution};
+    if (__builtin_expect(any(evidence.doubtful()), 0)) rescue(call, group, evidence, scratch);
   });
 }
 

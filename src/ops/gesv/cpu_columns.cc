@@ -1,5 +1,6 @@
 // An item at a time, with vectors down its columns. The factors stay in the cache for the solves.
-#include "ops/gesv/call.hh"
+#include "ops/gesv/steps_evidence.hh"
+#include "ops/getrf/cpu_status.hh"
 #include "simd/column_lu.hh"
 #include "simd/column_sides.hh"
 
@@ -25,12 +26,16 @@ template <class P>
 void factor_and_solve(const ops::Gesv& call) {
   const auto each = [&](int64_t item, const Columns<P>& a, Lookahead& ahead) {
     int32_t pivots[max_solved_order];
-    const int failure = Crout<P>(a, pivots).factorise(ahead);
-    if (call.info != nullptr) call.info[item] = failure;
+    int failure = Crout<P>(a, pivots).factorise(ahead);
+    if (call.in_place && failure == 0 && loses_entries(call.a, item, a, pivots)) failure = out_of_range;
     for (int k = 0; call.pivots != nullptr && k < a.rows(); ++k) call.pivots[item * call.order() + k] = pivots[k] + 1;
     if (call.in_place) a.store(call.a.active(item));
-    solve_each_side<P>(call.b.active(item), call.x.active(item), failure != 0, call.in_place,
-                       [&](const Columns<P>& x) { solve(a, pivots, call.trans, x); });
+    const auto watch = solve_each_side<P>(call.b.active(item), call.x.active(item), failure != 0, call.in_place,
+                                          [&](const Columns<P>& x) { solve(a, pivots, call.trans, x); });
+    if (call.info != nullptr) call.info[item] = watch.overflowed() ? out_of_range : failure;
+    if (call.in_place) return;
+    const ops::Evidence<ElementOf<P>> evidence{pivot_range(a), watch.solution};
+    if (evidence.doubtful()) ops::rescue_on_cpu<Isa::BATCHLAS_ISA, ScalarOf<P>>(call, item, evidence, &a(0, 0));
   };
   Columns<P>::for_each(call.a, call.a, Part::Whole, call.order() / 4 + 2 * call.b.cols, each);
 }

@@ -2,9 +2,10 @@
 
 #include "batchlas/ops/inv.hh"
 #include "ops/gemm/families.hh"
-#include "ops/gesv/call.hh"
+#include "ops/gesv/steps_rescue.hh"
 #include "ops/getrf/call.hh"
 #include "ops/getrs/after_factors.hh"
+#include "passes/run_crews.hh"
 
 namespace batchlas {
 namespace {
@@ -37,14 +38,21 @@ Getrs factorise(Context& context, const Gesv& call) {
   const AnyMatrix factors = call.in_place ? call.a : scratch_like(context, call.a);
   int32_t* const pivots = integers(context, call.order(), call.a.batch, call.pivots);
   int32_t* const info = integers(context, 1, call.a.batch, call.info);
-  context.run(Getrf{call.a, factors, pivots, info});
+  context.run(Getrf{.a = call.a, .out = factors, .pivots = pivots, .info = info, .checks_range = call.in_place});
   return {{.factors = factors,
            .b = call.b,
            .x = call.x,
            .trans = call.trans,
            .pivots = pivots,
            .failed = info,
+           .info = call.in_place ? call.info : nullptr,
            .in_place = call.in_place}};
+}
+
+/// In place, the system is gone, and an item can only fail.
+void review(Context& context, const Gesv& call, const Solve& solved) {
+  if (call.in_place) return;
+  run_crews(context, Review(ReviewSolutions{call, solved.factors, solved.pivots}, context.device().is_gpu()));
 }
 
 std::vector<FamilyOf<Gesv>> families(bool inverts) {
@@ -55,7 +63,7 @@ std::vector<FamilyOf<Gesv>> families(bool inverts) {
       cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))};
   if (!inverts)
     kernels.push_back(ragged_too(cpu_family<Gesv>("columns", order_at_most<256>, BATCHLAS_PER_ISA(gesv_columns))));
-  return after_factors(std::move(kernels), factorise);
+  return after_factors(std::move(kernels), factorise, review);
 }
 
 const auto& gesv_op = define_op<Gesv>({

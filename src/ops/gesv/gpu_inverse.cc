@@ -2,8 +2,8 @@
 // of a block holds a slab of one item's columns, and follows the steps of the others.
 #include "batchlas/device/lu_plan.hh"
 #include "batchlas/gpu/entries.hh"
-#include "ops/gesv/call.hh"
 #include "ops/gesv/gpu_jordan.hh"
+#include "ops/gesv/gpu_rescue.hh"
 
 namespace batchlas::ops {
 namespace {
@@ -15,6 +15,12 @@ struct TeamKernel {
   using Group = gpu::Team<Lanes>;
   static constexpr int max_threads = Packing::usual_threads;
   static constexpr int widest_team = Lanes;
+  /// The small kernels get what they need themselves, as the rescue would otherwise set their count.
+  static constexpr int slab_bytes = Rows * Order * sizeof(T);
+  static constexpr int max_registers =
+      slab_bytes <= 64
+          ? 48
+          : (slab_bytes > 144 || (is_complex_v<T> && Lanes > 4) ? 0 : (sizeof(T) == 4 && Rows == 2 ? 64 : 72));
   Packing packing;
   Transfer<T> in;
   Transfer<T> out;
@@ -22,11 +28,12 @@ struct TeamKernel {
   Slot<int> steps;
   Slot<int> origins;
   int n;
-  int32_t* info;
+  Rescue<T> rescue;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     in.start_load(block, packing);
     in.prefetch(block, packing);
+    rescue.start(block);
     block.finish_copies();
     const auto local = [&](auto slot) { return packing.local(block, slot).data; };
     const LocalMatrix<T> a{local(in.slot()), local_ld<T>(Order)};
@@ -37,11 +44,13 @@ struct TeamKernel {
     BATCHLAS_ROLLED
     for (int k = 0; k < n; ++k) slab.advance(k);
     team.sync();
-    const int failure = slab.failure();
-    packing.report(block, info, failure);
-    slab.deliver(0, n, failure != 0, [&](int row, int col, T value) { a(row, col) = value; });
+    int failure = 0;
+    const auto evidence = slab.finish(0, n, failure, [&](int row, int col, T value) { a(row, col) = value; });
+    packing.report(block, rescue.call().info, failure);
+    const bool claimed = rescue.claim(block, team, packing.first(block) + packing.item(block), evidence);
     block.sync();
     out.store(block, packing);
+    rescue.finish(block, packing.first(block), claimed ? packing.item(block) : -1);
   }
 };
 
@@ -64,10 +73,11 @@ Refusal launch_team(const gpu::Stream& stream, const Gesv& call, int lanes) {
     const Slot<int> steps = packing.reserve<int>(Shape::rows);
     const Slot<int> origins = packing.reserve<int>(Shape::height);
     packing.spread(stream.limits, lanes, sizeof(T));
+    gpu::Grid grid = packing.grid();
     const typename Shape::Kernel kernel{
-        packing,  {packing, call.a, a}, {packing, call.x, a}, pivots, steps, origins, static_cast<int>(call.order()),
-        call.info};
-    return gpu::launch(stream, packing.grid(), kernel);
+        packing, {packing, call.a, a},           {packing, call.x, a},       pivots, steps,
+        origins, static_cast<int>(call.order()), {call, stream.limits, grid}};
+    return gpu::launch(stream, grid, kernel);
   });
 }
 
@@ -86,11 +96,12 @@ struct BlockKernel {
     int origins[height];
   };
 
-  AnyMatrix in;
-  AnyMatrix out;
-  int32_t* info;
+  Rescue<T> rescue;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const AnyMatrix& in = rescue.call().a;
+    const AnyMatrix& out = rescue.call().x;
+    rescue.start(block);
     const auto n = static_cast<int>(in.rows_of(block.index()));
     const int own = width * block.subgroup();
     Shared& shared = *block.shared<Shared>();
@@ -117,11 +128,15 @@ struct BlockKernel {
         slab.apply(step);
       }
     }
-    const int failure = slab.failure();
-    if (info != nullptr && block.thread() == 0) info[block.index()] = failure;
+    int failure = 0;
     T* const target = out.item<T>(block.index());
-    slab.deliver(own, min(n - own, int{width}), failure != 0,
-                 [&](int row, int col, T value) { gpu::store(target + row * out.inc + col * out.ld, value); });
+    const auto evidence = slab.finish(own, min(n - own, int{width}), failure, [&](int row, int col, T value) {
+      gpu::store(target + row * out.inc + col * out.ld, value);
+    });
+    if (int32_t* const info = rescue.call().info; info != nullptr && block.thread() == 0) info[block.index()] = failure;
+    const bool claimed = rescue.claim(block, block.team<32>(), block.index(), evidence);
+    block.sync();
+    rescue.finish(block, block.index(), claimed ? 0 : -1);
   }
 };
 
@@ -129,8 +144,9 @@ template <class T, int Rows>
 Refusal launch_block(const gpu::Stream& stream, const Gesv& call) {
   using Kernel = BlockKernel<T, Rows>;
   const int slabs = round_up(call.order() == 0 ? 1 : static_cast<int>(call.order()), Kernel::width) / Kernel::width;
-  return gpu::launch(stream, {call.a.batch, slabs * stream.limits.width, sizeof(typename Kernel::Shared)},
-                     Kernel{call.a, call.x, call.info});
+  gpu::Grid grid{call.a.batch, slabs * stream.limits.width, sizeof(typename Kernel::Shared)};
+  const Kernel kernel{{call, stream.limits, grid, /*wanted=*/8}};
+  return gpu::launch(stream, grid, kernel);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "batchlas/device/lu_slab.hh"
+#include "ops/gesv/steps_evidence.hh"
 
 namespace batchlas::ops::jordan {
 
@@ -66,7 +67,25 @@ class Slab {
     with_row(step.origin, [&](const auto& above) { eliminate<0>(step, above); });
   }
 
-  /// After the last step and a barrier: the first step, from 1, whose pivot is zero or not finite; or 0.
+  /// After the last step and a barrier: writes the columns of the `count` steps that it took from `first` on, with
+  /// `put(row, col, entry of the inverse)`, and gives the item's `info`.
+  template <class Put>
+  BATCHLAS_DEVICE Evidence<RealOf<T>> finish(int first, int count, int& info, const Put& put) const {
+    PivotRange<RealOf<T>> range;
+    BATCHLAS_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      if (row(r) < n_) range.see(record_.pivots[row(r)], T{});
+    }
+    range = range.in(team_);
+    info = team_.any_in_subgroup(!range.in_range()) ? failure() : 0;
+    const Magnitude<RealOf<T>> inverse = joined(team_, deliver(first, count, info != 0, put));
+    // There is no U, but an entry of it is about that of the inverse times two pivots.
+    range.entries.largest = max(range.least * inverse.largest * range.least, range.entries.largest);
+    return {range, inverse};
+  }
+
+ private:
+  /// The first step, from 1, whose pivot is zero or not finite; or 0.
   BATCHLAS_DEVICE int failure() const {
     uint32_t steps_failed = 0;
     BATCHLAS_UNROLL
@@ -80,9 +99,9 @@ class Slab {
     return steps_failed == 0 ? 0 : n_ + 1 - static_cast<int>(steps_failed);
   }
 
-  /// Calls `put(row, col, entry of the inverse)` for the columns of the `count` steps that it took from `first` on.
   template <class Put>
-  BATCHLAS_DEVICE void deliver(int first, int count, bool failed, const Put& put) const {
+  BATCHLAS_DEVICE Magnitude<RealOf<T>> deliver(int first, int count, bool failed, const Put& put) const {
+    Magnitude<RealOf<T>> seen;
     int places[Rows];
     Divisor<T> divisors[Rows];
     BATCHLAS_UNROLL
@@ -97,12 +116,15 @@ class Slab {
       const int col = record_.origins[first + count - Width + c];
       BATCHLAS_UNROLL
       for (int r = 0; r < Rows; ++r) {
-        if (row(r) < n_) put(places[r], col, divisors[r].divide(x_[r][c]));
+        if (row(r) >= n_) continue;
+        const T entry = divisors[r].divide(x_[r][c]);
+        seen.see(entry);
+        put(places[r], col, entry);
       }
     }
+    return seen;
   }
 
- private:
   static constexpr uint32_t row_mask = Lanes * Rows > 128 ? 255 : 127;
   static constexpr uint32_t candidate_bit = 0x80000000U;
   static_assert(Lanes * Rows <= row_mask + 1);

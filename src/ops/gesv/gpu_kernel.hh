@@ -4,7 +4,8 @@
 #include "batchlas/device/lu_plan.hh"
 #include "batchlas/device/right_sides.hh"
 #include "batchlas/device/substitute.hh"
-#include "ops/gesv/call.hh"
+#include "ops/gesv/gpu_rescue.hh"
+#include "ops/getrf/gpu_status.hh"
 
 namespace batchlas::ops::fused_lu {
 
@@ -40,7 +41,9 @@ struct GesvKernel {
   using T = typename Shape::Scalar;
   using Group = typename Shape::Group;
   static constexpr int max_threads = Shape::max_threads;
-  static constexpr int max_registers = Shape::max_registers;
+  /// The small kernels get what they need themselves, as the rescue would otherwise set their count.
+  static constexpr int max_registers =
+      sizeof(T) == 4 && Shape::height <= 8 ? 56 : (sizeof(T) == 8 && Shape::height == quad ? 64 : Shape::max_registers);
   static constexpr int widest_team = gpu::widest_team_of<Group>;
   Packing packing;
   LuSlots<Shape> slots;
@@ -50,39 +53,60 @@ struct GesvKernel {
   bool in_place;
   bool adjoint;
   bool in_registers;
-  int32_t* info;
+  Rescue<T> rescue;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     matrix.start_load(block, packing);
     right_sides.start_load(block, packing);
     matrix.prefetch(block, packing);
+    rescue.start(block);
     block.finish_copies();
     const LuMatrix<T> lu = slots.local(block, packing);
-    const int failure = Shape::factorise(block, lu);
-    packing.report(block, info, failure);
+    Shape::factorise(block, lu);
+    const auto team = surveyors(block, Shape::group(block));
+    const int64_t item = packing.first(block) + packing.item(block);
+    const LuStatus<T> status(team, lu, in_place, rescue.call().a, item);
+    const bool failed = status.info != 0;
+    SolveWatch<RealOf<T>> watch;
     if constexpr (solves_in_registers<Shape>) {
-      if (in_registers) solve_one(Shape::group(block), lu, right_sides.local(block, packing), failure != 0);
+      if (in_registers) watch = solve_one(team, lu, right_sides.local(block, packing), failed);
     }
     block.sync();
     if (in_place) matrix.store(block, packing);
     pivots.store(block, packing);
-    if (solves_in_registers<Shape> && in_registers) return right_sides.store(block, packing);
-    const int n = bounded<Group>(lu.rows);
-    right_sides.solve(block, packing, Shape::group(block), n, failure != 0, LuSolver<T>{lu, n, adjoint});
+    if (solves_in_registers<Shape> && in_registers) {
+      right_sides.store(block, packing);
+    } else {
+      const int n = bounded<Group>(lu.rows);
+      watch = right_sides.solve(block, packing, Shape::group(block), n, failed, LuSolver<T>{lu, n, adjoint});
+    }
+    const bool overflowed = in_place && watch.overflowed_in(team) && !failed;
+    packing.report(block, rescue.call().info, overflowed ? out_of_range : status.info);
+    if (in_place) return;
+    const bool claimed = rescue.claim(block, team, item, {status.range, joined(team, watch.solution)});
+    block.sync();
+    rescue.finish(block, packing.first(block), claimed ? packing.item(block) : -1);
   }
 
-  BATCHLAS_DEVICE void solve_one(const Group& team, const LuMatrix<T>& lu, LocalMatrix<T> b, bool failed) const {
+  BATCHLAS_DEVICE SolveWatch<RealOf<T>> solve_one(const Group& team, const LuMatrix<T>& lu, LocalMatrix<T> b,
+                                                  bool failed) const {
     T x[Shape::rows_per_lane];
     const auto for_own_rows = [&](const auto& visit) {
       BATCHLAS_UNROLL
       for (int r = 0; r < Shape::rows_per_lane; ++r) visit(x[r], team.lane() + r * team.size());
     };
-    for_own_rows([&](T& value, int row) { value = row < lu.rows ? b[lu.origins[row]] : T{}; });
+    SolveWatch<RealOf<T>> watch;
+    for_own_rows([&](T& value, int row) {
+      value = row < lu.rows ? b[lu.origins[row]] : T{};
+      watch.sides.see(value);
+    });
     team.sync();
     solve_in_registers(team, lu.a, lu.rows, x);
     for_own_rows([&](T value, int row) {
       if (row < lu.rows && !(failed && in_place)) b[row] = failed ? not_a_number<T>() : value;
+      if (row < lu.rows) watch.solution.see(value);
     });
+    return watch;
   }
 };
 
@@ -96,6 +120,7 @@ Refusal launch(const gpu::Stream& stream, const Gesv& call, int team_lanes = 0) 
     const RightSideSlots<T> sides(packing, call.x, in_registers ? 0 : lanes);
     assign_threads<Group>(packing, stream.limits, lanes, sizeof(T));
     const bool conjugate = call.trans == Transpose::Trans;
+    gpu::Grid grid = packing.grid();
     const GesvKernel<Shape> kernel{.packing = packing,
                                    .slots = slots,
                                    .matrix = slots.matrix_transfer(packing, call.a),
@@ -104,8 +129,8 @@ Refusal launch(const gpu::Stream& stream, const Gesv& call, int team_lanes = 0) 
                                    .in_place = call.in_place,
                                    .adjoint = call.trans != Transpose::NoTrans,
                                    .in_registers = in_registers,
-                                   .info = call.info};
-    return gpu::launch(stream, packing.grid(), kernel);
+                                   .rescue = {call, stream.limits, grid}};
+    return gpu::launch(stream, grid, kernel);
   });
 }
 

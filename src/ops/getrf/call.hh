@@ -13,6 +13,8 @@ struct Getrf {
   int32_t* info = nullptr;  ///< May be null.
   bool fill = false;
   bool from_zero = false;
+  /// A square item also fails if a multiplier that matters underflows. That is for factors that a user gets.
+  bool checks_range = false;
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
   BATCHLAS_INLINE int64_t order() const { return a.rows > a.cols ? a.rows : a.cols; }

@@ -1,12 +1,13 @@
 // An item in each SIMD lane.
 #include "ops/getrf/call.hh"
+#include "ops/getrf/cpu_status.hh"
 #include "simd/lu.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
 
 template <class P>
-void fill_with_nan(Tile<P> factors, int rows, int cols, MaskOf<P> failed) {
+[[gnu::noinline]] void fill_with_nan(Tile<P> factors, int rows, int cols, MaskOf<P> failed) {
   if (!any(failed)) return;
   for (int j = 0; j < cols; ++j) {
     for (int i = 0; i < rows; ++i) factors(i, j) = choose(failed, not_a_number<P>(), factors(i, j));
@@ -21,10 +22,13 @@ void factor(const ops::Getrf& call, Constant<Order>) {
   const Lookahead ahead = lookahead_for<P, Order>((2 + Lu<P, Order>::effort) * rows * cols).add(call.a).add(call.out);
   for_each_group<P>(call.a.batch, cycles, Lu<P, Order>::size(rows, cols), ahead, [&](Group group, P* scratch) {
     const Lu<P, Order> lu(call.a, group, scratch);
-    if (call.fill) fill_with_nan(lu.tile(), rows, cols, lu.status().failed());
+    RealOf<P> info = lu.status().info();
+    if (call.checks_range && rows == cols)
+      info = checked_info(call.a, group, lu, pivot_range<RealOf<P>>(lu.steps(), lu.tile()));
+    if (call.fill) fill_with_nan(lu.tile(), rows, cols, info != RealOf<P>(0));
     store<Order, Order>(call.out, group, lu.tile());
     lu.store_pivots(call.pivots, group, call.from_zero ? 0 : 1);
-    report(call.info, group, lu.status().info());
+    report(call.info, group, info);
   });
 }
 

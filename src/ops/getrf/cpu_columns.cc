@@ -1,5 +1,6 @@
 // An item at a time, with vectors down its columns.
 #include "ops/getrf/call.hh"
+#include "ops/getrf/cpu_status.hh"
 #include "simd/column_lu.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
@@ -8,15 +9,17 @@ namespace {
 template <class P>
 void factor(const ops::Getrf& call) {
   const int64_t steps = min(call.a.rows, call.a.cols);
-  Columns<P>::for_each(call.a, call.out, Part::Whole, steps / 4,
-                       [&](int64_t item, const Columns<P>& a, Lookahead& ahead) {
-                         int32_t* const pivots = call.pivots + item * steps;
-                         const int failure = Crout<P>(a, pivots).factorise(ahead);
-                         for (int k = 0; !call.from_zero && k < min(a.rows(), a.cols()); ++k) ++pivots[k];
-                         if (call.info != nullptr) call.info[item] = failure;
-                         if (call.fill && failure != 0) a.fill(not_a_number<P>());
-                         a.store(call.out.active(item));
-                       });
+  Columns<P>::for_each(
+      call.a, call.out, Part::Whole, steps / 4, [&](int64_t item, const Columns<P>& a, Lookahead& ahead) {
+        int32_t* const pivots = call.pivots + item * steps;
+        int failure = Crout<P>(a, pivots).factorise(ahead);
+        if (call.checks_range && failure == 0 && a.rows() == a.cols() && loses_entries(call.a, item, a, pivots))
+          failure = out_of_range;
+        for (int k = 0; !call.from_zero && k < min(a.rows(), a.cols()); ++k) ++pivots[k];
+        if (call.info != nullptr) call.info[item] = failure;
+        if (call.fill && failure != 0) a.fill(not_a_number<P>());
+        a.store(call.out.active(item));
+      });
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 #include "batchlas/ops/getrf.hh"
 
 #include "ops/getrf/call.hh"
+#include "ops/getrf/steps_range.hh"
 #include "ops/trsm/call.hh"
-#include "passes/drivers.hh"
+#include "passes/run_crews.hh"
 #include "runtime/text.hh"
 
 namespace batchlas {
@@ -20,7 +21,8 @@ Getrf checked(runtime::Arguments& arguments, const AnyMatrix& a, Span<int32_t> p
           .pivots = arguments.indices("pivots", pivots, std::min(a.rows, a.cols)),
           .info = arguments.info(options.info),
           .fill = options.fill,
-          .from_zero = options.from_zero};
+          .from_zero = options.from_zero,
+          .checks_range = true};
 }
 
 /// The recursion of Toledo (1997) on the columns; each half selects for itself. Every exchange of rows is a gather
@@ -68,6 +70,19 @@ void factor_by_halves(Context& context, const Getrf& call, const Knobs& /*knobs*
   if (call.fill) run_pass(context, Move{.from = out, .to = out, .info = info});
 }
 
+/// For a family that does not hold an item and its factors at once.
+FamilyOf<Getrf> checking_afterwards(FamilyOf<Getrf> family) {
+  family.run = [factor = family.run](Context& context, const void* erased, const Knobs& knobs) {
+    factor(context, erased, knobs);
+    const Getrf& call = *static_cast<const Getrf*>(erased);
+    if (!call.checks_range || (call.info == nullptr && !call.fill)) return;
+    AnyMatrix a = call.a;
+    if (a.data == call.out.data) a.data = nullptr;
+    run_crews(context, CheckMultipliers{a, call.out, call.pivots, call.from_zero ? 0 : 1, call.info, call.fill});
+  };
+  return ragged_too(std::move(family));
+}
+
 Refusal above_one_tile(const Getrf& call, const Knobs& /*knobs*/) {
   return call.order() > 16 && call.a.cols > 8 ? nullptr : "it has at most 8 columns, or an order of at most 16";
 }
@@ -84,11 +99,11 @@ const auto& getrf_op = define_op<Getrf>({
     .families = {gpu_family<Getrf>("thread", ops::getrf_thread),
                  gpu_family<Getrf>("team", ops::getrf_team, {{"lanes", {4, 8, 16, 32}}}),
                  ragged_too(gpu_family<Getrf>("block", ops::getrf_block)),
-                 ragged_too(gpu_family<Getrf>("panel", ops::getrf_panel, {{"rows", {1, 2, 4}}})),
+                 checking_afterwards(gpu_family<Getrf>("panel", ops::getrf_panel, {{"rows", {1, 2, 4}}})),
                  cpu_family<Getrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::getrf_lanes)),
                  ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
-                 ragged_too(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
-                 ragged_too(gpu_family<Getrf>("streamed", ops::getrf_streamed)), vendor_family<Getrf>()},
+                 checking_afterwards(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
+                 checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)), vendor_family<Getrf>()},
 });
 
 }  // namespace

@@ -1,7 +1,9 @@
 // A block stages its items in shared memory, where a thread, a team or the whole block factorises each.
 #include "batchlas/device/lu_plan.hh"
 #include "batchlas/device/movers.hh"
+#include "batchlas/device/surveyors.hh"
 #include "ops/getrf/call.hh"
+#include "ops/getrf/gpu_status.hh"
 
 namespace batchlas::ops {
 namespace {
@@ -12,7 +14,11 @@ template <class Shape>
 struct GetrfKernel {
   using T = typename Shape::Scalar;
   static constexpr int max_threads = Shape::max_threads;
-  static constexpr int max_registers = Shape::max_registers;
+  /// Some float kernels would otherwise lose a resident block to the call of `examine`.
+  static constexpr int max_registers =
+      sizeof(T) > 4
+          ? Shape::max_registers
+          : (Shape::height == quad ? 40 : (Shape::width == 8 && Shape::height % 3 == 0 ? 64 : Shape::max_registers));
   static constexpr int widest_team = gpu::widest_team_of<typename Shape::Group>;
   Packing packing;
   LuSlots<Shape> slots;
@@ -35,7 +41,9 @@ struct GetrfKernel {
       in.prefetch(block, packing);
     }
     block.finish_copies();
-    const int failure = Shape::factorise(block, lu);
+    Shape::factorise(block, lu);
+    const int64_t item = packing.first(block) + packing.item(block);
+    const int failure = LuStatus<T>(surveyors(block, Shape::group(block)), lu, call.checks_range, call.a, item).info;
     packing.report(block, call.info, failure);
     block.sync();
     if (call.fill || call.from_zero) amend(block, lu, call.fill && failure != 0);

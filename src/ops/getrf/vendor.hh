@@ -2,7 +2,8 @@
 #pragma once
 
 #include "ops/getrf/call.hh"
-#include "select/op.hh"
+#include "ops/getrf/steps_range.hh"
+#include "passes/run_crews.hh"
 #include "vendor/repair_lu.hh"
 #include "vendor/staging.hh"
 
@@ -23,6 +24,10 @@ void getrf(Context& context, const Getrf& call, const auto& factor) {
     factor(context, work, pivots, info);
     Library::run(context, RepairLu{call.a.items(first, count), work, pivots, info});
     Library::run(context, CheckDiagonal{work, info, pivots, call.from_zero});
+    if (call.checks_range) {
+      passes::run_crews(context, ops::CheckMultipliers{call.a.items(first, count), work, pivots, call.from_zero ? 0 : 1,
+                                                       info, false});
+    }
     transfer<Library>(context,
                       {.from = work, .to = out, .info = call.fill ? info : nullptr, .failed = Transfer::Failed::Nan});
   });

@@ -20,15 +20,19 @@ Call checked_system(runtime::Arguments& arguments, const AnyMatrix& a, const Any
   return {.a = matrix, .b = sides, .x = arguments.updated("B", sides, out, {a.rows, b.cols}), .in_place = in_place};
 }
 
-/// `factorise(context, call)` runs the factorisation, and returns the `Step` that is left.
+/// `factorise(context, call)` runs the factorisation, and returns the `Step` that is left. `review` may follow it.
 /// The vendor's family lets the factorisation choose for itself too, and takes a large batch in chunks.
 template <class Step, class Call>
 std::vector<select::FamilyOf<Call>> after_factors(std::vector<select::FamilyOf<Call>> families,
-                                                  Step (*factorise)(select::Context&, const Call&)) {
+                                                  Step (*factorise)(select::Context&, const Call&),
+                                                  void (*review)(select::Context&, const Call&,
+                                                                 const Solve&) = nullptr) {
   using namespace select;
   const auto in_steps = [=](Context& context, const Call& call, const Knobs&) {
     const Step step = factorise(context, call);
-    if (!step.x.empty()) context.run(step);
+    if (step.x.empty()) return;
+    context.run(step);
+    if (review != nullptr) review(context, call, step);
   };
   const auto anything = [](const Context& context, const Call& call, const Knobs&) {
     return precision_refusal(context, call.dtype());
@@ -44,7 +48,9 @@ std::vector<select::FamilyOf<Call>> after_factors(std::vector<select::FamilyOf<C
     const int64_t size = std::max<int64_t>((int64_t{1} << 26) / std::max<int64_t>(call.a.rows * call.a.rows, 1024), 1);
     for_each_chunk(context, call.a.batch, size, [&](int64_t first, int64_t count) {
       const Solve step = factorise(context, call.items(first, count));
-      if (!step.x.empty()) solver.run(context, &step, knobs);
+      if (step.x.empty()) return;
+      solver.run(context, &step, knobs);
+      if (review != nullptr) review(context, call.items(first, count), step);
     });
   };
   families.push_back(family<Call>("vendor", FamilyKind::Vendor, {}, can_run, in_chunks));

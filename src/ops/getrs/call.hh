@@ -24,13 +24,15 @@ struct Solve {
   int32_t first_row = 1;
   const int32_t* failed = nullptr;  ///< If not null, the factorisation's `info`.
   bool checks = false;              ///< An item fails if the diagonal has an entry that is zero or not finite.
-  int32_t* info = nullptr;          ///< Takes the outcome of that check; may be null.
+  int32_t* info = nullptr;          ///< If not null, takes the outcome of that check, and of one for overflow.
   bool in_place = false;            ///< A failed item keeps its `b`. Else its `x` is NaN.
 
   BATCHLAS_INLINE DType dtype() const { return x.dtype; }
   BATCHLAS_INLINE int64_t order() const { return factors.rows; }
   BATCHLAS_INLINE bool ragged() const { return factors.ragged() || x.ragged(); }
   BATCHLAS_INLINE bool transposed() const { return cholesky ? uplo == Uplo::Upper : trans != Transpose::NoTrans; }
+  /// Whether the pivots come from a caller, so that an item with a stray one must fail.
+  BATCHLAS_INLINE bool checks_pivots() const { return !cholesky && failed == nullptr; }
   BATCHLAS_INLINE bool exchanges_first() const { return !cholesky && !transposed(); }
   BATCHLAS_INLINE bool exchanges_last() const { return !cholesky && transposed(); }
 

@@ -65,7 +65,6 @@ verify::Ratios getrs_residuals(const Problem& problem, const Operands& before, c
                           judged_columns(problem, after.result("B")), problem.flag<Transpose>("trans"));
 }
 
-// With "from_zero" or "ragged", some pivots are out of range.
 Case define_getrs() {
   return {.name = "getrs",
           .parameters = {size("nrhs", "n"), flag("trans", "NTC"), toggle("out"), toggle("from_zero"), toggle("ragged")},

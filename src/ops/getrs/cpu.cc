@@ -1,6 +1,6 @@
 // An item in each SIMD lane.
 #include "ops/getrs/call.hh"
-#include "passes/pivots.hh"
+#include "ops/getrs/steps.hh"
 #include "simd/lu.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
@@ -16,13 +16,22 @@ R by_lanes(Group group, const Value& value) {
 }
 
 template <class P>
-MaskOf<P> failures(const ops::Solve& call, Group group, Tile<P> factors, int n) {
+MaskOf<P> failures(const ops::Solve& call, Group group, Tile<P> factors, int n, MaskOf<P> strays) {
   using R = RealOf<P>;
   if (call.failed != nullptr) return by_lanes<R>(group, [&](int64_t item) { return call.failed[item]; }) != R(0);
   FirstFailure<R> status;
   for (int k = 0; call.checks && k < n; ++k) status.check((size1(factors(k, k)) > R(0)) & is_finite(factors(k, k)));
-  report(call.info, group, status.info());
-  return status.failed();
+  report(call.info, group, select(strays, R(ops::stray_pivot), status.info()));
+  return status.failed() | strays;
+}
+
+/// A caller's factors may be the cause of a solution that is not finite.
+template <class P>
+void report_overflow(const ops::Solve& call, Group group, Tile<P> factors, MaskOf<P> overflowed) {
+  Magnitude<RealOf<P>> given;
+  const int n = static_cast<int>(call.order());
+  if (call.checks && any(overflowed)) survey(given, factors, n, n);
+  report_overflow(call.info, group, overflowed & given.finite());
 }
 
 template <class P>
@@ -41,15 +50,23 @@ void solve(const ops::Solve& call) {
         move_strided<Direction::Load>(first.held, group, tile, call.cholesky ? Part::Lower : Part::Whole);
         Divisor<P> divisors[max_order];
         R partners[max_order];
+        MaskOf<P> strays{};
         for (int k = 0; k < n; ++k) {
           divisors[k] = Divisor<P>(tile(k, k));
           if (call.cholesky) continue;
-          partners[k] = by_lanes<R>(
-              group, [&](int64_t item) { return passes::partner_of(k, call.pivots[item * n + k], call.first_row, n); });
+          // A pivot that rounds in the conversion is far out of range either way.
+          const R named =
+              by_lanes<R>(group, [&](int64_t item) { return call.pivots[item * n + k]; }) - R(call.first_row);
+          const MaskOf<P> stray = (named < R(k)) | (named >= R(n));
+          partners[k] = select(stray, R(k), named);
+          strays = strays | stray;
         }
         const InverseDiagonal<Divisor<P>> diagonal{divisors};
         const Tile<P> upper = call.cholesky ? tile.transposed() : tile;
-        sides.solve<any_order>(group, failures(call, group, tile, n), &tile(0, n), [&](Tile<P> b, int cols) {
+        const MaskOf<P> failed = failures(call, group, tile, n, strays);
+        SolveWatch<R> watch;
+        sides.solve<any_order>(group, failed, &tile(0, n), [&](Tile<P> b, int cols) {
+          if (call.info != nullptr && call.b.given()) survey(watch.sides, b, n, cols);
           for (int k = 0; call.exchanges_first() && k < n - 1; ++k) exchange_named_rows(b, cols, k, partners[k]);
           // conj(A) x = b is A conj(x) = conj(b).
           if (first.conjugate) conjugate(b, n, cols);
@@ -59,8 +76,10 @@ void solve(const ops::Solve& call) {
           second.unit ? solve_upper<any_order>(upper, UnitDiagonal{}, b, n, cols)
                       : solve_upper<any_order>(upper, diagonal, b, n, cols);
           if (second.conjugate) conjugate(b, n, cols);
+          survey(watch.solution, b, min(n, 1), cols);
           for (int k = n - 2; call.exchanges_last() && k >= 0; --k) exchange_named_rows(b, cols, k, partners[k]);
         });
+        report_overflow(call, group, tile, watch.overflowed() & !failed);
       });
 }
 

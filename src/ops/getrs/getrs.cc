@@ -5,6 +5,7 @@
 #include "batchlas/ops/potrs.hh"
 #include "ops/gemm/families.hh"
 #include "ops/getrs/call.hh"
+#include "ops/getrs/steps.hh"
 #include "ops/trsm/call.hh"
 #include "passes/drivers.hh"
 #include "runtime/text.hh"
@@ -77,12 +78,18 @@ void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/)
   const auto [upper, upper_unit, upper_conjugate] = call.second();
   context.run(Trsm{lower, gathers_first ? work : call.b, work, {1}, false, lower_unit, lower_conjugate});
   context.run(Trsm{upper.transposed(), work, gathers_last ? work : call.x, {1}, true, upper_unit, upper_conjugate});
-  if (!gathers_last) return;
-  run_pass(context, Move{.from = work,
-                         .to = call.x,
-                         .origins = call.exchanges_last() ? origins : nullptr,
-                         .info = failed,
-                         .spares_failed = call.in_place});
+  if (call.info != nullptr)
+    run_pass(context, CheckSolution{call.b, work.block(0, 0, 1, work.cols), call.info,
+                                    call.checks ? call.factors : AnyMatrix{}});
+  if (gathers_last) {
+    run_pass(context, Move{.from = work,
+                           .to = call.x,
+                           .origins = call.exchanges_last() ? origins : nullptr,
+                           .info = failed,
+                           .spares_failed = call.in_place});
+  }
+  if (call.checks_pivots())
+    run_pass(context, SpoilStrays{call.factors, call.pivots, call.first_row, call.x, call.info});
 }
 
 Op<Solve>::Definition solve_op(std::string name) {

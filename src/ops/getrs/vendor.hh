@@ -2,7 +2,9 @@
 #pragma once
 
 #include "ops/getrs/call.hh"
+#include "ops/getrs/steps.hh"
 #include "passes/run.hh"
+#include "vendor/repair_solve.hh"
 #include "vendor/staging.hh"
 
 namespace batchlas::vendor {
@@ -26,24 +28,39 @@ void solve(Context& context, const Solve& call, const auto& cholesky, const auto
     const AnyMatrix b = scratch_like(context, x);
     call.b.given() ? transfer<Library>(context, {.from = call.b.items(first, count), .to = b, .conjugate = conjugate})
                    : run_pass(context, Move{.to = b});
+    const AnyMatrix sides = call.b.items(first, count);
+    int32_t* const pivots = call.cholesky ? nullptr : integers_or_scratch(context, nullptr, 0, count * n);
+    const int32_t* const given_pivots = context.dry() || call.cholesky ? nullptr : call.pivots + first * n;
     if (call.cholesky) {
       const AnyMatrix lower = scratch_like(context, given);
       run_pass(context, Move{.from = call.first().held.items(first, count), .to = lower, .portion = Portion::Lower});
       cholesky(context, lower, b);
     } else {
-      int32_t* const pivots = integers_or_scratch(context, nullptr, 0, count * n);
-      run_pass(context, TracePivots{.factors = given,
-                                    .pivots = context.dry() ? nullptr : call.pivots + first * n,
-                                    .first_row = call.first_row,
-                                    .copy = pivots,
-                                    .copy_stride = n});
+      run_pass(
+          context,
+          TracePivots{
+              .factors = given, .pivots = given_pivots, .first_row = call.first_row, .copy = pivots, .copy_stride = n});
       lu(context, call.trans, column_major<Library>(context, given), pivots, b);
+    }
+    transfer<Library>(context, {.from = b, .to = b, .conjugate = conjugate});
+    const auto [lower, lower_unit, lower_conjugate] = call.first();
+    const auto [upper, upper_unit, upper_conjugate] = call.second();
+    Library::run(context,
+                 RepairSolve{.first = {lower.items(first, count), false, lower_unit, lower_conjugate},
+                             .second = {upper.transposed().items(first, count), true, upper_unit, upper_conjugate},
+                             .b = sides,
+                             .x = b,
+                             .pivots = pivots,
+                             .exchanges_last = call.exchanges_last()});
+    if (call.info != nullptr) {
+      const AnyMatrix telling = call.exchanges_last() ? b : b.block(0, 0, 1, b.cols);
+      run_pass(context, ops::CheckSolution{sides, telling, info, call.checks ? given : AnyMatrix{}});
     }
     transfer<Library>(context, {.from = b,
                                 .to = x,
-                                .conjugate = conjugate,
                                 .info = call.checks ? info : (call.failed == nullptr ? nullptr : call.failed + first),
                                 .failed = call.in_place ? Transfer::Failed::Nothing : Transfer::Failed::Nan});
+    if (call.checks_pivots()) run_pass(context, ops::SpoilStrays{given, given_pivots, call.first_row, x, info});
   });
 }
 

@@ -72,8 +72,12 @@ struct SolveTridiagonal {
     const int64_t n = call.d.rows_of(at.item);
     if (n == 0 || at.row >= call.x.cols_of(at.item)) return;
     const StridedVector<T> x(call.x, at.item, at.row);
-    if (call.info[at.item] == 0)
-      return lu_in<T>(factors, at.item).solve(StridedVector<T>(call.b, at.item, at.row), x, n);
+    // Another column may be reporting an overflow.
+    if (call.info[at.item] <= 0) {
+      const bool overflowed = lu_in<T>(factors, at.item).solve(StridedVector<T>(call.b, at.item, at.row), x, n);
+      if (overflowed) call.info[at.item] = device::out_of_range;
+      return;
+    }
     const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
     for (int64_t k = 0; !call.in_place && k < n; ++k) x.set(k, gpu::make<T>(nan, nan));
   }

@@ -23,7 +23,10 @@ void solve(const ops::Gtsv& call) {
     lu.factorise(lu.multipliers, lu.pivots, lu.firsts, n, [&](int, MaskOf<P> sound) { status.check(sound); });
     report(call.info, group, status.info());
     sides.solve<any_order>(group, status.failed(), &tile(0, 5), [&](Tile<P> b, int cols) {
-      for (int j = 0; j < cols; ++j) lu.solve(Consecutive<P>{&b(0, j)}, Consecutive<P>{&b(0, j)}, n);
+      for (int j = 0; j < cols; ++j) {
+        const Consecutive<P> side{&b(0, j)};
+        report_overflow(call.info, group, lu.solve(side, side, n) & !status.failed());
+      }
     });
   });
 }

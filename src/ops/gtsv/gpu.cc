@@ -2,6 +2,7 @@
 // item, and then each column has a thread.
 #include "passes/gpu.hh"
 #include "batchlas/device/panels.hh"
+#include "ops/getrs/steps.hh"
 #include "ops/gtsv/call.hh"
 
 namespace batchlas::ops {
@@ -45,13 +46,14 @@ struct StagedKernel {
       lu.factorise(lu.multipliers, lu.pivots, lu.firsts, n,
                    [&](int k, bool sound) { failure = failure == 0 && !sound ? k + 1 : failure; });
       packing.local(block, status)[0] = failure;
-      if (panel.first == 0) packing.report(block, info, failure);
+      if (failure != 0 || panels.count() == 1) packing.report(block, info, failure);
     }
     block.sync();
     if (present && lane < panel.count) {
       const Consecutive<T> side{packing.local(block, b.slot()).column(lane).data};
       const bool failed = packing.local(block, status)[0] != 0;
-      if (!failed) lu.solve(side, side, n);
+      if (!failed && lu.solve(side, side, n) && info != nullptr)
+        info[packing.first(block) + packing.item(block)] = out_of_range;
       for (int k = 0; failed && !in_place && k < n; ++k) side.set(k, not_a_number<T>());
     }
     block.sync();
@@ -84,6 +86,7 @@ Refusal launch(const gpu::Stream& stream, const Gtsv& call) {
                                .n = n,
                                .in_place = call.in_place,
                                .info = call.info};
+  if (call.info != nullptr && panels.count() > 1) passes::run_on_gpu(stream, ClearInfo{call.x, call.info});
   return gpu::launch(stream, panels.grid(packing), kernel);
 }
 

@@ -2,6 +2,7 @@
 // factors are never stored. The way down only notes its state at the start of each tile, and the way up eliminates the
 // tile again from there. So the operands are read twice, and nothing is written but the solution.
 #include "batchlas/device/movers.hh"
+#include "ops/getrs/steps.hh"
 #include "ops/gtsv/call.hh"
 
 namespace batchlas::ops {
@@ -41,16 +42,20 @@ struct TwiceKernel {
     const int last = (n - 1) / height * height;
 
     State state{};
+    SolveWatch<RealOf<T>> watch;
     int failure = 0;
     const auto check = [&](int k, T pivot) { failure = failure == 0 && !Front::is_sound(pivot) ? k + 1 : failure; };
     for (int top = 0; top <= last; top += height) {
       load(block, items, top, col);
       states[top / height * block.threads()] = state;
-      eliminate(rows, top, state, [&](int i, const auto& step, T /*side*/) { check(top + i - 1, step.pivot); });
+      eliminate(rows, top, state, [&](int i, const auto& step, T /*side*/) {
+        check(top + i - 1, step.pivot);
+        watch.sides.see(rows.side[i]);
+      });
+      watch.sides.see(rows.side[0]);
       if (top < last) block.sync();
     }
     check(n - 1, state.front.own);
-    if (call.info != nullptr && col == 0 && block.thread() < items.count) call.info[first + block.thread()] = failure;
 
     TridiagonalBack<T> back{Divisor<T>(state.front.own).divide(state.side)};
     for (int top = last; top >= 0; top -= height) {
@@ -62,6 +67,10 @@ struct TwiceKernel {
                    items.count, movers(block));
       block.sync();
     }
+    watch.solution.see(back.near);
+    if (failure == 0 && watch.overflowed()) failure = out_of_range;
+    if (call.info != nullptr && block.thread() < items.count && (failure != 0 || call.x.cols == 1))
+      call.info[first + block.thread()] = failure;
   }
 
  private:
@@ -105,7 +114,7 @@ struct TwiceKernel {
     BATCHLAS_UNROLL_BY(4)
     for (int i = top == 0 ? 1 : 0; i < min(n - top, int{height}); ++i) {
       const auto step = state.front.advance(rows.below[i], rows.on[i], above(i));
-      visit(i, step, Front::follow(state.side, rows.side[i], step.stays, step.multiplier));
+      visit(i, step, Front::follow(state.side, rows.side[i], step.stays, step.multiplier, step.shrink));
     }
   }
 
@@ -135,6 +144,7 @@ Refusal gtsv_twice(const gpu::Stream& stream, const Gtsv& call, const select::Kn
     const auto n = static_cast<int>(call.order());
     const int threads = stream.limits.width;
     const int bytes = sizeof(typename Kernel::Rows) + ((n - 1) / Kernel::height + 1) * sizeof(typename Kernel::State);
+    if (call.info != nullptr && call.x.cols > 1) passes::run_on_gpu(stream, ClearInfo{call.x, call.info});
     return gpu::launch(stream, {(call.x.batch + threads - 1) / threads * call.x.cols, threads, threads * bytes},
                        Kernel{call, n});
   });

@@ -26,13 +26,17 @@ void factor_and_solve(const ops::Posv& call, Constant<Order>) {
 
     // Lᴴ x = y is Lᵀ conj(x) = conj(y), and an upper triangle gave the factor of conj(A).
     const InverseDiagonal<RealOf<P>> diagonal{inverses};
+    SolveWatch<RealOf<P>> watch;
     sides.solve<Order>(group, status.failed(), &tile(0, n), [&](Tile<P> b, int cols) {
+      survey(watch.sides, b, n, cols);
       if (call.uplo == Uplo::Upper) conjugate(b, n, cols);
       solve_lower<Order>(tile, diagonal, b, n, cols);
       conjugate(b, n, cols);
       solve_upper<Order>(tile.transposed(), diagonal, b, n, cols);
       if (call.uplo == Uplo::Lower) conjugate(b, n, cols);
+      survey(watch.solution, b, min(n, 1), cols);  // Whatever is not finite reaches the unknown that is found last.
     });
+    report_overflow(call.info, group, watch.overflowed() & !status.failed());
   });
 }
 

@@ -45,12 +45,13 @@ struct PosvKernel {
     const Group group(block, packing.lanes());
     const LocalMatrix<T> a = packing.local(block, matrix.slot());
     const int failure = share_status(group, cholesky(group, a, n), packing.local(block, status));
-    packing.report(block, info, failure);
     if (in_place) {
       block.sync();
       matrix.store(block, packing);
     }
-    right_sides.solve(block, packing, group, n, failure != 0, CholeskySolver<T>{a, n});
+    const auto watch = right_sides.solve(block, packing, group, n, failure != 0, CholeskySolver<T>{a, n});
+    const bool overflowed = watch.overflowed_in(surveyors(block, group)) && failure == 0;
+    packing.report(block, info, overflowed ? out_of_range : failure);
   }
 };
 

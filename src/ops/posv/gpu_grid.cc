@@ -1,6 +1,7 @@
 // A block factorises one item in its registers, and solves for each column in turn, with a barrier for each tile. Every
 // team solves with the diagonal tile for itself, and so needs no second barrier to learn the result.
 #include "ops/potrf/gpu_grid.hh"
+#include "batchlas/device/overflow.hh"
 #include "ops/posv/call.hh"
 
 namespace batchlas::ops {
@@ -24,6 +25,7 @@ struct GridKernel {
     Tile diagonal[tiles];
     Tile parts[2];  ///< Each thread's share of a product. A tile writes one, while slower threads may read the other.
     T sides[2][tiles * side];  ///< The right-hand sides of the two solves.
+    bool finite_sides;
   };
 
   Posv call;  ///< With the triangle in the lower half of `a`, which conjugates an upper one.
@@ -33,7 +35,9 @@ struct GridKernel {
     const int64_t cols = call.x.cols_of(block.index());
     Shared& shared = *block.shared<Shared>();
     Factor a(block, call.a, n);
-    if (cols > 0) fetch(block, a, 0);
+    SolveWatch<R> watch;
+    if (block.thread() == 0) shared.finite_sides = true;
+    if (cols > 0) fetch(block, a, 0, watch.sides);
     const int failure = a.factorise(block, shared.factor);
     if (call.info != nullptr && block.thread() == 0) call.info[block.index()] = failure;
     if (call.in_place) a.store(block, call.a);
@@ -42,21 +46,27 @@ struct GridKernel {
     for (int tile = 0; tile < tiles; ++tile) shared.diagonal[tile][a.down][a.across] = a.x[tile][tile];
     BATCHLAS_ROLLED
     for (int64_t col = 0; col < cols; ++col) {
-      if (col > 0) fetch(block, a, col);
+      if (col > 0) fetch(block, a, col, watch.sides);
       substitute<false>(block, a, [&](int tile, T value) { shared.sides[1][tile * side + a.down] = value; });
       substitute<true>(block, a, [&](int tile, T value) {
+        watch.solution.see(value);
         if (const int row = a.index(tile, a.down); row >= 0)
           gpu::store(gpu::address<T>(call.x, {row, col, block.index()}),
                      failure == 0 ? conj_if(call.uplo == Uplo::Upper, value) : not_a_number<T>());
       });
     }
+    if (call.info == nullptr || failure != 0) return;
+    if (!watch.sides.finite()) shared.finite_sides = false;
+    block.sync();
+    if (!watch.solution.finite() && shared.finite_sides) call.info[block.index()] = out_of_range;
   }
 
-  BATCHLAS_DEVICE void fetch(gpu::Block block, const Matrix& a, int64_t col) const {
+  BATCHLAS_DEVICE void fetch(gpu::Block block, const Matrix& a, int64_t col, Magnitude<R>& seen) const {
     BATCHLAS_ROLLED
     for (int place = block.thread(); place < tiles * side; place += Matrix::threads) {
       const int row = a.index(0, place);
       const T value = row < 0 ? T{} : gpu::load(gpu::address<T>(call.b, {row, col, block.index()}));
+      seen.see(value);
       block.shared<Shared>()->sides[0][place] = conj_if(call.uplo == Uplo::Upper, value);
     }
   }

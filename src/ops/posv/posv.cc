@@ -29,6 +29,7 @@ Potrs factorise(Context& context, const Posv& call) {
            .cholesky = true,
            .uplo = call.uplo,
            .failed = info,
+           .info = call.info,
            .in_place = call.in_place}};
 }
 
