@@ -24,7 +24,7 @@ struct SvdOptions {
 
 struct RankOptions {
   /// A singular value counts as 0 if it is at most this times the largest. If negative, it is the level of
-  /// rounding, (4 + √max(m, n)) ε, or NumPy's default for the function where that is more.
+  /// rounding, 4 √max(m, n) ε, or NumPy's default for the function where that is more.
   double rcond = -1;
   Span<int32_t> info{};
 };

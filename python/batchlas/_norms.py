@@ -6,12 +6,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from . import _derivatives, _jobs, _steps
-from ._arguments import as_matrices, matrix_shape, square_shape
+from ._arguments import INT32, REAL_OF, as_matrices, matrix_shape, square_shape
 from ._config import Device
 from ._errors import LinAlgError
-from ._frameworks import Array
+from ._frameworks import Array, Framework
 from ._ragged import is_ragged, map_ragged
-from ._running import run
+from ._running import check_info, run
 from ._singular import decompose
 from ._solvers import inv
 
@@ -33,6 +33,23 @@ def _measure(function: str, x: Array, kind: str, device: object) -> Array:
     return run(framework, _jobs.measure(function, step, x.shape, dtype, kind), (x,), device)[0][..., 0]
 
 
+def _checked(function: str, framework: Framework, x: Array, results: Array, check: bool | None) -> Array:
+    """No item fails by default. An explicit ``check`` raises for those that are not finite."""
+    if not check:
+        return results
+    info = -framework.convert(~framework.xp.isfinite(x).all(-1).all(-1), INT32)
+    return check_info(framework, function + ": Input is not finite", info[...], (results,))[0]
+
+
+def _near_one(framework: Framework, x: Array) -> Array:
+    """Each item times a power of two, so that its norm and that of its inverse overflow only if their product does."""
+    xp, real = framework.xp, REAL_OF[framework.dtype(x)]
+    parts = abs(x) if framework.dtype(x) == real else xp.maximum(abs(x.real), abs(x.imag))
+    limit = int(np.finfo(real).maxexp) - 2
+    exponents = xp.clip(xp.frexp(xp.amax(parts, (-2, -1))[..., None, None])[1], -limit, limit)
+    return x * 2.0 ** framework.convert(-exponents, real)
+
+
 def matrix_norm(
     x: Array,
     /,
@@ -42,9 +59,12 @@ def matrix_norm(
     check: bool | None = None,
     device: str | Device | None = None,
 ) -> Array:
-    """The norm of each matrix, for any of NumPy's orders. Never waits; an item that holds NaN has NaN."""
+    """The norm of each matrix, for any of NumPy's orders. An item that holds NaN has NaN.
+
+    It waits only with ``check=True``, which raises for an item that is not finite.
+    """
     if is_ragged(x):
-        return map_ragged(matrix_norm, {"x": x}, keepdims=keepdims, ord=ord, device=device)
+        return map_ragged(matrix_norm, {"x": x}, keepdims=keepdims, ord=ord, check=check, device=device)
     _check_order("matrix_norm", "ord", ord)
     framework, x, _ = as_matrices("matrix_norm", x)
     if ord in _KINDS:
@@ -59,23 +79,26 @@ def matrix_norm(
         norms = framework.xp.amin(abs(x).sum(-2 if ord == -1 else -1), -1)
     if ord not in _KINDS and framework.is_tracked(x):
         norms = _derivatives.with_measure_rule(framework, False, ord, x, norms)
+    norms = _checked("matrix_norm", framework, x, norms, check)
     return norms[..., None, None] if keepdims else norms[()]
 
 
 def cond(x: Array, p: Order = None, *, check: bool | None = None, device: str | Device | None = None) -> Array:
     """The condition number of each matrix in the norm ``p``; by default 2, which like -2 takes any shape.
 
-    Never waits. A singular item has infinity, and one that holds NaN has NaN.
+    A singular item has infinity, and one that holds NaN has NaN. It waits only with ``check=True``, which raises for an
+    item that is not finite.
     """
     if is_ragged(x):
-        return map_ragged(cond, {"x": x}, p=p, device=device)
+        return map_ragged(cond, {"x": x}, p=p, check=check, device=device)
     _check_order("cond", "p", p)
     framework, x, _ = as_matrices("cond", x)
     if 0 in (matrix_shape if p in (None, 2, -2) else square_shape)("cond", "x", x.shape)[-2:]:
         raise LinAlgError("cond: it is not defined on empty matrices")
     if p in _KINDS:
-        return _measure("cond", x, "S" if p is None else _KINDS[p], device)[()]
+        return _checked("cond", framework, x, _measure("cond", x, "S" if p is None else _KINDS[p], device), check)[()]
     with np.errstate(all="ignore"):
+        x = _near_one(framework, x)
         if p == -2:
             s = decompose("cond", x, "N", False, device)[0]
             ratios = s[..., -1] / s[..., 0]
@@ -84,4 +107,6 @@ def cond(x: Array, p: Order = None, *, check: bool | None = None, device: str | 
             ratios = matrix_norm(x, ord=p, device=device) * matrix_norm(inverse, ord=p, device=device)
     xp = framework.xp
     ratios = xp.where(xp.isnan(ratios) & ~xp.isnan(x).any(-1).any(-1), math.inf, ratios)
-    return _derivatives.with_measure_rule(framework, True, p, x, ratios) if framework.is_tracked(x) else ratios[()]
+    if framework.is_tracked(x):
+        ratios = _derivatives.with_measure_rule(framework, True, p, x, ratios)
+    return _checked("cond", framework, x, ratios, check)[()]

@@ -26,7 +26,6 @@ from ._steps import INFO
 
 _UNSET: Any = object()
 _INT64 = np.dtype(np.int64)
-_TRUNCATION_FAILED = ": SVD did not converge, or the result overflows"
 
 
 class SVDResult(NamedTuple):
@@ -148,7 +147,7 @@ def pinv(
 ) -> Array:
     """The Moore-Penrose inverse, in which singular values up to ``rcond`` times the largest count as zero.
 
-    By default ``rcond`` is the level of rounding: ``4 + sqrt(max(m, n))`` times the type's epsilon. ``rtol`` is another
+    By default ``rcond`` is the level of rounding: ``4 * sqrt(max(m, n))`` times the type's epsilon. ``rtol`` is another
     name for it, and ``rtol=None`` asks for the default of ``matrix_rank``. With ``hermitian``, only the lower triangle
     is read. An item whose result overflows fails.
     """
@@ -162,7 +161,7 @@ def pinv(
     default = _tolerance(a, dtype) if rtol is None else 0
     cutoffs = _cutoffs("pinv", name, framework, a, default if given is None else given)
     job = _singular_steps.pseudo_inverse_job(a.shape, cutoffs.shape, dtype, given is None)
-    return compute(framework, job, (a, cutoffs), "pinv" + _TRUNCATION_FAILED, check, device)[0]
+    return compute(framework, job, (a, cutoffs), "pinv: SVD did not converge", check, device)[0]
 
 
 def _solve_together(framework: Framework, job: Job, inputs: Sequence[Array], device: object) -> Sequence[Array]:
@@ -215,7 +214,7 @@ def lstsq(
     a, sides = framework.convert(a, dtype), framework.convert(b[:, None] if b.ndim == 1 else b, dtype)
     cutoffs = _cutoffs("lstsq", "rcond", framework, a, _tolerance(a, np.float64) if rcond is None else rcond)
     job = _singular_steps.least_squares_job(a.shape, sides.shape, cutoffs.shape, dtype, rcond is None)
-    inputs, reason = (a, sides, cutoffs), "lstsq" + _TRUNCATION_FAILED
+    inputs, reason = (a, sides, cutoffs), "lstsq: SVD did not converge"
     # The op shares a matrix among all items or none, and a trace would hand it a copy for each.
     matrices = math.prod(common_batch("lstsq", ("a", "rcond"), tuple(a.shape[:-2]), tuple(cutoffs.shape[:-2])))
     if matrices < math.prod(job.batch) and (matrices > 1 or any(map(framework.is_tracked, inputs))):

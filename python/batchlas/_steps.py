@@ -186,7 +186,7 @@ def function_of_spectrum(site: "Site", uplo: str, function: str, power: float, a
     result, w, v, weighted, outside, info = outputs
     return max(
         eigenpairs(site, uplo, a, w, v, info),
-        _core.weigh(site, v, w, function=function, power=power, info=outside, out=weighted),
+        _core.weigh(site, v, w, function=function, power=power, info=outside, out=weighted, matrix=a, uplo=uplo),
         multiply(site, "N", "C", weighted, v, result),
     )
 

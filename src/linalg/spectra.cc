@@ -36,20 +36,6 @@ double tolerance(const AnyMatrix& a, DType dtype) {
   return epsilon * static_cast<double>(std::max(a.rows, a.cols));
 }
 
-/// The thin decomposition, in temporaries.
-struct ThinSvd {
-  Storage u;
-  Storage s;
-  Storage vh;
-
-  ThinSvd(const char* function, Queue& queue, const AnyMatrix& a, Span<int32_t> info)
-      : u(temporary(function, queue, a.dtype, a.rows, std::min(a.rows, a.cols), a.batch)),
-        s(temporary(function, queue, real_type(a.dtype), u.view.cols, 1, a.batch)),
-        vh(temporary(function, queue, a.dtype, u.view.cols, a.cols, a.batch)) {
-    ops::gesvd(queue, a, s.view, u.view, vh.view, {.info = info});
-  }
-};
-
 }  // namespace
 
 Event eigh_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const AnyMatrix& v, const EighOptions& options) {
@@ -85,7 +71,12 @@ Event hermitian_function_into(Queue& queue, const AnyMatrix& a, const AnyMatrix&
   const Storage weighted = temporary(name, queue, a.dtype, a.rows, a.cols, a.batch);
   eigh_into(queue, a, w.view, v.view, {.uplo = options.uplo});
   ops::weigh(queue, v.view, w.view,
-             {.function = options.function, .power = options.power, .info = options.info, .out = weighted.view});
+             {.function = options.function,
+              .power = options.power,
+              .info = options.info,
+              .out = weighted.view,
+              .matrix = a,
+              .uplo = options.uplo});
   return ops::gemm(queue, weighted.view, v.view, result, adjoint_second);
 }
 
@@ -136,13 +127,16 @@ Event polar_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& u, const Any
   const bool left = options.side == Side::Left;
   require("polar", "U", a, u, a.rows, a.cols);
   require("polar", "P", a, p, left ? a.rows : a.cols, left ? a.rows : a.cols);
-  const ThinSvd svd("polar", queue, a, options.info);
-  ops::gemm(queue, svd.u.view, svd.vh.view, u);
-  AnyMatrix vectors = left ? svd.u.view : svd.vh.view.transposed();
-  vectors.any_strides = true;
-  ops::weigh(queue, vectors, svd.s.view, {.power = 0.5});
-  return left ? ops::gemm(queue, svd.u.view, svd.u.view, p, adjoint_second)
-              : ops::gemm(queue, svd.vh.view, svd.vh.view, p, adjoint_first);
+  const int64_t k = std::min(a.rows, a.cols);
+  const Storage left_vectors = temporary("polar", queue, a.dtype, a.rows, k, a.batch);
+  const Storage s = temporary("polar", queue, real_type(a.dtype), k, 1, a.batch);
+  const Storage vh = temporary("polar", queue, a.dtype, k, a.cols, a.batch);
+  // U may take the place of A, which P is still to be made from. The singular values may overflow where P does not.
+  const Storage q = temporary("polar", queue, a.dtype, a.rows, a.cols, a.batch);
+  ops::gesvd(queue, a, s.view, left_vectors.view, vh.view, {.info = options.info});
+  ops::gemm(queue, left_vectors.view, vh.view, q.view);
+  left ? ops::gemm(queue, a, q.view, p, adjoint_second) : ops::gemm(queue, q.view, a, p, adjoint_first);
+  return ops::copy(queue, q.view, u);
 }
 
 }  // namespace batchlas::linalg::erased

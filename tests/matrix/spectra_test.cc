@@ -54,6 +54,33 @@ TEST_P(Spectra, SvdIsThinOrFull) {
   EXPECT_THAT(linalg::svdvals(queue(), matrix(2, 2, {3, 4, 0, 5})).to_host(), near({std::sqrt(45), std::sqrt(5)}));
 }
 
+TEST_P(Spectra, DefaultCutoffsFollowTheType) {
+  const auto a = Matrix<float>::from_host(queue(), std::vector<float>{1, 2, 1, 2, 1, 0, 0, 1e-5F}, 2, 2, 2);
+  EXPECT_THAT(linalg::matrix_rank(queue(), a).to_host(), ElementsAre(1, 2));
+  EXPECT_THAT(linalg::pinv(queue(), a).to_host(),
+              testing::Pointwise(testing::FloatNear(1e-2F), std::vector<float>{0.1F, 0.1F, 0.2F, 0.2F, 1, 0, 0, 1e5F}));
+}
+
+TEST_P(Spectra, ResultsInRangeSurviveValuesThatAreNot) {
+  constexpr double huge = 1.5e308;
+  const auto a = matrix(2, 2, {huge, huge, huge, -huge});
+  EXPECT_THAT(linalg::matrix_rank(queue(), a).to_host(), ElementsAre(2));
+  EXPECT_THAT(linalg::lstsq(queue(), a, vector(2, {huge, huge})).x.to_host(), near({1, 0}));
+  const auto shrunk = [&](const Matrix<double>& x, double size) {
+    return linalg::scale(queue(), 1 / size, x).to_host();
+  };
+  const auto ones = matrix(2, 2, {huge, huge / 2, huge / 2, huge});
+  EXPECT_THAT(shrunk(linalg::polar(queue(), ones).p, 1e300),
+              testing::Pointwise(testing::DoubleNear(1e-5), {1.5e8, 0.75e8, 0.75e8, 1.5e8}));
+  const double sum = std::sqrt(1.5) + std::sqrt(0.5);
+  const double gap = std::sqrt(1.5) - std::sqrt(0.5);
+  EXPECT_THAT(shrunk(linalg::hermitian_function(queue(), ones), std::sqrt(huge) / 2), near({sum, gap, gap, sum}));
+
+  Buffer<int32_t> info(queue(), 2);
+  EXPECT_THAT(linalg::pinv(queue(), matrix(1, 1, {1e-310, 4}), {.info = info}).to_host(), near({NAN, 0.25}));
+  EXPECT_THAT(info.to_host(), ElementsAre(-2, 0));
+}
+
 TEST_P(Spectra, LstsqHasARankForEachItem) {
   const std::vector<double> singular{1, 4, 7, 2, 5, 8, 3, 6, 9};
   const std::vector<double> identity{1, 0, 0, 0, 1, 0, 0, 0, 1};

@@ -84,6 +84,8 @@ class Trial {
   const cases::Operands& on_device() const { return on_device_; }
   /// On the host, after a run. The first items of the batch are the distinct ones, but for the last.
   const cases::Operands& results() const { return results_; }
+  /// Which of the distinct items this one of the batch is.
+  std::size_t source_of(int64_t item) const;
 
  private:
   /// Words of the image, and where they lie on the device.
@@ -98,7 +100,6 @@ class Trial {
   void attach_sizes();
   void derive_inputs(Item& item) const;
   void write_inputs();
-  std::size_t source_of(int64_t item) const;
   void upload();
   void download();
 

@@ -26,17 +26,19 @@ class QlIteration {
     Bands to = spare;
     int top = 0;
     int bottom = 0;
+    Block block = block_from(from, 0);
     BATCHLAS_ROLLED
     for (int steps = 0; steps < steps_per_value * n_; ++steps) {
-      for (; top < n_ && splits_at(from, top); ++top) {
+      for (; top < n_ && abs(from[top].e) <= block.negligible; ++top) {
         if (team_.lane() == 0) to[top] = from[top];
+        if (top + 1 == block.end) block = block_from(from, top + 1);
       }
       if (!team_.any_in_subgroup(top < n_)) break;
       if (top < n_ && (Vectors ? rows_.any() : team_.lane() == 0)) {
-        if (bottom <= top) bottom = next_split(from, top + 1);
+        if (bottom <= top) bottom = next_split(from, top + 1, block.negligible);
         BATCHLAS_ROLLED
         for (int i = team_.lane() == 0 ? bottom + 1 : n_; i < n_; ++i) to[i] = from[i];
-        bottom = step(from, to, top, bottom);
+        bottom = step(from, to, top, bottom, block.negligible);
       }
       team_.sync();
       const Bands written = to;
@@ -50,16 +52,32 @@ class QlIteration {
  private:
   using Rows = OwnedRows<T, Chunks>;
 
-  /// True of the last row, whose e is 0.
-  BATCHLAS_DEVICE bool splits_at(Bands bands, int row) const { return abs(bands[row].e) <= negligible_; }
+  /// The rows up to a zero beside the diagonal, such as the last row has.
+  struct Block {
+    int end;
+    R negligible;
+  };
 
-  BATCHLAS_DEVICE int next_split(Bands bands, int row) const {
-    while (row < n_ - 1 && !splits_at(bands, row)) ++row;
+  /// What is negligible in a small block follows its own size, as long as squares do not underflow.
+  BATCHLAS_DEVICE Block block_from(Bands bands, int row) const {
+    R largest = 0;
+    BATCHLAS_ROLLED
+    for (R beside = 1; row < n_ && beside > 0; ++row) {
+      const Band<R> band = bands[row];
+      beside = abs(band.e);
+      largest = max(largest, max(abs(band.d), beside));
+    }
+    const auto least = R(sizeof(R) == 4 ? 0x1p-51 : 0x1p-485);
+    return {row, min(negligible_, max(4 * Constants<R>::epsilon * largest, least))};
+  }
+
+  BATCHLAS_DEVICE int next_split(Bands bands, int row, R negligible) const {
+    while (row < n_ - 1 && abs(bands[row].e) > negligible) ++row;
     return row;
   }
 
   /// One step on rows `top` to `bottom`. Returns the first split that follows `top` afterwards.
-  BATCHLAS_DEVICE int step(Bands from, Bands to, int top, int bottom) const {
+  BATCHLAS_DEVICE int step(Bands from, Bands to, int top, int bottom, R negligible) const {
     QlStep<R> chase(wilkinson_shift(from[top].d, from[top].e, from[top + 1].d), from[bottom].d);
     typename Rows::Column right{};
     if constexpr (Vectors) right = rows_.load(z_, bottom);
@@ -72,7 +90,7 @@ class QlIteration {
       if constexpr (Vectors) left = rows_.load(z_, i);
       const auto [d, e] = chase.advance({old.d, old.e});
       if (team_.lane() == 0) to[i + 1] = {d, e};
-      if (abs(e) <= negligible_) split = i + 1;
+      if (abs(e) <= negligible) split = i + 1;
       if constexpr (Vectors) {
         BATCHLAS_UNROLL
         for (int r = 0; r < Rows::count; ++r) chase.rotation.apply(left[r], right[r]);

@@ -7,7 +7,7 @@ namespace batchlas {
 
 struct MatrixRankOptions {
   double cutoff = 0;      ///< A singular value counts as 0 if it is at most this times the largest.
-  bool denoise = true;    ///< The cut-off is at least the level of rounding, (4 + √max(m, n)) ε.
+  bool denoise = true;    ///< The cut-off is at least the level of rounding, 4 √max(m, n) ε.
   AnyMatrix cutoffs{};    ///< A real 1 x 1 matrix for each item, in place of `cutoff`.
   AnyMatrix values{};     ///< A vector that takes the singular values.
   bool absolute = false;  ///< The cut-off is not multiplied by the largest value.

@@ -11,11 +11,13 @@ enum class Weight : char { Power = 'P', Log = 'L', Exp = 'E', Pseudoinverse = 'I
 
 struct WeighOptions {
   Weight function = Weight::Power;
-  double power = 1;        ///< If it is a positive fraction, a w that is negative only by rounding counts as 0.
-  double cutoff = 0;       ///< `Pseudoinverse` gives 1 / w, but 0 where |w| is at most this times the largest.
-  Span<int32_t> counts{};  ///< Per item: how many |w| are above the cutoff; 0 if it has failed.
-  Span<int32_t> info{};    ///< Per item: 0, -1 if w is not finite, or at how many the function is not real and finite.
-  AnyMatrix out{};         ///< Takes the result, and A is left alone.
+  double power = 1;         ///< If it is a positive fraction, a w that is negative only by rounding counts as 0.
+  double cutoff = 0;        ///< `Pseudoinverse` gives 1 / w, but 0 where |w| is at most this times the largest.
+  Span<int32_t> counts{};   ///< Per item: how many |w| are above the cutoff; 0 if it has failed.
+  Span<int32_t> info{};     ///< Per item: 0, -1 if w is not finite, or at how many the function is not real and finite.
+  AnyMatrix out{};          ///< Takes the result, and A is left alone.
+  AnyMatrix matrix{};       ///< The Hermitian items of these eigenpairs. They make up for values that are out of range.
+  Uplo uplo = Uplo::Lower;  ///< The triangle of `matrix` that is read.
 };
 
 namespace erased {

@@ -10,9 +10,9 @@ namespace batchlas::vendor {
 
 using ops::Gels;
 
-/// `solve(context, a, b)` overwrites packed items as LAPACK's gels does. `flush` is as in `ScaleColumns`.
+/// `solve(context, a, b)` overwrites packed items as LAPACK's gels does.
 template <class Library>
-void gels(Context& context, const Gels& call, bool flush, const auto& solve) {
+void gels(Context& context, const Gels& call, const auto& solve) {
   const int64_t chunk = Library::chunk_size(context, item_bytes(call.tall) + item_bytes(call.x));
   for_each_chunk(context, call.x.batch, chunk, [&](int64_t first, int64_t count) {
     const AnyMatrix tall = call.tall.items(first, count);
@@ -21,7 +21,7 @@ void gels(Context& context, const Gels& call, bool flush, const auto& solve) {
     const AnyMatrix b = scratch_like(context, x);
     void* const units = context.scratch(real_type(a.dtype), a.cols, 1, count).data;
     int32_t* const info = integers_or_scratch(context, call.info, first, count);
-    Library::run(context, ScaleColumns{tall, a, units, flush});
+    Library::run(context, ScaleColumns{tall, a, units});
     transfer<Library>(context, {.from = call.b.items(first, count), .to = b, .conjugate = call.conjugate});
     void* const side_units = context.scratch(real_type(a.dtype), b.cols, 1, count).data;
     const AnyMatrix sides = AnyMatrix::packed(b.data, b.dtype, b.rows, 1, b.cols * count);

@@ -18,7 +18,7 @@ Refusal can_run(const Context& /*context*/, const Gels& call) {
   return refused != nullptr ? refused : reflectors_refusal(call.tall.cols + call.x.cols, {call.tall, call.x});
 }
 
-void run(Context& context, const Gels& call) { gels<Library>(context, call, /*flush=*/false, solve); }
+void run(Context& context, const Gels& call) { gels<Library>(context, call, solve); }
 
 const select::VendorRoutine<Gels> routine(Backend::CPU, can_run, run);
 

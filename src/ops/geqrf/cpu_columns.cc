@@ -19,15 +19,28 @@ ElementOf<P> normalise(const Columns<P>& a, int col) {
   return scale.inverse;
 }
 
+/// Calls `add(run, sums)` for each run from `first` on, and adds to `totals`. The sums are made in pieces, as the error
+/// of one long sum of equal terms grows with their count.
+template <class Value, int Count>
+BATCHLAS_INLINE void sum_runs(int first, int end, Value (&totals)[Count], const auto& add) {
+  constexpr int piece = 128;
+  for (int run = first; run < min(first + piece, end); ++run) add(run, totals);
+  for (int start = first + piece; start < end; start += piece) {
+    Value sums[Count] = {};
+    for (int run = start; run < min(start + piece, end); ++run) add(run, sums);
+    for_constants<Count>([&]<int E>(Constant<E>) { totals[E] = totals[E] + sums[E]; });
+  }
+}
+
 /// Returns tau.
 template <class P>
 ScalarOf<P> step(const Columns<P>& a, int k) {
   using T = ScalarOf<P>;
   const int first = k / a.width;
   const MaskOf<P> below = a.below(first, k);
-  RealOf<P> tail = norm(choose(below, a(first, k), P{}));
-  for (int run = first + 1; run < a.runs(); ++run) tail = tail + norm(a(run, k));
-  const Reflector<T> reflector(a.get(k, k), sum_of_lanes(tail));
+  RealOf<P> tail[] = {norm(choose(below, a(first, k), P{}))};
+  sum_runs(first + 1, a.runs(), tail, [&](int run, RealOf<P>* sum) { *sum = *sum + norm(a(run, k)); });
+  const Reflector<T> reflector(a.get(k, k), sum_of_lanes(tail[0]));
   const P scale = in_every_lane<P>(reflector.scale);
   a(first, k) = choose(below, a(first, k) * scale, a(first, k));
   for (int run = first + 1; run < a.runs(); ++run) a(run, k) = a(run, k) * scale;
@@ -37,15 +50,16 @@ ScalarOf<P> step(const Columns<P>& a, int k) {
 
   for_blocks<block_side<P>>(k + 1, a.cols(), [&]<int Cols>(Constant<Cols>, int j) {
     P weights[Cols] = {};
-    const auto each = [&](const auto& visit) {
-      for (int run = first; run < a.runs(); ++run) {
-        const P v = run == first ? head : a(run, k);
-        for_constants<Cols>([&]<int E>(Constant<E>) { visit(a(run, j + E), v, weights[E]); });
-      }
+    const auto each_column = [&](int run, P* sums, const auto& visit) {
+      const P v = run == first ? head : a(run, k);
+      for_constants<Cols>([&]<int E>(Constant<E>) { visit(a(run, j + E), v, sums[E]); });
     };
-    each([](P& x, P v, P& weight) { weight = add_product(weight, conj(v), x); });
+    sum_runs(first, a.runs(), weights, [&](int run, P* sums) {
+      each_column(run, sums, [](P& x, P v, P& sum) { sum = add_product(sum, conj(v), x); });
+    });
     for (P& weight : weights) weight = in_every_lane<P>(conj(reflector.tau) * sum_of_lanes(weight));
-    each([](P& x, P v, P& weight) { x = subtract_product(x, v, weight); });
+    for (int run = first; run < a.runs(); ++run)
+      each_column(run, weights, [](P& x, P v, P& weight) { x = subtract_product(x, v, weight); });
   });
   return reflector.tau;
 }

@@ -31,14 +31,14 @@ class TallItem {
     return gpu::conj_if(wide, gpu::load(first_ + row * down_ + col * across_));
   }
 
+  /// Infinity if an entry is not finite.
   template <class Group>
   BATCHLAS_DEVICE gpu::RealOf<T> largest(Group& group) const {
-    gpu::RealOf<T> most = 0;
+    device::Magnitude<gpu::RealOf<T>> size;
     for (int64_t col = 0; col < cols; ++col) {
-      for (int64_t row = group.lane(); row < rows; row += group.size())
-        most = gpu::max(most, device::larger_part((*this)(row, col)));
+      for (int64_t row = group.lane(); row < rows; row += group.size()) size.see((*this)(row, col));
     }
-    return group.max(most);
+    return passes::largest_seen(group, size);
   }
 
  private:
@@ -351,6 +351,7 @@ class GradedSvd {
     int32_t* const status = exponents_ + k_;
     if (crew_.lane() == 0) {
       *status = 0;
+      if (call_.info != nullptr) call_.info[item_] = 0;
       if (call_.shifts != nullptr) call_.shifts[item_] = shift;
     }
     crew_.sync();

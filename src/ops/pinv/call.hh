@@ -195,7 +195,7 @@ struct Conclude {
       if (shift == 0 || code != 0) continue;
       replace<T>(call.x.block(0, k, call.x.rows, width), at.item, [&](T value) {
         value = device::shifted(value, shift);
-        if (!passes::is_finite(value)) code = 1;
+        if (!passes::is_finite(value)) code = -2;
         return value;
       });
     }

@@ -60,7 +60,7 @@ BoundCall bind_system(const Problem& /*problem*/, const Operands& given) {
 Ratios rank_residuals(const Problem& problem, const Operands& before, const Operands& after) {
   const AnyMatrix values = after["values"];
   const double noise =
-      (8 + 2 * std::sqrt(std::max(problem.size("m"), problem.n))) * verify::Tolerance::roundoff(problem.dtype);
+      8 * std::sqrt(std::max(problem.size("m"), problem.n)) * verify::Tolerance::roundoff(problem.dtype);
   Ratios ratios = verify::svd(before["A"], values, {}, {}, sample_of(problem));
   for (int64_t item = 0; item < problem.batch; ++item) {
     const auto value = [&](int64_t k) { return verify::load(values, k, 0, item).real(); };

@@ -18,11 +18,12 @@ using namespace ops;
 using namespace passes;
 using namespace select;
 
-/// What every route's values for a matrix of lower rank stay under, relative to the largest.
+/// What every route's values for a matrix of lower rank stay under, relative to the largest. Constant columns come
+/// nearest to it, as the terms of their sums all round the same way.
 double noise_of(const AnyMatrix& a) {
   const double epsilon =
       real_type(a.dtype) == DType::F32 ? gpu::Constants<float>::epsilon : gpu::Constants<double>::epsilon;
-  return (4 + std::sqrt(static_cast<double>(std::max(a.rows, a.cols)))) * epsilon;
+  return 4 * std::sqrt(static_cast<double>(std::max(a.rows, a.cols))) * epsilon;
 }
 
 Truncation checked(runtime::Arguments& arguments, const AnyMatrix& a, const auto& options) {

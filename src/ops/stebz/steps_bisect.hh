@@ -51,6 +51,7 @@ class EigenvalueSearch {
 
   BATCHLAS_DEVICE EigenvalueSearch(const Sequence& sequence, R norm, int rank)
       : sequence_(sequence),
+        norm_(norm),
         noise_(gpu::Constants<R>::epsilon * norm),
         rank_(rank),
         interval_(Interval<R>::root(Singular, norm)),
@@ -59,19 +60,10 @@ class EigenvalueSearch {
 
   /// `counts` are those at the first `nodes`. They save time, and do not change the result.
   BATCHLAS_DEVICE R find(const int32_t* counts, int64_t nodes) {
-    BATCHLAS_ROLLED
-    for (int64_t node = 1; node <= nodes && goes_on();) node = 2 * node + (halve(counts[node - 1]) ? 1 : 0);
-    BATCHLAS_ROLLED
-    while (goes_on()) halve();
-    if constexpr (Sequence::holds_minors) {
-      if (halvings_ > most_strides) {
-        const R guess = approach();
-        if (confirms(guess)) return guess;
-      }
-      BATCHLAS_ROLLED
-      while (halvings_ > 0) halve();
-    }
-    return interval_.high;
+    const R value = locate(counts, nodes);
+    // The bound is a node of the tree, so the results stay in order.
+    const R bound = norm_ * R(0x1p-6);
+    return gpu::abs(value) <= bound && sequence_.is_reducible() ? resolve(bound) : value;
   }
 
   /// Halves by the pivots' counts, which resolve a small eigenvalue as well as the entries determine it, until the
@@ -86,6 +78,51 @@ class EigenvalueSearch {
 
  private:
   static constexpr int most_strides = 12;
+
+  /// To within the noise.
+  BATCHLAS_DEVICE R locate(const int32_t* counts, int64_t nodes) {
+    BATCHLAS_ROLLED
+    for (int64_t node = 1; node <= nodes && goes_on();) node = 2 * node + (halve(counts[node - 1]) ? 1 : 0);
+    BATCHLAS_ROLLED
+    while (goes_on()) halve();
+    if constexpr (Sequence::holds_minors) {
+      if (halvings_ > most_strides) {
+        const R guess = approach();
+        if (confirms(guess)) return guess;
+      }
+      BATCHLAS_ROLLED
+      while (halvings_ > 0) halve();
+    }
+    BATCHLAS_ROLLED
+    while (Singular && interval_.high - interval_.low > noise_at(interval_.high)) halve();
+    return interval_.high;
+  }
+
+  /// The entries of a bidiagonal matrix determine its small values too. Those that are not lost in the rounding of a
+  /// reduction get a few more steps, which keep them to 2⁷ roundings of their own.
+  BATCHLAS_DEVICE R noise_at(R x) const {
+    const bool distinct = Singular && x > norm_ * R(sizeof(R) == 4 ? 0x1p-16 : 0x1p-28);
+    return distinct ? gpu::min(noise_, 128 * gpu::Constants<R>::epsilon * x) : noise_;
+  }
+
+  /// A block that is far smaller than the others has values of its own size. Halving the numbers of the type between
+  /// −`bound` and `bound`, and not the interval, finds them to the last place.
+  BATCHLAS_DEVICE R resolve(R bound) const {
+    using Bits = decltype(bits_of(bound));
+    const auto number = [](Bits place) { return place < 0 ? -gpu::bit_cast<R>(-place) : gpu::bit_cast<R>(place); };
+    Bits high = bits_of(bound);
+    Bits low = Singular ? -1 : -high - 1;
+    BATCHLAS_ROLLED
+    for (int step = 0; low + 1 < high; ++step) {
+      // Exact zeros are common, so the first two steps look for one.
+      const Bits middle = step < 2 && low < -step && -step < high ? -step : low + (high - low) / 2;
+      (sequence_.safely_at_most(number(middle)) > rank_ ? high : low) = middle;
+    }
+    return number(high);
+  }
+
+  BATCHLAS_DEVICE static int32_t bits_of(float x) { return gpu::bit_cast<int32_t>(x); }
+  BATCHLAS_DEVICE static int64_t bits_of(double x) { return gpu::bit_cast<int64_t>(x); }
 
   /// A float has too few digits to gain by `approach`.
   BATCHLAS_DEVICE bool goes_on() const { return halvings_ > 0 && (!Sequence::holds_minors || end_ - first_ > 1); }
@@ -111,7 +148,8 @@ class EigenvalueSearch {
       const auto [count, stride] = sequence_.sound(x);
       if (!(stride < gpu::Constants<R>::infinity)) break;
       x = gpu::max(interval_.low, gpu::min(count > rank_ ? x - stride : x + stride, interval_.high));
-      if (stride <= noise_ || 16 * stride * stride * stride <= noise_ * last * last) break;
+      const R noise = noise_at(x);
+      if (stride <= noise || 16 * stride * stride * stride <= noise * last * last) break;
       last = stride;
     }
     return x;
@@ -123,6 +161,7 @@ class EigenvalueSearch {
   }
 
   Sequence sequence_;
+  R norm_;
   R noise_;
   int rank_;
   Interval<R> interval_;

@@ -39,7 +39,29 @@ class SturmSequence {
     return order() - above;
   }
 
-  /// The same but for rounding, in the faster way for the type.
+  /// The same without squares or thresholds, so that it holds over the type's whole range. It is slower.
+  BATCHLAS_DEVICE int safely_at_most(R x) const {
+    int above = 0;
+    R term = 0;
+    BATCHLAS_ROLLED
+    for (int i = 0; i < order(); ++i) {
+      const R pivot = (Singular ? x : x - d_[i]) - term;
+      const R beside = Singular ? (i % 2 == 0 ? d_ : e_)[i / 2] : e_[i];
+      above += sign_bit(pivot);
+      term = beside == 0 ? 0 : beside * (beside / pivot);
+    }
+    return order() - above;
+  }
+
+  /// Whether a zero beside the diagonal cuts it into blocks.
+  BATCHLAS_DEVICE bool is_reducible() const {
+    bool cut = false;
+    BATCHLAS_UNROLL_BY(4)
+    for (int i = 0; i + 1 < n_; ++i) cut |= e_[i] == 0;
+    return cut;
+  }
+
+  /// The same as `at_most` but for rounding, in the faster way for the type.
   BATCHLAS_DEVICE int about_at_most(R x) const {
     if constexpr (holds_minors) {
       return minors<1>(x).at_most;

@@ -135,19 +135,44 @@ struct Deflate : Level {
     Entry<R>* const near = crew.template notes<Entry<R>>();
     const int end = active(merge);
     for (int i = crew.lane(); i < end; i += crew.size()) near[i] = all[i];
+    const R size = singular() ? norm<R>(merge) : block_norm<R>(crew, merge);
     crew.sync();
-    if (crew.lane() == 0) counts[merge] = walk(near, end, merge);
+    if (crew.lane() == 0) counts[merge] = walk(near, end, merge, size);
     crew.sync();
     for (int i = crew.lane(); i < end; i += crew.size()) all[i] = near[i];
   }
 
  private:
-  /// Returns the number of poles.
+  /// The norm of the block, between zeros beside the diagonal, that holds a merge's joint. Only its entries have a z.
+  /// It is kept where the secular equation does not underflow.
+  template <class R, class Crew>
+  BATCHLAS_DEVICE R block_norm(Crew& crew, int64_t merge) const {
+    const R* const d = matrix.d.item<R>(merge / merges());
+    const R* const e = matrix.e.item<R>(merge / merges());
+    const auto last = static_cast<int>(given.rows_of(merge / merges())) - 1;
+    const auto middle = static_cast<int>(merge % merges() * size() + size() / 2 - 1);
+    int top = 0;
+    int bottom = last;
+    for (int i = crew.lane(); i < last; i += crew.size()) {
+      if (e[i] == 0) i < middle ? top = i + 1 : bottom = gpu::min(bottom, i);
+    }
+    top = crew.max(top);
+    bottom = -crew.max(-bottom);
+    if (top == 0 && bottom == last) return norm<R>(merge);
+    auto most = R(sizeof(R) == 4 ? 0x1p-70 : 0x1p-900);
+    for (int i = top + crew.lane(); i <= bottom; i += crew.size())
+      most = gpu::max(most, (i > 0 ? gpu::abs(e[i - 1]) : 0) + gpu::abs(d[i]) + gpu::abs(e[i]));
+    return crew.max(most);
+  }
+
+  /// Returns the number of poles. What is negligible beside `norm` is dropped.
   template <class R>
-  BATCHLAS_DEVICE int walk(Entry<R>* all, int end, int64_t merge) const {
+  BATCHLAS_DEVICE int walk(Entry<R>* all, int end, int64_t merge, R norm) const {
     Pole<R>* const kept = list<Pole<R>>(poles, merge);
-    const R limit = tolerance<R>(merge);
-    const R z_square = singular() ? 1 : 2 * gpu::abs(joint<R>(matrix.e, merge));
+    // The tests are scaled, as they have products of two numbers of a small block's size.
+    const R factor = singular() ? 1 : device::UnitScale<R>(norm).factor;
+    const R limit = gpu::Constants<R>::epsilon * norm * factor;
+    const R z_square = singular() ? 1 : 2 * gpu::abs(joint<R>(matrix.e, merge)) * factor * factor;
     int count = 0;
     int before = -1;
     Pole<R> held{};
@@ -163,7 +188,8 @@ struct Deflate : Level {
         if (before >= 0) {
           const R square = pole.z * pole.z + held.z * held.z;
           const R gap = pole.d - held.d;
-          const bool close = singular() && held.d == 0 ? gap == 0 : gpu::abs(gap * pole.z * held.z) <= limit * square;
+          const bool close =
+              singular() && held.d == 0 ? gap == 0 : gpu::abs(gap * factor * pole.z * held.z) <= limit * square;
           if (close) {
             const R inverse = gpu::rsqrt(square);
             entry.c = pole.z * inverse;

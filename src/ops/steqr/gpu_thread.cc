@@ -46,11 +46,10 @@ struct ThreadKernel {
       e[i] = size.finite() ? e[i] * scale.factor : 0;
     }
 
-    const R negligible = size.finite() ? Constants<R>::epsilon / 2 * size.largest * scale.factor : 0;
-    Chase<R, Interleaved<R>, Unwanted<R>> chase{d, e, {}, {}, negligible, 0, max(n - 1, 0)};
+    Chase<R, Interleaved<R>, Unwanted<R>> chase{d, e, {}, {}, n};
     int code = size.finite() ? 0 : -1;
     for (int count = 0; n > 0 && code == 0; ++count) {
-      const Sweep sweep = Singular ? chase.qr() : chase.ql();
+      const Sweep sweep = chase.template next<Singular>();
       if (sweep.top == sweep.bottom) break;
       if (count == sweeps_per_value * n) code = sweep.bottom - sweep.top;
     }

@@ -1,5 +1,6 @@
 // The implicit QL and QR iterations. The crew's first thread chases a bulge and notes its rotations, and then each
-// thread applies them to some rows of the vectors. An entry is negligible beside the largest of the matrix.
+// thread applies them to some rows of the vectors. Zeros beside the diagonal cut the matrix into blocks.
+// Each is scaled by itself, and an entry is negligible beside the largest of its block.
 #pragma once
 
 #include "batchlas/device/bidiagonal_step.hh"
@@ -21,9 +22,44 @@ struct Chase {
   Reals e;
   Turns left;
   Turns right;
-  R negligible;
-  int first;  ///< The rows from here to `last` have not converged.
-  int last;
+  int order;
+  int begin = 0;  ///< The block has the rows from here to before `end`.
+  int end = 0;
+  int first = 0;  ///< Those from here to `last` have not converged.
+  int last = 0;
+  R negligible = 0;
+  R unit = 1;  ///< What undoes its scaling.
+
+  template <bool Singular>
+  BATCHLAS_DEVICE Sweep next() {
+    while (true) {
+      if (first < last) {
+        const Sweep sweep = Singular ? qr() : ql();
+        if (sweep.top < sweep.bottom) return sweep;
+      }
+      for (; begin < end; ++begin) d[begin] *= unit;
+      if (end == order) return {};
+      open_block();
+    }
+  }
+
+ private:
+  BATCHLAS_DEVICE void open_block() {
+    R largest = 0;
+    for (bool joined = true; joined; ++end) {
+      joined = end + 1 < order && e[end] != 0;
+      largest = gpu::max(largest, gpu::max(gpu::abs(d[end]), joined ? gpu::abs(e[end]) : 0));
+    }
+    const device::UnitScale<R> scale(largest);
+    for (int i = begin; i < end && scale.factor != 1; ++i) {
+      d[i] *= scale.factor;
+      e[i] *= scale.factor;
+    }
+    first = begin;
+    last = end - 1;
+    negligible = gpu::Constants<R>::epsilon / 2 * (largest * scale.factor);
+    unit = scale.inverse;
+  }
 
   BATCHLAS_DEVICE bool splits(int i) const { return device::splits_above(negligible, d[i], e[i], d[i + 1]); }
 
@@ -64,7 +100,6 @@ struct Chase {
     return {top, last};
   }
 
- private:
   template <class Step>
   BATCHLAS_DEVICE void chase(Step step, int top) {
     device::BidiagonalRow<R> row{d[top], e[top]};
@@ -138,16 +173,10 @@ struct Iterate {
     }
     crew.sync();
 
-    Chase<R> chase{d,
-                   e,
-                   turns,
-                   turns + n,
-                   finite ? gpu::Constants<R>::epsilon / 2 * largest * scale.factor : 0,
-                   0,
-                   gpu::max(n - 1, 0)};
+    Chase<R> chase{d, e, turns, turns + n, n};
     int code = finite ? 0 : -1;
     for (int count = 0; n > 0; ++count) {
-      if (crew.lane() == 0) sweep = Singular ? chase.qr() : chase.ql();
+      if (crew.lane() == 0) sweep = chase.template next<Singular>();
       crew.sync();
       const Sweep span = sweep;
       if (span.top == span.bottom) break;

@@ -1,5 +1,4 @@
-// syev around a vendor's routine, which only ever sees finite matrices of a size near 1, without entries
-// whose squares are subnormal.
+// syev around a vendor's routine, which only ever sees finite matrices of a size near 1.
 #pragma once
 
 #include "ops/syev/call.hh"
@@ -10,9 +9,10 @@ namespace batchlas::vendor {
 
 using ops::Syev;
 
-/// `solve(context, jobz, a, w, info)` takes up to `chunk` packed Hermitian items, and may overwrite them.
+/// `solve(context, jobz, a, w, info)` takes up to `chunk` packed Hermitian items, and may overwrite them. `flush`
+/// is as in `Transfer`, for a routine that goes wrong where squares are subnormal.
 template <class Library>
-void syev(Context& context, const Syev& call, int64_t chunk, const auto& solve) {
+void syev(Context& context, const Syev& call, int64_t chunk, bool flush, const auto& solve) {
   using Failed = Transfer::Failed;
   const bool upper = call.uplo == Uplo::Upper;
   for_each_chunk(context, call.a.batch, chunk, [&](int64_t first, int64_t count) {
@@ -34,7 +34,7 @@ void syev(Context& context, const Syev& call, int64_t chunk, const auto& solve) 
                                 .scales = factors,
                                 .info = info,
                                 .failed = Failed::Zero,
-                                .flush = true});
+                                .flush = flush});
     solve(context, call.vectors.given() ? Job::Vectors : Job::None, work, values, solver_info);
     Library::run(context, MergeInfo{values, solver_info, info});
     transfer<Library>(context, {.from = values, .to = w, .scales = inverses, .info = info, .failed = Failed::Nan});

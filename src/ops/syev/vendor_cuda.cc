@@ -35,7 +35,8 @@ Refusal can_run(const Context& context, const Syev& call) {
 // The routine pads small items, and counts its workspace in 32 bits.
 void run(Context& context, const Syev& call) {
   const int64_t padded = call.a.rows + 32;
-  syev<Library>(context, call, Library::chunk_size(context, 4 * padded * padded * size_of(call.dtype())), solve);
+  syev<Library>(context, call, Library::chunk_size(context, 4 * padded * padded * size_of(call.dtype())),
+                /*flush=*/true, solve);
 }
 
 const select::VendorRoutine<Syev> routine(Backend::CUDA, can_run, run);

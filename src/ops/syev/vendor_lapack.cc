@@ -33,7 +33,7 @@ Refusal can_run(const Context& /*context*/, const Syev& call) {
 }
 
 void run(Context& context, const Syev& call) {
-  syev<Library>(context, call, Library::chunk_size(context, item_bytes(call.a)), solve);
+  syev<Library>(context, call, Library::chunk_size(context, item_bytes(call.a)), /*flush=*/false, solve);
 }
 
 const select::VendorRoutine<Syev> routine(Backend::CPU, can_run, run);

@@ -2,5 +2,5 @@
 
 #include "ops/weigh/call.hh"
 
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const OnReals<ops::FindWeights>&);
+template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::FindWeights&);
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::ApplyWeights&);

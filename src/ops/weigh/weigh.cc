@@ -18,6 +18,8 @@ Weigh checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
   arguments.lead("A", a);
   if (!std::isfinite(options.power)) runtime::reject("weigh: power is {}, but must be finite", options.power);
   if (!(options.cutoff >= 0)) runtime::reject("weigh: cutoff is {}, but must be at least 0", options.cutoff);
+  if (options.matrix.given() && a.rows != a.cols)
+    runtime::reject("weigh: A is {}x{}, but must be square to hold the vectors of a matrix", a.rows, a.cols);
   return {.a = a,
           .w = arguments.input("w", w, {a.cols, 1, real_type(a.dtype)}),
           .out = arguments.updated("A", a, options.out, {a.rows, a.cols}),
@@ -26,12 +28,14 @@ Weigh checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
           .power = options.power,
           .cutoff = options.cutoff,
           .counts = arguments.optional_indices("counts", options.counts, 1),
-          .info = arguments.info(options.info)};
+          .info = arguments.info(options.info),
+          .matrix = options.matrix.given() ? arguments.input("matrix", options.matrix, {a.cols, a.cols}) : AnyMatrix{},
+          .upper = arguments.flag("uplo", options.uplo) == Uplo::Upper};
 }
 
 void weigh_columns(Context& context, const Weigh& call, const Knobs& /*knobs*/) {
   const AnyMatrix weights = reals_for(context, call.a, call.a.cols);
-  run_pass(context, OnReals<FindWeights>{{call, weights}});
+  run_pass(context, FindWeights{call, weights});
   run_pass(context, ApplyWeights{call, weights});
 }
 
