@@ -203,6 +203,13 @@ def _add_functions():
                 point,
                 orders=3 if name == " at a tie" else 2,
             )
+    add(
+        "2.5 of a graded matrix",
+        lambda a: linalg.hermitian_function(a, 2.5),
+        lambda a: precise.hermitian_function(hermitian(a), 2.5),
+        given(np.diag([1e-11, 1e-11, 1e-4, 1])),
+        orders=2,
+    )
     for function, point in {0: (-1, 0, 0), 1: (-1, 0, 0), 2: (-1, 0, 0), 5: (-1, 1, 1), "exp": (-900, 0, 0)}.items():
         add(
             f"{function} upper and indefinite",

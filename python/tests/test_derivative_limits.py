@@ -41,6 +41,10 @@ def first(function):
     return lambda a, b: function(a)
 
 
+def parts(results):
+    return results if isinstance(results, tuple) else (results,)
+
+
 def rotated(*values):
     q = np.linalg.qr(random((len(values), len(values)), seed=4)).Q
     return q * values @ q.T
@@ -75,7 +79,7 @@ def masked_slopes(kind, function, others, orders, dtype=np.float64, transform=gr
 
     def loss(t):
         results = function(stack + (t[0] - 1) * shift, shared * t[1])
-        return sum((x[0] ** 3).real.sum() for x in (results if isinstance(results, tuple) else (results,)))
+        return sum((x[0] ** 3).real.sum() for x in parts(results))
 
     for _ in range(orders - 1):
         loss = (lambda inner: lambda t: (inner(t) ** 2).sum())(transform(kind, loss))
@@ -113,7 +117,7 @@ def test_an_unused_right_hand_side_does_not_poison_a_shared_matrix(torch_kind, n
 def test_a_failed_item_that_is_used_has_no_finite_gradient(torch_kind, name):
     def loss(a):
         results = MASKED[name](a, torch_kind.put(np.eye(3)))
-        return (results[-1] if isinstance(results, tuple) else results).sum()
+        return parts(results)[-1].sum()
 
     if name != "matmul":  # Its gradient does not depend on the item.
         assert not np.isfinite(evaluate(torch_kind, grad(torch_kind, loss), np.full((3, 3), np.nan))).all()
@@ -125,11 +129,23 @@ def test_a_zero_cotangent_keeps_its_own_derivative(torch_kind, name):
 
     def function(a):
         results = MASKED[name](a, b)
-        return results[-1] if isinstance(results, tuple) else results
+        return parts(results)[-1]
 
     slope = torch_kind.module.autograd.functional.jvp(function, a, way)[1]
     expected = (function(a + 1e-6 * way) - function(a - 1e-6 * way)) / 2e-6
     np.testing.assert_allclose(torch_kind.get(slope), torch_kind.get(expected), rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["det", "lstsq", "eigh", "log"])
+def test_mapped_hessians(torch_kind, name):
+    torch, (a, b) = torch_kind.module, (torch_kind.put(positive((), 3, seed=seed)) for seed in range(2))
+
+    def loss(a):
+        return sum((x**3).sum() for x in parts(MASKED[name](a, b)))
+
+    expected = torch.autograd.functional.hessian(loss, a)
+    torch.testing.assert_close(torch.autograd.functional.hessian(loss, a, vectorize=True), expected)
+    torch.testing.assert_close(torch.func.jacrev(torch.func.jacrev(loss))(a), expected)
 
 
 NO_DERIVATIVE = {
@@ -202,7 +218,7 @@ def test_close_and_graded_values_are_not_taken_for_ties(torch_kind):
 SCALES = {
     "det underflows": ([1e-16] * 3, [1, 1, 1]),
     "det overflows": ([1e16] * 3, [1, 1, 1]),
-    "the inverse overflows": ([1e-20, 1e10, 1e10], [1e-20, 1, 1]),
+    "a row and a column": ([1e-20, 1e5, 1e5], [1e-17, 1, 1]),
     "rows": ([1e25, 1, 1e-25], [1, 1, 1]),
     "columns": ([1, 1, 1], [1e25, 1, 1e-25]),
 }
@@ -212,9 +228,7 @@ def test_gradient_of_det_at_any_scale(engine):
     """The hard items are among many ordinary ones."""
     rows, cols = (np.ones((40, 3)) for _ in range(2))
     rows[3:8], cols[3:8] = zip(*SCALES.values(), strict=True)
-    rows[5, 0] = 1e-10
     base = positive((2, 20), 3).reshape(40, 3, 3)
-    base[5, 0, 0] = 0.5
     scales = rows[:, :, None] * cols[:, None, :]
     expected = np.linalg.inv(base).mT * (np.linalg.det(base) * rows.prod(1) * cols.prod(1))[:, None, None] / scales
     gradient = grad(engine, lambda a: linalg.det(a).sum())
@@ -222,7 +236,12 @@ def test_gradient_of_det_at_any_scale(engine):
     np.testing.assert_allclose(found.reshape(40, 3, 3), expected, rtol=1e-3)
 
 
-@pytest.mark.parametrize("scales", [np.array([[1e25, 1e-25]]), np.array([[1e-30]])])
+def test_gradient_of_det_where_the_inverse_overflows(torch_kind):
+    found = evaluate(torch_kind, grad(torch_kind, linalg.det), np.diag(np.float32([2**-135, 2**20, 4])))
+    np.testing.assert_allclose(found, np.diag([2.0**22, 2.0**-133, 2.0**-115]), rtol=1e-4)
+
+
+@pytest.mark.parametrize("scales", [np.array([[1e25], [1e-25]]), np.array([[1e25, 1e-25]]), np.array([[1e-30]])])
 def test_gradient_of_inv_at_any_scale(torch_kind, scales):
     base, weights = positive((), 2), random((2, 2))
     expected = -np.linalg.inv(base).T @ weights @ np.linalg.inv(base).T / scales
@@ -263,6 +282,6 @@ def test_second_derivatives_in_single_precision(torch_kind, function):
 def test_empty_input(torch_kind, name, shape):
     def loss(a):
         results = MASKED[name](a, a)
-        return sum(x.sum() for x in (results if isinstance(results, tuple) else (results,)))
+        return sum(x.sum() for x in parts(results))
 
     assert evaluate(torch_kind, grad(torch_kind, loss), np.zeros(shape)).shape == shape

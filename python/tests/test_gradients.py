@@ -170,9 +170,12 @@ def test_torch_compile(device, dtype):
     kind = make_kind(device)
 
     def everything(a, b):
-        results = [*linalg.qr(b), *linalg.svd(b, False), *linalg.polar(b), linalg.svdvals(b), *linalg.eigh(a)]
-        results += [linalg.eigvalsh(a), linalg.cholesky(a), linalg.inv(a), *linalg.slogdet(a), linalg.matmul(a, b)]
-        results += [linalg.solve(a, b), linalg.solve_triangular(a, b), linalg.hermitian_function(a, "log")]
+        results = [linalg.cholesky(a), linalg.det(a), linalg.solve(a, b), linalg.eigvalsh(a)]
+        if dtype == np.complex128:  # Inductor takes seconds for each kernel, so the real case leaves these out.
+            results += [*linalg.qr(b), *linalg.svd(b, False), *linalg.polar(b), linalg.svdvals(b), *linalg.eigh(a)]
+            results += [linalg.inv(a), *linalg.slogdet(a), linalg.matmul(a, b), linalg.solve_triangular(a, b)]
+            results += [linalg.hermitian_function(a, "log"), linalg.pinv(b), *linalg.lstsq(b, a)[:2]]
+            results += [linalg.matrix_norm(b, ord="nuc"), linalg.cond(a, 1)]
         return sum((x + x * x / 4).real.sum() for x in results)
 
     compiled = kind.module.compile(

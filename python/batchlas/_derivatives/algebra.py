@@ -50,7 +50,7 @@ def total(*terms: Array) -> Array:
 
 def anywhere(mask: Array) -> Array:
     """For each item, as a matrix of one entry."""
-    return mask.any(-1).any(-1)[..., None, None]
+    return mask.any((-2, -1))[..., None, None]
 
 
 def _summed_to(x: Array, shape: Sequence[int]) -> Array:
@@ -74,7 +74,7 @@ class Algebra:
         return not self._primitives.is_readable(mask) or bool(mask.any())
 
     def repair(self, mend: Callable[..., Array], hard: Array, x: Array, *sources: Array) -> Array:
-        """``x``, but ``mend(self, *sources)`` for the ``hard`` items. For the values of ``define``.
+        """``x``, but ``mend(self, *sources)`` for the ``hard`` items. It has no derivative.
 
         ``mend`` is a module's own function, and is not run if no item is hard. All arrays have one batch.
         """
@@ -101,24 +101,19 @@ class Algebra:
 
         Only what is not finite is replaced. The rest is zero already, and must keep its derivative in the cotangent.
         """
-        xp, settled, unused = self.xp, [], None
-        for x, given in zip(found, inputs, strict=True):
-            if x is not None:
-                if self.is_complex(x) and not self.is_complex(given):
-                    x = x.real
-                if not (self._primitives.is_readable(x) and cmath.isfinite(x.sum().item())):
-                    if unused is None:
-                        unused = self._unused(cotangents, x.ndim - 2)
-                    x = xp.where(unused & anywhere(~xp.isfinite(x)), 0, x)
-                x = _summed_to(x, given.shape)
-            settled.append(x)
+        xp, present = self.xp, {at: x for at, x in enumerate(found) if x is not None}
+        readable = all(map(self._primitives.is_readable, present.values()))
+        if not (readable and cmath.isfinite(total(*(x.sum() for x in present.values())).item())):
+            unused = self._unused(cotangents, found[0].ndim - 2)
+            present = {at: xp.where(unused & anywhere(~xp.isfinite(x)), 0, x) for at, x in present.items()}
+        settled: list[Array] = [None] * len(inputs)
+        for at, x in present.items():
+            is_real = self.is_complex(x) and not self.is_complex(inputs[at])
+            settled[at] = _summed_to(x.real if is_real else x, inputs[at].shape)
         return settled
 
     def _unused(self, cotangents: Arrays, batch_axes: int) -> Array:
-        zeros = [g == 0 for g in cotangents if g is not None]
-        for at, zero in enumerate(zeros):
-            while zero.ndim > batch_axes:
-                zeros[at] = zero = zero.all(-1)
+        zeros = [(g == 0).all(tuple(range(batch_axes, g.ndim))) for g in cotangents if g is not None]
         return functools.reduce(operator.and_, zeros)[..., None, None]
 
     def times(self, x: Array, y: Array) -> Array:

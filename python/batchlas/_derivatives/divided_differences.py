@@ -67,6 +67,17 @@ class _Triangles:
             found.blocks[place] = -found.diagonal.mT * total(right, self._between(x, found, *place))
         return found
 
+    def by_recurrence(self, found: _Triangle, x: _Triangle, places: Array) -> _Triangle:
+        """The function ``found`` of ``x``, with the entries ``places`` taken from the fact that the two commute."""
+        found, gaps = _Triangle(found.diagonal, dict(found.blocks)), x.diagonal.mT - x.diagonal
+        for place in self.places:
+            if place in x.blocks:
+                rise = (found.diagonal.mT - found.diagonal) * x.blocks[place]
+            else:
+                rise = self._between(found, x, *place) - self._between(x, found, *place)
+            found.blocks[place] = self.la.xp.where(places, rise / gaps, found.blocks[place])
+        return found
+
     def power(self, x: _Triangle, exponent: int) -> _Triangle:
         found = x
         for bit in f"{exponent:b}"[1:]:
@@ -95,13 +106,22 @@ def _exponential(triangles: _Triangles, x: _Triangle, precision: _Precision) -> 
     return found, xp.exp(top)
 
 
+def _far_apart(la: Algebra, w: Array, exponent: float) -> Array:
+    """The entries of a power above 1 that lose less in a division by their gap than in the squarings.
+
+    The roots are steep at the least value, and the squarings cancel that in the entries of the large ones.
+    """
+    reach = (la.xp.maximum(w, w.mT) / la.largest(w)) ** (exponent - 1)
+    return abs(w - w.mT) * reach > la.xp.amin(w, -1)[..., None]
+
+
 def _through_roots(
     triangles: _Triangles, x: _Triangle, power: float | None, precision: _Precision
 ) -> tuple[_Triangle, Array]:
     """A power of positive values or, for None, their logarithm."""
     xp, order = triangles.la.xp, len(x.blocks)
     centre = (xp.sqrt(xp.amax(x.diagonal, -1)) * xp.sqrt(xp.amin(x.diagonal, -1)))[..., None]
-    found = _Triangle(x.diagonal / centre, x.blocks)
+    found = x = _Triangle(x.diagonal / centre, x.blocks)
     logarithms, count = xp.log(found.diagonal), precision.roots + math.ceil(math.log2(max(abs(power or 0), 1)))
     for _ in range(count):
         found = triangles.root(found)
@@ -111,7 +131,10 @@ def _through_roots(
         return triangles.series(found, terms), centre**-order
     found = triangles.series(found, [math.prod((power - i) / (i + 1) for i in range(j)) for j in range(length)])
     for left in reversed(range(count)):
-        found = _Triangle(xp.exp(logarithms * (power / 2.0**left)), triangles.product(found, found).blocks)
+        exponent = power / 2.0**left
+        found = _Triangle(xp.exp(logarithms * exponent), triangles.product(found, found).blocks)
+        if exponent > 1:
+            found = triangles.by_recurrence(found, x, _far_apart(triangles.la, x.diagonal, exponent))
     return found, centre ** (power - order)
 
 

@@ -1,7 +1,12 @@
-"""Which values are equal or zero, and which columns dependent, as far as rounding lets one tell. All are constants."""
+"""Which values are equal or zero, and which columns dependent, as far as rounding lets one tell.
+
+Values are sorted rows, and ``left`` and ``right`` their vectors. A mask is None if it is seen to be set nowhere.
+"""
+
+from collections.abc import Callable
 
 from .._frameworks import Array
-from .algebra import Algebra
+from .algebra import Algebra, anywhere
 
 # How many rounding errors of the matrix may lie between values that are equal.
 TIE = 16
@@ -9,55 +14,70 @@ TIE = 16
 _DISTINCT = 2.0**-16
 
 
-def noise(la: Algebra, values: Array, left: Array, right: Array) -> Array:
-    """How far each of a row of values moves if the matrix is rounded. ``left`` and ``right`` are its vectors.
+def _examined(la: Algebra, examine: Callable[..., Array], suspects: Array, *arrays: Array) -> Array:
+    """A mask for the columns of the arrays, which only the items with ``suspects`` pay for."""
+    if not la.may(suspects):
+        return None
+    nowhere = la.xp.zeros_like(arrays[0][..., :1, :], dtype=bool)
+    return la.repair(examine, anywhere(suspects), nowhere, *map(la.constant, arrays))
 
-    It is the same for all values of a full matrix, but follows the values in a graded one.
-    """
-    sizes = abs(la.constant(values))
+
+def _full_noise(la: Algebra, values: Array) -> Array:
+    return la.epsilon(values) * la.xp.maximum(abs(values[..., :1]), abs(values[..., -1:]))
+
+
+def _noise(la: Algebra, values: Array, left: Array, right: Array) -> Array:
+    """How far each value moves if the matrix is rounded: all alike in a full one, but not in a graded one."""
 
     def reach(vectors: Array) -> Array:
-        parts = abs(la.constant(vectors))
-        return (parts * la.xp.sqrt((parts * parts * sizes).sum(-1))[..., None]).sum(-2)[..., None, :]
+        parts = abs(vectors)
+        return (parts * la.xp.sqrt((parts * parts * abs(values)).sum(-1))[..., None]).sum(-2)[..., None, :]
 
-    first = reach(left)
-    return la.epsilon(values) * la.xp.minimum(first * (first if right is left else reach(right)), la.largest(values))
+    return la.xp.minimum(la.epsilon(values) * reach(left) * reach(right), _full_noise(la, values))
+
+
+def _is_noise(values: Array, noise: Array) -> Array:
+    """By the level at which ``pinv`` cuts off."""
+    return abs(values) <= (4 + values.shape[-1] ** 0.5) * noise
+
+
+def _zeros(la: Algebra, values: Array, left: Array, right: Array) -> Array:
+    return _is_noise(values, _noise(la, values, left, right))
 
 
 def zeros(la: Algebra, values: Array, left: Array, right: Array) -> Array:
-    """The mask of the values that are zero, or None if there is seen to be none."""
-    sizes, errors = abs(la.constant(values)), 4 + values.shape[-1] ** 0.5  # The level at which pinv cuts off.
-    if not la.may(sizes <= errors * la.epsilon(values) * la.largest(values)):
-        return None
-    return sizes <= errors * noise(la, values, left, right)
-
-
-def may_tie(la: Algebra, values: Array) -> bool:
-    """For sorted values."""
     values = la.constant(values)
-    return la.may(abs(values[..., 1:] - values[..., :-1]) <= TIE * la.epsilon(values) * la.largest(values))
+    return _examined(la, _zeros, _is_noise(values, _full_noise(la, values)), values, left, right)
 
 
-def ties(la: Algebra, values: Array, errors: Array) -> Array:
-    """The mask of the values that are equal to another. ``errors`` is their ``noise``."""
+def _ties(la: Algebra, values: Array, *vectors: Array) -> Array:
+    gaps, full = abs(values - values.mT), _full_noise(la, values)
+    lost = abs(values) <= TIE / 2 * (_noise(la, values, *vectors) if vectors else full)
+    close = (gaps <= TIE * full) & (gaps <= _DISTINCT * abs(values))
+    return ((close | close.mT | (lost & lost.mT)) & ~la.diagonal_mask(values)).any(-2)[..., None, :]
+
+
+def ties(la: Algebra, values: Array, *vectors: Array) -> Array:
+    """The values that are equal to another. Without orthonormal vectors, the matrix counts as full."""
     values = la.constant(values)
-    gaps, lost = abs(values - values.mT), abs(values) <= TIE / 2 * errors
-    close = (gaps <= TIE * la.epsilon(values) * la.largest(values)) & (gaps <= _DISTINCT * abs(values))
-    pairs = (close | close.mT | (lost & lost.mT)) & ~la.diagonal_mask(values)
-    return pairs.any(-2)[..., None, :]
+    suspects = abs(values[..., 1:] - values[..., :-1]) <= TIE * _full_noise(la, values)
+    return _examined(la, _ties, suspects, values, *vectors)
+
+
+def _pivots_and_peaks(la: Algebra, r: Array) -> tuple[Array, Array]:
+    sizes = abs(r)
+    return sizes.diagonal(0, -2, -1)[..., None, :], la.xp.amax(sizes, -2)[..., None, :]
+
+
+def _dependent_columns(la: Algebra, r: Array) -> Array:
+    """A pivot holds the errors of all the columns that cancel in it, and the inverse says how large those are."""
+    xp, epsilon, (pivots, peaks) = la.xp, la.epsilon(r), _pivots_and_peaks(la, r)
+    plain, identity = pivots <= TIE * epsilon * peaks, xp.where(la.diagonal_mask(r), 1, xp.zeros_like(r))
+    inverse = la.solve_triangle(xp.where(plain, identity, r / peaks), identity, "UNN")
+    return plain | ((pivots <= epsilon**0.5 * peaks) & (abs(inverse).sum(-2)[..., None, :] >= 0.5 / epsilon))
 
 
 def dependent_columns(la: Algebra, r: Array) -> Array:
-    """The mask of the columns of a triangle that those before them span, or None if there is seen to be none.
-
-    A pivot holds the errors of all the columns that cancel in it, and the inverse says how large those are.
-    """
-    xp, r, epsilon = la.xp, la.constant(r), la.epsilon(r)
-    sizes = abs(r)
-    peaks, pivots = xp.amax(sizes, -2)[..., None, :], sizes.diagonal(0, -2, -1)[..., None, :]
-    small = pivots <= epsilon**0.5 * peaks
-    if not la.may(small):
-        return None
-    plain, identity = pivots <= TIE * epsilon * peaks, xp.where(la.diagonal_mask(r), 1, xp.zeros_like(r))
-    inverse = la.solve_triangle(xp.where(plain, identity, r / peaks), identity, "UNN")
-    return plain | (small & (abs(inverse).sum(-2)[..., None, :] >= 0.5 / epsilon))
+    """The columns of an upper triangle that those before them span."""
+    pivots, peaks = _pivots_and_peaks(la, la.constant(r))
+    return _examined(la, _dependent_columns, pivots <= la.epsilon(r) ** 0.5 * peaks, r)

@@ -11,7 +11,7 @@ from .. import _jobs, _steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
 from .polar import polar_cotangent, unitary_factor
-from .rounding import TIE, may_tie, noise, ties, zeros
+from .rounding import TIE, ties, zeros
 
 
 def _dots(la: Algebra, x: Array, y: Array) -> Array:
@@ -46,9 +46,9 @@ def _unless_kinked(
     """
     values, rates = la.constant(values), la.constant(g)
     slack = math.sqrt(la.epsilon(values)) * la.largest(rates)
-    kinked = anywhere((values == values.mT) & (abs(rates - rates.mT) > slack))
+    kinked = anywhere((values[..., 1:] == values[..., :-1]) & (abs(rates[..., 1:] - rates[..., :-1]) > slack))
     if is_singular:
-        kinked = kinked | anywhere((values == 0) & (abs(rates) > slack))
+        kinked = kinked | ((values[..., -1:] == 0) & (abs(rates[..., -1:]) > slack))
     return la.unless(found, kinked, g, places)
 
 
@@ -85,9 +85,8 @@ def hermitian_cotangents(
     xp, w, gw = la.xp, _as_row(w), _as_row(gw)
     if w.shape[-1] == 0:
         return [xp.zeros_like(v) for _ in pencil]
-    tied, rates, shared = None, gw, None
-    if may_tie(la, w):
-        tied = ties(la, w, noise(la, w, basis, basis) if len(pencil) == 1 else la.epsilon(w) * la.largest(w))
+    tied, rates, shared = ties(la, w, basis, basis) if len(pencil) == 1 else ties(la, w), gw, None
+    if tied is not None:
         if gw is not None and len(pencil) == 1:
             shared = _shared_rate(la, gw, tied)
             rates = gw - shared
@@ -213,10 +212,9 @@ def singular_cotangent(la: Algebra, a: Array, svd: Arrays, gs: Array, gu: Array 
     xp, s, u, v, gs = la.xp, _as_row(svd[0]), svd[1], adjoint(svd[2]), _as_row(gs)
     if s.shape[-1] == 0:
         return xp.zeros_like(a)
-    tied, zero, found, rates = None, zeros(la, s, u, v), None, gs
-    if zero is not None or may_tie(la, s):
-        tied = ties(la, s, noise(la, s, u, v))
-        zero = xp.zeros_like(tied) if zero is None else zero
+    tied, zero, found, rates = ties(la, s, u, v), zeros(la, s, u, v), None, gs
+    if tied is not None or zero is not None:
+        tied, zero = (xp.zeros_like(s, dtype=bool) if mask is None else mask for mask in (tied, zero))
         # With a sign, the last value of a real square matrix is smooth through zero.
         rough = tied if a.shape[-2] == a.shape[-1] and not la.is_complex(a) else tied | zero
         if gs is not None:
