@@ -35,9 +35,9 @@ def factor_cholesky(
 def factor_lu(
     site: "Site", a: object, factors: object, pivots: object, info: object = None, causes: object = None
 ) -> int:
-    scratch = _core.getrf(site, a, pivots, info=info, out=factors, fill=True, from_zero=True)
+    scratch = _core.getrf(site, a, pivots, info=info, out=factors, fill=causes is None, from_zero=True)
     if causes is not None:
-        _core.diagnose(site, "getrf", "", info, causes, a)
+        _core.diagnose(site, "getrf", "", info, causes, a, None, factors)
     return scratch
 
 

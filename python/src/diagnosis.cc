@@ -14,6 +14,7 @@ using Role = Diagnosis::Role;
 Role role_of(std::string_view op, std::string_view flags) {
   if (op == "trsm") return flags.ends_with('U') ? Role::UnitTriangle : Role::Triangle;
   if (op == "getrs") return flags == "N" ? Role::Lu : Role::TransposedLu;
+  if (op == "getrf") return Role::Factorised;
   if (op == "potrs") return Role::Triangle;
   if (op == "sygv") return Role::Pencil;
   return op == "potrf" || op == "posv" ? Role::Hermitian : Role::General;

@@ -140,6 +140,16 @@ def test_a_factorisation_tells_nan_from_a_breakdown(kind, name):
     assert failure_of(FACTORISATIONS[name][0], kind.put(mixed_items()[0])).info.tolist() == [0, 2, -1, 0, 0, 0]
 
 
+def test_an_overflow_is_not_called_singular(kind):
+    for name, a in (
+        ("inv", [[1e-40]]),
+        ("lu_factor", [[1, 3e38], [1, -3e38]]),
+        ("lu_factor", [[1, 0, 3e38], [1, 1, -3e38]]),
+    ):
+        error = failure_of(FACTORISATIONS[name][0], kind.put(np.float32(a)))
+        assert error.info == -2 and "out of range" in str(error)
+
+
 def test_causes_survive_lists_chunks_and_streams():
     a, b, codes = mixed_items()
     error = failure_of(linalg.cho_solve, ([*a, np.zeros((2, 2))], True), [*b, np.ones((2, 1))])

@@ -4,6 +4,7 @@
 // finite in a system reaches its solution, except an infinite divisor, and that leaves a zero there.
 #pragma once
 
+#include "batchlas/device/overflow.hh"
 #include "passes/crew.hh"
 
 namespace batchlas::passes {
@@ -12,6 +13,7 @@ struct Diagnosis {
   /// What A is. Of those with a triangle, it is the lower one.
   enum class Role : uint8_t {
     General,
+    Factorised,  ///< It is general, and X has its LU factors, which are read only where the op has failed.
     Hermitian,
     Pencil,  ///< B is Hermitian too.
     Triangle,
@@ -21,18 +23,20 @@ struct Diagnosis {
   };
 
   static constexpr int32_t not_finite = -1;
-  static constexpr int32_t out_of_range = -2;
+  static constexpr int32_t out_of_range = device::out_of_range;
   static constexpr int32_t stray_pivot = -3;
 
   Role role;
   AnyMatrix a;
   AnyMatrix b;            ///< Need not be given.
   AnyMatrix x;            ///< Need not be given. It has no padding, and becomes NaN in a failed item.
-  const int32_t* pivots;  ///< Counted from 0; may be null.
+  const int32_t* pivots;  ///< Counted from 0; may be null. A stray one has made the solution NaN.
   const int32_t* codes;   ///< The op's own `info`. It may be null, or `info`.
   int32_t* info;          ///< One of the three above; else the op's code, or the first zero divisor, from 1; else 0.
 
   BATCHLAS_INLINE int64_t entries() const { return x.rows * x.cols; }
+  /// Those of X that are read in every item.
+  BATCHLAS_INLINE int64_t watched() const { return role == Role::Factorised ? 0 : entries(); }
   BATCHLAS_INLINE bool divides() const {
     return role == Role::Triangle || role == Role::Lu || role == Role::TransposedLu;
   }
@@ -51,12 +55,12 @@ struct Examination {
     const T* const x = call.x.item<T>(item);
     bool bad = false;
     BATCHLAS_UNROLL_BY(4)
-    for (int64_t k = lane; k < call.entries(); k += size) bad |= !is_finite(gpu::load(x + k));
+    for (int64_t k = lane; k < call.watched(); k += size) bad |= !is_finite(gpu::load(x + k));
     return bad;
   }
 
   BATCHLAS_DEVICE bool sees_bad_divisor() const {
-    bool bad = sees_stray_pivot();
+    bool bad = false;
     for (int64_t k = lane; call.divides() && k < call.x.rows; k += size) {
       if (call.role != Diagnosis::Role::TransposedLu && !is_zero(get<T>(call.x, {k, 0, item}))) continue;
       const T divisor = get<T>(call.a, {k, k, item});
@@ -70,6 +74,8 @@ struct Examination {
   BATCHLAS_DEVICE int32_t fail(Crew& crew) const {
     using Role = Diagnosis::Role;
     const int32_t code = call.code(item);
+    const bool overflowed =
+        call.role == Role::Factorised && code > 0 && !is_zero(get<T>(call.x, {code - 1, code - 1, item}));
     const bool unfit = sees_non_finite(call.a, call.role) ||
                        sees_non_finite(call.b, call.role == Role::Pencil ? Role::Hermitian : Role::General);
     const int32_t fault = crew.max(sees_stray_pivot() ? 2 : (unfit ? 1 : 0));
@@ -79,7 +85,7 @@ struct Examination {
     for (int64_t k = lane; k < call.entries(); k += size) gpu::store(call.x.item<T>(item) + k, nan);
     if (fault != 0) return fault == 2 ? Diagnosis::stray_pivot : Diagnosis::not_finite;
     if (zero < order) return zero + 1;
-    return code > 0 ? code : Diagnosis::out_of_range;
+    return code > 0 && !overflowed ? code : Diagnosis::out_of_range;
   }
 
  private:
@@ -87,7 +93,8 @@ struct Examination {
 
   BATCHLAS_DEVICE bool sees_non_finite(const AnyMatrix& a, Diagnosis::Role role) const {
     using Role = Diagnosis::Role;
-    const bool whole = role == Role::General || role == Role::Lu || role == Role::TransposedLu;
+    const bool whole =
+        role == Role::General || role == Role::Factorised || role == Role::Lu || role == Role::TransposedLu;
     const bool hermitian = role == Role::Hermitian || role == Role::Pencil;
     if (a.empty()) return false;
     // The threads lie along memory, whichever way that runs.

@@ -51,12 +51,12 @@ bool all_zero(const int32_t* codes, int64_t count) {
 template <class T>
 void diagnose_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*scratch*/) {
   const Diagnosis call = *static_cast<const Diagnosis*>(closure);
-  const int64_t reals = call.entries() * (gpu::is_complex_v<T> ? 2 : 1);
-  const int64_t length = 1 + run_entries / std::max<int64_t>(call.entries(), 1);
+  const int64_t reals = call.watched() * (gpu::is_complex_v<T> ? 2 : 1);
+  const int64_t length = 1 + run_entries / std::max<int64_t>(call.watched(), 1);
   for (int64_t first = begin; first < end; first += length) {
     const int64_t count = std::min(length, end - first);
     const Survey run = survey(reinterpret_cast<const gpu::RealOf<T>*>(call.x.item<T>(first)), count * reals);
-    const bool reads_divisors = call.divides() && (run.has_zero || call.pivots != nullptr);
+    const bool reads_divisors = call.divides() && (run.has_zero || call.role == Diagnosis::Role::TransposedLu);
     if (run.finite && !reads_divisors && (call.codes == nullptr || all_zero(call.codes + first, count))) {
       if (call.codes != call.info) std::fill_n(call.info + first, count, 0);
       continue;
@@ -74,17 +74,17 @@ void diagnose_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*sc
 void diagnose_on_gpu(const Queue& queue, Diagnosis call) {
   const gpu::Stream stream{.native = queue.state().driver->launch_handle(), .limits = queue.device().state().limits};
   const int64_t elements = call.a.rows * call.a.cols;
-  if (call.entries() <= most_for_thread && elements <= most_failed_for_thread)
+  if (call.watched() <= most_for_thread && elements <= most_failed_for_thread)
     return run_on_gpu(stream, DiagnoseSmall{{call, false}});
 
-  const bool screens = call.entries() > most_for_block && (call.codes == nullptr || call.codes == call.info);
+  const bool screens = call.watched() > most_for_block && (call.codes == nullptr || call.codes == call.info);
   if (screens) {
     if (call.codes == nullptr) queue.zero_bytes(call.info, sizeof(int32_t) * call.a.batch);
     call.codes = call.info;
     run_on_gpu(stream, ScreenLarge{call});
   }
   const int width = stream.limits.width;
-  const int64_t wanted = std::max(call.entries() / strip, elements / 256);
+  const int64_t wanted = std::max(call.watched() / strip, elements / 256);
   const int64_t threads = std::clamp<int64_t>(wanted, width, std::min(stream.limits.threads, most_crew_threads));
   run_crews_on_gpu(stream, Diagnose{call, screens}, {static_cast<int>(threads / width * width), 0, nullptr});
 }
@@ -100,7 +100,7 @@ void diagnose(const Queue& queue, const Diagnosis& call) {
   if (queue.device().is_gpu()) return diagnose_on_gpu(queue, call);
   const simd::StandardArithmetic arithmetic;
   auto* const body = gpu::with_scalar(call.a.dtype, []<class T>(T) { return &diagnose_on_cpu<T>; });
-  simd::parallel_for({call.a.batch, 2 + call.entries() * size_of(call.a.dtype) / 8, 0}, body, &call);
+  simd::parallel_for({call.a.batch, 2 + call.watched() * size_of(call.a.dtype) / 8, 0}, body, &call);
 }
 
 }  // namespace batchlas::passes

@@ -86,6 +86,16 @@ TEST_P(Diagnoses, KeepTheCodeOfAFiniteItem) {
   }
 }
 
+TEST_P(Diagnoses, TellAZeroPivotFromOneThatOverflowed) {
+  for (const int64_t n : {3, 70}) {
+    Stack a{n, n, 4};
+    Stack factors = a;
+    factors(1, 1, 1) = 0;
+    factors(2, 1, 1) = factors(3, 1, 1) = a(3, 0, 1) = infinity;
+    EXPECT_THAT(diagnose(Role::Factorised, a, {n, 1, 4}, factors, {0, 2, 2, 2}), ElementsAre(0, 2, -2, -1)) << n;
+  }
+}
+
 TEST_P(Diagnoses, SeePivotsAndTheDivisorsOfATransposedSolve) {
   for (const auto& [n, k] : shapes) {
     Stack a{n, n, 3};
