@@ -141,7 +141,7 @@ class Range : public OpTest {
   System spread(System system, const std::string& label, double rows, double cols) const {
     system.label += ", " + label;
     for (int k = 0; k < system.n; ++k) {
-      const double place = (k % 2 == 0 ? 1 : -1) * (1 - (k / 2) * 2.0 / system.n);
+      const double place = (k % 2 == 0 ? 1 : -1) * (1 - static_cast<double>(k - k % 2) / system.n);
       system.rows[k] = static_cast<int>(place * rows * (top() - 14));
       system.cols[k] = static_cast<int>(place * cols * (top() - 14));
     }

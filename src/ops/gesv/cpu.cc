@@ -6,14 +6,13 @@
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
 
+/// It takes the evidence as sums that are NaN if an entry was not finite, so that they stay in registers until then.
 /// `room` has space for an item.
-template <class P>
-[[gnu::noinline, gnu::cold]] void rescue(const ops::Gesv& call, Group group, ops::Evidence<RealOf<P>> all, P* room) {
+template <class P, class R>
+[[gnu::noinline, gnu::cold]] void rescue(const ops::Gesv& call, Group group, R least, R largest, R solution, P* room) {
   for (int lane = 0; lane < group.count; ++lane) {
-    const auto own = [&](Magnitude<RealOf<P>> seen) {
-      return Magnitude<ElementOf<P>>{seen.largest.lanes[lane], seen.zero_or_nan.lanes[lane]};
-    };
-    const ops::Evidence<ElementOf<P>> one{{all.pivots.least.lanes[lane], own(all.pivots.entries)}, own(all.solution)};
+    const auto own = [&](R size) { return Magnitude<ElementOf<P>>{size.lanes[lane], size.lanes[lane] * 0}; };
+    const ops::Evidence<ElementOf<P>> one{{least.lanes[lane], own(largest)}, own(solution)};
     if (one.doubtful()) ops::rescue_on_cpu<Isa::BATCHLAS_ISA, ScalarOf<P>>(call, group.first + lane, one, room);
   }
 }
@@ -29,7 +28,7 @@ void factor_and_solve(const ops::Gesv& call, Constant<Order>) {
   for_each_group<P>(call.a.batch, cycles, packs, ahead, [&](Group group, P* scratch) {
     const int n = order_or<Order>(order);
     const Lu<P, Order> lu(call.a, group, scratch);
-    const auto range = pivot_range<RealOf<P>>(n, lu.tile());
+    auto range = pivot_range<RealOf<P>>(n, lu.tile());
     const RealOf<P> info = call.in_place ? checked_info(call.a, group, lu, range) : lu.status().info();
     const MaskOf<P> failed = info != RealOf<P>(0);
     if (call.in_place) store<Order, Order>(call.a, group, lu.tile());
@@ -51,8 +50,9 @@ void factor_and_solve(const ops::Gesv& call, Constant<Order>) {
       call.b.given() ? survey(watch.solution, b, n, cols) : survey(watch.solution, b, min(n, 1), cols);
     });
     if (call.in_place) return report_overflow(call.info, group, watch.overflowed() & !failed);
-    const ops::Evidence<RealOf<P>> evidence{range, watch.solution};
-    if (__builtin_expect(any(evidence.doubtful()), 0)) rescue(call, group, evidence, scratch);
+    if (__builtin_expect(!any(!(range.ordinary() & range.carried(watch.solution))), 1)) return;
+    rescue(call, group, range.least, range.entries.largest + range.entries.zero_or_nan,
+           watch.solution.largest + watch.solution.zero_or_nan, scratch);
   });
 }
 

@@ -59,11 +59,7 @@ struct Evidence {
   PivotRange<R> pivots;
   device::Magnitude<R> solution;
 
-  BATCHLAS_DEVICE auto doubtful() const {
-    using gpu::select;
-    return !pivots.carried(
-        {solution.largest, select(pivots.ordinary(), solution.zero_or_nan, R(gpu::Constants<R>::nan))});
-  }
+  BATCHLAS_DEVICE bool doubtful() const { return !pivots.ordinary() || !pivots.carried(solution); }
 
   /// Whether to solve again an item that is `doubted`. Every thread of a subgroup must call it.
   template <class T, class Group>

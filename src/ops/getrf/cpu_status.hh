@@ -40,7 +40,7 @@ template <class P>
 
 /// The `info` of each lane of a square `Lu`.
 template <class Lu, class R>
-BATCHLAS_INLINE R checked_info(const AnyMatrix& a, Group group, const Lu& lu, const ops::PivotRange<R>& range) {
+BATCHLAS_INLINE R checked_info(const AnyMatrix& a, Group group, const Lu& lu, ops::PivotRange<R> range) {
   const R info = lu.status().info();
   if (__builtin_expect(!any(!range.ordinary()), 1)) return info;
   // A copy, so that the address of the factorisation does not escape and force it out of the registers.

@@ -52,8 +52,9 @@ struct PivotRange {
 
   /// Whether, besides, the rows are too close in scale for a multiplier that matters to underflow.
   BATCHLAS_DEVICE auto ordinary() const {
-    using gpu::select;
-    return select(in_range(), least * R(Limits::headroom), R(-1)) >= entries.largest;
+    using gpu::min, gpu::select;
+    const R bound = min(least * R(Limits::headroom), R(1 / (2 * Limits::smallest)));
+    return entries.largest + entries.zero_or_nan <= select(least >= R(floor), bound, R(-1));
   }
 
   /// Whether the products of the factors with a solution neither overflowed nor all underflowed.
