@@ -13,17 +13,17 @@ add_custom_command(
   DEPENDS ${kernels} hash_sources.cmake
   VERBATIM)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc bench/*.cc inspect/*.cc tune/*.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
-add_library(batchlas_tools OBJECT ${sources} source_hash.cc peers/peers.cc peers/host_library.cc peers/mkl.cc
-            peers/openblas.cc)
+add_library(batchlas_tools OBJECT ${sources} source_hash.cc bench/peers/peers.cc bench/peers/host_library.cc
+            bench/peers/mkl.cc bench/peers/openblas.cc)
 target_include_directories(batchlas_tools PUBLIC .)
 target_compile_definitions(batchlas_tools PRIVATE
                            "BATCHLAS_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 target_link_libraries(batchlas_tools PUBLIC batchlas_internal PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 if(cuda IN_LIST BATCHLAS_VENDORS)
-  batchlas_vendor_sources(batchlas_tools cuda peers/vendor_cuda.cc peers/vendor_cuda_sparse.cc
-                          peers/vendor_cuda_spectra.cc)
+  batchlas_vendor_sources(batchlas_tools cuda bench/peers/vendor_cuda.cc bench/peers/vendor_cuda_sparse.cc
+                          bench/peers/vendor_cuda_spectra.cc)
 endif()
 # Only the peers' loops are timed; the rest compiles faster with less optimisation.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
@@ -35,7 +35,7 @@ target_link_libraries(batchlas_program PRIVATE batchlas_tools batchlas_cases CLI
 
 if(Eigen3_FOUND)
   # A static library is linked last, so the program keeps no inline function from it that another object has too.
-  add_library(batchlas_eigen STATIC peers/eigen_float.cc peers/eigen_double.cc)
+  add_library(batchlas_eigen STATIC bench/peers/eigen_float.cc bench/peers/eigen_double.cc)
   target_include_directories(batchlas_eigen PRIVATE . ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(batchlas_eigen PRIVATE Eigen3::Eigen)
   # Both C++20 and AVX-512 make Eigen much slower to compile.
@@ -43,7 +43,7 @@ if(Eigen3_FOUND)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_compile_options(batchlas_eigen PRIVATE -march=x86-64-v3)
   endif()
-  target_sources(batchlas_program PRIVATE peers/eigen.cc)
+  target_sources(batchlas_program PRIVATE bench/peers/eigen.cc)
   target_link_libraries(batchlas_program PRIVATE batchlas_eigen)
 endif()
 

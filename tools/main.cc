@@ -6,7 +6,7 @@
 #include "batchlas/version.hh"
 #include "commands.hh"
 #include "files.hh"
-#include "routes.hh"
+#include "inspect/routes.hh"
 
 namespace batchlas::tools {
 namespace {

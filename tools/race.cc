@@ -10,7 +10,7 @@
 
 #include "batchlas/errors.hh"
 #include "batchlas/settings.hh"
-#include "peers/peers.hh"
+#include "bench/peers/peers.hh"
 #include "runtime/queue_state.hh"
 #include "runtime/text.hh"
 

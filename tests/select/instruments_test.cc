@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "batchlas/errors.hh"
-#include "routes.hh"
+#include "inspect/routes.hh"
 #include "runtime/profiler.hh"
 #include "runtime/text.hh"
 #include "select/choose.hh"

@@ -1,10 +1,10 @@
 
 #include "batchlas/settings.hh"
+#include "bench/results.hh"
+#include "bench/targets.hh"
 #include "commands.hh"
 #include "harness.hh"
-#include "results.hh"
 #include "runtime/text.hh"
-#include "targets.hh"
 
 namespace batchlas::test {
 namespace {

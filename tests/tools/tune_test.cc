@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "commands.hh"
-#include "grid.hh"
 #include "harness.hh"
-#include "ledger.hh"
 #include "runtime/text.hh"
+#include "tune/grid.hh"
+#include "tune/ledger.hh"
 
 namespace batchlas::test {
 namespace {

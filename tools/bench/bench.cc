@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <map>
 
+#include "bench/peers/peers.hh"
+#include "bench/results.hh"
+#include "bench/roof.hh"
+#include "bench/targets.hh"
 #include "cells.hh"
 #include "commands.hh"
 #include "files.hh"
 #include "machine.hh"
-#include "peers/peers.hh"
-#include "results.hh"
-#include "roof.hh"
 #include "runtime/text.hh"
-#include "targets.hh"
 
 namespace batchlas::tools {
 namespace {

@@ -1,4 +1,4 @@
-#include "results.hh"
+#include "bench/results.hh"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,10 @@
-#include "roof.hh"
+#include "bench/roof.hh"
 
 #include <algorithm>
 #include <cstring>
 
+#include "bench/peers/peers.hh"
 #include "cases/inputs.hh"
-#include "peers/peers.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::tools {

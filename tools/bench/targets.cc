@@ -1,4 +1,4 @@
-#include "targets.hh"
+#include "bench/targets.hh"
 
 #include <algorithm>
 #include <array>

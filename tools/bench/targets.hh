@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "results.hh"
+#include "bench/results.hh"
 
 namespace batchlas::tools {
 

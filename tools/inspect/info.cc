@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "batchlas/version.hh"
+#include "bench/peers/peers.hh"
 #include "cases/case.hh"
 #include "commands.hh"
-#include "peers/peers.hh"
 #include "runtime/driver.hh"
 #include "runtime/settings.hh"
 #include "runtime/text.hh"

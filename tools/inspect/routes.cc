@@ -1,4 +1,4 @@
-#include "routes.hh"
+#include "inspect/routes.hh"
 
 #include <algorithm>
 #include <filesystem>

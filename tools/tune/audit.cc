@@ -4,9 +4,9 @@
 #include <random>
 
 #include "commands.hh"
-#include "grid.hh"
 #include "progress.hh"
 #include "runtime/text.hh"
+#include "tune/grid.hh"
 
 namespace batchlas::tools {
 namespace {

@@ -1,4 +1,4 @@
-#include "grid.hh"
+#include "tune/grid.hh"
 
 #include <algorithm>
 #include <cmath>

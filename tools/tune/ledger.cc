@@ -1,4 +1,4 @@
-#include "ledger.hh"
+#include "tune/ledger.hh"
 
 #include <array>
 #include <cmath>

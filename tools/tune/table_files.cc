@@ -1,4 +1,4 @@
-#include "table_files.hh"
+#include "tune/table_files.hh"
 
 #include <algorithm>
 #include <map>

@@ -4,13 +4,13 @@
 
 #include "batchlas/settings.hh"
 #include "commands.hh"
-#include "grid.hh"
-#include "ledger.hh"
 #include "progress.hh"
 #include "runtime/settings.hh"
 #include "runtime/text.hh"
 #include "source_hash.hh"
-#include "table_files.hh"
+#include "tune/grid.hh"
+#include "tune/ledger.hh"
+#include "tune/table_files.hh"
 
 namespace batchlas::tools {
 namespace {

@@ -11,7 +11,7 @@
 #include "batchlas/buffer.hh"
 #include "batchlas/errors.hh"
 #include "batchlas/scalar.hh"
-#include "peers/peers.hh"
+#include "bench/peers/peers.hh"
 #include "runtime/queue_state.hh"
 #include "runtime/text.hh"
 

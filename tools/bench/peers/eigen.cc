@@ -1,8 +1,8 @@
 // Eigen as a peer: real types, with each op's default options.
 #include <map>
 
-#include "peers/eigen_kernels.hh"
-#include "peers/host_library.hh"
+#include "bench/peers/eigen_kernels.hh"
+#include "bench/peers/host_library.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::tools {

@@ -1,4 +1,4 @@
-#include "peers/eigen_loops.hh"
+#include "bench/peers/eigen_loops.hh"
 
 namespace batchlas::tools::eigen {
 

@@ -6,7 +6,7 @@
 #include <Eigen/LU>
 #include <Eigen/SVD>
 
-#include "peers/eigen_kernels.hh"
+#include "bench/peers/eigen_kernels.hh"
 
 namespace batchlas::tools::eigen {
 

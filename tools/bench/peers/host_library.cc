@@ -1,4 +1,4 @@
-#include "peers/host_library.hh"
+#include "bench/peers/host_library.hh"
 
 #include <dlfcn.h>
 

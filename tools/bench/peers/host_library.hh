@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "peers/peers.hh"
+#include "bench/peers/peers.hh"
 
 namespace batchlas::tools {
 

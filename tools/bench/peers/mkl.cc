@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "batchlas/buffer.hh"
-#include "peers/host_library.hh"
+#include "bench/peers/host_library.hh"
 #include "runtime/text.hh"
 #include "simd/cpu.hh"
 

@@ -1,5 +1,5 @@
 // Loops over OpenBLAS, one matrix to a thread at a time.
-#include "peers/host_library.hh"
+#include "bench/peers/host_library.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::tools {

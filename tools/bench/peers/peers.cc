@@ -1,4 +1,4 @@
-#include "peers/peers.hh"
+#include "bench/peers/peers.hh"
 
 #include <algorithm>
 #include <climits>

@@ -1,8 +1,8 @@
 // The batched routines of cuBLAS and cuSOLVER, with their pointer arrays and workspaces made beforehand.
 #include <algorithm>
 
-#include "peers/cuda_library.hh"
-#include "peers/peers.hh"
+#include "bench/peers/cuda_library.hh"
+#include "bench/peers/peers.hh"
 
 namespace batchlas::tools::cuda {
 namespace {

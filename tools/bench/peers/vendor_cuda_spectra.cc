@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "batchlas/ops/copy.hh"
-#include "peers/cuda_library.hh"
+#include "bench/peers/cuda_library.hh"
 
 namespace batchlas::tools::cuda {
 namespace {
