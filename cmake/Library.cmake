@@ -105,9 +105,7 @@ function(batchlas_op name)
   foreach(isa IN LISTS isas)
     target_sources(batchlas_cpu_${isa} PRIVATE ${cpu})
   endforeach()
-  list(TRANSFORM ARGV APPEND ":${name}" OUTPUT_VARIABLE homes)
   set(BATCHLAS_OPS ${BATCHLAS_OPS} ${ARGV} PARENT_SCOPE)
-  set(BATCHLAS_OP_FOLDERS ${BATCHLAS_OP_FOLDERS} ${homes} PARENT_SCOPE)
 endfunction()
 
 # Generates what depends on the whole list of ops.

@@ -3,20 +3,10 @@
 find_package(CLI11 REQUIRED)
 find_package(Eigen3 3.4 QUIET NO_MODULE)
 
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ops/* ${PROJECT_SOURCE_DIR}/src/simd/*
-     ${PROJECT_SOURCE_DIR}/include/batchlas/gpu/* ${PROJECT_SOURCE_DIR}/include/batchlas/device/*)
-list(JOIN BATCHLAS_OP_FOLDERS "," ops)
-add_custom_command(
-  OUTPUT source_hash.cc
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOPS=${ops} -DOUTPUT=source_hash.cc
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/hash_sources.cmake
-  DEPENDS ${kernels} hash_sources.cmake
-  VERBATIM)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cc bench/*.cc inspect/*.cc tune/*.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
-add_library(batchlas_tools OBJECT ${sources} source_hash.cc bench/peers/peers.cc bench/peers/host_library.cc
-            bench/peers/mkl.cc bench/peers/openblas.cc)
+add_library(batchlas_tools OBJECT ${sources} bench/peers/peers.cc bench/peers/host_library.cc bench/peers/mkl.cc
+            bench/peers/openblas.cc)
 target_include_directories(batchlas_tools PUBLIC .)
 target_compile_definitions(batchlas_tools PRIVATE
                            "BATCHLAS_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
@@ -25,7 +15,8 @@ if(cuda IN_LIST BATCHLAS_VENDORS)
   batchlas_vendor_sources(batchlas_tools cuda bench/peers/vendor_cuda.cc bench/peers/vendor_cuda_sparse.cc
                           bench/peers/vendor_cuda_spectra.cc)
 endif()
-# Only the peers' loops are timed; the rest compiles faster with less optimisation.
+# Only the peers' loops and the search for a thin table need speed; the rest compiles faster with less optimisation.
+list(FILTER sources EXCLUDE REGEX "/(condense|knobs).cc$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 set_source_files_properties(main.cc PROPERTIES COMPILE_OPTIONS -O0)
 

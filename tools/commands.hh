@@ -35,6 +35,7 @@ struct TuneOptions {
 int tune(const TuneOptions& options);
 int gate(const TuneOptions& options);
 int list_stale(const TuneOptions& options);
+int thin(const TuneOptions& options);
 int audit(const TuneOptions& options);
 
 }  // namespace batchlas::tools

@@ -27,4 +27,13 @@ Machine machine_of(const Device& device) {
   return machine;
 }
 
+bool same_dependencies(std::string_view a, std::string_view b) {
+  const auto dependencies = [](std::string_view software) {
+    auto versions = runtime::split(software, ',');
+    std::erase_if(versions, [](std::string_view name) { return name.starts_with("BatchLAS "); });
+    return versions;
+  };
+  return dependencies(a) == dependencies(b);
+}
+
 }  // namespace batchlas::tools

@@ -83,11 +83,14 @@ class Program {
     CLI::Option* fresh = command.add_flag("--fresh", tune_.fresh, "Time again what the ledger already has");
     CLI::Option* gating =
         command.add_flag("--gate", gate_, "Fail if a cell is slower than in the ledger")->excludes(fresh);
-    CLI::Option* stale = command.add_flag("--stale", stale_, "List the tables that were timed on other kernels")
-                             ->excludes(fresh, gating);
+    CLI::Option* stale =
+        command.add_flag("--stale", stale_, "List the tables that a change of families or revisions outdates")
+            ->excludes(fresh, gating);
     CLI::Option* auditing =
         command.add_flag("--audit", audit_, "Measure how good the automatic choice is off the grid")
             ->excludes(fresh, gating, stale);
+    command.add_flag("--thin", thin_, "Keep only what decides a choice in the folder's tables")
+        ->excludes(fresh, gating, stale, auditing);
     command.add_option("--tolerance", tune_.tolerance, "Per cent that the gate and the audit allow (default: 10)")
         ->check(positive);
     command.add_option("--calls", tune_.calls, "The audit's number of calls (default: 200)")
@@ -97,6 +100,7 @@ class Program {
     on(command, [this] {
       if (gate_) return gate(tune_);
       if (stale_) return list_stale(tune_);
+      if (thin_) return thin(tune_);
       return audit_ ? audit(tune_) : tune(tune_);
     });
   }
@@ -132,6 +136,7 @@ class Program {
   bool gate_ = false;
   bool stale_ = false;
   bool audit_ = false;
+  bool thin_ = false;
   Scope explain_;
   std::vector<std::string> captures_;
   std::string merged_;

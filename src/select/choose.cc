@@ -141,13 +141,18 @@ class Selection {
                       .pin = std::string(pin_),
                       .table = ranking_ == nullptr ? "" : ranking_->source(),
                       .row = row_ == nullptr ? "" : to_string(*row_->text),
+                      .knob_row = knob_row_ == nullptr ? "" : to_string(*knob_row_->text),
                       .chosen = chosen};
-    first_runnable([&](const Candidate& candidate) {
-      if (std::ranges::count(decision.verdicts, &candidate, &Decision::Verdict::candidate) == 0) {
-        decision.verdicts.push_back({&candidate, refusal(candidate)});
+    const auto judge = [&](const Candidate* candidate) {
+      if (std::ranges::count(decision.verdicts, candidate, &Decision::Verdict::candidate) == 0) {
+        decision.verdicts.push_back({candidate, refusal(*candidate)});
       }
-      return false;
-    });
+    };
+    if (row_ != nullptr) std::ranges::for_each(row_->candidates, judge);
+    for (const Candidate& candidate : last_resort()) {
+      if (chosen != nullptr && candidate.family == chosen->family) judge(chosen);
+      judge(&candidate);
+    }
     return decision;
   }
 
@@ -185,16 +190,26 @@ class Selection {
     return candidate.family->can_run(context_, call_, candidate.knobs);
   }
 
-  const Candidate* first_runnable(const auto& allowed) const {
+  const std::vector<Candidate>& last_resort() const { return operation_.candidates(context_.device().is_gpu()); }
+
+  const Candidate* first_runnable(const auto& allowed) {
+    const auto usable = [&](const Candidate& candidate) { return allowed(candidate) && refusal(candidate) == nullptr; };
     if (row_ != nullptr) {
       for (const Candidate* candidate : row_->candidates) {
-        if (allowed(*candidate) && refusal(*candidate) == nullptr) return candidate;
+        if (usable(*candidate)) return candidate;
       }
     }
-    for (const Candidate& candidate : operation_.candidates(context_.device().is_gpu())) {
-      if (allowed(candidate) && refusal(candidate) == nullptr) return &candidate;
+    const auto first = std::ranges::find_if(last_resort(), usable);
+    if (first == last_resort().end()) return nullptr;
+    std::vector<const Candidate*> variants;
+    for (auto other = first + 1; other != last_resort().end() && other->family == first->family; ++other) {
+      if (usable(*other)) variants.push_back(&*other);
     }
-    return nullptr;
+    if (variants.empty() || ranking_ == nullptr) return &*first;
+    variants.push_back(&*first);
+    // A thinned table names a family's best knobs in only some of its rows.
+    knob_row_ = ranking_->nearest_naming(variants, key_, context_.reproducible());
+    return knob_row_ == nullptr ? &*first : *std::ranges::find_first_of(knob_row_->candidates, variants);
   }
 
   const Context& context_;
@@ -206,6 +221,7 @@ class Selection {
   Memo& memo_;
   const Ranking* ranking_;
   const Ranking::Row* row_;
+  const Ranking::Row* knob_row_ = nullptr;
 };
 
 void print_trace(const Decision& decision) {

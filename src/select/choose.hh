@@ -11,7 +11,8 @@
 namespace batchlas::select {
 
 /// The first candidate that can run, in the order of the nearest table row and then of the last resort, among those
-/// that the pin allows. Throws std::invalid_argument for a bad pin, and NoRouteError.
+/// that the pin allows. A family of the last resort takes its knobs from the nearest row that names it. Throws
+/// std::invalid_argument for a bad pin, and NoRouteError.
 const Candidate& choose(const Context& context, const Operation& operation, const void* call);
 
 /// All that went into one choice.
@@ -29,6 +30,7 @@ struct Decision {
   std::string pin{};
   std::string table{};                ///< Where the table is from; empty if there is none.
   std::string row{};                  ///< As it stands in the table.
+  std::string knob_row{};             ///< The row that gave the knobs, if `row` has no entry that can run.
   std::vector<Verdict> verdicts{};    ///< Every candidate, in the order of preference.
   const Candidate* chosen = nullptr;  ///< Null if the call is about to throw.
 

@@ -11,8 +11,6 @@
 namespace batchlas::select {
 namespace {
 
-float logarithm(int64_t value) { return std::log2(static_cast<float>(std::max<int64_t>(value, 1))); }
-
 /// A misspelt value would match no call, and leave its row unused without a word.
 void check_value(std::string_view field, std::string_view value) {
   const auto is_type = [&](DType type) { return value == to_string(type); };
@@ -83,9 +81,9 @@ Ranking::Ranking(const Operation& operation, bool gpu, Table table, std::string 
       runtime::reject("{}:{}: '{}' is no {} key of {}", source_, table_.keys_line, field.name,
                       field.exact() ? "exact" : "log", operation.name());
     }
-    (field.exact() ? exact_ : logarithmic_)
-        .push_back({column, static_cast<std::size_t>(own - fields.data()), static_cast<float>(field.weight),
-                    own->name == "batch"});
+    (field.exact() ? exact_ : logarithmic_).push_back({column, static_cast<std::size_t>(own - fields.data())});
+    if (own->name == "batch") metric_.batch_column = metric_.weights.size();
+    if (!field.exact()) metric_.weights.push_back(static_cast<float>(field.weight));
   }
   Named named;
   for (const Table::Row& row : table_.rows) {
@@ -107,8 +105,11 @@ void Ranking::add(const Operation& operation, bool gpu, const Table::Row& text, 
     }
     std::ranges::copy(known->second, std::back_inserter(row.candidates));
   }
-  for (const Column& column : logarithmic_) {
-    row.logarithms.at(column.in_key) = logarithm(runtime::parse_number<int64_t>(text.key[column.in_table]).value_or(1));
+  row.box.thinned = text.thinned;
+  for (std::size_t column = 0; column < logarithmic_.size(); ++column) {
+    const Range range = Range::parse(text.key[logarithmic_[column].in_table]).value_or(Range());
+    row.box.low.at(column) = logarithm(range.low);
+    row.box.high.at(column) = logarithm(range.high);
   }
   std::vector<std::string_view> words;
   words.reserve(exact_.size());
@@ -126,26 +127,28 @@ std::size_t Ranking::shared_prefix(const Group& group, const Key& key) const {
   return length;
 }
 
-const Ranking::Row* Ranking::nearest(const Key& key, bool ignore_batch) const {
-  decltype(Row::logarithms) wanted{};
-  for (const Column& column : logarithmic_) {
-    wanted[column.in_key] = ignore_batch && column.is_batch ? 64 : logarithm(key[column.in_key].number);
-  }
-  std::size_t longest = 0;
-  for (const Group& group : groups_) longest = std::max(longest, shared_prefix(group, key));
+Position Ranking::position_of(const Key& key) const {
+  Position position{};
+  std::ranges::transform(logarithmic_, position.begin(),
+                         [&](const Column& column) { return logarithm(key[column.in_key].number); });
+  return position;
+}
 
+const Ranking::Row* Ranking::nearest_naming(std::span<const Candidate* const> wanted, const Key& key,
+                                            bool ignore_batch) const {
+  const Position call = position_of(key);
+  const auto qualifies = [&](const Row& row) {
+    return wanted.empty() || std::ranges::find_first_of(row.candidates, wanted) != row.candidates.end();
+  };
   const Row* best = nullptr;
   float least = 0;
-  for (const Group& group : groups_) {
-    if (shared_prefix(group, key) < longest) continue;
-    for (const Row& row : group.rows) {
-      float sum = 0;
-      for (const Column& column : logarithmic_) {
-        // An ignored batch only breaks ties.
-        const float weight = ignore_batch && column.is_batch ? 1e-4F : column.weight;
-        sum += weight * std::abs(row.logarithms[column.in_key] - wanted[column.in_key]);
+  for (std::size_t dropped = 0; best == nullptr && dropped <= exact_.size(); ++dropped) {
+    for (const Group& group : groups_) {
+      if (shared_prefix(group, key) + dropped != exact_.size()) continue;
+      for (const Row& row : group.rows) {
+        const float gap = metric_.distance(row.box, call, ignore_batch);
+        if ((best == nullptr || gap < least) && qualifies(row)) std::tie(best, least) = std::pair(&row, gap);
       }
-      if (best == nullptr || sum < least) std::tie(best, least) = std::pair(&row, sum);
     }
   }
   return best;

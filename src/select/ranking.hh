@@ -1,12 +1,13 @@
 // A table bound to an op, and the search for the table that a device uses.
 #pragma once
 
-#include <array>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "select/metric.hh"
 #include "select/table.hh"
 
 namespace batchlas::select {
@@ -16,7 +17,12 @@ class Ranking {
   struct Row {
     const Table::Row* text = nullptr;
     std::vector<const Candidate*> candidates{};  ///< In its order, without those that the op does not have.
-    std::array<float, std::tuple_size_v<Key>> logarithms{};
+    Box box{};
+  };
+  /// The rows that have the same exact values.
+  struct Group {
+    std::vector<std::string_view> words;
+    std::vector<Row> rows;
   };
 
   /// Throws std::invalid_argument, naming `source` and the line, if the table does not fit the op.
@@ -26,21 +32,19 @@ class Ranking {
 
   /// Among the rows that share the longest prefix of exact values with `key`, the nearest; null if there are no rows.
   /// Ignoring the batch, it takes the row of the largest one.
-  const Row* nearest(const Key& key, bool ignore_batch) const;
+  const Row* nearest(const Key& key, bool ignore_batch) const { return nearest_naming({}, key, ignore_batch); }
+  /// The same among the rows that name one of `wanted`, unless that is empty.
+  const Row* nearest_naming(std::span<const Candidate* const> wanted, const Key& key, bool ignore_batch) const;
 
+  Position position_of(const Key& key) const;
   const std::string& source() const { return source_; }
+  const std::vector<Group>& groups() const { return groups_; }
+  const Metric& metric() const { return metric_; }
 
  private:
-  /// The rows that have the same exact values.
-  struct Group {
-    std::vector<std::string_view> words;
-    std::vector<Row> rows;
-  };
   struct Column {
     std::size_t in_table;
     std::size_t in_key;
-    float weight;
-    bool is_batch;
   };
 
   /// What each spelling names. A table repeats a few of them thousands of times.
@@ -53,6 +57,7 @@ class Ranking {
   std::string source_;
   std::vector<Column> exact_;
   std::vector<Column> logarithmic_;
+  Metric metric_;
   std::vector<Group> groups_;
 };
 

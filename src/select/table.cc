@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "runtime/text.hh"
 #include "select/statements.hh"
@@ -65,8 +66,8 @@ Table::Row parse_row(std::string_view line, const std::vector<KeyField>& fields,
     reject("the row has {} key values, but there are {} keys", key.size(), fields.size());
   if (cells.size() < 2) reject("the row has no route");
   for (std::size_t field = 0; field < fields.size(); ++field) {
-    if (!fields[field].exact() && parse_number<int64_t>(key[field]).value_or(-1) < 0) {
-      reject("{} is '{}', but must be a whole number", fields[field].name, key[field]);
+    if (!fields[field].exact() && !Range::parse(key[field])) {
+      reject("{} is '{}', but must be a whole number, or a range such as 33-64 or 65+", fields[field].name, key[field]);
     }
   }
   Table::Row row{.key = {}, .entries = {}, .line = number};
@@ -75,10 +76,33 @@ Table::Row parse_row(std::string_view line, const std::vector<KeyField>& fields,
   return row;
 }
 
+/// Four significant digits, as in "12.35" or "1.235e4".
+std::string time_text(double ns) {
+  std::string text = fmt::format("{:.4g}", ns);
+  if (const auto sign = text.find("+0"); sign != std::string::npos) text.erase(sign, 2);
+  return text;
+}
+
 }  // namespace
+
+std::optional<Range> Range::parse(std::string_view word) {
+  const bool endless = word.ends_with('+');
+  if (endless) word.remove_suffix(1);
+  const auto dash = endless ? std::string_view::npos : word.find('-');
+  const auto low = parse_number<int64_t>(word.substr(0, dash));
+  const auto high = dash == std::string_view::npos ? low : parse_number<int64_t>(word.substr(dash + 1));
+  if (!low || !high || *low < 0 || *high < *low) return std::nullopt;
+  return Range{*low, endless ? INT64_MAX : *high};
+}
+
+std::string Range::text() const {
+  if (low == high) return std::to_string(low);
+  return high == INT64_MAX ? fmt::format("{}+", low) : fmt::format("{}-{}", low, high);
+}
 
 Table Table::parse(std::string_view text, std::string_view source) {
   Table table;
+  bool thinned = false;
   const int last = for_each_statement(text, source, "batchlas-table", version, [&](std::string_view line, int number) {
     if (table.op.empty()) {
       table.op = value_after("op", runtime::words(line));
@@ -88,8 +112,10 @@ Table Table::parse(std::string_view text, std::string_view source) {
     } else if (table.fields.empty()) {
       table.fields = parse_fields(runtime::words(closed_up(line)));
       table.keys_line = number;
+    } else if (fold(line) == "thinned") {
+      thinned = true;
     } else {
-      table.rows.push_back(parse_row(line, table.fields, number));
+      table.rows.emplace_back(parse_row(line, table.fields, number)).thinned = thinned;
     }
   });
   if (table.fields.empty()) reject("{}:{}: the table ends before its 'keys' line", source, last);
@@ -99,15 +125,20 @@ Table Table::parse(std::string_view text, std::string_view source) {
 std::string Table::text() const {
   std::string text = fmt::format("batchlas-table {}\nop {}\ndevice {}\nkeys", version, op, device);
   for (const KeyField& field : fields) {
-    text += field.exact() ? fmt::format(" {}:exact", field.name) : fmt::format(" {}:log:{}", field.name, field.weight);
+    text += fmt::format(" {}:{}", field.name, field.exact() ? "exact" : "log");
+    if (!field.exact() && field.weight != 1) text += fmt::format(":{}", field.weight);
   }
-  for (const Row& row : rows) text.append("\n").append(to_string(row));
+  bool thinned = false;
+  for (const Row& row : rows) {
+    if (row.thinned && !std::exchange(thinned, true)) text += "\nthinned";
+    text.append("\n").append(to_string(row));
+  }
   return text + '\n';
 }
 
 std::string to_string(const Table::Row& row) {
   std::string text = runtime::join(row.key, " ");
-  for (const Table::Entry& entry : row.entries) text += fmt::format(" | {} {:.4g}", entry.spelling, entry.ns);
+  for (const Table::Entry& entry : row.entries) text += fmt::format(" | {} {}", entry.spelling, time_text(entry.ns));
   return text;
 }
 

@@ -1,6 +1,7 @@
 // The text form of a tuned table. docs/selection.md describes it.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,15 @@
 #include "select/operation.hh"
 
 namespace batchlas::select {
+
+/// The value of a logarithmic key in a row: "32", "33-64" or "4096+".
+struct Range {
+  int64_t low = 0;
+  int64_t high = 0;  ///< INT64_MAX if it has no end.
+
+  static std::optional<Range> parse(std::string_view word);
+  std::string text() const;
+};
 
 struct Table {
   static constexpr int version = 1;
@@ -17,9 +27,10 @@ struct Table {
     double ns = 0;  ///< Per matrix.
   };
   struct Row {
-    std::vector<std::string> key;  ///< A word or a whole number for each field.
-    std::vector<Entry> entries;    ///< The fastest first.
+    std::vector<std::string> key;  ///< A word or a `Range` for each field.
+    std::vector<Entry> entries;    ///< In the order of preference.
     int line = 0;
+    bool thinned = false;  ///< It stands below the line "thinned", as every later row then does.
   };
 
   std::string op;

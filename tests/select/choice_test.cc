@@ -60,6 +60,38 @@ TEST_F(Choice, WeighsDistancesBetweenLogarithms) {
   EXPECT_EQ(route({8, INT64_MAX}), tile43);
 }
 
+TEST_F(Choice, MeasuresToTheNearEndOfARangeAndPrefersTheEarlierRow) {
+  write_leaf_rows(
+      "f32 L 6-7 1-64 | tile:4:1 1\nf32 L 2-16 1-64 | tile:2:3 1\nf32 L 2-16 4096+ | tile:4:3 1\n"
+      "f32 L 64 1 | vendor 1\n");
+  EXPECT_EQ(route({7, 64}), tile41);
+  EXPECT_EQ(route({8, 64}), tile23);
+  EXPECT_EQ(route({8, 500}), tile23);
+  EXPECT_EQ(route({8, 520}), tile43);
+  EXPECT_EQ(route({8, INT64_MAX}), tile43);
+  EXPECT_EQ(route({31, 1}), tile23);
+  EXPECT_EQ(route({33, 1}), "vendor");
+}
+
+TEST_F(Choice, LetsATimedRowServeTheCallsAroundItAmongThinnedOnes) {
+  write_leaf_rows("f32 L 16 100 | tile:4:1 1\nthinned\nf32 L 2-64 1-512 | tile:2:3 1\nf32 L 32 1024+ | tile:4:3 1\n");
+  EXPECT_EQ(route({16, 190}), tile41);
+  EXPECT_EQ(route({16, 210}), tile23);
+  EXPECT_EQ(route({21, 100}), tile23);
+  const ScopedSetting reproducible("BATCHLAS_REPRODUCIBLE", "1");
+  EXPECT_EQ(route({16, 100}), tile43);
+}
+
+TEST_F(Choice, TakesTheKnobsOfTheLastResortFromTheNearestRowThatNamesThem) {
+  write_leaf_rows("f32 L 2 1 | tiny 1 | tile:2:3 2\nf32 L 8 1 | tiny 1\nf32 L 64 1 | tile:4:3 1\n");
+  EXPECT_EQ(route({9}), tile23);
+  EXPECT_EQ(route({20}), tile43);
+  const ScopedPin family("leaf", "tile");
+  EXPECT_EQ(route({8}), tile23);
+  const ScopedPin one_knob("leaf", "tile:rows=4");
+  EXPECT_EQ(route({2}), tile43);
+}
+
 TEST_F(Choice, MatchesAPlainSearchOfRandomTables) {
   std::mt19937 random(7);
   const auto draw = [&] {

@@ -43,7 +43,7 @@ const select::Op<Twice> twice_op({
     .name = "twice",
     .fields = {select::exact_key("type"), select::log_key("n", 3), select::log_key("batch")},
     .key = [](const Twice& call) { return select::Key{call.dtype(), call.a.rows, call.a.batch}; },
-    .families = {scripted("first", 100), scripted("second", 100), scripted("narrow", 10)},
+    .families = {scripted("first", 100), scripted("second", 100), select::revised(3, scripted("narrow", 10))},
 });
 
 Twice checked(runtime::Arguments& arguments, const AnyMatrix& a) {
@@ -129,6 +129,13 @@ std::string ToolTest::read(const std::string& file) const { return tools::read_f
 
 void ToolTest::write(const std::string& file, const std::string& text) const {
   tools::replace_file(folder / file, text);
+}
+
+std::string replaced(std::string text, const std::string& old, const std::string& replacement) {
+  for (auto at = text.find(old); at != std::string::npos; at = text.find(old, at + replacement.size())) {
+    text.replace(at, old.size(), replacement);
+  }
+  return text;
 }
 
 std::vector<std::map<std::string, std::string>> csv_records(const std::string& text) {

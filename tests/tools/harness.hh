@@ -14,7 +14,8 @@
 
 namespace batchlas::test {
 
-/// The op "twice" doubles floats on the CPU. Its families are "first", "second" and "narrow", which stops at order 10.
+/// The op "twice" doubles floats on the CPU. Its families are "first", "second" and "narrow", which stops at order 10
+/// and is at revision 3.
 struct Behaviour {
   enum class Fault : uint8_t { None, LastItemWrong, Throws };
 
@@ -48,6 +49,8 @@ class ToolTest : public testing::Test {
   std::optional<ScopedSetting> tuned_dir_;
   std::optional<ScopedSetting> no_vendor_;
 };
+
+std::string replaced(std::string text, const std::string& old, const std::string& replacement);
 
 /// The rows under the header, by column name. No field may be quoted before the column "device".
 std::vector<std::map<std::string, std::string>> csv_records(const std::string& text);

@@ -17,13 +17,6 @@ using tools::Ledger;
 using tools::Ranked;
 using Fault = Behaviour::Fault;
 
-std::string replaced(std::string text, const std::string& old, const std::string& replacement) {
-  for (auto at = text.find(old); at != std::string::npos; at = text.find(old, at + replacement.size())) {
-    text.replace(at, old.size(), replacement);
-  }
-  return text;
-}
-
 class Tune : public ToolTest {
  protected:
   void SetUp() override {
@@ -74,7 +67,7 @@ TEST_F(Tune, AFailureIsNeverRankedAndIsTriedAgain) {
   const Output output = run();
   EXPECT_EQ(output.status, 1);
   EXPECT_THAT(output.text, HasSubstr("FAILED twice type=f32 n=4 batch=100: second: item 99"));
-  EXPECT_THAT(read(table), testing::AllOf(HasSubstr("| first"), Not(HasSubstr("| second")), Not(HasSubstr("narrow"))));
+  EXPECT_THAT(read(table), ContainsRegex("\nf32 4 100 \\| first [^|]+\nf32 16 100 \\| first [^|]+$"));
   family("second").fault = family("narrow").fault = Fault::None;
   EXPECT_EQ(run().status, 0);
   EXPECT_THAT(read(table), HasSubstr("f32 4 100 | second"));
@@ -92,11 +85,48 @@ TEST_F(Tune, ResumesFromALedgerThatWasCutShort) {
   EXPECT_THAT(run().text, HasSubstr("2 cells timed, 0 from the ledger"));
 }
 
-TEST_F(Tune, OtherKernelsHardwareOrALowerTierAreTimedAgain) {
+TEST_F(Tune, ARaisedRevisionTimesOnlyThatFamilyAgain) {
+  run();
+  ASSERT_THAT(read(ledger), HasSubstr("cell twice quick twice.narrow=3 | "));
+  write(ledger, replaced(read(ledger), "narrow=3", "narrow=2"));
+  family("first").calls = family("second").calls = family("narrow").calls = 0;
+  EXPECT_THAT(run().text, HasSubstr("1 cells timed, 1 from the ledger"));
+  EXPECT_GT(family("narrow").calls, 0);
+  EXPECT_EQ(family("first").calls + family("second").calls, 0);
+  EXPECT_THAT(read(table), ContainsRegex("\nf32 4 100 \\| second [^|]+\\| (first|narrow) [^|]+\\| (first|narrow) "));
+  EXPECT_THAT(run().text, HasSubstr("0 cells timed"));
+}
+
+TEST_F(Tune, ARaisedRevisionOutdatesTheDriversThatReachIt) {
+  options.scope = {{"syev"}, {"f32"}, {"12"}, {"2"}, {""}, "cpu"};
+  ASSERT_EQ(run().status, 0);
+  const std::string cell(runtime::split(runtime::trim(read(ledger)), '\n').back());
+  const std::string revisions(runtime::words(cell).at(3));
+  const std::string ledger_before = read(ledger);
+  const auto timed_at = [&](const std::string& other) {
+    const std::string others = revisions == "-" ? other : revisions + "," + other;
+    write(ledger, replaced(ledger_before, " quick " + revisions, " quick " + others));
+    return run().text;
+  };
+  EXPECT_THAT(timed_at("getrf.halves=99"), HasSubstr("0 cells timed"));
+  EXPECT_THAT(timed_at("sytrd.blocked=99"), HasSubstr("1 cells timed"));
+  const std::string kernel =
+      cell.substr(cell.find("| jacobi "), cell.find(' ', cell.find("| jacobi ") + 9) - cell.find("| jacobi "));
+  EXPECT_THAT(std::string(runtime::split(runtime::trim(read(ledger)), '\n').back()), HasSubstr(kernel));
+
+  const std::string rows = "\nbatchlas-table 1\nop syev\ndevice sm_90\nkeys type:exact\nf32 | blocked 1\n";
+  write("syev.sm_90.txt", "# timed f32 | | stedc.levels=99,getrf.halves=99 | a card" + rows);
+  EXPECT_THAT(
+      run(tools::list_stale).text,
+      testing::AllOf(ContainsRegex("syev.sm_90.txt: the rows for f32 .*stedc.levels"), Not(HasSubstr("getrf"))));
+}
+
+TEST_F(Tune, OtherLibrariesHardwareOrALowerTierAreTimedAgain) {
   run();
   const std::string whole = read(ledger);
-  for (const auto& [old, other] :
-       {std::pair{" none |", " 0123 |"}, {" threads |", " cores |"}, {"BatchLAS", "Older"}}) {
+  write(ledger, replaced(whole, "BatchLAS ", "BatchLAS 0.0."));
+  EXPECT_THAT(run().text, HasSubstr("0 cells timed"));
+  for (const auto& [old, other] : {std::pair{" threads |", " cores |"}, {"BatchLAS", "LAPACK 1.0, BatchLAS"}}) {
     write(ledger, replaced(whole, old, other));
     EXPECT_THAT(run().text, HasSubstr("2 cells timed")) << other;
   }
@@ -147,10 +177,13 @@ TEST_F(Tune, TheGateFailsOnASlowerOrWrongCellAndWritesNothing) {
 TEST_F(Tune, ATableIsStaleUntilItsWholeGridIsTimedAgain) {
   run();
   EXPECT_EQ(run(tools::list_stale).status, 0);
-  write(table, replaced(read(table), "sources f32 none", "sources f32 0123"));
+  const std::string current = read(table);
+  write(table, replaced(current, "| first narrow second |", "| first gone narrow |"));
+  EXPECT_THAT(run(tools::list_stale).text, HasSubstr("a change of twice.gone, twice.second\n"));
+  write(table, replaced(current, "twice.narrow=3", "-"));
   const Output output = run(tools::list_stale);
   EXPECT_EQ(output.status, 1);
-  EXPECT_THAT(output.text, HasSubstr(table + ": the rows for f32"));
+  EXPECT_THAT(output.text, HasSubstr(table + ": the rows for f32 were timed before a change of twice.narrow\n"));
   options.scope.orders = {"4"};
   run();
   EXPECT_EQ(run(tools::list_stale).status, 1);
@@ -179,7 +212,7 @@ TEST_F(Tune, AKilledRunLeavesFilesThatTheNextOneReads) {
     program(command + " --fresh", fmt::format("timeout --signal=KILL {}", seconds));
     // Rows that it took over from the built-in tables may be stale.
     const Output stale = program("tune --stale --out .");
-    EXPECT_TRUE(stale.status == 0 || (stale.status == 1 && stale.text.ends_with("this build's kernels\n")))
+    EXPECT_TRUE(stale.status == 0 || (stale.status == 1 && stale.text.find("before a change") != std::string::npos))
         << stale.text;
   }
   const Output output = program(command);
@@ -199,7 +232,7 @@ class LedgerFile : public ToolTest {
 TEST_F(LedgerFile, EveryPrefixCanBeReadAndAppendedTo) {
   for (std::size_t length = 0; length <= text.size(); ++length) {
     write("l", text.substr(0, length));
-    open(Ledger::Access::Append).append({"op", "n=9", "quick", "abc", {{"a", 2}}});
+    open(Ledger::Access::Append).append({"op", "n=9", "quick", {}, {{"a", 2}}});
     const Ledger ledger = open();
     EXPECT_NE(ledger.find("op", "n=9"), nullptr) << length;
     EXPECT_EQ(ledger.find("op", "n=1 batch=2") != nullptr, length == text.size()) << length;
@@ -219,6 +252,7 @@ TEST_F(LedgerFile, AFaultNamesItsLineAndLosesNothing) {
   const std::map<std::string, std::string> faults{
       {replaced(text, "1.5", "-1"), "l:3: 'a -1' is not"},
       {replaced(text, "ledger 1", "ledger 2"), "l:1: the ledger has format version 2"},
+      {replaced(text, "abc", "op.a=new"), "l:3: 'op.a=new' is not"},
       {"notes\nof mine", "l:1: expected"},
       {"notes of mine", "l:1: expected"}};
   for (const auto& [faulty, message] : faults) {

@@ -18,6 +18,7 @@ void print_decision(const select::Decision& decision) {
   if (!decision.pin.empty()) print("pin", decision.pin);
   print("table", decision.row.empty() ? "none, so the op's own order applies" : decision.table);
   if (!decision.row.empty()) print("row", decision.row);
+  if (!decision.knob_row.empty()) print("knobs from", decision.knob_row);
 
   std::size_t width = 0;
   for (const auto& verdict : decision.verdicts) width = std::max(width, verdict.candidate->spelling.size());

@@ -1,5 +1,6 @@
 #include "tune/ledger.hh"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <ctime>
@@ -39,18 +40,19 @@ select::Table::Entry parse_entry(std::string_view field) {
 Ledger::Cell parse_cell(const Words& fields) {
   const Words head = runtime::words(fields[0]);
   if (head.size() != 4 || head[0] != "cell" || fields.size() < 3) {
-    reject("expected 'run TIME | HARDWARE | SOFTWARE' or 'cell OP TIER SOURCES | KEY | ROUTE TIME ...'");
+    reject("expected 'run TIME | HARDWARE | SOFTWARE' or 'cell OP TIER REVISIONS | KEY | ROUTE TIME ...'");
   }
   const Words key = runtime::words(fields[1]);
   Ledger::Cell cell{std::string(head[1]), runtime::join({key.begin(), key.end()}, " "), std::string(head[2]),
-                    std::string(head[3])};
+                    Revisions::parse(head[3])};
   for (auto field = fields.begin() + 2; field != fields.end(); ++field) cell.entries.push_back(parse_entry(*field));
   return cell;
 }
 
 }  // namespace
 
-Ledger::Ledger(const std::filesystem::path& path, Machine machine, Access access) : machine_(std::move(machine)) {
+Ledger::Ledger(const std::filesystem::path& path, Machine machine, Access access)
+    : path_(path), machine_(std::move(machine)) {
   if (access == Access::Append && !file_.emplace(path).lock()) {
     throw std::runtime_error(fmt::format("{} is in use by another `batchlas tune`", path.string()));
   }
@@ -58,13 +60,17 @@ Ledger::Ledger(const std::filesystem::path& path, Machine machine, Access access
   // A file that has no whole line, and is not the start of a ledger, is someone else's.
   const std::string first_line = fmt::format("{} {}\n", format_name, version);
   if (text.find('\n') != std::string::npos || first_line.starts_with(text)) text.resize(text.rfind('\n') + 1);
-  parse(text, path);
+  parse(text);
   if (file_) file_->truncate(text.size());
   if (runtime::trim(text).empty()) preamble_ = first_line;
   preamble_ += fmt::format("run {} | {} | {}\n", now(), machine_.hardware, machine_.software);
 }
 
-void Ledger::parse(std::string_view text, const std::filesystem::path& path) {
+std::filesystem::path Ledger::path_in(const std::filesystem::path& folder, const Device& device) {
+  return folder / fmt::format("{}.ledger", device.architecture());
+}
+
+void Ledger::parse(std::string_view text) {
   Machine run;
   int number = 0;
   int statements = 0;
@@ -84,7 +90,7 @@ void Ledger::parse(std::string_view text, const std::filesystem::path& path) {
       }
     }
   } catch (const std::invalid_argument& error) {
-    reject("{}:{}: {}", path.string(), number, error.what());
+    reject("{}:{}: {}", path_.string(), number, error.what());
   }
 }
 
@@ -93,21 +99,27 @@ const Ledger::Cell* Ledger::find(const std::string& op, const std::string& key) 
   return found == cells_.end() ? nullptr : &found->second;
 }
 
-const Ledger::Cell& Ledger::append(Cell cell) {
+bool Ledger::has_failure(const std::string& op) const {
+  return std::ranges::any_of(cells_, [&](const auto& known) {
+    return known.second.op == op && std::ranges::count(known.second.entries, 0, &select::Table::Entry::ns) > 0;
+  });
+}
+
+void Ledger::append(Cell cell) {
   if (!file_) throw std::logic_error("the ledger was opened for reading");
   std::string text = std::exchange(preamble_, {});
-  text += fmt::format("cell {} {} {} | {}", cell.op, cell.tier, cell.sources, cell.key);
+  text += fmt::format("cell {} {} {} | {}", cell.op, cell.tier, cell.revisions.text(), cell.key);
   for (const auto& [spelling, ns] : cell.entries) {
     text += ns > 0 ? fmt::format(" | {} {:.4g}", spelling, ns) : fmt::format(" | {} failed", spelling);
   }
   file_->append(text + '\n');
   cell.software = machine_.software;
-  return remember(std::move(cell));
+  remember(std::move(cell));
 }
 
-const Ledger::Cell& Ledger::remember(Cell cell) {
+void Ledger::remember(Cell cell) {
   Cell& place = cells_[{cell.op, cell.key}];
-  return place = std::move(cell);
+  place = std::move(cell);
 }
 
 }  // namespace batchlas::tools

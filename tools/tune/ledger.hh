@@ -10,6 +10,7 @@
 #include "files.hh"
 #include "machine.hh"
 #include "select/table.hh"
+#include "tune/revisions.hh"
 
 namespace batchlas::tools {
 
@@ -21,7 +22,7 @@ class Ledger {
     std::string op;
     std::string key;  ///< As `Operation::describe` gives it.
     std::string tier{};
-    std::string sources{};                        ///< The op's `source_hash`.
+    Revisions revisions{};                        ///< Of the op, and of those that its drivers reached.
     std::vector<select::Table::Entry> entries{};  ///< The fastest first. A time of 0 stands for a failure.
     std::string software{};                       ///< That of the run which timed it.
   };
@@ -32,15 +33,21 @@ class Ledger {
   /// fault throws std::invalid_argument, naming the line. Only one process at a time may append.
   Ledger(const std::filesystem::path& path, Machine machine, Access access);
 
+  static std::filesystem::path path_in(const std::filesystem::path& folder, const Device& device);
+
+  const std::filesystem::path& path() const { return path_; }
   const Machine& machine() const { return machine_; }
   /// The latest timing of a cell, or null.
   const Cell* find(const std::string& op, const std::string& key) const;
-  const Cell& append(Cell cell);
+  /// Whether a route failed in the latest timing of any of the op's cells.
+  bool has_failure(const std::string& op) const;
+  void append(Cell cell);
 
  private:
-  void parse(std::string_view text, const std::filesystem::path& path);
-  const Cell& remember(Cell cell);
+  void parse(std::string_view text);
+  void remember(Cell cell);
 
+  std::filesystem::path path_;
   Machine machine_;
   std::optional<AppendedFile> file_;
   std::string preamble_;  ///< Goes before the next cell.

@@ -1,59 +1,37 @@
 #include "tune/table_files.hh"
 
 #include <algorithm>
-#include <map>
-#include <set>
+#include <iterator>
 
 #include "files.hh"
+#include "runtime/settings.hh"
 #include "runtime/text.hh"
-#include "source_hash.hh"
+#include "select/ranking.hh"
 
 namespace batchlas::tools {
 namespace {
 
 using select::Table;
 
-/// A table, and for each type the hash that its "# sources TYPE HASH MACHINE" comment gives.
-struct TableFile {
-  struct Origin {
-    std::string hash;
-    std::string machine;
-  };
+std::string spaced(const auto& words) { return runtime::join({words.begin(), words.end()}, " "); }
 
-  Table table;
-  std::map<std::string, Origin> origins{};
+/// Takes "# timed TYPES | FAMILIES | REVISIONS | MACHINE" and "# sources TYPE HASH MACHINE".
+void read_origin(std::string_view line, std::map<std::string, TableFile::Origin>& origins) {
+  const auto fields = runtime::split(line, '|');
+  const auto head = runtime::words(fields.front());
+  if (head.size() < 3 || head[0] != "#") return;
+  if (head[1] == "sources" && head.size() >= 4) origins[std::string(head[2])] = {spaced(std::span(head).subspan(4))};
+  if (head[1] != "timed" || fields.size() != 4) return;
+  TableFile::Origin origin{.machine = std::string(fields[3]), .revisions = Revisions::parse(fields[2])};
+  for (const std::string_view family : runtime::words(fields[1])) origin.families.emplace(family);
+  for (const std::string_view type : std::span(head).subspan(2)) origins[std::string(type)] = origin;
+}
 
-  static TableFile parse(std::string_view text, std::string_view source) {
-    TableFile file{Table::parse(text, source)};
-    for (const std::string_view line : runtime::split(text, '\n')) {
-      const auto words = runtime::words(line);
-      if (words.size() < 4 || words[0] != "#" || words[1] != "sources") continue;
-      file.origins[std::string(words[2])] = {std::string(words[3]),
-                                             runtime::join({words.begin() + 4, words.end()}, " ")};
-    }
-    return file;
-  }
-
-  std::string text() const {
-    std::string text = "# Written by `batchlas tune`. Times are in nanoseconds per matrix.\n";
-    for (const auto& [type, origin] : origins) {
-      text += fmt::format("# sources {} {} {}\n", type, origin.hash, origin.machine);
-    }
-    return text + table.text();
-  }
-
-  bool is_for_gpu() const { return !table.device.starts_with("cpu_"); }
-  const char* current_hash() const { return source_hash(table.op, is_for_gpu()); }
-
-  std::set<std::string> stale_types() const {
-    std::set<std::string> types;
-    for (const Table::Row& row : table.rows) {
-      const auto origin = origins.find(row.key.front());
-      if (origin == origins.end() || origin->second.hash != current_hash()) types.insert(row.key.front());
-    }
-    return types;
-  }
-};
+TableFile::Origin origin_today(const TableUpdate& update, bool gpu) {
+  TableFile::Origin origin{.machine = update.machine, .families = family_names(*update.operation, gpu)};
+  for (const select::Operation* reached : operations_under(*update.operation)) origin.revisions.add(*reached, gpu);
+  return origin;
+}
 
 /// Words in the order of the alphabet, and numbers in that of their size.
 struct KeyOrder {
@@ -80,10 +58,11 @@ TableFile starting_point(const std::filesystem::path& path, const select::Operat
     return {blank};
   }
   file.table = {blank.op, blank.device, blank.fields, std::move(file.table.rows)};
-  const auto& candidates = operation.candidates(file.is_for_gpu());
   for (Table::Row& row : file.table.rows) {
     std::erase_if(row.entries, [&](const Table::Entry& entry) {
-      return std::ranges::count(candidates, entry.spelling, &select::Candidate::spelling) == 0;
+      const bool unknown = operation.named_by(entry.spelling, file.is_for_gpu()).empty();
+      if (unknown) select::warn_of_unknown_route(operation, file.is_for_gpu(), entry.spelling, path.string());
+      return unknown;
     });
   }
   return file;
@@ -91,60 +70,121 @@ TableFile starting_point(const std::filesystem::path& path, const select::Operat
 
 }  // namespace
 
+TableFile TableFile::parse(std::string_view text, std::string_view source) {
+  TableFile file{Table::parse(text, source)};
+  int number = 0;
+  for (const std::string_view line : runtime::split(text, '\n')) {
+    try {
+      ++number;
+      read_origin(line, file.origins);
+    } catch (const std::invalid_argument& error) {
+      runtime::reject("{}:{}: {}", source, number, error.what());
+    }
+  }
+  return file;
+}
+
+std::string TableFile::text() const {
+  std::map<std::string, std::vector<std::string>> types_by_origin;
+  for (const auto& [type, origin] : origins) {
+    const std::string rest =
+        fmt::format("{} | {} | {}", spaced(origin.families), origin.revisions.text(), origin.machine);
+    types_by_origin[rest].push_back(type);
+  }
+  std::string text = "# From `batchlas tune`, in ns per matrix.\n";
+  for (const auto& [rest, types] : types_by_origin) text += fmt::format("# timed {} | {}\n", spaced(types), rest);
+  return text + table.text();
+}
+
+std::string TableFile::type_of(const Table::Row& row) const {
+  const select::KeyField* field = select::find_field(table.fields, "type");
+  return field == nullptr ? "" : row.key.at(field - table.fields.data());
+}
+
+std::set<std::string> TableFile::types() const {
+  std::set<std::string> all;
+  for (const Table::Row& row : table.rows) all.insert(type_of(row));
+  return all;
+}
+
+std::set<std::string> TableFile::changes_since_timing(const std::string& type) const {
+  const select::Operation& operation = select::find_operation(table.op);
+  const Origin origin = origins.contains(type) ? origins.at(type) : Origin();
+  std::set<std::string> changes;
+  if (!origin.families.empty()) {
+    std::vector<std::string> added_or_removed;
+    std::ranges::set_symmetric_difference(origin.families, family_names(operation, is_for_gpu()),
+                                          std::back_inserter(added_or_removed));
+    for (const std::string& name : added_or_removed) changes.insert(table.op + '.' + name);
+  }
+  for (const select::Operation* reached : operations_under(operation)) {
+    for (const select::Candidate& candidate : reached->candidates(is_for_gpu())) {
+      if (!origin.revisions.holds(*reached, *candidate.family))
+        changes.insert(qualified_name(*reached, *candidate.family));
+    }
+  }
+  return changes;
+}
+
+std::set<std::string> family_names(const select::Operation& operation, bool gpu) {
+  std::set<std::string> names;
+  for (const select::Candidate& candidate : operation.candidates(gpu)) names.insert(candidate.family->name);
+  return names;
+}
+
+std::vector<std::string> key_words(std::string_view described) {
+  std::vector<std::string> words;
+  for (const std::string_view pair : runtime::words(described)) words.emplace_back(runtime::split(pair, '=').back());
+  return words;
+}
+
+std::filesystem::path tuning_folder(const std::string& given) {
+  if (!given.empty()) return given;
+  return runtime::settings().tuned_dir.empty() ? "tuned" : runtime::settings().tuned_dir;
+}
+
+std::set<std::filesystem::path> tables_in(const std::filesystem::path& folder) {
+  std::set<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".txt" && entry.path().stem().has_extension()) paths.insert(entry.path());
+  }
+  return paths;
+}
+
 std::filesystem::path update_table(const std::filesystem::path& folder, const TableUpdate& update) {
   const select::Operation& operation = *update.operation;
   std::filesystem::path path = folder / fmt::format("{}.{}.txt", operation.name(), update.device);
   TableFile file = starting_point(path, operation, {operation.name(), update.device, operation.fields(), {}});
 
-  std::set<std::string> types;
   std::map<std::vector<std::string>, Table::Row, KeyOrder> rows;
+  std::map<std::string, bool> outdated;  // By type, for those that were timed.
   for (const Table::Row& row : update.rows) {
-    types.insert(row.key.front());
+    outdated[file.type_of(row)] = false;
     rows[row.key] = row;
   }
-  const std::set<std::string> stale = file.stale_types();
-  std::set<std::string> still_stale;
+  for (auto& [type, is_outdated] : outdated) is_outdated = !file.changes_since_timing(type).empty();
+
+  std::vector<Table::Row> thinned;  // Their order breaks ties, so it is kept.
+  std::set<std::string> still_outdated;
   for (const Table::Row& old : file.table.rows) {
-    const std::string& type = old.key.front();
-    if (rows.contains(old.key) || (update.whole_grid && types.contains(type) && stale.contains(type))) continue;
-    rows[old.key] = old;
-    if (stale.contains(type)) still_stale.insert(type);
+    const auto timed = outdated.find(file.type_of(old));
+    if (timed != outdated.end()) {
+      const auto& [type, is_outdated] = *timed;
+      if (old.thinned ? update.whole_grid : rows.contains(old.key) || (update.whole_grid && is_outdated)) continue;
+      if (is_outdated) still_outdated.insert(type);
+    }
+    (old.thinned ? thinned.emplace_back() : rows[old.key]) = old;
   }
-  for (const std::string& type : types) {
-    if (!still_stale.contains(type)) file.origins[type] = {file.current_hash(), update.machine};
+  for (const auto& [type, is_outdated] : outdated) {
+    if (!still_outdated.contains(type)) file.origins[type] = origin_today(update, file.is_for_gpu());
   }
 
   file.table.rows.clear();
-  for (auto& [key, row] : rows) {
-    if (!row.entries.empty()) file.table.rows.push_back(std::move(row));
-  }
+  for (auto& [key, row] : rows) file.table.rows.push_back(std::move(row));
+  std::ranges::move(thinned, std::back_inserter(file.table.rows));
+  std::erase_if(file.table.rows, [](const Table::Row& row) { return row.entries.empty(); });
   replace_file(path, file.text());
   return path;
-}
-
-std::vector<std::string> stale_tables(const std::filesystem::path& folder, bool built_in,
-                                      const std::vector<std::string>& ops) {
-  std::map<std::string, std::pair<std::string, std::string>> tables;  // By file name: where it is, and its text.
-  for (const auto& [file, text] : select::embedded_tables()) {
-    if (built_in) tables[std::string(file)] = {fmt::format("built-in {}", file), std::string(text)};
-  }
-  if (!folder.empty()) {
-    for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-      const std::filesystem::path& path = entry.path();
-      if (path.extension() == ".txt" && path.stem().has_extension()) {
-        tables[path.filename().string()] = {path.string(), read_file(path)};
-      }
-    }
-  }
-  std::vector<std::string> lines;
-  for (const auto& [name, table] : tables) {
-    if (std::ranges::count(ops, runtime::split(name, '.').front()) == 0) continue;
-    const std::set<std::string> types = TableFile::parse(table.second, table.first).stale_types();
-    if (types.empty()) continue;
-    lines.push_back(fmt::format("{}: the rows for {} were not timed on this build's kernels", table.first,
-                                runtime::join({types.begin(), types.end()}, ", ")));
-  }
-  return lines;
 }
 
 }  // namespace batchlas::tools

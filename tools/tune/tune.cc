@@ -1,13 +1,11 @@
-// `batchlas tune`, and its gate and its list of stale tables.
+// `batchlas tune` and its gate.
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "batchlas/settings.hh"
 #include "commands.hh"
 #include "progress.hh"
-#include "runtime/settings.hh"
 #include "runtime/text.hh"
-#include "source_hash.hh"
 #include "tune/grid.hh"
 #include "tune/ledger.hh"
 #include "tune/table_files.hh"
@@ -16,26 +14,24 @@ namespace batchlas::tools {
 namespace {
 
 using Cell = Ledger::Cell;
+using Routes = std::vector<const select::Candidate*>;
 
-std::filesystem::path folder_of(const TuneOptions& options) {
-  if (!options.folder.empty()) return options.folder;
-  return runtime::settings().tuned_dir.empty() ? "tuned" : runtime::settings().tuned_dir;
+Ranked passed_in(Ranked entries) {
+  std::erase_if(entries, [](const select::Table::Entry& entry) { return entry.ns == 0; });
+  return entries;
 }
 
-std::filesystem::path ledger_path(const std::filesystem::path& folder, const Device& device) {
-  return folder / fmt::format("{}.ledger", device.architecture());
-}
-
-Ranked passed_in(const Cell& cell) {
-  Ranked ranked = cell.entries;
-  std::erase_if(ranked, [](const select::Table::Entry& entry) { return entry.ns == 0; });
-  return ranked;
-}
-
-select::Table::Row row_of(const Cell& cell) {
-  select::Table::Row row{.key = {}, .entries = passed_in(cell)};
-  for (const std::string_view pair : runtime::words(cell.key)) row.key.emplace_back(runtime::split(pair, '=').back());
-  return row;
+/// The cell's entries for routes that can run it now.
+Ranked runnable_in(const Cell& cell, const Survey& routes, const Ledger& ledger, bool gpu) {
+  const select::Operation& operation = select::find_operation(cell.op);
+  const Routes runnable = routes.runnable();
+  Ranked entries;
+  for (const select::Table::Entry& entry : cell.entries) {
+    const Routes named = operation.named_by(entry.spelling, gpu);
+    if (named.empty()) select::warn_of_unknown_route(operation, gpu, entry.spelling, ledger.path().string());
+    if (std::ranges::count(runnable, entry.spelling, &select::Candidate::spelling) > 0) entries.push_back(entry);
+  }
+  return entries;
 }
 
 /// The way through the cells that tuning and the gate share.
@@ -66,20 +62,20 @@ class Sweep {
     for (const Series& series : series_.at(&op)) run(series, visit);
   }
 
-  /// Verifies and times every candidate that can run, and reports those that fail.
-  Cell time(const cases::Problem& problem, const Survey& routes) {
-    const std::string& op = problem.op().name;
+  Queue& queue() { return stopwatch_.queue(); }
+
+  /// Verifies and times the routes, reports those that fail, and ranks them among the `known` ones with failures last.
+  Ranked time(const cases::Problem& problem, const Routes& routes, Ranked known = {}) {
     // A GPU's times vary less.
     Effort effort = tier_.effort;
     if (device().is_gpu()) effort.seconds /= 2;
-    Cell cell{op, routes.key(), tier_.name, source_hash(op, device().is_gpu())};
-    for (const Outcome& outcome : race_routes(stopwatch_, problem, routes.runnable(), effort)) {
-      cell.entries.push_back({outcome.name, outcome.ns});
+    for (const Outcome& outcome : race_routes(stopwatch_, problem, routes, effort)) {
+      known.push_back({outcome.name, outcome.ns});
       if (!outcome.passed())
         Progress::say(fmt::format("FAILED {}: {}: {}", problem.describe(), outcome.name, outcome.failure));
     }
-    std::ranges::stable_sort(cell.entries, {}, [](const auto& entry) { return std::pair(entry.ns == 0, entry.ns); });
-    return cell;
+    std::ranges::stable_sort(known, {}, [](const auto& entry) { return std::pair(entry.ns == 0, entry.ns); });
+    return known;
   }
 
  private:
@@ -115,8 +111,8 @@ class Tuner {
   explicit Tuner(const TuneOptions& options)
       : options_(options),
         sweep_(options),
-        folder_(created(folder_of(options))),
-        ledger_(ledger_path(folder_, sweep_.device()), machine_of(sweep_.device()), Ledger::Access::Append) {}
+        folder_(created(tuning_folder(options.folder))),
+        ledger_(Ledger::path_in(folder_, sweep_.device()), machine_of(sweep_.device()), Ledger::Access::Append) {}
 
   int run() {
     for (const cases::Case* op : sweep_.ops()) tune_op(*op);
@@ -130,15 +126,37 @@ class Tuner {
     return folder;
   }
 
-  /// Whether the ledger's cell is what timing it now would give.
-  bool is_current(const Cell& cell, const Survey& routes) {
-    const auto was_timed = [&](const select::Candidate* candidate) {
-      return std::ranges::count(cell.entries, candidate->spelling, &select::Table::Entry::spelling) > 0;
-    };
-    const auto runnable = routes.runnable();
-    return cell.sources == source_hash(cell.op, sweep_.device().is_gpu()) &&
-           cell.software == ledger_.machine().software && (cell.tier == sweep_.tier().name || cell.tier == "full") &&
-           passed_in(cell).size() == runnable.size() && std::ranges::all_of(runnable, was_timed);
+  /// The ledger's cell, if it was timed with today's compiler and libraries and at least as carefully; or null.
+  const Cell* reusable(const std::string& op, const std::string& key) const {
+    const Cell* cell = ledger_.find(op, key);
+    if (options_.fresh || cell == nullptr) return nullptr;
+    const bool careful = cell->tier == sweep_.tier().name || cell->tier == "full";
+    return careful && same_dependencies(cell->software, ledger_.machine().software) ? cell : nullptr;
+  }
+
+  /// The cell's ranking. A route is timed unless the ledger has its time, at today's revision of every family that it
+  /// reaches.
+  Ranked rank(const cases::Problem& problem, const Survey& routes) {
+    const bool gpu = sweep_.device().is_gpu();
+    Cell cell{.op = problem.op().name, .key = routes.key(), .tier = sweep_.tier().name};
+    const Cell* old = reusable(cell.op, cell.key);
+    if (old != nullptr) cell.entries = passed_in(runnable_in(*old, routes, ledger_, gpu));
+    Routes due;
+    for (const select::Candidate* route : routes.runnable()) {
+      const auto is_route = [&](const select::Table::Entry& entry) { return entry.spelling == route->spelling; };
+      for (const auto& [operation, family] : families_under(sweep_.queue(), problem, *route)) {
+        cell.revisions.add(*operation, gpu);
+        if (old != nullptr && !old->revisions.holds(*operation, *family)) std::erase_if(cell.entries, is_route);
+      }
+      if (std::ranges::none_of(cell.entries, is_route)) due.push_back(route);
+    }
+    if (due.empty()) return cell.entries;
+    ++timed_;
+    cell.entries = sweep_.time(problem, due, cell.entries);
+    Ranked passed = passed_in(cell.entries);
+    failures_ += cell.entries.size() - passed.size();
+    ledger_.append(std::move(cell));
+    return passed;
   }
 
   void tune_op(const cases::Case& op) {
@@ -147,17 +165,12 @@ class Tuner {
                        .device = sweep_.device().architecture(),
                        .machine = ledger_.machine().hardware + "; " + ledger_.machine().software,
                        .whole_grid = scope.orders.empty() && scope.batches.empty() && scope.variants.empty()};
-    std::set<std::string> seen;
-    int timed = 0;
+    std::map<std::string, Ranked> ranked;
+    timed_ = 0;
     sweep_.run(op, [&](const cases::Problem& problem, const Survey& routes) {
-      const Cell* cell = ledger_.find(op.name, routes.key());
-      if (!seen.insert(routes.key()).second) return passed_in(*cell);
-      if (options_.fresh || cell == nullptr || !is_current(*cell, routes)) {
-        cell = &ledger_.append(sweep_.time(problem, routes));
-        ++timed;
-      }
-      failures_ += cell->entries.size() - passed_in(*cell).size();
-      return update.rows.emplace_back(row_of(*cell)).entries;
+      const auto [cell, is_new] = ranked.try_emplace(routes.key());
+      if (is_new) update.rows.push_back({key_words(cell->first), cell->second = rank(problem, routes)});
+      return cell->second;
     });
     if ((op.*sweep_.tier().grid).orders.empty() && scope.orders.empty()) {
       if (!scope.ops.empty())
@@ -166,8 +179,8 @@ class Tuner {
     }
     if (update.rows.empty())
       return Progress::say(fmt::format("{}: no cell has a route, so there is no table", op.name));
-    Progress::say(fmt::format("{}: {} cells timed, {} from the ledger", update_table(folder_, update).string(), timed,
-                              std::ssize(update.rows) - timed));
+    Progress::say(fmt::format("{}: {} cells timed, {} from the ledger", update_table(folder_, update).string(), timed_,
+                              std::ssize(update.rows) - timed_));
     // Ops that call this one are tuned over its new choices.
     change_setting("BATCHLAS_TUNED_DIR", folder_.string());
   }
@@ -177,16 +190,17 @@ class Tuner {
   std::filesystem::path folder_;
   Ledger ledger_;
   std::size_t failures_ = 0;
+  int timed_ = 0;  ///< Cells of the op in hand.
 };
 
 /// Whether the cell still has no failure, and a route as fast as the ledger's best. Noise only ever slows a run down,
 /// so a slow one is repeated.
 bool holds(Sweep& sweep, const cases::Problem& problem, const Survey& routes, const Ranked& before, double tolerance) {
+  const Routes runnable = routes.runnable();
   Ranked now;
   for (int attempt = 0; attempt < 3; ++attempt) {
-    const Cell cell = sweep.time(problem, routes);
-    now = passed_in(cell);
-    if (now.size() < cell.entries.size()) return false;
+    now = passed_in(sweep.time(problem, runnable));
+    if (now.size() < runnable.size()) return false;
     if (now.front().ns <= before.front().ns * (1 + tolerance / 100)) return true;
   }
   Progress::say(fmt::format("SLOWER {}: {} {} ns, was {} {} ns", problem.describe(), now.front().spelling,
@@ -200,14 +214,15 @@ int tune(const TuneOptions& options) { return Tuner(options).run(); }
 
 int gate(const TuneOptions& options) {
   Sweep sweep(options);
-  const std::filesystem::path path = ledger_path(folder_of(options), sweep.device());
+  const std::filesystem::path path = Ledger::path_in(tuning_folder(options.folder), sweep.device());
   const Ledger ledger(path, machine_of(sweep.device()), Ledger::Access::Read);
   int compared = 0;
   int worse = 0;
   for (const cases::Case* op : sweep.ops()) {
     sweep.run(*op, [&](const cases::Problem& problem, const Survey& routes) {
       const Cell* cell = ledger.find(op->name, routes.key());
-      Ranked before = cell == nullptr ? Ranked() : passed_in(*cell);
+      Ranked before =
+          cell == nullptr ? Ranked() : passed_in(runnable_in(*cell, routes, ledger, sweep.device().is_gpu()));
       if (before.empty()) return before;
       ++compared;
       worse += holds(sweep, problem, routes, before, options.tolerance) ? 0 : 1;
@@ -221,15 +236,6 @@ int gate(const TuneOptions& options) {
   Progress::say(fmt::format("{} of {} cells fail, or are over {:g}% slower than in {}.", worse, compared,
                             options.tolerance, path.string()));
   return worse == 0 ? 0 : 1;
-}
-
-int list_stale(const TuneOptions& options) {
-  std::vector<std::string> ops;
-  for (const cases::Case* op : cases_of(options.scope)) ops.push_back(op->name);
-  const bool in_effect = options.folder.empty();
-  const auto lines = stale_tables(in_effect ? runtime::settings().tuned_dir : options.folder, in_effect, ops);
-  for (const std::string& line : lines) fmt::print("{}\n", line);
-  return lines.empty() ? 0 : 1;
 }
 
 }  // namespace batchlas::tools

@@ -1,0 +1,49 @@
+// How far a call is from a table's row.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "select/operation.hh"
+
+namespace batchlas::select {
+
+/// The binary logarithm of the value in each of a table's logarithmic columns.
+using Position = std::array<float, std::tuple_size_v<Key>>;
+
+inline float logarithm(int64_t value) { return std::log2(static_cast<float>(std::max<int64_t>(value, 1))); }
+
+/// The ranges that a row spans. Both ends are the same for a row that stands for one cell.
+struct Box {
+  /// The upper end of a range such as "4096+", which is `logarithm(INT64_MAX)`.
+  static constexpr float endless = 63;
+
+  Position low{};
+  Position high{};
+  bool thinned = false;
+};
+
+struct Metric {
+  static constexpr std::size_t no_column = SIZE_MAX;
+
+  std::vector<float> weights;  ///< One for each logarithmic column.
+  std::size_t batch_column = no_column;
+
+  /// A thinned row counts as 1 further away, so that a cell which was timed later serves the calls around it. If the
+  /// batch is ignored, rows without a largest batch come before all others, and a larger batch breaks a tie.
+  float distance(const Box& row, const Position& call, bool ignore_batch = false) const {
+    float sum = row.thinned ? 1 : 0;
+    for (std::size_t column = 0; column < weights.size(); ++column) {
+      if (ignore_batch && column == batch_column) {
+        sum += row.high[column] >= Box::endless ? -256 : 1e-4F * (64 - row.high[column]);
+      } else {
+        sum += weights[column] * std::abs(call[column] - std::clamp(call[column], row.low[column], row.high[column]));
+      }
+    }
+    return sum;
+  }
+};
+
+}  // namespace batchlas::select

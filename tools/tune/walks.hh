@@ -1,0 +1,23 @@
+// The calls that programs and drivers make of each op, found by walking dry. A driver's shapes lie far from any grid.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "batchlas/queue.hh"
+#include "select/operation.hh"
+
+namespace batchlas::tools {
+
+struct WalkedCall {
+  std::vector<const select::Candidate*> runnable{};
+  bool under_ladder = false;  ///< A driver makes it for one of the benchmark's default cells.
+};
+
+using WalkedCalls = std::map<select::Key, WalkedCall>;
+
+/// Every call, at any depth, that the ladder and the quick grids lead to under the tables in effect. Each order of a
+/// grid is joined by the next, which may be just past a kernel's limit.
+std::map<const select::Operation*, WalkedCalls> walk_calls(const Device& device);
+
+}  // namespace batchlas::tools
