@@ -1,4 +1,5 @@
 // The text of tables and pins: as users save it, malformed, and fuzzed. BATCHLAS_FUZZ_ROUNDS lengthens the fuzzing.
+#include <algorithm>
 #include <cstdlib>
 #include <random>
 
@@ -15,7 +16,8 @@ using testing::StartsWith;
 
 const std::string clean = leaf_header +
                           "f32 L 4 1 | vendor 1.5 | tiny 2e+04\n"
-                          "f32 U 4 1 | tile:rows=4:cols=3 0.25\n";
+                          "thinned\n"
+                          "f32 U 2-4 1+ | tile:rows=4:cols=3 0.25\n";
 
 std::string replaced(std::string text, const std::string& from, const std::string& to) {
   for (auto at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
@@ -79,11 +81,13 @@ TEST_F(Tables, ThatAreMalformedNameTheFileAndLine) {
       {"batch:log", "batch:exact", ":4: 'batch' is no exact key of leaf"},
       {"L 4 1", "L 4", ":5: the row has 3 key values, but there are 4 keys"},
       {"L 4", "L -4", ":5: n is '-4', but must be a whole number"},
-      {"f32 U", "f23 U", ":6: type is 'f23'"},
-      {"f32 U", "f32 upper", ":6: uplo is 'upper', but must be one letter"},
+      {"L 4", "L 8-4", ":5: n is '8-4', but must be a whole number, or a range"},
+      {"L 4", "L 4-8+", ":5: n is '4-8+', but must be a whole number, or a range"},
+      {"f32 U", "f23 U", ":7: type is 'f23'"},
+      {"f32 U", "f32 upper", ":7: uplo is 'upper', but must be one letter"},
       {"1.5", "1,5", ":5: 'vendor 1,5' is not a route and its positive time"},
       {"1.5", "nan", ":5: 'vendor nan' is not a route and its positive time"},
-      {"| tile:rows=4:cols=3 0.25", "", ":6: the row has no route"},
+      {"| tile:rows=4:cols=3 0.25", "", ":7: the row has no route"},
   };
   for (const Strings& fault : faults) {
     for (const char* ending : {"\n", "\r\n"}) {
@@ -116,6 +120,23 @@ TEST_F(Tables, InTheLibraryFitTheirOpsAndYieldToTheDirectory) {
     const std::string path = write(std::string(file), table.text());
     EXPECT_EQ(source(), path);
   }
+}
+
+TEST_F(Tables, InTheLibraryAreThinnedToHalfAMegabyteAndNameOnlyKnownRoutes) {
+  std::size_t bytes = 0;
+  for (const auto& [file, text] : select::embedded_tables()) {
+    bytes += text.size();
+    const Table table = Table::parse(text, file);
+    EXPECT_TRUE(std::ranges::all_of(table.rows, &Table::Row::thinned)) << file << " needs `batchlas tune --thin`";
+    for (const Table::Row& row : table.rows) {
+      for (const Table::Entry& entry : row.entries) {
+        ASSERT_EQ(select::find_operation(table.op).named_by(entry.spelling, !table.device.starts_with("cpu_")).size(),
+                  1U)
+            << file << ": " << entry.spelling;
+      }
+    }
+  }
+  EXPECT_LE(bytes, 500'000U);
 }
 
 TEST_F(Tables, WhenFuzzedAreRefusedWithALineOrSurviveARoundTrip) {
