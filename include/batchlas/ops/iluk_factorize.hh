@@ -7,10 +7,10 @@ namespace batchlas {
 
 struct IlukOptions {
   int64_t levels = 0;         ///< Of fill. 0 keeps the pattern of A, with its diagonal.
-  double drop_tolerance = 0;  ///< An entry of at most this times the largest of its row of A becomes 0.
+  double drop_tolerance = 0;  ///< Entry (i, j) becomes 0 if it and A(j, i) are at most this times √|A(i, i) A(j, j)|.
   double fill_factor = 10;    ///< A row keeps at most this times as many entries as it has in A; the lowest levels.
-  Span<int32_t> repairs{};    ///< Per item: how many pivots were raised to √ε times the largest entry of their row.
-  Span<int32_t> info{};       ///< Per item: 0, or -1 if its factors are not finite.
+  Span<int32_t> repairs{};    ///< Per item: how many pivots were zero or lost to rounding, and so were replaced.
+  Span<int32_t> info{};       ///< Per item: 0, or -1 if its factors are not finite. They are then all NaN.
 };
 
 /// Incomplete LU factors on a queue's device. Binds as an `AnyIlu`.

@@ -1,6 +1,7 @@
 // The checked calls of iluk_factorize and iluk_apply. Both are crew passes that take a level of rows at a time.
 #pragma once
 
+#include "batchlas/device/norms.hh"
 #include "ops/spmm/call.hh"
 #include "passes/crew.hh"
 
@@ -28,9 +29,11 @@ template <class T>
 BATCHLAS_DEVICE T quotient(T x, T y) {
   const device::UnitScale<gpu::RealOf<T>> scale(device::size1(y));
   y = y * scale.factor;
-  return x * gpu::conj(y) * (1 / gpu::norm(y)) * scale.factor;
+  return x * (gpu::conj(y) * (1 / gpu::norm(y))) * scale.factor;
 }
 
+/// A pivot is judged against the terms that were summed into it, and an entry against the diagonal entries of its row
+/// and its column, so that the units of the rows and columns decide nothing.
 struct IluFactorize {
   static constexpr const char* name = "eliminate rows";
   static constexpr bool real_only = false;
@@ -40,6 +43,7 @@ struct IluFactorize {
   double drop_tolerance;
   int32_t* repairs;  ///< May be null, as may `info`.
   int32_t* info;
+  AnyMatrix original{};  ///< Scratch for A in the pattern of the factors.
 
   BATCHLAS_INLINE DType dtype() const { return a.values.dtype; }
   BATCHLAS_INLINE passes::CrewNeeds needs() const { return {dtype(), a.values.batch, 64, 30 * factors.lu.values.rows}; }
@@ -47,63 +51,120 @@ struct IluFactorize {
   template <class T, class Crew>
   BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
     using R = gpu::RealOf<T>;
-    const SparseItem<T> given(a, item);
-    const SparseItem<T> lu(factors.lu, item);
-    const int32_t* const diagonals = factors.schedule.item<int32_t>(item);
-    int32_t raised = 0;
+    const Item<T> lu{{factors.lu, item}, factors.schedule.item<int32_t>(item), original.item<T>(item)};
+    for (int32_t row = crew.lane(); row < a.rows; row += crew.size()) lu.gather({a, item}, row);
+    crew.sync();
+    int32_t replaced = 0;
     int32_t broken = 0;
     by_levels(crew, factors, item, ForwardOrder, 1, [&](int32_t row, int64_t /*j*/) {
+      const int32_t diagonal = lu.diagonals[row];
       const int32_t end = lu.offsets[row + 1];
-      for (int32_t p = lu.offsets[row]; p < end; ++p) lu.values[p] = T{};
-      for (int32_t k = given.offsets[row]; k < given.offsets[row + 1]; ++k) {
-        T& entry = lu.values[place_of(lu, row, given.columns[k])];
-        entry = entry + given.value(k);
-      }
-      R largest = 0;
-      for (int32_t p = lu.offsets[row]; p < end; ++p) largest = gpu::max(largest, device::size1(lu.values[p]));
-      const R small = static_cast<R>(drop_tolerance) * largest;
+      for (int32_t p = lu.offsets[row]; p < end; ++p) lu.values[p] = lu.original[p];
+      T& pivot = lu.values[diagonal];
+      R largest_sum = device::size1(pivot);
       for (int32_t p = lu.offsets[row]; p < end; ++p) {
-        if (p != diagonals[row] && device::size1(lu.values[p]) <= small) {
+        if (p != diagonal && lu.is_negligible(row, p, static_cast<R>(drop_tolerance))) {
           lu.values[p] = T{};
-        } else if (p < diagonals[row]) {
-          eliminate(lu, p, end, diagonals[lu.columns[p]]);
+        } else if (p < diagonal) {
+          lu.eliminate(p, end);
+          largest_sum = gpu::max(largest_sum, device::size1(pivot));
         }
         broken |= passes::is_finite(lu.values[p]) ? 0 : 1;
       }
-      T& pivot = lu.values[diagonals[row]];
-      const R least = largest > 0 ? largest * (sizeof(R) == 4 ? R(0x1p-12) : R(0x1p-26)) : 1;
-      if (!(device::size1(pivot) < least)) return;
-      pivot = gpu::make<T>(gpu::copysign(least, gpu::real(pivot)));
-      ++raised;
+      if (!passes::is_finite(pivot) || device::size1(pivot) > 2 * gpu::Constants<R>::epsilon * largest_sum) return;
+      const R size = largest_sum > 0 ? largest_sum : lu.size_for_zero_pivot(row);
+      const R raised = gpu::max(size * (sizeof(R) == 4 ? R(0x1p-12) : R(0x1p-26)), gpu::Constants<R>::smallest);
+      pivot = gpu::make<T>(gpu::copysign(size > 0 ? raised : 1, gpu::real(pivot)));
+      broken |= passes::is_finite(pivot) ? 0 : 1;
+      ++replaced;
     });
-    raised = crew.sum(raised);
+    replaced = crew.sum(replaced);
     broken = crew.max(broken);
-    if (crew.lane() == 0 && repairs != nullptr) repairs[item] = raised;
+    const R nan = gpu::Constants<R>::nan;
+    for (int64_t p = crew.lane(); broken != 0 && p < lu.offsets[a.rows]; p += crew.size())
+      lu.values[p] = gpu::make<T>(nan, nan);
+    if (crew.lane() == 0 && repairs != nullptr) repairs[item] = replaced;
     if (crew.lane() == 0 && info != nullptr) info[item] = -broken;
   }
 
  private:
   template <class T>
-  BATCHLAS_DEVICE static int32_t place_of(const SparseItem<T>& lu, int32_t row, int32_t column) {
-    int32_t low = lu.offsets[row];
-    for (int32_t high = lu.offsets[row + 1]; high - low > 1;) {
-      const int32_t middle = low + (high - low) / 2;
-      (lu.columns[middle] <= column ? low : high) = middle;
-    }
-    return low;
-  }
+  struct Item : SparseItem<T> {
+    using R = gpu::RealOf<T>;
+    using SparseItem<T>::values;
+    using SparseItem<T>::offsets;
+    using SparseItem<T>::columns;
 
-  /// Clears entry `p` of a row that runs to `end`, with the row whose diagonal entry is at `pivot`.
-  template <class T>
-  BATCHLAS_DEVICE static void eliminate(const SparseItem<T>& lu, int32_t p, int32_t end, int32_t pivot) {
-    const T multiple = lu.values[p] = quotient(lu.values[p], lu.values[pivot]);
-    const int32_t last = lu.offsets[lu.columns[p] + 1];
-    for (int32_t q = pivot + 1; q < last; ++q) {
-      while (p < end && lu.columns[p] < lu.columns[q]) ++p;
-      if (p < end && lu.columns[p] == lu.columns[q])
-        lu.values[p] = gpu::subtract_product(lu.values[p], multiple, lu.values[q]);
+    const int32_t* diagonals;
+    T* original;
+
+    /// The first place from `low` on whose column is at least `column`, or `end`. It takes the log of the distance.
+    BATCHLAS_DEVICE int32_t seek(int32_t low, int32_t end, int32_t column) const {
+      int32_t high = low;
+      for (int64_t stride = 1; high < end && columns[high] < column; stride *= 2) {
+        low = high + 1;
+        high = static_cast<int32_t>(gpu::min<int64_t>(high + stride, end));
+      }
+      while (low < high) {
+        const int32_t middle = low + (high - low) / 2;
+        columns[middle] < column ? low = middle + 1 : high = middle;
+      }
+      return low;
     }
-  }
+
+    BATCHLAS_DEVICE void gather(const SparseItem<T>& given, int32_t row) const {
+      for (int32_t p = offsets[row]; p < offsets[row + 1]; ++p) original[p] = T{};
+      for (int32_t k = given.offsets[row], p = offsets[row]; k < given.offsets[row + 1]; ++k) {
+        p = seek(columns[p] <= given.columns[k] ? p : offsets[row], offsets[row + 1], given.columns[k]);
+        original[p] = original[p] + given.value(k);
+      }
+    }
+
+    BATCHLAS_DEVICE R size_in_a(int32_t row, int32_t column) const {
+      const int32_t p = seek(offsets[row], offsets[row + 1], column);
+      return p < offsets[row + 1] && columns[p] == column ? device::size1(original[p]) : 0;
+    }
+
+    /// Scaling a row makes its entries small only by making their mirror images large, so those count too.
+    BATCHLAS_DEVICE bool is_negligible(int32_t row, int32_t p, R tolerance) const {
+      const R size = device::size1(values[p]);
+      if (size == 0 || tolerance == 0) return size == 0;
+      const auto root = [&](int32_t i) { return device::root_of(device::size1(original[diagonals[i]])); };
+      const R small = tolerance * root(row) * root(columns[p]);
+      return size <= small && passes::is_finite(values[p]) && size_in_a(columns[p], row) <= small;
+    }
+
+    /// The largest term that a later row would have given this pivot had it come first; else the row's largest entry.
+    BATCHLAS_DEVICE R size_for_zero_pivot(int32_t row) const {
+      R term = 0;
+      R largest = 0;
+      for (int32_t p = offsets[row]; p < offsets[row + 1]; ++p) {
+        const R size = device::size1(original[p]);
+        const R divisor = device::size1(original[diagonals[columns[p]]]);
+        if (divisor > 0) term = gpu::max(term, size * (size_in_a(columns[p], row) / divisor));
+        largest = gpu::max(largest, size);
+      }
+      return term > 0 && passes::is_finite(term) ? term : largest;
+    }
+
+    /// Clears entry `p` of a row that runs to `end`. Each of the two rows skips ahead to the other's next column, so
+    /// the shorter sets the cost.
+    BATCHLAS_DEVICE void eliminate(int32_t p, int32_t end) const {
+      int32_t q = diagonals[columns[p]];
+      const int32_t last = offsets[columns[p] + 1];
+      const T multiple = values[p] = quotient(values[p], values[q]);
+      for (++p, ++q; p < end && q < last;) {
+        if (columns[p] == columns[q]) {
+          values[p] = gpu::subtract_product(values[p], multiple, values[q++]);
+          ++p;
+        } else if (columns[p] < columns[q]) {
+          p = seek(p + 1, end, columns[q]);
+        } else {
+          q = seek(q + 1, last, columns[p]);
+        }
+      }
+    }
+  };
 };
 
 struct IluApply {

@@ -33,17 +33,24 @@ IluApply checked_system(runtime::Arguments& arguments, const AnyIlu& factors, co
   return {checked_factors(arguments, factors, b.rows), b, x};
 }
 
+void factorise(Context& context, const IluFactorize& call, const Knobs& /*knobs*/) {
+  IluFactorize pass = call;
+  pass.original = scratch_like(context, call.factors.lu.values);
+  run_crews(context, pass);
+}
+
+void solve(Context& context, const IluApply& call, const Knobs& /*knobs*/) { run_crews(context, call); }
+
 template <class Call>
-typename Op<Call>::Definition levels_op(const char* name) {
-  const auto run = [](Context& context, const Call& call, const Knobs&) { run_crews(context, call); };
+typename Op<Call>::Definition levels_op(const char* name, void (*run)(Context&, const Call&, const Knobs&)) {
   return {.name = name,
           .fields = {exact_key("type"), log_key("n")},
           .key = [](const Call& call) { return Key{call.dtype(), call.factors.lu.rows}; },
           .families = {driver<Call>("levels", always, run)}};
 }
 
-const auto& factorize_op = define_op<IluFactorize>(levels_op<IluFactorize>("iluk_factorize"));
-const auto& apply_op = define_op<IluApply>(levels_op<IluApply>("iluk_apply"));
+const auto& factorize_op = define_op<IluFactorize>(levels_op<IluFactorize>("iluk_factorize", factorise));
+const auto& apply_op = define_op<IluApply>(levels_op<IluApply>("iluk_apply", solve));
 
 /// One for each item, or one for all if they share their structure.
 std::vector<IluPattern> patterns_of(const Queue& queue, const AnyCsr& a, const IlukOptions& options) {

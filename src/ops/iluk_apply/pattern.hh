@@ -9,7 +9,7 @@ namespace batchlas::ops {
 
 /// The arrays of an `AnyIlu` for one item.
 struct IluPattern {
-  std::vector<int32_t> offsets{0};
+  std::vector<int32_t> offsets;
   std::vector<int32_t> columns;
   std::vector<int32_t> schedule;
 
