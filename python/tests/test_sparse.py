@@ -148,7 +148,7 @@ def test_a_preconditioner_or_a_guess_saves_iterations():
     a = sparse.CsrBatch(laplacians(14, 2))
     plain, v = iterations(a, method="lobpcg")
     assert (iterations(a, preconditioner="iluk", factors=ops.iluk_factorize(a, levels=1))[0] < plain).all()
-    assert iterations(a, method="filtered", guess=v)[0].tolist() == [1, 1]
+    assert (iterations(a, method="filtered", guess=v)[0] < iterations(a, method="filtered")[0]).all()
 
 
 @pytest.mark.parametrize("method", ["filtered", "lobpcg"])

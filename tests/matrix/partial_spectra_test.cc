@@ -1,6 +1,8 @@
 // What the cases leave out of the partial spectra and the incomplete LU, through their typed entry points.
 #include <gmock/gmock.h>
 
+#include <numbers>
+
 #include "batchlas/batchlas.hh"
 #include "batchlas/verify.hh"
 #include "support/devices.hh"
@@ -81,6 +83,68 @@ TEST_P(PartialSpectra, CompleteFactorsSolveAndPrecondition) {
   const Matrix<Complex> v(queue(), n, 1, 2);
   syevx(queue(), a, w, v, {.preconditioner = Preconditioner::ILUK, .factors = factors});
   EXPECT_TRUE(are_eigenpairs(to_dense(queue(), a), w, v));
+}
+
+/// The second difference, whose entry (0, 0) is `corner`. `below` is under the diagonal.
+CsrMatrix<double> chain(Queue& queue, int64_t n, double corner, double below = -1) {
+  std::vector<double> a(n * n);
+  for (int64_t i = 0; i < n; ++i) {
+    a[i + i * n] = i == 0 ? corner : 2;
+    if (i == 0) continue;
+    a[i - 1 + i * n] = -1;
+    a[i + (i - 1) * n] = below;
+  }
+  return to_csr(queue, Matrix<double>::from_host(queue, a, n, n, 1));
+}
+
+double level_of_chain(int64_t n, int64_t rank) { return 2 - 2 * std::cos(std::numbers::pi * (rank + 1) / (n + 1)); }
+
+TEST_P(PartialSpectra, APenaltyCostsTheLowValuesNoDigits) {
+  const Vector<double> w(queue(), 1, 1);
+  for (const Method method : {Method::Auto, Method::Filtered}) {
+    syevx(queue(), chain(queue(), 24, 1e20), w, {}, {.jobz = Job::None, .method = method});
+    EXPECT_THAT(w.to_host(), near({level_of_chain(23, 0)}));
+  }
+}
+
+TEST_P(PartialSpectra, AGuessNeedNotHoldTheWantedVector) {
+  const auto a = chain(queue(), 24, 2);
+  const Vector<double> w(queue(), 1, 1);
+  const Matrix<double> v(queue(), 24, 1, 1);
+  for (const Method method : {Method::Filtered, Method::LOBPCG}) {
+    syevx(queue(), a, w, v, {.range = Range::Index, .first = 1});
+    syevx(queue(), a, w, v, {.method = method, .guess = v});
+    EXPECT_THAT(w.to_host(), near({level_of_chain(24, 0)}));
+  }
+}
+
+TEST_P(PartialSpectra, TheLargestMagnitudesComeFromBothEnds) {
+  const auto a = chain(queue(), 24, -8);
+  const Vector<double> all(queue(), 24, 1);
+  syevx(queue(), a, all, {}, {.jobz = Job::None, .method = Method::Direct});
+  const Vector<double> w(queue(), 2, 1);
+  const Matrix<double> v(queue(), 24, 2, 1);
+  const Queue host(Device("cpu"));
+  for (const Method method : {Method::Direct, Method::DirectSubset, Method::Filtered}) {
+    syevx(queue(), a, w, v, {.range = Range::LargestMagnitude, .method = method});
+    EXPECT_THAT(w.to_host(), near({all.to_host().front(), all.to_host().back()}));
+    EXPECT_TRUE(verify::passes(verify::eigenpairs(to_dense(queue(), a).to(host), w.to(host), v.to(host))));
+  }
+}
+
+TEST_P(PartialSpectra, ASparseItemThatIsNotHermitianFails) {
+  const Vector<double> w(queue(), 1, 1);
+  const Buffer<int32_t> info(queue(), 1);
+  for (const double below : {0.0, -1 - 1e-9}) {
+    const auto a = chain(queue(), 24, 2, below);
+    for (const Method method : {Method::Direct, Method::Filtered}) {
+      syevx(queue(), a, w, {}, {.jobz = Job::None, .method = method, .info = info});
+      EXPECT_THAT(info.to_host(), ElementsAre(-4));
+      EXPECT_THAT(w.to_host(), near({NAN}));
+    }
+    lanczos(queue(), a, w, {}, {.jobz = Job::None, .info = info});
+    EXPECT_THAT(info.to_host(), ElementsAre(-4));
+  }
 }
 
 TEST_P(PartialSpectra, RefuseWhatTheyCannotDo) {

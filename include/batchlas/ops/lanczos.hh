@@ -10,7 +10,7 @@ struct LanczosOptions {
   Job jobz = Job::Vectors;
   Uplo uplo = Uplo::Lower;  ///< Of a dense A. A sparse one holds both triangles.
   AnyMatrix start{};     ///< A vector to start from, of any length. The default is random, and the same in every item.
-  Span<int32_t> info{};  ///< Per item: 0, or -1 for input that is not finite.
+  Span<int32_t> info{};  ///< Per item: 0, -1 for input that is not finite, or -4 if a sparse A is not Hermitian.
 };
 
 namespace erased {

@@ -6,8 +6,8 @@
 
 namespace batchlas {
 
-/// Whether a part of a spectrum is named by its ranks, by its bounds or by its end.
-enum class Range : char { Index = 'I', Value = 'V', Smallest = 'S', Largest = 'L' };
+/// Whether a part of a spectrum is named by its ranks, by its bounds or by its end. Only `syevx` takes the last.
+enum class Range : char { Index = 'I', Value = 'V', Smallest = 'S', Largest = 'L', LargestMagnitude = 'M' };
 
 struct StebzOptions {
   Range range = Range::Index;

@@ -51,7 +51,7 @@ void run_lanczos(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
   const int64_t n = call.a.order();
   const int64_t m = call.w.rows;
   ScaledOperator matrix(context, call.a, call.uplo);
-  matrix.survey(context, 1);
+  matrix.survey(context);
   const AnyMatrix basis = context.scratch(call.dtype(), n, m + 1, call.w.batch);
   const AnyMatrix d = reals_for(context, basis, m);
   const AnyMatrix e = reals_for(context, basis, m - 1);
@@ -61,7 +61,7 @@ void run_lanczos(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
                      : run_pass(context, FillRandomly{column(0)});
   for (int step = 0; step <= m; ++step) {
     if (step > 0) matrix.multiply(context, column(step - 1), column(step));
-    run_crews(context, ExtendBasis{basis, matrix.bounds, d, e, step});
+    run_crews(context, ExtendBasis{basis, matrix.outline, d, e, step});
   }
   const AnyMatrix z = call.vectors.given() ? context.scratch(call.dtype(), m, m, basis.batch) : AnyMatrix{};
   int32_t* const failures = integers(context, 1, basis.batch);

@@ -20,8 +20,7 @@ class ScaledOperator {
  public:
   AnyOperator a;
   passes::Scales scales;
-  AnyMatrix diagonal;  ///< This and `bounds` are there after `survey`.
-  AnyMatrix bounds;
+  Outline outline;  ///< Is there after `survey`.
 
   /// Without `whole`, a dense copy has only its lower triangle.
   ScaledOperator(select::Context& context, const AnyOperator& given, Uplo uplo, bool whole = true)
@@ -39,22 +38,16 @@ class ScaledOperator {
                                          whole ? Normalise::Shape::Hermitian : Normalise::Shape::Lower, upper});
   }
 
-  /// From here on, it stands for `sign` times the matrix.
-  void survey(select::Context& context, int sign) {
-    sign_ = sign;
-    diagonal = passes::reals_for(context, a.entries(), a.order());
-    bounds = passes::reals_for(context, a.entries(), 2);
-    passes::run_crews(context, Survey{a, sign, diagonal, bounds});
+  /// Also finds out whether a sparse item is Hermitian.
+  void survey(select::Context& context) {
+    outline = {passes::reals_for(context, a.entries(), 2 * a.order()), passes::reals_for(context, a.entries(), 4)};
+    passes::run_crews(context, Survey{a, outline, scales.status});
   }
 
   void multiply(select::Context& context, const AnyMatrix& x, const AnyMatrix& product) const {
-    const Coefficient alpha{static_cast<double>(sign_)};
-    a.sparse.given() ? context.run(Spmm{a.sparse, x, product, product, alpha})
-                     : context.run(Gemm{{a.dense, x, product, product, alpha, {}}});
+    a.sparse.given() ? context.run(Spmm{a.sparse, x, product, product})
+                     : context.run(Gemm{{a.dense, x, product, product, {1}, {}}});
   }
-
- private:
-  int sign_ = 1;
 };
 
 }  // namespace batchlas::ops

@@ -12,7 +12,7 @@ struct ExtendBasis {
   static constexpr bool real_only = false;
 
   AnyMatrix basis;  ///< With a column more than `d` has entries.
-  AnyMatrix bounds;
+  Outline outline;
   AnyMatrix d;
   AnyMatrix e;
   int step;
@@ -44,7 +44,7 @@ struct ExtendBasis {
     if (step > 0 && crew.lane() == 0) d.item<R>(item)[step - 1] = diagonal;
     if (step == d.rows) return;
 
-    R floor = gpu::Constants<R>::epsilon * static_cast<const Bounds<R>*>(bounds.data)[item].norm();
+    R floor = gpu::Constants<R>::epsilon * outline.bounds_of<R>(item).norm();
     R beside = 0;
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
       // A second pass that takes much away shows that the first left only rounding (Kahan and Parlett).

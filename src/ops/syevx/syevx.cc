@@ -1,7 +1,5 @@
 #include "batchlas/ops/syevx.hh"
 
-#include <cmath>
-
 #include "ops/iluk_apply/checks.hh"
 #include "ops/syevx/drivers.hh"
 #include "ops/syevx/operator.hh"
@@ -17,6 +15,7 @@ using runtime::reject;
 void check_range(Syevx& call, Range range, const SyevxOptions& options) {
   const int64_t spare = call.order() - call.w.rows;
   call.by_value = range == Range::Value;
+  call.by_magnitude = range == Range::LargestMagnitude;
   call.largest = range == Range::Largest || (range == Range::Index && options.first == spare && spare > 0);
   call.first = range == Range::Index && !call.largest ? options.first : 0;
   if (call.by_value && !(options.low <= options.high))
@@ -40,13 +39,12 @@ void check_method(runtime::Arguments& arguments, Syevx& call, const SyevxOptions
   if (options.factors.given()) call.factors = checked_factors(arguments, options.factors, call.order());
   const bool iterates = method == Filtered || method == LOBPCG || (method == Auto && call.history.given());
   if (iterates && !call.at_an_end()) reject("syevx: an iteration finds only the smallest or the largest eigenvalues");
-  if (!(options.tolerance >= 0) || options.max_iterations < 0)
-    reject("syevx: tolerance is {} and max_iterations {}, but neither may be negative", options.tolerance,
-           options.max_iterations);
-  const double epsilon = real_type(call.dtype()) == DType::F32 ? 0x1p-23 : 0x1p-52;
+  if (!(options.tolerance >= 0) || !(options.accuracy >= 0) || options.max_iterations < 0)
+    reject("syevx: tolerance is {}, accuracy {} and max_iterations {}, but none may be negative", options.tolerance,
+           options.accuracy, options.max_iterations);
   call.method = static_cast<char>(method);
-  call.tolerance =
-      options.tolerance > 0 ? options.tolerance : 8 * std::sqrt(static_cast<double>(call.order())) * epsilon;
+  call.tolerance = options.tolerance;
+  call.accuracy = options.accuracy;
   call.max_iterations = options.max_iterations;
 }
 
@@ -71,7 +69,8 @@ Syevx checked(runtime::Arguments& arguments, const AnyOperator& a, const AnyMatr
   }
   if (options.history.given())
     call.history = arguments.output("history", options.history, {options.history.rows, 1, real});
-  check_range(call, arguments.flag("range", options.range, {Smallest, Largest, Index, Value}), options);
+  check_range(call, arguments.flag("range", options.range, {Smallest, Largest, LargestMagnitude, Index, Value}),
+              options);
   check_method(arguments, call, options);
   return call;
 }
@@ -89,7 +88,8 @@ FamilyOf<Syevx> of_method(Method own, FamilyOf<Syevx> family) {
     if (iterates && (!call.at_an_end() || call.w.empty()))
       return "it finds only the smallest or the largest eigenvalues";
     if (iterates && context.queue().state().driver->capturing()) return "it waits, which a graph capture cannot do";
-    if (kernel && (call.w.rows != 1 || !call.at_an_end() || call.a.sparse.given() || call.history.given()))
+    const bool one_extreme = call.w.rows == 1 && call.at_an_end() && !call.by_magnitude;
+    if (kernel && (!one_extreme || call.a.sparse.given() || call.history.given()))
       return "it finds one extreme pair of a dense item";
     return inner(context, erased, knobs);
   };
@@ -112,10 +112,10 @@ const auto& syevx_op = define_op<Syevx>({
     .families = {of_method(Method::DirectSubset, gpu_family<Syevx>("extreme", syevx_extreme, {{"chunks", {1, 2, 3}}})),
                  of_method(Method::DirectSubset,
                            cpu_family<Syevx>("extreme", order_at_most<128>, BATCHLAS_PER_ISA(syevx_lanes_extreme))),
-                 of_method(Method::DirectSubset, driver<Syevx>("subset", passes::always, syevx_subset)),
-                 of_method(Method::Direct, driver<Syevx>("direct", passes::always, syevx_direct)),
-                 of_method(Method::Filtered, driver<Syevx>("filtered", passes::always, syevx_filtered)),
-                 of_method(Method::LOBPCG, driver<Syevx>("lobpcg", passes::always, syevx_lobpcg))},
+                 of_method(Method::DirectSubset, revised(2, driver<Syevx>("subset", passes::always, syevx_subset))),
+                 of_method(Method::Direct, revised(2, driver<Syevx>("direct", passes::always, syevx_direct))),
+                 of_method(Method::Filtered, revised(2, driver<Syevx>("filtered", passes::always, syevx_filtered))),
+                 of_method(Method::LOBPCG, revised(2, driver<Syevx>("lobpcg", passes::always, syevx_lobpcg)))},
 });
 
 }  // namespace
