@@ -7,16 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._arguments import INT32, common_type, refuse_type
+from ._arguments import INT32, common_type, real_number, refuse_type, whole_number
 from ._frameworks import NUMPY, DType, Shape
 
 if TYPE_CHECKING:
     from ._config import Device
 
 
+def _as_array(name: str, value: Any) -> NDArray[Any]:
+    NUMPY.admit("CsrBatch", name, value)
+    return np.asarray(value)
+
+
+def _sample(dtype: DType) -> object:
+    """Names a type to the library."""
+    return NUMPY.export(np.zeros(1, dtype))
+
+
 def _as_int32(name: str, indices: Any) -> NDArray[np.int32]:
     """An index that does not fit stays out of range, and does not wrap round."""
-    array = np.asarray(indices)
+    array = _as_array(name, indices)
     if array.dtype.kind not in "iu" and array.size > 0:
         raise TypeError(f"CsrBatch: {name} is of type {array.dtype}; it must hold integers")
     limits = np.iinfo(INT32)
@@ -39,7 +49,7 @@ def _compressed(item: int, matrix: Any) -> tuple[NDArray[Any], NDArray[np.int32]
         raise ValueError(f"CsrBatch: item {item} has {len(offsets)} row offsets, but needs {matrix.shape[0] + 1}")
     if (beyond := np.flatnonzero(offsets[1:] > count)).size > 0:
         raise ValueError(f"CsrBatch: row {beyond[0]} of item {item} runs past its {count} entries")
-    return csr.data[:count], offsets, _as_int32("indices", csr.indices[:count])
+    return _as_array("data", csr.data)[:count], offsets, _as_int32("indices", csr.indices[:count])
 
 
 def _stacked(rows: Sequence[NDArray[Any]], may_share: bool) -> NDArray[Any]:
@@ -76,12 +86,14 @@ class CsrBatch:
 
         Offsets count from an item's own start. Entries beyond its last offset are padding.
         """
+        if len(shape) != 2:
+            raise ValueError(f"CsrBatch: shape is {tuple(shape)}; it must be the rows and columns of one item")
         batch = cls.__new__(cls)
         batch._adopt(
-            np.asarray(values),
+            _as_array("values", values),
             _as_int32("row_offsets", row_offsets),
             _as_int32("column_indices", column_indices),
-            shape,
+            tuple(whole_number("CsrBatch", "shape", extent) for extent in shape),
         )
         return batch
 
@@ -99,9 +111,13 @@ class CsrBatch:
                 f"{columns.shape}, which do not fit matrices of the shape {tuple(shape)}"
             )
         self.batch, self.dtype = tuple(lengths), common_type(values.dtype)
-        self._arrays = [np.array(array, order="C", ndmin=2) for array in arrays]
-        self._handles: dict[DType, _core.Sparse] = {}
-        self.handle(self.dtype)
+        exported = [
+            NUMPY.export(np.array(x, order="C", ndmin=2)) for x in (values.astype(self.dtype), offsets, columns)
+        ]
+        self._handles = {
+            self.dtype: _core.Sparse(exported[0], exported[1], exported[2], self._cols, (*self.batch, 1)[0])
+        }
+        self._hermitian_handles: dict[DType, _core.Sparse] = {}
 
     @property
     def shape(self) -> Shape:
@@ -110,9 +126,18 @@ class CsrBatch:
     def handle(self, dtype: DType) -> _core.Sparse:
         """The library's copy in this type."""
         if dtype not in self._handles:
-            values, offsets, columns = map(NUMPY.export, (self._arrays[0].astype(dtype), *self._arrays[1:]))
-            self._handles[dtype] = _core.Sparse(values, offsets, columns, self._cols, (*self.batch, 1)[0])
+            self._handles[dtype] = self._handles[self.dtype].converted(_sample(dtype))
         return self._handles[dtype]
+
+    def hermitian_handle(self, function: str, dtype: DType) -> _core.Sparse:
+        """The same without the asymmetry that rounding has left. The first call raises ValueError for any more."""
+        own, handles = self._handles[self.dtype], self._hermitian_handles
+        if not handles:
+            handles[self.dtype] = own.hermitian_part(function) or own
+        if dtype not in handles:
+            part = handles[self.dtype]
+            handles[dtype] = self.handle(dtype) if part is own else part.converted(_sample(dtype))
+        return handles[dtype]
 
     def __repr__(self) -> str:
         return f"CsrBatch(shape={self.shape}, dtype={self.dtype})"
@@ -126,12 +151,22 @@ class IluFactors:
     ) -> None:
         self.batch, self.shape, self.dtype = a.batch, a.shape, a.dtype
         self.device = _core.device_name("cpu" if device is None else str(device).strip().lower())
-        self._factors = _core.Ilu(a.handle(a.dtype), self.device, levels, drop_tolerance, fill_factor)
-        self.repairs = np.array(self._factors.repairs, INT32).reshape(a.batch)
-        self.info = np.array(self._factors.info, INT32).reshape(a.batch)
+        factors = _core.Ilu(
+            a.handle(a.dtype),
+            self.device,
+            whole_number("iluk", "levels", levels),
+            real_number("iluk", "drop_tolerance", drop_tolerance),
+            real_number("iluk", "fill_factor", fill_factor),
+        )
+        self._handles = {a.dtype: factors}
+        self.repairs = np.array(factors.repairs, INT32).reshape(a.batch)
+        self.info = np.array(factors.info, INT32).reshape(a.batch)
 
     def handle(self, dtype: DType) -> _core.Ilu:
-        return self._factors
+        """The library's copy in this type."""
+        if dtype not in self._handles:
+            self._handles[dtype] = self._handles[self.dtype].converted(self.device, _sample(dtype))
+        return self._handles[dtype]
 
 
 def as_batch(a: Any) -> CsrBatch:
@@ -143,8 +178,9 @@ def iluk_factorize(
 ) -> IluFactors:
     """The ILU(k) factors of each square item, on the CPU or on ``device``, for ``iluk_apply`` and ``syevx``. It waits.
 
-    ``levels`` is that of the fill. An entry of at most ``drop_tolerance`` times the largest of its row of ``a`` becomes
-    zero, and a row keeps at most ``fill_factor`` times its entries. The result's ``repairs`` counts the small pivots
-    that were raised, and its ``info`` is -1 for an item whose factors are not finite.
+    ``levels`` is that of the fill, of which a row keeps at most ``fill_factor`` times its entries. Entry (i, j) becomes
+    zero if it and ``a[j, i]`` are at most ``drop_tolerance`` times the geometric mean of ``a[i, i]`` and ``a[j, j]``.
+    The result's ``repairs`` counts the pivots that were zero or lost to rounding, and so were replaced. Its ``info`` is
+    -1 for an item whose factors are not finite.
     """
     return IluFactors(as_batch(a), levels, drop_tolerance, fill_factor, device)

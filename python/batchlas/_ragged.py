@@ -25,7 +25,9 @@ def is_ragged(value: object, rank: int = 2) -> bool:
     return any(_shape(item) != first for item in value)
 
 
-def _pairs(function: str, name: str, matrices: Any, vectors: Any, axis: int, on_left: bool = False) -> bool:
+def holds_a_vector_each(
+    function: str, name: str, matrices: Any, vectors: Any, axis: int, on_left: bool = False
+) -> bool:
     """Whether a list holds a vector for each matrix, as long as its ``axis``, and not the rows of one shared matrix.
 
     Two lists of arrays pair up whatever their sizes, as they must when those differ. Without either, the rows are
@@ -58,8 +60,10 @@ def goes_by_item(function: str, a: Any, b: Any) -> bool:
     if is_ragged(a) or is_ragged(b):
         return True
     if function == "matmul":
-        return _pairs(function, "x2", a, b, -1) or _pairs(function, "x1", b, a, -2, on_left=True)
-    return _pairs(function, "b", a, b, -2)
+        return holds_a_vector_each(function, "x2", a, b, -1) or holds_a_vector_each(
+            function, "x1", b, a, -2, on_left=True
+        )
+    return holds_a_vector_each(function, "b", a, b, -2)
 
 
 def _groups(function: str, operands: dict[str, Any], rank: int) -> list[tuple[list[int], list[Array]]]:

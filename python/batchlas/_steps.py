@@ -6,7 +6,6 @@ solver follows its op with ``diagnose``, which finds each item that failed, and 
 """
 
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from . import _core
@@ -152,26 +151,6 @@ def some_eigenvalues(site: "Site", uplo: str, first: int, a: object, w: object, 
 
 def some_eigenpairs(site: "Site", uplo: str, first: int, a: object, w: object, v: object, info: object = None) -> int:
     return _core.syevx(site, a, w, v, uplo=uplo, range="I", first=first, info=info)
-
-
-def sparse_eigenpairs(
-    site: "Site",
-    a: object,
-    options: Sequence[tuple[str, object]],
-    guess: object,
-    w: object,
-    info: object,
-    v: object = None,
-) -> int:
-    return _core.syevx(site, a, w, v, jobz="N" if v is None else "V", guess=guess, info=info, **dict(options))
-
-
-def multiply_sparse(site: "Site", a: object, trans: str, b: object, c: object) -> int:
-    return _core.spmm(site, a, b, c, transA=trans)
-
-
-def solve_with_ilu(site: "Site", factors: object, b: object, x: object) -> int:
-    return _core.iluk_apply(site, factors, b, out=x)
 
 
 def singular_values(site: "Site", a: object, s: object, info: object = None) -> int:

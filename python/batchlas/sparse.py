@@ -1,47 +1,66 @@
 """Products, partial spectra and preconditioners of many sparse matrices.
 
 ``a`` is a SciPy sparse matrix or array, a list of them, or a ``CsrBatch``, which is checked and copied only once. Dense
-arguments, ``check`` and ``device`` are as in ``batchlas.linalg``. A list of differing shapes gives lists.
+arguments, ``check`` and ``device`` are as in ``batchlas.linalg``. A list of differing shapes gives lists, and so does a
+list with a vector for each matrix.
 """
 
-import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from . import _steps
-from ._arguments import REAL_OF, as_arrays, common_batch, common_type, letter
+from ._arguments import REAL_OF, as_arrays, common_batch, common_type, letter, real_number, switch, whole_number
 from ._config import Device
 from ._csr import CsrBatch, IluFactors, as_batch
-from ._errors import LinAlgError, failure, reason_of
+from ._errors import LinAlgError, failure, failure_of_parts
 from ._frameworks import NUMPY, Array, DType, Job, Shape
-from ._running import check_info, run
+from ._ragged import holds_a_vector_each
+from ._running import check_info, raises, run
+from ._sparse_steps import multiply_sparse, solve_with_ilu, sparse_eigenpairs
 from ._spectra import EighResult
 from ._steps import INFO
 
 __all__ = ["CsrBatch", "Ilu", "eigsh", "iluk", "spmm"]
 
 _METHODS = {"Auto": "A", "Direct": "D", "DirectSubset": "S", "Filtered": "F", "LOBPCG": "L"}
+_ENDS = {"Smallest": "SA", "Largest": "LA", "LargestMagnitude": "LM"}
+_RANGES = {"SA": "S", "LA": "L", "LM": "M"}
+_ENDS_OF_SCIPY = {
+    "SM": "The values nearest zero lie inside the spectrum; those of a positive semidefinite matrix are 'SA'",
+    "BE": "For both ends, call once with 'SA' and once with 'LA'",
+}
 
 
-def _differ(a: Any) -> bool:
-    return isinstance(a, list | tuple) and len({getattr(item, "shape", None) for item in a}) > 1
+def _shape_of(item: Any) -> tuple[int, ...] | None:
+    if isinstance(item, list | tuple):
+        return (len(item), *(_shape_of(item[0]) or ())) if item else (0,)
+    return None if item is None else tuple(getattr(item, "shape", ()))
 
 
-def _one_by_one(function: str, a: Any, name: str, others: Any, call: Callable[[Any, Any], Any]) -> list[Any]:
-    if others is not None and (not isinstance(others, list | tuple) or len(others) != len(a)):
-        raise ValueError(f"{function}: in a ragged batch, {name} must be a list with an item for each matrix")
-    results, info, reason = [], np.zeros(len(a), np.int32), None
+def _differ(items: Any) -> bool:
+    return isinstance(items, list | tuple) and len(set(map(_shape_of, items))) > 1
+
+
+def _goes_one_by_one(a: Any, dense: Any) -> bool:
+    return _differ(a) or (isinstance(a, list | tuple) and _differ(dense))
+
+
+def _one_by_one(function: str, call: Callable[..., Any], a: Any, **others: Any) -> list[Any]:
+    for name, items in others.items():
+        if not isinstance(items, list | tuple) or len(items) != len(a):
+            raise ValueError(f"{function}: in a ragged batch, {name} must be a list with an item for each matrix")
+    results, failed = [], []
     for index, item in enumerate(a):
         try:
-            results.append(call(item, None if others is None else others[index]))
+            results.append(call(item, **{name: items[index] for name, items in others.items()}))
         except LinAlgError as error:
-            info[index], reason = np.asarray(error.info), reason_of(error)
+            failed.append((index, error))
         except ValueError as error:
             raise ValueError(str(error).replace("item 0", f"item {index}")) from None
-    if reason is not None:
-        raise failure(reason, info)
+    if failed:
+        raise failure_of_parts(len(a), failed)
     return results
 
 
@@ -53,23 +72,29 @@ def _batch_with(function: str, name: str, own: Shape, other: Shape) -> Shape:
 
 
 class _Columns:
-    """A dense argument beside a sparse one, in the type of both. A vector counts as a column."""
+    """A dense argument beside a sparse one, in the type of both. A vector counts as a column.
 
-    def __init__(self, function: str, name: str, value: Any, a: CsrBatch | IluFactors, rows: int) -> None:
+    ``given`` is ``a`` as the caller passed it, and the argument has a row for each index of its ``axis``.
+    """
+
+    def __init__(self, function: str, name: str, value: Any, a: CsrBatch | IluFactors, given: Any, axis: int) -> None:
+        self.is_list = holds_a_vector_each(function, name, given, value, axis)
         self.framework, (value,), (dtype,) = as_arrays(function, (name,), value)
         self.dtype: DType = self.framework.available(common_type(a.dtype, dtype))
-        if tuple(value.shape[-2:][:1]) != (rows,):
+        self.is_vector = self.is_list or value.ndim == 1
+        array, rows = value[..., None] if self.is_vector else value, a.shape[axis]
+        if tuple(array.shape[-2:-1]) != (rows,):
             raise ValueError(
                 f"{function}: {name} has the shape {tuple(value.shape)}, but needs ({rows},) or (..., {rows}, k)"
             )
-        self.is_vector = value.ndim == 1
-        self.array = self.framework.convert(value[:, None] if self.is_vector else value, self.dtype)
+        self.array = self.framework.convert(array, self.dtype)
         self.batch = _batch_with(function, name, a.batch, tuple(self.array.shape[:-2]))
 
     def mapped(self, step: Callable[..., int], flags: tuple[object, ...], rows: int, device: object) -> Array:
         job = Job(step, flags, self.batch, (((rows, self.array.shape[-1]), self.dtype),))
         (result,) = run(self.framework, job, (self.array,), device)
-        return result[..., 0] if self.is_vector else result
+        result = result[..., 0] if self.is_vector else result
+        return list(result) if self.is_list else result
 
 
 def spmm(a: Any, b: Array, trans: str = "N", *, device: str | Device | None = None) -> Array:
@@ -77,24 +102,28 @@ def spmm(a: Any, b: Array, trans: str = "N", *, device: str | Device | None = No
 
     With a ``trans`` of "T" or "C" it takes the transpose or the adjoint of ``a``.
     """
-    if _differ(a):
-        return _one_by_one("spmm", a, "b", b, lambda a, b: spmm(a, b, trans, device=device))
+    if _goes_one_by_one(a, b):
+        return _one_by_one("spmm", partial(spmm, trans=trans, device=device), a, b=b)
     matrices = as_batch(a)
     flag = letter("spmm", "trans", trans, {"NoTrans": "N", "Trans": "T", "ConjTrans": "C"})
-    rows, depth = matrices.shape[-2:][:: 1 if flag == "N" else -1]
-    columns = _Columns("spmm", "b", b, matrices, depth)
-    return columns.mapped(_steps.multiply_sparse, (matrices.handle(columns.dtype), flag), rows, device)
+    outer, inner = (-2, -1) if flag == "N" else (-1, -2)
+    columns = _Columns("spmm", "b", b, matrices, a, inner)
+    return columns.mapped(multiply_sparse, (matrices.handle(columns.dtype), flag), matrices.shape[outer], device)
 
 
 class Ilu(IluFactors):
     """What ``iluk`` returns."""
 
+    def __init__(self, a: Any, levels: int, drop_tolerance: float, fill_factor: float, device: Any) -> None:
+        super().__init__(as_batch(a), levels, drop_tolerance, fill_factor, device)
+        self._from_list = isinstance(a, list | tuple)
+
     def solve(self, b: Array) -> Array:
-        """``x`` of ``L @ U @ x = b``. ``b`` is on the factors' device or on the host, and of no wider a type."""
-        columns = _Columns("solve", "b", b, self, self.shape[-1])
-        if columns.dtype != self.dtype:
-            raise TypeError(f"solve: b needs {columns.dtype}, but the factors are of type {self.dtype}")
-        return columns.mapped(_steps.solve_with_ilu, (self.handle(self.dtype),), self.shape[-1], self.device)
+        """``x`` of ``L @ U @ x = b``, in the type of both. ``b`` is on the factors' device or on the host."""
+        # The factors of a list stand for that list, as they do when its sizes differ.
+        given = [np.broadcast_to(0, self.shape[-2:])] * self.batch[0] if self._from_list else self
+        columns = _Columns("solve", "b", b, self, given, -1)
+        return columns.mapped(solve_with_ilu, (self.handle(columns.dtype),), self.shape[-1], self.device)
 
 
 def iluk(
@@ -109,61 +138,95 @@ def iluk(
     """The incomplete LU factors of each item, whose ``solve`` applies them; see ``batchlas.ops.iluk_factorize``."""
     options: dict[str, Any] = {"drop_tolerance": drop_tolerance, "fill_factor": fill_factor, "device": device}
     if _differ(a):
-        return _one_by_one("iluk", a, "", None, lambda a, _: iluk(a, levels, check=check, **options))
-    factors = Ilu(as_batch(a), levels, **options)
-    if NUMPY.raises(check) and factors.info.any():
-        raise failure("iluk: The factors are not finite", factors.info)
+        return _one_by_one("iluk", partial(iluk, levels=levels, check=check, **options), a)
+    factors, reason = Ilu(a, levels, **options), "iluk: The factors are not finite"
+    if raises(NUMPY, reason, check) and factors.info.any():
+        raise failure(reason, factors.info)
     return factors
+
+
+def _range_of(which: object) -> str:
+    if isinstance(which, str) and (advice := _ENDS_OF_SCIPY.get(which.strip().upper())):
+        raise ValueError(f"eigsh: which is {which!r}; it must be 'SA', 'LA' or 'LM'. {advice}")
+    return _RANGES[letter("eigsh", "which", which, _ENDS)]
+
+
+def _stopping_rule(maxiter: object, tol: object) -> dict[str, object]:
+    limit = 0 if maxiter is None else whole_number("eigsh", "maxiter", maxiter)
+    if maxiter is not None and limit < 1:
+        raise ValueError(f"eigsh: maxiter is {limit}; it must be positive, or None for no limit of its own")
+    accuracy = real_number("eigsh", "tol", tol)
+    if not 0 <= accuracy < np.inf:
+        raise ValueError(f"eigsh: tol is {accuracy}; it must be finite, and 0 or more")
+    return {"max_iterations": min(limit, 1 << 62), "accuracy": accuracy}
+
+
+def _preconditioning(choice: Any, a: CsrBatch, guess: _Columns, device: Any) -> tuple[dict[str, object], Any]:
+    """The options of ``syevx``, and the device that it then runs on."""
+    if choice is None:
+        return {}, device
+    if not isinstance(choice, IluFactors):
+        if letter("eigsh", "preconditioner", choice, {"Jacobi": "J", "ILUK": "I"}) == "J":
+            return {"preconditioner": "J"}, device
+        choice = iluk(a, check=False, device=device or guess.framework.location(guess.array))
+    elif choice.dtype.kind == "c" and guess.dtype.kind != "c":
+        raise TypeError(f"eigsh: the preconditioner is of type {choice.dtype}, but the problem is real")
+    else:
+        device = device or choice.device
+    return {"preconditioner": "I", "factors": choice.handle(guess.dtype)}, device
 
 
 def eigsh(
     a: Any,
     k: int = 6,
-    which: Literal["SA", "LA"] = "SA",
+    which: Literal["SA", "LA", "LM"] = "SA",
     *,
     v0: Array | None = None,
     maxiter: int | None = None,
     tol: float = 0,
     return_eigenvectors: bool = True,
     method: str = "auto",
-    preconditioner: Literal["jacobi", "iluk"] | Ilu | None = None,
+    preconditioner: Literal["jacobi", "iluk"] | Ilu | list[Ilu] | None = None,
     check: bool | None = None,
     device: str | Device | None = None,
 ) -> Any:
-    """The ``k`` smallest ("SA") or largest ("LA") eigenvalues of each Hermitian item, ascending, and their vectors.
+    """The ``k`` eigenvalues of each Hermitian item that are smallest ("SA"), largest ("LA") or largest in magnitude
+    ("LM"), ascending, and their vectors. SciPy's default is "LM".
 
-    ``a`` holds both triangles. ``method`` is "auto", "direct", "directsubset", "filtered" or "lobpcg", which a
-    ``preconditioner`` implies. An iteration starts from the up to ``k`` columns of ``v0``, and stops once each residual
-    is at most ``tol`` times the 1-norm of the item. Results are NumPy arrays, or of the kind of ``v0``. The ``info`` of
-    a failed item is -1 if it is not finite, and else the number of pairs that have not converged.
+    ``a`` holds both triangles; an item that is not Hermitian but for rounding raises ValueError. ``tol`` is the
+    relative accuracy of each eigenvalue, down to the few ε times the item's 1-norm that its type resolves, which is
+    what 0 asks for. Each residual is then at most ``tol`` times that norm too. The up to ``k`` columns of ``v0`` save
+    work if they are near the wanted vectors, and do no harm if they are not.
+
+    ``method`` is "auto", "direct", "directsubset", "filtered" or "lobpcg", which a ``preconditioner`` implies. Results
+    are NumPy arrays, or of the kind of ``v0``. The ``info`` of a failed item is -1 if it is not finite, and else the
+    number of pairs that had not converged when it stagnated or reached ``maxiter``.
     """
-    if _differ(a):
-        options: dict[str, Any] = {"maxiter": maxiter, "tol": tol, "method": method, "preconditioner": preconditioner}
-        options |= {"return_eigenvectors": return_eigenvectors, "check": check, "device": device}
-        items = _one_by_one("eigsh", a, "v0", v0, lambda a, v0: eigsh(a, k, which, v0=v0, **options))
-        return EighResult(*map(list, zip(*items, strict=True))) if return_eigenvectors else items
-    matrices, k = as_batch(a), operator.index(k)
+    with_vectors = switch("eigsh", "return_eigenvectors", return_eigenvectors)
+    if _goes_one_by_one(a, v0) or (isinstance(a, list | tuple) and isinstance(preconditioner, list | tuple)):
+        call = partial(eigsh, k=k, which=which, maxiter=maxiter, tol=tol, method=method, check=check, device=device)
+        each: Any = preconditioner if isinstance(preconditioner, list | tuple) else [preconditioner] * len(a)
+        guesses = [None] * len(a) if v0 is None else v0
+        items = _one_by_one(
+            "eigsh", partial(call, return_eigenvectors=with_vectors), a, v0=guesses, preconditioner=each
+        )
+        return EighResult(*map(list, zip(*items, strict=True))) if with_vectors else items
+    matrices, k = as_batch(a), whole_number("eigsh", "k", k)
     n = matrices.shape[-1]
     if matrices.shape[-2] != n or not 0 <= k <= n:
         raise ValueError(f"eigsh: a has the shape {matrices.shape} and k is {k}; it needs square items and 0 <= k <= n")
-    end = letter("eigsh", "which", which, {"Smallest": "SA", "Largest": "LA"})[0]
-    guess = _Columns("eigsh", "v0", np.empty((n, 0), matrices.dtype) if v0 is None else v0, matrices, n)
+    guess = _Columns("eigsh", "v0", np.empty((n, 0), matrices.dtype) if v0 is None else v0, matrices, a, -1)
+    if guess.array.shape[-1] > k:
+        raise ValueError(f"eigsh: v0 has {guess.array.shape[-1]} columns, but k is {k}; it may have at most k")
     framework, dtype = guess.framework, guess.dtype
-    kind, factors = "N", None
-    if isinstance(preconditioner, IluFactors):
-        kind, factors, device = "I", preconditioner, device or preconditioner.device
-    elif preconditioner is not None:
-        kind = letter("eigsh", "preconditioner", preconditioner, {"Jacobi": "J", "ILUK": "I"})
-        factors = iluk(matrices, check=False, device=device or framework.location(guess.array)) if kind == "I" else None
-    settings = {"range": end, "method": letter("eigsh", "method", method, _METHODS), "preconditioner": kind}
-    numbers = {"tolerance": float(tol), "max_iterations": maxiter or 0, "factors": factors and factors.handle(dtype)}
-    outputs = (((k,), REAL_OF[dtype]), INFO, ((n, k), dtype))[: 3 if return_eigenvectors else 2]
-    job = Job(
-        _steps.sparse_eigenpairs, (matrices.handle(dtype), (*settings.items(), *numbers.items())), guess.batch, outputs
-    )
+    options = {"range": _range_of(which), "method": letter("eigsh", "method", method, _METHODS)}
+    handle, rule = matrices.hermitian_handle("eigsh", dtype), _stopping_rule(maxiter, tol)
+    preconditioning, device = _preconditioning(preconditioner, matrices, guess, device)
+    outputs = (((k,), REAL_OF[dtype]), INFO, ((n, k), dtype))[: 3 if with_vectors else 2]
+    job = Job(sparse_eigenpairs, (handle, tuple((options | rule | preconditioning).items())), guess.batch, outputs)
     w, info, *vectors = run(framework, job, (guess.array,), device)
-    if framework.raises(check):
-        check_info(framework, "eigsh: Eigenvalues did not converge", info)
+    if raises(framework, reason := "eigsh: Eigenvalues did not converge", check):
+        w, *vectors = check_info(framework, reason, info, (w, *vectors))
     else:
         w = framework.fill_nan(w, (info != 0)[..., None])
         vectors = [framework.fill_nan(v, (info != 0)[..., None, None]) for v in vectors]

@@ -1,6 +1,7 @@
 // batchlas._core. _core.pyi describes it.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include "batchlas/errors.hh"
@@ -78,9 +79,12 @@ NB_MODULE(_core, module) {
       .def("download", &DeviceArray::download);
 
   nb::class_<Sparse>(module, "Sparse", nb::is_weak_referenceable())
-      .def(nb::init<nb::handle, nb::handle, nb::handle, int64_t, int64_t>());
+      .def(nb::init<nb::handle, nb::handle, nb::handle, int64_t, int64_t>())
+      .def("converted", &Sparse::converted)
+      .def("hermitian_part", &Sparse::hermitian_part);
   nb::class_<Ilu>(module, "Ilu")
       .def(nb::init<Sparse&, std::string_view, int64_t, double, double>())
+      .def("converted", &Ilu::converted, nb::keep_alive<0, 1>())
       .def_ro("repairs", &Ilu::repairs)
       .def_ro("info", &Ilu::info);
 

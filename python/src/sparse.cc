@@ -1,5 +1,6 @@
 #include "sparse.hh"
 
+#include "matrix/hermitian_part.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::python {
@@ -22,6 +23,20 @@ Sparse::Sparse(nb::handle values, nb::handle offsets, nb::handle columns, int64_
       erased::checked_transfer(host, {starts.rows - 1, cols, entries, starts, vectors(columns, entries.rows)}, host);
 }
 
+Sparse::Sparse(erased::CsrStorage host) { copies_["cpu"] = std::move(host); }
+
+std::unique_ptr<Sparse> Sparse::converted(nb::handle like) const {
+  return std::make_unique<Sparse>(
+      erased::convert(detail::host_queue(), copies_.at("cpu").view, Tensor::of(like).dtype));
+}
+
+std::unique_ptr<Sparse> Sparse::hermitian_part(const char* function) const {
+  const AnyCsr& a = copies_.at("cpu").view;
+  const nb::gil_scoped_release release;
+  std::optional<erased::CsrStorage> part = matrix::hermitian_part(function, a);
+  return part ? std::make_unique<Sparse>(std::move(*part)) : nullptr;
+}
+
 const AnyCsr& Sparse::on(const Device& device) {
   if (!copies_.contains(device.name()))
     copies_[device.name()] = erased::transfer(detail::host_queue(), copies_.at("cpu").view, Queue(device));
@@ -37,6 +52,15 @@ Ilu::Ilu(Sparse& a, std::string_view device, int64_t levels, double drop_toleran
   factors = erased::iluk_factorize(queue, matrix, {levels, drop_tolerance, fill_factor, raised, codes});
   repairs = raised.to_host();
   info = codes.to_host();
+}
+
+std::unique_ptr<Ilu> Ilu::converted(std::string_view device, nb::handle like) const {
+  const Queue queue{Device(device)};
+  auto copy = std::make_unique<Ilu>();
+  copy->storage = erased::convert(queue, factors.lu, Tensor::of(like).dtype);
+  copy->factors = IluFactors({copy->storage.view, factors.schedule}, {}, {});
+  queue.wait();
+  return copy;
 }
 
 }  // namespace batchlas::python

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "batchlas/csr.hh"
@@ -17,6 +18,13 @@ class Sparse {
   /// Copies three row-major host arrays, each with a row for every item or one for all.
   Sparse(nb::handle values, nb::handle offsets, nb::handle columns, int64_t cols, int64_t batch);
 
+  explicit Sparse(erased::CsrStorage host);
+
+  /// A copy in the type of the array `like`.
+  std::unique_ptr<Sparse> converted(nb::handle like) const;
+  /// Of square items. See `matrix::hermitian_part`; null stands for nothing.
+  std::unique_ptr<Sparse> hermitian_part(const char* function) const;
+
   /// The first use on a device copies it there, and waits.
   const AnyCsr& on(const Device& device);
 
@@ -25,8 +33,13 @@ class Sparse {
 };
 
 struct Ilu {
+  Ilu() = default;
   Ilu(Sparse& a, std::string_view device, int64_t levels, double drop_tolerance, double fill_factor);
 
+  /// The same factors in the type of the array `like`. They share the schedule of these, which must outlive them.
+  std::unique_ptr<Ilu> converted(std::string_view device, nb::handle like) const;
+
+  erased::CsrStorage storage;  ///< Of converted factors.
   IluFactors factors;
   std::vector<int32_t> repairs;
   std::vector<int32_t> info;
