@@ -7,13 +7,18 @@
 
 namespace batchlas::runtime {
 namespace {
-constexpr std::string_view white_space = " \t\r\n\v\f";
-}
+
+bool is_space(char letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
+
+/// Room for the pieces of a table's row, of which a first call splits thousands.
+constexpr std::size_t usual_pieces = 12;
+
+}  // namespace
 
 std::string_view trim(std::string_view text) {
-  const auto first = text.find_first_not_of(white_space);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(white_space) - first + 1);
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
 }
 
 std::string fold(std::string_view text) {
@@ -26,6 +31,7 @@ std::string fold(std::string_view text) {
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
+  pieces.reserve(usual_pieces);
   for (auto end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
     pieces.push_back(trim(text.substr(0, end)));
     text.remove_prefix(end + 1);
@@ -36,8 +42,9 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 std::vector<std::string_view> words(std::string_view text) {
   std::vector<std::string_view> pieces;
+  pieces.reserve(usual_pieces);
   for (text = trim(text); !text.empty(); text = trim(text.substr(pieces.back().size()))) {
-    pieces.push_back(text.substr(0, text.find_first_of(white_space)));
+    pieces.emplace_back(text.begin(), std::ranges::find_if(text, is_space));
   }
   return pieces;
 }

@@ -39,8 +39,9 @@ std::map<std::string, Source> sources_of(const std::string& op, bool gpu, const 
       sources[std::string(parts[1])] = std::move(source);
     }
   };
-  for (const EmbeddedTable& table : embedded_tables())
-    offer(table.file, {fmt::format("built-in {}", table.file), &table});
+  for (const EmbeddedTable& table : embedded_tables()) {
+    if (table.file.starts_with(op)) offer(table.file, {fmt::format("built-in {}", table.file), &table});
+  }
   if (directory.empty()) return sources;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {

@@ -14,7 +14,8 @@ using runtime::reject;
 
 /// Takes the first line off `text`. It may end in LF, CRLF or CR.
 std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  const std::string_view line(text.begin(),
+                              std::ranges::find_if(text, [](char letter) { return letter == '\r' || letter == '\n'; }));
   text.remove_prefix(line.size());
   text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(text.size(), 1));
   return line;

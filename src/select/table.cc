@@ -56,6 +56,7 @@ Table::Entry parse_entry(std::string_view cell) {
   const Words words = runtime::words(cell);
   const double ns = words.size() >= 2 ? parse_number<double>(words.back()).value_or(0) : 0;
   if (!(ns >= 1e-300 && ns <= 1e300)) reject("'{}' is not a route and its positive time", cell);
+  if (words.size() == 2) return {fold(words.front()), ns};
   return {fold(closed_up(cell.substr(0, cell.size() - words.back().size()))), ns};
 }
 
@@ -71,6 +72,8 @@ Table::Row parse_row(std::string_view line, const std::vector<KeyField>& fields,
     }
   }
   Table::Row row{.key = {}, .entries = {}, .line = number};
+  row.key.reserve(key.size());
+  row.entries.reserve(cells.size() - 1);
   std::ranges::transform(key, std::back_inserter(row.key), canonical_value);
   std::transform(cells.begin() + 1, cells.end(), std::back_inserter(row.entries), parse_entry);
   return row;
@@ -112,7 +115,7 @@ Table Table::parse(std::string_view text, std::string_view source) {
     } else if (table.fields.empty()) {
       table.fields = parse_fields(runtime::words(closed_up(line)));
       table.keys_line = number;
-    } else if (fold(line) == "thinned") {
+    } else if (line.find('|') == std::string_view::npos && fold(line) == "thinned") {
       thinned = true;
     } else {
       table.rows.emplace_back(parse_row(line, table.fields, number)).thinned = thinned;

@@ -142,21 +142,23 @@ TEST_F(Tables, InTheLibraryAreThinnedToHalfAMegabyteAndNameOnlyKnownRoutes) {
 TEST_F(Tables, WhenFuzzedAreRefusedWithALineOrSurviveARoundTrip) {
   std::mt19937 random(11);
   int accepted = 0;
-  for (int round = fuzz_rounds(); round > 0; --round) {
-    const std::string text = mutated(clean, random);
-    Table table;
-    try {
-      table = Table::parse(text, "f");
-      const select::Ranking ranking(select::find_operation("leaf"), false, table, "f");
-      ASSERT_EQ(ranking.nearest({DType::F32, Uplo::Lower, 4, 1}, false) == nullptr, table.rows.empty()) << text;
-    } catch (const std::invalid_argument& error) {
-      const auto parts = runtime::split(error.what(), ':');
-      ASSERT_TRUE(parts.size() > 2 && parts[0] == "f" && runtime::parse_number<int>(parts[1]) > 0) << error.what();
-      continue;
+  stderr_of([&] {
+    for (int round = fuzz_rounds(); round > 0; --round) {
+      const std::string text = mutated(clean, random);
+      Table table;
+      try {
+        table = Table::parse(text, "f");
+        const select::Ranking ranking(select::find_operation("leaf"), false, table, "f");
+        ASSERT_EQ(ranking.nearest({DType::F32, Uplo::Lower, 4, 1}, false) == nullptr, table.rows.empty()) << text;
+      } catch (const std::invalid_argument& error) {
+        const auto parts = runtime::split(error.what(), ':');
+        ASSERT_TRUE(parts.size() > 2 && parts[0] == "f" && runtime::parse_number<int>(parts[1]) > 0) << error.what();
+        continue;
+      }
+      ++accepted;
+      ASSERT_EQ(Table::parse(table.text(), "f").text(), table.text()) << text;
     }
-    ++accepted;
-    ASSERT_EQ(Table::parse(table.text(), "f").text(), table.text()) << text;
-  }
+  });
   EXPECT_GT(accepted, 0);
 }
 
