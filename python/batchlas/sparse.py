@@ -205,7 +205,7 @@ def eigsh(
     with_vectors = switch("eigsh", "return_eigenvectors", return_eigenvectors)
     if _goes_one_by_one(a, v0) or (isinstance(a, list | tuple) and isinstance(preconditioner, list | tuple)):
         call = partial(eigsh, k=k, which=which, maxiter=maxiter, tol=tol, method=method, check=check, device=device)
-        each: Any = preconditioner if isinstance(preconditioner, list | tuple) else [preconditioner] * len(a)
+        each = preconditioner if isinstance(preconditioner, list | tuple) else (preconditioner,) * len(a)
         guesses = [None] * len(a) if v0 is None else v0
         items = _one_by_one(
             "eigsh", partial(call, return_eigenvectors=with_vectors), a, v0=guesses, preconditioner=each
