@@ -39,13 +39,6 @@ Operations walk_drivers(const select::Operation& operation) {
   return reached;
 }
 
-void add_reachable(const select::Operation& operation, Operations& reached) {
-  static std::map<const select::Operation*, Operations> walked;
-  if (!reached.insert(&operation).second) return;
-  if (!walked.contains(&operation)) walked[&operation] = walk_drivers(operation);
-  for (const select::Operation* nested : walked[&operation]) add_reachable(*nested, reached);
-}
-
 }  // namespace
 
 Revisions Revisions::parse(std::string_view word) {
@@ -97,8 +90,16 @@ std::set<std::pair<const select::Operation*, const select::Family*>> families_un
 }
 
 Operations operations_under(const select::Operation& operation) {
-  Operations reached;
-  add_reachable(operation, reached);
+  static std::map<const select::Operation*, Operations> walked;
+  Operations reached{&operation};
+  for (std::vector pending{&operation}; !pending.empty();) {
+    const select::Operation* next = pending.back();
+    pending.pop_back();
+    if (!walked.contains(next)) walked[next] = walk_drivers(*next);
+    for (const select::Operation* nested : walked[next]) {
+      if (reached.insert(nested).second) pending.push_back(nested);
+    }
+  }
   return reached;
 }
 

@@ -112,6 +112,7 @@ class Thinner {
     judge(cells, merged, summary);
 
     std::vector<Table::Row> rows;
+    rows.reserve(merged.size());
     for (const MergedRow& row : merged) {
       rows.push_back({.key = key_of(row, group), .entries = entries_of(row, cells), .thinned = true});
     }
