@@ -4,7 +4,7 @@ import re
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import KINDS, make_kind
+from support import KINDS, make_kind, need_gpu
 
 # JAX would otherwise take most of a GPU that PyTorch and CuPy share with it.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -49,3 +49,10 @@ def kind(request):
 @pytest.fixture(params=[name for name in KINDS if not name.startswith("jax")])
 def mutable_kind(request):
     return make_kind(request.param)
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    if request.param == "gpu":
+        need_gpu()
+    return request.param

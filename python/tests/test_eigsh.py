@@ -6,18 +6,11 @@ import scipy.linalg
 import scipy.sparse as sp
 
 from batchlas import LinAlgError, ops, sparse
-from support import DTYPES, adjoint, need_gpu, random, wide
+from support import DTYPES, adjoint, random, wide
 
 ITERATIONS = ["filtered", "lobpcg"]
 METHODS = ["auto", "direct", "directsubset", *ITERATIONS]
 REALS = [np.float32, np.float64]
-
-
-@pytest.fixture(params=["cpu", "gpu"])
-def device(request):
-    if request.param == "gpu":
-        need_gpu()
-    return request.param
 
 
 def line(n):

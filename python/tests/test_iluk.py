@@ -8,14 +8,7 @@ import pytest
 import scipy.sparse as sp
 
 from batchlas import sparse
-from support import DTYPES, assert_close, need_gpu, random
-
-
-@pytest.fixture(params=["cpu", "gpu"])
-def device(request):
-    if request.param == "gpu":
-        need_gpu()
-    return request.param
+from support import DTYPES, assert_close, random
 
 
 def grid(side):

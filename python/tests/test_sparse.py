@@ -9,17 +9,10 @@ import scipy.io
 import scipy.sparse as sp
 
 from batchlas import LinAlgError, linalg, ops, sparse
-from support import DTYPES, adjoint, assert_close, need_gpu, positive, random, wide
+from support import DTYPES, adjoint, assert_close, positive, random, wide
 
 METHODS = ["auto", "direct", "directsubset", "filtered", "lobpcg"]
 FORMATS = ["csr", "csc", "coo", "bsr", "dia", "dok", "lil"]
-
-
-@pytest.fixture(params=["cpu", "gpu"])
-def device(request):
-    if request.param == "gpu":
-        need_gpu()
-    return request.param
 
 
 @pytest.fixture
