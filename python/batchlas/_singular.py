@@ -19,6 +19,7 @@ from ._arguments import (
     switch,
 )
 from ._config import Device
+from ._errors import LinAlgError
 from ._frameworks import Array, DType, Framework, Job
 from ._ragged import goes_by_item, is_ragged, map_ragged
 from ._running import check_info, compute, run
@@ -210,7 +211,7 @@ def lstsq(
     dtype = framework.available(common_type(*dtypes))
     m, n = matrix_shape("lstsq", "a", a.shape)[-2:]
     if tuple(b.shape[-2:][:1]) != (m,):
-        raise ValueError(f"lstsq: b has the shape {tuple(b.shape)}, but a needs ({m},) or (..., {m}, k)")
+        raise LinAlgError(f"lstsq: b has the shape {tuple(b.shape)}, but a needs ({m},) or (..., {m}, k)")
     a, sides = framework.convert(a, dtype), framework.convert(b[:, None] if b.ndim == 1 else b, dtype)
     cutoffs = _cutoffs("lstsq", "rcond", framework, a, _tolerance(a, np.float64) if rcond is None else rcond)
     job = _singular_steps.least_squares_job(a.shape, sides.shape, cutoffs.shape, dtype, rcond is None)

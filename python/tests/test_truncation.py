@@ -191,3 +191,9 @@ def test_lstsq_under_a_trace():
             np.testing.assert_allclose(x, np.linalg.pinv(wide(a)) @ sides, atol=1e-5)
             np.testing.assert_allclose(residuals, expected, atol=1e-5)
             assert (rank == 1).all()
+
+
+def test_a_rank_may_be_taken_under_a_gradient():
+    jax = pytest.importorskip("jax")
+    found = jax.grad(lambda a: linalg.matrix_rank(a) * a.sum())(np.eye(2, dtype=np.float32))
+    np.testing.assert_array_equal(found, np.full((2, 2), 2))

@@ -128,13 +128,14 @@ FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
       inner(context, erased, knobs);
     }
     const Gesvd& call = *static_cast<const Gesvd*>(erased);
-    if (!call.relative || call.a.empty()) return;
+    if ((!call.relative && call.shifts == nullptr) || call.a.empty()) return;
     Revisit pass = second_look(context, call, rotates);
     if (!on_chip) pass.memory = context.scratch(DType::I32, pass.layout().bytes / 4, 1, pass.crews()).item<char>(0);
-    if (!on_chip || !context.device().is_gpu()) return run_crews(context, pass);
-    const CrewNeeds needs = pass.needs();
-    const gpu::Limits limits = context.stream().limits;
-    run_crews_on_gpu(context.stream(), pass, {crew_threads(limits, needs), needs.bytes, nullptr});
+    context.step(Revisit::name, [&] {
+      if (!context.device().is_gpu()) return revisit_on_cpu<simd::Isa::Baseline>(pass);
+      const CrewNeeds needs = pass.needs();
+      run_crews_on_gpu(context.stream(), pass, {crew_threads(context.stream().limits, needs), needs.bytes, nullptr});
+    });
   };
   return family;
 }

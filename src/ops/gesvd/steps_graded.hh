@@ -58,7 +58,7 @@ struct GradedLayout {
     const int64_t k = call.short_side();
     x_offset = call.wants_left() ? m * call.left_cols() : 0;
     lists_offset = call.wants_left() ? x_offset + k * k : m * k;
-    bytes = ((lists_offset + 2 * m + 2 * k) * size_of(call.dtype()) + 12 * k + 4 + 15) / 16 * 16;
+    bytes = ((lists_offset + m + 2 * k) * size_of(call.dtype()) + 12 * k + 4 + 15) / 16 * 16;
   }
 };
 
@@ -78,8 +78,7 @@ class GradedSvd {
     q_ = {reinterpret_cast<T*>(memory), m_};
     x_ = {q_.data + layout.x_offset, q_cols_ > 0 ? k_ : m_};
     v_ = q_.data + layout.lists_offset;
-    dots_ = v_ + m_;
-    taus_ = dots_ + m_;
+    taus_ = v_ + m_;
     sizes_ = reinterpret_cast<R*>(taus_ + k_);
     row_pivots_ = reinterpret_cast<int32_t*>(taus_ + 2 * k_);
     col_pivots_ = row_pivots_ + k_;
@@ -128,6 +127,13 @@ class GradedSvd {
     R most = 0;
     each_row(begin, end, [&](int row) { most = gpu::max(most, device::larger_part(a(row, col))); });
     return crew_.team_reduce(most, [](R a, R b) { return gpu::max(a, b); });
+  }
+
+  /// vᴴ times a column of the factors, from row `begin` on; or 0.
+  BATCHLAS_DEVICE T along_v(int col, int begin, bool wanted) const {
+    device::Sum<T> sum;
+    each_row(begin, wanted ? m_ : 0, [&](int row) { sum.add(gpu::conj(v_[row]) * q_(row, col)); });
+    return crew_.team_reduce(sum.total(), [](T a, T b) { return a + b; });
   }
 
   template <class Value>
@@ -190,11 +196,9 @@ class GradedSvd {
       for (int i = j + crew_.lane(); i < m_; i += crew_.size())
         v_[i] = i == j ? make<T>(1) : column[i] * scale.factor * h.scale;
       crew_.sync();
-      crew_.adjoint_times(q_.from(j, j + 1), m_ - j, k_ - j - 1, v_ + j, dots_ + j + 1);
-      crew_.sync();
     }
     each_by_teams(j + 1, k_, [&](int col, bool wanted) {
-      const T w = wanted && reflects ? conj(h.tau * dots_[col]) : T{};
+      const T w = conj(h.tau) * along_v(col, j, wanted && reflects);
       // In a small row v may underflow, and in a small column the multiple of the pivot's column.
       const T multiple = w * scale.factor * h.scale;
       const bool by_v = larger_part(multiple) < negligible_square<R>();
@@ -240,10 +244,8 @@ class GradedSvd {
     }
     crew_.sync();
     if (!reflects) return;
-    crew_.adjoint_times(q_.from(j, j + 1), m_ - j, q_cols_ - j - 1, v_ + j, dots_ + j + 1);
-    crew_.sync();
     each_by_teams(j + 1, q_cols_, [&](int col, bool wanted) {
-      const T w = wanted ? tau * gpu::conj(dots_[col]) : T{};
+      const T w = tau * along_v(col, j, wanted);
       each_row(j, wanted ? m_ : 0, [&](int row) { q_(row, col) = gpu::subtract_product(q_(row, col), v_[row], w); });
     });
   }
@@ -376,7 +378,6 @@ class GradedSvd {
   Matrix q_;    ///< The item, then its factors, then Q, and at last the left vectors.
   Matrix x_;    ///< Becomes the right vectors.
   T* v_;
-  T* dots_;
   T* taus_;
   R* sizes_;
   int32_t* row_pivots_;

@@ -9,14 +9,14 @@ namespace batchlas::ops {
 
 /// How far a route's small values can be relied on. Each is a ratio to the largest value or entry.
 struct Trust {
-  double line;    ///< An item is graded if it has a row or a column that is this small, but not zero.
-  double graded;  ///< The least value of such an item that the route finds.
-  double sparse;  ///< The same for an item with no more entries than a bidiagonal one.
+  float line;    ///< An item is graded if it has a row or a column that is this small, but not zero.
+  float graded;  ///< The least value of such an item that the route finds.
+  float sparse;  ///< The same for an item with no more entries than a bidiagonal one.
 
   /// One-sided Jacobi, which `rotates`, is accurate on graded items within its range.
   BATCHLAS_INLINE static Trust of(DType dtype, bool rotates) {
-    if (real_type(dtype) == DType::F32) return {0x1p-13, rotates ? 0x1p-30 : 0x1p-13, rotates ? 0x1p-12 : 0x1p-10};
-    return {0x1p-24, rotates ? 0x1p-90 : 0x1p-24, 0x1p-14};
+    if (real_type(dtype) == DType::F32) return {0x1p-13F, rotates ? 0x1p-30F : 0x1p-13F, rotates ? 0x1p-12F : 0x1p-10F};
+    return {0x1p-24F, rotates ? 0x1p-90F : 0x1p-24F, 0x1p-14F};
   }
 };
 
@@ -38,17 +38,17 @@ class Screen {
     if (largest > 0 && largest < gpu::Constants<R>::smallest * static_cast<R>(tall_.rows)) return true;
     const bool near_zero = largest > 0 && device::excess_of<R>(device::exponent_of(largest)) < 0;
     if (call_.shifts != nullptr && (near_zero || largest == gpu::Constants<R>::infinity)) return true;
-    if (!(least < largest && least <= static_cast<R>(trust.sparse) * largest)) return false;
+    if (!(call_.relative && least < largest && least <= trust.sparse * largest)) return false;
 
     const int64_t entries = count_entries(2 * tall_.cols);
     const bool sparse = entries < 2 * tall_.cols;
-    const bool doubtful = least <= static_cast<R>(trust.graded) * largest;
+    const bool doubtful = least <= trust.graded * largest;
     if (!sparse && !doubtful) return false;
-    const R bound = static_cast<R>(trust.line) * largest;
+    const R bound = trust.line * largest;
     const Lines lines = scan_lines(bound);
     // With fewer entries than lines that hold any, the pattern may be a forest, as a bidiagonal one is.
     if (sparse && entries < lines.count) return true;
-    return doubtful && lines.least <= bound && lines.least <= static_cast<R>(trust.line) * tall_.largest(group_);
+    return doubtful && lines.least <= bound && lines.least <= trust.line * tall_.largest(group_);
   }
 
  private:
@@ -144,5 +144,9 @@ struct Revisit {
     }
   };
 };
+
+/// Only the baseline's does anything. The pass gains little from wider vectors, and is slow to compile.
+template <simd::Isa>
+void revisit_on_cpu(const Revisit& pass);
 
 }  // namespace batchlas::ops

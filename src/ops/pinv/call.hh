@@ -5,6 +5,7 @@
 #pragma once
 
 #include "batchlas/device/exponent.hh"
+#include "batchlas/device/overflow.hh"
 #include "batchlas/device/sum.hh"
 #include "passes/spectra.hh"
 
@@ -195,7 +196,7 @@ struct Conclude {
       if (shift == 0 || code != 0) continue;
       replace<T>(call.x.block(0, k, call.x.rows, width), at.item, [&](T value) {
         value = device::shifted(value, shift);
-        if (!passes::is_finite(value)) code = -2;
+        if (!passes::is_finite(value)) code = device::out_of_range;
         return value;
       });
     }

@@ -95,7 +95,8 @@ struct Decomposition {
                         .u = u,
                         .v = v,
                         .info = found.codes.item<int32_t>(0),
-                        .shifts = found.shifts.item<int32_t>(0)});
+                        .shifts = found.shifts.item<int32_t>(0),
+                        .relative = call.x.given() || call.values.given() || !call.denoise});
     }
     if (a.batch == batch) return;
     for (AnyMatrix* part : {&found.values, &found.shifts, &found.codes, &u, &v})
