@@ -34,7 +34,7 @@ class Screen {
     const R largest = passes::get<R>(call_.s, {0, 0, item_});
     const R least = passes::get<R>(call_.s, {tall_.cols - 1, 0, item_});
     // Subnormal entries may also keep a route from converging, which leaves NaN.
-    if (largest != largest) return tall_.largest(group_) < gpu::Constants<R>::smallest;
+    if (!(largest >= 0)) return tall_.largest(group_) < gpu::Constants<R>::smallest;
     if (largest > 0 && largest < gpu::Constants<R>::smallest * static_cast<R>(tall_.rows)) return true;
     const bool near_zero = largest > 0 && device::excess_of<R>(device::exponent_of(largest)) < 0;
     if (call_.shifts != nullptr && (near_zero || largest == gpu::Constants<R>::infinity)) return true;
