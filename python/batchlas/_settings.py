@@ -74,6 +74,8 @@ def pin(**routes: str) -> AbstractContextManager[None]:
 
 def reproducible(enabled: bool = True) -> AbstractContextManager[None]:
     """Inside a ``with`` block, an item's bits do not depend on the batch that it is in, and no vendor is called."""
+    if isinstance(enabled, str):
+        raise TypeError(f"reproducible: enabled is {enabled!r}; it must be True or False")
     return _changed((), bool(enabled))
 
 

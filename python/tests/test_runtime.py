@@ -83,6 +83,11 @@ def test_reproducible_bits_do_not_depend_on_the_batch(mutable_kind):
     np.testing.assert_array_equal(mutable_kind.get(together), mutable_kind.get(alone))
 
 
+def test_reproducible_takes_no_text():
+    with pytest.raises(TypeError, match="enabled is 'false'"):
+        batchlas.reproducible("false")
+
+
 def test_calls_from_several_threads(mutable_kind):
     def work(seed):
         a = positive((40,), 2 + seed % 9, seed=seed)

@@ -92,6 +92,14 @@ def test_what_cannot_be_recorded_is_refused():
         proxy_tensor.make_fx(lambda a: batchlas.ops.potrf(a))(torch.eye(2))
 
 
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
+@pytest.mark.parametrize("layout", ["strided", "jagged"])
+def test_a_nested_tensor_is_refused(layout):
+    torch = make_kind("torch_cpu").module
+    with pytest.raises(TypeError, match="svdvals: . is a nested tensor"):
+        linalg.svdvals(torch.nested.nested_tensor([torch.ones(2, 2), torch.ones(3, 2)], layout=getattr(torch, layout)))
+
+
 def test_zero_tensors(kind):
     torch, a = kind.module, kind.put(invertible((2,), 3))
     zeros = torch._efficientzerotensor(a.shape, dtype=a.dtype, device=a.device)

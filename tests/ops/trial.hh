@@ -25,7 +25,7 @@ std::string excess_workspace(Queue& queue, const cases::Problem& problem, const 
 /// A queue, and device memory that its trials take turns with.
 class Rig {
  public:
-  explicit Rig(Queue queue) : queue(std::move(queue)) {}
+  explicit Rig(const Queue& queue) : queue(queue) {}
 
   std::byte* operands(std::size_t bytes) { return grown(operands_, bytes); }
   std::byte* workspace(std::size_t bytes) { return grown(workspace_, bytes); }

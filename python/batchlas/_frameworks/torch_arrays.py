@@ -61,6 +61,8 @@ class Torch(MutableFramework):
         return _FROM_TORCH.get(array.dtype, _NO_EQUIVALENT)
 
     def admit(self, function: str, name: str, array: Array) -> None:
+        if array.is_nested:
+            raise TypeError(f"{function}: {name} is a nested tensor; pass the list that its unbind() gives")
         if array.layout is not torch.strided or not (array.is_cuda or array.is_cpu):
             raise TypeError(
                 f"{function}: {name} is a {array.layout} tensor on {array.device}; it must be dense, on the CPU or CUDA"
