@@ -38,16 +38,25 @@ def blocks(page, *languages):
 
 
 def write_cpp(output):
-    """A page's blocks run in order, after a `queue` has been made, and each sees the names of those before it."""
+    """A page's blocks run in order, after a `queue` has been made, and each sees the names of those before it.
+
+    A block with a `main` is a whole program, which runs as a test of its own.
+    """
     tests = ["#include <gtest/gtest.h>\n#include <batchlas/batchlas.hh>\nusing namespace batchlas;\n"]
     for page in PAGES:
         scopes = []
         for line, code, quoted in blocks(page, "cpp"):
-            if quoted is None:
-                tests += re.findall(r"(?m)^#include.*\n", code)
-                scopes.append(f'{{\n#line {line} "{page}"\n' + re.sub(r"(?m)^#include.*", "", code))
-            elif " ".join(code.split()) not in " ".join((ROOT / quoted).read_text(encoding="utf-8").split()):
-                sys.exit(f"{page}:{line}: this block is not in {quoted}")
+            if quoted is not None:
+                if " ".join(code.split()) not in " ".join((ROOT / quoted).read_text(encoding="utf-8").split()):
+                    sys.exit(f"{page}:{line}: this block is not in {quoted}")
+                continue
+            tests += re.findall(r"(?m)^#include.*\n", code)
+            body = f'#line {line} "{page}"\n' + re.sub(r"(?m)^#include.*", "", code)
+            if "int main()" in code:
+                name = f"{page.stem}_{line}"
+                tests.append(f"namespace {name} {{\n{body}TEST(Manual, {name}) {{ EXPECT_EQ(main(), 0); }}\n}}\n")
+            else:
+                scopes.append("{\n" + body)
         if scopes:
             tests.append(f"TEST(Manual, {page.stem}) {{\nQueue queue;\n{''.join(scopes)}{'}' * len(scopes)}}}\n")
     Path(output).write_text("".join(tests), encoding="utf-8")
