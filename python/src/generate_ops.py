@@ -172,14 +172,16 @@ def main() -> None:
     parser.add_argument("--python", type=Path, required=True)
     parser.add_argument("ops", nargs="+")
     arguments = parser.parse_args()
-    flags = read_flags((arguments.headers / "flags.hh").read_text(encoding="utf-8"))
+    headers = {name: arguments.headers / "ops" / f"{name}.hh" for name in arguments.ops if name not in BY_HAND}
+    # An op may use a flag type from another op's header.
+    texts = {
+        header: header.read_text(encoding="utf-8") for header in (arguments.headers / "flags.hh", *headers.values())
+    }
+    flags = read_flags("".join(texts.values()))
     ops = []
-    for name in (name for name in arguments.ops if name not in BY_HAND):
-        header = arguments.headers / "ops" / f"{name}.hh"
+    for name, header in headers.items():
         try:
-            text = header.read_text(encoding="utf-8")
-            flags |= read_flags(text)
-            ops.append(read_op(name, text, flags))
+            ops.append(read_op(name, texts[header], flags))
         except ValueError as error:
             raise SystemExit(f"{header}: cannot bind it to Python: {error}") from None
     cpp = f"""\
