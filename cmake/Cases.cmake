@@ -1,7 +1,7 @@
 # batchlas_cases: every op's case.cc, for the tools and the tests. Cases register themselves, so nothing refers to
 # their objects, and the whole archive must be linked.
 
-file(GLOB sources CONFIGURE_DEPENDS src/cases/*.cc src/ops/*/case.cc)
+file(GLOB sources CONFIGURE_DEPENDS src/cases/*.cc src/ops/*/*/case.cc)
 
 add_library(batchlas_case_archive STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(batchlas_case_archive PRIVATE batchlas_internal)

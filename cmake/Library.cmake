@@ -93,9 +93,13 @@ foreach(isa IN LISTS isas)
   target_sources(batchlas_archive PRIVATE $<TARGET_OBJECTS:batchlas_cpu_${isa}>)
 endforeach()
 
-# Adds src/ops/<name>. Further arguments are the other ops that the folder holds.
-function(batchlas_op name)
-  set(folder ${PROJECT_SOURCE_DIR}/src/ops/${name})
+# Adds src/ops/<path>, where the path is <subject>/<op>. A folder that holds several ops lists them after its path.
+function(batchlas_op path)
+  set(folder ${PROJECT_SOURCE_DIR}/src/ops/${path})
+  set(ops ${ARGN})
+  if(NOT ops)
+    cmake_path(GET path FILENAME ops)
+  endif()
   file(GLOB gpu CONFIGURE_DEPENDS ${folder}/gpu*.cc)
   file(GLOB cpu CONFIGURE_DEPENDS ${folder}/cpu*.cc)
   file(GLOB host CONFIGURE_DEPENDS ${folder}/*.cc)
@@ -105,7 +109,7 @@ function(batchlas_op name)
   foreach(isa IN LISTS isas)
     target_sources(batchlas_cpu_${isa} PRIVATE ${cpu})
   endforeach()
-  set(BATCHLAS_OPS ${BATCHLAS_OPS} ${ARGV} PARENT_SCOPE)
+  set(BATCHLAS_OPS ${BATCHLAS_OPS} ${ops} PARENT_SCOPE)
 endfunction()
 
 # Generates what depends on the whole list of ops.

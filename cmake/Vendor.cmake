@@ -87,6 +87,6 @@ elseif(BATCHLAS_GPU_BACKEND STREQUAL hip)
 endif()
 
 foreach(vendor IN LISTS BATCHLAS_VENDORS)
-  file(GLOB files CONFIGURE_DEPENDS src/vendor/${vendor}.cc src/ops/*/vendor_${vendor}*.cc)
+  file(GLOB files CONFIGURE_DEPENDS src/vendor/${vendor}.cc src/ops/*/*/vendor_${vendor}*.cc)
   batchlas_vendor_sources(batchlas_archive ${vendor} ${files})
 endforeach()

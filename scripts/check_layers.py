@@ -32,14 +32,20 @@ LAYERS: dict[str, tuple[str, str]] = {
     "vendor": (r"src/vendor/", "stream gpu device types processor runtime kernel_interface select"),
     "verify": (r"src/verify/", "stream types processor runtime"),
     "cases": (
-        r"src/cases/|src/ops/\w+/case\.cc",
+        r"src/cases/|src/ops/\w+/\w+/case\.cc",
         "stream types processor runtime select op_headers containers verify",
     ),
-    "calls": (r"src/ops/\w+/(call|steps\w*)\.hh", "stream gpu device kernel_interface passes"),
-    "staging": (r"src/ops/\w+/scaled\.hh", "calls drivers"),
-    "gpu kernels": (r"src/ops/\w+/gpu", "stream gpu device kernel_interface calls passes"),
-    "cpu kernels": (r"src/ops/\w+/cpu", "stream gpu device processor simd kernel_interface calls passes cpu_passes"),
-    "vendor routines": (r"src/ops/\w+/vendor", "stream types processor runtime select vendor calls drivers staging"),
+    "calls": (r"src/ops/\w+/\w+/(call|steps\w*)\.hh", "stream gpu device kernel_interface passes"),
+    "staging": (r"src/ops/\w+/\w+/scaled\.hh", "calls drivers"),
+    "gpu kernels": (r"src/ops/\w+/\w+/gpu", "stream gpu device kernel_interface calls passes"),
+    "cpu kernels": (
+        r"src/ops/\w+/\w+/cpu",
+        "stream gpu device processor simd kernel_interface calls passes cpu_passes",
+    ),
+    "vendor routines": (
+        r"src/ops/\w+/\w+/vendor",
+        "stream types processor runtime select vendor calls drivers staging",
+    ),
     "ops": (r"src/ops/", "stream types processor runtime kernel_interface select op_headers calls drivers staging"),
 }
 KERNEL_LAYERS = {"stream", "gpu", "device", "simd", "passes", "calls", "gpu kernels", "cpu kernels", "kernel interface"}
@@ -50,9 +56,11 @@ TOOLCHAIN_WORDS = re.compile(
     r"\b(__CUDA\w*|__device__|__global__|__shared__|threadIdx|blockIdx|(cuda|hip)[A-Z]\w+|sycl(?=::))\b"
 )
 MAY_NAME_TOOLCHAIN = (
-    r"include/batchlas/(gpu/|any_matrix)|src/runtime/driver_(cuda|hip|streams|sycl)|src/vendor/|src/ops/\w+/vendor"
+    r"include/batchlas/(gpu/|any_matrix)|src/runtime/driver_(cuda|hip|streams|sycl)|src/vendor/|src/ops/\w+/\w+/vendor"
 )
 BELOW_OPS = {"stream", "gpu", "types", "processor", "port drivers", "runtime", "kernel interface", "select"}
+# Names of ops that the lower layers also use in their ordinary sense.
+ORDINARY_WORDS = {"copy", "norm", "transpose", "weigh"}
 
 
 def layer_of(path: str) -> str | None:
@@ -90,8 +98,8 @@ def line_faults(path: str, layer: str, code: str, op_names: re.Pattern[str]) -> 
 
 
 def main() -> int:
-    ops = sorted(folder.name for folder in (ROOT / "src/ops").iterdir() if folder.name not in ("copy", "norm", "weigh"))
-    op_names = re.compile(rf"\b({'|'.join(ops)})\b", re.IGNORECASE)
+    ops = {header.stem for header in (ROOT / "include/batchlas/ops").glob("*.hh")}
+    op_names = re.compile(rf"\b({'|'.join(sorted(ops - ORDINARY_WORDS))})\b", re.IGNORECASE)
     files = sorted(file for folder in ("include", "src") for file in (ROOT / folder).rglob("*.[ch][ch]"))
     faults = []
     for file in files:

@@ -1,0 +1,95 @@
+#include "ops/auxiliary/norm/call.hh"
+#include "simd/runs.hh"
+
+namespace batchlas::simd::BATCHLAS_ISA {
+namespace {
+
+using ops::NormKind;
+using ops::Tally;
+
+/// Each lane's tally of `count` runs, in short pieces so that a long sum keeps its digits.
+template <Norm Kind, class P, class Load>
+BATCHLAS_INLINE Tally<RealOf<P>, Kind> tally_of(int64_t count, const Load& load) {
+  constexpr int piece = 64;
+  Tally<RealOf<P>, Kind> all;
+  for (int64_t first = 0; first < count; first += piece) {
+    Tally<RealOf<P>, Kind> some;
+    for (int64_t index = first; index < min(first + piece, count); ++index) some.see(load(index));
+    all.join(some);
+  }
+  return all;
+}
+
+/// One item, with vectors along its memory.
+template <class P, Norm Kind>
+ElementOf<P> norm_of(AnyMatrix a) {
+  using R = RealOf<P>;
+  constexpr int width = width_of<P>;
+  if (Kind != Norm::One && gpu::columns_adjoin(a)) a = gpu::joined(a);
+  const auto* data = static_cast<const ScalarOf<P>*>(a.data);
+  const bool across = a.lies_by_rows();
+  Tally<R, Kind> all;
+  for (int64_t j = 0; j < a.cols; j += across ? width : 1) {
+    auto seen = across
+                    ? tally_of<Kind, P>(
+                          a.rows, [&](int64_t i) { return load_run<P>(data + i * a.inc + j * a.ld, a.ld, a.cols - j); })
+                    : tally_of<Kind, P>((a.rows + width - 1) / width, [&](int64_t run) {
+                        return load_run<P>(data + run * width * a.inc + j * a.ld, a.inc, a.rows - run * width);
+                      });
+    if constexpr (Kind == Norm::One) seen.value = across ? seen.value : R(sum_of_lanes(seen.value));
+    all.join_columns(seen);
+  }
+  if constexpr (Kind == Norm::Frobenius) {
+    const SquareSum<R>& sums = all.squares;
+    return SquareSum<ElementOf<P>>{sum_of_lanes(sums.shrunk), sum_of_lanes(sums.plain), sum_of_lanes(sums.grown)}
+        .root();
+  } else {
+    ElementOf<P> most = 0;
+    for (int lane = 0; lane < width; ++lane) most = larger(most, in_lane(all.value, lane));
+    return most;
+  }
+}
+
+template <class P, Norm Kind>
+void by_items(const ops::NormOf& call) {
+  const Loop loop{call.a.batch, 40 + call.a.rows * call.a.cols * parts<P> / 2, 0};
+  for_each_range(loop, [&](int64_t begin, int64_t end, void* /*scratch*/) {
+    for (int64_t item = begin; item < end; ++item)
+      *call.norms.item<ElementOf<P>>(item) = norm_of<P, Kind>(call.a.active(item));
+  });
+}
+
+/// An item in each lane.
+template <class P, Norm Kind>
+void by_lanes(const ops::NormOf& call) {
+  using R = RealOf<P>;
+  const int rows = static_cast<int>(call.a.rows);
+  const int cols = static_cast<int>(call.a.cols);
+  const Lookahead ahead = Lookahead(width_of<P>, rows * cols).add(call.a);
+  for_each_group<P>(call.a.batch, 40 + 6 * rows * cols, rows * cols, ahead, [&](Group group, P* scratch) {
+    const Tile<P> a{scratch, 1, rows};
+    move_strided<Direction::Load>(call.a, group, a, Part::Whole);
+    Tally<R, Kind> all;
+    for (int j = 0; j < cols; ++j) all.join_columns(tally_of<Kind, P>(rows, [&](int64_t i) { return a(i, j); }));
+    const R norms = all.norm();
+    for (int lane = 0; lane < group.count; ++lane)
+      *call.norms.item<ElementOf<P>>(group.first + lane) = in_lane(norms, lane);
+  });
+}
+
+}  // namespace
+}  // namespace batchlas::simd::BATCHLAS_ISA
+
+template <>
+void batchlas::ops::norm_vectors<batchlas::simd::Isa::BATCHLAS_ISA>(const NormOf& call, const select::Knobs&) {
+  using namespace simd::BATCHLAS_ISA;
+  with_pack(call.dtype(),
+            [&]<class P>(P) { with_kind(call.kind, [&]<Norm Kind>(NormKind<Kind>) { by_items<P, Kind>(call); }); });
+}
+
+template <>
+void batchlas::ops::norm_lanes<batchlas::simd::Isa::BATCHLAS_ISA>(const NormOf& call, const select::Knobs&) {
+  using namespace simd::BATCHLAS_ISA;
+  with_pack(call.dtype(),
+            [&]<class P>(P) { with_kind(call.kind, [&]<Norm Kind>(NormKind<Kind>) { by_lanes<P, Kind>(call); }); });
+}

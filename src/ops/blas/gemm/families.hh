@@ -1,0 +1,42 @@
+// The families that gemm and the structured products share.
+#pragma once
+
+#include "ops/blas/gemm/call.hh"
+#include "select/op.hh"
+
+namespace batchlas::ops {
+
+/// How an operand lies in memory, whatever flag put it so.
+inline Transpose storage(const AnyMatrix& operand) {
+  return std::abs(operand.inc) > std::abs(operand.ld) ? Transpose::Trans : Transpose::NoTrans;
+}
+
+inline Coefficient coefficient(std::complex<double> value) { return {value.real(), value.imag()}; }
+
+/// In a ragged batch, the order of a square factor is its active rows or, without those, its active columns.
+inline AnyMatrix square(AnyMatrix a) {
+  a.active_rows = a.active_cols = a.active_rows == nullptr ? a.active_cols : a.active_rows;
+  return a;
+}
+
+template <class Call>
+std::vector<select::FamilyOf<Call>> product_families() {
+  using namespace select;
+  std::vector families{gpu_family<Call>("packed", product_packed, {{"rows", {4, 8}}}),
+                       ragged_too(gpu_family<Call>("tiled", product_tiled, {{"side", {64, 32, 48, 96, 128}}})),
+                       ragged_too(gpu_family<Call>("tall", product_tall)),
+                       ragged_too(gpu_family<Call>("gram", product_gram, {{"side", {32, 16}}})),
+                       cpu_family<Call, Product>("lanes", order_at_most<16>, BATCHLAS_PER_ISA(product_lanes))};
+  if constexpr (std::is_same_v<Call, Gemm>) {
+    families.push_back(ragged_too(gpu_family<Call>("tf32", product_tf32, {{"side", {64, 128}}})));
+    families.push_back(cpu_family<Call, Product>("micro", order_at_most<64>, BATCHLAS_PER_ISA(product_micro)));
+  }
+  families.push_back(ragged_too(cpu_family<Call, Product>("blocked", any_size, BATCHLAS_PER_ISA(product_blocked))));
+  families.push_back(vendor_family<Call>());
+  return families;
+}
+
+/// The definition of symm, hemm, trmm or a rank-k update.
+select::Op<StructuredProduct>::Definition structured_op(std::string name);
+
+}  // namespace batchlas::ops

@@ -1,0 +1,68 @@
+#include "batchlas/ops/gemm.hh"
+
+#include "ops/blas/gemm/families.hh"
+
+namespace batchlas {
+namespace {
+
+using ops::Gemm;
+using namespace select;
+
+Gemm checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
+             const GemmOptions& options) {
+  arguments.lead("C", c);
+  const bool flip_a = arguments.flag("transA", options.transA) != Transpose::NoTrans;
+  const bool flip_b = arguments.flag("transB", options.transB) != Transpose::NoTrans;
+  arguments.flag("precision", options.precision, {Precision::Exact, Precision::TF32});
+  const int64_t m = c.rows;
+  const int64_t n = c.cols;
+  const int64_t k = flip_a ? a.rows : a.cols;
+  arguments.input("A", a, {flip_a ? k : m, flip_a ? m : k});
+  arguments.input("B", b, {flip_b ? n : k, flip_b ? k : n});
+  const std::complex<double> alpha = k == 0 ? 0 : arguments.scalar("alpha", options.alpha);
+  const std::complex<double> beta = arguments.scalar("beta", options.beta);
+  const int64_t depth = alpha == 0.0 ? 0 : k;
+  return {{.a = (flip_a ? a.transposed() : a).block(0, 0, m, depth),
+           .b = (flip_b ? b.transposed() : b).block(0, 0, depth, n),
+           .c = c,
+           .out = arguments.updated("C", c, options.out, {m, n}),
+           .alpha = {alpha.real(), alpha.imag()},
+           .beta = {beta.real(), beta.imag()},
+           .conjugate_a = is_complex(c.dtype) && options.transA == Transpose::ConjTrans,
+           .conjugate_b = is_complex(c.dtype) && options.transB == Transpose::ConjTrans,
+           .precision = c.dtype == DType::F32 ? options.precision : Precision::Exact}};
+}
+
+const auto& gemm_op = define_op<Gemm>({
+    .name = "gemm",
+    .fields = {exact_key("type"), exact_key("ragged"), exact_key("precision"), exact_key("transA"), exact_key("transB"),
+               log_key("m"), log_key("n"), log_key("k"), log_key("batch")},
+    .key =
+        [](const Gemm& call) {
+          return Key{call.dtype(),         KeyValue::whether(call.ragged()),
+                     call.precision,       ops::storage(call.a),
+                     ops::storage(call.b), call.out.rows,
+                     call.out.cols,        call.a.cols,
+                     call.out.batch};
+        },
+    .families = ops::product_families<Gemm>(),
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Gemm>() {
+  return gemm_op;
+}
+
+Event erased::gemm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const GemmOptions& options,
+                   Workspace workspace) {
+  return submit(gemm_op, queue, workspace, checked, a, b, c, options);
+}
+
+std::size_t erased::gemm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
+                                     const GemmOptions& options) {
+  return buffer_size(gemm_op, queue, checked, a, b, c, options);
+}
+
+}  // namespace batchlas

@@ -1,8 +1,0 @@
-#include "passes/gpu.hh"
-
-#include "ops/cond/call.hh"
-#include "passes/gpu_crew.hh"
-
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::MultiplyNorms&);
-template void batchlas::passes::run_crews_on_gpu(const gpu::Stream&, const ops::Review<ops::MultiplyPivots>&,
-                                                 const CrewBlocks&);

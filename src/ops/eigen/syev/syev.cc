@@ -1,0 +1,56 @@
+#include "batchlas/ops/syev.hh"
+
+#include "ops/blas/gemm/families.hh"
+#include "ops/eigen/syev/drivers.hh"
+#include "passes/drivers.hh"
+
+namespace batchlas {
+namespace {
+
+using ops::Syev;
+using namespace select;
+
+Syev checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& w, const SyevOptions& options) {
+  arguments.lead("A", a);
+  const runtime::Shape square{a.rows, a.rows};
+  const bool vectors = arguments.flag("jobz", options.jobz, {Job::None, Job::Vectors}) == Job::Vectors;
+  return {.a = ops::square(vectors ? a : arguments.input("A", a, square)),
+          .w = arguments.output("w", w, {a.rows, 1, real_type(a.dtype)}),
+          .vectors = vectors ? arguments.updated("A", a, options.out, square) : AnyMatrix{},
+          .uplo = arguments.flag("uplo", options.uplo),
+          .info = arguments.info(options.info)};
+}
+
+const auto& syev_op = define_op<Syev>({
+    .name = "syev",
+    .fields = {exact_key("type"), exact_key("jobz"), exact_key("ragged"), log_key("n", 3), log_key("batch")},
+    .key =
+        [](const Syev& call) {
+          return Key{call.dtype(), call.vectors.given() ? Job::Vectors : Job::None, KeyValue::whether(call.a.ragged()),
+                     call.order(), call.a.batch};
+        },
+    .families = {ragged_too(gpu_family<Syev>("jacobi", ops::syev_jacobi)),
+                 gpu_family<Syev>("ql", ops::syev_ql, {{"chunks", {1, 2, 3}}}),
+                 cpu_family<Syev>("ql", order_at_most<128>, BATCHLAS_PER_ISA(ops::syev_lanes_ql)),
+                 cpu_family<Syev>("jacobi", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_jacobi)),
+                 ragged_too(driver<Syev>("blocked", passes::always, ops::syev_blocked)),
+                 driver<Syev>("two_stage", passes::always, ops::syev_two_stage), vendor_family<Syev>()},
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Syev>() {
+  return syev_op;
+}
+
+Event erased::syev(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const SyevOptions& options,
+                   Workspace workspace) {
+  return submit(syev_op, queue, workspace, checked, a, w, options);
+}
+
+std::size_t erased::syev_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const SyevOptions& options) {
+  return buffer_size(syev_op, queue, checked, a, w, options);
+}
+
+}  // namespace batchlas

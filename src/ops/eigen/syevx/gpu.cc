@@ -1,0 +1,35 @@
+#include "passes/gpu.hh"
+
+#include "ops/eigen/syevx/steps.hh"
+#include "ops/eigen/syevx/steps_correct.hh"
+#include "ops/eigen/syevx/steps_filter.hh"
+#include "ops/eigen/syevx/steps_judge.hh"
+#include "ops/eigen/syevx/steps_lanczos.hh"
+#include "passes/gpu_crew.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_gpu(const gpu::Stream&, const ops::NormaliseSparse&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::Survey&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::KeepWindow&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::Turn&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::MeasurePairs&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::LightRowsFirst&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::ExtendBasis&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::RayleighQuotients&, const CrewBlocks&);
+template void run_on_gpu(const gpu::Stream&, const ops::Densify&);
+template void run_on_gpu(const gpu::Stream&, const ops::FillRandomly&);
+template void run_on_gpu(const gpu::Stream&, const ops::FilterStep&);
+template void run_on_gpu(const gpu::Stream&, const ops::KeepPairs&);
+template void run_on_gpu(const gpu::Stream&, const ops::StartCorrection&);
+template void run_on_gpu(const gpu::Stream&, const ops::CorrectionStep&);
+template void run_on_gpu(const gpu::Stream&, const ops::GatherBasis&);
+template void run_on_gpu(const gpu::Stream&, const ops::MaskProjection&);
+template void run_on_gpu(const gpu::Stream&, const ops::ShiftImage&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::FindWindow>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::ReportPairs>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::DesignFilter>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Admit>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::JudgePairs>&);
+
+}  // namespace batchlas::passes

@@ -1,0 +1,53 @@
+// The scaled copy of a dense or sparse Hermitian matrix that the solvers of partial spectra work with.
+#pragma once
+
+#include "ops/eigen/syevx/steps_matrix.hh"
+#include "passes/run_crews.hh"
+#include "runtime/csr.hh"
+
+namespace batchlas::ops {
+
+/// Makes A the lead.
+inline AnyOperator checked_operator(runtime::Arguments& arguments, const AnyOperator& a) {
+  arguments.lead("A", a.entries());
+  if (!a.sparse.given()) return arguments.input("A", a.dense, {a.dense.rows, a.dense.rows});
+  if (a.sparse.rows != a.sparse.cols)
+    runtime::reject("{}: A is {}x{}, but must be square", arguments.op(), a.sparse.rows, a.sparse.cols);
+  return runtime::sparse_input(arguments, "A", a.sparse);
+}
+
+class ScaledOperator {
+ public:
+  AnyOperator a;
+  passes::Scales scales;
+  Outline outline;  ///< Is there after `survey`.
+
+  /// Without `whole`, a dense copy has only its lower triangle.
+  ScaledOperator(select::Context& context, const AnyOperator& given, Uplo uplo, bool whole = true)
+      : a(given), scales(passes::scales_for(context, given.entries())) {
+    using passes::Normalise;
+    const AnyMatrix& from = given.entries();
+    if (given.sparse.given()) {
+      a.sparse.values = context.scratch(from.dtype, from.rows, 1, from.batch);
+      passes::run_crews(context, NormaliseSparse{given.sparse, a.sparse.values, scales});
+      return;
+    }
+    const bool upper = uplo == Uplo::Upper;
+    a.dense = passes::aligned_scratch(context, from.dtype, from.rows, from.rows, from.batch);
+    passes::run_crews(context, Normalise{upper ? from.transposed() : from, a.dense, scales,
+                                         whole ? Normalise::Shape::Hermitian : Normalise::Shape::Lower, upper});
+  }
+
+  /// Also finds out whether a sparse item is Hermitian.
+  void survey(select::Context& context) {
+    outline = {passes::reals_for(context, a.entries(), 2 * a.order()), passes::reals_for(context, a.entries(), 4)};
+    passes::run_crews(context, Survey{a, outline, scales.status});
+  }
+
+  void multiply(select::Context& context, const AnyMatrix& x, const AnyMatrix& product) const {
+    a.sparse.given() ? context.run(Spmm{a.sparse, x, product, product})
+                     : context.run(Gemm{{a.dense, x, product, product, {1}, {}}});
+  }
+};
+
+}  // namespace batchlas::ops

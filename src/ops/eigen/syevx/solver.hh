@@ -1,0 +1,36 @@
+// What every method of syevx starts and ends with, and the direct methods.
+#pragma once
+
+#include "ops/eigen/syevx/operator.hh"
+#include "ops/eigen/syevx/steps.hh"
+
+namespace batchlas::ops {
+
+class Solver {
+ public:
+  Solver(select::Context& context, const Syevx& call, bool iterates);
+
+  /// It spoils a dense copy. After an iteration, it takes only the items that are still open.
+  void solve_directly(bool subset);
+  void finish();
+
+ protected:
+  /// The largest of some integers on the device. Waits.
+  int32_t largest_of(const int32_t* numbers, int64_t count) const;
+
+  select::Context& context_;
+  const Syevx& call_;
+  int64_t n_;
+  int64_t k_;
+  int64_t batch_;
+  ScaledOperator matrix_;
+  int32_t* open_;
+
+ private:
+  void find_all(const AnyMatrix& a, KeepWindow& keep, FindWindow window, int32_t* failures);
+  void find_some(const AnyMatrix& a, KeepWindow& keep, FindWindow window, int32_t* failures);
+
+  bool iterates_;
+};
+
+}  // namespace batchlas::ops

@@ -1,0 +1,75 @@
+// With B = L Lᴴ, the eigenvalues are those of L⁻¹ A L⁻ᴴ, and the vectors are L⁻ᴴ times its own.
+#include "batchlas/ops/sygv.hh"
+
+#include "ops/blas/trsm/call.hh"
+#include "ops/cholesky/potrf/call.hh"
+#include "ops/eigen/sygv/call.hh"
+#include "passes/run_crews.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Sygv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& w,
+             const SygvOptions& options) {
+  arguments.lead("A", a);
+  const runtime::Shape square{a.rows, a.rows};
+  const bool vectors = arguments.flag("jobz", options.jobz, {Job::None, Job::Vectors}) == Job::Vectors;
+  return {{.a = vectors ? a : arguments.input("A", a, square),
+           .w = arguments.output("w", w, {a.rows, 1, real_type(a.dtype)}),
+           .vectors = vectors ? arguments.updated("A", a, options.out, square) : AnyMatrix{},
+           .uplo = arguments.flag("uplo", options.uplo),
+           .info = arguments.info(options.info)},
+          arguments.input("B", b, square)};
+}
+
+void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
+  const bool upper = call.uplo == Uplo::Upper;
+  const bool complex = is_complex(call.dtype());
+  const AnyMatrix factor = scratch_like(context, call.b);
+  const AnyMatrix c = scratch_like(context, call.a);
+  const AnyMatrix values = reals_for(context, c, c.rows);
+  const Scales scales = scales_for(context, c);
+  int32_t* const factored = integers(context, 1, c.batch);
+  int32_t* const solved = integers(context, 1, c.batch);
+  context.run(Potrf{.a = call.b, .out = factor, .uplo = call.uplo, .fill = true, .info = factored});
+  run_crews(context, Normalise{upper ? call.a.transposed() : call.a, c, scales, Normalise::Shape::Hermitian, upper});
+  // The transpose of an upper factor is the conjugate of L.
+  const AnyMatrix l = upper ? factor.transposed() : factor;
+  context.run(Trsm{.a = l, .b = c, .x = c, .alpha = {1}, .conjugate = complex && upper});
+  context.run(Trsm{.a = l, .b = c.transposed(), .x = c.transposed(), .alpha = {1}, .conjugate = complex && !upper});
+  context.run(Syev{.a = c, .w = values, .vectors = call.vectors.given() ? c : AnyMatrix{}, .info = solved});
+  if (call.vectors.given())
+    context.run(Trsm{.a = l.transposed(), .b = c, .x = c, .alpha = {1}, .upper = true, .conjugate = complex && !upper});
+  run_pass(context, BlameFactor{call.b, factored, solved});
+  run_crews(context, Deliver{.shape = c,
+                             .scales = scales,
+                             .values = {values, call.w},
+                             .left = {c, call.vectors},
+                             .failures = solved,
+                             .info = call.info});
+}
+
+const auto& sygv_op = define_op<Sygv>({
+    .name = "sygv",
+    .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
+    .key = [](const Sygv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
+    .families = {driver<Sygv>("cholesky", always, reduce)},
+});
+
+}  // namespace
+
+Event erased::sygv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& w, const SygvOptions& options,
+                   Workspace workspace) {
+  return submit(sygv_op, queue, workspace, checked, a, b, w, options);
+}
+
+std::size_t erased::sygv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& w,
+                                     const SygvOptions& options) {
+  return buffer_size(sygv_op, queue, checked, a, b, w, options);
+}
+
+}  // namespace batchlas

@@ -1,8 +1,0 @@
-#include "ops/gebrd/call.hh"
-#include "passes/cpu_crew.hh"
-
-namespace batchlas::passes {
-
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ReduceGeneralPanel&);
-
-}  // namespace batchlas::passes

@@ -1,8 +1,0 @@
-#include "ops/gebrd/call.hh"
-#include "passes/gpu_crew.hh"
-
-namespace batchlas::passes {
-
-template void run_crews_on_gpu(const gpu::Stream&, const ops::ReduceGeneralPanel&, const CrewBlocks&);
-
-}  // namespace batchlas::passes

@@ -1,4 +1,0 @@
-#include "ops/getrf/steps_range.hh"
-#include "passes/gpu_crew.hh"
-
-template void batchlas::passes::run_crews_on_gpu(const gpu::Stream&, const ops::CheckMultipliers&, const CrewBlocks&);

@@ -1,9 +1,0 @@
-#include "ops/iluk_apply/call.hh"
-#include "passes/cpu_crew.hh"
-
-namespace batchlas::passes {
-
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::IluFactorize&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::IluApply&);
-
-}  // namespace batchlas::passes

@@ -1,0 +1,109 @@
+#include "batchlas/ops/gesv.hh"
+
+#include "batchlas/ops/inv.hh"
+#include "ops/blas/gemm/families.hh"
+#include "ops/lu/gesv/steps_rescue.hh"
+#include "ops/lu/getrf/call.hh"
+#include "ops/lu/getrs/after_factors.hh"
+#include "passes/run_crews.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Gesv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
+             const GesvOptions& options) {
+  auto call = checked_system<Gesv>(arguments, a, b, options.out);
+  call.trans = arguments.flag("trans", options.trans);
+  call.pivots = arguments.optional_indices("pivots", pivots, a.rows);
+  call.info = arguments.info(options.info);
+  return call;
+}
+
+Gesv checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options) {
+  arguments.lead("A", a);
+  const AnyMatrix matrix = square(arguments.input("A", a, {a.rows, a.rows}));
+  const AnyMatrix x = arguments.with_active_rows("C", square(c), matrix.active_rows);
+  return {.a = matrix,
+          .b = {},
+          .x = square(arguments.output("C", x, {a.rows, a.rows})),
+          .in_place = false,
+          .info = arguments.info(options.info)};
+}
+
+Getrs factorise(Context& context, const Gesv& call) {
+  const AnyMatrix factors = call.in_place ? call.a : scratch_like(context, call.a);
+  int32_t* const pivots = integers(context, call.order(), call.a.batch, call.pivots);
+  int32_t* const info = integers(context, 1, call.a.batch, call.info);
+  context.run(Getrf{.a = call.a, .out = factors, .pivots = pivots, .info = info, .checks_range = call.in_place});
+  return {{.factors = factors,
+           .b = call.b,
+           .x = call.x,
+           .trans = call.trans,
+           .pivots = pivots,
+           .failed = info,
+           .info = call.in_place ? call.info : nullptr,
+           .in_place = call.in_place}};
+}
+
+/// In place, the system is gone, and an item can only fail.
+void review(Context& context, const Gesv& call, const Solve& solved) {
+  if (call.in_place) return;
+  run_crews(context, Review(ReviewSolutions{call, solved.factors, solved.pivots}, context.device().is_gpu()));
+}
+
+std::vector<FamilyOf<Gesv>> families(bool inverts) {
+  std::vector kernels{
+      gpu_family<Gesv>("thread", inverts ? inv_thread : gesv_thread),
+      gpu_family<Gesv>("team", inverts ? inv_team : gesv_team, {{"lanes", {4, 8, 16, 32}}}),
+      inverts ? ragged_too(gpu_family<Gesv>("block", inv_block)) : gpu_family<Gesv>("block", gesv_block),
+      cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))};
+  if (!inverts)
+    kernels.push_back(ragged_too(cpu_family<Gesv>("columns", order_at_most<256>, BATCHLAS_PER_ISA(gesv_columns))));
+  return after_factors(std::move(kernels), factorise, review);
+}
+
+const auto& gesv_op = define_op<Gesv>({
+    .name = "gesv",
+    .fields = {exact_key("type"), exact_key("trans"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
+    .key = [](const Gesv& call) { return Key{call.dtype(), call.trans, call.order(), call.b.cols, call.a.batch}; },
+    .families = families(/*inverts=*/false),
+});
+
+const auto& inv_op = define_op<Gesv>({
+    .name = "inv",
+    .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
+    .key = [](const Gesv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
+    .families = families(/*inverts=*/true),
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Inv>() {
+  return inv_op;
+}
+
+Event erased::gesv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
+                   const GesvOptions& options, Workspace workspace) {
+  return submit(gesv_op, queue, workspace, checked, a, b, pivots, options);
+}
+
+std::size_t erased::gesv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
+                                     const GesvOptions& options) {
+  return buffer_size(gesv_op, queue, checked, a, b, pivots, options);
+}
+
+Event erased::inv(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options,
+                  Workspace workspace) {
+  return submit(inv_op, queue, workspace, checked_inverse, a, c, options);
+}
+
+std::size_t erased::inv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options) {
+  return buffer_size(inv_op, queue, checked_inverse, a, c, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,100 @@
+// The end of a kernel that solves on chip. Once a block has written its results, it takes each item that is in doubt in
+// turn, with all of its shared memory as the room. So the usual item costs neither a launch nor a workspace.
+#pragma once
+
+#include "batchlas/gpu/atomics.hh"
+#include "ops/lu/gesv/steps_rescue.hh"
+
+namespace batchlas::ops {
+
+/// A block as a crew of passes/crew.hh, with teams that fit in the narrowest subgroups.
+class NarrowCrew {
+ public:
+  static constexpr int width = gpu::narrow_width;
+  /// At the start of shared memory.
+  static constexpr int cell_bytes = passes::most_crew_threads / width * 8;
+
+  BATCHLAS_DEVICE explicit NarrowCrew(gpu::Block block) : block_(block) {}
+
+  BATCHLAS_DEVICE int lane() const { return block_.thread(); }
+  BATCHLAS_DEVICE int size() const { return block_.threads(); }
+  BATCHLAS_DEVICE void sync(int line = __builtin_LINE()) const { block_.sync(line); }
+  BATCHLAS_DEVICE int team() const { return block_.team<width>().index(); }
+  BATCHLAS_DEVICE int teams() const { return size() / width; }
+  BATCHLAS_DEVICE int team_lane() const { return block_.team<width>().lane(); }
+
+  template <class Integer>
+  BATCHLAS_DEVICE Integer max(Integer value) const {
+    auto* const cells = block_.shared<Integer>();
+    value = block_.team<width>().max(value);
+    sync();
+    if (team_lane() == 0) cells[team()] = value;
+    sync();
+    BATCHLAS_ROLLED
+    for (int other = 0; other < teams(); ++other) value = gpu::max(value, cells[other]);
+    return value;
+  }
+
+ private:
+  gpu::Block block_;
+};
+
+/// Solves again item `first` + `own`, for each thread whose `own` is not negative.
+template <class T>
+BATCHLAS_RARE void solve_claimed(gpu::Block block, const Gesv& call, int64_t first, int own, int width) {
+  const NarrowCrew crew(block);
+  const auto notes = static_cast<int>(ScaledLuRoom::notes_bytes(call.dtype(), call.order(), width));
+  const ScaledLuRoom room{block.shared<char>(NarrowCrew::cell_bytes + notes),
+                          block.shared<char>(NarrowCrew::cell_bytes), width};
+  for_each_claimed(crew, own, [&](int number) { solve_again<T>(crew, call, first + number, room); });
+}
+
+template <class T>
+class Rescue {
+ public:
+  /// Widens the shared memory of `grid` as needed, and for `wanted` right-hand sides at a time if the device has it.
+  Rescue(const Gesv& call, const gpu::Limits& limits, gpu::Grid& grid, int wanted = 1)
+      : call_(call), counter_(grid.shared_bytes) {
+    const auto bytes = [&](int width) {
+      const int64_t n = call.in_place ? 0 : call.order();
+      return static_cast<int>(NarrowCrew::cell_bytes + ScaledLuRoom::notes_bytes(call.dtype(), n, width) +
+                              n * n * size_of(call.dtype()));
+    };
+    grid.shared_bytes += 16;
+    const auto fits = [&](int width) {
+      return bytes(width) <= (width <= wanted ? limits.shared_bytes : grid.shared_bytes);
+    };
+    while (width_ < call.x.cols && width_ < grid.threads / NarrowCrew::width && fits(width_ + 1)) ++width_;
+    if (grid.shared_bytes < bytes(width_)) grid.shared_bytes = bytes(width_);
+  }
+
+  BATCHLAS_DEVICE const Gesv& call() const { return call_; }
+
+  /// A barrier must follow.
+  BATCHLAS_DEVICE void start(gpu::Block block) const {
+    if (block.thread() == 0) *block.shared<int32_t>(counter_) = 0;
+  }
+
+  /// Returns whether `item`, which all of `team` have, is to be done again. A barrier must follow.
+  template <class Team>
+  BATCHLAS_DEVICE bool claim(gpu::Block block, const Team& team, int64_t item,
+                             const Evidence<gpu::RealOf<T>>& evidence) const {
+    const bool doubted = item < call_.a.batch && evidence.doubtful();
+    if (__builtin_expect(!team.any_in_subgroup(doubted), 1)) return false;
+    const bool claimed = evidence.template confirmed<T>(team, call_, doubted ? item : 0, doubted);
+    if (claimed && team.lane() == 0) gpu::fetch_add(*block.shared<int32_t>(counter_), 1);
+    return claimed;
+  }
+
+  /// After the block's last write. `own` is the number in the block of the item that this thread claimed, or negative.
+  BATCHLAS_DEVICE void finish(gpu::Block block, int64_t first, int own) const {
+    if (__builtin_expect(*block.shared<int32_t>(counter_) != 0, 0)) solve_claimed<T>(block, call_, first, own, width_);
+  }
+
+ private:
+  Gesv call_;
+  int counter_;  ///< Where in shared memory the block counts its claims.
+  int width_ = 1;
+};
+
+}  // namespace batchlas::ops

@@ -1,0 +1,126 @@
+#include "batchlas/ops/getrf.hh"
+
+#include "ops/blas/trsm/call.hh"
+#include "ops/lu/getrf/call.hh"
+#include "ops/lu/getrf/steps_range.hh"
+#include "passes/run_crews.hh"
+#include "runtime/text.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Getrf checked(runtime::Arguments& arguments, const AnyMatrix& a, Span<int32_t> pivots, const GetrfOptions& options) {
+  arguments.lead("A", a);
+  if (a.rows > INT32_MAX) runtime::reject("getrf: A has {} rows, which is more than its pivots can count", a.rows);
+  return {.a = a,
+          .out = arguments.updated("A", a, options.out, {a.rows, a.cols}),
+          .pivots = arguments.indices("pivots", pivots, std::min(a.rows, a.cols)),
+          .info = arguments.info(options.info),
+          .fill = options.fill,
+          .from_zero = options.from_zero,
+          .checks_range = true};
+}
+
+/// The recursion of Toledo (1997) on the columns; each half selects for itself. Every exchange of rows is a gather
+/// between scratch and the output, so a separate output costs nothing.
+void factor_by_halves(Context& context, const Getrf& call, const Knobs& /*knobs*/) {
+  const AnyMatrix& a = call.a;
+  const AnyMatrix& out = call.out;
+  const int64_t m = a.rows;
+  const int64_t left = a.cols > m ? m : first_half(a.cols);
+  const int64_t right = a.cols - left;
+  const AnyMatrix first = scratch_like(context, a.block(0, 0, m, left));
+  const AnyMatrix u12 = out.block(0, left, left, right);
+  const AnyMatrix a22 = out.block(left, left, m - left, right);
+  int32_t* const pivots = integers(context, std::max(left, a22.empty() ? 0 : right), a.batch);
+  int32_t* const origins = integers(context, m, a.batch);
+  int32_t* const first_info = integers(context, 1, a.batch);
+  int32_t* const second_info = a22.empty() ? nullptr : integers(context, 1, a.batch);
+  int32_t* const info = integers(context, 1, a.batch, call.info);
+  const auto factor = [&](const AnyMatrix& from, const AnyMatrix& to, int32_t* status) {
+    context.run(Getrf{from, to, pivots, status});
+    run_pass(context, TracePivots{.factors = to,
+                                  .pivots = pivots,
+                                  .above = static_cast<int32_t>(m - to.rows),
+                                  .origins = origins,
+                                  .copy = call.pivots,
+                                  .copy_stride = std::min(m, a.cols),
+                                  .copy_first_row = call.from_zero ? 0 : 1});
+  };
+
+  factor(a.block(0, 0, m, left), first, first_info);
+  {
+    const Context::Scope scope(context);
+    const AnyMatrix rest = scratch_like(context, a.block(0, left, m, right));
+    run_pass(context, Move{a.block(0, left, m, right), rest, origins});
+    context.run(Trsm{
+        .a = first.block(0, 0, left, left), .b = rest.block(0, 0, left, right), .x = u12, .alpha = {1}, .unit = true});
+    if (!a22.empty())
+      context.run(
+          Gemm{{first.block(left, 0, m - left, left), u12, rest.block(left, 0, m - left, right), a22, {-1}, {1}}});
+  }
+  if (!a22.empty()) factor(a22, a22, second_info);
+  run_pass(context, Move{first, out.block(0, 0, m, left), a22.empty() ? nullptr : origins});
+  if (call.info != nullptr || call.fill)
+    run_pass(context, MergeInfo{out, first_info, second_info, static_cast<int32_t>(left), info});
+  if (call.fill) run_pass(context, Move{.from = out, .to = out, .info = info});
+}
+
+/// For a family that does not hold an item and its factors at once.
+FamilyOf<Getrf> checking_afterwards(FamilyOf<Getrf> family) {
+  family.run = [factor = family.run](Context& context, const void* erased, const Knobs& knobs) {
+    factor(context, erased, knobs);
+    const Getrf& call = *static_cast<const Getrf*>(erased);
+    if (!call.checks_range || (call.info == nullptr && !call.fill)) return;
+    AnyMatrix a = call.a;
+    if (a.data == call.out.data) a.data = nullptr;
+    run_crews(context, CheckMultipliers{a, call.out, call.pivots, call.from_zero ? 0 : 1, call.info, call.fill});
+  };
+  return ragged_too(std::move(family));
+}
+
+Refusal above_one_tile(const Getrf& call, const Knobs& /*knobs*/) {
+  return call.order() > 16 && call.a.cols > 8 ? nullptr : "it has at most 8 columns, or an order of at most 16";
+}
+
+Refusal narrow(const Getrf& call) { return call.a.cols <= 256 ? nullptr : "it has more than 256 columns"; }
+
+const auto& getrf_op = define_op<Getrf>({
+    .name = "getrf",
+    .fields = {exact_key("type"), exact_key("ragged"), log_key("m", 2), log_key("n", 2), log_key("batch")},
+    .key =
+        [](const Getrf& call) {
+          return Key{call.dtype(), KeyValue::whether(call.a.ragged()), call.a.rows, call.a.cols, call.a.batch};
+        },
+    .families = {gpu_family<Getrf>("thread", ops::getrf_thread),
+                 gpu_family<Getrf>("team", ops::getrf_team, {{"lanes", {4, 8, 16, 32}}}),
+                 ragged_too(gpu_family<Getrf>("block", ops::getrf_block)),
+                 checking_afterwards(gpu_family<Getrf>("panel", ops::getrf_panel, {{"rows", {1, 2, 4}}})),
+                 cpu_family<Getrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::getrf_lanes)),
+                 ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
+                 checking_afterwards(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
+                 checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)), vendor_family<Getrf>()},
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Getrf>() {
+  return getrf_op;
+}
+
+Event erased::getrf(Queue& queue, const AnyMatrix& a, Span<int32_t> pivots, const GetrfOptions& options,
+                    Workspace workspace) {
+  return submit(getrf_op, queue, workspace, checked, a, pivots, options);
+}
+
+std::size_t erased::getrf_buffer_size(Queue& queue, const AnyMatrix& a, Span<int32_t> pivots,
+                                      const GetrfOptions& options) {
+  return buffer_size(getrf_op, queue, checked, a, pivots, options);
+}
+
+}  // namespace batchlas

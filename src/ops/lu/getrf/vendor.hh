@@ -1,0 +1,36 @@
+// getrf around a vendor's routine.
+#pragma once
+
+#include "ops/lu/getrf/call.hh"
+#include "ops/lu/getrf/steps_range.hh"
+#include "passes/run_crews.hh"
+#include "vendor/repair_lu.hh"
+#include "vendor/staging.hh"
+
+namespace batchlas::vendor {
+
+using ops::Getrf;
+
+/// `factor(context, a, pivots, info)` works in place on `a`, which is a copy.
+template <class Library>
+void getrf(Context& context, const Getrf& call, const auto& factor) {
+  const int64_t chunk = Library::chunk_size(context, item_bytes(call.a));
+  for_each_chunk(context, call.a.batch, chunk, [&](int64_t first, int64_t count) {
+    const AnyMatrix out = call.out.items(first, count);
+    const AnyMatrix work = scratch_like(context, out);
+    int32_t* info = integers_or_scratch(context, call.info, first, count);
+    int32_t* pivots = context.dry() ? nullptr : call.pivots + first * std::min(out.rows, out.cols);
+    transfer<Library>(context, {.from = call.a.items(first, count), .to = work});
+    factor(context, work, pivots, info);
+    Library::run(context, RepairLu{call.a.items(first, count), work, pivots, info});
+    Library::run(context, CheckDiagonal{work, info, pivots, call.from_zero});
+    if (call.checks_range) {
+      passes::run_crews(context, ops::CheckMultipliers{call.a.items(first, count), work, pivots, call.from_zero ? 0 : 1,
+                                                       info, false});
+    }
+    transfer<Library>(context,
+                      {.from = work, .to = out, .info = call.fill ? info : nullptr, .failed = Transfer::Failed::Nan});
+  });
+}
+
+}  // namespace batchlas::vendor

@@ -1,0 +1,166 @@
+// The solves with factors: potrs, getrs and getri.
+#include "batchlas/ops/getrs.hh"
+
+#include "batchlas/ops/getri.hh"
+#include "batchlas/ops/potrs.hh"
+#include "ops/blas/gemm/families.hh"
+#include "ops/blas/trsm/call.hh"
+#include "ops/lu/getrs/call.hh"
+#include "ops/lu/getrs/steps.hh"
+#include "passes/drivers.hh"
+#include "runtime/text.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Solve checked_sides(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& out) {
+  arguments.lead("B", b);
+  const AnyMatrix factors = square(arguments.input("A", a, {b.rows, b.rows}));
+  const AnyMatrix sides = arguments.with_active_rows("B", b, factors.active_rows);
+  return {.factors = factors, .b = sides, .x = arguments.updated("B", sides, out, {b.rows, b.cols})};
+}
+
+Solve checked_potrs(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b,
+                    const PotrsOptions& options) {
+  Solve call = checked_sides(arguments, a, b, options.out);
+  call.cholesky = true;
+  call.uplo = arguments.flag("uplo", options.uplo);
+  return call;
+}
+
+Solve checked_getrs(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
+                    const GetrsOptions& options) {
+  Solve call = checked_sides(arguments, a, b, options.out);
+  call.trans = arguments.flag("trans", options.trans);
+  call.pivots = arguments.given_indices("pivots", pivots, a.rows);
+  call.first_row = options.from_zero ? 0 : 1;
+  return call;
+}
+
+/// Solving Aᵀ Xᵀ = I makes X A − I small, as LAPACK does.
+Solve checked_getri(runtime::Arguments& arguments, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
+                    const GetriOptions& options) {
+  arguments.lead("A", lu);
+  const AnyMatrix factors = square(arguments.input("A", lu, {lu.rows, lu.rows}));
+  const AnyMatrix x = arguments.with_active_rows("C", square(c), factors.active_rows);
+  return {.factors = factors,
+          .b = {},
+          .x = square(arguments.output("C", x, {lu.rows, lu.rows})).transposed(),
+          .trans = Transpose::Trans,
+          .pivots = arguments.given_indices("pivots", pivots, lu.rows),
+          .first_row = options.from_zero ? 0 : 1,
+          .checks = true,
+          .info = arguments.info(options.info)};
+}
+
+/// The exchanges are one gather, into or out of scratch.
+void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/) {
+  const int64_t batch = call.x.batch;
+  const int32_t* failed = call.failed;
+  if (call.checks) {
+    int32_t* const info = integers(context, 1, batch, call.info);
+    run_pass(context, CheckDiagonal{call.factors, info});
+    failed = info;
+  }
+  int32_t* const origins = integers(context, call.cholesky ? 0 : call.order(), batch);
+  if (!call.cholesky)
+    run_pass(context, TracePivots{call.factors, call.pivots, call.first_row, 0, call.transposed(), origins});
+
+  const bool gathers_first = call.exchanges_first() || !call.b.given();
+  const bool gathers_last = call.exchanges_last() || failed != nullptr;
+  const AnyMatrix work = gathers_first || gathers_last ? scratch_like(context, call.x) : call.x;
+  if (gathers_first) run_pass(context, Move{call.b, work, call.exchanges_first() ? origins : nullptr});
+  const auto [lower, lower_unit, lower_conjugate] = call.first();
+  const auto [upper, upper_unit, upper_conjugate] = call.second();
+  context.run(Trsm{lower, gathers_first ? work : call.b, work, {1}, false, lower_unit, lower_conjugate});
+  context.run(Trsm{upper.transposed(), work, gathers_last ? work : call.x, {1}, true, upper_unit, upper_conjugate});
+  if (call.info != nullptr)
+    run_pass(context, CheckSolution{call.b, work.block(0, 0, 1, work.cols), call.info,
+                                    call.checks ? call.factors : AnyMatrix{}});
+  if (gathers_last) {
+    run_pass(context, Move{.from = work,
+                           .to = call.x,
+                           .origins = call.exchanges_last() ? origins : nullptr,
+                           .info = failed,
+                           .spares_failed = call.in_place});
+  }
+  if (call.checks_pivots())
+    run_pass(context, SpoilStrays{call.factors, call.pivots, call.first_row, call.x, call.info});
+}
+
+Op<Solve>::Definition solve_op(std::string name) {
+  return {.name = std::move(name),
+          .fields = {exact_key("type"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
+          .key = [](const Solve& call) { return Key{call.dtype(), call.order(), call.x.cols, call.x.batch}; },
+          .families = {gpu_family<Solve>("columns", solve_columns, {{"rows", {8, 4}}, {"share", {1, 4}}}),
+                       cpu_family<Solve>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(solve_lanes)),
+                       ragged_too(driver<Solve>("steps", always, solve_in_steps)), vendor_family<Solve>()}};
+}
+
+const auto& potrs_op = define_op<Solve>(solve_op("potrs"));
+const auto& getrs_op = define_op<Solve>(solve_op("getrs"));
+const auto& getri_op = define_op<Solve>(solve_op("getri"));
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Potrs>() {
+  return potrs_op;
+}
+
+template <>
+const Operation& select::operation_for<Getrs>() {
+  return getrs_op;
+}
+
+void check_pivots(Queue& queue, Span<const int32_t> pivots, int64_t order, bool from_zero) {
+  if (order < 0 || (order == 0 ? !pivots.empty() : pivots.size() % order != 0))
+    runtime::reject("check_pivots: {} pivots are not {} for each item", pivots.size(), order);
+  if (!pivots.empty() && !queue.is_device_accessible(pivots.data()))
+    runtime::reject("check_pivots: the pivots are in memory that {} cannot reach", queue.device().name());
+  std::vector<int32_t> host(pivots.size());
+  queue.copy_bytes(host.data(), pivots.data(), host.size() * sizeof(int32_t));
+  queue.wait();
+  const int first = from_zero ? 0 : 1;
+  for (int64_t at = 0; at < std::ssize(host); ++at) {
+    if (host[at] >= first + at % order && host[at] < first + order) continue;
+    runtime::reject("check_pivots: item {} has the pivot {} at index {}, but needs one from {} to {}", at / order,
+                    host[at], at % order, first + at % order, first + order - 1);
+  }
+}
+
+Event erased::potrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PotrsOptions& options,
+                    Workspace workspace) {
+  return submit(potrs_op, queue, workspace, checked_potrs, a, b, options);
+}
+
+std::size_t erased::potrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b,
+                                      const PotrsOptions& options) {
+  return buffer_size(potrs_op, queue, checked_potrs, a, b, options);
+}
+
+Event erased::getrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
+                    const GetrsOptions& options, Workspace workspace) {
+  return submit(getrs_op, queue, workspace, checked_getrs, a, b, pivots, options);
+}
+
+std::size_t erased::getrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
+                                      const GetrsOptions& options) {
+  return buffer_size(getrs_op, queue, checked_getrs, a, b, pivots, options);
+}
+
+Event erased::getri(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
+                    const GetriOptions& options, Workspace workspace) {
+  return submit(getri_op, queue, workspace, checked_getri, lu, c, pivots, options);
+}
+
+std::size_t erased::getri_buffer_size(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
+                                      const GetriOptions& options) {
+  return buffer_size(getri_op, queue, checked_getri, lu, c, pivots, options);
+}
+
+}  // namespace batchlas

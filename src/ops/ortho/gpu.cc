@@ -1,6 +1,0 @@
-#include "passes/gpu.hh"
-
-#include "ops/ortho/call.hh"
-
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::Shorten&);
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::Shift&);

@@ -1,0 +1,85 @@
+// Least squares through the QR factorisation of A, or of its transpose if that is the tall one.
+#include "batchlas/ops/gels.hh"
+
+#include "ops/blas/trsm/call.hh"
+#include "ops/qr/gels/call.hh"
+#include "ops/qr/geqrf/call.hh"
+#include "ops/qr/ormqr/call.hh"
+#include "passes/drivers.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Gels checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const GelsOptions& options) {
+  arguments.lead("A", a);
+  const bool in_place = !options.out.given();
+  in_place ? arguments.output("A", a, {a.rows, a.cols}) : arguments.input("A", a, {a.rows, a.cols});
+  const bool wide = a.rows < a.cols;
+  const AnyMatrix tall = wide ? a.transposed() : a;
+  const bool adjoint = wide != (arguments.flag("trans", options.trans) != Transpose::NoTrans);
+  const bool short_b = !in_place && adjoint && b.rows != tall.rows;
+  if (short_b) arguments.input("B", b, {tall.cols, b.cols});
+  AnyMatrix x = short_b ? arguments.output("out", options.out, {tall.rows, b.cols})
+                        : arguments.updated("B", b, options.out, {tall.rows, b.cols});
+  x.active_cols = b.active_cols;
+  AnyMatrix sides = arguments.with_active_rows("B", b, short_b ? tall.active_cols : tall.active_rows);
+  if (adjoint) sides.active_rows = tall.active_cols;
+  return {.tall = tall,
+          .b = sides.block(0, 0, adjoint ? tall.cols : tall.rows, b.cols),
+          .x = arguments.with_active_rows("out", x, tall.active_rows),
+          .adjoint = adjoint,
+          .conjugate = is_complex(a.dtype) && adjoint != (options.trans == Transpose::ConjTrans),
+          .in_place = in_place,
+          .info = arguments.info(options.info)};
+}
+
+/// X is R⁻¹ Qᴴ B, or for the adjoint Q R⁻ᴴ B.
+void solve(Context& context, const Gels& call, const Knobs& /*knobs*/) {
+  const int64_t n = call.tall.cols;
+  const AnyMatrix factors = call.in_place ? call.tall : scratch_like(context, call.tall);
+  const AnyMatrix tau = context.scratch(call.dtype(), n, 1, factors.batch);
+  const AnyMatrix work = scratch_like(context, call.x);
+  int32_t* const info = integers(context, 1, factors.batch, call.info);
+  if (n > 0) context.run(Geqrf{call.tall, factors, tau});
+  run_pass(context, CheckDiagonal{factors, info});
+  if (work.empty()) return;
+
+  const AnyMatrix r = factors.block(0, 0, n, n);
+  AnyMatrix top = work.block(0, 0, n, work.cols);
+  if (call.adjoint) {
+    run_pass(context, Move{.to = work, .diagonal = 0});
+    if (n > 0)
+      context.run(Trsm{r.transposed(), call.b, top, {1}, false, false, is_complex(r.dtype) && !call.conjugate});
+    context.run(Ormqr{factors, tau, work, work, false, call.conjugate});
+  } else {
+    top.active_rows = factors.active_cols;
+    context.run(Ormqr{factors, tau, call.b, work, true, call.conjugate});
+    if (n > 0) context.run(Trsm{r, top, top, {1}, true, false, call.conjugate});
+  }
+  run_pass(context, Move{.from = work, .to = call.x, .info = info, .spares_failed = call.in_place});
+}
+
+const auto& gels_op = define_op<Gels>({
+    .name = "gels",
+    .fields = {exact_key("type"), log_key("m"), log_key("n"), log_key("nrhs"), log_key("batch")},
+    .key =
+        [](const Gels& call) { return Key{call.dtype(), call.tall.rows, call.tall.cols, call.x.cols, call.x.batch}; },
+    .families = {ragged_too(driver<Gels>("qr", always, solve)), vendor_family<Gels>()},
+});
+
+}  // namespace
+
+Event erased::gels(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const GelsOptions& options,
+                   Workspace workspace) {
+  return submit(gels_op, queue, workspace, checked, a, b, options);
+}
+
+std::size_t erased::gels_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const GelsOptions& options) {
+  return buffer_size(gels_op, queue, checked, a, b, options);
+}
+
+}  // namespace batchlas

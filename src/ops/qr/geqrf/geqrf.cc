@@ -1,0 +1,80 @@
+#include "batchlas/ops/geqrf.hh"
+
+#include "ops/qr/geqrf/call.hh"
+#include "ops/qr/ormqr/call.hh"
+#include "passes/drivers.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace select;
+
+Geqrf checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& tau, const GeqrfOptions& options) {
+  arguments.lead("A", a);
+  Geqrf call{.a = a,
+             .out = arguments.updated("A", a, options.out, {a.rows, a.cols}),
+             .tau = arguments.output("tau", tau, {std::min(a.rows, a.cols), 1})};
+  call.tau.active_rows = call.tau.active_cols = nullptr;
+  return call;
+}
+
+/// The recursion of Elmroth and Gustavson (2000) on the columns; each step selects for itself.
+void factor_by_halves(Context& context, const Geqrf& call, const Knobs& /*knobs*/) {
+  const int64_t m = call.a.rows;
+  const int64_t left = call.a.cols > m ? m : passes::first_half(call.a.cols);
+  const int64_t right = call.a.cols - left;
+  const Geqrf first{call.a.block(0, 0, m, left), call.out.block(0, 0, m, left), call.tau.block(0, 0, left, 1)};
+  context.run(first);
+  context.run(Ormqr{.v = first.out,
+                    .tau = first.tau,
+                    .c = call.a.block(0, left, m, right),
+                    .out = call.out.block(0, left, m, right),
+                    .adjoint = true});
+  const AnyMatrix a22 = call.out.block(left, left, m - left, right);
+  if (!a22.empty()) context.run(Geqrf{a22, a22, call.tau.block(left, 0, right, 1)});
+}
+
+Refusal above_one_tile(const Geqrf& call, const Knobs& /*knobs*/) {
+  return call.order() > 16 && call.a.cols > 8 ? nullptr : "it has at most 8 columns, or an order of at most 16";
+}
+
+Refusal narrow(const Geqrf& call) {
+  return call.a.cols <= most_qr_columns && call.a.rows <= most_qr_rows ? nullptr
+                                                                       : "it has more than 128 columns or 2^30 rows";
+}
+
+const auto& geqrf_op = define_op<Geqrf>({
+    .name = "geqrf",
+    .fields = {exact_key("type"), exact_key("ragged"), log_key("m", 2), log_key("n", 2), log_key("batch")},
+    .key =
+        [](const Geqrf& call) {
+          return Key{call.dtype(), KeyValue::whether(call.a.ragged()), call.a.rows, call.a.cols, call.a.batch};
+        },
+    .families = {gpu_family<Geqrf>("registers", geqrf_registers),
+                 gpu_family<Geqrf>("team", geqrf_team, {{"lanes", {32, 1, 2, 4, 8, 16}}}),
+                 ragged_too(gpu_family<Geqrf>("block", geqrf_block, {{"threads", {128, 64, 256, 512}}})),
+                 cpu_family<Geqrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(geqrf_lanes)),
+                 ragged_too(cpu_family<Geqrf>("columns", narrow, BATCHLAS_PER_ISA(geqrf_columns))),
+                 ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
+                 ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)), vendor_family<Geqrf>()},
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Geqrf>() {
+  return geqrf_op;
+}
+
+Event erased::geqrf(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const GeqrfOptions& options,
+                    Workspace workspace) {
+  return submit(geqrf_op, queue, workspace, checked, a, tau, options);
+}
+
+std::size_t erased::geqrf_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau,
+                                      const GeqrfOptions& options) {
+  return buffer_size(geqrf_op, queue, checked, a, tau, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,53 @@
+// A block stages its items in shared memory, and a team factorises each in registers.
+#include "ops/qr/geqrf/gpu_registers.hh"
+#include "batchlas/device/transfer.hh"
+#include "ops/qr/geqrf/call.hh"
+
+namespace batchlas::ops {
+namespace {
+
+using namespace device;
+
+template <class Columns>
+struct RegistersKernel {
+  using T = typename Columns::Scalar;
+  static constexpr int max_threads = Packing::usual_threads;
+  static constexpr int widest_team = Columns::lanes;
+  Packing packing;
+  Transfer<T> in;
+  Transfer<T> out;
+  Transfer<T> taus;
+  int rows;
+  int steps;
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    in.start_load(block, packing);
+    in.prefetch(block, packing);
+    block.finish_copies();
+    Columns a(block, packing.local(block, in.slot()).data, rows, [](T entry, int, int) { return entry; });
+    a.factorise(steps, packing.local(block, taus.slot()).data);
+    a.store();
+    block.sync();
+    out.store(block, packing);
+    taus.store(block, packing);
+  }
+};
+
+}  // namespace
+
+Refusal geqrf_registers(const gpu::Stream& stream, const Geqrf& call, const select::Knobs& /*knobs*/) {
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
+    return register_qr::with_columns<T>(call.order(), [&]<class Columns>() {
+      const auto [packing, a, taus] = typename Columns::Room(stream.limits, call.a.batch);
+      const RegistersKernel<Columns> kernel{.packing = packing,
+                                            .in = {packing, call.a, a},
+                                            .out = {packing, call.out, a},
+                                            .taus = {packing, call.tau, taus},
+                                            .rows = static_cast<int>(call.a.rows),
+                                            .steps = static_cast<int>(call.tau.rows)};
+      return gpu::launch(stream, packing.grid(), kernel);
+    });
+  });
+}
+
+}  // namespace batchlas::ops

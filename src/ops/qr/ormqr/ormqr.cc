@@ -1,0 +1,161 @@
+// The products with the Q of geqrf: ormqr, and orgqr, whose other factor is the identity.
+#include "batchlas/ops/ormqr.hh"
+
+#include "batchlas/ops/orgqr.hh"
+#include "ops/blas/trsm/call.hh"
+#include "ops/qr/ormqr/call.hh"
+#include "passes/drivers.hh"
+#include "runtime/text.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+AnyMatrix checked_tau(runtime::Arguments& arguments, const AnyMatrix& tau, const AnyMatrix& a) {
+  return arguments.input("tau", tau, {std::min({tau.rows, a.rows, a.cols}), 1});
+}
+
+/// (C Q)ᵀ is conj(Qᴴ) Cᵀ.
+Ormqr checked_product(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                      const OrmqrOptions& options) {
+  arguments.lead("C", c);
+  const bool right = arguments.flag("side", options.side) == Side::Right;
+  const Transpose trans = arguments.flag("trans", options.trans);
+  arguments.input("A", a, {right ? c.cols : c.rows, a.cols});
+  const AnyMatrix out = arguments.updated("C", c, options.out, {c.rows, c.cols});
+  const auto by_columns = [&](const AnyMatrix& x) {
+    return arguments.with_active_rows("C", right ? x.transposed() : x, a.active_rows);
+  };
+  return {.v = a.block(0, 0, a.rows, checked_tau(arguments, tau, a).rows),
+          .tau = tau,
+          .c = by_columns(c),
+          .out = by_columns(out),
+          .adjoint = right != (trans != Transpose::NoTrans),
+          .conjugate = is_complex(c.dtype) && right != (trans == Transpose::Trans)};
+}
+
+Ormqr checked_q(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options) {
+  arguments.lead("A", a);
+  const bool other_shape = options.out.given() && options.out.cols != a.cols;
+  if (other_shape) arguments.input("A", a, {a.rows, a.cols});
+  const AnyMatrix q = other_shape
+                          ? arguments.with_active_rows(
+                                "out", arguments.output("out", options.out, {a.rows, options.out.cols}), a.active_rows)
+                          : arguments.updated("A", a, options.out, {a.rows, a.cols});
+  const int64_t count = checked_tau(arguments, tau, a).rows;
+  if (q.cols < count || q.cols > q.rows) {
+    runtime::reject("orgqr: {} has {} columns, but needs from {}, the length of tau, to {}, its rows",
+                    options.out.given() ? "out" : "A", q.cols, count, q.rows);
+  }
+  return {.v = a.block(0, 0, a.rows, count), .tau = tau, .c = {}, .out = q};
+}
+
+/// Constant vectors, as from a matrix of ones, have equal terms that all round the same way. What that costs Q in
+/// orthogonality grows with the length of the sums and with the reflectors' share of the order.
+int64_t longest_sum(int64_t order, int64_t count) {
+  return 32 * std::max<int64_t>(count > 256 ? 2 : 1, order / (2 * count));
+}
+
+void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram, int64_t piece) {
+  for (int64_t row = 0; row < v.rows; row += piece) {
+    const int64_t rows = std::min(piece, v.rows - row);
+    context.run(Gemm{{y.block(0, row, y.rows, rows),
+                      v.block(row, 0, rows, v.cols),
+                      gram,
+                      gram,
+                      {1},
+                      {row == 0 ? 0.0 : 1.0},
+                      is_complex(v.dtype)}});
+  }
+}
+
+/// A block of reflectors is I − V M⁻¹ Yᴴ, where M is a triangle of Yᴴ V with ones on its diagonal. This is the UT form
+/// of the WY representation (Joffrain and others, 2006), arranged so that a tau may be 0.
+void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
+  const int64_t m = call.order();
+  const int64_t count = call.v.cols;
+  const int64_t nb = std::min<int64_t>(knobs["nb"], count);
+  const AnyMatrix v = scratch_like(context, call.v);
+  const AnyMatrix y = scratch_like(context, call.v);
+  run_pass(context, ExpandReflectors{call, v, y});
+  const bool first_block_copies = call.adjoint && count > 0;
+  if (!first_block_copies && (!call.c.given() || call.c.data != call.out.data))
+    run_pass(context, Move{call.c, call.out});
+
+  const bool complex = is_complex(call.dtype());
+  for (int64_t done = 0; done < count; done += nb) {
+    const int64_t k = call.adjoint ? done : (count - 1 - done) / nb * nb;
+    const int64_t width = std::min(nb, count - k);
+    // The reflectors from k on leave the first k columns of the identity as they are.
+    const int64_t col = call.c.given() ? 0 : k;
+    const AnyMatrix out = call.out.block(k, col, m - k, call.out.cols - col);
+    const AnyMatrix c = first_block_copies && done == 0 ? call.c : out;
+    const AnyMatrix vectors = v.block(k, k, m - k, width);
+    const AnyMatrix weighted = y.block(k, k, m - k, width).transposed();
+    const Context::Scope scope(context);
+    const AnyMatrix gram = scratch_like(context, product_shape(weighted, vectors));
+    const AnyMatrix w = scratch_like(context, product_shape(weighted, out));
+    gram_in_pieces(context, weighted, vectors, gram, longest_sum(m, count));
+    context.run(Gemm{{weighted, c, w, w, {1}, {}, complex}});
+    context.run(Trsm{.a = gram, .b = w, .x = w, .alpha = {1}, .upper = !call.adjoint, .unit = true});
+    context.run(Gemm{{vectors, w, c, out, {-1}, {1}}});
+  }
+}
+
+Op<Ormqr>::Definition product_op(std::string name) {
+  return {
+      .name = std::move(name),
+      .fields = {exact_key("type"), log_key("m", 2), log_key("k"), log_key("columns"), log_key("batch")},
+      .key =
+          [](const Ormqr& call) { return Key{call.dtype(), call.order(), call.v.cols, call.out.cols, call.out.batch}; },
+      .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
+                   cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)),
+                   ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
+                   vendor_family<Ormqr>()}};
+}
+
+Op<Ormqr>::Definition forming_op() {
+  Op<Ormqr>::Definition op = product_op("orgqr");
+  op.families.insert(op.families.begin(), gpu_family<Ormqr>("registers", orgqr_registers));
+  return op;
+}
+
+const auto& ormqr_op = define_op<Ormqr>(product_op("ormqr"));
+const auto& orgqr_op = define_op<Ormqr>(forming_op());
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Ormqr>() {
+  return ormqr_op;
+}
+
+template <>
+const Operation& select::operation_for<Orgqr>() {
+  return orgqr_op;
+}
+
+Event erased::ormqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                    const OrmqrOptions& options, Workspace workspace) {
+  return submit(ormqr_op, queue, workspace, checked_product, a, c, tau, options);
+}
+
+std::size_t erased::ormqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                                      const OrmqrOptions& options) {
+  return buffer_size(ormqr_op, queue, checked_product, a, c, tau, options);
+}
+
+Event erased::orgqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options,
+                    Workspace workspace) {
+  return submit(orgqr_op, queue, workspace, checked_q, a, tau, options);
+}
+
+std::size_t erased::orgqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau,
+                                      const OrgqrOptions& options) {
+  return buffer_size(orgqr_op, queue, checked_q, a, tau, options);
+}
+
+}  // namespace batchlas

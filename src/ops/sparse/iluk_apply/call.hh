@@ -1,0 +1,202 @@
+// The checked calls of iluk_factorize and iluk_apply. Both are crew passes that take a level of rows at a time.
+#pragma once
+
+#include "batchlas/device/norms.hh"
+#include "ops/sparse/spmm/call.hh"
+#include "passes/crew.hh"
+
+namespace batchlas::ops {
+
+/// The columns of `AnyIlu::schedule`. The ends of the levels follow their order.
+enum ScheduleColumn : uint8_t { DiagonalPlaces = 0, ForwardOrder = 1, BackwardOrder = 3, ScheduleColumns = 5 };
+
+/// Calls `visit(row, j)` for j below `each`, once the rows that `row` depends on are done.
+template <class Crew, class Visit>
+BATCHLAS_DEVICE void by_levels(const Crew& crew, const AnyIlu& factors, int64_t item, int column, int64_t each,
+                               const Visit& visit) {
+  const int32_t* const order = factors.schedule.item<int32_t>(item) + column * factors.schedule.ld;
+  const int32_t* ends = order + factors.schedule.ld;
+  for (int32_t first = 0; first < factors.lu.rows; first = *ends++) {
+    const int64_t count = *ends - first;
+    for (int64_t task = crew.lane(); task < count * each; task += crew.size())
+      visit(order[first + task % count], task / count);
+    crew.sync();
+  }
+}
+
+/// x / y, whatever the size of y.
+template <class T>
+BATCHLAS_DEVICE T quotient(T x, T y) {
+  const device::UnitScale<gpu::RealOf<T>> scale(device::size1(y));
+  y = y * scale.factor;
+  return x * (gpu::conj(y) * (1 / gpu::norm(y))) * scale.factor;
+}
+
+/// A pivot is judged against the terms that were summed into it, and an entry against the diagonal entries of its row
+/// and its column, so that the units of the rows and columns decide nothing.
+struct IluFactorize {
+  static constexpr const char* name = "eliminate rows";
+  static constexpr bool real_only = false;
+
+  AnyCsr a;
+  AnyIlu factors;
+  double drop_tolerance;
+  int32_t* repairs;  ///< May be null, as may `info`.
+  int32_t* info;
+  AnyMatrix original{};  ///< Scratch for A in the pattern of the factors.
+
+  BATCHLAS_INLINE DType dtype() const { return a.values.dtype; }
+  BATCHLAS_INLINE passes::CrewNeeds needs() const { return {dtype(), a.values.batch, 64, 30 * factors.lu.values.rows}; }
+
+  template <class T, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+    using R = gpu::RealOf<T>;
+    const Item<T> lu{{factors.lu, item}, factors.schedule.item<int32_t>(item), original.item<T>(item)};
+    for (int32_t row = crew.lane(); row < a.rows; row += crew.size()) lu.gather({a, item}, row);
+    crew.sync();
+    int32_t replaced = 0;
+    int32_t broken = 0;
+    by_levels(crew, factors, item, ForwardOrder, 1, [&](int32_t row, int64_t /*j*/) {
+      const int32_t diagonal = lu.diagonals[row];
+      const int32_t end = lu.offsets[row + 1];
+      for (int32_t p = lu.offsets[row]; p < end; ++p) lu.values[p] = lu.original[p];
+      T& pivot = lu.values[diagonal];
+      R largest_sum = device::size1(pivot);
+      for (int32_t p = lu.offsets[row]; p < end; ++p) {
+        if (p != diagonal && lu.is_negligible(row, p, static_cast<R>(drop_tolerance))) {
+          lu.values[p] = T{};
+        } else if (p < diagonal) {
+          lu.eliminate(p, end);
+          largest_sum = gpu::max(largest_sum, device::size1(pivot));
+        }
+        broken |= passes::is_finite(lu.values[p]) ? 0 : 1;
+      }
+      if (!passes::is_finite(pivot) || device::size1(pivot) > 2 * gpu::Constants<R>::epsilon * largest_sum) return;
+      const R size = largest_sum > 0 ? largest_sum : lu.size_for_zero_pivot(row);
+      const R raised = gpu::max(size * (sizeof(R) == 4 ? R(0x1p-12) : R(0x1p-26)), gpu::Constants<R>::smallest);
+      pivot = gpu::make<T>(gpu::copysign(size > 0 ? raised : 1, gpu::real(pivot)));
+      broken |= passes::is_finite(pivot) ? 0 : 1;
+      ++replaced;
+    });
+    replaced = crew.sum(replaced);
+    broken = crew.max(broken);
+    const R nan = gpu::Constants<R>::nan;
+    for (int64_t p = crew.lane(); broken != 0 && p < lu.offsets[a.rows]; p += crew.size())
+      lu.values[p] = gpu::make<T>(nan, nan);
+    if (crew.lane() == 0 && repairs != nullptr) repairs[item] = replaced;
+    if (crew.lane() == 0 && info != nullptr) info[item] = -broken;
+  }
+
+ private:
+  template <class T>
+  struct Item : SparseItem<T> {
+    using R = gpu::RealOf<T>;
+    using SparseItem<T>::values;
+    using SparseItem<T>::offsets;
+    using SparseItem<T>::columns;
+
+    const int32_t* diagonals;
+    T* original;
+
+    /// The first place from `low` on whose column is at least `column`, or `end`. It takes the log of the distance.
+    BATCHLAS_DEVICE int32_t seek(int32_t low, int32_t end, int32_t column) const {
+      int32_t high = low;
+      for (int64_t stride = 1; high < end && columns[high] < column; stride *= 2) {
+        low = high + 1;
+        high = static_cast<int32_t>(gpu::min<int64_t>(high + stride, end));
+      }
+      while (low < high) {
+        const int32_t middle = low + (high - low) / 2;
+        columns[middle] < column ? low = middle + 1 : high = middle;
+      }
+      return low;
+    }
+
+    BATCHLAS_DEVICE void gather(const SparseItem<T>& given, int32_t row) const {
+      for (int32_t p = offsets[row]; p < offsets[row + 1]; ++p) original[p] = T{};
+      for (int32_t k = given.offsets[row], p = offsets[row]; k < given.offsets[row + 1]; ++k) {
+        p = seek(columns[p] <= given.columns[k] ? p : offsets[row], offsets[row + 1], given.columns[k]);
+        original[p] = original[p] + given.value(k);
+      }
+    }
+
+    BATCHLAS_DEVICE R size_in_a(int32_t row, int32_t column) const {
+      const int32_t p = seek(offsets[row], offsets[row + 1], column);
+      return p < offsets[row + 1] && columns[p] == column ? device::size1(original[p]) : 0;
+    }
+
+    /// Scaling a row makes its entries small only by making their mirror images large, so those count too.
+    BATCHLAS_DEVICE bool is_negligible(int32_t row, int32_t p, R tolerance) const {
+      const R size = device::size1(values[p]);
+      if (size == 0 || tolerance == 0) return size == 0;
+      const auto root = [&](int32_t i) { return device::root_of(device::size1(original[diagonals[i]])); };
+      const R small = tolerance * root(row) * root(columns[p]);
+      return size <= small && passes::is_finite(values[p]) && size_in_a(columns[p], row) <= small;
+    }
+
+    /// The largest term that a later row would have given this pivot had it come first; else the row's largest entry.
+    BATCHLAS_DEVICE R size_for_zero_pivot(int32_t row) const {
+      R term = 0;
+      R largest = 0;
+      for (int32_t p = offsets[row]; p < offsets[row + 1]; ++p) {
+        const R size = device::size1(original[p]);
+        const R divisor = device::size1(original[diagonals[columns[p]]]);
+        if (divisor > 0) term = gpu::max(term, size * (size_in_a(columns[p], row) / divisor));
+        largest = gpu::max(largest, size);
+      }
+      return term > 0 && passes::is_finite(term) ? term : largest;
+    }
+
+    /// Clears entry `p` of a row that runs to `end`. Each of the two rows skips ahead to the other's next column, so
+    /// the shorter sets the cost.
+    BATCHLAS_DEVICE void eliminate(int32_t p, int32_t end) const {
+      int32_t q = diagonals[columns[p]];
+      const int32_t last = offsets[columns[p] + 1];
+      const T multiple = values[p] = quotient(values[p], values[q]);
+      for (++p, ++q; p < end && q < last;) {
+        if (columns[p] == columns[q]) {
+          values[p] = gpu::subtract_product(values[p], multiple, values[q++]);
+          ++p;
+        } else if (columns[p] < columns[q]) {
+          p = seek(p + 1, end, columns[q]);
+        } else {
+          q = seek(q + 1, last, columns[p]);
+        }
+      }
+    }
+  };
+};
+
+struct IluApply {
+  static constexpr const char* name = "solve by levels";
+  static constexpr bool real_only = false;
+
+  AnyIlu factors;
+  AnyMatrix b;
+  AnyMatrix x;  ///< May be `b`.
+
+  BATCHLAS_INLINE DType dtype() const { return x.dtype; }
+  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+    return {dtype(), x.batch, 16 * x.cols, 4 * factors.lu.values.rows * x.cols};
+  }
+
+  template <class T, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+    const SparseItem<T> lu(factors.lu, item);
+    const int32_t* const diagonals = factors.schedule.item<int32_t>(item);
+    const auto rest = [&](T sum, int32_t first, int32_t end, int64_t col) {
+      for (int32_t p = first; p < end; ++p)
+        sum = gpu::subtract_product(sum, lu.value(p), passes::get<T>(x, {lu.columns[p], col, item}));
+      return sum;
+    };
+    by_levels(crew, factors, item, ForwardOrder, x.cols, [&](int32_t row, int64_t col) {
+      passes::put(x, {row, col, item}, rest(passes::get<T>(b, {row, col, item}), lu.offsets[row], diagonals[row], col));
+    });
+    by_levels(crew, factors, item, BackwardOrder, x.cols, [&](int32_t row, int64_t col) {
+      const T sum = rest(passes::get<T>(x, {row, col, item}), diagonals[row] + 1, lu.offsets[row + 1], col);
+      passes::put(x, {row, col, item}, quotient(sum, lu.value(diagonals[row])));
+    });
+  }
+};
+
+}  // namespace batchlas::ops

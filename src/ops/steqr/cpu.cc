@@ -1,9 +1,0 @@
-#include "ops/steqr/steps.hh"
-#include "passes/cpu_crew.hh"
-
-namespace batchlas::passes {
-
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Iterate<false>&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Iterate<true>&);
-
-}  // namespace batchlas::passes

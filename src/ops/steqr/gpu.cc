@@ -1,9 +1,0 @@
-#include "ops/steqr/steps.hh"
-#include "passes/gpu_crew.hh"
-
-namespace batchlas::passes {
-
-template void run_crews_on_gpu(const gpu::Stream&, const ops::Iterate<false>&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::Iterate<true>&, const CrewBlocks&);
-
-}  // namespace batchlas::passes

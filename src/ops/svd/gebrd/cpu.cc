@@ -1,0 +1,8 @@
+#include "ops/svd/gebrd/call.hh"
+#include "passes/cpu_crew.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ReduceGeneralPanel&);
+
+}  // namespace batchlas::passes

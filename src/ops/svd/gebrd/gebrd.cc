@@ -1,0 +1,96 @@
+#include "batchlas/ops/gebrd.hh"
+
+#include "ops/blas/gemm/call.hh"
+#include "ops/svd/gebrd/call.hh"
+#include "passes/run_crews.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Gebrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e,
+              const AnyMatrix& tauq, const AnyMatrix& taup, const GebrdOptions& options) {
+  arguments.lead("A", a);
+  const int64_t steps = std::min(a.rows, a.cols);
+  const Gebrd call{.a = a,
+                   .out = arguments.updated("A", a, options.out, {a.rows, a.cols}),
+                   .d = arguments.output("d", d, {steps, 1, real_type(a.dtype)}),
+                   .e = arguments.output("e", e, {std::max<int64_t>(steps - 1, 0), 1, real_type(a.dtype)}),
+                   .tauq = arguments.output("tauq", tauq, {steps, 1}),
+                   .taup = arguments.output("taup", taup, {steps, 1})};
+  refuse_ragged(arguments);
+  return call;
+}
+
+void reduce_scaled(Context& context, const Gebrd& call, int64_t nb) {
+  const int64_t m = call.a.rows;
+  const int64_t n = call.a.cols;
+  const AnyMatrix left = sized(aligned_scratch(context, call.dtype(), m, 2 * std::min(nb, n), call.a.batch), call.a);
+  const AnyMatrix right =
+      sized(aligned_scratch(context, call.dtype(), n, left.cols, call.a.batch), call.a.transposed());
+  for (int64_t k = 0; k < n; k += nb) {
+    const Gebrd corner{call.a.block(k, k, m - k, n - k), {},
+                       entries_from(call.d, k),          entries_from(call.e, k),
+                       entries_from(call.tauq, k),       entries_from(call.taup, k)};
+    if (finished_in_registers(context, gebrd_in_registers, corner)) break;
+    const int64_t end = std::min(k + nb, n);
+    run_crews(context, ReduceGeneralPanel{call, left, right, static_cast<int>(k), static_cast<int>(end - k)});
+    if (end == n) break;
+    const AnyMatrix rest = call.a.block(end, end, m - end, n - end);
+    context.run(Gemm{{left.block(end, 0, rest.rows, left.cols),
+                      right.block(end, 0, rest.cols, left.cols).transposed(),
+                      rest,
+                      rest,
+                      {-1},
+                      {1},
+                      false,
+                      is_complex(rest.dtype)}});
+  }
+}
+
+/// A wide item is reduced as its adjoint, whose Q is its P.
+void reduce_by_panels(Context& context, const Gebrd& call, const Knobs& knobs) {
+  if (!call.out.given()) return reduce_scaled(context, call, knobs["nb"]);
+  const bool wide = call.a.rows < call.a.cols;
+  const AnyMatrix out = wide ? call.out.transposed() : call.out;
+  const AnyMatrix work = aligned_scratch(context, call.dtype(), out.rows, out.cols, out.batch);
+  const Scales scales = scales_for(context, work);
+  run_crews(context, Normalise{call.a, work, scales, Normalise::Shape::Tall});
+  reduce_scaled(context, {work, {}, call.d, call.e, wide ? call.taup : call.tauq, wide ? call.tauq : call.taup},
+                knobs["nb"]);
+  run_crews(context, CopyBand{.from = work, .to = out, .conjugate = wide});
+  run_pass(context, WriteDiagonals{scales.units, call.d, call.e, out.transposed()});
+}
+
+Refusal rows_fit(const Gebrd& call, const Knobs& /*knobs*/) {
+  return std::max(call.a.rows, call.a.cols) <= 1 << 30 ? nullptr : "it has more than 2^30 rows or columns";
+}
+
+const auto& gebrd_op = define_op<Gebrd>({
+    .name = "gebrd",
+    .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
+    .key = [](const Gebrd& call) { return Key{call.dtype(), call.d.rows, call.a.batch}; },
+    .families = {ragged_too(driver<Gebrd>("blocked", rows_fit, reduce_by_panels, {{"nb", {16, 8, 32}}}))},
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Gebrd>() {
+  return gebrd_op;
+}
+
+Event erased::gebrd(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& tauq,
+                    const AnyMatrix& taup, const GebrdOptions& options, Workspace workspace) {
+  return submit(gebrd_op, queue, workspace, checked, a, d, e, tauq, taup, options);
+}
+
+std::size_t erased::gebrd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e,
+                                      const AnyMatrix& tauq, const AnyMatrix& taup, const GebrdOptions& options) {
+  return buffer_size(gebrd_op, queue, checked, a, d, e, tauq, taup, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,8 @@
+#include "ops/svd/gebrd/call.hh"
+#include "passes/gpu_crew.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_gpu(const gpu::Stream&, const ops::ReduceGeneralPanel&, const CrewBlocks&);
+
+}  // namespace batchlas::passes

@@ -1,0 +1,9 @@
+#include "ops/svd/gesvd/steps_revisit.hh"
+#include "passes/cpu_crew.hh"
+
+template <batchlas::simd::Isa Set>
+void batchlas::ops::revisit_on_cpu(const Revisit& pass) {
+  if constexpr (Set == simd::Isa::Baseline) passes::run_crews_on_cpu<Set>(pass);
+}
+
+template void batchlas::ops::revisit_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const Revisit&);

@@ -1,0 +1,176 @@
+#include "batchlas/ops/gesvd.hh"
+
+#include "ops/qr/geqrf/call.hh"
+#include "ops/qr/ormqr/call.hh"
+#include "ops/svd/gebrd/call.hh"
+#include "ops/svd/gesvd/scaled.hh"
+#include "ops/svd/gesvd/steps_revisit.hh"
+#include "ops/tridiagonal/steqr_bdsqr/call.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Gesvd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u,
+              const AnyMatrix& vh, const GesvdOptions& options) {
+  arguments.lead("A", a);
+  const int64_t k = std::min(a.rows, a.cols);
+  const Job jobu = arguments.flag("jobu", options.jobu, {Job::None, Job::Thin, Job::All});
+  const Job jobvh = arguments.flag("jobvh", options.jobvh, {Job::None, Job::Thin, Job::All});
+  return {.a = arguments.input("A", a, {a.rows, a.cols}),
+          .s = arguments.output("s", s, {k, 1, real_type(a.dtype)}),
+          .u = jobu == Job::None ? AnyMatrix{} : arguments.output("U", u, {a.rows, jobu == Job::All ? a.rows : k}),
+          .v = jobvh == Job::None ? AnyMatrix{}
+                                  : arguments.output("Vh", vh, {jobvh == Job::All ? a.cols : k, a.cols}).transposed(),
+          .all_u = jobu == Job::All,
+          .all_v = jobvh == Job::All,
+          .info = arguments.info(options.info)};
+}
+
+ScaledSvd scaled(Context& context, const Gesvd& call) {
+  AnyMatrix work = aligned_scratch(context, call.dtype(), call.long_side(), call.short_side(), call.a.batch);
+  if (call.a.ragged()) {
+    const SortSides sides{call.a, integers(context, 1, work.batch), integers(context, 1, work.batch)};
+    run_pass(context, sides);
+    work.active_rows = sides.longer;
+    work.active_cols = sides.shorter;
+  }
+  return {context, call, work};
+}
+
+void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) {
+  const ScaledSvd svd = scaled(context, call);
+  const int64_t k = call.short_side();
+  const int64_t batch = call.a.batch;
+  if (svd.left.given() && (call.a.ragged() || svd.left.rows > k)) run_pass(context, Move{.to = svd.left});
+  if (k == 0) {
+    context.step("clear", [&] { context.queue().zero_bytes(svd.failures, sizeof(int32_t) * batch); });
+    return svd.deliver(context, call);
+  }
+  const AnyMatrix turned = svd.work.transposed();
+  const AnyMatrix e = reals_for(context, svd.work, k - 1);
+  const AnyMatrix tauq = sized(context.scratch(call.dtype(), k, 1, batch), turned);
+  const AnyMatrix taup = context.scratch(call.dtype(), k, 1, batch);
+  context.run(Gebrd{svd.work, {}, svd.values, e, tauq, taup});
+  {
+    const Context::Scope scope(context);
+    const auto square = [&](const AnyMatrix& wanted) {
+      if (!call.vectors()) return AnyMatrix{};
+      return wanted.given() ? wanted.block(0, 0, k, k) : context.scratch(call.dtype(), k, k, batch);
+    };
+    context.run(
+        Bdsdc{{sized(svd.values, turned), e, svd.values, square(svd.left), square(svd.right), svd.failures, true}});
+  }
+  if (svd.left.given()) context.run(Ormqr{svd.work, tauq, svd.left, svd.left});
+  if (svd.right.given() && k > 1) {
+    // The rows hold the conjugates of P's reflectors.
+    const bool complex = is_complex(call.dtype());
+    if (complex) run_crews(context, CopyBand{.from = taup, .to = taup, .conjugate = true});
+    const AnyMatrix rows = svd.right.block(1, 0, k - 1, k);
+    context.run(Ormqr{turned.block(1, 0, k - 1, k - 1), taup.block(0, 0, k - 1, 1), rows, rows, false, complex});
+  }
+  svd.deliver(context, call);
+}
+
+/// The singular values and right vectors of a tall matrix are those of its R.
+void triangularise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) {
+  const ScaledSvd svd = scaled(context, call);
+  const int64_t k = call.short_side();
+  const AnyMatrix tau = context.scratch(call.dtype(), k, 1, call.a.batch);
+  context.run(Geqrf{svd.work, svd.work, tau});
+  if (svd.left.given()) run_pass(context, Move{.to = svd.left});
+  const AnyMatrix top = svd.work.block(0, 0, k, k);
+  const AnyMatrix r = svd.left.given() ? scratch_like(context, top) : top;
+  run_pass(context, Move{.from = top, .to = r, .portion = Portion::Upper});
+  context.run(Gesvd{.a = r,
+                    .s = svd.values,
+                    .u = svd.left.given() ? svd.left.block(0, 0, k, k) : AnyMatrix{},
+                    .v = svd.right,
+                    .info = svd.failures,
+                    .relative = false});
+  if (svd.left.given()) context.run(Ormqr{svd.work, tau, svd.left, svd.left});
+  svd.deliver(context, call, true);
+}
+
+Refusal oblong(const Gesvd& call, const Knobs& /*knobs*/) {
+  return call.short_side() > 0 && call.a.rows != call.a.cols ? nullptr : "it is square or empty";
+}
+
+Refusal fits_in_cache(const Gesvd& call) {
+  return call.short_side() <= 128 && call.long_side() <= 512 ? nullptr : "a side is above 512, or both are above 128";
+}
+
+Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is empty" : fits_in_cache(call); }
+
+Revisit second_look(const Context& context, const Gesvd& call, bool rotates) {
+  const bool small = context.device().is_gpu() && call.a.rows * call.a.cols <= 256;
+  return {call, Trust::of(call.dtype(), rotates),
+          small ? static_cast<int>(std::min<int64_t>(call.a.batch / 1024 + 1, 32)) : 1};
+}
+
+/// Follows a family with `Revisit`, which takes no workspace after a kernel, and else reuses the route's. `rotates` is
+/// as for `Trust`.
+FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
+  const bool on_chip = family.is_kernel();
+  if (family.kind == FamilyKind::Gpu) {
+    family.can_run = [=, inner = family.can_run](const Context& context, const void* call, const Knobs& knobs) {
+      if (const Refusal refusal = inner(context, call, knobs)) return refusal;
+      const int64_t bytes = GradedLayout(*static_cast<const Gesvd*>(call)).bytes + crew_cell_bytes;
+      return bytes <= context.stream().limits.shared_bytes ? nullptr : "a graded item does not fit in shared memory";
+    };
+  }
+  family.run = [=, inner = family.run](Context& context, const void* erased, const Knobs& knobs) {
+    {
+      const Context::Scope scope(context);
+      inner(context, erased, knobs);
+    }
+    const Gesvd& call = *static_cast<const Gesvd*>(erased);
+    if ((!call.relative && call.shifts == nullptr) || call.a.empty()) return;
+    Revisit pass = second_look(context, call, rotates);
+    if (!on_chip) pass.memory = context.scratch(DType::I32, pass.layout().bytes / 4, 1, pass.crews()).item<char>(0);
+    context.step(Revisit::name, [&] {
+      if (!context.device().is_gpu()) return revisit_on_cpu<simd::Isa::Baseline>(pass);
+      const CrewNeeds needs = pass.needs();
+      run_crews_on_gpu(context.stream(), pass, {crew_threads(context.stream().limits, needs), needs.bytes, nullptr});
+    });
+  };
+  return family;
+}
+
+const auto& gesvd_op = define_op<Gesvd>({
+    .name = "gesvd",
+    .fields = {exact_key("type"), exact_key("vectors"), log_key("m", 2), log_key("n", 3), log_key("batch")},
+    .key =
+        [](const Gesvd& call) {
+          return Key{call.dtype(), KeyValue::whether(call.vectors()), call.long_side(), call.short_side(),
+                     call.a.batch};
+        },
+    .families =
+        {revisited(ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})), true),
+         revisited(cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal))),
+         revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))), true),
+         revisited(driver<Gesvd>("qr", oblong, triangularise)),
+         revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))), revisited(vendor_family<Gesvd>())},
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Gesvd>() {
+  return gesvd_op;
+}
+
+Event erased::gesvd(Queue& queue, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u, const AnyMatrix& vh,
+                    const GesvdOptions& options, Workspace workspace) {
+  return submit(gesvd_op, queue, workspace, checked, a, s, u, vh, options);
+}
+
+std::size_t erased::gesvd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u,
+                                      const AnyMatrix& vh, const GesvdOptions& options) {
+  return buffer_size(gesvd_op, queue, checked, a, s, u, vh, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,49 @@
+// The tall, scaled copy that gesvd's drivers decompose, and the way from its vectors to the results.
+#pragma once
+
+#include "ops/svd/gesvd/call.hh"
+#include "passes/run_crews.hh"
+
+namespace batchlas::ops {
+
+struct ScaledSvd {
+  AnyMatrix work;
+  passes::Scales scales;
+  AnyMatrix values;
+  AnyMatrix left;  ///< Given if it is wanted, as is `right`.
+  AnyMatrix right;
+  int32_t* failures;
+
+  /// With `both_sides`, it has the left vectors and the right ones, whichever are wanted.
+  ScaledSvd(select::Context& context, const Gesvd& call, const AnyMatrix& work, bool both_sides = false)
+      : work(work),
+        scales(passes::scales_for(context, work)),
+        values(passes::reals_for(context, work, work.cols)),
+        left(vectors(context, both_sides || call.wants_left(), work.rows, call.left_cols())),
+        right(vectors(context, both_sides || call.wants_right(), work.cols, work.cols)),
+        failures(passes::integers(context, 1, work.batch)) {
+    left = passes::sized(left, work, call.all_u || call.all_v ? work.transposed() : work);
+    right = passes::sized(right, work.transposed(), work);
+    passes::run_crews(context, passes::Normalise{call.a, work, scales, passes::Normalise::Shape::Tall});
+  }
+
+  /// `right` holds V, or with `conjugated` the transpose of Vh.
+  void deliver(select::Context& context, const Gesvd& call, bool conjugated = false) const {
+    if (conjugated && is_complex(right.dtype))
+      passes::run_crews(context, passes::CopyBand{.from = right, .to = right, .conjugate = true});
+    passes::run_crews(context, passes::Deliver{.shape = call.a,
+                                               .scales = scales,
+                                               .values = {values, call.s},
+                                               .left = {left, call.u, call.all_u},
+                                               .right = {right, call.v, call.all_v},
+                                               .failures = failures,
+                                               .info = call.info});
+  }
+
+ private:
+  AnyMatrix vectors(select::Context& context, bool wanted, int64_t rows, int64_t cols) const {
+    return wanted ? context.scratch(work.dtype, rows, cols, work.batch) : AnyMatrix{};
+  }
+};
+
+}  // namespace batchlas::ops

@@ -1,8 +1,0 @@
-#include "passes/gpu.hh"
-#include "ops/sygv/call.hh"
-
-namespace batchlas::passes {
-
-template void run_on_gpu(const gpu::Stream&, const ops::BlameFactor&);
-
-}  // namespace batchlas::passes

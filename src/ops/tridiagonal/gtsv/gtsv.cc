@@ -1,0 +1,65 @@
+#include "batchlas/ops/gtsv.hh"
+
+#include "ops/tridiagonal/gtsv/call.hh"
+#include "passes/drivers.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Gtsv checked(runtime::Arguments& arguments, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du,
+             const AnyMatrix& b, const GtsvOptions& options) {
+  arguments.lead("B", b);
+  const runtime::Shape beside{std::max<int64_t>(b.rows - 1, 0), 1};
+  const AnyMatrix sides = arguments.with_active_rows("B", b, d.active_rows);
+  return {.dl = arguments.input("dl", dl, beside),
+          .d = arguments.input("d", d, {b.rows, 1}),
+          .du = arguments.input("du", du, beside),
+          .b = sides,
+          .x = arguments.updated("B", sides, options.out, {b.rows, b.cols}),
+          .in_place = !options.out.given(),
+          .info = arguments.info(options.info)};
+}
+
+/// On a GPU the factors of the items are interleaved, so that neighbouring threads take neighbouring addresses.
+void solve_streamed(Context& context, const Gtsv& given, const Knobs& /*knobs*/) {
+  Gtsv call = given;
+  const int64_t batch = call.d.batch;
+  AnyMatrix factors = context.scratch(call.dtype(), call.order(), 5, batch);
+  if (context.device().is_gpu())
+    factors = {factors.data, factors.dtype, factors.rows, 5, batch, batch, batch * factors.rows, 1};
+  call.info = integers(context, 1, batch, call.info);
+  run_pass(context, FactorTridiagonal{call, factors});
+  run_pass(context, SolveTridiagonal{call, factors});
+}
+
+const auto& gtsv_op = define_op<Gtsv>({
+    .name = "gtsv",
+    .fields = {exact_key("type"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
+    .key = [](const Gtsv& call) { return Key{call.dtype(), call.order(), call.x.cols, call.x.batch}; },
+    .families = {gpu_family<Gtsv>("staged", gtsv_staged), gpu_family<Gtsv>("twice", gtsv_twice),
+                 cpu_family<Gtsv>("lanes", order_at_most<4096>, BATCHLAS_PER_ISA(gtsv_lanes)),
+                 ragged_too(driver<Gtsv>("streamed", always, solve_streamed)), vendor_family<Gtsv>()},
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Gtsv>() {
+  return gtsv_op;
+}
+
+Event erased::gtsv(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du, const AnyMatrix& b,
+                   const GtsvOptions& options, Workspace workspace) {
+  return submit(gtsv_op, queue, workspace, checked, dl, d, du, b, options);
+}
+
+std::size_t erased::gtsv_buffer_size(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du,
+                                     const AnyMatrix& b, const GtsvOptions& options) {
+  return buffer_size(gtsv_op, queue, checked, dl, d, du, b, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,14 @@
+#include "passes/gpu.hh"
+#include "ops/tridiagonal/stebz/steps_bisect.hh"
+
+namespace batchlas::passes {
+
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountAtNodes<false>>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountAtNodes<true>>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect<false>>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect<true>>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::ShiftSystems>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::MultiplyTridiagonal>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountStrays>&);
+
+}  // namespace batchlas::passes

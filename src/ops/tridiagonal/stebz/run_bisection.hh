@@ -1,0 +1,18 @@
+// The passes of a bisection, which the solvers for whole spectra share.
+#pragma once
+
+#include "ops/tridiagonal/stebz/steps_bisect.hh"
+#include "passes/run_crews.hh"
+
+namespace batchlas::ops {
+
+/// With `Singular` the matrix is bidiagonal, and `w` gets all its singular values, descending.
+template <bool Singular>
+void run_bisection(select::Context& context, const Stebz& call) {
+  CountAtNodes<Singular> top{call, passes::normalised(context, call.d, call.e, call.d.rows), nullptr};
+  top.counts = passes::integers(context, top.nodes(), call.d.batch);
+  passes::run_pass(context, passes::OnReals<CountAtNodes<Singular>>{top});
+  passes::run_pass(context, passes::OnReals<Bisect<Singular>>{{top}});
+}
+
+}  // namespace batchlas::ops

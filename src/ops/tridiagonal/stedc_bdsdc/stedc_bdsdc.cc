@@ -1,0 +1,181 @@
+// Divide and conquer, a level at a time over the whole batch. The order is padded to a leaf times a power of two, so
+// that all merges of a level are items of one size, and their vectors come from one product.
+#include "batchlas/ops/stedc.hh"
+
+#include <bit>
+
+#include "batchlas/ops/bdsdc.hh"
+#include "ops/blas/gemm/call.hh"
+#include "ops/tridiagonal/stedc_bdsdc/steps.hh"
+#include "ops/tridiagonal/steqr_bdsqr/checks.hh"
+#include "passes/run_crews.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+void iterate(Context& context, const Spectrum& call) {
+  call.singular ? context.run(Bdsqr{call}) : context.run(Steqr{call});
+}
+
+/// The vectors of every block of a level, as rows. They change places between two pieces of scratch, so that the whole
+/// matrix ends in the larger one.
+class Vectors {
+ public:
+  Vectors(Context& context, const AnyMatrix& like, int64_t order, bool wanted) : like_(like), order_(order) {
+    if (!wanted) return;
+    whole_ = context.scratch(like.dtype, order, order, like.batch).data;
+    half_ = context.scratch(like.dtype, order, order / 2, like.batch).data;
+    weights_ = context.scratch(like.dtype, order, order, like.batch).data;
+  }
+
+  AnyMatrix of_blocks(int64_t size) const {
+    return blocks(std::countr_zero(static_cast<uint64_t>(order_ / size)) % 2 == 0 ? whole_ : half_, size);
+  }
+  AnyMatrix weights(int64_t size) const { return blocks(weights_, size); }
+
+  /// The last merge leaves them as columns.
+  void merge(Context& context, int64_t size) const {
+    if (whole_ == nullptr) return;
+    const int64_t half = size / 2;
+    const AnyMatrix halves = of_blocks(half);
+    const auto by_halves = [&](const AnyMatrix& a) {
+      return AnyMatrix::packed(a.data, a.dtype, size, half, 2 * a.batch);
+    };
+    if (size < order_) {
+      const AnyMatrix out = by_halves(of_blocks(size));
+      return context.run_uniform(Gemm{{by_halves(weights(size)), halves, out, out, {1}, {}}});
+    }
+    for (const int64_t side : {0, 1}) {
+      AnyMatrix own = halves.items(side, like_.batch);
+      own.stride *= 2;
+      const AnyMatrix out = of_blocks(size).block(side * half, 0, half, size);
+      context.run_uniform(
+          Gemm{{own.transposed(), weights(size).block(0, side * half, size, half).transposed(), out, out, {1}, {}}});
+    }
+  }
+
+ private:
+  AnyMatrix blocks(void* data, int64_t size) const {
+    return data == nullptr ? AnyMatrix{}
+                           : AnyMatrix::packed(data, like_.dtype, size, size, order_ / size * like_.batch);
+  }
+
+  AnyMatrix like_;
+  int64_t order_;
+  void* whole_ = nullptr;
+  void* half_ = nullptr;
+  void* weights_ = nullptr;
+};
+
+template <bool Singular>
+void solve_merges(Context& context, const Level& level) {
+  run_pass(context, OnReals<SortPoles>{{level}});
+  run_crews(context, Deflate{level});
+  run_pass(context, OnReals<FindRoots<Singular>>{{level}});
+  run_pass(context, OnReals<Reweigh<Singular>>{{level}});
+  run_pass(context, OnReals<FormVectors<Singular>>{{level}});
+}
+
+void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& knobs) {
+  const int64_t n = call.order();
+  const int64_t batch = call.d.batch;
+  if (!call.left.given() || n <= knobs["leaf"]) return iterate(context, call);
+  const auto leaves = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>((n - 1) / knobs["leaf"] + 1)));
+  const int64_t leaf = (n + leaves - 1) / leaves;
+  const int64_t order = leaf * leaves;
+
+  const Diagonals matrix = normalised(context, call.d, call.e, order);
+  const AnyMatrix values = reals_for(context, call.d, order);
+  const auto pieces = [&](const AnyMatrix& a, int64_t size) {
+    return AnyMatrix::packed(a.data, a.dtype, size, 1, order / size * batch);
+  };
+  const Vectors left(context, call.d, order, true);
+  const Vectors right(context, call.d, order, call.singular);
+  int32_t* const failures = integers(context, leaves, batch);
+  run_pass(context, OnReals<Tear>{{matrix, values, static_cast<int>(leaf), call.singular}});
+  const Spectrum small{.d = pieces(values, leaf),
+                       .e = pieces(matrix.e, leaf).block(0, 0, leaf - 1, 1),
+                       .values = pieces(values, leaf),
+                       .left = left.of_blocks(leaf).transposed(),
+                       .right = right.of_blocks(leaf).transposed(),
+                       .info = failures,
+                       .singular = call.singular};
+  iterate(context, small);
+
+  const auto list = [&](int64_t bytes) { return context.scratch(DType::I32, bytes / 4, order, batch).data; };
+  Level level{.matrix = matrix,
+              .given = call.d,
+              .values = {},
+              .halves = {},
+              .entries = list(Level::entry_bytes(call.dtype())),
+              .poles = list(2 * size_of(call.dtype())),
+              .roots = list(2 * size_of(call.dtype())),
+              .counts = integers(context, leaves / 2, batch)};
+  for (int64_t size = 2 * leaf; size <= order; size *= 2) {
+    level.values = pieces(values, size);
+    level.halves = (call.singular ? right : left).of_blocks(size / 2);
+    level.left = left.weights(size);
+    level.right = right.weights(size);
+    call.singular ? solve_merges<true>(context, level) : solve_merges<false>(context, level);
+    left.merge(context, size);
+    right.merge(context, size);
+  }
+
+  AnyMatrix shape = call.d;
+  shape.cols = n;
+  shape.active_cols = shape.active_rows;
+  shape.skipped_cols = shape.skipped_rows;
+  run_crews(context, Deliver{.shape = shape,
+                             .scales = matrix.scales,
+                             .values = {values, call.values},
+                             .left = {(call.lower ? right : left).of_blocks(order), call.left},
+                             .right = {(call.lower ? left : right).of_blocks(order), call.right},
+                             .failures = failures,
+                             .solvers = leaves,
+                             .info = call.info});
+}
+
+std::vector<FamilyOf<Spectrum>> families() {
+  return {ragged_too(driver<Spectrum>("levels", always, divide_and_conquer, {{"leaf", {16, 32, 8}}}))};
+}
+
+const auto& stedc_op = define_op<Spectrum>(spectrum_op("stedc", families()));
+const auto& bdsdc_op = define_op<Spectrum>(spectrum_op("bdsdc", families()));
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Stedc>() {
+  return stedc_op;
+}
+
+template <>
+const Operation& select::operation_for<Bdsdc>() {
+  return bdsdc_op;
+}
+
+Event erased::stedc(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
+                    const StedcOptions& options, Workspace workspace) {
+  return submit(stedc_op, queue, workspace, checked_tridiagonal<StedcOptions>, d, e, z, options);
+}
+
+std::size_t erased::stedc_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
+                                      const StedcOptions& options) {
+  return buffer_size(stedc_op, queue, checked_tridiagonal<StedcOptions>, d, e, z, options);
+}
+
+Event erased::bdsdc(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u, const AnyMatrix& vh,
+                    const BdsdcOptions& options, Workspace workspace) {
+  return submit(bdsdc_op, queue, workspace, checked_bidiagonal<BdsdcOptions>, d, e, u, vh, options);
+}
+
+std::size_t erased::bdsdc_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u,
+                                      const AnyMatrix& vh, const BdsdcOptions& options) {
+  return buffer_size(bdsdc_op, queue, checked_bidiagonal<BdsdcOptions>, d, e, u, vh, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,9 @@
+#include "ops/tridiagonal/steqr_bdsqr/steps.hh"
+#include "passes/cpu_crew.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Iterate<false>&);
+template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Iterate<true>&);
+
+}  // namespace batchlas::passes

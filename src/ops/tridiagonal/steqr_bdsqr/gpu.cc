@@ -1,0 +1,9 @@
+#include "ops/tridiagonal/steqr_bdsqr/steps.hh"
+#include "passes/gpu_crew.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_gpu(const gpu::Stream&, const ops::Iterate<false>&, const CrewBlocks&);
+template void run_crews_on_gpu(const gpu::Stream&, const ops::Iterate<true>&, const CrewBlocks&);
+
+}  // namespace batchlas::passes

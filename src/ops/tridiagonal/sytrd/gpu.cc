@@ -1,0 +1,10 @@
+#include "passes/gpu.hh"
+#include "ops/tridiagonal/sytrd/call.hh"
+#include "passes/gpu_crew.hh"
+
+namespace batchlas::passes {
+
+template void run_crews_on_gpu(const gpu::Stream&, const ops::ReduceHermitianPanel&, const CrewBlocks&);
+template void run_on_gpu(const gpu::Stream&, const ops::WriteDiagonals&);
+
+}  // namespace batchlas::passes

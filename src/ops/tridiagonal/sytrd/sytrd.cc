@@ -1,0 +1,85 @@
+#include "batchlas/ops/sytrd.hh"
+
+#include "ops/tridiagonal/sytrd/call.hh"
+#include "ops/tridiagonal/sytrd/products.hh"
+#include "passes/run_crews.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+/// LAPACK's reduction of an upper triangle is that of the lower one, with every index reversed.
+Sytrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e,
+              const AnyMatrix& tau, const SytrdOptions& options) {
+  arguments.lead("A", a);
+  const int64_t beside = std::max<int64_t>(a.rows - 1, 0);
+  const bool upper = arguments.flag("uplo", options.uplo) == Uplo::Upper;
+  const auto lower = [&](const AnyMatrix& x) { return upper ? reversed(x) : x; };
+  const Sytrd call{.a = lower(a),
+                   .out = lower(arguments.updated("A", a, options.out, {a.rows, a.rows})),
+                   .d = lower(arguments.output("d", d, {a.rows, 1, real_type(a.dtype)})),
+                   .e = lower(arguments.output("e", e, {beside, 1, real_type(a.dtype)})),
+                   .tau = lower(arguments.output("tau", tau, {beside, 1}))};
+  refuse_ragged(arguments);
+  return call;
+}
+
+void reduce_scaled(Context& context, const Sytrd& call, int64_t nb) {
+  const int64_t n = call.a.rows;
+  const AnyMatrix panel = sized(aligned_scratch(context, call.dtype(), n, 2 * std::min(nb, n), call.a.batch), call.a);
+  for (int64_t k = 0; k < n; k += nb) {
+    const Sytrd corner{call.a.block(k, k, n - k, n - k),
+                       {},
+                       entries_from(call.d, k),
+                       entries_from(call.e, k),
+                       entries_from(call.tau, k)};
+    if (finished_in_registers(context, sytrd_in_registers, corner)) break;
+    const int64_t count = std::min(nb, n - k);
+    const int64_t rest = n - k - count;
+    run_crews(context, ReduceHermitianPanel{call, panel, static_cast<int>(k), static_cast<int>(count)});
+    if (rest == 0) break;
+    AnyMatrix v = panel.block(k + count, 0, rest, count);
+    AnyMatrix w = panel.block(k + count, 1, rest, count);
+    v.ld = w.ld = 2 * panel.ld;
+    context.run(subtract_pair(v, w, call.a.block(k + count, k + count, rest, rest)));
+  }
+}
+
+void reduce_by_panels(Context& context, const Sytrd& call, const Knobs& knobs) {
+  if (!call.out.given()) return reduce_scaled(context, call, knobs["nb"]);
+  const AnyMatrix work = aligned_scratch(context, call.dtype(), call.a.rows, call.a.rows, call.a.batch);
+  const Scales scales = scales_for(context, work);
+  run_crews(context, Normalise{call.a, work, scales});
+  reduce_scaled(context, {work, {}, call.d, call.e, call.tau}, knobs["nb"]);
+  run_crews(context, CopyBand{.from = work, .to = call.out, .above = -2});
+  run_pass(context, WriteDiagonals{scales.units, call.d, call.e, call.out});
+}
+
+const auto& sytrd_op = define_op<Sytrd>({
+    .name = "sytrd",
+    .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
+    .key = [](const Sytrd& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
+    .families = {ragged_too(driver<Sytrd>("blocked", always, reduce_by_panels, {{"nb", {16, 8, 32}}}))},
+});
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Sytrd>() {
+  return sytrd_op;
+}
+
+Event erased::sytrd(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& tau,
+                    const SytrdOptions& options, Workspace workspace) {
+  return submit(sytrd_op, queue, workspace, checked, a, d, e, tau, options);
+}
+
+std::size_t erased::sytrd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e,
+                                      const AnyMatrix& tau, const SytrdOptions& options) {
+  return buffer_size(sytrd_op, queue, checked, a, d, e, tau, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,168 @@
+// The reduction of a band by Householder reflectors (Lang, 1993), and the product with them. Sweep j clears column j.
+// Each of its reflectors makes a bulge below the band, whose first column the next one clears.
+#pragma once
+
+#include "batchlas/device/reflector.hh"
+#include "batchlas/device/sum.hh"
+#include "ops/tridiagonal/sytrd_sy2sb/call.hh"
+#include "passes/spectra.hh"
+
+namespace batchlas::ops {
+
+struct ChaseBulges {
+  static constexpr const char* name = "chase bulges";
+  static constexpr bool real_only = false;
+
+  FromBand call;  ///< Its `a` is scaled scratch with room for 2 `kd` diagonals.
+  passes::Scales scales;
+
+  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+    return {call.dtype(), call.a.batch, 3 * call.kd, 6 * call.kd * call.a.rows * call.a.rows,
+            2 * call.kd * size_of(call.dtype())};
+  }
+
+  template <class T, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+    const auto n = static_cast<int>(call.a.rows);
+    const auto kd = static_cast<int>(call.kd);
+    const auto a = passes::Packed<T>::of(call.a, item);
+    T* const v = crew.template notes<T>();
+    for (int sweep = 0; sweep + 1 < n; ++sweep) {
+      for (int top = sweep + 1, col = sweep; top < n; col = top, top += kd) {
+        const int rows = gpu::min(kd, n - top);
+        T* const column = &a(top, col);
+        gpu::RealOf<T> tail = 0;
+        for (int i = 1 + crew.lane(); i < rows; i += crew.size()) tail += gpu::norm(column[i]);
+        tail = crew.sum(tail);
+        const device::Reflector<T> reflector(column[0], tail);
+        for (int i = crew.lane(); i < rows; i += crew.size()) {
+          v[i] = i == 0 ? gpu::make<T>(1) : column[i] * reflector.scale;
+          if (call.reflectors.given())
+            passes::put(call.reflectors, {top + i, sweep, item}, i == 0 ? reflector.tau : v[i]);
+        }
+        crew.sync();
+        for (int i = crew.lane(); i < rows; i += crew.size()) column[i] = gpu::make<T>(i == 0 ? reflector.beta : 0);
+        reflect(crew, a.from(top, top), rows, top - col - 1, gpu::min(kd, n - top - rows), reflector.tau, v, v + kd);
+      }
+    }
+    const auto unit = scales.unit<gpu::RealOf<T>>(item);
+    for (int i = crew.lane(); i < n; i += crew.size()) {
+      passes::put(call.d, {i, 0, item}, gpu::real(a(i, i)) * unit);
+      if (i + 1 < n) passes::put(call.e, {i, 0, item}, gpu::real(a(i + 1, i)) * unit);
+    }
+  }
+
+ private:
+  /// Applies a reflector to both sides of a diagonal block, to the `before` columns on its left and to the `after`
+  /// rows below it. A thread takes a whole line of one of the three.
+  template <class T, class Crew>
+  BATCHLAS_DEVICE static void reflect(Crew& crew, passes::Packed<T> a, int rows, int before, int after, T tau,
+                                      const T* v, T* y) {
+    using namespace device;
+    Sum<RealOf<T>> form;
+    for (int line = crew.lane(); line < rows + before + after; line += crew.size()) {
+      T sum{};
+      if (line < rows) {
+        BATCHLAS_UNROLL_BY(8)
+        for (int j = 0; j < rows; ++j)
+          sum = add_product(sum, conj_if(j > line, a(max(line, j), min(line, j))), choose(j == line, T{}, v[j]));
+        // The diagonal comes last, since many small terms that followed it could all round the same way.
+        y[line] = sum + v[line] * real(a(line, line));
+        form.add(real(conj(v[line]) * y[line]));
+        continue;
+      }
+      // A column takes the adjoint from the left, which is what its conjugate takes from the right.
+      const bool left = line >= rows + after;
+      T* const entries = left ? &a(0, rows + after - line - 1) : &a(line, 0);
+      const int64_t step = left ? 1 : a.ld;
+      BATCHLAS_UNROLL_BY(8)
+      for (int j = 0; j < rows; ++j) sum = add_product(sum, entries[j * step], conj_if(left, v[j]));
+      sum = sum * conj_if(left, tau);
+      BATCHLAS_UNROLL_BY(8)
+      for (int j = 0; j < rows; ++j) entries[j * step] = subtract_product(entries[j * step], sum, conj_if(!left, v[j]));
+    }
+    const RealOf<T> correction = RealOf<T>(0.5) * norm(tau) * crew.sum(form.total());
+    passes::each_entry(crew, rows, rows, 0, rows, [&](int64_t i, int64_t j) {
+      T& entry = a(static_cast<int>(i), static_cast<int>(j));
+      const T value =
+          entry - v[i] * conj(tau * y[j] - v[j] * correction) - (tau * y[i] - v[i] * correction) * conj(v[j]);
+      entry = i == j ? make<T>(real(value)) : value;
+    });
+    crew.sync();
+  }
+};
+
+/// A thread takes a column of C. The k-th reflectors of all sweeps form one factor of Q, and each lies one row below
+/// the last, so the rows that they touch slide through a window of registers.
+struct ApplyChased {
+  static constexpr const char* name = "apply chased reflectors";
+  static constexpr int window = 32;
+
+  BandProduct call;  ///< In place.
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(call.out, call.out.cols); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    const int64_t factors = (call.order() + call.kd - 2) / call.kd;
+    for (int64_t done = 0; done < factors; ++done) {
+      const int64_t first = 1 + (call.adjoint ? factors - 1 - done : done) * call.kd;
+      call.kd <= window ? slide<T>(at.row, at.item, first) : one_by_one<T>(at.row, at.item, first);
+    }
+  }
+
+ private:
+  /// An entry of the reflector of `sweep` that starts in row `top`, where its tau is.
+  template <class T>
+  BATCHLAS_DEVICE T stored(int64_t item, int64_t sweep, int64_t row) const {
+    return gpu::conj_if(call.conjugate, passes::get<T>(call.v, {row, sweep, item}));
+  }
+
+  /// `first` is where the reflector of sweep 0 starts. Entry w of the window is w rows behind the one that came last.
+  template <class T>
+  BATCHLAS_DEVICE void slide(int64_t col, int64_t item, int64_t first) const {
+    using namespace device;
+    const int64_t n = call.order();
+    const int64_t way = call.adjoint ? 1 : -1;
+    T x[window] = {};
+    for (int64_t count = 0, lead = call.adjoint ? first : n - 1; count < n - first + window - 1; ++count, lead += way) {
+      BATCHLAS_UNROLL
+      for (int w = window - 1; w > 0; --w) x[w] = x[w - 1];
+      x[0] = count < n - first ? passes::get<T>(call.out, {lead, col, item}) : T{};
+      const int64_t top = call.adjoint ? lead - call.kd + 1 : lead;
+      if (top >= first && top < n) {
+        const auto rows = static_cast<unsigned>(min(call.kd, n - top));
+        const auto entry = [&](int w) {
+          const int i = call.adjoint ? static_cast<int>(call.kd) - 1 - w : w;
+          return i != 0 && static_cast<unsigned>(i) < rows ? stored<T>(item, top - first, top + i)
+                                                           : make<T>(i == 0 ? 1 : 0);
+        };
+        T sum{};
+        BATCHLAS_UNROLL
+        for (int w = 0; w < window; ++w) sum = add_product(sum, conj(entry(w)), x[w]);
+        sum = sum * conj_if(call.adjoint, stored<T>(item, top - first, top));
+        BATCHLAS_UNROLL
+        for (int w = 0; w < window; ++w) x[w] = subtract_product(x[w], entry(w), sum);
+      }
+      if (count >= window - 1) passes::put(call.out, {lead - way * (window - 1), col, item}, x[window - 1]);
+    }
+  }
+
+  template <class T>
+  BATCHLAS_DEVICE void one_by_one(int64_t col, int64_t item, int64_t first) const {
+    using namespace device;
+    const int64_t n = call.order();
+    for (int64_t done = 0; done < n - first; ++done) {
+      const int64_t top = call.adjoint ? first + done : n - 1 - done;
+      const auto entry = [&](int64_t row) { return row == top ? make<T>(1) : stored<T>(item, top - first, row); };
+      T sum{};
+      for (passes::Place at{top, col, item}; at.row < min(top + call.kd, n); ++at.row)
+        sum = add_product(sum, conj(entry(at.row)), passes::get<T>(call.out, at));
+      sum = sum * conj_if(call.adjoint, stored<T>(item, top - first, top));
+      for (passes::Place at{top, col, item}; at.row < min(top + call.kd, n); ++at.row)
+        passes::put(call.out, at, subtract_product(passes::get<T>(call.out, at), entry(at.row), sum));
+    }
+  }
+};
+
+}  // namespace batchlas::ops

@@ -1,6 +1,0 @@
-#include "passes/gpu.hh"
-
-#include "ops/weigh/call.hh"
-
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::FindWeights&);
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::ApplyWeights&);
