@@ -3,7 +3,7 @@
 find_package(Doxygen REQUIRED)
 
 set(DOXYGEN_PROJECT_BRIEF ${PROJECT_DESCRIPTION})
-set(DOXYGEN_EXCLUDE_PATTERNS */gpu/port_* */gpu/launch_*)
+set(DOXYGEN_EXCLUDE_PATTERNS */gpu/port_* */gpu/launch_* */device/detail/*)
 set(DOXYGEN_EXCLUDE_SYMBOLS detail erased native runtime)
 set(DOXYGEN_EXTRACT_ALL YES)
 set(DOXYGEN_HAVE_DOT NO)

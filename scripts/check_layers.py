@@ -13,7 +13,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "stream": (r"include/batchlas/(gpu/(stream|launch_\w+)|any_matrix|any_csr|flags)\.hh", ""),
     "sycl port": (r"include/batchlas/gpu/port_sycl", "stream gpu types"),
     "gpu": (r"include/batchlas/gpu/", "stream sycl_port"),
-    "device": (r"include/batchlas/device(/|\.hh)", "stream gpu"),
+    "device": (r"include/batchlas/device(/|\.hh)|src/device/", "stream gpu"),
     "op headers": (r"include/batchlas/ops(/|\.hh)", "stream types"),
     "containers": (
         r"include/batchlas/(batchlas|csr|generators|linalg\w*|matrix|storage)\.hh|src/(matrix|linalg)/",
@@ -67,7 +67,9 @@ def layer_of(path: str) -> str | None:
     return next((name for name, (pattern, _) in LAYERS.items() if re.match(pattern, path)), None)
 
 
-def project_include_fault(layer: str, header: str) -> str | None:
+def project_include_fault(path: str, layer: str, header: str) -> str | None:
+    if path.startswith("include/") and not header.startswith("batchlas/"):
+        return f"a public header may not need {header}, which is not installed"
     target = layer_of(f"include/{header}" if header.startswith("batchlas/") else f"src/{header}")
     if target == layer or (target and target.replace(" ", "_") in LAYERS[layer][1].split()):
         return None
@@ -89,7 +91,7 @@ def system_include_fault(path: str, layer: str, header: str) -> str | None:
 def line_faults(path: str, layer: str, code: str, op_names: re.Pattern[str]) -> Iterator[str | None]:
     if include := re.match(r'\s*#\s*include\s*([<"])(.+)[>"]', code):
         bracket, header = include.groups()
-        yield project_include_fault(layer, header) if bracket == '"' else system_include_fault(path, layer, header)
+        yield (project_include_fault if bracket == '"' else system_include_fault)(path, layer, header)
         return
     if (word := TOOLCHAIN_WORDS.search(code)) and not re.match(MAY_NAME_TOOLCHAIN, path):
         yield f"only the port and the drivers may name {word[0]}"

@@ -4,7 +4,7 @@
 // finite in a system reaches its solution, except an infinite divisor, and that leaves a zero there.
 #pragma once
 
-#include "batchlas/device/overflow.hh"
+#include "device/overflow.hh"
 #include "passes/crew.hh"
 
 namespace batchlas::passes {

@@ -10,7 +10,7 @@
 // `run` is called for each item and row of the extent, and each `strip`-th column, in any order.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 #include "batchlas/gpu/entries.hh"
 #include "batchlas/gpu/stream.hh"
 

@@ -2,9 +2,9 @@
 // As in ql.hh, every lane takes the very steps that it would take alone, on its own last unsplit block.
 #pragma once
 
-#include "batchlas/device/bidiagonal_step.hh"
-#include "batchlas/device/reflector.hh"
-#include "batchlas/device/sum.hh"
+#include "batchlas/device/detail/reflector.hh"
+#include "device/bidiagonal_step.hh"
+#include "device/sum.hh"
 #include "simd/householder.hh"
 #include "simd/ql.hh"
 

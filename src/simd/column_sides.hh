@@ -1,7 +1,7 @@
 // Triangular solves for one right-hand side at a time, with consecutive rows in the lanes of a pack.
 #pragma once
 
-#include "batchlas/device/overflow.hh"
+#include "device/overflow.hh"
 #include "simd/columns.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {

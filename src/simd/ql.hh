@@ -3,7 +3,7 @@
 // is the identity in a lane outside that lane's block.
 #pragma once
 
-#include "batchlas/device/rotation.hh"
+#include "batchlas/device/detail/rotation.hh"
 #include "simd/tile.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {

@@ -1,7 +1,7 @@
 // Triangular solves on tiles, and the walk over a call's right-hand sides.
 #pragma once
 
-#include "batchlas/device/overflow.hh"
+#include "device/overflow.hh"
 #include "simd/transfer.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {

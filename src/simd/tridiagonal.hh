@@ -1,8 +1,8 @@
 // Householder reduction of a Hermitian tile to a real tridiagonal matrix, A = Q T Qᴴ, as in LAPACK's hetd2 and ungtr.
 #pragma once
 
-#include "batchlas/device/reflector.hh"
-#include "batchlas/device/sum.hh"
+#include "batchlas/device/detail/reflector.hh"
+#include "device/sum.hh"
 #include "simd/tile.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {

@@ -5,7 +5,7 @@
 // it could be the one that this processor cannot run.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 #include "simd/cpu.hh"
 
 /// Before a loop with a constant count, whose indices must be constants so that its arrays stay in registers.

@@ -2,8 +2,8 @@
 // reduction and the QL iteration, and a block takes Jacobi rounds.
 #pragma once
 
-#include "batchlas/device/jacobi_rounds.hh"
-#include "batchlas/device/ql.hh"
+#include "batchlas/device/detail/jacobi_rounds.hh"
+#include "batchlas/device/detail/ql.hh"
 #include "batchlas/device/room.hh"
 
 namespace batchlas::device {

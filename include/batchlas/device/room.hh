@@ -1,7 +1,7 @@
 // The shared memory in which a group factorises one matrix for a user's kernel.
 #pragma once
 
-#include "batchlas/device/tridiagonalise.hh"
+#include "batchlas/device/detail/tridiagonalise.hh"
 #include "batchlas/device/view.hh"
 
 namespace batchlas::device {

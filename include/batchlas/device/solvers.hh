@@ -4,10 +4,10 @@
 // returns the item's `info` to every thread.
 #pragma once
 
-#include "batchlas/device/cholesky.hh"
-#include "batchlas/device/lu.hh"
+#include "batchlas/device/detail/cholesky.hh"
+#include "batchlas/device/detail/lu.hh"
+#include "batchlas/device/detail/substitute.hh"
 #include "batchlas/device/room.hh"
-#include "batchlas/device/substitute.hh"
 
 namespace batchlas::device {
 namespace detail {

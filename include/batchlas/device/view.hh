@@ -1,7 +1,7 @@
 // One matrix in global, shared or private memory, as a user's kernel hands it to a group of threads.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/flags.hh"
 #include "batchlas/gpu/entries.hh"
 

@@ -1,8 +1,8 @@
 // The last passes of cond and det.
 #pragma once
 
-#include "batchlas/device/norms.hh"
 #include "batchlas/gpu/elementary.hh"
+#include "device/norms.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/lu/gesv/steps_rescue.hh"
 

@@ -1,7 +1,7 @@
 // A checked entrywise call, and the kernels that take it.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/blas/gemm/call.hh"
 

@@ -1,8 +1,8 @@
 // A checked norm call, and the kernels that take it.
 #pragma once
 
-#include "batchlas/device/norms.hh"
 #include "batchlas/flags.hh"
+#include "device/norms.hh"
 #include "select/kernel.hh"
 
 namespace batchlas::ops {

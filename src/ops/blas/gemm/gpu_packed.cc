@@ -1,6 +1,6 @@
 // A block stages whole items in shared memory, and each thread holds one tile of one product in registers. The tile's
 // chunks of rows are interleaved with its neighbours', so that the threads read consecutive addresses.
-#include "batchlas/device/transfer.hh"
+#include "device/transfer.hh"
 #include "ops/blas/gemm/call.hh"
 
 namespace batchlas::ops {

@@ -3,7 +3,7 @@
 // completed as it is fetched, and the sums leave through shared memory, so that stores of any shape are coalesced.
 #pragma once
 
-#include "batchlas/device/slice.hh"
+#include "device/slice.hh"
 #include "ops/blas/gemm/call.hh"
 
 namespace batchlas::ops {

@@ -1,6 +1,6 @@
 // A thread takes 16 bytes of each of some columns, so that a float kernel has four times the bytes in flight. The parts
 // of a block share out the columns, and each part reads whole lines of a column-major matrix.
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/blas/gemv/call.hh"
 

@@ -1,9 +1,9 @@
 // A block stages the triangles of its items in shared memory, with a panel of each one's right-hand sides, and each
 // thread solves its own columns. An upper triangle is held as its transpose. Nothing is inverted but the diagonal's
 // entries.
-#include "batchlas/device/column_solver.hh"
-#include "batchlas/device/movers.hh"
-#include "batchlas/device/panels.hh"
+#include "device/column_solver.hh"
+#include "device/movers.hh"
+#include "device/panels.hh"
 #include "ops/blas/trsm/call.hh"
 
 namespace batchlas::ops {

@@ -1,7 +1,7 @@
 // For few right-hand sides, where the time goes into reading the triangle. A block keeps one right-hand side in shared
 // memory. Each subgroup takes every so-many-th row of tiles, and streams those tiles through two buffers of its own.
 // An upper triangle is a lower one with every index reversed.
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/blas/trsm/call.hh"
 

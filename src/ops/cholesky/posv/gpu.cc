@@ -1,8 +1,8 @@
 // As potrf's kernel, and then the right-hand sides stream past the factor while it is still in shared memory.
-#include "batchlas/device/cholesky.hh"
-#include "batchlas/device/right_sides.hh"
-#include "batchlas/device/substitute.hh"
-#include "batchlas/device/tiers.hh"
+#include "batchlas/device/detail/cholesky.hh"
+#include "batchlas/device/detail/substitute.hh"
+#include "batchlas/device/detail/tiers.hh"
+#include "device/right_sides.hh"
 #include "ops/cholesky/posv/call.hh"
 
 namespace batchlas::ops {

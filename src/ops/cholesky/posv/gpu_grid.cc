@@ -1,7 +1,7 @@
 // A block factorises one item in its registers, and solves for each column in turn, with a barrier for each tile. Every
 // team solves with the diagonal tile for itself, and so needs no second barrier to learn the result.
 #include "ops/cholesky/potrf/gpu_grid.hh"
-#include "batchlas/device/overflow.hh"
+#include "device/overflow.hh"
 #include "ops/cholesky/posv/call.hh"
 
 namespace batchlas::ops {

@@ -1,9 +1,9 @@
 // A block stages its items' triangles in shared memory, where a thread, a team or the whole block factorises each.
 // An upper triangle is the lower one of the transpose.
-#include "batchlas/device/cholesky.hh"
-#include "batchlas/device/tiers.hh"
-#include "batchlas/device/transfer.hh"
+#include "batchlas/device/detail/cholesky.hh"
+#include "batchlas/device/detail/tiers.hh"
 #include "batchlas/gpu/entries.hh"
+#include "device/transfer.hh"
 #include "ops/cholesky/potrf/call.hh"
 
 namespace batchlas::ops {

@@ -2,7 +2,7 @@
 // publishes it, so a step has one barrier.
 #pragma once
 
-#include "batchlas/device/grid.hh"
+#include "device/grid.hh"
 
 namespace batchlas::ops::grid_cholesky {
 

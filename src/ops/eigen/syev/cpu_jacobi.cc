@@ -1,5 +1,5 @@
 // An item in each SIMD lane: cyclic Jacobi, until the slowest lane has converged.
-#include "batchlas/device/jacobi.hh"
+#include "batchlas/device/detail/jacobi.hh"
 #include "ops/eigen/syev/cpu_problem.hh"
 #include "simd/ql.hh"
 

@@ -1,7 +1,7 @@
 // A thread holds a matrix of order at most 4, and its eigenvectors, in registers. A smaller one is padded with zeros,
 // which no rotation touches.
-#include "batchlas/device/jacobi.hh"
-#include "batchlas/device/transfer.hh"
+#include "batchlas/device/detail/jacobi.hh"
+#include "device/transfer.hh"
 #include "ops/eigen/syev/call.hh"
 
 namespace batchlas::ops {

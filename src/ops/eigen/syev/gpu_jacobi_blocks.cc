@@ -1,8 +1,8 @@
 // A block keeps an item and its vectors in shared memory, and has a thread for each 2 x 2 block of the triangle. That
 // is several times the work of QL, but in far fewer steps, which is what counts in a batch that does not fill the
 // device.
+#include "batchlas/device/detail/tiers.hh"
 #include "batchlas/device/eigensolver.hh"
-#include "batchlas/device/tiers.hh"
 #include "ops/eigen/syev/call.hh"
 
 namespace batchlas::ops {

@@ -1,8 +1,8 @@
 // A team keeps its item in shared memory throughout: scaling, Householder reduction, Q, the QL iteration and the sort.
 // Its size follows from the order and the chunks of rows that each lane owns. The largest orders take a block each.
-#include "batchlas/device/ql.hh"
-#include "batchlas/device/tiers.hh"
-#include "batchlas/device/transfer.hh"
+#include "batchlas/device/detail/ql.hh"
+#include "batchlas/device/detail/tiers.hh"
+#include "device/transfer.hh"
 #include "ops/eigen/syev/call.hh"
 
 namespace batchlas::ops {

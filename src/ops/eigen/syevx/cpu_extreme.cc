@@ -1,5 +1,5 @@
 // One extreme eigenpair of an item in each SIMD lane.
-#include "batchlas/device/lowest_pair.hh"
+#include "device/lowest_pair.hh"
 #include "ops/eigen/syev/cpu_problem.hh"
 #include "ops/eigen/syevx/call.hh"
 #include "simd/householder.hh"

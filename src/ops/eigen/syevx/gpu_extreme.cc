@@ -1,9 +1,9 @@
 // One extreme eigenpair on chip. A team reduces its item as for the whole spectrum, but then finds one eigenvalue, and
 // applies the reflectors to one vector.
-#include "batchlas/device/lowest_pair.hh"
-#include "batchlas/device/transfer.hh"
-#include "batchlas/device/tridiagonalise.hh"
+#include "batchlas/device/detail/tridiagonalise.hh"
 #include "batchlas/gpu/entries.hh"
+#include "device/lowest_pair.hh"
+#include "device/transfer.hh"
 #include "ops/eigen/syevx/call.hh"
 
 namespace batchlas::ops {

@@ -1,7 +1,7 @@
 // The passes that prepare a dense or sparse Hermitian matrix for the solvers of partial spectra.
 #pragma once
 
-#include "batchlas/device/norms.hh"
+#include "device/norms.hh"
 #include "ops/sparse/spmm/call.hh"
 #include "passes/spectra.hh"
 

@@ -1,8 +1,8 @@
 // A checked weigh call, and its passes.
 #pragma once
 
-#include "batchlas/device/exponent.hh"
-#include "batchlas/device/sum.hh"
+#include "device/exponent.hh"
+#include "device/sum.hh"
 #include "passes/crew.hh"
 
 namespace batchlas::ops {

@@ -1,7 +1,7 @@
 // Inverses in registers. A team holds a whole item, which its block stages in shared memory. Above that, each subgroup
 // of a block holds a slab of one item's columns, and follows the steps of the others.
-#include "batchlas/device/lu_plan.hh"
 #include "batchlas/gpu/entries.hh"
+#include "device/lu_plan.hh"
 #include "ops/lu/gesv/gpu_jordan.hh"
 #include "ops/lu/gesv/gpu_rescue.hh"
 

@@ -5,7 +5,7 @@
 // drops its column from the front and adds a column of the inverse at the back, so no register has a run-time index.
 #pragma once
 
-#include "batchlas/device/lu_slab.hh"
+#include "batchlas/device/detail/lu_slab.hh"
 #include "ops/lu/gesv/steps_evidence.hh"
 
 namespace batchlas::ops::jordan {

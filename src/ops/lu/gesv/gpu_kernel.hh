@@ -1,9 +1,9 @@
 // As getrf's kernel, and then the right-hand sides stream past the factors while they are still in shared memory.
 #pragma once
 
-#include "batchlas/device/lu_plan.hh"
-#include "batchlas/device/right_sides.hh"
-#include "batchlas/device/substitute.hh"
+#include "batchlas/device/detail/substitute.hh"
+#include "device/lu_plan.hh"
+#include "device/right_sides.hh"
 #include "ops/lu/gesv/gpu_rescue.hh"
 #include "ops/lu/getrf/gpu_status.hh"
 

@@ -1,7 +1,7 @@
 // A real or complex number with an exponent of its own, which neither overflows nor underflows.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 #include "batchlas/gpu/elementary.hh"
 
 namespace batchlas::ops {

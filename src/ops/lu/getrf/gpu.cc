@@ -1,7 +1,7 @@
 // A block stages its items in shared memory, where a thread, a team or the whole block factorises each.
-#include "batchlas/device/lu_plan.hh"
-#include "batchlas/device/movers.hh"
-#include "batchlas/device/surveyors.hh"
+#include "device/lu_plan.hh"
+#include "device/movers.hh"
+#include "device/surveyors.hh"
 #include "ops/lu/getrf/call.hh"
 #include "ops/lu/getrf/gpu_status.hh"
 

@@ -1,7 +1,7 @@
 // Tall and narrow items, a block for each. Threads hold whole rows: in registers, or else in the output. Rows in
 // registers never move, but know the position that the exchanges have given them, and each team publishes its best
 // candidate's whole row, so a step has one barrier.
-#include "batchlas/device/lu_slab.hh"
+#include "batchlas/device/detail/lu_slab.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/lu/getrf/call.hh"
 

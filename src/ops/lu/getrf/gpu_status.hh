@@ -1,7 +1,7 @@
 // The `info` of an LU factorisation that is in shared memory.
 #pragma once
 
-#include "batchlas/device/lu.hh"
+#include "batchlas/device/detail/lu.hh"
 #include "batchlas/gpu/rare.hh"
 #include "ops/lu/getrf/steps_range.hh"
 

@@ -1,7 +1,7 @@
 // Tells from what an elimination leaves whether it may have left the range of its type.
 #pragma once
 
-#include "batchlas/device/overflow.hh"
+#include "device/overflow.hh"
 #include "passes/crew.hh"
 #include "passes/pivots.hh"
 #include "passes/spoil.hh"

@@ -1,8 +1,8 @@
 // As trsm's kernel, with the factors in shared memory: each thread exchanges and solves its own columns.
 #include "passes/gpu.hh"
-#include "batchlas/device/column_solver.hh"
-#include "batchlas/device/panels.hh"
 #include "batchlas/gpu/rare.hh"
+#include "device/column_solver.hh"
+#include "device/panels.hh"
 #include "ops/lu/getrs/call.hh"
 #include "ops/lu/getrs/steps.hh"
 #include "passes/pivots.hh"

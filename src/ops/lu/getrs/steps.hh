@@ -1,7 +1,7 @@
 // The checks around a solve with factors.
 #pragma once
 
-#include "batchlas/device/overflow.hh"
+#include "device/overflow.hh"
 #include "passes/spoil.hh"
 
 namespace batchlas::ops {

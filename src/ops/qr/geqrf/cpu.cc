@@ -1,6 +1,6 @@
 // An item in each SIMD lane, by panels of columns. A large or small column is scaled by a power of two, which changes
 // only that column of R. One that is not finite becomes NaN throughout.
-#include "batchlas/device/reflector.hh"
+#include "batchlas/device/detail/reflector.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "simd/householder.hh"
 #include "simd/transfer.hh"

@@ -1,5 +1,5 @@
 // An item at a time, with vectors down its columns, which are scaled as in cpu.cc.
-#include "batchlas/device/reflector.hh"
+#include "batchlas/device/detail/reflector.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "simd/columns.hh"
 

@@ -1,9 +1,9 @@
 // A block stages its items in shared memory, where a team or the whole block factorises each. An item that is too tall
 // for that is factorised in the output, by a block with a team of 32 lanes on each column.
-#include "batchlas/device/householder.hh"
-#include "batchlas/device/movers.hh"
-#include "batchlas/device/panels.hh"
-#include "batchlas/device/tiers.hh"
+#include "batchlas/device/detail/tiers.hh"
+#include "device/householder.hh"
+#include "device/movers.hh"
+#include "device/panels.hh"
 #include "ops/qr/geqrf/call.hh"
 
 namespace batchlas::ops {

@@ -1,6 +1,6 @@
 // A block stages its items in shared memory, and a team factorises each in registers.
 #include "ops/qr/geqrf/gpu_registers.hh"
-#include "batchlas/device/transfer.hh"
+#include "device/transfer.hh"
 #include "ops/qr/geqrf/call.hh"
 
 namespace batchlas::ops {

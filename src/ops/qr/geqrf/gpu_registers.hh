@@ -3,7 +3,7 @@
 // which soon drops out of the work.
 #pragma once
 
-#include "batchlas/device/householder.hh"
+#include "device/householder.hh"
 
 namespace batchlas::ops::register_qr {
 

@@ -1,8 +1,8 @@
 // A block stages the reflectors of its items in shared memory, with a panel of each one's columns. A few lanes take
 // each column through all the reflectors, and need no barrier.
 #include "passes/gpu.hh"
-#include "batchlas/device/householder.hh"
-#include "batchlas/device/panels.hh"
+#include "device/householder.hh"
+#include "device/panels.hh"
 #include "ops/qr/ormqr/call.hh"
 
 namespace batchlas::ops {

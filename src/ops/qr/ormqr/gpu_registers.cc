@@ -1,6 +1,6 @@
 // A block stages its items' reflectors in shared memory, and a team forms each Q in registers.
 #include "ops/qr/geqrf/gpu_registers.hh"
-#include "batchlas/device/transfer.hh"
+#include "device/transfer.hh"
 #include "ops/qr/ormqr/call.hh"
 
 namespace batchlas::ops {

@@ -1,7 +1,7 @@
 // The passes that keep account of ortho's columns.
 #pragma once
 
-#include "batchlas/device/norms.hh"
+#include "device/norms.hh"
 #include "passes/pass.hh"
 
 namespace batchlas::ops {

@@ -1,7 +1,7 @@
 // The checked calls of iluk_factorize and iluk_apply. Both are crew passes that take a level of rows at a time.
 #pragma once
 
-#include "batchlas/device/norms.hh"
+#include "device/norms.hh"
 #include "ops/sparse/spmm/call.hh"
 #include "passes/crew.hh"
 

@@ -1,5 +1,5 @@
 // Products with the rows of A: each gathers the rows of B that it names.
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/bits.hh"
 #include "ops/sparse/spmm/call.hh"
 

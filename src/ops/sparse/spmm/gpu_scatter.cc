@@ -1,6 +1,6 @@
 // The product with the transpose of A, without atomics. A team of 32 keeps a panel of the result in shared memory, and
 // walks the entries of A in a fixed order, a lane for each. Lanes that meet in one row of the panel take turns.
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/bits.hh"
 #include "ops/sparse/spmm/call.hh"
 

@@ -1,6 +1,6 @@
 // A block transposes one sparse item with a counting sort in shared memory. Threads claim their places in a row in any
 // order, so each entry is then ranked among those of its row, and the result does not depend on that order.
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/atomics.hh"
 #include "ops/sparse/spmm/call.hh"
 

@@ -2,7 +2,7 @@
 // column of an odd position in registers, with its column of V. In each round it loads one of its two neighbours,
 // rotates the pair, stores the one that it held and keeps the other. A block has one item or several.
 #include "passes/gpu.hh"
-#include "batchlas/device/packing.hh"
+#include "batchlas/device/detail/packing.hh"
 #include "ops/svd/gesvd/steps.hh"
 
 namespace batchlas::ops {

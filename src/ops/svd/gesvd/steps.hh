@@ -3,8 +3,8 @@
 // scaled (Demmel and Veselić, 1992).
 #pragma once
 
-#include "batchlas/device/jacobi.hh"
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/jacobi.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/svd/gesvd/call.hh"
 

@@ -3,9 +3,9 @@
 // a team for each column or pair of columns. Nothing is squared before it is scaled by its own column's size.
 #pragma once
 
-#include "batchlas/device/exponent.hh"
-#include "batchlas/device/reflector.hh"
-#include "batchlas/device/sum.hh"
+#include "batchlas/device/detail/reflector.hh"
+#include "device/exponent.hh"
+#include "device/sum.hh"
 #include "ops/svd/gesvd/steps.hh"
 #include "passes/spectra.hh"
 

@@ -4,9 +4,9 @@
 // are held with a `shift`: they stand for themselves times 2 to that power. An ordinary item's shifts are all 0.
 #pragma once
 
-#include "batchlas/device/exponent.hh"
-#include "batchlas/device/overflow.hh"
-#include "batchlas/device/sum.hh"
+#include "device/exponent.hh"
+#include "device/overflow.hh"
+#include "device/sum.hh"
 #include "passes/spectra.hh"
 
 namespace batchlas::ops {

@@ -1,7 +1,7 @@
 // A checked gtsv call, and the kernels and passes that take it.
 #pragma once
 
-#include "batchlas/device/tridiagonal_lu.hh"
+#include "device/tridiagonal_lu.hh"
 #include "passes/pass.hh"
 #include "select/kernel.hh"
 

@@ -1,7 +1,7 @@
 // A block stages its items in shared memory, with a panel of each one's right-hand sides. One thread factorises an
 // item, and then each column has a thread.
 #include "passes/gpu.hh"
-#include "batchlas/device/panels.hh"
+#include "device/panels.hh"
 #include "ops/lu/getrs/steps.hh"
 #include "ops/tridiagonal/gtsv/call.hh"
 

@@ -1,7 +1,7 @@
 // The roots of the secular equation 1 + Σ z² / (δ − λ) = 0, where δ is a pole d, or for singular values its square.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 
 namespace batchlas::ops {
 

@@ -3,7 +3,7 @@
 // Each is scaled by itself, and an entry is negligible beside the largest of its block.
 #pragma once
 
-#include "batchlas/device/bidiagonal_step.hh"
+#include "device/bidiagonal_step.hh"
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
 #include "passes/spectra.hh"
 

@@ -1,8 +1,8 @@
 // A checked sytrd call, and the crew pass that reduces a panel.
 #pragma once
 
-#include "batchlas/device/reflector.hh"
-#include "batchlas/device/sum.hh"
+#include "batchlas/device/detail/reflector.hh"
+#include "device/sum.hh"
 #include "passes/crew.hh"
 
 namespace batchlas::ops {

@@ -1,8 +1,8 @@
 // What the reductions in the registers of a block share.
 #pragma once
 
-#include "batchlas/device/grid.hh"
-#include "batchlas/device/reflector.hh"
+#include "batchlas/device/detail/reflector.hh"
+#include "device/grid.hh"
 #include "passes/pass.hh"
 
 namespace batchlas::ops::on_grid {

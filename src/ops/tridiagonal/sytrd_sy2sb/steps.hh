@@ -2,8 +2,8 @@
 // Each of its reflectors makes a bulge below the band, whose first column the next one clears.
 #pragma once
 
-#include "batchlas/device/reflector.hh"
-#include "batchlas/device/sum.hh"
+#include "batchlas/device/detail/reflector.hh"
+#include "device/sum.hh"
 #include "ops/tridiagonal/sytrd_sy2sb/call.hh"
 #include "passes/spectra.hh"
 

@@ -3,8 +3,8 @@
 // and forms the next step's product.
 #pragma once
 
-#include "batchlas/device/owned_rows.hh"
-#include "batchlas/device/reflector.hh"
+#include "batchlas/device/detail/owned_rows.hh"
+#include "batchlas/device/detail/reflector.hh"
 
 namespace batchlas::device {
 

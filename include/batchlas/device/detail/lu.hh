@@ -2,7 +2,7 @@
 // with a barrier.
 #pragma once
 
-#include "batchlas/device/lu_slab.hh"
+#include "batchlas/device/detail/lu_slab.hh"
 
 namespace batchlas::device {
 

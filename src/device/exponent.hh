@@ -1,7 +1,7 @@
 // Powers of two as integers, for the steps whose numbers may lie beyond their type's range.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 #include "batchlas/gpu/elementary.hh"
 
 namespace batchlas::device {

@@ -3,7 +3,7 @@
 // and it has a plane for each part of a complex number.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/mma.hh"
 
 namespace batchlas::device {

@@ -1,7 +1,7 @@
 // Gives each panel of an operand's columns blocks of its own, where the columns do not depend on one another.
 #pragma once
 
-#include "batchlas/device/transfer.hh"
+#include "device/transfer.hh"
 
 namespace batchlas::device {
 

@@ -1,7 +1,7 @@
 // Plane rotations, and the QL step of a symmetric tridiagonal matrix that is made of them.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 
 namespace batchlas::device {
 

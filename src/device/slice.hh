@@ -2,7 +2,7 @@
 // memory: 16 bytes each where the layout allows it, and else a real number, so that any strides will do.
 #pragma once
 
-#include "batchlas/device/team_product.hh"
+#include "device/team_product.hh"
 
 namespace batchlas::device {
 

@@ -3,7 +3,7 @@
 // (Abdelfattah, Haidar, Tomov and Dongarra, 2018).
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 
 namespace batchlas::device {
 

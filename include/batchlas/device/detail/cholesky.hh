@@ -3,7 +3,7 @@
 // A team looks left, which writes less; a block looks right, which has work for more threads. The bits are the same.
 #pragma once
 
-#include "batchlas/device/tiers.hh"
+#include "batchlas/device/detail/tiers.hh"
 
 namespace batchlas::device {
 

@@ -3,7 +3,7 @@
 // the items if they are small, and else across the lines of one item.
 #pragma once
 
-#include "batchlas/device/packing.hh"
+#include "batchlas/device/detail/packing.hh"
 
 namespace batchlas::device {
 

@@ -2,7 +2,7 @@
 // tile for itself, and then updates its share of the unknowns that remain.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 
 namespace batchlas::device {
 

@@ -2,7 +2,7 @@
 // with `get(k)` and `set(k, value)`.
 #pragma once
 
-#include "batchlas/device/overflow.hh"
+#include "device/overflow.hh"
 
 namespace batchlas::device {
 

@@ -1,7 +1,7 @@
 // Moduli and sums of squares that overflow or underflow only where their results do, and that keep NaN.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 
 namespace batchlas::device {
 

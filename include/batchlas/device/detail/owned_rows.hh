@@ -1,7 +1,7 @@
 // The rows of a matrix in shared memory, dealt out to the lanes of a team in chunks.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 
 namespace batchlas::device {
 

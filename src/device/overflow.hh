@@ -1,7 +1,7 @@
 // Notices a solution that overflows.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 
 namespace batchlas::device {
 

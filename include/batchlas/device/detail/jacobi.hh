@@ -2,7 +2,7 @@
 // it finds the small eigenvalues of a scaled positive definite matrix to full accuracy (Demmel and Veselić, 1992).
 #pragma once
 
-#include "batchlas/device/rotation.hh"
+#include "batchlas/device/detail/rotation.hh"
 
 namespace batchlas::device {
 

@@ -1,7 +1,7 @@
 // A matrix in shared memory, and the pieces of it that a thread holds in registers.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 #include "batchlas/gpu/groups.hh"
 
 namespace batchlas::device {

@@ -2,9 +2,9 @@
 // an item's group splits into parts that take a column each.
 #pragma once
 
-#include "batchlas/device/overflow.hh"
-#include "batchlas/device/surveyors.hh"
-#include "batchlas/device/transfer.hh"
+#include "device/overflow.hh"
+#include "device/surveyors.hh"
+#include "device/transfer.hh"
 
 namespace batchlas::device {
 

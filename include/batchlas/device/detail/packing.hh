@@ -1,7 +1,7 @@
 // How the items of a batch share out the threads and the shared memory of a grid.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 
 namespace batchlas::device {
 

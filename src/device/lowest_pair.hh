@@ -2,7 +2,7 @@
 // refer to its entries, and the last e is 0.
 #pragma once
 
-#include "batchlas/device/scaling.hh"
+#include "batchlas/device/detail/scaling.hh"
 
 namespace batchlas::device {
 

@@ -2,7 +2,7 @@
 // work while a factorisation shrinks. The rows end at the last tile, and the tiles before the first row cost nothing.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/entries.hh"
 
 namespace batchlas::device {

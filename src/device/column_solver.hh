@@ -2,7 +2,7 @@
 // looks left, `Rows` unknowns at a time, and all threads read the same entry of the triangle at once.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 
 namespace batchlas::device {
 

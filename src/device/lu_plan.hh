@@ -1,9 +1,9 @@
 // What the kernels that hold an LU factorisation share: their shapes, and their room in shared memory.
 #pragma once
 
-#include "batchlas/device/lu.hh"
-#include "batchlas/device/tiers.hh"
-#include "batchlas/device/transfer.hh"
+#include "batchlas/device/detail/lu.hh"
+#include "batchlas/device/detail/tiers.hh"
+#include "device/transfer.hh"
 
 namespace batchlas::device {
 

@@ -3,8 +3,8 @@
 // one barrier a step.
 #pragma once
 
-#include "batchlas/device/rotation.hh"
-#include "batchlas/device/tridiagonalise.hh"
+#include "batchlas/device/detail/rotation.hh"
+#include "batchlas/device/detail/tridiagonalise.hh"
 
 namespace batchlas::device {
 

@@ -1,7 +1,7 @@
 // The three ways in which a factorisation's kernel takes its items: a thread, a team or a block for each.
 #pragma once
 
-#include "batchlas/device/packing.hh"
+#include "batchlas/device/detail/packing.hh"
 
 namespace batchlas::device {
 

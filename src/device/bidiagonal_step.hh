@@ -5,7 +5,7 @@
 // `right` then apply to columns i and i + 1 of U and V. `finish` gives the last d, and the e above it.
 #pragma once
 
-#include "batchlas/device/rotation.hh"
+#include "batchlas/device/detail/rotation.hh"
 
 namespace batchlas::device {
 

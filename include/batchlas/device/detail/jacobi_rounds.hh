@@ -4,8 +4,8 @@
 // block of the lower triangle where two pairs meet.
 #pragma once
 
-#include "batchlas/device/jacobi.hh"
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/jacobi.hh"
+#include "batchlas/device/detail/local.hh"
 
 namespace batchlas::device {
 

@@ -1,7 +1,7 @@
 // Moves a part of one item between global and shared memory, when only the device knows its size, as in a ragged batch.
 #pragma once
 
-#include "batchlas/device/local.hh"
+#include "batchlas/device/detail/local.hh"
 
 namespace batchlas::device {
 

@@ -2,8 +2,8 @@
 // may share a column, and then exchange nothing but its dot product with the reflector.
 #pragma once
 
-#include "batchlas/device/packing.hh"
-#include "batchlas/device/reflector.hh"
+#include "batchlas/device/detail/packing.hh"
+#include "batchlas/device/detail/reflector.hh"
 #include "batchlas/gpu/entries.hh"
 
 namespace batchlas::device {
