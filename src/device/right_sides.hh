@@ -3,7 +3,7 @@
 #pragma once
 
 #include "device/overflow.hh"
-#include "device/surveyors.hh"
+#include "device/reduction_team.hh"
 #include "device/transfer.hh"
 
 namespace batchlas::device {

@@ -1,4 +1,4 @@
-#include "passes/cpu_crew.hh"
+#include "passes/cpu_group.hh"
 #include "passes/diagonals.hh"
 #include "passes/spectra.hh"
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "device/overflow.hh"
-#include "passes/crew.hh"
+#include "passes/group_pass.hh"
 
 namespace batchlas::passes {
 

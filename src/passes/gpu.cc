@@ -1,7 +1,7 @@
 #include "passes/gpu.hh"
 
 #include "passes/diagonals.hh"
-#include "passes/gpu_crew.hh"
+#include "passes/gpu_group.hh"
 #include "passes/move.hh"
 #include "passes/pivots.hh"
 #include "passes/spectra.hh"

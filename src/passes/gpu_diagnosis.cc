@@ -1,6 +1,6 @@
 #include "passes/diagnosis.hh"
 #include "passes/gpu.hh"
-#include "passes/gpu_crew.hh"
+#include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
 

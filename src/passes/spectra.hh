@@ -1,7 +1,7 @@
 // The crew passes at both ends of a spectral driver: into scaled scratch, and from it into the results.
 #pragma once
 
-#include "passes/crew.hh"
+#include "passes/group_pass.hh"
 
 namespace batchlas::passes {
 

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "ops/tridiagonal/stedc_bdsdc/steps_secular.hh"
+#include "ops/tridiagonal/stedc_bdsdc/kernel_secular.hh"
 
 namespace batchlas::test {
 namespace {

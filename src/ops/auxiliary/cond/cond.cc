@@ -2,13 +2,13 @@
 #include "batchlas/ops/cond.hh"
 
 #include "batchlas/ops/det.hh"
-#include "ops/auxiliary/cond/call.hh"
+#include "ops/auxiliary/cond/kernel_norms.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/auxiliary/norm/spectral.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/lu/gesv/call.hh"
 #include "ops/lu/getrf/call.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

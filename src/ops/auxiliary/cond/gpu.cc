@@ -1,7 +1,7 @@
 #include "passes/gpu.hh"
 
-#include "ops/auxiliary/cond/call.hh"
-#include "passes/gpu_crew.hh"
+#include "ops/auxiliary/cond/kernel_norms.hh"
+#include "passes/gpu_group.hh"
 
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::MultiplyNorms&);
 template void batchlas::passes::run_crews_on_gpu(const gpu::Stream&, const ops::Review<ops::MultiplyPivots>&,

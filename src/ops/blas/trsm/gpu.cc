@@ -2,8 +2,8 @@
 // thread solves its own columns. An upper triangle is held as its transpose. Nothing is inverted but the diagonal's
 // entries.
 #include "device/column_solver.hh"
-#include "device/movers.hh"
 #include "device/panels.hh"
+#include "device/ragged_transfer.hh"
 #include "ops/blas/trsm/call.hh"
 
 namespace batchlas::ops {

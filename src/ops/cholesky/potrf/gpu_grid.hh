@@ -2,7 +2,7 @@
 // publishes it, so a step has one barrier.
 #pragma once
 
-#include "device/grid.hh"
+#include "device/register_matrix.hh"
 
 namespace batchlas::ops::grid_cholesky {
 

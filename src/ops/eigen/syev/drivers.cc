@@ -5,7 +5,7 @@
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
 #include "ops/tridiagonal/sytrd/call.hh"
 #include "ops/tridiagonal/sytrd_sy2sb/call.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas::ops {
 namespace {

@@ -1,7 +1,7 @@
-#include "ops/eigen/syevx/steps.hh"
-#include "ops/eigen/syevx/steps_correct.hh"
-#include "ops/eigen/syevx/steps_lanczos.hh"
-#include "passes/cpu_crew.hh"
+#include "ops/eigen/lanczos/kernel_basis.hh"
+#include "ops/eigen/syevx/kernel_lobpcg.hh"
+#include "ops/eigen/syevx/kernel_window.hh"
+#include "passes/cpu_group.hh"
 
 namespace batchlas::passes {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/eigen/syevx/kernel_convergence.hh"
+#include "ops/eigen/syevx/kernel_filter.hh"
+#include "ops/eigen/syevx/kernel_lobpcg.hh"
 #include "ops/eigen/syevx/solver.hh"
-#include "ops/eigen/syevx/steps_correct.hh"
-#include "ops/eigen/syevx/steps_filter.hh"
-#include "ops/eigen/syevx/steps_judge.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/sparse/iluk_apply/call.hh"

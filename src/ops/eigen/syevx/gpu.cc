@@ -1,11 +1,11 @@
 #include "passes/gpu.hh"
 
-#include "ops/eigen/syevx/steps.hh"
-#include "ops/eigen/syevx/steps_correct.hh"
-#include "ops/eigen/syevx/steps_filter.hh"
-#include "ops/eigen/syevx/steps_judge.hh"
-#include "ops/eigen/syevx/steps_lanczos.hh"
-#include "passes/gpu_crew.hh"
+#include "ops/eigen/lanczos/kernel_basis.hh"
+#include "ops/eigen/syevx/kernel_convergence.hh"
+#include "ops/eigen/syevx/kernel_filter.hh"
+#include "ops/eigen/syevx/kernel_lobpcg.hh"
+#include "ops/eigen/syevx/kernel_window.hh"
+#include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
 

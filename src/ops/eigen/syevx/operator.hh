@@ -1,8 +1,8 @@
 // The scaled copy of a dense or sparse Hermitian matrix that the solvers of partial spectra work with.
 #pragma once
 
-#include "ops/eigen/syevx/steps_matrix.hh"
-#include "passes/run_crews.hh"
+#include "ops/eigen/syevx/kernel_matrix.hh"
+#include "passes/run_groups.hh"
 #include "runtime/csr.hh"
 
 namespace batchlas::ops {

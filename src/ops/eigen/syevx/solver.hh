@@ -1,8 +1,8 @@
 // What every method of syevx starts and ends with, and the direct methods.
 #pragma once
 
+#include "ops/eigen/syevx/kernel_window.hh"
 #include "ops/eigen/syevx/operator.hh"
-#include "ops/eigen/syevx/steps.hh"
 
 namespace batchlas::ops {
 

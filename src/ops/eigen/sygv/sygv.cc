@@ -4,7 +4,7 @@
 #include "ops/blas/trsm/call.hh"
 #include "ops/cholesky/potrf/call.hh"
 #include "ops/eigen/sygv/call.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

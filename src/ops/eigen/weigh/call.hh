@@ -3,7 +3,7 @@
 
 #include "device/exponent.hh"
 #include "device/sum.hh"
-#include "passes/crew.hh"
+#include "passes/group_pass.hh"
 
 namespace batchlas::ops {
 

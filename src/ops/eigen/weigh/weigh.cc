@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "ops/eigen/weigh/call.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 #include "runtime/text.hh"
 
 namespace batchlas {

@@ -1,5 +1,5 @@
 // An item in each SIMD lane. The factors stay in the cache for the solves.
-#include "ops/lu/gesv/steps_evidence.hh"
+#include "ops/lu/gesv/kernel_range_check.hh"
 #include "ops/lu/getrf/cpu_status.hh"
 #include "simd/lu.hh"
 

@@ -1,5 +1,5 @@
-#include "ops/lu/gesv/steps_rescue.hh"
-#include "passes/cpu_crew.hh"
+#include "ops/lu/gesv/kernel_rescue.hh"
+#include "passes/cpu_group.hh"
 #include "simd/column_sides.hh"
 
 namespace batchlas {

@@ -2,10 +2,10 @@
 
 #include "batchlas/ops/inv.hh"
 #include "ops/blas/gemm/families.hh"
-#include "ops/lu/gesv/steps_rescue.hh"
+#include "ops/lu/gesv/kernel_rescue.hh"
 #include "ops/lu/getrf/call.hh"
 #include "ops/lu/getrs/after_factors.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

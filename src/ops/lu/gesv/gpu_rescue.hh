@@ -3,11 +3,11 @@
 #pragma once
 
 #include "batchlas/gpu/atomics.hh"
-#include "ops/lu/gesv/steps_rescue.hh"
+#include "ops/lu/gesv/kernel_rescue.hh"
 
 namespace batchlas::ops {
 
-/// A block as a crew of passes/crew.hh, with teams that fit in the narrowest subgroups.
+/// A block as a crew of passes/group_pass.hh, with teams that fit in the narrowest subgroups.
 class NarrowCrew {
  public:
   static constexpr int width = gpu::narrow_width;

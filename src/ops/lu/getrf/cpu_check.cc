@@ -1,4 +1,4 @@
-#include "ops/lu/getrf/steps_range.hh"
-#include "passes/cpu_crew.hh"
+#include "ops/lu/getrf/kernel_range.hh"
+#include "passes/cpu_group.hh"
 
 template void batchlas::passes::run_crews_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const ops::CheckMultipliers&);

@@ -1,7 +1,7 @@
 // Whether the factors that a CPU kernel holds lose entries of their items, which must still be where they were.
 #pragma once
 
-#include "ops/lu/getrf/steps_range.hh"
+#include "ops/lu/getrf/kernel_range.hh"
 #include "simd/columns.hh"
 #include "simd/tile.hh"
 

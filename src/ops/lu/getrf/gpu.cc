@@ -1,7 +1,7 @@
 // A block stages its items in shared memory, where a thread, a team or the whole block factorises each.
 #include "device/lu_plan.hh"
-#include "device/movers.hh"
-#include "device/surveyors.hh"
+#include "device/ragged_transfer.hh"
+#include "device/reduction_team.hh"
 #include "ops/lu/getrf/call.hh"
 #include "ops/lu/getrf/gpu_status.hh"
 

@@ -3,7 +3,7 @@
 
 #include "batchlas/device/detail/lu.hh"
 #include "batchlas/gpu/rare.hh"
-#include "ops/lu/getrf/steps_range.hh"
+#include "ops/lu/getrf/kernel_range.hh"
 
 namespace batchlas::ops {
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ops/lu/getrf/call.hh"
-#include "ops/lu/getrf/steps_range.hh"
-#include "passes/run_crews.hh"
+#include "ops/lu/getrf/kernel_range.hh"
+#include "passes/run_groups.hh"
 #include "vendor/repair_lu.hh"
 #include "vendor/staging.hh"
 

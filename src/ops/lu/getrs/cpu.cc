@@ -1,6 +1,6 @@
 // An item in each SIMD lane.
 #include "ops/lu/getrs/call.hh"
-#include "ops/lu/getrs/steps.hh"
+#include "ops/lu/getrs/kernel_checks.hh"
 #include "simd/lu.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {

@@ -6,7 +6,7 @@
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/lu/getrs/call.hh"
-#include "ops/lu/getrs/steps.hh"
+#include "ops/lu/getrs/kernel_checks.hh"
 #include "passes/drivers.hh"
 #include "runtime/text.hh"
 

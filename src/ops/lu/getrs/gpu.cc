@@ -4,7 +4,7 @@
 #include "device/column_solver.hh"
 #include "device/panels.hh"
 #include "ops/lu/getrs/call.hh"
-#include "ops/lu/getrs/steps.hh"
+#include "ops/lu/getrs/kernel_checks.hh"
 #include "passes/pivots.hh"
 
 namespace batchlas::ops {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/lu/getrs/call.hh"
-#include "ops/lu/getrs/steps.hh"
+#include "ops/lu/getrs/kernel_checks.hh"
 #include "passes/run.hh"
 #include "vendor/repair_solve.hh"
 #include "vendor/staging.hh"

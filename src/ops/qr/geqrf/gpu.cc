@@ -2,8 +2,8 @@
 // for that is factorised in the output, by a block with a team of 32 lanes on each column.
 #include "batchlas/device/detail/tiers.hh"
 #include "device/householder.hh"
-#include "device/movers.hh"
 #include "device/panels.hh"
+#include "device/ragged_transfer.hh"
 #include "ops/qr/geqrf/call.hh"
 
 namespace batchlas::ops {

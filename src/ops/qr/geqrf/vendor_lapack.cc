@@ -1,6 +1,6 @@
 #include "ops/qr/geqrf/call.hh"
 #include "vendor/lapack.hh"
-#include "vendor/steps_shift.hh"
+#include "vendor/shift_columns.hh"
 
 namespace batchlas::vendor::lapack {
 namespace {

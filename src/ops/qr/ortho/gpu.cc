@@ -1,6 +1,6 @@
 #include "passes/gpu.hh"
 
-#include "ops/qr/ortho/call.hh"
+#include "ops/qr/ortho/kernel_lengths.hh"
 
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::Shorten&);
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::Shift&);

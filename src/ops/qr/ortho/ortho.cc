@@ -11,7 +11,7 @@
 #include "ops/eigen/syev/call.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
-#include "ops/qr/ortho/call.hh"
+#include "ops/qr/ortho/kernel_lengths.hh"
 #include "passes/drivers.hh"
 #include "runtime/text.hh"
 

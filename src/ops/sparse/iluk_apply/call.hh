@@ -3,7 +3,7 @@
 
 #include "device/norms.hh"
 #include "ops/sparse/spmm/call.hh"
-#include "passes/crew.hh"
+#include "passes/group_pass.hh"
 
 namespace batchlas::ops {
 

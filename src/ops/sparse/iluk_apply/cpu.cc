@@ -1,5 +1,5 @@
 #include "ops/sparse/iluk_apply/call.hh"
-#include "passes/cpu_crew.hh"
+#include "passes/cpu_group.hh"
 
 namespace batchlas::passes {
 

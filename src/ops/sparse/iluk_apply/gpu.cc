@@ -1,5 +1,5 @@
 #include "ops/sparse/iluk_apply/call.hh"
-#include "passes/gpu_crew.hh"
+#include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
 

@@ -1,8 +1,8 @@
 #include "batchlas/ops/iluk_apply.hh"
 
 #include "ops/sparse/iluk_apply/checks.hh"
-#include "ops/sparse/iluk_apply/pattern.hh"
-#include "passes/run_crews.hh"
+#include "ops/sparse/iluk_factorize/pattern.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

@@ -1,7 +1,7 @@
 // A batch as one product of a block-diagonal matrix, for a vendor's library on a GPU.
 #pragma once
 
-#include "ops/sparse/spmm/steps.hh"
+#include "ops/sparse/spmm/kernel_stacking.hh"
 #include "passes/run.hh"
 #include "vendor/staging.hh"
 

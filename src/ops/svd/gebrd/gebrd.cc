@@ -2,7 +2,7 @@
 
 #include "ops/blas/gemm/call.hh"
 #include "ops/svd/gebrd/call.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

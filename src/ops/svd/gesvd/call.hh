@@ -1,7 +1,7 @@
 // A checked gesvd call, and the kernels that take it.
 #pragma once
 
-#include "passes/crew.hh"
+#include "passes/group_pass.hh"
 #include "select/kernel.hh"
 
 namespace batchlas::ops {

@@ -1,6 +1,6 @@
 // One-sided Jacobi with an item in each SIMD lane, until the slowest has converged. The steps around the sweeps take
 // one item at a time.
-#include "ops/svd/gesvd/steps.hh"
+#include "ops/svd/gesvd/kernel_jacobi.hh"
 #include "simd/group.hh"
 #include "simd/runs.hh"
 #include "simd/tile.hh"

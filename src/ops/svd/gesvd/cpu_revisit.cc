@@ -1,5 +1,5 @@
-#include "ops/svd/gesvd/steps_revisit.hh"
-#include "passes/cpu_crew.hh"
+#include "ops/svd/gesvd/kernel_revisit.hh"
+#include "passes/cpu_group.hh"
 
 template <batchlas::simd::Isa Set>
 void batchlas::ops::revisit_on_cpu(const Revisit& pass) {

@@ -3,8 +3,8 @@
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/gebrd/call.hh"
+#include "ops/svd/gesvd/kernel_revisit.hh"
 #include "ops/svd/gesvd/scaled.hh"
-#include "ops/svd/gesvd/steps_revisit.hh"
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
 
 namespace batchlas {

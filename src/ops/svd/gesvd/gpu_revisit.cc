@@ -1,4 +1,4 @@
-#include "ops/svd/gesvd/steps_revisit.hh"
-#include "passes/gpu_crew.hh"
+#include "ops/svd/gesvd/kernel_revisit.hh"
+#include "passes/gpu_group.hh"
 
 template void batchlas::passes::run_crews_on_gpu(const gpu::Stream&, const ops::Revisit&, const CrewBlocks&);

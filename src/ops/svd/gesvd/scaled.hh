@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/svd/gesvd/call.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas::ops {
 

@@ -1,7 +1,7 @@
 #include "passes/gpu.hh"
 
 #include "ops/svd/pinv/call.hh"
-#include "passes/gpu_crew.hh"
+#include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
 

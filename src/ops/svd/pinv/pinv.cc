@@ -9,7 +9,7 @@
 #include "ops/eigen/weigh/call.hh"
 #include "ops/svd/gesvd/call.hh"
 #include "ops/svd/pinv/call.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

@@ -2,7 +2,7 @@
 // item, and then each column has a thread.
 #include "passes/gpu.hh"
 #include "device/panels.hh"
-#include "ops/lu/getrs/steps.hh"
+#include "ops/lu/getrs/kernel_checks.hh"
 #include "ops/tridiagonal/gtsv/call.hh"
 
 namespace batchlas::ops {

@@ -1,4 +1,4 @@
-#include "ops/lu/getrs/steps.hh"
+#include "ops/lu/getrs/kernel_checks.hh"
 #include "ops/tridiagonal/gtsv/call.hh"
 #include "passes/run.hh"
 #include "vendor/lapack.hh"

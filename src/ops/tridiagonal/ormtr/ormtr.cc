@@ -4,7 +4,7 @@
 #include "batchlas/ops/ormbr.hh"
 #include "batchlas/ops/ormtr_sy2sb.hh"
 #include "ops/tridiagonal/ormtr/call.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

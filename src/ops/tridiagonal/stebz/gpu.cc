@@ -1,5 +1,5 @@
 #include "passes/gpu.hh"
-#include "ops/tridiagonal/stebz/steps_bisect.hh"
+#include "ops/tridiagonal/stebz/kernel_bisect.hh"
 
 namespace batchlas::passes {
 

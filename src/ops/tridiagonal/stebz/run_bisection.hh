@@ -1,8 +1,8 @@
 // The passes of a bisection, which the solvers for whole spectra share.
 #pragma once
 
-#include "ops/tridiagonal/stebz/steps_bisect.hh"
-#include "passes/run_crews.hh"
+#include "ops/tridiagonal/stebz/kernel_bisect.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas::ops {
 

@@ -11,7 +11,7 @@
 #include "ops/tridiagonal/gtsv/call.hh"
 #include "ops/tridiagonal/stebz/run_bisection.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

@@ -1,6 +1,6 @@
 #include "passes/gpu.hh"
-#include "ops/tridiagonal/stedc_bdsdc/steps.hh"
-#include "passes/gpu_crew.hh"
+#include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
+#include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
 

@@ -6,9 +6,9 @@
 
 #include "batchlas/ops/bdsdc.hh"
 #include "ops/blas/gemm/call.hh"
-#include "ops/tridiagonal/stedc_bdsdc/steps.hh"
+#include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

@@ -1,5 +1,5 @@
-#include "ops/tridiagonal/steqr_bdsqr/steps.hh"
-#include "passes/cpu_crew.hh"
+#include "ops/tridiagonal/steqr_bdsqr/kernel_iteration.hh"
+#include "passes/cpu_group.hh"
 
 namespace batchlas::passes {
 

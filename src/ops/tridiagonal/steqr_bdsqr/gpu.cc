@@ -1,5 +1,5 @@
-#include "ops/tridiagonal/steqr_bdsqr/steps.hh"
-#include "passes/gpu_crew.hh"
+#include "ops/tridiagonal/steqr_bdsqr/kernel_iteration.hh"
+#include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
 

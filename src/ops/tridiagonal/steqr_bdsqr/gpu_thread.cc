@@ -1,6 +1,6 @@
 // Values alone, with a thread for each item: there is nothing but the chase to do, and no lane waits for another's.
 #include "batchlas/gpu/port.hh"
-#include "ops/tridiagonal/steqr_bdsqr/steps.hh"
+#include "ops/tridiagonal/steqr_bdsqr/kernel_iteration.hh"
 
 namespace batchlas::ops {
 namespace {

@@ -3,8 +3,8 @@
 #include "batchlas/ops/bdsqr.hh"
 #include "ops/tridiagonal/stebz/run_bisection.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
-#include "ops/tridiagonal/steqr_bdsqr/steps.hh"
-#include "passes/run_crews.hh"
+#include "ops/tridiagonal/steqr_bdsqr/kernel_iteration.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "batchlas/device/detail/reflector.hh"
 #include "device/sum.hh"
-#include "passes/crew.hh"
+#include "passes/group_pass.hh"
 
 namespace batchlas::ops {
 

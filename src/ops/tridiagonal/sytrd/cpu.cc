@@ -1,5 +1,5 @@
 #include "ops/tridiagonal/sytrd/call.hh"
-#include "passes/cpu_crew.hh"
+#include "passes/cpu_group.hh"
 
 namespace batchlas::passes {
 

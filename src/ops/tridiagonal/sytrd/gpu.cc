@@ -1,6 +1,6 @@
 #include "passes/gpu.hh"
 #include "ops/tridiagonal/sytrd/call.hh"
-#include "passes/gpu_crew.hh"
+#include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
 

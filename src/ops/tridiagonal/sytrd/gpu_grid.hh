@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batchlas/device/detail/reflector.hh"
-#include "device/grid.hh"
+#include "device/register_matrix.hh"
 #include "passes/pass.hh"
 
 namespace batchlas::ops::on_grid {

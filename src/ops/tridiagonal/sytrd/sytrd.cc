@@ -2,7 +2,7 @@
 
 #include "ops/tridiagonal/sytrd/call.hh"
 #include "ops/tridiagonal/sytrd/products.hh"
-#include "passes/run_crews.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {

@@ -1,6 +1,6 @@
-#include "ops/tridiagonal/sytrd_sy2sb/steps.hh"
-#include "ops/tridiagonal/sytrd_sy2sb/steps_panel.hh"
-#include "passes/cpu_crew.hh"
+#include "ops/tridiagonal/sytrd_sb2st/kernel_chase.hh"
+#include "ops/tridiagonal/sytrd_sy2sb/kernel_panel.hh"
+#include "passes/cpu_group.hh"
 
 namespace batchlas::passes {
 

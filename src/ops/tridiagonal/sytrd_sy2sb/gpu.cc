@@ -1,7 +1,7 @@
 #include "passes/gpu.hh"
-#include "ops/tridiagonal/sytrd_sy2sb/steps.hh"
-#include "ops/tridiagonal/sytrd_sy2sb/steps_panel.hh"
-#include "passes/gpu_crew.hh"
+#include "ops/tridiagonal/sytrd_sb2st/kernel_chase.hh"
+#include "ops/tridiagonal/sytrd_sy2sb/kernel_panel.hh"
+#include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
 

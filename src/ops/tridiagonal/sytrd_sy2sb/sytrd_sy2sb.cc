@@ -7,9 +7,9 @@
 #include "ops/qr/geqrf/call.hh"
 #include "ops/tridiagonal/ormtr/call.hh"
 #include "ops/tridiagonal/sytrd/products.hh"
-#include "ops/tridiagonal/sytrd_sy2sb/steps.hh"
-#include "ops/tridiagonal/sytrd_sy2sb/steps_panel.hh"
-#include "passes/run_crews.hh"
+#include "ops/tridiagonal/sytrd_sb2st/kernel_chase.hh"
+#include "ops/tridiagonal/sytrd_sy2sb/kernel_panel.hh"
+#include "passes/run_groups.hh"
 #include "runtime/overlap.hh"
 #include "runtime/text.hh"
 

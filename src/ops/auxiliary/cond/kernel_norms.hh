@@ -1,0 +1,130 @@
+// The last passes of cond and det.
+#pragma once
+
+#include "batchlas/gpu/elementary.hh"
+#include "device/norms.hh"
+#include "ops/auxiliary/norm/call.hh"
+#include "ops/lu/gesv/kernel_rescue.hh"
+
+namespace batchlas::ops {
+
+/// A was divided by the power of two below its norm before it was inverted.
+struct MultiplyNorms {
+  static constexpr const char* name = "multiply norms";
+
+  AnyMatrix scaled;  ///< Transposed for the infinity norm.
+  bool frobenius;
+  AnyMatrix norms;
+  AnyMatrix inverse_norms;
+  const int32_t* info;
+  AnyMatrix conditions;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(scaled); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    using R = gpu::RealOf<T>;
+    R norm = passes::get<R>(norms, at);
+    // A norm that overflowed, or lost digits, is taken again of the scaled item.
+    if (norm == gpu::Constants<R>::infinity || (norm > 0 && norm < PivotRange<R>::floor)) {
+      norm = frobenius ? measure<T, Norm::Frobenius>(at.item) : measure<T, Norm::One>(at.item);
+    } else {
+      norm *= device::UnitScale<R>(norm).factor;
+    }
+    const R product = norm * passes::get<R>(inverse_norms, at);
+    const bool bounded = info[at.item] == 0 && passes::is_finite(product);
+    passes::put(conditions, at, bounded ? product : norm + gpu::Constants<R>::infinity);
+  }
+
+ private:
+  template <class T, Norm Kind>
+  BATCHLAS_DEVICE gpu::RealOf<T> measure(int64_t item) const {
+    Tally<gpu::RealOf<T>, Kind> whole;
+    BATCHLAS_ROLLED
+    for (int64_t col = 0; col < scaled.cols_of(item); ++col) {
+      Tally<gpu::RealOf<T>, Kind> column;
+      BATCHLAS_ROLLED
+      for (int64_t row = 0; row < scaled.rows_of(item); ++row) column.see(passes::get<T>(scaled, {row, col, item}));
+      whole.join_columns(column);
+    }
+    return whole.norm();
+  }
+};
+
+/// A job for `Review`: multiplies the diagonal of U, with the exponents kept apart.
+struct MultiplyPivots {
+  static constexpr const char* name = "multiply pivots";
+
+  AnyMatrix a;
+  AnyMatrix factors;
+  const int32_t* pivots;
+  AnyMatrix dets;
+  AnyMatrix logs;  ///< May be not given.
+
+  BATCHLAS_INLINE static int width() { return 1; }
+
+  template <class T, class Group>
+  BATCHLAS_DEVICE bool look(Group& group, int64_t item) const {
+    using R = gpu::RealOf<T>;
+    const auto n = static_cast<int>(factors.rows_of(item));
+    const EntriesOf<T> lu(factors, item);
+    Wide<T> product = Wide<T>::of(gpu::make<T>(1));
+    PivotRange<R> range;
+    for (int k = group.team_lane(); k < n; k += Group::width) {
+      const T pivot = lu(k, k);
+      range.see(pivot, lu(k, n - 1));
+      product = product.times(Wide<T>::of(pivots[item * factors.rows + k] == k + 1 ? pivot : -pivot));
+    }
+    product = group.team_reduce(product, [](Wide<T> x, Wide<T> y) { return x.times(y); });
+    if (group.lane() == 0) deliver(item, product);
+    range = range.in(group);
+    if (__builtin_expect(range.ordinary(), 1)) return false;
+    const auto balance = Balance<R>::of(group, EntriesOf<T>(a, item), n);
+    if (!balance.finite() || !balance.even()) return balance.finite();
+    return range.least == 0 ? has_tiny_entry(group, lu, n) : !range.in_range();
+  }
+
+  template <class T, class Crew>
+  BATCHLAS_RARE void redo(Crew crew, int64_t item, ScaledLuRoom room) const {
+    const ScaledLu<T> lu(room, static_cast<int>(factors.rows_of(item)));
+    crew.sync();
+    const Wide<T> product = lu.factorise(crew, EntriesOf<T>(a, item)) ? lu.determinant(crew) : Wide<T>::of(T{});
+    if (crew.lane() == 0) deliver(item, product);
+    crew.sync();
+  }
+
+ private:
+  /// A pivot that dwindles to zero over several steps leaves such entries behind, and one that cancels does not.
+  template <class Group, class T>
+  BATCHLAS_DEVICE static bool has_tiny_entry(Group& group, const EntriesOf<T>& lu, int n) {
+    using R = gpu::RealOf<T>;
+    R least = 1;
+    BATCHLAS_ROLLED
+    for (int col = 0; col < n; ++col) {
+      BATCHLAS_ROLLED
+      for (int row = group.lane(); row < n; row += group.size()) {
+        const R size = device::size1(lu(row, col));
+        least = size > 0 && size < least ? size : least;
+      }
+    }
+    least = device::least_in(group, least);
+    return least * least < PivotRange<R>::floor;
+  }
+
+  template <class T>
+  BATCHLAS_DEVICE void deliver(int64_t item, Wide<T> product) const {
+    using R = gpu::RealOf<T>;
+    const passes::Place at{0, 0, item};
+    // NaN reaches both parts, and a zero loses its sign.
+    const R zero_or_nan = device::size1(product.mantissa) * 0;
+    product.mantissa = product.mantissa + gpu::make<T>(zero_or_nan, zero_or_nan);
+    if (!logs.given()) return passes::put(dets, at, product.rounded());
+    // From 1 to 2, so that a determinant of 1 has the logarithm 0.
+    const T near_one = product.mantissa * R(0.5);
+    const R size = device::modulus(near_one);
+    passes::put(dets, at, size == 0 ? T{} : gpu::make<T>(gpu::real(near_one) / size, gpu::imag(near_one) / size));
+    passes::put(logs, at, gpu::log(size) + static_cast<R>(product.exponent + 1) * R(0.693147180559945309417));
+  }
+};
+
+}  // namespace batchlas::ops

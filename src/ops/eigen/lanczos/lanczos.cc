@@ -1,0 +1,128 @@
+// Approximate eigenvalues from a subspace: that of Lanczos's method, and single vectors.
+#include "batchlas/ops/lanczos.hh"
+
+#include "batchlas/ops/ritz_values.hh"
+#include "ops/auxiliary/norm/call.hh"
+#include "ops/eigen/lanczos/kernel_basis.hh"
+#include "ops/eigen/syevx/operator.hh"
+#include "ops/tridiagonal/steqr_bdsqr/call.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+struct Ritz {
+  AnyOperator a;
+  AnyMatrix w;
+  AnyMatrix vectors;
+  Uplo uplo;
+  AnyMatrix start{};
+  int32_t* info = nullptr;
+
+  DType dtype() const { return a.entries().dtype; }
+};
+
+Ritz checked_lanczos(runtime::Arguments& arguments, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
+                     const LanczosOptions& options) {
+  checked_operator(arguments, a);
+  const int64_t n = a.order();
+  const bool vectors = arguments.flag("jobz", options.jobz, {Job::None, Job::Vectors}) == Job::Vectors;
+  return {.a = a,
+          .w = arguments.output("w", w, {std::min(w.rows, n), 1, real_type(arguments.dtype())}),
+          .vectors = vectors ? arguments.output("V", v, {n, w.rows}) : AnyMatrix{},
+          .uplo = arguments.flag("uplo", options.uplo),
+          .start = options.start.given() ? arguments.input("start", options.start, {n, 1}) : AnyMatrix{},
+          .info = arguments.info(options.info)};
+}
+
+Ritz checked_quotients(runtime::Arguments& arguments, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
+                       const RitzValuesOptions& options) {
+  checked_operator(arguments, a);
+  return {.a = a,
+          .w = arguments.output("w", w, {x.cols, 1, real_type(arguments.dtype())}),
+          .vectors = arguments.input("X", x, {a.order(), x.cols}),
+          .uplo = arguments.flag("uplo", options.uplo)};
+}
+
+void run_lanczos(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
+  const int64_t n = call.a.order();
+  const int64_t m = call.w.rows;
+  ScaledOperator matrix(context, call.a, call.uplo);
+  matrix.survey(context);
+  const AnyMatrix basis = context.scratch(call.dtype(), n, m + 1, call.w.batch);
+  const AnyMatrix d = reals_for(context, basis, m);
+  const AnyMatrix e = reals_for(context, basis, m - 1);
+  const Scales start = scales_for(context, basis);
+  const auto column = [&](int64_t j) { return basis.block(0, j, n, 1); };
+  call.start.given() ? run_crews(context, Normalise{call.start, column(0), start, Normalise::Shape::Tall})
+                     : run_pass(context, FillRandomly{column(0)});
+  for (int step = 0; step <= m; ++step) {
+    if (step > 0) matrix.multiply(context, column(step - 1), column(step));
+    run_crews(context, ExtendBasis{basis, matrix.outline, d, e, step});
+  }
+  const AnyMatrix z = call.vectors.given() ? context.scratch(call.dtype(), m, m, basis.batch) : AnyMatrix{};
+  int32_t* const failures = integers(context, 1, basis.batch);
+  context.run(Stedc{{.d = d, .e = e, .values = d, .left = z, .info = failures}});
+  if (z.given()) context.run(Gemm{{basis.block(0, 0, n, m), z, call.vectors, call.vectors, {1}, {}}});
+  if (call.start.given()) run_pass(context, MergeInfo{d, matrix.scales.status, start.status, 0, matrix.scales.status});
+  run_crews(context, Deliver{.shape = basis.block(0, 0, n, m),
+                             .scales = matrix.scales,
+                             .values = {d, call.w},
+                             .left = {call.vectors, call.vectors},
+                             .failures = failures,
+                             .info = call.info});
+}
+
+void find_quotients(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
+  const ScaledOperator matrix(context, call.a, call.uplo);
+  const AnyMatrix x = scratch_like(context, call.vectors);
+  const AnyMatrix product = scratch_like(context, x);
+  const AnyMatrix sizes = reals_for(context, x, x.cols);
+  if (!x.empty()) {
+    const auto one_by_one = [&](const AnyMatrix& a, int64_t rows) {
+      return AnyMatrix::packed(a.data, a.dtype, rows, 1, x.cols * x.batch);
+    };
+    run_pass(context, Move{call.vectors, x});
+    context.run(NormOf{one_by_one(x, x.rows), one_by_one(sizes, 1), Norm::Max});
+    run_pass(context, Rescale{x, x, sizes, true});
+    matrix.multiply(context, x, product);
+  }
+  run_crews(context, RayleighQuotients{x, product, matrix.scales, call.w});
+}
+
+Op<Ritz>::Definition ritz_op(const char* name, const char* family, void (*run)(Context&, const Ritz&, const Knobs&)) {
+  return {.name = name,
+          .fields = {exact_key("type"), log_key("n"), log_key("k"), log_key("batch")},
+          .key = [](const Ritz& call) { return Key{call.dtype(), call.a.order(), call.w.rows, call.w.batch}; },
+          .families = {driver<Ritz>(family, always, run)}};
+}
+
+const auto& lanczos_op = define_op<Ritz>(ritz_op("lanczos", "reorthogonalised", run_lanczos));
+const auto& quotients_op = define_op<Ritz>(ritz_op("ritz_values", "product", find_quotients));
+
+}  // namespace
+
+Event erased::lanczos(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
+                      const LanczosOptions& options, Workspace workspace) {
+  return submit(lanczos_op, queue, workspace, checked_lanczos, a, w, v, options);
+}
+
+std::size_t erased::lanczos_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
+                                        const LanczosOptions& options) {
+  return buffer_size(lanczos_op, queue, checked_lanczos, a, w, v, options);
+}
+
+Event erased::ritz_values(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
+                          const RitzValuesOptions& options, Workspace workspace) {
+  return submit(quotients_op, queue, workspace, checked_quotients, a, x, w, options);
+}
+
+std::size_t erased::ritz_values_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
+                                            const RitzValuesOptions& options) {
+  return buffer_size(quotients_op, queue, checked_quotients, a, x, w, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,152 @@
+// Every route's errors are ε times the largest singular value, or its range ends where squares underflow. That loses
+// small values which the entries determine to all their digits. `Revisit` follows the route, picks out such items by
+// their values and the pattern of their entries, and decomposes them again. For any other item it reads two values.
+#pragma once
+
+#include "ops/svd/gesvd/kernel_graded.hh"
+
+namespace batchlas::ops {
+
+/// How far a route's small values can be relied on. Each is a ratio to the largest value or entry.
+struct Trust {
+  float line;    ///< An item is graded if it has a row or a column that is this small, but not zero.
+  float graded;  ///< The least value of such an item that the route finds.
+  float sparse;  ///< The same for an item with no more entries than a bidiagonal one.
+
+  /// One-sided Jacobi, which `rotates`, is accurate on graded items within its range.
+  BATCHLAS_INLINE static Trust of(DType dtype, bool rotates) {
+    if (real_type(dtype) == DType::F32) return {0x1p-13F, rotates ? 0x1p-30F : 0x1p-13F, rotates ? 0x1p-12F : 0x1p-10F};
+    return {0x1p-24F, rotates ? 0x1p-90F : 0x1p-24F, 0x1p-14F};
+  }
+};
+
+/// Tells whether an item needs `GradedSvd`. Its `Group` is a crew, or one thread of it.
+template <class T, class Group>
+class Screen {
+ public:
+  using R = gpu::RealOf<T>;
+
+  BATCHLAS_DEVICE Screen(const Gesvd& call, Group& group, int64_t item)
+      : call_(call), group_(group), item_(item), tall_(call, item) {}
+
+  BATCHLAS_DEVICE bool needs_care(const Trust& trust) const {
+    if (tall_.cols == 0) return false;
+    const R largest = passes::get<R>(call_.s, {0, 0, item_});
+    const R least = passes::get<R>(call_.s, {tall_.cols - 1, 0, item_});
+    // Subnormal entries may also keep a route from converging, which leaves NaN.
+    if (!(largest >= 0)) return tall_.largest(group_) < gpu::Constants<R>::smallest;
+    if (largest > 0 && largest < gpu::Constants<R>::smallest * static_cast<R>(tall_.rows)) return true;
+    const bool near_zero = largest > 0 && device::excess_of<R>(device::exponent_of(largest)) < 0;
+    if (call_.shifts != nullptr && (near_zero || largest == gpu::Constants<R>::infinity)) return true;
+    if (!(call_.relative && least < largest && least <= trust.sparse * largest)) return false;
+
+    const int64_t entries = count_entries(2 * tall_.cols);
+    const bool sparse = entries < 2 * tall_.cols;
+    const bool doubtful = least <= trust.graded * largest;
+    if (!sparse && !doubtful) return false;
+    const R bound = trust.line * largest;
+    const Lines lines = scan_lines(bound);
+    // With fewer entries than lines that hold any, the pattern may be a forest, as a bidiagonal one is.
+    if (sparse && entries < lines.count) return true;
+    return doubtful && lines.least <= bound && lines.least <= trust.line * tall_.largest(group_);
+  }
+
+ private:
+  /// The rows and columns that are not zero.
+  struct Lines {
+    int64_t count = 0;
+    R least = gpu::Constants<R>::infinity;  ///< Of their largest entries.
+
+    BATCHLAS_DEVICE void see(R size) {
+      count += size > 0 ? 1 : 0;
+      least = size > 0 ? gpu::min(least, size) : least;
+    }
+  };
+
+  BATCHLAS_DEVICE R size(int64_t row, int64_t col) const { return device::larger_part(tall_(row, col)); }
+
+  /// Those that are not zero. It stops once there are `enough`.
+  BATCHLAS_DEVICE int64_t count_entries(int64_t enough) const {
+    int64_t count = 0;
+    for (int64_t row = group_.lane(); row < tall_.rows && count < enough; row += group_.size()) {
+      for (int64_t col = 0; col < tall_.cols; ++col) count += size(row, col) > 0 ? 1 : 0;
+    }
+    return group_.sum(count);
+  }
+
+  /// It leaves a line at the first entry above `bound`.
+  BATCHLAS_DEVICE Lines scan_lines(R bound) const {
+    Lines lines;
+    for (int64_t row = group_.lane(); row < tall_.rows; row += group_.size()) {
+      R most = 0;
+      for (int64_t col = 0; col < tall_.cols && most <= bound; ++col) most = gpu::max(most, size(row, col));
+      lines.see(most);
+    }
+    lines = {group_.sum(lines.count), -group_.max(-lines.least)};
+    for (int64_t col = 0; col < tall_.cols; ++col) {
+      R most = 0;
+      for (int64_t row = group_.lane(); row < tall_.rows && most <= bound; row += group_.size())
+        most = gpu::max(most, size(row, col));
+      lines.see(group_.max(most));
+    }
+    return lines;
+  }
+
+  const Gesvd& call_;
+  Group& group_;
+  int64_t item_;
+  TallItem<T> tall_;
+};
+
+struct Revisit {
+  static constexpr const char* name = "revisit";
+  static constexpr bool real_only = false;
+
+  Gesvd call;
+  Trust trust;
+  int share;               ///< The items of a crew. If there are several, each has a thread to screen it.
+  char* memory = nullptr;  ///< For each crew, in place of its notes.
+
+  BATCHLAS_INLINE GradedLayout layout() const { return GradedLayout(call); }
+  BATCHLAS_INLINE int64_t crews() const { return (call.a.batch + share - 1) / share; }
+  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+    const int64_t k = call.short_side();
+    return {call.dtype(), crews(), 4 * k + call.long_side() / 64, call.long_side() * k,
+            memory == nullptr ? layout().bytes : 0};
+  }
+
+  template <class T, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t index) const {
+    const int64_t first = index * share;
+    const bool holds_item = crew.lane() < share && first + crew.lane() < call.a.batch;
+    if (holds_item && call.shifts != nullptr) call.shifts[first + crew.lane()] = 0;
+    bool waiting = holds_item;
+    if (Crew::width == 1 || share == 1) {
+      if (!Screen<T, Crew>(call, crew, first).needs_care(trust)) return;
+    } else if (holds_item) {
+      OneLane lane;
+      waiting = Screen<T, OneLane>(call, lane, first + crew.lane()).needs_care(trust);
+    }
+    for (int next; (next = crew.max(waiting ? crew.lane() : -1)) >= 0; waiting &= crew.lane() != next) {
+      char* const own = memory == nullptr ? crew.template notes<char>() : memory + index * layout().bytes;
+      GradedSvd<T, Crew>(call, crew, first + next, own).run();
+    }
+  }
+
+ private:
+  struct OneLane {
+    BATCHLAS_DEVICE static int lane() { return 0; }
+    BATCHLAS_DEVICE static int size() { return 1; }
+    BATCHLAS_DEVICE static int64_t sum(int64_t value) { return value; }
+    template <class R>
+    BATCHLAS_DEVICE static R max(R value) {
+      return value;
+    }
+  };
+};
+
+/// Only the baseline's does anything. The pass gains little from wider vectors, and is slow to compile.
+template <simd::Isa>
+void revisit_on_cpu(const Revisit& pass);
+
+}  // namespace batchlas::ops

@@ -1,9 +1,0 @@
-#include "ops/svd/pinv/call.hh"
-#include "passes/cpu_crew.hh"
-
-namespace batchlas::passes {
-
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::CopySides&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::SumResiduals&);
-
-}  // namespace batchlas::passes

@@ -1,0 +1,326 @@
+// The passes that merge two solved halves, for eigenvalues (Cuppen, 1981) and singular values (Gu and Eisenstat, 1995).
+// Each has a thread for every value of every merge of a level, but `Deflate`, which has a crew for a merge.
+//
+// A tridiagonal block is its halves plus z zᵀ. A bidiagonal block is its halves, the first without its last row, plus
+// that row, which in their singular vectors is zᵀ. That half's last singular value is then 0: the middle pole.
+#pragma once
+
+#include "ops/tridiagonal/stedc_bdsdc/kernel_secular.hh"
+#include "passes/diagonals.hh"
+
+namespace batchlas::ops {
+
+/// A value of one of the halves, in ascending order.
+template <class R>
+struct Entry {
+  static constexpr int alone = -2;   ///< Its z is negligible.
+  static constexpr int turned = -1;  ///< A rotation has moved its z to a later entry.
+
+  R d;
+  R c;  ///< Its z, until it is the rotation with `link`.
+  R s;
+  int source;  ///< Its number in the halves.
+  int link;    ///< The entry whose z it has taken over, or -1.
+  int slot;    ///< Its number among the poles, `alone` or `turned`.
+  int rank;    ///< Its number in the result.
+};
+
+/// Takes the diagonal apart into that of the leaves.
+struct Tear {
+  static constexpr const char* name = "tear";
+
+  passes::Diagonals matrix;
+  AnyMatrix values;
+  int leaf;
+  bool singular;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return values; }
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    const R* const e = matrix.e.item<R>(at.item) + at.row;
+    R d = matrix.d.item<R>(at.item)[at.row];
+    if ((at.row + 1) % leaf == 0 && at.row + 1 < values.rows) d = singular ? 0 : d - gpu::abs(*e);
+    if (at.row % leaf == 0 && at.row > 0 && !singular) d -= gpu::abs(e[-1]);
+    passes::put(values, at, d);
+  }
+};
+
+/// What the passes of a level share. The items of its operands are merges, or their halves.
+struct Level {
+  passes::Diagonals matrix;
+  AnyMatrix given;    ///< The diagonal, for its sizes.
+  AnyMatrix values;   ///< Of the halves, and then of the merges.
+  AnyMatrix halves;   ///< Their eigenvectors or right vectors, as rows.
+  AnyMatrix left{};   ///< Takes, as rows, the new vectors in terms of the halves' own.
+  AnyMatrix right{};  ///< Given for singular values.
+  void* entries = nullptr;
+  void* poles = nullptr;
+  void* roots = nullptr;
+  int32_t* counts = nullptr;  ///< Of the poles.
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return values; }
+  BATCHLAS_INLINE static int64_t entry_bytes(DType dtype) {
+    return dtype == DType::F32 ? sizeof(Entry<float>) : sizeof(Entry<double>);
+  }
+  BATCHLAS_INLINE int size() const { return static_cast<int>(values.rows); }
+  BATCHLAS_INLINE bool singular() const { return right.given(); }
+  /// The values of a merge that take part. The others are padding, which is the last of the eigenvalues and stays so.
+  BATCHLAS_DEVICE int active(int64_t merge) const {
+    const int64_t left = given.rows_of(merge / merges()) - merge % merges() * size();
+    return singular() || left > size() ? size() : static_cast<int>(left < 0 ? 0 : left);
+  }
+  /// The merges of an item.
+  BATCHLAS_INLINE int64_t merges() const { return matrix.d.rows / values.rows; }
+
+  template <class T>
+  BATCHLAS_DEVICE T* list(void* lists, int64_t merge) const {
+    return static_cast<T*>(lists) + merge * size();
+  }
+  template <class R>
+  BATCHLAS_DEVICE R norm(int64_t merge) const {
+    return *matrix.norms.item<R>(merge / merges());
+  }
+  template <class R>
+  BATCHLAS_DEVICE R tolerance(int64_t merge) const {
+    return gpu::Constants<R>::epsilon * norm<R>(merge);
+  }
+  /// The entry of a diagonal in the last row of the first half.
+  template <class R>
+  BATCHLAS_DEVICE R joint(const AnyMatrix& diagonal, int64_t merge) const {
+    return static_cast<const R*>(diagonal.data)[merge * size() + size() / 2 - 1];
+  }
+};
+
+/// Singular values that are negligible become 0, and the middle pole comes last among them.
+struct SortPoles : Level {
+  static constexpr const char* name = "sort poles";
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    const int half = size() / 2;
+    const auto own = static_cast<int>(at.row);
+    const int count = active(at.item);
+    if (own >= count) return void(list<Entry<R>>(entries, at.item)[own] = {0, 1, 0, own, -1, Entry<R>::alone, own});
+    const R floor = singular() ? tolerance<R>(at.item) : -gpu::Constants<R>::infinity;
+    const R* const old = values.item<R>(at.item);
+    const auto key = [&](int i) { return old[i] > floor ? old[i] : (i == half - 1 ? R(0) : R(-1)); };
+    const R value = key(own);
+    int rank = 0;
+    BATCHLAS_UNROLL_BY(4)
+    for (int i = 0; i < count; ++i) rank += key(i) < value || (key(i) == value && i < own) ? 1 : 0;
+
+    const bool first = own < half;
+    const R e = joint<R>(matrix.e, at.item);
+    const R root = e == 0 ? 0 : device::SquareRoot<R>(gpu::abs(e)).root;
+    const R weight = singular() ? (first ? joint<R>(matrix.d, at.item) : e) : (first ? root : gpu::copysign(root, e));
+    const R edge = passes::get<R>(halves, {own % half, first ? half - 1 : 0, 2 * at.item + (first ? 0 : 1)});
+    list<Entry<R>>(entries, at.item)[rank] = {old[own] > floor ? value : 0, weight * edge, 0, own, -1, 0, 0};
+  }
+};
+
+/// Keeps the poles whose z matters, and of two close ones only the later. One thread must walk the entries in order, so
+/// the crew brings them into its notes and takes them back.
+struct Deflate : Level {
+  static constexpr const char* name = "deflate";
+  static constexpr bool real_only = true;
+
+  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+    return {values.dtype, values.batch, values.rows / 4, 20 * values.rows, values.rows * entry_bytes(values.dtype)};
+  }
+
+  template <class R, class Crew>
+  BATCHLAS_DEVICE void run(Crew& crew, int64_t merge) const {
+    Entry<R>* const all = list<Entry<R>>(entries, merge);
+    Entry<R>* const near = crew.template notes<Entry<R>>();
+    const int end = active(merge);
+    for (int i = crew.lane(); i < end; i += crew.size()) near[i] = all[i];
+    const R size = singular() ? norm<R>(merge) : block_norm<R>(crew, merge);
+    crew.sync();
+    if (crew.lane() == 0) counts[merge] = walk(near, end, merge, size);
+    crew.sync();
+    for (int i = crew.lane(); i < end; i += crew.size()) all[i] = near[i];
+  }
+
+ private:
+  /// The norm of the block, between zeros beside the diagonal, that holds a merge's joint. Only its entries have a z.
+  /// It is kept where the secular equation does not underflow.
+  template <class R, class Crew>
+  BATCHLAS_DEVICE R block_norm(Crew& crew, int64_t merge) const {
+    const R* const d = matrix.d.item<R>(merge / merges());
+    const R* const e = matrix.e.item<R>(merge / merges());
+    const auto last = static_cast<int>(given.rows_of(merge / merges())) - 1;
+    const auto middle = static_cast<int>(merge % merges() * size() + size() / 2 - 1);
+    int top = 0;
+    int bottom = last;
+    for (int i = crew.lane(); i < last; i += crew.size()) {
+      if (e[i] == 0) i < middle ? top = i + 1 : bottom = gpu::min(bottom, i);
+    }
+    top = crew.max(top);
+    bottom = -crew.max(-bottom);
+    if (top == 0 && bottom == last) return norm<R>(merge);
+    auto most = R(sizeof(R) == 4 ? 0x1p-70 : 0x1p-900);
+    for (int i = top + crew.lane(); i <= bottom; i += crew.size())
+      most = gpu::max(most, (i > 0 ? gpu::abs(e[i - 1]) : 0) + gpu::abs(d[i]) + gpu::abs(e[i]));
+    return crew.max(most);
+  }
+
+  /// Returns the number of poles. What is negligible beside `norm` is dropped.
+  template <class R>
+  BATCHLAS_DEVICE int walk(Entry<R>* all, int end, int64_t merge, R norm) const {
+    Pole<R>* const kept = list<Pole<R>>(poles, merge);
+    // The tests are scaled, as they have products of two numbers of a small block's size.
+    const R factor = singular() ? 1 : device::UnitScale<R>(norm).factor;
+    const R limit = gpu::Constants<R>::epsilon * norm * factor;
+    const R z_square = singular() ? 1 : 2 * gpu::abs(joint<R>(matrix.e, merge)) * factor * factor;
+    int count = 0;
+    int before = -1;
+    Pole<R> held{};
+    for (int i = 0; i < end; ++i) {
+      Entry<R> entry = all[i];
+      Pole<R> pole{entry.d, entry.c};
+      const bool middle = singular() && entry.source == size() / 2 - 1;
+      const bool small = pole.z * pole.z * z_square <= limit * limit;
+      if (small && middle) pole.z = limit;
+      entry.c = 1;
+      entry.slot = Entry<R>::alone;
+      if (!small || middle) {
+        if (before >= 0) {
+          const R square = pole.z * pole.z + held.z * held.z;
+          const R gap = pole.d - held.d;
+          const bool close =
+              singular() && held.d == 0 ? gap == 0 : gpu::abs(gap * factor * pole.z * held.z) <= limit * square;
+          if (close) {
+            const R inverse = gpu::rsqrt(square);
+            entry.c = pole.z * inverse;
+            entry.s = held.z * inverse;
+            entry.link = before;
+            const R shift = gpu::min(entry.s * entry.s, R(1)) * gap;
+            all[before].d = held.d + shift;
+            all[before].slot = Entry<R>::turned;
+            pole = {gpu::max(pole.d - shift, held.d), square * inverse};
+            --count;
+          }
+        }
+        entry.slot = count;
+        kept[count++] = held = pole;
+        before = i;
+      }
+      all[i] = entry;
+    }
+    return count;
+  }
+};
+
+template <bool Singular>
+struct FindRoots : Level {
+  static constexpr const char* name = "find roots";
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    Entry<R>& entry = list<Entry<R>>(entries, at.item)[at.row];
+    if (entry.slot < 0) return;
+    const auto root = SecularEquation<R, Singular>(list<Pole<R>>(poles, at.item), counts[at.item]).solve(entry.slot);
+    list<Root<R, Singular>>(roots, at.item)[entry.slot] = root;
+    entry.d = root.value();
+  }
+};
+
+/// Sorts the new values, and replaces z by the one whose roots they are exactly, which makes the vectors orthogonal.
+/// Singular values descend, but the last merge puts the padding last. Ties keep the order of the halves.
+template <bool Singular>
+struct Reweigh : Level {
+  static constexpr const char* name = "reweigh";
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    Entry<R>* const all = list<Entry<R>>(entries, at.item);
+    Entry<R>& own = all[at.row];
+    const int end = active(at.item);
+    if (at.row >= end) return;
+    const R ceiling = (merges() == 1 ? (1 + passes::Diagonals::padding) / 2 : 4) * norm<R>(at.item);
+    const auto key = [&](R d) { return Singular ? (d > ceiling ? R(1) : -d) : d; };
+    const R value = key(own.d);
+    const int source = own.source;
+    int rank = 0;
+    BATCHLAS_UNROLL_BY(4)
+    for (int i = 0; i < end; ++i) rank += key(all[i].d) < value || (key(all[i].d) == value && all[i].source < source);
+    own.rank = rank;
+    values.item<R>(at.item)[rank] = own.d;
+
+    const int slot = own.slot;
+    if (slot < 0) return;
+    Pole<R>* const kept = list<Pole<R>>(poles, at.item);
+    const auto* const found = list<Root<R, Singular>>(roots, at.item);
+    const R d = kept[slot].d;
+    const int count = counts[at.item];
+    R product = 1;
+    BATCHLAS_UNROLL_BY(4)
+    for (int j = 0; j < count; ++j)
+      product *= j == slot ? 1 : found[j].distance(d) * gpu::reciprocal(found[j].gap(d, kept[j].d));
+    const R square = gpu::abs(product * found[slot].distance(d));
+    kept[slot].z = gpu::copysign(device::SquareRoot<R>(square).root, kept[slot].z);
+  }
+};
+
+/// A thread writes one vector, and undoes the rotations of `Deflate` on the way.
+template <bool Singular>
+struct FormVectors : Level {
+  static constexpr const char* name = "form vectors";
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    const Entry<R>* const all = list<Entry<R>>(entries, at.item);
+    const Pole<R>* const kept = list<Pole<R>>(poles, at.item);
+    const auto own = static_cast<int>(at.row);
+    const int slot = all[own].slot;
+    const auto root = slot < 0 ? Root<R, Singular>{} : list<Root<R, Singular>>(roots, at.item)[slot];
+    const R inverse_value = Singular && slot >= 0 ? gpu::reciprocal(all[own].d) : 0;
+    // A component of the eigenvector or right vector, and of the left one. The first pole is the middle one.
+    const auto components = [&](int i) {
+      const Pole<R> pole = kept[i];
+      const R v = pole.z * root.nearness(pole.d);
+      return Pair<R>{v, (i == 0 ? -root.offset : pole.d * v) * inverse_value};
+    };
+    Pair<R> scale{};
+    const int count = slot < 0 ? 0 : counts[at.item];
+    BATCHLAS_UNROLL_BY(4)
+    for (int i = 0; i < count; ++i) {
+      const auto [v, u] = components(i);
+      scale = {scale.v + v * v, scale.u + u * u};
+    }
+    scale = {gpu::rsqrt(scale.v), Singular ? gpu::rsqrt(scale.u) : 0};
+
+    R* const vs = (Singular ? right : left).template item<R>(at.item) + all[own].rank;
+    R* const us = left.item<R>(at.item) + all[own].rank;
+    Pair<R> carried{};
+    BATCHLAS_UNROLL_BY(2)
+    for (int i = size() - 1; i >= 0; --i) {
+      const Entry<R> entry = all[i];
+      const R itself = i == own ? 1 : 0;
+      const R linked = entry.link == own ? 1 : 0;
+      Pair<R> value = entry.slot == Entry<R>::alone ? Pair<R>{itself, itself} : carried;
+      if (entry.slot >= 0) value = {};
+      if (entry.slot >= 0 && slot >= 0) {
+        const auto [v, u] = components(entry.slot);
+        value = {v * scale.v, u * scale.u};
+      }
+      vs[entry.source * left.ld] = entry.c * value.v - entry.s * linked;
+      if (entry.slot != Entry<R>::alone)
+        carried = {entry.s * value.v + entry.c * linked, entry.s * value.u + entry.c * linked};
+      if (!Singular) continue;
+      // The rotations among the zero poles turn only right vectors.
+      const R unturned = entry.slot == 0 ? value.u : itself;
+      us[entry.source * left.ld] = entry.slot == 0 || entry.d == 0 ? unturned : entry.c * value.u - entry.s * linked;
+    }
+  }
+
+ private:
+  template <class R>
+  struct Pair {
+    R v;
+    R u;
+  };
+};
+
+}  // namespace batchlas::ops

@@ -1,0 +1,206 @@
+// One thread as the crew of an item. gpu_group.hh documents its functions.
+#pragma once
+
+#include <type_traits>
+#include <utility>
+
+#include "passes/group_pass.hh"
+#include "simd/runs.hh"
+
+namespace batchlas::simd::BATCHLAS_ISA {
+
+class ThreadCrew {
+ public:
+  static constexpr int width = 1;
+
+  explicit ThreadCrew(void* notes) : notes_(notes) {}
+
+  static constexpr int lane() { return 0; }
+  static constexpr int size() { return 1; }
+  static void sync() {}
+  static constexpr int team() { return 0; }
+  static constexpr int teams() { return 1; }
+  static constexpr int team_lane() { return 0; }
+  template <class T>
+  static T team_reduce(T value, const auto& /*combine*/) {
+    return value;
+  }
+  template <class T>
+  T* notes() const {
+    return static_cast<T*>(notes_);
+  }
+  static auto sum(auto value) { return value; }
+  static auto max(auto value) { return value; }
+
+  template <class T>
+  static void times(passes::Packed<T> a, int rows, int cols, const auto& weight, const auto& finish) {
+    using P = PackOf<T>;
+    int i = 0;
+    const auto take = [&]<int Runs>(Constant<Runs>, int count) {
+      P sums[Runs] = {};
+      for (int j = 0; j < cols; ++j) {
+        const P factor = in_every_lane<P>(weight(j));
+        BATCHLAS_STRAIGHT
+        for (int run = 0; run < Runs; ++run)
+          sums[run] = add_product(sums[run], load_run<P>(&a(i + run * width_of<P>, j), 1, width_of<P>), factor);
+      }
+      for (int row = Runs * width_of<P> - count; row < Runs * width_of<P>; ++row)
+        finish(i + row, in_lane(sums[row / width_of<P>], row % width_of<P>));
+      i += Runs * width_of<P>;
+    };
+    while (i + 4 * width_of<P> <= rows) take(Constant<4>{}, 4 * width_of<P>);
+    // The last run overlaps the one before it.
+    while (i < rows && rows >= width_of<P>) {
+      const int count = min(rows - i, width_of<P>);
+      i += count - width_of<P>;
+      take(Constant<1>{}, count);
+    }
+    for (; i < rows; ++i) {
+      T sum{};
+      for (int j = 0; j < cols; ++j) sum = add_product(sum, a(i, j), weight(j));
+      finish(i, sum);
+    }
+  }
+
+  template <class T>
+  static void adjoint_times(passes::Packed<T> a, int rows, int cols, const T* x, T* dots) {
+    for_blocks<4>(0, cols, [&]<int Cols>(Constant<Cols>, int col) {
+      for (int c = 0; c < Cols; ++c) dots[col + c] = T{};
+      sweep<Cols>(a.from(0, col), 0, rows, x, dots + col, [](int /*row*/, const auto& /*entries*/) {});
+    });
+  }
+
+  template <class T>
+  static void hermitian_times(passes::Packed<T> a, int first, int end, const T* x, T* parts) {
+    for (int i = first; i < end; ++i) parts[i] = T{};
+    for_blocks<4>(first, end, [&]<int Cols>(Constant<Cols>, int col) {
+      T weights[Cols];
+      for (int c = 0; c < Cols; ++c) {
+        weights[c] = x[col + c];
+        for (int i = col + c + 1; i < col + Cols; ++i) {
+          parts[i] = add_product(parts[i], a(i, col + c), weights[c]);
+          parts[col + c] = add_product(parts[col + c], conj(a(i, col + c)), x[i]);
+        }
+      }
+      sweep<Cols>(a.from(0, col), col + Cols, end, x, parts + col,
+                  [&](int row, const auto& entries) { add_weighted(parts + row, entries, weights); });
+    });
+  }
+
+  template <class T>
+  static void there_and_back(passes::Packed<T> a, int rows, int cols, const T* x, const auto& weight, T* parts) {
+    for (int i = 0; i < rows; ++i) parts[i] = T{};
+    for_blocks<4>(0, cols, [&]<int Cols>(Constant<Cols>, int col) {
+      T values[Cols];
+      adjoint_times(a.from(0, col), rows, Cols, x, values);
+      for (int c = 0; c < Cols; ++c) values[c] = weight(col + c, values[c]);
+      for_entries<Cols>(a.from(0, col), 0, rows,
+                        [&](int row, const auto& entries) { add_weighted(parts + row, entries, values); });
+    });
+  }
+
+  template <class T>
+  static T gather(const T* parts, int /*end*/, int row) {
+    return parts[row];
+  }
+
+ private:
+  template <class T>
+  using PackOf = std::conditional_t<is_complex_v<T>, Complex<Pack<RealOf<T>>>, Pack<RealOf<T>>>;
+
+  /// `V` is `T` or its pack.
+  template <class V, class T>
+  static V fetch(const T* from) {
+    if constexpr (sizeof(V) == sizeof(T)) {
+      return *from;
+    } else {
+      return load_run<V>(from, 1, width_of<V>);
+    }
+  }
+
+  template <class V, class T>
+  static void put_back(T* to, V value) {
+    if constexpr (sizeof(V) == sizeof(T)) {
+      *to = value;
+    } else {
+      BATCHLAS_STRAIGHT
+      for (int lane = 0; lane < width_of<V>; ++lane) to[lane] = in_lane(value, lane);
+    }
+  }
+
+  /// The products are summed first, so that a large entry of `to` is rounded once for all of them.
+  template <class V, class T, int Cols>
+  static void add_weighted(T* to, const V (&entries)[Cols], const T (&weights)[Cols]) {
+    V sum{};
+    BATCHLAS_STRAIGHT
+    for (int c = 0; c < Cols; ++c)
+      sum = add_product(sum, entries[c], make<V>(RealOf<V>(real(weights[c])), RealOf<V>(imag(weights[c]))));
+    put_back(to, fetch<V>(to) + sum);
+  }
+
+  /// Calls `visit(row, entries)` over rows `first` to `end` − 1 of `Cols` columns: with scalars, and then with packs.
+  template <int Cols, class T>
+  BATCHLAS_INLINE static void for_entries(passes::Packed<T> a, int first, int end, const auto& visit) {
+    using P = PackOf<T>;
+    const auto take = [&]<class V>(V, int row) __attribute__((always_inline)) {
+      V entries[Cols];
+      BATCHLAS_STRAIGHT
+      for (int c = 0; c < Cols; ++c) entries[c] = fetch<V>(&a(row, c));
+      visit(row, entries);
+    };
+    int row = first;
+    for (; (end - row) % width_of<P> != 0; ++row) take(T{}, row);
+    for (; row < end; row += width_of<P>) take(P{}, row);
+  }
+
+  /// Adds to `dots` the products of x with those entries, and shows them to `also`. A pack may have as few as two
+  /// lanes, so each sums in pieces.
+  template <int Cols, class T>
+  static void sweep(passes::Packed<T> a, int first, int end, const T* x, T* dots, const auto& also) {
+    constexpr int piece = 16 * width_of<PackOf<T>>;
+    T singles[Cols] = {};
+    PackOf<T> packs[Cols] = {};
+    PackOf<T> totals[Cols] = {};
+    const auto add_rows = [&]<class V>(int row, const V(&entries)[Cols]) __attribute__((always_inline)) {
+      const V factor = fetch<V>(x + row);
+      BATCHLAS_STRAIGHT
+      for (int c = 0; c < Cols; ++c) {
+        if constexpr (std::is_same_v<V, T>) {
+          singles[c] = add_product(singles[c], conj(entries[c]), factor);
+        } else {
+          packs[c] = add_product(packs[c], conj(entries[c]), factor);
+        }
+      }
+      also(row, entries);
+    };
+    for (int left = end - first; left > 0;) {
+      const int top = end - left;
+      left = (left - 1) / piece * piece;
+      for_entries<Cols>(a, top, end - left, add_rows);
+      BATCHLAS_STRAIGHT
+      for (int c = 0; c < Cols; ++c) totals[c] = totals[c] + std::exchange(packs[c], {});
+    }
+    BATCHLAS_STRAIGHT
+    for (int c = 0; c < Cols; ++c) dots[c] = dots[c] + singles[c] + sum_of_lanes(totals[c]);
+  }
+
+  void* notes_;
+};
+
+}  // namespace batchlas::simd::BATCHLAS_ISA
+
+/// Each file instantiates this for its own instruction set alone.
+template <batchlas::simd::Isa, class Pass>
+void batchlas::passes::run_crews_on_cpu(const Pass& pass) {
+  using namespace simd::BATCHLAS_ISA;
+  const CrewNeeds needs = pass.needs();
+  const simd::Loop loop{needs.items, needs.cycles + 100, static_cast<std::size_t>(needs.bytes + needs.team_bytes)};
+  with_pack(needs.dtype, [&]<class P>(P) {
+    if constexpr (!Pass::real_only || !is_complex_v<P>) {
+      for_each_range(loop, [&](int64_t begin, int64_t end, void* notes) {
+        ThreadCrew crew(notes);
+        for (int64_t item = begin; item < end; ++item) pass.template run<ScalarOf<P>>(crew, item);
+      });
+    }
+  });
+}

@@ -1,0 +1,80 @@
+// A crew pass is a driver's step whose threads work together on an item, written once for the CPU and the GPU:
+//
+//   struct Total {
+//     static constexpr const char* name = "total";
+//     static constexpr bool real_only = false;
+//     CrewNeeds needs() const;
+//     template <class T, class Crew> BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const;
+//   };
+//
+// A crew is a GPU block, or one CPU thread. It offers `lane`, `size`, `sync`, `sum` and `max`; the same for each of its
+// teams of `width` lanes; `notes`, which is memory of its own; and products of a matrix with a vector. Every thread of
+// the crew makes each of these calls.
+#pragma once
+
+#include "passes/pass.hh"
+#include "simd/cpu.hh"
+
+namespace batchlas::passes {
+
+inline constexpr int most_crew_threads = 512;
+/// The shared memory that a block's reductions take.
+inline constexpr int crew_cell_bytes = 2 * 8 * most_crew_threads / 32;
+
+struct CrewNeeds {
+  DType dtype;
+  int64_t items;
+  int64_t threads;         ///< As many as it has work for.
+  int64_t cycles;          ///< A rough guess at an item's time on a CPU.
+  int64_t bytes = 0;       ///< Of notes.
+  int64_t team_bytes = 0;  ///< More of them, for each team.
+};
+
+/// The blocks of a launch. Their notes are in shared memory unless `notes` has room for them.
+struct CrewBlocks {
+  int threads;
+  int64_t bytes;
+  char* notes;
+};
+
+/// Column-major memory that a driver has taken for itself, and so is aligned.
+template <class T>
+struct Packed {
+  T* data;
+  int64_t ld;
+
+  BATCHLAS_DEVICE static Packed of(const AnyMatrix& a, int64_t item) { return {a.item<T>(item), a.ld}; }
+
+  BATCHLAS_DEVICE T& operator()(int row, int col) const { return data[row + col * ld]; }
+  BATCHLAS_DEVICE Packed from(int row, int col) const { return {&(*this)(row, col), ld}; }
+};
+
+/// Calls `visit(row, col)` for this thread's share of the entries with `above` >= col − row >= −`below`.
+template <class Crew, class Visit>
+BATCHLAS_DEVICE void each_entry(const Crew& crew, int64_t rows, int64_t cols, int64_t above, int64_t below,
+                                const Visit& visit) {
+  for (int64_t col = crew.team(); col < cols; col += crew.teams()) {
+    const int64_t end = gpu::min(rows, col + below + 1);
+    BATCHLAS_UNROLL_BY(4)
+    for (int64_t row = gpu::max<int64_t>(col - above, 0) + crew.team_lane(); row < end; row += Crew::width)
+      visit(row, col);
+  }
+}
+
+/// Makes a pass of pass.hh from a `Step` whose `run` takes only real types.
+template <class Step>
+struct OnReals : Step {
+  template <class T>
+  BATCHLAS_DEVICE void run(Place at) const {
+    if constexpr (!gpu::is_complex_v<T>) Step::template run<T>(at);
+  }
+};
+
+/// A GPU file instantiates the first for each pass, from passes/gpu_group.hh, and a CPU file the second, from
+/// passes/cpu_group.hh.
+template <class Pass>
+void run_crews_on_gpu(const gpu::Stream& stream, const Pass& pass, const CrewBlocks& blocks);
+template <simd::Isa, class Pass>
+void run_crews_on_cpu(const Pass& pass);
+
+}  // namespace batchlas::passes
