@@ -128,7 +128,7 @@ Stopwatch::Stopwatch(const Queue& queue) : queue_(queue) {
 }
 
 Stopwatch::Reading Stopwatch::time(const std::function<void()>& submit, int lead) {
-  runtime::Driver& driver = *queue_.state().driver;
+  runtime::BackendDriver& driver = *queue_.state().driver;
   const bool spaced = spacer_.data() != nullptr;
   for (int spell = 0; spaced && spell < lead; ++spell) queue_.zero_bytes(spacer_.data(), spacer_bytes);
   const auto start = driver.record(true);

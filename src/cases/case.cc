@@ -38,45 +38,45 @@ const Case& find(std::string_view name) {
   runtime::reject("there is no op '{}' to run here; the ops are {}", name, runtime::join(names, ", "));
 }
 
-Grid Grid::with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders,
-                int64_t largest_batch) && {
+TuningGrid TuningGrid::with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders,
+                            int64_t largest_batch) && {
   for (const std::string& variant : settings) extras.push_back({variant, own_orders, largest_batch});
   return std::move(*this);
 }
 
-Grid quick_grid(std::vector<std::string> variants) {
+TuningGrid quick_grid(std::vector<std::string> variants) {
   return {{2, 3, 4, 6, 8, 9, 12, 16, 17, 24, 32, 33, 41, 48, 57, 64}, std::move(variants), {128}};
 }
 
-Grid full_grid(std::vector<std::string> variants) {
+TuningGrid full_grid(std::vector<std::string> variants) {
   return {{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 17, 20, 24, 25, 28, 32, 33, 40, 48, 49, 56, 64},
           std::move(variants),
           {16, 128, 1024}};
 }
 
-Grid quick_tiered_grid(std::vector<std::string> variants) {
-  Grid grid = quick_grid(std::move(variants));
+TuningGrid quick_tiered_grid(std::vector<std::string> variants) {
+  TuningGrid grid = quick_grid(std::move(variants));
   grid.orders.insert(grid.orders.end(), {65, 96, 97, 128, 129, 176, 256});
   return grid;
 }
 
-Grid full_tiered_grid(std::vector<std::string> variants) {
-  Grid grid = full_grid(std::move(variants));
+TuningGrid full_tiered_grid(std::vector<std::string> variants) {
+  TuningGrid grid = full_grid(std::move(variants));
   grid.orders.insert(grid.orders.end(), {65, 81, 96, 97, 113, 128, 129, 153, 176, 256, 512, 1024});
   return grid;
 }
 
 // A tiled kernel's time steps at multiples of 16. The orders are placed so that the nearest one is on the same
 // step, and most are odd, as most calls' columns are not aligned.
-Grid quick_wide_grid(std::vector<std::string> variants) {
+TuningGrid quick_wide_grid(std::vector<std::string> variants) {
   return {{3,  4,   8,   16,  24,  32,  33,  48,  49,  64,  65,  73,  89, 96,
            97, 119, 128, 129, 137, 153, 169, 185, 201, 217, 233, 249, 256},
           std::move(variants),
           {128}};
 }
 
-Grid full_wide_grid(std::vector<std::string> variants) {
-  Grid grid = full_grid(std::move(variants));
+TuningGrid full_wide_grid(std::vector<std::string> variants) {
+  TuningGrid grid = full_grid(std::move(variants));
   grid.orders.insert(grid.orders.end(),
                      {65, 73, 89, 96, 97, 105, 121, 128, 129, 137, 153, 169, 185, 201, 217, 233, 249, 256, 384, 512});
   return grid;

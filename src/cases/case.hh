@@ -208,7 +208,7 @@ BoundCall bind_call(Event (*run)(Queue&, Parameters...), auto* buffer_size, cons
 
 /// The cells to tune, for each type: every order with every variant, at a batch that saturates the device and at
 /// each of `small_batches`. With no orders there is nothing to tune.
-struct Grid {
+struct TuningGrid {
   std::vector<int64_t> orders{};
   std::vector<std::string> variants{""};  ///< As `Problem::apply` takes them.
   std::vector<int64_t> small_batches{};
@@ -220,19 +220,19 @@ struct Grid {
   };
   std::vector<Extra> extras{};
 
-  Grid with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders,
-            int64_t largest_batch = INT64_MAX) &&;
+  TuningGrid with(const std::vector<std::string>& settings, const std::vector<int64_t>& own_orders,
+                  int64_t largest_batch = INT64_MAX) &&;
 };
 
 /// The usual orders and batches of each tier.
-Grid quick_grid(std::vector<std::string> variants = {""});
-Grid full_grid(std::vector<std::string> variants = {""});
+TuningGrid quick_grid(std::vector<std::string> variants = {""});
+TuningGrid full_grid(std::vector<std::string> variants = {""});
 /// The same for a factorisation with drivers above its on-chip kernels.
-Grid quick_tiered_grid(std::vector<std::string> variants = {""});
-Grid full_tiered_grid(std::vector<std::string> variants = {""});
+TuningGrid quick_tiered_grid(std::vector<std::string> variants = {""});
+TuningGrid full_tiered_grid(std::vector<std::string> variants = {""});
 /// The same for an op that works in tiles.
-Grid quick_wide_grid(std::vector<std::string> variants = {""});
-Grid full_wide_grid(std::vector<std::string> variants = {""});
+TuningGrid quick_wide_grid(std::vector<std::string> variants = {""});
+TuningGrid full_wide_grid(std::vector<std::string> variants = {""});
 
 struct Case {
   std::string name;
@@ -246,8 +246,8 @@ struct Case {
   double (*flops)(const Problem&) = nullptr;
   /// The settings to test, which between them reach every path.
   std::vector<std::string> variants;
-  Grid quick{};
-  Grid full{};
+  TuningGrid quick{};
+  TuningGrid full{};
   /// The promise besides accuracy, such as a sign, that an item with an `info` of 0 breaks; or null.
   const char* (*broken_promise)(const Problem&, const Operands& after, int64_t item) = nullptr;
   /// Writes the `Derived` inputs of one item on the host from its others; or null.

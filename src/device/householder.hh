@@ -60,18 +60,18 @@ Slot<T> reserve_columns(Packing& packing, int rows, int cols, int parts) {
   return slot;
 }
 
-/// An item's `lanes` threads as crews of `parts` lanes each.
-class Crews {
+/// An item's `lanes` threads as teams of `parts` lanes each.
+class ColumnTeams {
  public:
-  BATCHLAS_DEVICE Crews(gpu::Block block, int lane, int lanes, int parts)
-      : crew(block, parts), index(lane / parts), count(lanes / parts) {}
+  BATCHLAS_DEVICE ColumnTeams(gpu::Block block, int lane, int lanes, int parts)
+      : team(block, parts), index(lane / parts), count(lanes / parts) {}
 
   /// Calls `visit(row)` for this lane's pieces from `first` up to `rows`. A lane always has the same ones.
   template <class Piece, class Visit>
   BATCHLAS_DEVICE void for_pieces(int first, int rows, const Visit& visit) const {
-    const int skipped = (crew.lane() - first / Piece::size) & (crew.size() - 1);
+    const int skipped = (team.lane() - first / Piece::size) & (team.size() - 1);
     BATCHLAS_UNROLL_BY(Piece::size == 1 ? 4 : 2)
-    for (int row = first + skipped * Piece::size; row < rows; row += crew.size() * Piece::size) visit(row);
+    for (int row = first + skipped * Piece::size; row < rows; row += team.size() * Piece::size) visit(row);
   }
 
   /// Calls `visit(col, wanted)` for the columns from `first` up to `cols`, in rounds that all threads go through.
@@ -107,14 +107,14 @@ class Crews {
     });
   }
 
-  gpu::Lanes crew;
+  gpu::Lanes team;
   int index;
   int count;
 };
 
 /// Shared memory with an entry for each column.
 template <class T>
-struct QrNotes {
+struct QrScalars {
   LocalMatrix<T> taus;
   LocalMatrix<T> scales;
   LocalMatrix<RealOf<T>> betas;
@@ -122,27 +122,27 @@ struct QrNotes {
 };
 
 /// Each column is scaled by a power of two, which changes only that column of R. A reflector's column stays as it is
-/// until the end, and every crew finds its norm along with the dot product, so a step has one barrier.
+/// until the end, and every team finds its norm along with the dot product, so a step has one barrier.
 template <class Group, class Columns>
 class Householder {
  public:
   using T = typename Columns::Scalar;
   using R = RealOf<T>;
 
-  BATCHLAS_DEVICE Householder(const Group& group, const Crews& crews, const Columns& a, int rows, int cols,
-                              const QrNotes<T>& notes)
-      : group_(group), crews_(crews), a_(a), notes_(notes), rows_(rows), cols_(cols) {}
+  BATCHLAS_DEVICE Householder(const Group& group, const ColumnTeams& teams, const Columns& a, int rows, int cols,
+                              const QrScalars<T>& scalars)
+      : group_(group), teams_(teams), a_(a), scalars_(scalars), rows_(rows), cols_(cols) {}
 
-  /// Leaves the factors of `input`, which may be `a`, in `a` and `notes.taus`. A barrier must follow.
+  /// Leaves the factors of `input`, which may be `a`, in `a` and `scalars.taus`. A barrier must follow.
   BATCHLAS_DEVICE void factorise(const Columns& input) const {
-    crews_.for_columns(0, cols_, [&](int col, bool wanted) { normalise(input, col, wanted ? rows_ : 0); });
+    teams_.for_columns(0, cols_, [&](int col, bool wanted) { normalise(input, col, wanted ? rows_ : 0); });
     group_.sync();
     BATCHLAS_ROLLED
     for (int k = 0; k < min(rows_, cols_); ++k) {
-      crews_.for_columns(min(k + 1, cols_ - 1), cols_, [&](int col, bool wanted) { reflect(k, col, wanted); });
+      teams_.for_columns(min(k + 1, cols_ - 1), cols_, [&](int col, bool wanted) { reflect(k, col, wanted); });
       group_.sync();
     }
-    crews_.for_columns(0, cols_, [&](int col, bool wanted) {
+    teams_.for_columns(0, cols_, [&](int col, bool wanted) {
       if (wanted) finish(col);
     });
   }
@@ -153,16 +153,16 @@ class Householder {
   /// A column that is not finite becomes NaN throughout.
   BATCHLAS_DEVICE void normalise(const Columns& input, int col, int rows) const {
     Magnitude<R> size;
-    crews_.template for_pieces<Piece>(0, rows, [&](int row) {
+    teams_.template for_pieces<Piece>(0, rows, [&](int row) {
       const Piece piece = input.get(row, col);
       BATCHLAS_UNROLL
       for (int i = 0; i < Piece::size; ++i) size.see(choose(row + i < rows, piece[i], T{}));
     });
-    const R largest = crews_.crew.max(size.finite() ? size.largest : Constants<R>::infinity);
+    const R largest = teams_.team.max(size.finite() ? size.largest : Constants<R>::infinity);
     const UnitScale<R> scale(largest);
     const R factor = scale.factor + largest * 0;
-    if (rows > 0 && crews_.crew.lane() == 0) notes_.units[col] = scale.inverse;
-    crews_.rewrite(input, a_, col, 0, rows, [&](T x, int row) { return choose(row < rows, x * factor, T{}); });
+    if (rows > 0 && teams_.team.lane() == 0) scalars_.units[col] = scale.inverse;
+    teams_.rewrite(input, a_, col, 0, rows, [&](T x, int row) { return choose(row < rows, x * factor, T{}); });
   }
 
   /// The last column meets its own reflector, which changes nothing.
@@ -178,11 +178,11 @@ class Householder {
         tail += norm(x[i]);
       }
     };
-    crews_.template for_pieces<Piece>(head + Piece::size, wanted ? rows_ : 0,
+    teams_.template for_pieces<Piece>(head + Piece::size, wanted ? rows_ : 0,
                                       [&](int row) { add(a_.get(row, k), a_.get(row, col)); });
-    if (crews_.crew.size() > 1) {
-      along = crews_.crew.sum(along);
-      tail = crews_.crew.sum(tail);
+    if (teams_.team.size() > 1) {
+      along = teams_.team.sum(along);
+      tail = teams_.team.sum(tail);
     }
     Piece x = a_.get(head, k);
     Piece y = a_.get(head, col);
@@ -192,33 +192,33 @@ class Householder {
     const Reflector<T> reflector(a_.at(k, k), tail);
     const T weight = conj(reflector.tau) * add_product(a_.at(k, col), conj(reflector.scale), along);
     const T factor = reflector.scale * weight;
-    crews_.crew.sync();
-    if (crews_.index == 0 && crews_.crew.lane() == 0 && col <= k + 1) {
-      notes_.taus[k] = reflector.tau;
-      notes_.scales[k] = reflector.scale;
-      notes_.betas[k] = reflector.beta;
+    teams_.team.sync();
+    if (teams_.index == 0 && teams_.team.lane() == 0 && col <= k + 1) {
+      scalars_.taus[k] = reflector.tau;
+      scalars_.scales[k] = reflector.scale;
+      scalars_.betas[k] = reflector.beta;
     }
     if (col == k) return;
     BATCHLAS_UNROLL
     for (int i = 0; i < Piece::size; ++i)
       y[i] = choose(head + i == k, y[i] - weight, subtract_product(y[i], x[i], factor));
-    if (crews_.crew.lane() == 0) a_.put(head, col, y);
-    crews_.subtract(a_, col, a_, k, factor, head + Piece::size, rows_);
+    if (teams_.team.lane() == 0) a_.put(head, col, y);
+    teams_.subtract(a_, col, a_, k, factor, head + Piece::size, rows_);
   }
 
   BATCHLAS_DEVICE void finish(int col) const {
     if (rows_ == 0) return;
-    const R unit = notes_.units[col];
-    const T scale = col < rows_ ? notes_.scales[col] : T{};
-    const T diagonal = make<T>(col < rows_ ? notes_.betas[col] * unit : 0);
-    crews_.rewrite(a_, a_, col, 0, rows_,
+    const R unit = scalars_.units[col];
+    const T scale = col < rows_ ? scalars_.scales[col] : T{};
+    const T diagonal = make<T>(col < rows_ ? scalars_.betas[col] * unit : 0);
+    teams_.rewrite(a_, a_, col, 0, rows_,
                    [&](T x, int row) { return choose(row < col, x * unit, choose(row == col, diagonal, x * scale)); });
   }
 
   Group group_;
-  Crews crews_;
+  ColumnTeams teams_;
   Columns a_;
-  QrNotes<T> notes_;
+  QrScalars<T> scalars_;
   int rows_;
   int cols_;
 };

@@ -37,7 +37,7 @@ BATCHLAS_DEVICE Magnitude<R> joined(Group& group, Magnitude<R> seen) {
 
 /// What a solver has seen of an item's right-hand sides and of their solutions.
 template <class R>
-struct SolveWatch {
+struct OverflowCheck {
   Magnitude<R> sides{};
   Magnitude<R> solution{};
 

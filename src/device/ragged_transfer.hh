@@ -6,13 +6,13 @@
 namespace batchlas::device {
 
 /// The threads of one item, as `teams` teams of `lanes` lanes. A team takes a line of the item at a time.
-struct Movers {
+struct TransferThreads {
   int lane;
   int lanes;
   int team = 0;
   int teams = 1;
 
-  BATCHLAS_DEVICE static Movers of(gpu::Block block) {
+  BATCHLAS_DEVICE static TransferThreads of(gpu::Block block) {
     return {block.thread() % 32, 32, block.thread() / 32, block.threads() / 32};
   }
 };
@@ -20,7 +20,7 @@ struct Movers {
 /// Calls `move(global, local)` on each real number of an item's leading `rows` x `cols`.
 template <class T, class Move>
 BATCHLAS_DEVICE void for_each_active(const AnyMatrix& global, int64_t item, LocalMatrix<T> local, int rows, int cols,
-                                     Movers movers, const Move& move) {
+                                     TransferThreads movers, const Move& move) {
   using R = RealOf<T>;
   const bool by_rows = global.lies_by_rows();
   BATCHLAS_ROLLED
@@ -42,7 +42,7 @@ BATCHLAS_DEVICE void for_each_active(const AnyMatrix& global, int64_t item, Loca
 /// `Block::finish_copies` ends it.
 template <class T>
 BATCHLAS_DEVICE void start_load_active(gpu::Block block, const AnyMatrix& global, int64_t item, LocalMatrix<T> local,
-                                       int rows, int cols, Movers movers) {
+                                       int rows, int cols, TransferThreads movers) {
   for_each_active(global, item, local, rows, cols, movers,
                   [&](const RealOf<T>* from, RealOf<T>* to) { block.start_copy<sizeof(RealOf<T>)>(to, from); });
 }
@@ -50,7 +50,7 @@ BATCHLAS_DEVICE void start_load_active(gpu::Block block, const AnyMatrix& global
 /// Follows a barrier.
 template <class T>
 BATCHLAS_DEVICE void store_active(const AnyMatrix& global, int64_t item, LocalMatrix<T> local, int rows, int cols,
-                                  Movers movers) {
+                                  TransferThreads movers) {
   for_each_active(global, item, local, rows, cols, movers, [](RealOf<T>* to, const RealOf<T>* from) { *to = *from; });
 }
 

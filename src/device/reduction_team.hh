@@ -6,7 +6,7 @@
 namespace batchlas::device {
 
 template <class Group>
-BATCHLAS_DEVICE auto surveyors(gpu::Block block, const Group& group) {
+BATCHLAS_DEVICE auto reduction_team(gpu::Block block, const Group& group) {
   if constexpr (__is_same(Group, gpu::Alone)) {
     return block.team<1>();
   } else if constexpr (__is_same(Group, gpu::WholeBlock)) {

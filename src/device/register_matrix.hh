@@ -9,7 +9,7 @@ namespace batchlas::device {
 
 /// A tile is `Side` x `Side`, and a team runs down each of its columns.
 template <class T, int Side, int Tiles>
-class Grid {
+class RegisterMatrix {
  public:
   using Scalar = T;
   static constexpr int side = Side;
@@ -24,7 +24,7 @@ class Grid {
   using Line = Share[Side];
 
   /// It has at most as many columns as rows, and starts as zeros.
-  BATCHLAS_DEVICE Grid(gpu::Block block, int rows, int cols)
+  BATCHLAS_DEVICE RegisterMatrix(gpu::Block block, int rows, int cols)
       : team(block.team<Side>()), down(team.lane()), across(team.index()), before_(Side * Tiles - rows), cols_(cols) {}
 
   /// The row or column of the matrix that is number `k` of a tile. It is negative before the matrix.
@@ -92,11 +92,11 @@ class Grid {
   int cols_;
 };
 
-/// Returns `launch.operator()<Grid>()` with the first of `Grids` that holds the rows.
-template <class... Grids, class Launch>
-Refusal with_grid(int64_t rows, const Launch& launch) {
+/// Returns `launch.operator()<RegisterMatrix>()` with the first of `Matrices` that holds the rows.
+template <class... Matrices, class Launch>
+Refusal with_register_matrix(int64_t rows, const Launch& launch) {
   Refusal result = "the registers of a block do not hold the item";
-  ((rows <= Grids::side * Grids::tiles && (result = launch.template operator()<Grids>(), true)) || ...);
+  ((rows <= Matrices::side * Matrices::tiles && (result = launch.template operator()<Matrices>(), true)) || ...);
   return result;
 }
 

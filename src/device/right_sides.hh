@@ -54,14 +54,14 @@ class RightSides {
 
   /// `solver.solve(part, vector)` works in place and ends with a barrier. Its element i comes from row
   /// `solver.source(i)` of B, and goes to row `solver.target(i)` of X. Returns what this thread has seen, as one of
-  /// the `surveyors`.
+  /// the `reduction_team`.
   template <class Group, class Solver>
-  BATCHLAS_DEVICE SolveWatch<RealOf<T>> solve(gpu::Block block, const Packing& packing, const Group& group, int n,
-                                              bool failed, const Solver& solver) const {
+  BATCHLAS_DEVICE OverflowCheck<RealOf<T>> solve(gpu::Block block, const Packing& packing, const Group& group, int n,
+                                                 bool failed, const Solver& solver) const {
     const gpu::Part part(group, slots_.part_bits);
     const LocalMatrix<T> panel = packing.local(block, slots_.panel);
     const LocalMatrix<T> work = packing.local(block, slots_.work).column(part.index());
-    const auto team = surveyors(block, group);
+    const auto team = reduction_team(block, group);
     const auto survey = [&](Magnitude<RealOf<T>>& seen, int count) {
       BATCHLAS_ROLLED
       for (int i = team.lane(); i < n; i += team.size()) {
@@ -69,7 +69,7 @@ class RightSides {
         for (int j = 0; j < count; ++j) seen.see(panel(i, j));
       }
     };
-    SolveWatch<RealOf<T>> watch;
+    OverflowCheck<RealOf<T>> watch;
     BATCHLAS_ROLLED
     for (int64_t first = 0; first < cols_; first += slots_.width) {
       const auto count = static_cast<int>(min(cols_ - first, int64_t{slots_.width}));

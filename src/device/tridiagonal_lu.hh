@@ -106,7 +106,7 @@ struct TridiagonalLu {
   /// `x` may be `b`. Returns whether `b` is finite and `x` is not.
   template <class Side, class Index>
   BATCHLAS_DEVICE auto solve(Side b, Side x, Index n) const {
-    SolveWatch<R> watch;
+    OverflowCheck<R> watch;
     T side = b.get(0);
     watch.sides.see(side);
     BATCHLAS_UNROLL_BY(2)

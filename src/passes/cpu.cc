@@ -4,9 +4,9 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const Normalise&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const CopyBand&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const Deliver&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const NormaliseDiagonals&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const Normalise&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const CopyBand&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const WriteResults&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const NormaliseDiagonals&);
 
 }  // namespace batchlas::passes

@@ -1,4 +1,4 @@
-// One thread as the crew of an item. gpu_group.hh documents its functions.
+// One thread as the group of an item. gpu_group.hh documents its functions.
 #pragma once
 
 #include <type_traits>
@@ -9,11 +9,11 @@
 
 namespace batchlas::simd::BATCHLAS_ISA {
 
-class ThreadCrew {
+class SerialGroup {
  public:
   static constexpr int width = 1;
 
-  explicit ThreadCrew(void* notes) : notes_(notes) {}
+  explicit SerialGroup(void* local_memory) : local_memory_(local_memory) {}
 
   static constexpr int lane() { return 0; }
   static constexpr int size() { return 1; }
@@ -26,8 +26,8 @@ class ThreadCrew {
     return value;
   }
   template <class T>
-  T* notes() const {
-    return static_cast<T*>(notes_);
+  T* local_memory() const {
+    return static_cast<T*>(local_memory_);
   }
   static auto sum(auto value) { return value; }
   static auto max(auto value) { return value; }
@@ -88,7 +88,7 @@ class ThreadCrew {
   }
 
   template <class T>
-  static void there_and_back(passes::Packed<T> a, int rows, int cols, const T* x, const auto& weight, T* parts) {
+  static void fused_gemv_pair(passes::Packed<T> a, int rows, int cols, const T* x, const auto& weight, T* parts) {
     for (int i = 0; i < rows; ++i) parts[i] = T{};
     for_blocks<4>(0, cols, [&]<int Cols>(Constant<Cols>, int col) {
       T values[Cols];
@@ -184,22 +184,22 @@ class ThreadCrew {
     for (int c = 0; c < Cols; ++c) dots[c] = dots[c] + singles[c] + sum_of_lanes(totals[c]);
   }
 
-  void* notes_;
+  void* local_memory_;
 };
 
 }  // namespace batchlas::simd::BATCHLAS_ISA
 
 /// Each file instantiates this for its own instruction set alone.
 template <batchlas::simd::Isa, class Pass>
-void batchlas::passes::run_crews_on_cpu(const Pass& pass) {
+void batchlas::passes::run_groups_on_cpu(const Pass& pass) {
   using namespace simd::BATCHLAS_ISA;
-  const CrewNeeds needs = pass.needs();
+  const GroupNeeds needs = pass.needs();
   const simd::Loop loop{needs.items, needs.cycles + 100, static_cast<std::size_t>(needs.bytes + needs.team_bytes)};
   with_pack(needs.dtype, [&]<class P>(P) {
     if constexpr (!Pass::real_only || !is_complex_v<P>) {
-      for_each_range(loop, [&](int64_t begin, int64_t end, void* notes) {
-        ThreadCrew crew(notes);
-        for (int64_t item = begin; item < end; ++item) pass.template run<ScalarOf<P>>(crew, item);
+      for_each_range(loop, [&](int64_t begin, int64_t end, void* local_memory) {
+        SerialGroup group(local_memory);
+        for (int64_t item = begin; item < end; ++item) pass.template run<ScalarOf<P>>(group, item);
       });
     }
   });

@@ -24,7 +24,7 @@ struct Diagnosis {
 
   static constexpr int32_t not_finite = -1;
   static constexpr int32_t out_of_range = device::out_of_range;
-  static constexpr int32_t stray_pivot = -3;
+  static constexpr int32_t bad_pivot = -3;
 
   Role role;
   AnyMatrix a;
@@ -45,7 +45,7 @@ struct Diagnosis {
 
 /// One item, as seen by thread `lane` of the `size` that share it.
 template <class T>
-struct Examination {
+struct ItemCheck {
   const Diagnosis& call;
   int64_t item;
   int64_t lane;
@@ -70,20 +70,20 @@ struct Examination {
   }
 
   /// The `info` of an item that has failed, whose solution it fills.
-  template <class Crew>
-  BATCHLAS_DEVICE int32_t fail(Crew& crew) const {
+  template <class Group>
+  BATCHLAS_DEVICE int32_t fail(Group& group) const {
     using Role = Diagnosis::Role;
     const int32_t code = call.code(item);
     const bool overflowed =
         call.role == Role::Factorised && code > 0 && !is_zero(get<T>(call.x, {code - 1, code - 1, item}));
     const bool unfit = sees_non_finite(call.a, call.role) ||
                        sees_non_finite(call.b, call.role == Role::Pencil ? Role::Hermitian : Role::General);
-    const int32_t fault = crew.max(sees_stray_pivot() ? 2 : (unfit ? 1 : 0));
+    const int32_t fault = group.max(sees_bad_pivot() ? 2 : (unfit ? 1 : 0));
     const auto order = static_cast<int32_t>(call.a.rows);
-    const int32_t zero = order - crew.max(order - first_zero_divisor());
+    const int32_t zero = order - group.max(order - first_zero_divisor());
     const T nan = gpu::make<T>(gpu::Constants<gpu::RealOf<T>>::nan, gpu::Constants<gpu::RealOf<T>>::nan);
     for (int64_t k = lane; k < call.entries(); k += size) gpu::store(call.x.item<T>(item) + k, nan);
-    if (fault != 0) return fault == 2 ? Diagnosis::stray_pivot : Diagnosis::not_finite;
+    if (fault != 0) return fault == 2 ? Diagnosis::bad_pivot : Diagnosis::not_finite;
     if (zero < order) return zero + 1;
     return code > 0 && !overflowed ? code : Diagnosis::out_of_range;
   }
@@ -110,7 +110,7 @@ struct Examination {
     return false;
   }
 
-  BATCHLAS_DEVICE bool sees_stray_pivot() const {
+  BATCHLAS_DEVICE bool sees_bad_pivot() const {
     const int64_t order = call.a.rows;
     for (int64_t k = lane; call.pivots != nullptr && k < order; k += size) {
       const int32_t pivot = call.pivots[item * order + k];
@@ -128,29 +128,29 @@ struct Examination {
   }
 };
 
-/// The crew of a thread that has an item to itself.
+/// The group of a thread that has an item to itself.
 struct Alone {
   BATCHLAS_DEVICE static int lane() { return 0; }
   BATCHLAS_DEVICE static int size() { return 1; }
   BATCHLAS_DEVICE static int32_t max(int32_t value) { return value; }
 };
 
-/// A crew to an item.
+/// A group to an item.
 struct Diagnose {
   static constexpr bool real_only = false;
 
   Diagnosis call;
   bool screened;  ///< The codes name every item that has failed.
 
-  BATCHLAS_INLINE CrewNeeds needs() const { return {call.a.dtype, call.a.batch, 0, 0}; }
+  BATCHLAS_INLINE GroupNeeds needs() const { return {call.a.dtype, call.a.batch, 0, 0}; }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
-    const Examination<T> examination{call, item, crew.lane(), crew.size()};
-    const bool suspect = !screened && (examination.sees_bad_solution() || examination.sees_bad_divisor());
-    const bool failed = crew.max(suspect || call.code(item) != 0 ? 1 : 0) != 0;
-    const int32_t code = failed ? examination.fail(crew) : 0;
-    if (crew.lane() == 0) call.info[item] = code;
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
+    const ItemCheck<T> check{call, item, group.lane(), group.size()};
+    const bool suspect = !screened && (check.sees_bad_solution() || check.sees_bad_divisor());
+    const bool failed = group.max(suspect || call.code(item) != 0 ? 1 : 0) != 0;
+    const int32_t code = failed ? check.fail(group) : 0;
+    if (group.lane() == 0) call.info[item] = code;
   }
 };
 
@@ -162,8 +162,8 @@ struct DiagnoseSmall {
 
   template <class T>
   BATCHLAS_DEVICE void run(Place at) const {
-    Alone crew;
-    pass.run<T>(crew, at.item);
+    Alone group;
+    pass.run<T>(group, at.item);
   }
 };
 
@@ -175,8 +175,8 @@ struct ScreenLarge {
 
   template <class T>
   BATCHLAS_DEVICE void run(Place at) const {
-    const Examination<T> examination{call, at.item, at.row, extent().rows};
-    if ((examination.sees_bad_solution() || examination.sees_bad_divisor()) && call.info[at.item] == 0)
+    const ItemCheck<T> check{call, at.item, at.row, extent().rows};
+    if ((check.sees_bad_solution() || check.sees_bad_divisor()) && call.info[at.item] == 0)
       call.info[at.item] = Diagnosis::out_of_range;
   }
 };

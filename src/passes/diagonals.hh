@@ -25,28 +25,28 @@ struct NormaliseDiagonals {
   AnyMatrix e;
   Diagonals to;
 
-  BATCHLAS_INLINE CrewNeeds needs() const { return needs_of_copy(to.d); }
+  BATCHLAS_INLINE GroupNeeds needs() const { return needs_of_copy(to.d); }
 
-  template <class R, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class R, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     const int64_t n = d.rows_of(item);
     const auto beside = [&](int64_t i) { return i >= 0 && i + 1 < n ? get<R>(e, {i, 0, item}) : 0; };
     device::Magnitude<R> size;
-    for (int64_t i = crew.lane(); i < n; i += crew.size()) {
+    for (int64_t i = group.lane(); i < n; i += group.size()) {
       size.see(get<R>(d, {i, 0, item}));
       size.see(beside(i));
     }
-    const R factor = to.scales.record(crew, item, largest_seen(crew, size));
+    const R factor = to.scales.record(group, item, largest_seen(group, size));
     const auto scaled = [&](R value) { return factor == 0 ? 0 : value * factor; };
     R norm = 1;
-    for (int64_t i = crew.lane(); i < n; i += crew.size()) {
+    for (int64_t i = group.lane(); i < n; i += group.size()) {
       const R diagonal = to.d.item<R>(item)[i] = scaled(get<R>(d, {i, 0, item}));
       const R below = to.e.item<R>(item)[i] = scaled(beside(i));
       norm = gpu::max(norm, gpu::abs(scaled(beside(i - 1))) + gpu::abs(diagonal) + gpu::abs(below));
     }
-    norm = crew.max(norm);
-    if (crew.lane() == 0) *to.norms.item<R>(item) = norm;
-    for (int64_t i = n + crew.lane(); i < to.d.rows; i += crew.size()) {
+    norm = group.max(norm);
+    if (group.lane() == 0) *to.norms.item<R>(item) = norm;
+    for (int64_t i = n + group.lane(); i < to.d.rows; i += group.size()) {
       to.d.item<R>(item)[i] = Diagonals::padding * norm;
       to.e.item<R>(item)[i] = 0;
     }

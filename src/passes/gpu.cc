@@ -14,9 +14,9 @@ template void run_on_gpu(const gpu::Stream&, const TracePivots&);
 template void run_on_gpu(const gpu::Stream&, const MergeInfo&);
 template void run_on_gpu(const gpu::Stream&, const CheckDiagonal&);
 
-template void run_crews_on_gpu(const gpu::Stream&, const Normalise&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const CopyBand&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const Deliver&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const NormaliseDiagonals&, const CrewBlocks&);
+template void run_groups_on_gpu(const gpu::Stream&, const Normalise&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const CopyBand&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const WriteResults&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const NormaliseDiagonals&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

@@ -6,6 +6,6 @@ namespace batchlas::passes {
 
 template void run_on_gpu(const gpu::Stream&, const DiagnoseSmall&);
 template void run_on_gpu(const gpu::Stream&, const ScreenLarge&);
-template void run_crews_on_gpu(const gpu::Stream&, const Diagnose&, const CrewBlocks&);
+template void run_groups_on_gpu(const gpu::Stream&, const Diagnose&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

@@ -1,4 +1,4 @@
-// A block as the crew of one item. Its teams have 32 lanes, which lie down the columns of a matrix.
+// A block as the group of one item. Its teams have 32 lanes, which lie down the columns of a matrix.
 #pragma once
 
 #include "batchlas/gpu/port.hh"
@@ -6,11 +6,12 @@
 
 namespace batchlas::passes {
 
-class BlockCrew {
+class BlockGroup {
  public:
   static constexpr int width = 32;
 
-  BATCHLAS_DEVICE BlockCrew(gpu::Block block, char* notes) : block_(block), team_(block.team<width>()), notes_(notes) {}
+  BATCHLAS_DEVICE BlockGroup(gpu::Block block, char* local_memory)
+      : block_(block), team_(block.team<width>()), local_memory_(local_memory) {}
 
   BATCHLAS_DEVICE int lane() const { return block_.thread(); }
   BATCHLAS_DEVICE int size() const { return block_.threads(); }
@@ -25,8 +26,8 @@ class BlockCrew {
   }
 
   template <class T>
-  BATCHLAS_DEVICE T* notes() const {
-    return reinterpret_cast<T*>(notes_);
+  BATCHLAS_DEVICE T* local_memory() const {
+    return reinterpret_cast<T*>(local_memory_);
   }
 
   /// These two are barriers too.
@@ -51,7 +52,7 @@ class BlockCrew {
     }
   }
 
-  /// Sets `dots` to aᴴ x, which the crew can read after a barrier.
+  /// Sets `dots` to aᴴ x, which the group can read after a barrier.
   template <class T>
   BATCHLAS_DEVICE void adjoint_times(Packed<T> a, int rows, int cols, const T* x, T* dots) const {
     constexpr int count = strip_of<T>;
@@ -72,7 +73,7 @@ class BlockCrew {
   }
 
   /// Multiplies x by the Hermitian matrix in rows and columns `first` to `end` − 1, without its diagonal, and reads
-  /// each entry of the lower triangle once. `parts` has `end` elements for the crew and as many for each team. After a
+  /// each entry of the lower triangle once. `parts` has `end` elements for the group and as many for each team. After a
   /// barrier `gather` gives the result.
   template <class T>
   BATCHLAS_DEVICE void hermitian_times(Packed<T> a, int first, int end, const T* x, T* parts) const {
@@ -107,8 +108,8 @@ class BlockCrew {
   /// Sums the columns of `a`, each times `weight(j, a(:, j)ᴴ x)`, and reads it a second time only while it is in the
   /// cache. One thread calls `weight` for each column. `parts` and the result are as above, with `rows` for `end`.
   template <class T, class Weight>
-  BATCHLAS_DEVICE void there_and_back(Packed<T> a, int rows, int cols, const T* x, const Weight& weight,
-                                      T* parts) const {
+  BATCHLAS_DEVICE void fused_gemv_pair(Packed<T> a, int rows, int cols, const T* x, const Weight& weight,
+                                       T* parts) const {
     constexpr int count = strip_of<T>;
     constexpr int lanes = width / count;
     T* const own = parts + int64_t{team() + 1} * rows;
@@ -177,7 +178,7 @@ class BlockCrew {
   template <class R, class Combine>
   BATCHLAS_DEVICE R reduce(R value, Combine combine) {
     R* const cells = block_.shared<R>(turn_);
-    turn_ = crew_cell_bytes / 2 - turn_;
+    turn_ = reduction_bytes / 2 - turn_;
     value = team_.reduce(value, combine);
     if (team_lane() == 0) cells[team()] = value;
     sync();
@@ -213,32 +214,32 @@ class BlockCrew {
 
   gpu::Block block_;
   [[no_unique_address]] gpu::Team<width> team_;
-  char* notes_;
+  char* local_memory_;
   int turn_ = 0;
 };
 
 template <class T, class Pass>
-struct CrewKernel {
-  static constexpr int max_threads = most_crew_threads;
+struct GroupKernel {
+  static constexpr int max_threads = most_group_threads;
   static constexpr int max_registers = sizeof(T) >= (requires { Pass::reads_ahead; } ? 8 : 16) ? 128 : 64;
 
   Pass pass;
-  CrewBlocks blocks;
+  GroupLaunch blocks;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    BlockCrew crew(block, blocks.notes == nullptr ? block.shared<char>(crew_cell_bytes)
-                                                  : blocks.notes + block.index() * blocks.bytes);
-    pass.template run<T>(crew, block.index());
+    BlockGroup group(block, blocks.local_memory == nullptr ? block.shared<char>(reduction_bytes)
+                                                           : blocks.local_memory + block.index() * blocks.bytes);
+    pass.template run<T>(group, block.index());
   }
 };
 
 template <class Pass>
-void run_crews_on_gpu(const gpu::Stream& stream, const Pass& pass, const CrewBlocks& blocks) {
-  const CrewNeeds needs = pass.needs();
-  const int shared = crew_cell_bytes + (blocks.notes == nullptr ? static_cast<int>(blocks.bytes) : 0);
+void run_groups_on_gpu(const gpu::Stream& stream, const Pass& pass, const GroupLaunch& blocks) {
+  const GroupNeeds needs = pass.needs();
+  const int shared = reduction_bytes + (blocks.local_memory == nullptr ? static_cast<int>(blocks.bytes) : 0);
   gpu::with_scalar(needs.dtype, [&]<class T>(T) {
     if constexpr (!Pass::real_only || !gpu::is_complex_v<T>)
-      gpu::launch(stream, {needs.items, blocks.threads, shared}, CrewKernel<T, Pass>{pass, blocks});
+      gpu::launch(stream, {needs.items, blocks.threads, shared}, GroupKernel<T, Pass>{pass, blocks});
   });
 }
 

@@ -1,15 +1,15 @@
-// A crew pass is a driver's step whose threads work together on an item, written once for the CPU and the GPU:
+// A group pass is a driver's step whose threads work together on an item, written once for the CPU and the GPU:
 //
 //   struct Total {
 //     static constexpr const char* name = "total";
 //     static constexpr bool real_only = false;
-//     CrewNeeds needs() const;
-//     template <class T, class Crew> BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const;
+//     GroupNeeds needs() const;
+//     template <class T, class Group> BATCHLAS_DEVICE void run(Group& group, int64_t item) const;
 //   };
 //
-// A crew is a GPU block, or one CPU thread. It offers `lane`, `size`, `sync`, `sum` and `max`; the same for each of its
-// teams of `width` lanes; `notes`, which is memory of its own; and products of a matrix with a vector. Every thread of
-// the crew makes each of these calls.
+// A group is a GPU block, or one CPU thread. It offers `lane`, `size`, `sync`, `sum` and `max`; the same for each of
+// its teams of `width` lanes; `local_memory`, which is memory of its own; and products of a matrix with a vector. Every
+// thread of the group makes each of these calls.
 #pragma once
 
 #include "passes/pass.hh"
@@ -17,11 +17,11 @@
 
 namespace batchlas::passes {
 
-inline constexpr int most_crew_threads = 512;
+inline constexpr int most_group_threads = 512;
 /// The shared memory that a block's reductions take.
-inline constexpr int crew_cell_bytes = 2 * 8 * most_crew_threads / 32;
+inline constexpr int reduction_bytes = 2 * 8 * most_group_threads / 32;
 
-struct CrewNeeds {
+struct GroupNeeds {
   DType dtype;
   int64_t items;
   int64_t threads;         ///< As many as it has work for.
@@ -30,11 +30,11 @@ struct CrewNeeds {
   int64_t team_bytes = 0;  ///< More of them, for each team.
 };
 
-/// The blocks of a launch. Their notes are in shared memory unless `notes` has room for them.
-struct CrewBlocks {
+/// The blocks of a launch. Their notes are in shared memory unless `local_memory` has room for them.
+struct GroupLaunch {
   int threads;
   int64_t bytes;
-  char* notes;
+  char* local_memory;
 };
 
 /// Column-major memory that a driver has taken for itself, and so is aligned.
@@ -50,13 +50,13 @@ struct Packed {
 };
 
 /// Calls `visit(row, col)` for this thread's share of the entries with `above` >= col − row >= −`below`.
-template <class Crew, class Visit>
-BATCHLAS_DEVICE void each_entry(const Crew& crew, int64_t rows, int64_t cols, int64_t above, int64_t below,
+template <class Group, class Visit>
+BATCHLAS_DEVICE void each_entry(const Group& group, int64_t rows, int64_t cols, int64_t above, int64_t below,
                                 const Visit& visit) {
-  for (int64_t col = crew.team(); col < cols; col += crew.teams()) {
+  for (int64_t col = group.team(); col < cols; col += group.teams()) {
     const int64_t end = gpu::min(rows, col + below + 1);
     BATCHLAS_UNROLL_BY(4)
-    for (int64_t row = gpu::max<int64_t>(col - above, 0) + crew.team_lane(); row < end; row += Crew::width)
+    for (int64_t row = gpu::max<int64_t>(col - above, 0) + group.team_lane(); row < end; row += Group::width)
       visit(row, col);
   }
 }
@@ -73,8 +73,8 @@ struct OnReals : Step {
 /// A GPU file instantiates the first for each pass, from passes/gpu_group.hh, and a CPU file the second, from
 /// passes/cpu_group.hh.
 template <class Pass>
-void run_crews_on_gpu(const gpu::Stream& stream, const Pass& pass, const CrewBlocks& blocks);
+void run_groups_on_gpu(const gpu::Stream& stream, const Pass& pass, const GroupLaunch& blocks);
 template <simd::Isa, class Pass>
-void run_crews_on_cpu(const Pass& pass);
+void run_groups_on_cpu(const Pass& pass);
 
 }  // namespace batchlas::passes

@@ -62,11 +62,11 @@ void diagnose_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*sc
       continue;
     }
     for (int64_t item = first; item < first + count; ++item) {
-      const Examination<T> examination{call, item, 0, 1};
+      const ItemCheck<T> examination{call, item, 0, 1};
       const bool failed = call.code(item) != 0 || (!run.finite && examination.sees_bad_solution()) ||
                           (reads_divisors && examination.sees_bad_divisor());
-      Alone crew;
-      call.info[item] = failed ? examination.fail(crew) : 0;
+      Alone group;
+      call.info[item] = failed ? examination.fail(group) : 0;
     }
   }
 }
@@ -85,8 +85,8 @@ void diagnose_on_gpu(const Queue& queue, Diagnosis call) {
   }
   const int width = stream.limits.width;
   const int64_t wanted = std::max(call.watched() / strip, elements / 256);
-  const int64_t threads = std::clamp<int64_t>(wanted, width, std::min(stream.limits.threads, most_crew_threads));
-  run_crews_on_gpu(stream, Diagnose{call, screens}, {static_cast<int>(threads / width * width), 0, nullptr});
+  const int64_t threads = std::clamp<int64_t>(wanted, width, std::min(stream.limits.threads, most_group_threads));
+  run_groups_on_gpu(stream, Diagnose{call, screens}, {static_cast<int>(threads / width * width), 0, nullptr});
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What a driver runs its crew passes with, and the scratch that the spectral ones fill.
+// What a driver runs its group passes with, and the scratch that the spectral ones fill.
 #pragma once
 
 #include "passes/diagonals.hh"
@@ -8,25 +8,26 @@
 
 namespace batchlas::passes {
 
-inline int crew_threads(const gpu::Limits& limits, const CrewNeeds& needs) {
-  const int64_t wanted = std::clamp<int64_t>(needs.threads, 1, std::min(limits.threads, most_crew_threads));
+inline int group_threads(const gpu::Limits& limits, const GroupNeeds& needs) {
+  const int64_t wanted = std::clamp<int64_t>(needs.threads, 1, std::min(limits.threads, most_group_threads));
   return static_cast<int>((wanted + limits.width - 1) / limits.width * limits.width);
 }
 
 template <class Pass>
-void run_crews(select::Context& context, const Pass& pass) {
-  const CrewNeeds needs = pass.needs();
+void run_groups(select::Context& context, const Pass& pass) {
+  const GroupNeeds needs = pass.needs();
   if (!context.device().is_gpu()) {
-    constexpr std::array<void (*)(const Pass&), std::size(simd::all_isas)> kernels = BATCHLAS_PER_ISA(run_crews_on_cpu);
+    constexpr std::array<void (*)(const Pass&), std::size(simd::all_isas)> kernels =
+        BATCHLAS_PER_ISA(run_groups_on_cpu);
     return context.step(Pass::name, [&] { kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(pass); });
   }
   const gpu::Limits limits = context.stream().limits;
-  const int threads = crew_threads(limits, needs);
+  const int threads = group_threads(limits, needs);
   const int64_t bytes = (needs.bytes + threads / 32 * needs.team_bytes + 15) / 16 * 16;
-  const bool spills = 2 * (bytes + crew_cell_bytes) > limits.shared_bytes;
+  const bool spills = 2 * (bytes + reduction_bytes) > limits.shared_bytes;
   const select::Context::Scope scope(context);
-  char* const notes = spills ? context.scratch(DType::I32, bytes / 4, 1, needs.items).item<char>(0) : nullptr;
-  context.step(Pass::name, [&] { run_crews_on_gpu(context.stream(), pass, {threads, bytes, notes}); });
+  char* const local_memory = spills ? context.scratch(DType::I32, bytes / 4, 1, needs.items).item<char>(0) : nullptr;
+  context.step(Pass::name, [&] { run_groups_on_gpu(context.stream(), pass, {threads, bytes, local_memory}); });
 }
 
 /// Runs a reduction's kernel for what is left of its items, if the device is a GPU and the kernel takes them.
@@ -80,7 +81,7 @@ inline Scales scales_for(select::Context& context, const AnyMatrix& a) {
 inline Diagonals normalised(select::Context& context, const AnyMatrix& d, const AnyMatrix& e, int64_t length) {
   const Diagonals copy{reals_for(context, d, length), reals_for(context, d, length), reals_for(context, d, 1),
                        scales_for(context, d)};
-  run_crews(context, NormaliseDiagonals{d, e, copy});
+  run_groups(context, NormaliseDiagonals{d, e, copy});
   return copy;
 }
 

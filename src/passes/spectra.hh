@@ -1,4 +1,4 @@
-// The crew passes at both ends of a spectral driver: into scaled scratch, and from it into the results.
+// The group passes at both ends of a spectral driver: into scaled scratch, and from it into the results.
 #pragma once
 
 #include "passes/group_pass.hh"
@@ -22,11 +22,11 @@ struct Scales {
   int32_t* status = nullptr;  ///< 0, or -1 if it is not finite.
 
   /// Records an item's largest entry, which is infinity if any is not finite. Returns its factor, or then 0.
-  template <class R, class Crew>
-  BATCHLAS_DEVICE R record(const Crew& crew, int64_t item, R largest) const {
+  template <class R, class Group>
+  BATCHLAS_DEVICE R record(const Group& group, int64_t item, R largest) const {
     const bool finite = largest < gpu::Constants<R>::infinity;
     const device::UnitScale<R> scale(largest);
-    if (crew.lane() == 0) {
+    if (group.lane() == 0) {
       put<R>(units, {0, 0, item}, finite ? (largest > 0 ? scale.inverse : 0) : gpu::Constants<R>::nan);
       status[item] = finite ? 0 : -1;
     }
@@ -39,18 +39,18 @@ struct Scales {
   }
 };
 
-/// The largest entry that a crew has seen, or infinity if any was not finite.
-template <class R, class Crew>
-BATCHLAS_DEVICE R largest_seen(Crew& crew, const device::Magnitude<R>& size) {
-  return crew.max(size.finite() ? size.largest : gpu::Constants<R>::infinity);
+/// The largest entry that a group has seen, or infinity if any was not finite.
+template <class R, class Group>
+BATCHLAS_DEVICE R largest_seen(Group& group, const device::Magnitude<R>& size) {
+  return group.max(size.finite() ? size.largest : gpu::Constants<R>::infinity);
 }
 
-/// With fewer crews than this, a copy takes as long as one thread's trips to memory, one after another.
-inline constexpr int64_t enough_crews = 512;
+/// With fewer groups than this, a copy takes as long as one thread's trips to memory, one after another.
+inline constexpr int64_t enough_groups = 512;
 
-BATCHLAS_INLINE CrewNeeds needs_of_copy(const AnyMatrix& a) {
+BATCHLAS_INLINE GroupNeeds needs_of_copy(const AnyMatrix& a) {
   const int64_t threads = a.rows * a.cols < 4096 ? a.rows * a.cols / 16 : 256;
-  return {a.dtype, a.batch, a.batch < enough_crews ? 4 * threads : threads, 4 * a.rows * a.cols};
+  return {a.dtype, a.batch, a.batch < enough_groups ? 4 * threads : threads, 4 * a.rows * a.cols};
 }
 
 /// Copies each item, scaled by `UnitScale`. One that is not finite becomes zero.
@@ -71,10 +71,10 @@ struct Normalise {
   int64_t from_below = all_diagonals;  ///< The diagonals below the main one that are read,
   int64_t to_below = all_diagonals;    ///< and written.
 
-  BATCHLAS_INLINE CrewNeeds needs() const { return needs_of_copy(to); }
+  BATCHLAS_INLINE GroupNeeds needs() const { return needs_of_copy(to); }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
     const bool general = shape == Shape::Tall;
     const int64_t rows = from.rows_of(item);
@@ -84,10 +84,10 @@ struct Normalise {
       return gpu::make<T>(gpu::real(value), general || row != col ? gpu::imag(value) : 0);
     };
     device::Magnitude<R> size;
-    each_entry(crew, rows, cols, general ? all_diagonals : 0, from_below,
+    each_entry(group, rows, cols, general ? all_diagonals : 0, from_below,
                [&](int64_t row, int64_t col) { size.see(read(row, col)); });
-    const R factor = scales.record(crew, item, largest_seen(crew, size));
-    each_entry(crew, to.rows_of(item), to.cols_of(item), shape == Shape::Lower ? 0 : all_diagonals, to_below,
+    const R factor = scales.record(group, item, largest_seen(group, size));
+    each_entry(group, to.rows_of(item), to.cols_of(item), shape == Shape::Lower ? 0 : all_diagonals, to_below,
                [&](int64_t i, int64_t j) {
                  const bool turned = general ? rows < cols : i < j;
                  const int64_t row = turned ? j : i;
@@ -111,12 +111,12 @@ struct CopyBand {
   bool hermitian = false;  ///< The main diagonal is real.
   Scales scales{};         ///< If given, the copy is multiplied by the units.
 
-  BATCHLAS_INLINE CrewNeeds needs() const { return needs_of_copy(to); }
+  BATCHLAS_INLINE GroupNeeds needs() const { return needs_of_copy(to); }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     const auto unit = scales.unit<gpu::RealOf<T>>(item);
-    each_entry(crew, to.rows, to.cols, above, below, [&](int64_t row, int64_t col) {
+    each_entry(group, to.rows, to.cols, above, below, [&](int64_t row, int64_t col) {
       const T value = gpu::conj_if(conjugate, get<T>(from, {row, col, item})) * unit;
       put(to, {row, col, item}, hermitian && row == col ? gpu::make<T>(gpu::real(value)) : value);
     });
@@ -124,7 +124,7 @@ struct CopyBand {
 };
 
 /// A copy of a batch of vectors, or of columns of vectors. `from` may be `to`, or real where that is complex.
-struct Delivery {
+struct ResultCopy {
   AnyMatrix from{};
   AnyMatrix to{};
   bool square = false;  ///< An item has as many columns as rows, and not as values.
@@ -132,53 +132,53 @@ struct Delivery {
 
 /// Writes values and vectors out, or NaN for an item that has failed. The largest component of each left vector becomes
 /// real and positive, as does that of a right vector that has no left one. Right vectors are conjugated.
-struct Deliver {
+struct WriteResults {
   static constexpr const char* name = "deliver";
   static constexpr bool real_only = false;
 
   AnyMatrix shape;  ///< The matrix that was decomposed; only its sizes count.
   Scales scales;
-  Delivery values;
-  Delivery left{};
-  Delivery right{};  ///< For an item with fewer rows than columns, its source and that of `left` change places.
+  ResultCopy values;
+  ResultCopy left{};
+  ResultCopy right{};  ///< For an item with fewer rows than columns, its source and that of `left` change places.
   const int32_t* failures = nullptr;  ///< `solvers` codes for each item, or null.
   int64_t solvers = 1;
   int32_t* info = nullptr;
 
-  BATCHLAS_INLINE CrewNeeds needs() const {
+  BATCHLAS_INLINE GroupNeeds needs() const {
     AnyMatrix part = lead();
     part.cols = (part.cols + shares() - 1) / shares();
-    CrewNeeds needs = needs_of_copy(part);
+    GroupNeeds needs = needs_of_copy(part);
     needs.items *= shares();
     return needs;
   }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t index) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
     using R = gpu::RealOf<T>;
     const int64_t item = index >> share_bits();
     const int64_t share = index & (shares() - 1);
     int32_t code = scales.status[item];
     for (int64_t k = 0; failures != nullptr && code >= 0 && k < solvers; ++k)
       code += gpu::max(failures[item * solvers + k], -failures[item * solvers + k]);
-    if (info != nullptr && share == 0 && crew.lane() == 0) info[item] = code;
+    if (info != nullptr && share == 0 && group.lane() == 0) info[item] = code;
 
     const int64_t rows = shape.rows_of(item);
     const int64_t cols = shape.cols_of(item);
     const int64_t count = gpu::min(rows, cols);
     const R unit = code == 0 ? scales.unit<R>(item) : gpu::Constants<R>::nan;
-    for (int64_t k = crew.lane(); values.to.given() && share == 0 && k < count; k += crew.size())
+    for (int64_t k = group.lane(); values.to.given() && share == 0 && k < count; k += group.size())
       put(values.to, {k, 0, item}, get<R>(values.from, {k, 0, item}) * unit + 0);
 
     const Side<T> u(left, rows < cols ? right.from : left.from, item, rows, count);
     const Side<T> v(right, rows < cols ? left.from : right.from, item, cols, count);
-    for (int64_t first = share * crew.teams(); first < gpu::max(u.cols, v.cols); first += shares() * crew.teams()) {
-      const int64_t col = first + crew.team();
+    for (int64_t first = share * group.teams(); first < gpu::max(u.cols, v.cols); first += shares() * group.teams()) {
+      const int64_t col = first + group.team();
       const bool paired = col < gpu::min(u.cols, count);
-      const Peak<T> peak = u.peak(crew, col, col < u.cols);
-      const Peak<T> own = v.cols == 0 ? peak : v.peak(crew, col, col < v.cols && !paired);
-      u.write(crew, col, peak, true, code != 0, false);
-      v.write(crew, col, paired ? peak : own, !paired, code != 0, true);
+      const Peak<T> peak = u.peak(group, col, col < u.cols);
+      const Peak<T> own = v.cols == 0 ? peak : v.peak(group, col, col < v.cols && !paired);
+      u.write(group, col, peak, true, code != 0, false);
+      v.write(group, col, paired ? peak : own, !paired, code != 0, true);
     }
   }
 
@@ -187,11 +187,11 @@ struct Deliver {
     return left.to.given() ? left.to : (right.to.given() ? right.to : values.to);
   }
 
-  /// In a small batch several crews share an item's columns.
+  /// In a small batch several groups share an item's columns.
   BATCHLAS_INLINE int64_t shares() const { return int64_t{1} << share_bits(); }
   BATCHLAS_INLINE int share_bits() const {
     int bits = 0;
-    while (lead().batch << bits < enough_crews && lead().cols >> bits >= 16) ++bits;
+    while (lead().batch << bits < enough_groups && lead().cols >> bits >= 16) ++bits;
     return bits;
   }
 
@@ -209,12 +209,8 @@ struct Deliver {
     int64_t rows;
     int64_t cols;
 
-    BATCHLAS_DEVICE Side(const Delivery& delivery, const AnyMatrix& from, int64_t item, int64_t rows, int64_t count)
-        : from(from),
-          to(delivery.to),
-          item(item),
-          rows(rows),
-          cols(delivery.to.given() ? (delivery.square ? rows : count) : 0) {}
+    BATCHLAS_DEVICE Side(const ResultCopy& copy, const AnyMatrix& from, int64_t item, int64_t rows, int64_t count)
+        : from(from), to(copy.to), item(item), rows(rows), cols(copy.to.given() ? (copy.square ? rows : count) : 0) {}
 
     BATCHLAS_DEVICE T read(int64_t row, int64_t col) const {
       if (gpu::is_complex_v<T> && !is_complex(from.dtype))
@@ -223,26 +219,26 @@ struct Deliver {
     }
 
     /// The first of the largest components.
-    template <class Crew>
-    BATCHLAS_DEVICE Peak<T> peak(const Crew& crew, int64_t col, bool wanted) const {
+    template <class Group>
+    BATCHLAS_DEVICE Peak<T> peak(const Group& group, int64_t col, bool wanted) const {
       Peak<T> best{T{}, 0};
       BATCHLAS_UNROLL_BY(4)
-      for (int32_t row = crew.team_lane(); row < (wanted ? rows : 0); row += Crew::width) {
+      for (int32_t row = group.team_lane(); row < (wanted ? rows : 0); row += Group::width) {
         const T value = read(row, col);
         if (device::exceeds(value, best.value)) best = {value, row};
       }
-      return crew.team_reduce(best, [](Peak<T> a, Peak<T> b) {
+      return group.team_reduce(best, [](Peak<T> a, Peak<T> b) {
         return device::exceeds(a.value, b.value) || (!device::exceeds(b.value, a.value) && a.row < b.row) ? a : b;
       });
     }
 
-    template <class Crew>
-    BATCHLAS_DEVICE void write(const Crew& crew, int64_t col, Peak<T> peak, bool own, bool failed,
+    template <class Group>
+    BATCHLAS_DEVICE void write(const Group& group, int64_t col, Peak<T> peak, bool own, bool failed,
                                bool conjugate) const {
       const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
       const T phase = failed ? gpu::make<T>(nan, nan) : device::aligning_phase(peak.value);
       BATCHLAS_UNROLL_BY(4)
-      for (int64_t row = crew.team_lane(); row < (col < cols ? rows : 0); row += Crew::width) {
+      for (int64_t row = group.team_lane(); row < (col < cols ? rows : 0); row += Group::width) {
         const T value = gpu::conj_if(conjugate, read(row, col) * phase);
         put(to, {row, col, item}, own && !failed && row == peak.row ? gpu::make<T>(gpu::real(value)) : value);
       }

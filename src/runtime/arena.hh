@@ -12,7 +12,8 @@ namespace batchlas::runtime {
 /// A queue's scratch memory. Blocks are allocated, reused and freed in stream order, so none of that waits.
 class Arena {
  public:
-  Arena(std::shared_ptr<Driver> driver, std::string device) : driver_(std::move(driver)), device_(std::move(device)) {}
+  Arena(std::shared_ptr<BackendDriver> driver, std::string device)
+      : driver_(std::move(driver)), device_(std::move(device)) {}
 
   WorkspaceLease lease(std::size_t bytes);
   std::size_t capacity() const;
@@ -27,7 +28,7 @@ class Arena {
     bool lent() const { return memory.use_count() > 1; }
   };
 
-  std::shared_ptr<Driver> driver_;
+  std::shared_ptr<BackendDriver> driver_;
   std::string device_;
   std::vector<Block> blocks_;
 };

@@ -31,9 +31,9 @@ struct Previous {
 };
 
 /// One in-order stream of work, and the memory it uses.
-class Driver {
+class BackendDriver {
  public:
-  virtual ~Driver() = default;
+  virtual ~BackendDriver() = default;
 
   /// Makes this driver's device the thread's current one, and returns what `restore_current` needs to undo that.
   virtual Previous make_current() const { return {}; }
@@ -61,14 +61,14 @@ class Driver {
 /// Keeps a driver's device current for launches and vendor calls. One inside another of the same driver costs nothing.
 class CurrentDevice {
  public:
-  explicit CurrentDevice(const Driver& driver);
+  explicit CurrentDevice(const BackendDriver& driver);
   CurrentDevice(const CurrentDevice&) = delete;
   CurrentDevice& operator=(const CurrentDevice&) = delete;
   ~CurrentDevice();
 
  private:
-  const Driver& driver_;
-  const Driver* outer_;
+  const BackendDriver& driver_;
+  const BackendDriver* outer_;
   Previous previous_;
 };
 
@@ -85,7 +85,7 @@ struct DeviceState {
 };
 
 const DeviceState& cpu_device();
-std::unique_ptr<Driver> make_cpu_driver();
+std::unique_ptr<BackendDriver> make_cpu_driver();
 
 /// The build's GPU back end.
 namespace gpu_backend {
@@ -97,7 +97,7 @@ std::vector<const DeviceState*> devices();
 const DeviceState* find(std::string_view kind, std::string_view detail);
 /// Whether `pointer` is known to be memory that the host cannot touch.
 bool is_device_only(const void* pointer);
-std::unique_ptr<Driver> make_driver(const DeviceState& device, std::optional<void*> stream);
+std::unique_ptr<BackendDriver> make_driver(const DeviceState& device, std::optional<void*> stream);
 }  // namespace gpu_backend
 
 }  // namespace batchlas::runtime

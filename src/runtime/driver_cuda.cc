@@ -40,7 +40,7 @@ void leave_device(Previous previous) noexcept {
   set_context(static_cast<CUcontext>(previous.context));
 }
 
-Home home_of(const void* pointer) {
+MemoryLocation location_of(const void* pointer) {
   cudaPointerAttributes attributes{};
   if (!succeeded(cudaPointerGetAttributes(&attributes, pointer))) return {};
   if (attributes.type == cudaMemoryTypeDevice) return {.device = attributes.device};

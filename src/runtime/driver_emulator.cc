@@ -120,7 +120,7 @@ const DeviceState* find(std::string_view kind, std::string_view detail) {
 
 bool is_device_only(const void* pointer) { return Allocations::instance().contains(pointer); }
 
-std::unique_ptr<Driver> make_driver(const DeviceState& device, std::optional<void*> /*stream*/) {
+std::unique_ptr<BackendDriver> make_driver(const DeviceState& device, std::optional<void*> /*stream*/) {
   return std::make_unique<EmulatorDriver>(static_cast<const EmulatorState&>(device).order);
 }
 

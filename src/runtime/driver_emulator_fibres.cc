@@ -39,13 +39,13 @@ class Stack {
   }
 
   /// The stack allocator that a fibre takes.
-  struct Loan {
+  struct StackAllocator {
     context::stack_context memory;
     context::stack_context allocate() const { return memory; }
     void deallocate(context::stack_context& /*memory*/) const noexcept {}
   };
 
-  Loan lend() const {
+  StackAllocator lend() const {
 #ifdef __SANITIZE_ADDRESS__
     // A fibre's first frames never return, so they leave their red zones behind.
     constexpr std::size_t first_frames = 16384;

@@ -16,7 +16,7 @@ Previous enter_device(int index) noexcept {
 
 void leave_device(Previous previous) noexcept { succeeded(hipSetDevice(previous.device)); }
 
-Home home_of(const void* pointer) {
+MemoryLocation location_of(const void* pointer) {
   hipPointerAttribute_t attributes{};
   if (!succeeded(hipPointerGetAttributes(&attributes, pointer))) return {};
 #if HIP_VERSION_MAJOR >= 6

@@ -57,6 +57,6 @@ const DeviceState& cpu_device() {
   return device;
 }
 
-std::unique_ptr<Driver> make_cpu_driver() { return std::make_unique<HostDriver>(); }
+std::unique_ptr<BackendDriver> make_cpu_driver() { return std::make_unique<HostDriver>(); }
 
 }  // namespace batchlas::runtime

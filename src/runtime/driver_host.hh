@@ -5,7 +5,7 @@
 namespace batchlas::runtime {
 
 /// A driver whose work is done, in host memory, by the time each call returns.
-class HostDriver : public Driver {
+class HostDriver : public BackendDriver {
  public:
   bool is_accessible(const void* pointer) const override;
   void* allocate(std::size_t bytes, Allocation::Release release) override;

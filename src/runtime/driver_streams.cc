@@ -114,7 +114,7 @@ class EventMarker final : public Marker {
   bool timed_;
 };
 
-class StreamDriver final : public Driver {
+class StreamDriver final : public BackendDriver {
  public:
   StreamDriver(int device, std::optional<void*> stream)
       : device_(device),
@@ -139,8 +139,8 @@ class StreamDriver final : public Driver {
   void* native_handle() const override { return stream_; }
 
   bool is_accessible(const void* pointer) const override {
-    const Home home = home_of(pointer);
-    return home.device ? *home.device == device_ : home.shared_with_host;
+    const MemoryLocation location = location_of(pointer);
+    return location.device ? *location.device == device_ : location.shared_with_host;
   }
 
   bool capturing() const override {
@@ -235,10 +235,10 @@ bool gpu_backend::is_device_only(const void* pointer) {
   const int device = device_in_use;
   if (device < 0) return false;
   const OnDevice current(device);
-  return home_of(pointer).device.has_value();
+  return location_of(pointer).device.has_value();
 }
 
-std::unique_ptr<Driver> gpu_backend::make_driver(const DeviceState& device, std::optional<void*> stream) {
+std::unique_ptr<BackendDriver> gpu_backend::make_driver(const DeviceState& device, std::optional<void*> stream) {
   return std::make_unique<StreamDriver>(device.index, stream);
 }
 

@@ -27,11 +27,11 @@ Previous enter_device(int index) noexcept;
 void leave_device(Previous previous) noexcept;
 
 /// Where memory lies.
-struct Home {
+struct MemoryLocation {
   std::optional<int> device{};    ///< Of memory that only this device can touch.
   bool shared_with_host = false;  ///< Managed, or page-locked and mapped at the same address.
 };
-Home home_of(const void* pointer);
+MemoryLocation location_of(const void* pointer);
 
 /// Whether the device can allocate and free in stream order.
 bool has_memory_pools(int index);

@@ -76,7 +76,7 @@ struct Nothing {
   void operator()() const {}
 };
 
-class SyclDriver final : public Driver {
+class SyclDriver final : public BackendDriver {
  public:
   /// `handle` is the caller's queue, or null.
   SyclDriver(const sycl::queue& queue, void* handle) : queue_(queue), handle_(handle == nullptr ? &queue_ : handle) {
@@ -87,7 +87,7 @@ class SyclDriver final : public Driver {
   SyclDriver& operator=(const SyclDriver&) = delete;
   ~SyclDriver() override {
     settle(queue_);
-    for (const Parting& parting : parting_) sycl::free(parting.pointer, queue_);
+    for (const PendingFree& pending : pending_frees_) sycl::free(pending.pointer, queue_);
     const std::scoped_lock lock(Queues::instance().mutex);
     Queues::instance().all.erase(listed_);
   }
@@ -111,7 +111,7 @@ class SyclDriver final : public Driver {
 
   void free(void* pointer, Allocation::Release release) noexcept override {
     try {
-      if (release == Allocation::Release::InStreamOrder) return parting_.push_back({pointer, mark({})});
+      if (release == Allocation::Release::InStreamOrder) return pending_frees_.push_back({pointer, mark({})});
       for (sycl::queue& queue : Queues::snapshot()) settle(queue);
     } catch (const std::exception&) {
       settle(queue_);
@@ -150,7 +150,7 @@ class SyclDriver final : public Driver {
 
  private:
   /// Memory that is freed once the work before `after` is done. SYCL has no such order of its own.
-  struct Parting {
+  struct PendingFree {
     void* pointer;
     sycl::event after;
   };
@@ -169,15 +169,15 @@ class SyclDriver final : public Driver {
   }
 
   void free_parted() {
-    for (; !parting_.empty() && has_happened(parting_.front().after); parting_.pop_front()) {
-      sycl::free(parting_.front().pointer, queue_);
+    for (; !pending_frees_.empty() && has_happened(pending_frees_.front().after); pending_frees_.pop_front()) {
+      sycl::free(pending_frees_.front().pointer, queue_);
     }
   }
 
   sycl::queue queue_;
   void* handle_;
   std::list<sycl::queue>::iterator listed_;
-  std::deque<Parting> parting_;
+  std::deque<PendingFree> pending_frees_;
 };
 
 bool has_width(const sycl::device& device, std::size_t width) {
@@ -269,7 +269,7 @@ bool is_device_only(const void* pointer) {
   });
 }
 
-std::unique_ptr<Driver> make_driver(const DeviceState& device, std::optional<void*> stream) {
+std::unique_ptr<BackendDriver> make_driver(const DeviceState& device, std::optional<void*> stream) {
   const auto& state = static_cast<const SyclState&>(device);
   auto* const given = static_cast<sycl::queue*>(stream.value_or(nullptr));
   if (given == nullptr) {

@@ -10,7 +10,7 @@ Limits limits_of(const Queue& queue) {
 }
 
 void submit(const Queue& queue, Refusal (*launch)(const Stream&, const void*), const void* closure) {
-  runtime::Driver& driver = *queue.state().driver;
+  runtime::BackendDriver& driver = *queue.state().driver;
   const runtime::CurrentDevice current(driver);
   if (const Refusal refusal = launch({driver.launch_handle(), limits_of(queue)}, closure)) {
     runtime::reject("launch: on {}, {}", queue.device().name(), refusal);

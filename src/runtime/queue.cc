@@ -8,11 +8,11 @@
 namespace batchlas {
 namespace {
 
-thread_local const runtime::Driver* current_driver = nullptr;
+thread_local const runtime::BackendDriver* current_driver = nullptr;
 
 }  // namespace
 
-runtime::CurrentDevice::CurrentDevice(const Driver& driver)
+runtime::CurrentDevice::CurrentDevice(const BackendDriver& driver)
     : driver_(driver), outer_(std::exchange(current_driver, &driver)) {
   if (outer_ != &driver) previous_ = driver.make_current();
 }
@@ -32,7 +32,7 @@ Queue::Queue(const Device& device, const QueueOptions& options) {
   if (options.stream.value_or(nullptr) != nullptr && (!device.is_gpu() || device.backend() == Backend::Emulator)) {
     runtime::reject("Queue: a stream was given, but {} has no streams", device.name());
   }
-  const std::shared_ptr<runtime::Driver> driver =
+  const std::shared_ptr<runtime::BackendDriver> driver =
       device.is_gpu() ? runtime::gpu_backend::make_driver(device.state(), options.stream) : runtime::make_cpu_driver();
   state_ = std::make_shared<runtime::QueueState>(runtime::QueueState{
       .device = device, .reproducible = options.reproducible, .driver = driver, .arena = {driver, device.name()}});

@@ -14,7 +14,7 @@ namespace batchlas::runtime {
 struct QueueState {
   Device device;
   bool reproducible;
-  std::shared_ptr<Driver> driver;
+  std::shared_ptr<BackendDriver> driver;
   Arena arena;
   /// Cleared by an owner that drops every op's event, which then need not be recorded.
   bool wants_events = true;

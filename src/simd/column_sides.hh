@@ -58,10 +58,10 @@ BATCHLAS_INLINE void survey(Magnitude<ElementOf<P>>& seen, const Columns<P>& x) 
 /// Calls `solver(column)` on each active column of one item of `b`, and writes it to `x`. If the item has `failed`, `x`
 /// is kept if it is `in_place`, and else NaN.
 template <class P, class Solver>
-BATCHLAS_INLINE SolveWatch<ElementOf<P>> solve_each_side(const AnyMatrix& b, const AnyMatrix& x, bool failed,
-                                                         bool in_place, const Solver& solver) {
+BATCHLAS_INLINE OverflowCheck<ElementOf<P>> solve_each_side(const AnyMatrix& b, const AnyMatrix& x, bool failed,
+                                                            bool in_place, const Solver& solver) {
   P room[max_solved_order / width_of<P>];
-  SolveWatch<ElementOf<P>> watch;
+  OverflowCheck<ElementOf<P>> watch;
   for (int64_t j = 0; j < b.cols && !(failed && in_place); ++j) {
     const Columns<P> column(b.block(0, j, b.rows, 1), Part::Whole, room);
     if (failed) {

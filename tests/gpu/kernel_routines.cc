@@ -69,21 +69,21 @@ struct RoutineKernel {
 
 template <int Index, class T, class Group>
 void launch_as(const Queue& queue, const RoutineCall& call) {
-  using Kernel = RoutineKernel<T, Group, crews[Index].order>;
-  constexpr int items = items_per_block(crews[Index]);
-  const int block = crews[Index].least_block ? gpu::limits_of(queue).width : 128;
+  using Kernel = RoutineKernel<T, Group, group_cases[Index].order>;
+  constexpr int items = items_per_block(group_cases[Index]);
+  const int block = group_cases[Index].least_block ? gpu::limits_of(queue).width : 128;
   gpu::launch(queue, {call.c.batch / items, items == 1 ? block : 64, items * sizeof(typename Kernel::Room)},
               Kernel{call});
 }
 
 }  // namespace
 
-void launch_routine(const Queue& queue, int crew, const RoutineCall& call) {
-  if (crew == 0) launch_as<0, float, gpu::Team<crews[0].lanes>>(queue, call);
-  if (crew == 1) launch_as<1, gpu::Complex<double>, gpu::Team<crews[1].lanes>>(queue, call);
-  if (crew == 2) launch_as<2, double, gpu::Team<crews[2].lanes>>(queue, call);
-  if (crew == 3) launch_as<3, gpu::Complex<float>, gpu::WholeBlock>(queue, call);
-  if (crew == 4) launch_as<4, float, gpu::WholeBlock>(queue, call);
+void launch_routine(const Queue& queue, int group_case, const RoutineCall& call) {
+  if (group_case == 0) launch_as<0, float, gpu::Team<group_cases[0].lanes>>(queue, call);
+  if (group_case == 1) launch_as<1, gpu::Complex<double>, gpu::Team<group_cases[1].lanes>>(queue, call);
+  if (group_case == 2) launch_as<2, double, gpu::Team<group_cases[2].lanes>>(queue, call);
+  if (group_case == 3) launch_as<3, gpu::Complex<float>, gpu::WholeBlock>(queue, call);
+  if (group_case == 4) launch_as<4, float, gpu::WholeBlock>(queue, call);
 }
 
 }  // namespace batchlas::test

@@ -35,13 +35,13 @@ enum class Routine : uint8_t {
 };
 
 /// A group of threads with its type, and the order that its room takes. No lanes stand for a block.
-struct Crew {
+struct GroupCase {
   DType dtype;
   int lanes;
   int order;
   bool least_block = false;  ///< One subgroup, so that each thread has many turns.
 };
-inline constexpr Crew crews[] = {
+inline constexpr GroupCase group_cases[] = {
     {DType::F32, 1, 5}, {DType::C128, 8, 11}, {DType::F64, 32, 37}, {DType::C64, 0, 21}, {DType::F32, 0, 67, true}};
 
 /// The result is in `c`, and eigenvalues are in `b`.
@@ -61,7 +61,7 @@ struct RoutineCall {
 };
 
 /// The batch is a multiple of `items_per_block`.
-void launch_routine(const Queue& queue, int crew, const RoutineCall& call);
-constexpr int items_per_block(const Crew& crew) { return crew.lanes == 0 ? 1 : 64 / crew.lanes; }
+void launch_routine(const Queue& queue, int group_case, const RoutineCall& call);
+constexpr int items_per_block(const GroupCase& group_case) { return group_case.lanes == 0 ? 1 : 64 / group_case.lanes; }
 
 }  // namespace batchlas::test

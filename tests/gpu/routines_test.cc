@@ -28,7 +28,7 @@ void for_entries(const Host& a, const auto& visit) {
 
 class Routines : public DeviceFixture, public testing::WithParamInterface<std::tuple<TestDevice, int>> {
  protected:
-  /// A matrix of the crew's type on the host, and its copy on the device.
+  /// A matrix of the group case's type on the host, and its copy on the device.
   struct Operand {
     erased::Storage host;
     erased::Storage device;
@@ -36,14 +36,14 @@ class Routines : public DeviceFixture, public testing::WithParamInterface<std::t
 
   void SetUp() override { use(std::get<0>(GetParam())); }
 
-  static const Crew& crew() { return crews[std::get<1>(GetParam())]; }
-  static int64_t batch() { return std::max(2, items_per_block(crew())); }
-  static Entry scalar(double real, double imag) { return {real, is_complex(crew().dtype) ? imag : 0}; }
+  static const GroupCase& group_case() { return group_cases[std::get<1>(GetParam())]; }
+  static int64_t batch() { return std::max(2, items_per_block(group_case())); }
+  static Entry scalar(double real, double imag) { return {real, is_complex(group_case().dtype) ? imag : 0}; }
 
   Host random(int64_t rows, int64_t cols, RandomOptions options = {}) {
     options.seed = ++seed_;
-    return Host(
-        erased::convert(host_, erased::random(host_, crew().dtype, rows, cols, batch(), options).view, DType::C128));
+    return Host(erased::convert(host_, erased::random(host_, group_case().dtype, rows, cols, batch(), options).view,
+                                DType::C128));
   }
 
   /// With NaN outside the triangle.
@@ -54,7 +54,7 @@ class Routines : public DeviceFixture, public testing::WithParamInterface<std::t
     return a;
   }
 
-  Operand operand(const Host& a, DType dtype = crew().dtype) {
+  Operand operand(const Host& a, DType dtype = group_case().dtype) {
     AnyMatrix view = a;
     if (!is_complex(dtype))
       view = {a.data(), DType::F64, a.rows(), a.cols(), a.batch(), 2, 2 * a.ld(), 2 * a.stride(), true, true};
@@ -119,7 +119,8 @@ TEST_P(Routines, WorkEntryByEntry) {
       const Entry x = at(a, i, j, item);
       const Entry y = at(c, i, j, item);
       const Entry wanted = std::array{alpha, x, alpha * y, alpha * x + y, dot}[static_cast<int>(routine)];
-      ASSERT_LT(std::abs(found - wanted), 70 * verify::Tolerance::roundoff(crew().dtype)) << static_cast<int>(routine);
+      ASSERT_LT(std::abs(found - wanted), 70 * verify::Tolerance::roundoff(group_case().dtype))
+          << static_cast<int>(routine);
     });
   }
 }
@@ -183,7 +184,7 @@ TEST_P(Routines, UpdateOneTriangle) {
 
 TEST_P(Routines, FactoriseSolveAndDiagonalise) {
   const std::vector<int32_t> clean(batch());
-  for (const int n : {0, 1, 2, 3, 4, 5, crew().order - 3, crew().order}) {
+  for (const int n : {0, 1, 2, 3, 4, 5, group_case().order - 3, group_case().order}) {
     SCOPED_TRACE(n);
     const Uplo uplo = n % 2 == 0 ? Uplo::Lower : Uplo::Upper;
     const auto call = [&](Routine routine) {
@@ -203,7 +204,7 @@ TEST_P(Routines, FactoriseSolveAndDiagonalise) {
     Host scaled = masked(random(n, n), uplo);
     for_entries(scaled, [](Entry& entry, int64_t, int64_t, int64_t item) { entry *= item % 2 == 0 ? 1e-30 : 1e30; });
     const Operand a = operand(scaled);
-    const Operand w = operand(random(n, 1), real_type(crew().dtype));
+    const Operand w = operand(random(n, 1), real_type(group_case().dtype));
     EXPECT_EQ(run(call(Routine::SyevValues), a, w, general), clean);
     EXPECT_TRUE(verify::passes(verify::eigenvalues(a.host.view, fetch(w).view, uplo)));
     EXPECT_EQ(run(call(Routine::Syev), a, w, general), clean);
@@ -219,17 +220,17 @@ TEST_P(Routines, ReportABadItemAlone) {
     const Operand out = operand(random(5, 5));
     std::vector<int32_t> wanted(batch());
     wanted[1] = code;
-    EXPECT_EQ(run({routine}, operand(a), operand(random(5, 1), real_type(crew().dtype)), out), wanted);
+    EXPECT_EQ(run({routine}, operand(a), operand(random(5, 1), real_type(group_case().dtype)), out), wanted);
     for_entries(widened(fetch(out).view),
                 [](Entry x, int64_t, int64_t, int64_t item) { ASSERT_EQ(std::isnan(x.real()), item == 1); });
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(
-    , Routines, testing::Combine(testing::ValuesIn(kernel_devices()), testing::Range<int>(0, std::size(crews))),
+    , Routines, testing::Combine(testing::ValuesIn(kernel_devices()), testing::Range<int>(0, std::size(group_cases))),
     [](const auto& info) {
-      const Crew& crew = crews[std::get<1>(info.param)];
-      return std::get<0>(info.param).name + "_" + to_string(crew.dtype) + "_" + std::to_string(crew.order);
+      const GroupCase& group_case = group_cases[std::get<1>(info.param)];
+      return std::get<0>(info.param).name + "_" + to_string(group_case.dtype) + "_" + std::to_string(group_case.order);
     });
 
 TEST(UsersKernels, NeedAQueueThatRunsThem) {

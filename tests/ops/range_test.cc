@@ -20,7 +20,7 @@ using testing::Each;
 using testing::ElementsAre;
 
 constexpr int32_t out_of_range = -2;
-constexpr int32_t stray_pivot = -3;
+constexpr int32_t bad_pivot = -3;
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 Number shifted(Number x, int power) { return {std::ldexp(x.real(), power), std::ldexp(x.imag(), power)}; }
@@ -488,7 +488,7 @@ TEST_P(GivenPivots, ThatAreOutOfRangeGiveNan) {
         erased::getrs(queue(), a.operand(), x.operand(), pivots.integers(), {.from_zero = from_zero});
       } else {
         erased::getri(queue(), a.operand(), x.operand(), pivots.integers(), {info.integers(), from_zero});
-        EXPECT_THAT(info.fetch(), ElementsAre(0, stray_pivot, stray_pivot, stray_pivot, out_of_range));
+        EXPECT_THAT(info.fetch(), ElementsAre(0, bad_pivot, bad_pivot, bad_pivot, out_of_range));
       }
       x.fetch();
       for (int at = 0; at < 4 * n * n; ++at) {

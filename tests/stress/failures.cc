@@ -33,9 +33,9 @@ void heap_free(void* pointer) noexcept {
   std::free(pointer);
 }
 
-class WatchedDriver final : public runtime::Driver {
+class WatchedDriver final : public runtime::BackendDriver {
  public:
-  explicit WatchedDriver(std::shared_ptr<Driver> inner) : inner_(std::move(inner)) {}
+  explicit WatchedDriver(std::shared_ptr<BackendDriver> inner) : inner_(std::move(inner)) {}
 
   void* allocate(std::size_t bytes, Allocation::Release release) override {
     return fails_now() ? nullptr : counted(inner_->allocate(bytes, release));
@@ -57,7 +57,7 @@ class WatchedDriver final : public runtime::Driver {
   std::shared_ptr<runtime::Marker> record(bool timed) override { return inner_->record(timed); }
 
  private:
-  std::shared_ptr<Driver> inner_;
+  std::shared_ptr<BackendDriver> inner_;
 };
 
 }  // namespace

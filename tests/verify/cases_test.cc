@@ -44,7 +44,7 @@ TEST(Problems, CountFlopsAndBytes) {
 
 TEST(Cases, HaveGridsThatParse) {
   for (const Case& op : all()) {
-    for (const Grid& grid : {op.quick, op.full}) {
+    for (const TuningGrid& grid : {op.quick, op.full}) {
       for (const std::string& variant : grid.variants) EXPECT_NO_THROW(Problem(op).apply(variant)) << op.name;
     }
   }

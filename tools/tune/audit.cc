@@ -41,7 +41,7 @@ class RandomCalls {
 
   /// The order is uniform up to the grid's last, and the batch uniform in its logarithm up to a full one.
   cases::Problem any_call(const cases::Case& op) {
-    const cases::Grid& grid = op.*tier_.grid;
+    const cases::TuningGrid& grid = op.*tier_.grid;
     const DType type =
         one_of(types_of(scope_, queue_.device(), {std::begin(cases::scalar_types), std::end(cases::scalar_types)}));
     const int64_t n = one_of(orders_of(scope_, {1 + static_cast<int64_t>(engine_() % std::ranges::max(grid.orders))}));

@@ -14,7 +14,7 @@ constexpr int64_t least_items_per_thread = 8;
 
 /// A GPU's winner changes several times on the way from an idle device to a full one, and its time steps up with each
 /// wave of blocks. On a CPU a small batch leaves some of the SIMD lanes idle.
-std::vector<int64_t> default_batches(const cases::Grid& grid, const Device& device, int density) {
+std::vector<int64_t> default_batches(const cases::TuningGrid& grid, const Device& device, int density) {
   std::set<int64_t> small(grid.small_batches.begin(), grid.small_batches.end());
   if (device.is_gpu()) small.insert({16, 1024, 4096, 32768});
   if (!device.is_gpu() || density >= 1) small.insert(32);
@@ -87,14 +87,14 @@ std::optional<cases::Problem> Series::at(int64_t n, const Tier& tier, const Devi
 
 std::vector<Series> series_of(const cases::Case& op, const Tier& tier, const Scope& scope, const Device& device,
                               int dense) {
-  const cases::Grid& grid = op.*tier.grid;
+  const cases::TuningGrid& grid = op.*tier.grid;
   const auto orders = orders_of(scope, grid.orders);
   const auto batches =
       batches_of(scope, default_batches(grid, device, dense + (device.is_gpu() ? tier.gpu_density : 0)));
   std::vector<Series> list;
   if (orders.empty()) return list;
   for (const DType type : types_of(scope, device, {std::begin(cases::scalar_types), std::end(cases::scalar_types)})) {
-    const auto add = [&](const cases::Grid::Extra& cells) {
+    const auto add = [&](const cases::TuningGrid::Extra& cells) {
       for (const int64_t batch : batches) {
         list.push_back({cases::Problem(op, type, 1, batch, cells.variant), cells.orders,
                         scope.batches.empty() && batch != full_batch, cells.largest_batch});

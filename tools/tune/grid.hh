@@ -13,7 +13,7 @@ namespace batchlas::tools {
 
 struct Tier {
   std::string name;
-  cases::Grid cases::Case::* grid;
+  cases::TuningGrid cases::Case::* grid;
   Effort effort;
   int64_t gpu_operand_bytes;  ///< In the largest operand of a full batch.
   int64_t cpu_operand_bytes;  ///< The same for each thread.

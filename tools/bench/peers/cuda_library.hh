@@ -92,7 +92,7 @@ struct Handles {
 
   static const Handles* of(const Queue& queue) { return &queue.state().attachment<Handles>(queue); }
 
-  std::shared_ptr<runtime::Driver> driver;
+  std::shared_ptr<runtime::BackendDriver> driver;
   void* workspace = nullptr;
   cublasHandle_t blas = nullptr;
   cusolverDnHandle_t solver = nullptr;

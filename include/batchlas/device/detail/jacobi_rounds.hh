@@ -91,20 +91,20 @@ class JacobiRounds {
   BATCHLAS_DEVICE int chunks() const { return (n_ + Chunk<T>::size - 1) / Chunk<T>::size; }
   BATCHLAS_DEVICE Task piece(int index) const { return {index % chunks(), index / chunks()}; }
 
-  /// In an `Ample` block no thread has a second pair or meeting, so their addresses are worked out once.
-  template <bool Ample>
+  /// In an `EnoughThreads` block no thread has a second pair or meeting, so their addresses are worked out once.
+  template <bool EnoughThreads>
   BATCHLAS_DEVICE void sweep() const {
     BATCHLAS_ROLLED
     for (int done = 0; done < n_; done += 2) {
-      round<Ample>(0, done > 0);
-      round<Ample>(1, true);
+      round<EnoughThreads>(0, done > 0);
+      round<EnoughThreads>(1, true);
     }
     if constexpr (Vectors) rotate_vectors(1);
   }
 
-  template <bool Ample>
+  template <bool EnoughThreads>
   BATCHLAS_DEVICE void round(int parity, bool follows_one) const {
-    if constexpr (Ample) {
+    if constexpr (EnoughThreads) {
       plan(first_pivots_[parity]);
     } else {
       BATCHLAS_ROLLED
@@ -112,7 +112,7 @@ class JacobiRounds {
     }
     if (Vectors && follows_one) rotate_vectors(1 - parity);
     block_.sync();
-    if constexpr (Ample) {
+    if constexpr (EnoughThreads) {
       if (worker_ < jacobi_meetings(n_)) rotate_block(first_meeting_, parity);
     } else {
       BATCHLAS_ROLLED

@@ -69,8 +69,8 @@ void determinant(Context& context, const Measure& call, const Knobs& /*knobs*/) 
   const AnyMatrix factors = scratch_like(context, call.a);
   int32_t* const pivots = integers(context, call.a.rows, call.a.batch);
   if (!factors.empty()) context.run(Getrf{call.a, factors, pivots});
-  run_crews(context,
-            Review(MultiplyPivots{call.a, factors, pivots, call.values, call.logs}, context.device().is_gpu()));
+  run_groups(context,
+             RetryPass(MultiplyPivots{call.a, factors, pivots, call.values, call.logs}, context.device().is_gpu()));
 }
 
 Op<Measure>::Definition measure_op(std::string name, std::string family,

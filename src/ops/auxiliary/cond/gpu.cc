@@ -4,5 +4,5 @@
 #include "passes/gpu_group.hh"
 
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::MultiplyNorms&);
-template void batchlas::passes::run_crews_on_gpu(const gpu::Stream&, const ops::Review<ops::MultiplyPivots>&,
-                                                 const CrewBlocks&);
+template void batchlas::passes::run_groups_on_gpu(const gpu::Stream&, const ops::RetryPass<ops::MultiplyPivots>&,
+                                                  const GroupLaunch&);

@@ -39,10 +39,10 @@ struct MultiplyNorms {
  private:
   template <class T, Norm Kind>
   BATCHLAS_DEVICE gpu::RealOf<T> measure(int64_t item) const {
-    Tally<gpu::RealOf<T>, Kind> whole;
+    PartialNorm<gpu::RealOf<T>, Kind> whole;
     BATCHLAS_ROLLED
     for (int64_t col = 0; col < scaled.cols_of(item); ++col) {
-      Tally<gpu::RealOf<T>, Kind> column;
+      PartialNorm<gpu::RealOf<T>, Kind> column;
       BATCHLAS_ROLLED
       for (int64_t row = 0; row < scaled.rows_of(item); ++row) column.see(passes::get<T>(scaled, {row, col, item}));
       whole.join_columns(column);
@@ -51,7 +51,7 @@ struct MultiplyNorms {
   }
 };
 
-/// A job for `Review`: multiplies the diagonal of U, with the exponents kept apart.
+/// A job for `RetryPass`: multiplies the diagonal of U, with the exponents kept apart.
 struct MultiplyPivots {
   static constexpr const char* name = "multiply pivots";
 
@@ -64,7 +64,7 @@ struct MultiplyPivots {
   BATCHLAS_INLINE static int width() { return 1; }
 
   template <class T, class Group>
-  BATCHLAS_DEVICE bool look(Group& group, int64_t item) const {
+  BATCHLAS_DEVICE bool needs_retry(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
     const auto n = static_cast<int>(factors.rows_of(item));
     const EntriesOf<T> lu(factors, item);
@@ -76,7 +76,7 @@ struct MultiplyPivots {
       product = product.times(Wide<T>::of(pivots[item * factors.rows + k] == k + 1 ? pivot : -pivot));
     }
     product = group.team_reduce(product, [](Wide<T> x, Wide<T> y) { return x.times(y); });
-    if (group.lane() == 0) deliver(item, product);
+    if (group.lane() == 0) write_results(item, product);
     range = range.in(group);
     if (__builtin_expect(range.ordinary(), 1)) return false;
     const auto balance = Balance<R>::of(group, EntriesOf<T>(a, item), n);
@@ -84,13 +84,13 @@ struct MultiplyPivots {
     return range.least == 0 ? has_tiny_entry(group, lu, n) : !range.in_range();
   }
 
-  template <class T, class Crew>
-  BATCHLAS_RARE void redo(Crew crew, int64_t item, ScaledLuRoom room) const {
+  template <class T, class Group>
+  BATCHLAS_RARE void retry(Group group, int64_t item, ScaledLuRoom room) const {
     const ScaledLu<T> lu(room, static_cast<int>(factors.rows_of(item)));
-    crew.sync();
-    const Wide<T> product = lu.factorise(crew, EntriesOf<T>(a, item)) ? lu.determinant(crew) : Wide<T>::of(T{});
-    if (crew.lane() == 0) deliver(item, product);
-    crew.sync();
+    group.sync();
+    const Wide<T> product = lu.factorise(group, EntriesOf<T>(a, item)) ? lu.determinant(group) : Wide<T>::of(T{});
+    if (group.lane() == 0) write_results(item, product);
+    group.sync();
   }
 
  private:
@@ -112,7 +112,7 @@ struct MultiplyPivots {
   }
 
   template <class T>
-  BATCHLAS_DEVICE void deliver(int64_t item, Wide<T> product) const {
+  BATCHLAS_DEVICE void write_results(int64_t item, Wide<T> product) const {
     using R = gpu::RealOf<T>;
     const passes::Place at{0, 0, item};
     // NaN reaches both parts, and a zero loses its sign.

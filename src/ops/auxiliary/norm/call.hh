@@ -18,7 +18,7 @@ struct NormOf {
 
 /// What a thread or a SIMD lane has seen of some entries, for a norm of this kind. `R` is real.
 template <class R, Norm Kind>
-struct Tally {
+struct PartialNorm {
   R value{};
 
   template <class T>
@@ -26,24 +26,24 @@ struct Tally {
     join({device::modulus(x)});
   }
   /// With other entries of the same column.
-  BATCHLAS_DEVICE void join(Tally other) {
+  BATCHLAS_DEVICE void join(PartialNorm other) {
     value = Kind == Norm::One ? value + other.value : device::larger(value, other.value);
   }
   /// With other whole columns.
-  BATCHLAS_DEVICE void join_columns(Tally other) { value = device::larger(value, other.value); }
+  BATCHLAS_DEVICE void join_columns(PartialNorm other) { value = device::larger(value, other.value); }
   BATCHLAS_DEVICE R norm() const { return value; }
 };
 
 template <class R>
-struct Tally<R, Norm::Frobenius> {
+struct PartialNorm<R, Norm::Frobenius> {
   device::SquareSum<R> squares;
 
   template <class T>
   BATCHLAS_DEVICE void see(T x) {
     squares.see(x);
   }
-  BATCHLAS_DEVICE void join(Tally other) { squares = squares + other.squares; }
-  BATCHLAS_DEVICE void join_columns(Tally other) { join(other); }
+  BATCHLAS_DEVICE void join(PartialNorm other) { squares = squares + other.squares; }
+  BATCHLAS_DEVICE void join_columns(PartialNorm other) { join(other); }
   BATCHLAS_DEVICE R norm() const { return squares.root(); }
 };
 

@@ -5,15 +5,15 @@ namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
 
 using ops::NormKind;
-using ops::Tally;
+using ops::PartialNorm;
 
 /// Each lane's tally of `count` runs, in short pieces so that a long sum keeps its digits.
 template <Norm Kind, class P, class Load>
-BATCHLAS_INLINE Tally<RealOf<P>, Kind> tally_of(int64_t count, const Load& load) {
+BATCHLAS_INLINE PartialNorm<RealOf<P>, Kind> partial_norm_of(int64_t count, const Load& load) {
   constexpr int piece = 64;
-  Tally<RealOf<P>, Kind> all;
+  PartialNorm<RealOf<P>, Kind> all;
   for (int64_t first = 0; first < count; first += piece) {
-    Tally<RealOf<P>, Kind> some;
+    PartialNorm<RealOf<P>, Kind> some;
     for (int64_t index = first; index < min(first + piece, count); ++index) some.see(load(index));
     all.join(some);
   }
@@ -28,12 +28,12 @@ ElementOf<P> norm_of(AnyMatrix a) {
   if (Kind != Norm::One && gpu::columns_adjoin(a)) a = gpu::joined(a);
   const auto* data = static_cast<const ScalarOf<P>*>(a.data);
   const bool across = a.lies_by_rows();
-  Tally<R, Kind> all;
+  PartialNorm<R, Kind> all;
   for (int64_t j = 0; j < a.cols; j += across ? width : 1) {
     auto seen = across
-                    ? tally_of<Kind, P>(
+                    ? partial_norm_of<Kind, P>(
                           a.rows, [&](int64_t i) { return load_run<P>(data + i * a.inc + j * a.ld, a.ld, a.cols - j); })
-                    : tally_of<Kind, P>((a.rows + width - 1) / width, [&](int64_t run) {
+                    : partial_norm_of<Kind, P>((a.rows + width - 1) / width, [&](int64_t run) {
                         return load_run<P>(data + run * width * a.inc + j * a.ld, a.inc, a.rows - run * width);
                       });
     if constexpr (Kind == Norm::One) seen.value = across ? seen.value : R(sum_of_lanes(seen.value));
@@ -69,8 +69,8 @@ void by_lanes(const ops::NormOf& call) {
   for_each_group<P>(call.a.batch, 40 + 6 * rows * cols, rows * cols, ahead, [&](Group group, P* scratch) {
     const Tile<P> a{scratch, 1, rows};
     move_strided<Direction::Load>(call.a, group, a, Part::Whole);
-    Tally<R, Kind> all;
-    for (int j = 0; j < cols; ++j) all.join_columns(tally_of<Kind, P>(rows, [&](int64_t i) { return a(i, j); }));
+    PartialNorm<R, Kind> all;
+    for (int j = 0; j < cols; ++j) all.join_columns(partial_norm_of<Kind, P>(rows, [&](int64_t i) { return a(i, j); }));
     const R norms = all.norm();
     for (int lane = 0; lane < group.count; ++lane)
       *call.norms.item<ElementOf<P>>(group.first + lane) = in_lane(norms, lane);

@@ -10,7 +10,7 @@ namespace {
 template <class T, Norm Kind>
 struct NormKernel {
   using R = gpu::RealOf<T>;
-  using Seen = Tally<R, Kind>;
+  using Seen = PartialNorm<R, Kind>;
   static constexpr int max_threads = 512;
   /// Entries that a thread has in flight.
   static constexpr int together = 8;

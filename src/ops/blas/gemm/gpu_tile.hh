@@ -74,7 +74,7 @@ class TileKernel {
   static constexpr int result_reals = parts * result_ld * width;
   using Result = device::Planes<R, 1, result_ld, result_ld * width>;
   /// Beyond any r - k of a slice.
-  static constexpr int far = 1024;
+  static constexpr int unbounded = 1024;
 
   struct Place {
     int64_t item;
@@ -103,8 +103,8 @@ class TileKernel {
     rights_[1] = Right::factor(call.a, call.conjugate_a != adjoint, true);
     wide_stores_ = moves_in_chunks(call.out) && (call.beta.is_zero() || moves_in_chunks(call.c));
     // Two factors never count as twins, or the shared memory, and so `can_run`, would depend on their addresses.
-    twins_ = height == width && call.result != Form::General && !call.twofold && lefts_[0] == rights_[0];
-    stage_reals_ = Left::reals + (twins_ && tiles_ == 1 ? 0 : Right::reals);
+    same_slices_ = height == width && call.result != Form::General && !call.twofold && lefts_[0] == rights_[0];
+    stage_reals_ = Left::reals + (same_slices_ && tiles_ == 1 ? 0 : Right::reals);
     const double size = __builtin_hypot(call.alpha.real, call.alpha.imag);
     const double cosine = call.alpha.real / size;
     const double sine = call.alpha.imag / size;
@@ -161,7 +161,7 @@ class TileKernel {
   template <class Multiply>
   BATCHLAS_DEVICE void for_each_slice(gpu::Block block, const Place& place, int term, const Multiply& multiply) const {
     const device::Factor<T>& b = rights_[term];
-    const bool shared = twins_ && place.row == place.col;
+    const bool shared = same_slices_ && place.row == place.col;
     const bool structured = call_.form != Form::General;
     const auto left = [&](int stage) { return Left(block, block.shared<R>() + stage * stage_reals_); };
     const auto right = [&](int stage) {
@@ -201,7 +201,8 @@ class TileKernel {
         right(stage).fetch(b, from_b);
         from_b.from += Depth * b.depth_step;
       } else if (!shared) {
-        right(stage).fetch(b, origin(b, place.item, place.col, depth_at(slice)), {place.cols, rest, -far, far});
+        right(stage).fetch(b, origin(b, place.item, place.col, depth_at(slice)),
+                           {place.cols, rest, -unbounded, unbounded});
       }
     };
 
@@ -213,7 +214,8 @@ class TileKernel {
         block.await_copies<Stages - 2>();
         if (gpu::is_complex_v<T> || (call_.unit && crosses(slice)))
           amend_left(left(next), lefts_[term], place, depth_at(slice));
-        if (gpu::is_complex_v<T> && b.conjugate && !shared) right(next).amend(b, {0, 0, -far, far}, Conjugate{});
+        if (gpu::is_complex_v<T> && b.conjugate && !shared)
+          right(next).amend(b, {0, 0, -unbounded, unbounded}, Conjugate{});
         block.sync();
       }
       if (slice + Stages - 1 < slices) fetch(slice + Stages - 1, stage);
@@ -229,16 +231,16 @@ class TileKernel {
 
   /// The r - k at which the slice from depth `k` on meets A's diagonal.
   BATCHLAS_DEVICE static int diagonal_of(const Place& place, int64_t k) {
-    return within(gpu::max<int64_t>(k - place.row, 2 - far), far - 2);
+    return within(gpu::max<int64_t>(k - place.row, 2 - unbounded), unbounded - 2);
   }
 
   /// Side 0 of A is what is stored, and side 1 is its mirror image or zeros.
   BATCHLAS_DEVICE device::Band band_of(const Place& place, int64_t k, int depth, int side) const {
-    if (call_.form == Form::General) return {place.rows, depth, -far, far};
+    if (call_.form == Form::General) return {place.rows, depth, -unbounded, unbounded};
     const int diagonal = diagonal_of(place, k);
     const int rows = side == 1 && call_.form >= Form::Lower ? 0 : place.rows;
-    if ((call_.form == Form::Upper) == (side == 0)) return {rows, depth, -far, diagonal - side};
-    return {rows, depth, diagonal + side, far};
+    if ((call_.form == Form::Upper) == (side == 0)) return {rows, depth, -unbounded, diagonal - side};
+    return {rows, depth, diagonal + side, unbounded};
   }
 
   struct Conjugate {
@@ -285,9 +287,9 @@ class TileKernel {
     const int64_t c_step = step * parts * (by_rows ? call_.c.inc : call_.c.ld);
     const int64_t out_step = step * parts * (by_rows ? call_.out.inc : call_.out.ld);
     const R* sum = result(block, 0).at(row, col);
-    const R* twin = result(block, 0).at(col, row);
+    const R* mirror = result(block, 0).at(col, row);
     const int sum_step = by_rows ? step : step * result_ld;
-    const int twin_step = by_rows ? step * result_ld : step;
+    const int mirror_step = by_rows ? step * result_ld : step;
     const bool adjoint = gpu::is_complex_v<T> && call_.result == Form::Hermitian;
     const T alpha = gpu::conj_if(adjoint && call_.twofold && !place.folds, alpha_);
 
@@ -306,7 +308,7 @@ class TileKernel {
         }
       }
       BATCHLAS_UNROLL
-      for (int e = 0; e < together; ++e, out += out_step, sum += sum_step, twin += twin_step) {
+      for (int e = 0; e < together; ++e, out += out_step, sum += sum_step, mirror += mirror_step) {
         if (!wanted(e)) continue;
         const bool real = Diagonal && adjoint && line + e * step == diagonal;
         T values[Width];
@@ -316,7 +318,7 @@ class TileKernel {
           R* const entry = old[e].each + i * parts;
           T value = gpu::add_product(alpha * values[i], beta_, gpu::make<T>(entry[0], real ? 0 : entry[parts - 1]));
           if (Diagonal && place.folds) {
-            total(values, twin);
+            total(values, mirror);
             value = value + gpu::conj_if(adjoint, alpha * values[0]);
           }
           entry[parts - 1] = real ? 0 : gpu::imag(value);
@@ -358,7 +360,7 @@ class TileKernel {
   T phase_;  ///< alpha / conj(alpha), by which a Hermitian update's first term differs from its second.
   bool ragged_;
   bool wide_stores_;
-  bool twins_;  ///< On the diagonal, the two factors' slices are the same.
+  bool same_slices_;  ///< On the diagonal, the two factors' slices are the same.
 };
 
 }  // namespace batchlas::ops

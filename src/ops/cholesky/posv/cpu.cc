@@ -26,7 +26,7 @@ void factor_and_solve(const ops::Posv& call, Constant<Order>) {
 
     // Lᴴ x = y is Lᵀ conj(x) = conj(y), and an upper triangle gave the factor of conj(A).
     const InverseDiagonal<RealOf<P>> diagonal{inverses};
-    SolveWatch<RealOf<P>> watch;
+    OverflowCheck<RealOf<P>> watch;
     sides.solve<Order>(group, status.failed(), &tile(0, n), [&](Tile<P> b, int cols) {
       survey(watch.sides, b, n, cols);
       if (call.uplo == Uplo::Upper) conjugate(b, n, cols);

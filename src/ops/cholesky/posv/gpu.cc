@@ -50,7 +50,7 @@ struct PosvKernel {
       matrix.store(block, packing);
     }
     const auto watch = right_sides.solve(block, packing, group, n, failure != 0, CholeskySolver<T>{a, n});
-    const bool overflowed = watch.overflowed_in(surveyors(block, group)) && failure == 0;
+    const bool overflowed = watch.overflowed_in(reduction_team(block, group)) && failure == 0;
     packing.report(block, info, overflowed ? out_of_range : failure);
   }
 };

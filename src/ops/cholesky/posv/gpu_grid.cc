@@ -35,7 +35,7 @@ struct GridKernel {
     const int64_t cols = call.x.cols_of(block.index());
     Shared& shared = *block.shared<Shared>();
     Factor a(block, call.a, n);
-    SolveWatch<R> watch;
+    OverflowCheck<R> watch;
     if (block.thread() == 0) shared.finite_sides = true;
     if (cols > 0) fetch(block, a, 0, watch.sides);
     const int failure = a.factorise(block, shared.factor);
@@ -118,7 +118,7 @@ struct GridKernel {
 Refusal posv_grid(const gpu::Stream& stream, const Posv& call, const select::Knobs& /*knobs*/) {
   Posv lower = call;
   if (call.uplo == Uplo::Upper) lower.a = call.a.transposed();
-  return grid_cholesky::with_least_grid(call.dtype(), call.order(), [&]<class Matrix>() {
+  return grid_cholesky::with_least_matrix(call.dtype(), call.order(), [&]<class Matrix>() {
     using Kernel = GridKernel<Matrix>;
     return gpu::launch(stream, {call.a.batch, Matrix::threads, sizeof(typename Kernel::Shared)}, Kernel{lower});
   });

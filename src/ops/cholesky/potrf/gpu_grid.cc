@@ -49,7 +49,7 @@ struct GridKernel {
 
 Refusal potrf_grid(const gpu::Stream& stream, const Potrf& call, const select::Knobs& /*knobs*/) {
   const auto lower = [&](const AnyMatrix& a) { return call.uplo == Uplo::Lower ? a : a.transposed(); };
-  return grid_cholesky::with_least_grid(call.dtype(), call.order(), [&]<class Matrix>() {
+  return grid_cholesky::with_least_matrix(call.dtype(), call.order(), [&]<class Matrix>() {
     using Kernel = GridKernel<Matrix>;
     return gpu::launch(stream, {call.a.batch, Matrix::threads, sizeof(typename Kernel::Shared)},
                        Kernel{lower(call.a), lower(call.out), call.fill, call.info});

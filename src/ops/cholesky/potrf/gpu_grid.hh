@@ -73,16 +73,19 @@ class Factor : public Matrix {
   }
 };
 
-/// Calls `launch.operator()<Grid>()` with the least grid that holds the order.
+/// Calls `launch.operator()<RegisterMatrix>()` with the least grid that holds the order.
 template <class Launch>
-Refusal with_least_grid(DType type, int64_t order, const Launch& launch) {
+Refusal with_least_matrix(DType type, int64_t order, const Launch& launch) {
   return gpu::with_scalar(type, [&]<class T>(T) {
     if constexpr (sizeof(T) == 4) {
-      return with_grid<Grid<T, 8, 6>, Grid<T, 8, 8>, Grid<T, 8, 12>, Grid<T, 16, 8>, Grid<T, 16, 12>>(order, launch);
+      return with_register_matrix<RegisterMatrix<T, 8, 6>, RegisterMatrix<T, 8, 8>, RegisterMatrix<T, 8, 12>,
+                                  RegisterMatrix<T, 16, 8>, RegisterMatrix<T, 16, 12>>(order, launch);
     } else if constexpr (sizeof(T) == 8) {
-      return with_grid<Grid<T, 8, 6>, Grid<T, 8, 8>, Grid<T, 8, 12>, Grid<T, 16, 8>>(order, launch);
+      return with_register_matrix<RegisterMatrix<T, 8, 6>, RegisterMatrix<T, 8, 8>, RegisterMatrix<T, 8, 12>,
+                                  RegisterMatrix<T, 16, 8>>(order, launch);
     } else {
-      return with_grid<Grid<T, 8, 6>, Grid<T, 16, 4>, Grid<T, 16, 8>>(order, launch);
+      return with_register_matrix<RegisterMatrix<T, 8, 6>, RegisterMatrix<T, 16, 4>, RegisterMatrix<T, 16, 8>>(order,
+                                                                                                               launch);
     }
   });
 }

@@ -12,39 +12,39 @@ struct ExtendBasis {
   static constexpr bool real_only = false;
 
   AnyMatrix basis;  ///< With a column more than `d` has entries.
-  Outline outline;
+  GershgorinDiscs gershgorin;
   AnyMatrix d;
   AnyMatrix e;
   int step;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     return {basis.dtype, basis.batch, basis.rows, 2 * basis.rows * (step + 4), basis.cols * size_of(basis.dtype)};
   }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
     const auto n = static_cast<int>(basis.rows);
     const auto q = passes::Packed<T>::of(basis, item);
     T* const y = &q(0, step);
-    T* const dots = crew.template notes<T>();
+    T* const dots = group.template local_memory<T>();
     R diagonal = 0;
     const auto project = [&] {
-      crew.sync();
-      crew.adjoint_times(q, n, step, y, dots);
-      crew.sync();
+      group.sync();
+      group.adjoint_times(q, n, step, y, dots);
+      group.sync();
       diagonal = step > 0 ? gpu::real(dots[step - 1]) : 0;
       R square = 0;
-      crew.times(
+      group.times(
           q, n, step, [&](int j) { return dots[j]; },
           [&](int i, T along) { square += gpu::norm(y[i] = y[i] - along); });
-      return device::root_of(crew.sum(square));
+      return device::root_of(group.sum(square));
     };
     R length = project();
-    if (step > 0 && crew.lane() == 0) d.item<R>(item)[step - 1] = diagonal;
+    if (step > 0 && group.lane() == 0) d.item<R>(item)[step - 1] = diagonal;
     if (step == d.rows) return;
 
-    R floor = gpu::Constants<R>::epsilon * outline.bounds_of<R>(item).norm();
+    R floor = gpu::Constants<R>::epsilon * gershgorin.bounds_of<R>(item).norm();
     R beside = 0;
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
       // A second pass that takes much away shows that the first left only rounding (Kahan and Parlett).
@@ -56,13 +56,13 @@ struct ExtendBasis {
         length = again;
         break;
       }
-      for (int i = crew.lane(); i < n; i += crew.size())
+      for (int i = group.lane(); i < n; i += group.size())
         y[i] = gpu::make<T>(passes::noise<R>(i, step * most_attempts + attempt + 1));
       floor = 0;
       length = project();
     }
-    for (int i = crew.lane(); i < n; i += crew.size()) y[i] = y[i] * (1 / length);
-    if (step > 0 && crew.lane() == 0) e.item<R>(item)[step - 1] = beside;
+    for (int i = group.lane(); i < n; i += group.size()) y[i] = y[i] * (1 / length);
+    if (step > 0 && group.lane() == 0) e.item<R>(item)[step - 1] = beside;
   }
 
  private:
@@ -79,24 +79,24 @@ struct RayleighQuotients {
   passes::Scales scales;
   AnyMatrix w;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const { return {x.dtype, x.batch, 32 * x.cols, 4 * x.rows * x.cols}; }
+  BATCHLAS_INLINE passes::GroupNeeds needs() const { return {x.dtype, x.batch, 32 * x.cols, 4 * x.rows * x.cols}; }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
-    for (int64_t first = 0; first < x.cols; first += crew.teams()) {
-      const int64_t col = first + crew.team();
+    for (int64_t first = 0; first < x.cols; first += group.teams()) {
+      const int64_t col = first + group.team();
       R form = 0;
       R square = 0;
-      for (int64_t row = crew.team_lane(); row < x.rows && col < x.cols; row += Crew::width) {
+      for (int64_t row = group.team_lane(); row < x.rows && col < x.cols; row += Group::width) {
         const T entry = passes::get<T>(x, {row, col, item});
         form += gpu::real(gpu::conj(entry) * passes::get<T>(product, {row, col, item}));
         square += gpu::norm(entry);
       }
       const auto add = [](R a, R b) { return a + b; };
-      form = crew.team_reduce(form, add);
-      square = crew.team_reduce(square, add);
-      if (crew.team_lane() == 0 && col < x.cols) passes::put(w, {col, 0, item}, form / square * scales.unit<R>(item));
+      form = group.team_reduce(form, add);
+      square = group.team_reduce(square, add);
+      if (group.team_lane() == 0 && col < x.cols) passes::put(w, {col, 0, item}, form / square * scales.unit<R>(item));
     }
   }
 };

@@ -51,29 +51,29 @@ void run_lanczos(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
   const int64_t n = call.a.order();
   const int64_t m = call.w.rows;
   ScaledOperator matrix(context, call.a, call.uplo);
-  matrix.survey(context);
+  matrix.find_discs(context);
   const AnyMatrix basis = context.scratch(call.dtype(), n, m + 1, call.w.batch);
   const AnyMatrix d = reals_for(context, basis, m);
   const AnyMatrix e = reals_for(context, basis, m - 1);
   const Scales start = scales_for(context, basis);
   const auto column = [&](int64_t j) { return basis.block(0, j, n, 1); };
-  call.start.given() ? run_crews(context, Normalise{call.start, column(0), start, Normalise::Shape::Tall})
+  call.start.given() ? run_groups(context, Normalise{call.start, column(0), start, Normalise::Shape::Tall})
                      : run_pass(context, FillRandomly{column(0)});
   for (int step = 0; step <= m; ++step) {
     if (step > 0) matrix.multiply(context, column(step - 1), column(step));
-    run_crews(context, ExtendBasis{basis, matrix.outline, d, e, step});
+    run_groups(context, ExtendBasis{basis, matrix.gershgorin, d, e, step});
   }
   const AnyMatrix z = call.vectors.given() ? context.scratch(call.dtype(), m, m, basis.batch) : AnyMatrix{};
   int32_t* const failures = integers(context, 1, basis.batch);
   context.run(Stedc{{.d = d, .e = e, .values = d, .left = z, .info = failures}});
   if (z.given()) context.run(Gemm{{basis.block(0, 0, n, m), z, call.vectors, call.vectors, {1}, {}}});
   if (call.start.given()) run_pass(context, MergeInfo{d, matrix.scales.status, start.status, 0, matrix.scales.status});
-  run_crews(context, Deliver{.shape = basis.block(0, 0, n, m),
-                             .scales = matrix.scales,
-                             .values = {d, call.w},
-                             .left = {call.vectors, call.vectors},
-                             .failures = failures,
-                             .info = call.info});
+  run_groups(context, WriteResults{.shape = basis.block(0, 0, n, m),
+                                   .scales = matrix.scales,
+                                   .values = {d, call.w},
+                                   .left = {call.vectors, call.vectors},
+                                   .failures = failures,
+                                   .info = call.info});
 }
 
 void find_quotients(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
@@ -90,7 +90,7 @@ void find_quotients(Context& context, const Ritz& call, const Knobs& /*knobs*/) 
     run_pass(context, Rescale{x, x, sizes, true});
     matrix.multiply(context, x, product);
   }
-  run_crews(context, RayleighQuotients{x, product, matrix.scales, call.w});
+  run_groups(context, RayleighQuotients{x, product, matrix.scales, call.w});
 }
 
 Op<Ritz>::Definition ritz_op(const char* name, const char* family, void (*run)(Context&, const Ritz&, const Knobs&)) {

@@ -27,7 +27,8 @@ class Eigensolver {
         z_(sized(call.vectors, call.a, call.a)),
         failures_(integers(context, 1, call.a.batch)) {
     const bool upper = call.uplo == Uplo::Upper;
-    run_crews(context, Normalise{upper ? call.a.transposed() : call.a, work_, scales_, Normalise::Shape::Lower, upper});
+    run_groups(context,
+               Normalise{upper ? call.a.transposed() : call.a, work_, scales_, Normalise::Shape::Lower, upper});
   }
 
   void in_one_stage() {
@@ -57,12 +58,12 @@ class Eigensolver {
       const AnyMatrix rows = z_.block(shift, 0, count, n_);
       context_.run(Ormqr{work_.block(shift, 0, count, count), tau_.block(0, 0, count, 1), rows, rows});
     }
-    run_crews(context_, Deliver{.shape = call_.a,
-                                .scales = scales_,
-                                .values = {d_, call_.w},
-                                .left = {z_, call_.vectors},
-                                .failures = failures_,
-                                .info = call_.info});
+    run_groups(context_, WriteResults{.shape = call_.a,
+                                      .scales = scales_,
+                                      .values = {d_, call_.w},
+                                      .left = {z_, call_.vectors},
+                                      .failures = failures_,
+                                      .info = call_.info});
   }
 
   Context& context_;

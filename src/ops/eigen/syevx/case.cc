@@ -107,27 +107,28 @@ const char* misaligned_vectors(const Problem& /*problem*/, const Operands& after
 }
 
 Case define() {
-  return {
-      .name = "syevx",
-      .parameters = {size("k", "1"), flag("range", "SLI"), size("first", "3"), flag("jobz", "VN"), flag("uplo", "LU"),
-                     flag("method", "ADSFL"), toggle("sparse")},
-      .operands = operands,
-      .bind = bind,
-      .residuals = residuals,
-      .flops =
-          [](const Problem& problem) {
-            return (problem.enabled("sparse") ? 100.0 : 4.0 / 3 * problem.n) * problem.n * problem.n;
-          },
-      .variants = {"", "range=L uplo=U", "k=4 range=I", "k=3 range=L", "sparse=1 k=2", "sparse=1 k=5 method=F",
-                   "k=2 method=L range=L", "jobz=N uplo=U", "k=3 jobz=N", "sparse=1 range=I k=n jobz=N"},
-      .quick = Grid{{16, 32, 48, 64, 80}, {""}, {128}}.with({"k=8"}, {32, 128}).with({"k=8 sparse=1"}, {128, 512}, 512),
-      .full = Grid{{4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 256, 512}, {"", "k=8"}, {16, 128, 1024}}.with(
-          {"k=8 sparse=1", "sparse=1"}, {64, 128, 256, 512, 1024}),
-      .broken_promise = misaligned_vectors,
-      .derive = make_laplacian,
-      .any_order = true,
-      .borrows_kernels = true,
-      .level = 4};
+  return {.name = "syevx",
+          .parameters = {size("k", "1"), flag("range", "SLI"), size("first", "3"), flag("jobz", "VN"),
+                         flag("uplo", "LU"), flag("method", "ADSFL"), toggle("sparse")},
+          .operands = operands,
+          .bind = bind,
+          .residuals = residuals,
+          .flops =
+              [](const Problem& problem) {
+                return (problem.enabled("sparse") ? 100.0 : 4.0 / 3 * problem.n) * problem.n * problem.n;
+              },
+          .variants = {"", "range=L uplo=U", "k=4 range=I", "k=3 range=L", "sparse=1 k=2", "sparse=1 k=5 method=F",
+                       "k=2 method=L range=L", "jobz=N uplo=U", "k=3 jobz=N", "sparse=1 range=I k=n jobz=N"},
+          .quick = TuningGrid{{16, 32, 48, 64, 80}, {""}, {128}}
+                       .with({"k=8"}, {32, 128})
+                       .with({"k=8 sparse=1"}, {128, 512}, 512),
+          .full = TuningGrid{{4, 8, 16, 24, 32, 48, 64, 80, 96, 128, 256, 512}, {"", "k=8"}, {16, 128, 1024}}.with(
+              {"k=8 sparse=1", "sparse=1"}, {64, 128, 256, 512, 1024}),
+          .broken_promise = misaligned_vectors,
+          .derive = make_laplacian,
+          .any_order = true,
+          .borrows_kernels = true,
+          .level = 4};
 }
 
 /// What the cases of lanczos and ritz_values share.

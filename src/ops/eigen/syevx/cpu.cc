@@ -5,13 +5,13 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::NormaliseSparse&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Survey&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::KeepWindow&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Turn&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::MeasurePairs&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::LightRowsFirst&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ExtendBasis&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::RayleighQuotients&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::NormaliseSparse&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::FindGershgorinDiscs&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::KeepWindow&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::OrientSpectrum&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::MeasurePairs&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::OrderSmallRowsFirst&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ExtendBasis&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::RayleighQuotients&);
 
 }  // namespace batchlas::passes

@@ -19,17 +19,17 @@ using namespace passes;
 using namespace select;
 
 /// The largest order at which a direct method finishes what an iteration has not.
-constexpr int64_t largest_finished = 4096;
+constexpr int64_t most_fallback_order = 4096;
 
 /// How an iteration begins. Every item that is still running later goes on by LOBPCG with the polynomial
 /// preconditioner.
-struct Opening {
+struct FirstPhase {
   int64_t iterations;
   int filter_degree = 0;     ///< Odd, or 0 for LOBPCG with the caller's preconditioner.
   bool only_graded = false;  ///< A direct method takes all other items.
 };
 
-constexpr Opening filters_first{.iterations = 16, .filter_degree = 23};
+constexpr FirstPhase filters_first{.iterations = 16, .filter_degree = 23};
 
 /// The wanted vectors and some guards. Beside a guess there are enough random vectors to do without it.
 int64_t block_size(const Syevx& call) {
@@ -45,22 +45,22 @@ bool may_change_method(const Syevx& call) { return call.method == 'A' && call.ma
 /// loss of rank can break. What is done to an item depends on that item alone.
 class Iteration : public Solver {
  public:
-  Iteration(Context& context, const Syevx& call, Opening opening)
+  Iteration(Context& context, const Syevx& call, FirstPhase first_phase)
       : Solver(context, call, true),
         m_(block_size(call)),
-        opening_(opening),
-        finished_directly_(opening.only_graded || (may_change_method(call) && n_ <= largest_finished)),
-        ledger_{matrix_.outline,
-                context.scratch(sizeof(Pair<double>) * m_ * batch_),
-                context.scratch(sizeof(Progress<double>) * batch_),
-                m_,
-                matrix_.scales.status,
-                open_,
-                integers(context, 1, batch_)} {}
+        first_phase_(first_phase),
+        finished_directly_(first_phase.only_graded || (may_change_method(call) && n_ <= most_fallback_order)),
+        search_state_{matrix_.gershgorin,
+                      context.scratch(sizeof(Pair<double>) * m_ * batch_),
+                      context.scratch(sizeof(Progress<double>) * batch_),
+                      m_,
+                      matrix_.scales.status,
+                      open_,
+                      integers(context, 1, batch_)} {}
 
   /// `subset` is for the direct method.
   void solve(bool subset = true) {
-    using enum Turn::End;
+    using enum OrientSpectrum::End;
     {
       const Context::Scope scope(context_);
       take_scratch();
@@ -83,7 +83,7 @@ class Iteration : public Solver {
  private:
   AnyMatrix columns(int64_t count) { return context_.scratch(call_.dtype(), n_, count, batch_); }
 
-  void turn(Turn::End end) { run_crews(context_, Turn{matrix_.a, matrix_.outline, end}); }
+  void turn(OrientSpectrum::End end) { run_groups(context_, OrientSpectrum{matrix_.a, matrix_.gershgorin, end}); }
 
   void take_scratch() {
     x_ = columns(m_);
@@ -101,8 +101,8 @@ class Iteration : public Solver {
   void search(bool second_end) {
     second_end_ = second_end;
     iteration_ = 0;
-    run_pass(context_, OnReals<Admit>{{call_, ledger_, second_end, opening_.only_graded}});
-    if ((second_end || opening_.only_graded) && next_steps() == 0) return;
+    run_pass(context_, OnReals<StartSearch>{{call_, search_state_, second_end, first_phase_.only_graded}});
+    if ((second_end || first_phase_.only_graded) && next_steps() == 0) return;
     if (const int steps = start_and_filter(); steps > 0) lobpcg(steps);
   }
 
@@ -114,14 +114,14 @@ class Iteration : public Solver {
     const AnyMatrix filters = reals_for(context_, x_, 3);
     run_pass(context_, FillRandomly{basis});
     if (guess_.given()) run_pass(context_, Move{guess_, basis.block(0, 0, n_, guess_.cols)});
-    const int degree = opening_.filter_degree;
+    const int degree = first_phase_.filter_degree;
     for (;;) {
       orthonormalise(basis);
       matrix_.multiply(context_, basis, image);
       project(basis, image);
       const int steps = take_lowest(basis, image, false);
-      if (steps == 0 || degree == 0 || iteration_ > (context_.dry() ? 1 : opening_.iterations)) return steps;
-      run_pass(context_, OnReals<DesignFilter>{{ledger_, filters, k_, degree, iteration_ % 2 == 1}});
+      if (steps == 0 || degree == 0 || iteration_ > (context_.dry() ? 1 : first_phase_.iterations)) return steps;
+      run_pass(context_, OnReals<DesignFilter>{{search_state_, filters, k_, degree, iteration_ % 2 == 1}});
       AnyMatrix newer = x_;
       AnyMatrix older = basis;
       // An odd number of steps ends in the basis.
@@ -140,7 +140,7 @@ class Iteration : public Solver {
     const AnyMatrix sorted = columns(3 * m_);
     int32_t* const order = integers(context_, n_, batch_);
     int32_t* const places = integers(context_, n_, batch_);
-    run_crews(context_, LightRowsFirst{matrix_.outline, static_cast<int32_t>(sorted.cols), order, places});
+    run_groups(context_, OrderSmallRowsFirst{matrix_.gershgorin, static_cast<int32_t>(sorted.cols), order, places});
     for (bool stepped = false;; stepped = true) {
       gather_basis(steps, stepped ? step : AnyMatrix{}, places, sorted);
       orthonormalise(sorted);
@@ -149,8 +149,8 @@ class Iteration : public Solver {
       run_pass(context_, Move{sorted, basis, places});
       const AnyMatrix image = sorted;
       matrix_.multiply(context_, basis, image);
-      run_pass(context_, ShiftImage{ledger_, basis, image});
-      run_pass(context_, MaskProjection{ledger_, project(basis, image), stepped});
+      run_pass(context_, ShiftImage{search_state_, basis, image});
+      run_pass(context_, MaskProjection{search_state_, project(basis, image), stepped});
       steps = take_lowest(basis, image, true);
       if (steps == 0) return;
       context_.run(Gemm{{basis.block(0, m_, n_, 2 * m_), small_.block(m_, 0, 2 * m_, m_), step, step, {1}, {}}});
@@ -166,14 +166,15 @@ class Iteration : public Solver {
     AnyMatrix newer = columns(m_);
     AnyMatrix older = columns(m_);
     const bool weighs = call_.preconditioner == Syevx::Scaling::Diagonal;
-    run_pass(context_, StartCorrection{ledger_, x_, product_, residuals, weights, newer, weighs});
+    run_pass(context_, StartCorrection{search_state_, x_, product_, residuals, weights, newer, weighs});
     for (int step = 1; step < steps; ++step, std::swap(newer, older)) {
       matrix_.multiply(context_, newer, product_);
-      run_pass(context_, CorrectionStep{ledger_, weights, residuals, product_, newer, older, step});
+      run_pass(context_, CorrectionStep{search_state_, weights, residuals, product_, newer, older, step});
     }
     const AnyMatrix solved = call_.preconditioner == Syevx::Scaling::Factors ? older : AnyMatrix{};
     if (solved.given()) context_.run(IluApply{call_.factors, residuals, solved});
-    run_pass(context_, GatherBasis{ledger_, x_, last_step, weights, residuals, newer, solved, weighs, places, basis});
+    run_pass(context_,
+             GatherBasis{search_state_, x_, last_step, weights, residuals, newer, solved, weighs, places, basis});
   }
 
   void orthonormalise(const AnyMatrix& basis) {
@@ -198,16 +199,16 @@ class Iteration : public Solver {
     context_.run(Gemm{{image, small.block(0, 0, basis.cols, m_), product_, product_, {1}, {}}});
     if (guess_.given())
       context_.run(Gemm{{guess_.transposed(), x_, overlaps_, overlaps_, {1}, {}, is_complex(x_.dtype)}});
-    run_crews(context_, MeasurePairs{ledger_, values_, x_, product_, overlaps_, shifted});
+    run_groups(context_, MeasurePairs{search_state_, values_, x_, product_, overlaps_, shifted});
     const int64_t last = call_.max_iterations > 0 ? call_.max_iterations : 1000 + 30 * n_;
-    run_pass(context_, OnReals<JudgePairs>{{call_, ledger_, second_end_, iteration_++, last, opening_.iterations,
-                                            opening_.filter_degree, patience()}});
-    run_pass(context_, KeepPairs{ledger_, x_, call_.vectors});
+    run_pass(context_, OnReals<CheckConvergence>{{call_, search_state_, second_end_, iteration_++, last,
+                                                  first_phase_.iterations, first_phase_.filter_degree, patience()}});
+    run_pass(context_, KeepPairs{search_state_, x_, call_.vectors});
     return next_steps();
   }
 
   /// The most steps that any item's preconditioner takes next. Waits.
-  int next_steps() const { return context_.dry() ? 2 : largest_of(ledger_.steps, batch_); }
+  int next_steps() const { return context_.dry() ? 2 : largest_of(search_state_.steps, batch_); }
 
   /// So many products with the block cost about as much as a few direct solves.
   float patience() const {
@@ -216,9 +217,9 @@ class Iteration : public Solver {
   }
 
   int64_t m_;
-  Opening opening_;
+  FirstPhase first_phase_;
   bool finished_directly_;
-  Ledger ledger_;
+  SearchState search_state_;
   bool second_end_ = false;
   int64_t iteration_ = 0;
   AnyMatrix x_;
@@ -239,8 +240,8 @@ void solve_directly(Context& context, const Syevx& call, bool subset) {
   solver.finish();
 }
 
-void iterate(Context& context, const Syevx& call, Opening opening) {
-  has_room_to_iterate(call) ? Iteration(context, call, opening).solve() : solve_directly(context, call, false);
+void iterate(Context& context, const Syevx& call, FirstPhase first_phase) {
+  has_room_to_iterate(call) ? Iteration(context, call, first_phase).solve() : solve_directly(context, call, false);
 }
 
 }  // namespace
@@ -258,7 +259,7 @@ void syevx_lobpcg(Context& context, const Syevx& call, const Knobs& /*knobs*/) {
     return iterate(context, call, {.iterations = std::numeric_limits<int64_t>::max()});
   if (call.guess.empty()) return iterate(context, call, {.iterations = 64});
   // A polynomial improves a guess while it waits to be vouched for, which LOBPCG's own steps may not.
-  iterate(context, call, call.preconditioner == Syevx::Scaling::None ? filters_first : Opening{.iterations = 0});
+  iterate(context, call, call.preconditioner == Syevx::Scaling::None ? filters_first : FirstPhase{.iterations = 0});
 }
 
 }  // namespace batchlas::ops

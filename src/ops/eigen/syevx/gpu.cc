@@ -9,14 +9,14 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_gpu(const gpu::Stream&, const ops::NormaliseSparse&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::Survey&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::KeepWindow&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::Turn&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::MeasurePairs&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::LightRowsFirst&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::ExtendBasis&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::RayleighQuotients&, const CrewBlocks&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::NormaliseSparse&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::FindGershgorinDiscs&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::KeepWindow&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::OrientSpectrum&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::MeasurePairs&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::OrderSmallRowsFirst&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::ExtendBasis&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::RayleighQuotients&, const GroupLaunch&);
 template void run_on_gpu(const gpu::Stream&, const ops::Densify&);
 template void run_on_gpu(const gpu::Stream&, const ops::FillRandomly&);
 template void run_on_gpu(const gpu::Stream&, const ops::FilterStep&);
@@ -29,7 +29,7 @@ template void run_on_gpu(const gpu::Stream&, const ops::ShiftImage&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::FindWindow>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::ReportPairs>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::DesignFilter>&);
-template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Admit>&);
-template void run_on_gpu(const gpu::Stream&, const OnReals<ops::JudgePairs>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::StartSearch>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CheckConvergence>&);
 
 }  // namespace batchlas::passes

@@ -13,11 +13,11 @@ BATCHLAS_DEVICE R rival_of(const Syevx& call, const Bounds<R>& bounds, int64_t i
 }
 
 /// Starts the search of one end of the spectra.
-struct Admit {
+struct StartSearch {
   static constexpr const char* name = "admit";
 
   Syevx call;
-  Ledger ledger;
+  SearchState search_state;
   bool second_end;
   bool only_graded;  ///< The others stay open, for a direct method.
 
@@ -25,25 +25,25 @@ struct Admit {
 
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {
-    const Bounds<R> bounds = ledger.outline.bounds_of<R>(at.item);
-    bool runs = ledger.status[at.item] == 0;
+    const Bounds<R> bounds = search_state.gershgorin.bounds_of<R>(at.item);
+    bool runs = search_state.status[at.item] == 0;
     if (second_end) {
-      runs = runs && ledger.open[at.item] == 0 && bounds.low < rival_of(call, bounds, at.item, 0);
+      runs = runs && search_state.open[at.item] == 0 && bounds.low < rival_of(call, bounds, at.item, 0);
     } else {
-      ledger.open[at.item] = runs ? static_cast<int32_t>(call.w.rows) : 0;
+      search_state.open[at.item] = runs ? static_cast<int32_t>(call.w.rows) : 0;
       runs = runs && (!only_graded || is_graded(bounds));
       for (; at.row < call.history.rows; ++at.row) passes::put(call.history, at, gpu::Constants<R>::nan);
     }
-    ledger.steps[at.item] = runs ? 1 : 0;
-    ledger.progress_of<R>(at.item) = {.shift = 0, .spread = 1};
+    search_state.steps[at.item] = runs ? 1 : 0;
+    search_state.progress_of<R>(at.item) = {.shift = 0, .spread = 1};
     const R infinity = gpu::Constants<R>::infinity;
-    for (int64_t k = 0; k < ledger.block; ++k)
-      ledger.pairs_of<R>(at.item)[k] = {0, 0, 0, 1, {0, 0}, 0, infinity, infinity, infinity};
+    for (int64_t k = 0; k < search_state.block; ++k)
+      search_state.pairs_of<R>(at.item)[k] = {0, 0, 0, 1, {0, 0}, 0, infinity, infinity, infinity};
   }
 };
 
 /// Decides for each running item whether it has converged, has failed or goes on. One that stops keeps its values.
-struct JudgePairs {
+struct CheckConvergence {
   static constexpr const char* name = "judge pairs";
   /// An item whose residuals have not halved in so many iterations has stagnated.
   static constexpr int most_idle = 16;
@@ -51,7 +51,7 @@ struct JudgePairs {
   static constexpr int projection_work = 8;
 
   Syevx call;
-  Ledger ledger;
+  SearchState search_state;
   bool second_end;
   int64_t iteration;
   int64_t last_iteration;
@@ -63,22 +63,22 @@ struct JudgePairs {
 
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {
-    Progress<R>& progress = ledger.progress_of<R>(at.item);
+    Progress<R>& progress = search_state.progress_of<R>(at.item);
     progress.kept = 0;
-    if (ledger.steps[at.item] == 0) return;
-    const Bounds<R> bounds = ledger.outline.bounds_of<R>(at.item);
-    Pair<R>* const pairs = ledger.pairs_of<R>(at.item);
-    const Verdicts<R> verdicts(call, ledger, at.item);
+    if (search_state.steps[at.item] == 0) return;
+    const Bounds<R> bounds = search_state.gershgorin.bounds_of<R>(at.item);
+    Pair<R>* const pairs = search_state.pairs_of<R>(at.item);
+    const ConvergenceTests<R> tests(call, search_state, at.item);
     if (!record(pairs, bounds.norm(), at.item)) {
       // Only a guess or a preconditioner that is not finite can bring that about.
-      ledger.status[at.item] = -1;
-      ledger.open[at.item] = ledger.steps[at.item] = 0;
+      search_state.status[at.item] = -1;
+      search_state.open[at.item] = search_state.steps[at.item] = 0;
       return;
     }
-    const Goal<R> goal = goal_of(verdicts, pairs, bounds, progress, at.item);
+    const Goal<R> goal = goal_of(tests, pairs, bounds, progress, at.item);
     const auto is_done = [&](int64_t k, Standard standard) {
-      if (k < goal.wanted) return verdicts.meets(k, standard);
-      return k != goal.witness || verdicts.meets(k, standard) || verdicts.clears(k, goal.bar);
+      if (k < goal.wanted) return tests.meets(k, standard);
+      return k != goal.witness || tests.meets(k, standard) || tests.clears(k, goal.bar);
     };
     const bool brisk = note_progress(progress, pairs, [&](int64_t k) { return !is_done(k, Standard::Finest); });
 
@@ -91,16 +91,16 @@ struct JudgePairs {
       standard = Standard::OwnRows;
     if (polynomial && progress.flat >= (progress.idle < most_idle ? 6 : 2)) standard = Standard::Norm;
     int32_t left = 0;
-    for (int64_t k = 0; k < ledger.block; ++k) left += is_done(k, standard) ? 0 : 1;
-    ledger.open[at.item] = gpu::min(left, static_cast<int32_t>(call.w.rows));
+    for (int64_t k = 0; k < search_state.block; ++k) left += is_done(k, standard) ? 0 : 1;
+    search_state.open[at.item] = gpu::min(left, static_cast<int32_t>(call.w.rows));
     // Where nearly all eigenvalues are alike, the random start has small residuals too.
     if (ends || (left == 0 && iteration > 0)) return stop(progress, pairs, bounds.sign, goal.wanted, at.item);
 
-    progress.vouched = progress.vouched || progress.idle >= 4 || goal.witness == ledger.block ||
+    progress.vouched = progress.vouched || progress.idle >= 4 || goal.witness == search_state.block ||
                        (iteration > 0 && is_done(goal.witness, Standard::Finest));
-    Steering<R> steering(ledger, at.item, verdicts, call.w.rows, goal.wanted);
+    Steering<R> steering(search_state, at.item, tests, call.w.rows, goal.wanted);
     steering.steer(iteration >= polynomial_from || progress.idle >= most_idle, gpu::max(filter_degree, 8), brisk);
-    ledger.steps[at.item] = gpu::max(progress.degree, 1);
+    search_state.steps[at.item] = gpu::max(progress.degree, 1);
     progress.work += static_cast<R>(projection_work + (progress.degree > 0 ? progress.degree : filter_degree));
   }
 
@@ -116,15 +116,14 @@ struct JudgePairs {
   };
 
   template <class R>
-  BATCHLAS_DEVICE Goal<R> goal_of(const Verdicts<R>& verdicts, const Pair<R>* pairs, const Bounds<R>& bounds,
+  BATCHLAS_DEVICE Goal<R> goal_of(const ConvergenceTests<R>& tests, const Pair<R>* pairs, const Bounds<R>& bounds,
                                   const Progress<R>& progress, int64_t item) const {
     const int64_t count = call.w.rows;
     int64_t wanted = second_end ? 0 : count;
-    while (wanted < count && pairs[wanted].value < rival_of(call, bounds, item, wanted) - verdicts.tie(wanted))
-      ++wanted;
+    while (wanted < count && pairs[wanted].value < rival_of(call, bounds, item, wanted) - tests.tie(wanted)) ++wanted;
     const bool biased = call.guess.cols > 0 || progress.degree > 0 || call.preconditioner != Syevx::Scaling::None;
-    int64_t witness = wanted < count || biased ? wanted : ledger.block;
-    while (witness < ledger.block && verdicts.is_guessed(witness)) ++witness;
+    int64_t witness = wanted < count || biased ? wanted : search_state.block;
+    while (witness < search_state.block && tests.is_guessed(witness)) ++witness;
     const R lowest = -gpu::Constants<R>::infinity;
     return {wanted, witness,
             gpu::max(wanted > 0 ? pairs[wanted - 1].value : lowest,
@@ -149,7 +148,7 @@ struct JudgePairs {
     bool brisk = true;
     ++progress.idle;
     ++progress.flat;
-    for (int64_t k = 0; k < ledger.block; ++k) {
+    for (int64_t k = 0; k < search_state.block; ++k) {
       if (!awaited(k)) continue;
       Pair<R>& pair = pairs[k];
       const R fall = pair.best_value - pair.value;
@@ -170,7 +169,7 @@ struct JudgePairs {
 
   template <class R>
   BATCHLAS_DEVICE void stop(Progress<R>& progress, const Pair<R>* pairs, R sign, int64_t count, int64_t item) const {
-    ledger.steps[item] = 0;
+    search_state.steps[item] = 0;
     progress.kept = static_cast<int32_t>(count);
     R value = pairs[0].value;
     for (int64_t k = 0; k < count; ++k) {

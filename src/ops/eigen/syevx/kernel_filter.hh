@@ -16,7 +16,7 @@ struct Filter {
 struct DesignFilter {
   static constexpr const char* name = "design filter";
 
-  Ledger ledger;
+  SearchState search_state;
   AnyMatrix filters;
   int64_t wanted;
   int degree;
@@ -26,9 +26,9 @@ struct DesignFilter {
 
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {
-    const Bounds<R> range = ledger.outline.bounds_of<R>(at.item);
-    const Pair<R>* const pairs = ledger.pairs_of<R>(at.item);
-    R cut = pairs[ledger.progress_of<R>(at.item).top].value;
+    const Bounds<R> range = search_state.gershgorin.bounds_of<R>(at.item);
+    const Pair<R>* const pairs = search_state.pairs_of<R>(at.item);
+    R cut = pairs[search_state.progress_of<R>(at.item).top].value;
     if (widens && cut - pairs[wanted - 1].value < pairs[wanted - 1].residual)
       cut += 2 * (range.high - cut) / static_cast<R>(degree * degree);
     // The spectrum may be far narrower than its norm, and rounding then carries a product beyond its bounds.

@@ -25,7 +25,7 @@ BATCHLAS_DEVICE bool fixes_itself(const Disc<R>& disc, const Pair<R>& pair, cons
 struct StartCorrection {
   static constexpr const char* name = "start correction";
 
-  Ledger ledger;
+  SearchState search_state;
   AnyMatrix x;
   AnyMatrix product;
   AnyMatrix residuals;
@@ -38,8 +38,8 @@ struct StartCorrection {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
-    const Progress<R>& progress = ledger.progress_of<R>(at.item);
-    const Disc<R> disc = ledger.outline.discs_of<R>(at.item)[at.row];
+    const Progress<R>& progress = search_state.progress_of<R>(at.item);
+    const Disc<R> disc = search_state.gershgorin.discs_of<R>(at.item)[at.row];
     const bool common = progress.common_weight > 0;
     const R size = common ? progress.common_weight : gpu::abs(disc.centre - progress.shift) + disc.radius;
     // The margin keeps rounding from carrying the weighted spectrum beyond 1.
@@ -47,7 +47,7 @@ struct StartCorrection {
     const bool left_out = !common && disc.centre < progress.shift;
     if (at.col == 0) weights.item<R>(at.item)[at.row] = left_out ? -weight : weight;
     for (const int64_t end = gpu::min(x.cols, at.col + passes::strip); at.col < end; ++at.col) {
-      const Pair<R>& pair = ledger.pairs_of<R>(at.item)[at.col];
+      const Pair<R>& pair = search_state.pairs_of<R>(at.item)[at.col];
       T residual = passes::get<T>(product, at) - passes::get<T>(x, at) * pair.offset;
       if (fixes_itself(disc, pair, progress)) {
         passes::put(x, at, passes::get<T>(x, at) - residual * (1 / (disc.centre - pair.value)));
@@ -64,7 +64,7 @@ struct StartCorrection {
 struct CorrectionStep {
   static constexpr const char* name = "correction step";
 
-  Ledger ledger;
+  SearchState search_state;
   AnyMatrix weights;
   AnyMatrix residuals;
   AnyMatrix product;  ///< Of the matrix with `newer`. All four are packed.
@@ -78,7 +78,7 @@ struct CorrectionStep {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
-    const Progress<R>& progress = ledger.progress_of<R>(at.item);
+    const Progress<R>& progress = search_state.progress_of<R>(at.item);
     const R weight = (2 + 2 * R(momentum)) * gpu::max(weights.item<R>(at.item)[at.row], R(0));
     const R shift = progress.shift;
     const bool moves = step < progress.degree;
@@ -104,7 +104,7 @@ struct CorrectionStep {
 struct GatherBasis {
   static constexpr const char* name = "gather basis";
 
-  Ledger ledger;
+  SearchState search_state;
   AnyMatrix x;
   AnyMatrix last_step;  ///< Not given in the first iteration.
   AnyMatrix weights;
@@ -120,11 +120,11 @@ struct GatherBasis {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
-    const Progress<R>& progress = ledger.progress_of<R>(at.item);
-    const Disc<R> disc = ledger.outline.discs_of<R>(at.item)[at.row];
+    const Progress<R>& progress = search_state.progress_of<R>(at.item);
+    const Disc<R> disc = search_state.gershgorin.discs_of<R>(at.item)[at.row];
     const int64_t row = places[at.item * x.rows + at.row];
     for (const int64_t end = gpu::min(x.cols, at.col + passes::strip); at.col < end; ++at.col) {
-      const Pair<R>& pair = ledger.pairs_of<R>(at.item)[at.col];
+      const Pair<R>& pair = search_state.pairs_of<R>(at.item)[at.col];
       const T correction = correction_at<T>(at, progress.degree > 0);
       T vector = passes::get<T>(x, at);
       if (pair.use == Use::Subtract) vector = vector - correction * (1 / magnifier_of(pair, true));
@@ -156,7 +156,7 @@ struct GatherBasis {
 struct MaskProjection {
   static constexpr const char* name = "mask projection";
 
-  Ledger ledger;
+  SearchState search_state;
   AnyMatrix small;
   bool stepped;  ///< Whether the basis has the last steps.
 
@@ -165,8 +165,8 @@ struct MaskProjection {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
-    const Progress<R>& progress = ledger.progress_of<R>(at.item);
-    const int64_t used = ledger.block + (stepped ? 2 : 1) * progress.searched;
+    const Progress<R>& progress = search_state.progress_of<R>(at.item);
+    const int64_t used = search_state.block + (stepped ? 2 : 1) * progress.searched;
     for (const int64_t end = gpu::min(small.cols, at.col + passes::strip); at.col < end; ++at.col) {
       if (at.row < used && at.col < used) continue;
       passes::put(small, at, gpu::make<T>(at.row == at.col ? progress.spread + 2 * size_of_block<T>(at.item) : 0));
@@ -177,8 +177,9 @@ struct MaskProjection {
   template <class T>
   BATCHLAS_DEVICE gpu::RealOf<T> size_of_block(int64_t item) const {
     gpu::RealOf<T> sum = 0;
-    for (int64_t col = 0; col < ledger.block; ++col) {
-      for (int64_t row = col; row < ledger.block; ++row) sum += device::size1(passes::get<T>(small, {row, col, item}));
+    for (int64_t col = 0; col < search_state.block; ++col) {
+      for (int64_t row = col; row < search_state.block; ++row)
+        sum += device::size1(passes::get<T>(small, {row, col, item}));
     }
     return sum;
   }
@@ -188,7 +189,7 @@ struct MaskProjection {
 struct ShiftImage {
   static constexpr const char* name = "shift image";
 
-  Ledger ledger;
+  SearchState search_state;
   AnyMatrix basis;
   AnyMatrix image;
 
@@ -196,7 +197,7 @@ struct ShiftImage {
 
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
-    const auto shift = ledger.progress_of<gpu::RealOf<T>>(at.item).shift;
+    const auto shift = search_state.progress_of<gpu::RealOf<T>>(at.item).shift;
     for (const int64_t end = gpu::min(image.cols, at.col + passes::strip); at.col < end; ++at.col)
       passes::put(image, at, passes::get<T>(image, at) - passes::get<T>(basis, at) * shift);
   }
@@ -204,45 +205,45 @@ struct ShiftImage {
 
 /// Householder's QR leaves errors of ε in as many rows as there are columns, however small their entries, and a large
 /// row of A would magnify those. This finds an order of the rows that has the `count` smallest first, and its inverse.
-struct LightRowsFirst {
+struct OrderSmallRowsFirst {
   static constexpr const char* name = "light rows first";
   static constexpr bool real_only = true;
 
-  Outline outline;
+  GershgorinDiscs gershgorin;
   int32_t count;
   int32_t* order;
   int32_t* inverse;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
-    return {outline.discs.dtype, outline.discs.batch, outline.discs.rows / 8, outline.discs.rows * count};
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
+    return {gershgorin.discs.dtype, gershgorin.discs.batch, gershgorin.discs.rows / 8, gershgorin.discs.rows * count};
   }
 
-  template <class R, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
-    const auto n = static_cast<int32_t>(outline.discs.rows / 2);
-    const Disc<R>* const discs = outline.discs_of<R>(item);
+  template <class R, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
+    const auto n = static_cast<int32_t>(gershgorin.discs.rows / 2);
+    const Disc<R>* const discs = gershgorin.discs_of<R>(item);
     int32_t* const rows = order + item * n;
-    for (int32_t place = crew.lane(); place < n; place += crew.size()) rows[place] = place;
-    crew.sync();
+    for (int32_t place = group.lane(); place < n; place += group.size()) rows[place] = place;
+    group.sync();
     for (int32_t first = 0; first < count; ++first) {
       R least = gpu::Constants<R>::infinity;
       int32_t found = first;
-      for (int32_t place = first + crew.lane(); place < n; place += crew.size()) {
+      for (int32_t place = first + group.lane(); place < n; place += group.size()) {
         if (const R size = discs[rows[place]].size(); size < least) {
           least = size;
           found = place;
         }
       }
-      const bool holds_least = least == -crew.max(-least);
-      found = -crew.max(holds_least ? -found : -n);
-      if (crew.lane() == 0) {
+      const bool holds_least = least == -group.max(-least);
+      found = -group.max(holds_least ? -found : -n);
+      if (group.lane() == 0) {
         const int32_t row = rows[found];
         rows[found] = rows[first];
         rows[first] = row;
       }
-      crew.sync();
+      group.sync();
     }
-    for (int32_t place = crew.lane(); place < n; place += crew.size()) inverse[item * n + rows[place]] = place;
+    for (int32_t place = group.lane(); place < n; place += group.size()) inverse[item * n + rows[place]] = place;
   }
 };
 

@@ -16,16 +16,16 @@ struct NormaliseSparse {
   AnyMatrix to;
   passes::Scales scales;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const { return passes::needs_of_copy(to); }
+  BATCHLAS_INLINE passes::GroupNeeds needs() const { return passes::needs_of_copy(to); }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     const SparseItem<T> a(from, item);
     const int32_t count = a.offsets[from.rows];
     device::Magnitude<gpu::RealOf<T>> size;
-    for (int64_t k = crew.lane(); k < count; k += crew.size()) size.see(a.value(static_cast<int32_t>(k)));
-    const auto factor = scales.record(crew, item, passes::largest_seen(crew, size));
-    for (int64_t k = crew.lane(); k < count; k += crew.size())
+    for (int64_t k = group.lane(); k < count; k += group.size()) size.see(a.value(static_cast<int32_t>(k)));
+    const auto factor = scales.record(group, item, passes::largest_seen(group, size));
+    for (int64_t k = group.lane(); k < count; k += group.size())
       to.item<T>(item)[k] = factor == 0 ? T{} : a.value(static_cast<int32_t>(k)) * factor;
   }
 };
@@ -59,8 +59,8 @@ BATCHLAS_DEVICE bool is_graded(const Bounds<R>& bounds) {
   return bounds.least < bounds.norm() * (sizeof(R) == 4 ? R(0x1p-10) : R(0x1p-17));
 }
 
-/// The arrays of `Survey`.
-struct Outline {
+/// The arrays of `FindGershgorinDiscs`.
+struct GershgorinDiscs {
   AnyMatrix discs;
   AnyMatrix bounds;
 
@@ -75,25 +75,25 @@ struct Outline {
 };
 
 /// Lists the discs and the bounds of each item, and marks a sparse one that is not Hermitian.
-struct Survey {
+struct FindGershgorinDiscs {
   static constexpr const char* name = "survey";
   static constexpr bool real_only = false;
 
   AnyOperator a;
-  Outline outline;
+  GershgorinDiscs gershgorin;
   int32_t* status;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const { return passes::needs_of_copy(a.entries()); }
+  BATCHLAS_INLINE passes::GroupNeeds needs() const { return passes::needs_of_copy(a.entries()); }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
     const SparseItem<T> sparse(a.sparse, item);
-    Disc<R>* const discs = outline.discs_of<R>(item);
+    Disc<R>* const discs = gershgorin.discs_of<R>(item);
     R lowest = gpu::Constants<R>::infinity;
     R highest = -lowest;
     R least = 1;
-    for (int64_t row = crew.lane(); row < a.order(); row += crew.size()) {
+    for (int64_t row = group.lane(); row < a.order(); row += group.size()) {
       Disc<R> disc{0, 0};
       const auto see = [&](int64_t col, T value) {
         col == row ? disc.centre += gpu::real(value) : disc.radius += device::modulus(value);
@@ -109,21 +109,21 @@ struct Survey {
     }
     // The floor keeps the reciprocals of sizes finite.
     const R floor = gpu::Constants<R>::smallest / gpu::Constants<R>::epsilon;
-    const Bounds<R> found{-crew.max(-lowest), crew.max(highest), gpu::max(-crew.max(-least), floor), 1};
-    const bool hermitian = !a.sparse.given() || is_hermitian(crew, sparse, discs, found.least);
-    if (crew.lane() != 0) return;
-    outline.bounds_of<R>(item) = found;
+    const Bounds<R> found{-group.max(-lowest), group.max(highest), gpu::max(-group.max(-least), floor), 1};
+    const bool hermitian = !a.sparse.given() || is_hermitian(group, sparse, discs, found.least);
+    if (group.lane() != 0) return;
+    gershgorin.bounds_of<R>(item) = found;
     if (!hermitian) status[item] = not_hermitian;
   }
 
  private:
   /// Sums the entries, each over the size of its row and column, with random weights that cancel those of its mirror
   /// image. The sum is compensated, so a Hermitian item leaves only the rounding of its terms.
-  template <class T, class Crew, class R>
-  BATCHLAS_DEVICE bool is_hermitian(Crew& crew, const SparseItem<T>& sparse, const Disc<R>* discs, R least) const {
+  template <class T, class Group, class R>
+  BATCHLAS_DEVICE bool is_hermitian(Group& group, const SparseItem<T>& sparse, const Disc<R>* discs, R least) const {
     R sum = 0;
     R lost = 0;
-    for (int32_t row = crew.lane(); row < a.sparse.rows; row += crew.size()) {
+    for (int32_t row = group.lane(); row < a.sparse.rows; row += group.size()) {
       for (int32_t k = sparse.offsets[row]; k < sparse.offsets[row + 1]; ++k) {
         const int32_t col = sparse.columns[k];
         const auto weight = [&](int32_t first, int32_t second) {
@@ -142,37 +142,38 @@ struct Survey {
       }
     }
     const R count = static_cast<R>(sparse.offsets[a.sparse.rows]);
-    return gpu::abs(crew.sum(sum)) <= 32 * gpu::Constants<R>::epsilon * device::root_of(count);
+    return gpu::abs(group.sum(sum)) <= 32 * gpu::Constants<R>::epsilon * device::root_of(count);
   }
 };
 
 /// Negates the items of a scaled copy that need it, so that a given end of their spectra is the lower one.
-struct Turn {
+struct OrientSpectrum {
   static constexpr const char* name = "turn";
   static constexpr bool real_only = false;
   enum class End : uint8_t { Smallest, Largest, Farthest, Other };
 
   AnyOperator a;
-  Outline outline;
+  GershgorinDiscs gershgorin;
   End end;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const { return passes::needs_of_copy(a.entries()); }
+  BATCHLAS_INLINE passes::GroupNeeds needs() const { return passes::needs_of_copy(a.entries()); }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
-    const Bounds<R> old = outline.bounds_of<R>(item);
-    crew.sync();
+    const Bounds<R> old = gershgorin.bounds_of<R>(item);
+    group.sync();
     const bool turned = old.sign < 0;
     if (end == End::Farthest ? old.high < -old.low : end != End::Other && turned == (end == End::Largest)) return;
     const AnyMatrix& entries = a.entries();
     const int64_t rows = a.sparse.given() ? a.sparse.row_offsets.item<int32_t>(item)[a.order()] : entries.rows;
     for (int64_t col = 0; col < entries.cols; ++col) {
-      for (int64_t row = crew.lane(); row < rows; row += crew.size())
+      for (int64_t row = group.lane(); row < rows; row += group.size())
         passes::put(entries, {row, col, item}, passes::get<T>(entries, {row, col, item}) * R(-1));
     }
-    for (int64_t row = crew.lane(); row < a.order(); row += crew.size()) outline.discs_of<R>(item)[row].centre *= -1;
-    if (crew.lane() == 0) outline.bounds_of<R>(item) = {-old.high, -old.low, old.least, -old.sign};
+    for (int64_t row = group.lane(); row < a.order(); row += group.size())
+      gershgorin.discs_of<R>(item)[row].centre *= -1;
+    if (group.lane() == 0) gershgorin.bounds_of<R>(item) = {-old.high, -old.low, old.least, -old.sign};
   }
 };
 

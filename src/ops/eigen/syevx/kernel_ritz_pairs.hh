@@ -49,8 +49,8 @@ struct Progress {
   R common_weight = 0;  ///< If not 0, it stands for the sizes of all rows.
 };
 
-struct Ledger {
-  Outline outline;
+struct SearchState {
+  GershgorinDiscs gershgorin;
   void* pairs;
   void* progress;
   int64_t block;  ///< The pairs of an item.
@@ -68,60 +68,60 @@ struct Ledger {
   }
 };
 
-/// A crew takes one column. The Rayleigh quotient of its residual corrects the value, whose own sums were of large
+/// A group takes one column. The Rayleigh quotient of its residual corrects the value, whose own sums were of large
 /// terms.
 struct MeasurePairs {
   static constexpr const char* name = "measure pairs";
   static constexpr bool real_only = false;
 
-  Ledger ledger;
+  SearchState search_state;
   AnyMatrix values;
   AnyMatrix x;
   AnyMatrix product;   ///< Of the matrix with `x`. Both are packed.
   AnyMatrix overlaps;  ///< Of the guess with `x`, if there is one.
   bool shifted;        ///< Whether the values and the product are those of A − shift.
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const { return {x.dtype, x.batch * x.cols, x.rows / 16, 12 * x.rows}; }
+  BATCHLAS_INLINE passes::GroupNeeds needs() const { return {x.dtype, x.batch * x.cols, x.rows / 16, 12 * x.rows}; }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t index) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
     using R = gpu::RealOf<T>;
     const int64_t item = index / x.cols;
     const int64_t col = index % x.cols;
-    if (ledger.steps[item] == 0) return;
-    const Disc<R>* const discs = ledger.outline.discs_of<R>(item);
+    if (search_state.steps[item] == 0) return;
+    const Disc<R>* const discs = search_state.gershgorin.discs_of<R>(item);
     const T* const vector = x.item<T>(item) + col * x.ld;
     const T* const image = product.item<T>(item) + col * product.ld;
     const R theta = values.item<R>(item)[col];
     R excess = 0;
     R size = 0;
     Disc<R> mean{0, 0};
-    for (int64_t row = crew.lane(); row < x.rows; row += crew.size()) {
+    for (int64_t row = group.lane(); row < x.rows; row += group.size()) {
       const R mass = gpu::norm(vector[row]);
       excess += gpu::real(gpu::conj(vector[row]) * (image[row] - vector[row] * theta));
       size += mass * discs[row].size();
       mean.centre += mass * discs[row].centre;
       mean.radius += mass * discs[row].radius;
     }
-    excess = crew.sum(excess);
-    mean = {crew.sum(mean.centre), crew.sum(mean.radius)};
+    excess = group.sum(excess);
+    mean = {group.sum(mean.centre), group.sum(mean.radius)};
 
     // Squares are taken in units of the vector's own rows, which may be tiny beside the largest.
-    const R least = ledger.outline.bounds_of<R>(item).least;
-    size = gpu::max(crew.sum(size), least);
+    const R least = search_state.gershgorin.bounds_of<R>(item).least;
+    size = gpu::max(group.sum(size), least);
     const R inverse = 1 / size;
     R residual = 0;
     R scale = 0;
-    for (int64_t row = crew.lane(); row < x.rows; row += crew.size()) {
+    for (int64_t row = group.lane(); row < x.rows; row += group.size()) {
       residual += gpu::norm((image[row] - vector[row] * theta - vector[row] * excess) * inverse);
       scale += gpu::norm(vector[row] * (discs[row].size() * inverse));
     }
-    residual = crew.sum(residual);
-    scale = crew.sum(scale);
-    if (crew.lane() != 0) return;
-    Pair<R>& pair = ledger.pairs_of<R>(item)[col];
+    residual = group.sum(residual);
+    scale = group.sum(scale);
+    if (group.lane() != 0) return;
+    Pair<R>& pair = search_state.pairs_of<R>(item)[col];
     pair.offset = theta + excess;
-    pair.value = pair.offset + (shifted ? ledger.progress_of<R>(item).shift : 0);
+    pair.value = pair.offset + (shifted ? search_state.progress_of<R>(item).shift : 0);
     pair.residual = device::root_of(residual) * size;
     pair.scale = gpu::max(device::root_of(scale) * size, least);
     pair.disc = mean;
@@ -135,7 +135,7 @@ struct MeasurePairs {
 struct KeepPairs {
   static constexpr const char* name = "keep pairs";
 
-  Ledger ledger;
+  SearchState search_state;
   AnyMatrix x;
   AnyMatrix vectors;
 
@@ -144,9 +144,9 @@ struct KeepPairs {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
-    const int64_t end = gpu::min<int64_t>(ledger.progress_of<R>(at.item).kept, at.col + passes::strip);
+    const int64_t end = gpu::min<int64_t>(search_state.progress_of<R>(at.item).kept, at.col + passes::strip);
     for (; at.col < end; ++at.col) {
-      const int64_t place = ledger.outline.bounds_of<R>(at.item).sign < 0 ? vectors.cols - 1 - at.col : at.col;
+      const int64_t place = search_state.gershgorin.bounds_of<R>(at.item).sign < 0 ? vectors.cols - 1 - at.col : at.col;
       passes::put(vectors, {at.row, place, at.item}, passes::get<T>(x, at));
     }
   }

@@ -9,13 +9,13 @@ template <class R>
 class Steering {
  public:
   /// The first `wanted` pairs must converge, of the `count` that the call asks for.
-  BATCHLAS_DEVICE Steering(const Ledger& ledger, int64_t item, const Verdicts<R>& verdicts, int64_t count,
-                           int64_t wanted)
-      : progress_(ledger.progress_of<R>(item)),
-        pairs_(ledger.pairs_of<R>(item)),
-        bounds_(ledger.outline.bounds_of<R>(item)),
-        verdicts_(verdicts),
-        block_(ledger.block),
+  BATCHLAS_DEVICE Steering(const SearchState& search_state, int64_t item, const ConvergenceTests<R>& tests,
+                           int64_t count, int64_t wanted)
+      : progress_(search_state.progress_of<R>(item)),
+        pairs_(search_state.pairs_of<R>(item)),
+        bounds_(search_state.gershgorin.bounds_of<R>(item)),
+        verdicts_(tests),
+        block_(search_state.block),
         count_(count),
         wanted_(wanted) {}
 
@@ -105,7 +105,7 @@ class Steering {
   Progress<R>& progress_;
   Pair<R>* pairs_;
   Bounds<R> bounds_;
-  const Verdicts<R>& verdicts_;
+  const ConvergenceTests<R>& verdicts_;
   int64_t block_;
   int64_t count_;
   int64_t wanted_;

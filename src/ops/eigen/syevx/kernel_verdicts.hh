@@ -11,16 +11,16 @@ enum class Standard : uint8_t { Finest, OwnRows, LowestRows, Norm };
 
 /// The tests of one item's pairs.
 template <class R>
-class Verdicts {
+class ConvergenceTests {
  public:
-  BATCHLAS_DEVICE Verdicts(const Syevx& call, const Ledger& ledger, int64_t item)
-      : pairs_(ledger.pairs_of<R>(item)),
-        norm_(ledger.outline.bounds_of<R>(item).norm()),
+  BATCHLAS_DEVICE ConvergenceTests(const Syevx& call, const SearchState& search_state, int64_t item)
+      : pairs_(search_state.pairs_of<R>(item)),
+        norm_(search_state.gershgorin.bounds_of<R>(item).norm()),
         tolerance_(static_cast<R>(call.tolerance)),
         accuracy_(static_cast<R>(call.accuracy)),
         root_(device::root_of(static_cast<R>(call.order()))),
         bounded_(call.tolerance > 0) {
-    for (int64_t k = 0; k < ledger.block; ++k) {
+    for (int64_t k = 0; k < search_state.block; ++k) {
       if (!is_guessed(k)) edge_ = gpu::max(edge_, pairs_[k].value - pairs_[k].residual);
     }
   }

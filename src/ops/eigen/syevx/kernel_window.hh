@@ -72,27 +72,27 @@ struct KeepWindow {
   int32_t* open;   ///< Takes the failures.
   bool only_open;  ///< Leaves the items whose `open` is 0.
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     return {call.dtype(), values.batch, call.vectors.rows, 4 * call.vectors.rows * call.w.rows};
   }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
     if (only_open && open[item] == 0) return;
     const Window whole{static_cast<int32_t>(first), static_cast<int32_t>(call.w.rows)};
     const Window window = windows == nullptr ? whole : windows[item];
     const R nan = gpu::Constants<R>::nan;
-    for (int64_t k = crew.lane(); k < call.w.rows; k += crew.size())
+    for (int64_t k = group.lane(); k < call.w.rows; k += group.size())
       passes::put(call.w, {k, 0, item}, k < window.count ? values.item<R>(item)[window.place(k)] : nan);
     // With `all_diagonals` for the band, LLVM 15's back end for AMD never finishes this.
     const AnyMatrix& to = call.vectors;
-    passes::each_entry(crew, to.rows, to.cols, to.cols, to.rows, [&](int64_t row, int64_t k) {
+    passes::each_entry(group, to.rows, to.cols, to.cols, to.rows, [&](int64_t row, int64_t k) {
       passes::put(to, {row, k, item},
                   k < window.count ? passes::get<T>(vectors, {row, window.place(k), item}) : gpu::make<T>(nan, nan));
     });
-    crew.sync();
-    if (crew.lane() == 0) open[item] = failures[item] == 0 ? 0 : whole.count;
+    group.sync();
+    if (group.lane() == 0) open[item] = failures[item] == 0 ? 0 : whole.count;
   }
 };
 

@@ -20,7 +20,7 @@ class ScaledOperator {
  public:
   AnyOperator a;
   passes::Scales scales;
-  Outline outline;  ///< Is there after `survey`.
+  GershgorinDiscs gershgorin;  ///< Is there after `find_discs`.
 
   /// Without `whole`, a dense copy has only its lower triangle.
   ScaledOperator(select::Context& context, const AnyOperator& given, Uplo uplo, bool whole = true)
@@ -29,19 +29,19 @@ class ScaledOperator {
     const AnyMatrix& from = given.entries();
     if (given.sparse.given()) {
       a.sparse.values = context.scratch(from.dtype, from.rows, 1, from.batch);
-      passes::run_crews(context, NormaliseSparse{given.sparse, a.sparse.values, scales});
+      passes::run_groups(context, NormaliseSparse{given.sparse, a.sparse.values, scales});
       return;
     }
     const bool upper = uplo == Uplo::Upper;
     a.dense = passes::aligned_scratch(context, from.dtype, from.rows, from.rows, from.batch);
-    passes::run_crews(context, Normalise{upper ? from.transposed() : from, a.dense, scales,
-                                         whole ? Normalise::Shape::Hermitian : Normalise::Shape::Lower, upper});
+    passes::run_groups(context, Normalise{upper ? from.transposed() : from, a.dense, scales,
+                                          whole ? Normalise::Shape::Hermitian : Normalise::Shape::Lower, upper});
   }
 
   /// Also finds out whether a sparse item is Hermitian.
-  void survey(select::Context& context) {
-    outline = {passes::reals_for(context, a.entries(), 2 * a.order()), passes::reals_for(context, a.entries(), 4)};
-    passes::run_crews(context, Survey{a, outline, scales.status});
+  void find_discs(select::Context& context) {
+    gershgorin = {passes::reals_for(context, a.entries(), 2 * a.order()), passes::reals_for(context, a.entries(), 4)};
+    passes::run_groups(context, FindGershgorinDiscs{a, gershgorin, scales.status});
   }
 
   void multiply(select::Context& context, const AnyMatrix& x, const AnyMatrix& product) const {

@@ -23,7 +23,7 @@ Solver::Solver(Context& context, const Syevx& call, bool iterates)
       matrix_(context, call.a, call.uplo, iterates),
       open_(integers(context, 1, batch_)),
       iterates_(iterates) {
-  if (iterates || call.a.sparse.given()) matrix_.survey(context);
+  if (iterates || call.a.sparse.given()) matrix_.find_discs(context);
 }
 
 void Solver::solve_directly(bool subset) {
@@ -47,16 +47,16 @@ void Solver::solve_directly(bool subset) {
     const FindWindow window{part, {matrix_.scales.units.items(first, count)}, {}, windows};
     if (call_.has_windows()) keep.windows = windows;
     subset&& k_ > 0 ? find_some(a, keep, window, failures) : find_all(a, keep, window, failures);
-    run_crews(context_, keep);
+    run_groups(context_, keep);
   });
 }
 
 void Solver::finish() {
   if (k_ > 0) {
-    run_crews(context_, Deliver{.shape = AnyMatrix::packed(nullptr, call_.dtype(), n_, k_, batch_),
-                                .scales = matrix_.scales,
-                                .values = {call_.w, call_.w},
-                                .left = {call_.vectors, call_.vectors}});
+    run_groups(context_, WriteResults{.shape = AnyMatrix::packed(nullptr, call_.dtype(), n_, k_, batch_),
+                                      .scales = matrix_.scales,
+                                      .values = {call_.w, call_.w},
+                                      .left = {call_.vectors, call_.vectors}});
   }
   run_pass(context_, OnReals<ReportPairs>{{call_, matrix_.scales.status, open_, iterates_}});
 }

@@ -11,7 +11,7 @@ struct Sygv : Syev {
 };
 
 /// Replaces the eigensolver's `info` where the Cholesky factorisation failed.
-struct BlameFactor {
+struct ReportCholeskyFailure {
   static constexpr const char* name = "blame factor";
 
   AnyMatrix b;

@@ -3,6 +3,6 @@
 
 namespace batchlas::passes {
 
-template void run_on_gpu(const gpu::Stream&, const ops::BlameFactor&);
+template void run_on_gpu(const gpu::Stream&, const ops::ReportCholeskyFailure&);
 
 }  // namespace batchlas::passes

@@ -1,5 +1,5 @@
 #include "ops/auxiliary/cond/kernel_norms.hh"
 #include "passes/cpu_group.hh"
 
-template void batchlas::passes::run_crews_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(
-    const ops::Review<ops::MultiplyPivots>&);
+template void batchlas::passes::run_groups_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(
+    const ops::RetryPass<ops::MultiplyPivots>&);

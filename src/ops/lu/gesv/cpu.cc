@@ -12,7 +12,7 @@ template <class P, class R>
 [[gnu::noinline, gnu::cold]] void rescue(const ops::Gesv& call, Group group, R least, R largest, R solution, P* room) {
   for (int lane = 0; lane < group.count; ++lane) {
     const auto own = [&](R size) { return Magnitude<ElementOf<P>>{size.lanes[lane], size.lanes[lane] * 0}; };
-    const ops::Evidence<ElementOf<P>> one{{least.lanes[lane], own(largest)}, own(solution)};
+    const ops::RangeCheck<ElementOf<P>> one{{least.lanes[lane], own(largest)}, own(solution)};
     if (one.doubtful()) ops::rescue_on_cpu<Isa::BATCHLAS_ISA, ScalarOf<P>>(call, group.first + lane, one, room);
   }
 }
@@ -35,7 +35,7 @@ void factor_and_solve(const ops::Gesv& call, Constant<Order>) {
     if (call.pivots != nullptr) lu.store_pivots(call.pivots, group);
     report(call.info, group, info);
 
-    SolveWatch<RealOf<P>> watch;
+    OverflowCheck<RealOf<P>> watch;
     sides.solve<Order>(group, failed, &lu.tile()(0, n), [&](Tile<P> b, int cols) {
       if (call.in_place) survey(watch.sides, b, n, cols);
       if (call.trans == Transpose::NoTrans) {

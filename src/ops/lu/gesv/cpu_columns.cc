@@ -34,8 +34,8 @@ void factor_and_solve(const ops::Gesv& call) {
                                           [&](const Columns<P>& x) { solve(a, pivots, call.trans, x); });
     if (call.info != nullptr) call.info[item] = watch.overflowed() ? out_of_range : failure;
     if (call.in_place) return;
-    const ops::Evidence<ElementOf<P>> evidence{pivot_range(a), watch.solution};
-    if (evidence.doubtful()) ops::rescue_on_cpu<Isa::BATCHLAS_ISA, ScalarOf<P>>(call, item, evidence, &a(0, 0));
+    const ops::RangeCheck<ElementOf<P>> range_check{pivot_range(a), watch.solution};
+    if (range_check.doubtful()) ops::rescue_on_cpu<Isa::BATCHLAS_ISA, ScalarOf<P>>(call, item, range_check, &a(0, 0));
   };
   Columns<P>::for_each(call.a, call.a, Part::Whole, call.order() / 4 + 2 * call.b.cols, each);
 }

@@ -50,9 +50,9 @@ Getrs factorise(Context& context, const Gesv& call) {
 }
 
 /// In place, the system is gone, and an item can only fail.
-void review(Context& context, const Gesv& call, const Solve& solved) {
+void retry(Context& context, const Gesv& call, const Solve& solved) {
   if (call.in_place) return;
-  run_crews(context, Review(ReviewSolutions{call, solved.factors, solved.pivots}, context.device().is_gpu()));
+  run_groups(context, RetryPass(RetrySolutions{call, solved.factors, solved.pivots}, context.device().is_gpu()));
 }
 
 std::vector<FamilyOf<Gesv>> families(bool inverts) {
@@ -63,7 +63,7 @@ std::vector<FamilyOf<Gesv>> families(bool inverts) {
       cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))};
   if (!inverts)
     kernels.push_back(ragged_too(cpu_family<Gesv>("columns", order_at_most<256>, BATCHLAS_PER_ISA(gesv_columns))));
-  return after_factors(std::move(kernels), factorise, review);
+  return after_factors(std::move(kernels), factorise, retry);
 }
 
 const auto& gesv_op = define_op<Gesv>({

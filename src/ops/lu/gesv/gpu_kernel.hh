@@ -63,11 +63,11 @@ struct GesvKernel {
     block.finish_copies();
     const LuMatrix<T> lu = slots.local(block, packing);
     Shape::factorise(block, lu);
-    const auto team = surveyors(block, Shape::group(block));
+    const auto team = reduction_team(block, Shape::group(block));
     const int64_t item = packing.first(block) + packing.item(block);
     const LuStatus<T> status(team, lu, in_place, rescue.call().a, item);
     const bool failed = status.info != 0;
-    SolveWatch<RealOf<T>> watch;
+    OverflowCheck<RealOf<T>> watch;
     if constexpr (solves_in_registers<Shape>) {
       if (in_registers) watch = solve_one(team, lu, right_sides.local(block, packing), failed);
     }
@@ -88,14 +88,14 @@ struct GesvKernel {
     rescue.finish(block, packing.first(block), claimed ? packing.item(block) : -1);
   }
 
-  BATCHLAS_DEVICE SolveWatch<RealOf<T>> solve_one(const Group& team, const LuMatrix<T>& lu, LocalMatrix<T> b,
-                                                  bool failed) const {
+  BATCHLAS_DEVICE OverflowCheck<RealOf<T>> solve_one(const Group& team, const LuMatrix<T>& lu, LocalMatrix<T> b,
+                                                     bool failed) const {
     T x[Shape::rows_per_lane];
     const auto for_own_rows = [&](const auto& visit) {
       BATCHLAS_UNROLL
       for (int r = 0; r < Shape::rows_per_lane; ++r) visit(x[r], team.lane() + r * team.size());
     };
-    SolveWatch<RealOf<T>> watch;
+    OverflowCheck<RealOf<T>> watch;
     for_own_rows([&](T& value, int row) {
       value = row < lu.rows ? b[lu.origins[row]] : T{};
       watch.sides.see(value);

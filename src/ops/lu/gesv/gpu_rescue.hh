@@ -7,14 +7,14 @@
 
 namespace batchlas::ops {
 
-/// A block as a crew of passes/group_pass.hh, with teams that fit in the narrowest subgroups.
-class NarrowCrew {
+/// A block as a group of passes/group_pass.hh, with teams that fit in the narrowest subgroups.
+class NarrowGroup {
  public:
   static constexpr int width = gpu::narrow_width;
   /// At the start of shared memory.
-  static constexpr int cell_bytes = passes::most_crew_threads / width * 8;
+  static constexpr int cell_bytes = passes::most_group_threads / width * 8;
 
-  BATCHLAS_DEVICE explicit NarrowCrew(gpu::Block block) : block_(block) {}
+  BATCHLAS_DEVICE explicit NarrowGroup(gpu::Block block) : block_(block) {}
 
   BATCHLAS_DEVICE int lane() const { return block_.thread(); }
   BATCHLAS_DEVICE int size() const { return block_.threads(); }
@@ -42,11 +42,11 @@ class NarrowCrew {
 /// Solves again item `first` + `own`, for each thread whose `own` is not negative.
 template <class T>
 BATCHLAS_RARE void solve_claimed(gpu::Block block, const Gesv& call, int64_t first, int own, int width) {
-  const NarrowCrew crew(block);
-  const auto notes = static_cast<int>(ScaledLuRoom::notes_bytes(call.dtype(), call.order(), width));
-  const ScaledLuRoom room{block.shared<char>(NarrowCrew::cell_bytes + notes),
-                          block.shared<char>(NarrowCrew::cell_bytes), width};
-  for_each_claimed(crew, own, [&](int number) { solve_again<T>(crew, call, first + number, room); });
+  const NarrowGroup group(block);
+  const auto local_bytes = static_cast<int>(ScaledLuRoom::local_bytes(call.dtype(), call.order(), width));
+  const ScaledLuRoom room{block.shared<char>(NarrowGroup::cell_bytes + local_bytes),
+                          block.shared<char>(NarrowGroup::cell_bytes), width};
+  for_each_claimed(group, own, [&](int number) { solve_again<T>(group, call, first + number, room); });
 }
 
 template <class T>
@@ -57,14 +57,14 @@ class Rescue {
       : call_(call), counter_(grid.shared_bytes) {
     const auto bytes = [&](int width) {
       const int64_t n = call.in_place ? 0 : call.order();
-      return static_cast<int>(NarrowCrew::cell_bytes + ScaledLuRoom::notes_bytes(call.dtype(), n, width) +
+      return static_cast<int>(NarrowGroup::cell_bytes + ScaledLuRoom::local_bytes(call.dtype(), n, width) +
                               n * n * size_of(call.dtype()));
     };
     grid.shared_bytes += 16;
     const auto fits = [&](int width) {
       return bytes(width) <= (width <= wanted ? limits.shared_bytes : grid.shared_bytes);
     };
-    while (width_ < call.x.cols && width_ < grid.threads / NarrowCrew::width && fits(width_ + 1)) ++width_;
+    while (width_ < call.x.cols && width_ < grid.threads / NarrowGroup::width && fits(width_ + 1)) ++width_;
     if (grid.shared_bytes < bytes(width_)) grid.shared_bytes = bytes(width_);
   }
 
@@ -78,10 +78,10 @@ class Rescue {
   /// Returns whether `item`, which all of `team` have, is to be done again. A barrier must follow.
   template <class Team>
   BATCHLAS_DEVICE bool claim(gpu::Block block, const Team& team, int64_t item,
-                             const Evidence<gpu::RealOf<T>>& evidence) const {
-    const bool doubted = item < call_.a.batch && evidence.doubtful();
+                             const RangeCheck<gpu::RealOf<T>>& range_check) const {
+    const bool doubted = item < call_.a.batch && range_check.doubtful();
     if (__builtin_expect(!team.any_in_subgroup(doubted), 1)) return false;
-    const bool claimed = evidence.template confirmed<T>(team, call_, doubted ? item : 0, doubted);
+    const bool claimed = range_check.template confirmed<T>(team, call_, doubted ? item : 0, doubted);
     if (claimed && team.lane() == 0) gpu::fetch_add(*block.shared<int32_t>(counter_), 1);
     return claimed;
   }

@@ -1,5 +1,5 @@
 #include "ops/lu/gesv/kernel_rescue.hh"
 #include "passes/gpu_group.hh"
 
-template void batchlas::passes::run_crews_on_gpu(const gpu::Stream&, const ops::Review<ops::ReviewSolutions>&,
-                                                 const CrewBlocks&);
+template void batchlas::passes::run_groups_on_gpu(const gpu::Stream&, const ops::RetryPass<ops::RetrySolutions>&,
+                                                  const GroupLaunch&);

@@ -22,18 +22,18 @@ struct Matching {
   int* sources;  ///< The column from which the search reached a row; negative once its distance is final.
 
   /// Returns whether there is a matching, which every regular matrix has. Ends with a barrier.
-  template <class Crew>
-  BATCHLAS_DEVICE bool find(Crew& crew) const {
+  template <class Group>
+  BATCHLAS_DEVICE bool find(Group& group) const {
     // Rows and columns share the scale evenly, so that neither pushes the other's small entries out of range.
-    each(crew, [&](int i) {
+    each(group, [&](int i) {
       row_powers[i] = highest([&](int j) { return exponent(i, j); }) / 2;
       col_of[i] = -1;
     });
-    each(crew, [&](int j) { col_powers[j] = highest([&](int i) { return beyond(i, j, row_powers[i]); }); });
-    each(crew, [&](int i) { row_powers[i] = highest([&](int j) { return beyond(i, j, col_powers[j]); }); });
+    each(group, [&](int j) { col_powers[j] = highest([&](int i) { return beyond(i, j, row_powers[i]); }); });
+    each(group, [&](int i) { row_powers[i] = highest([&](int j) { return beyond(i, j, col_powers[j]); }); });
     BATCHLAS_ROLLED
     for (int col = 0; col < n; ++col) {
-      if (!match(crew, col)) return false;
+      if (!match(group, col)) return false;
     }
     return true;
   }
@@ -48,11 +48,11 @@ struct Matching {
     return own == none ? none : own - power;
   }
 
-  template <class Crew, class Visit>
-  BATCHLAS_DEVICE void each(const Crew& crew, const Visit& visit) const {
+  template <class Group, class Visit>
+  BATCHLAS_DEVICE void each(const Group& group, const Visit& visit) const {
     BATCHLAS_ROLLED
-    for (int k = crew.lane(); k < n; k += crew.size()) visit(k);
-    crew.sync();
+    for (int k = group.lane(); k < n; k += group.size()) visit(k);
+    group.sync();
   }
 
   template <class Value>
@@ -64,9 +64,9 @@ struct Matching {
   }
 
   /// Dijkstra's search for the shortest path from column `start` to a row that is still free.
-  template <class Crew>
-  BATCHLAS_DEVICE bool match(Crew& crew, int start) const {
-    each(crew, [&](int i) {
+  template <class Group>
+  BATCHLAS_DEVICE bool match(Group& group, int start) const {
+    each(group, [&](int i) {
       distances[i] = far;
       sources[i] = 0;
     });
@@ -77,7 +77,7 @@ struct Matching {
       // The nearest row has the largest key; of equals a free one, and then the first.
       int64_t best = -1;
       BATCHLAS_ROLLED
-      for (int i = crew.lane(); i < n; i += crew.size()) {
+      for (int i = group.lane(); i < n; i += group.size()) {
         if (i == row) sources[i] = ~sources[i];
         if (sources[i] < 0) continue;
         const int excess = beyond(i, col, row_powers[i] + col_powers[col]);
@@ -87,18 +87,18 @@ struct Matching {
         }
         best = gpu::max(best, (int64_t{far - distances[i]} << 32) | (int64_t{col_of[i] < 0} << 31) | (n - i));
       }
-      best = crew.max(best);
+      best = group.max(best);
       if (best >> 32 <= 0) return false;
       reach = far - static_cast<int>(best >> 32);
       row = n - static_cast<int>(best & 0x7FFFFFFF);
     }
-    each(crew, [&](int i) {
+    each(group, [&](int i) {
       if (sources[i] >= 0) return;
       row_powers[i] += reach - distances[i];
       col_powers[col_of[i]] -= reach - distances[i];
     });
-    if (crew.lane() == 0) augment(start, row, reach);
-    crew.sync();
+    if (group.lane() == 0) augment(start, row, reach);
+    group.sync();
     return true;
   }
 

@@ -55,7 +55,7 @@ BATCHLAS_DEVICE device::Magnitude<gpu::RealOf<T>> magnitude_of(Group& group, con
 
 /// What the fast elimination of one system has shown.
 template <class R>
-struct Evidence {
+struct RangeCheck {
   PivotRange<R> pivots;
   device::Magnitude<R> solution;
 
@@ -76,6 +76,6 @@ struct Evidence {
 
 /// Confirms a CPU kernel's doubt and acts on it. `matrix` is room for the item, of an order of at most 256.
 template <simd::Isa, class T>
-void rescue_on_cpu(const Gesv& call, int64_t item, const Evidence<gpu::RealOf<T>>& evidence, void* matrix);
+void rescue_on_cpu(const Gesv& call, int64_t item, const RangeCheck<gpu::RealOf<T>>& range_check, void* matrix);
 
 }  // namespace batchlas::ops

@@ -1,4 +1,4 @@
-// The slow elimination, which no scaling of rows or columns can spoil. A crew factorises a scaled copy of one finite
+// The slow elimination, which no scaling of rows or columns can spoil. A group factorises a scaled copy of one finite
 // item by rook pivoting, starting from the entries that `Matching` chose. Solutions and determinants are `Wide`.
 #pragma once
 
@@ -9,10 +9,10 @@ namespace batchlas::ops {
 /// The memory of a `ScaledLu`, aligned to 16 bytes.
 struct ScaledLuRoom {
   void* matrix;  ///< n² entries.
-  void* notes;
+  void* local_memory;
   int width;  ///< The right-hand sides that it solves for at a time; at least 1.
 
-  BATCHLAS_INLINE static constexpr int64_t notes_bytes(DType type, int64_t n, int64_t width) {
+  BATCHLAS_INLINE static constexpr int64_t local_bytes(DType type, int64_t n, int64_t width) {
     return (n * (width * 2 * size_of(type) + 4 * int64_t{sizeof(int)}) + 15) / 16 * 16;
   }
 };
@@ -22,64 +22,64 @@ class ScaledLu {
  public:
   BATCHLAS_DEVICE ScaledLu(const ScaledLuRoom& room, int n)
       : s_(static_cast<T*>(room.matrix)),
-        panel_(static_cast<Number*>(room.notes)),
+        panel_(static_cast<Number*>(room.local_memory)),
         integers_(reinterpret_cast<int*>(panel_ + int64_t{n} * room.width)),
         n_(n),
         width_(room.width) {}
 
   /// Returns whether the matrix is regular.
-  template <class Crew>
-  BATCHLAS_DEVICE bool factorise(Crew& crew, const EntriesOf<T>& a) const {
+  template <class Group>
+  BATCHLAS_DEVICE bool factorise(Group& group, const EntriesOf<T>& a) const {
     int* const spare = reinterpret_cast<int*>(panel_);
-    if (!Matching<T>{a, n_, row_powers(), col_powers(), rows(), cols(), spare, spare + n_}.find(crew)) return false;
-    each(crew, 0, n_, 0, n_, [&](int i, int j) {
+    if (!Matching<T>{a, n_, row_powers(), col_powers(), rows(), cols(), spare, spare + n_}.find(group)) return false;
+    each(group, 0, n_, 0, n_, [&](int i, int j) {
       s(i, j) = Number::of(a(rows()[i], j)).rounded(top - row_powers()[rows()[i]] - col_powers()[j]);
       if (i == 0) cols()[j] = j;
     });
     BATCHLAS_ROLLED
     for (int k = 0; k < n_; ++k) {
-      if (!bring_pivot(crew, k)) return false;
-      eliminate(crew, k);
+      if (!bring_pivot(group, k)) return false;
+      eliminate(group, k);
     }
     return true;
   }
 
-  /// Only the crew's first thread gets it.
-  template <class Crew>
-  BATCHLAS_DEVICE Wide<T> determinant(Crew& crew) const {
+  /// Only the group's first thread gets it.
+  template <class Group>
+  BATCHLAS_DEVICE Wide<T> determinant(Group& group) const {
     int inversions = 0;
-    each(crew, 0, n_, 0, n_,
+    each(group, 0, n_, 0, n_,
          [&](int i, int j) { inversions ^= i < j && (rows()[i] > rows()[j]) != (cols()[i] > cols()[j]) ? 1 : 0; });
-    Number product = Number::of(gpu::make<T>(crew.sum(inversions) % 2 == 0 ? 1 : -1));
+    Number product = Number::of(gpu::make<T>(group.sum(inversions) % 2 == 0 ? 1 : -1));
     BATCHLAS_ROLLED
-    for (int k = 0; crew.lane() == 0 && k < n_; ++k)
+    for (int k = 0; group.lane() == 0 && k < n_; ++k)
       product = product.times(Number::of(s(k, k), row_powers()[k] + col_powers()[k] - top));
     return product;
   }
 
   /// Calls `put(row, col, value)` for the solution of the `count` right-hand sides `side(row, col)`. Returns whether a
   /// finite one has a solution that overflows.
-  template <class Crew, class Side, class Put>
-  BATCHLAS_DEVICE bool solve(Crew& crew, int64_t count, const Side& side, const Put& put) const {
+  template <class Group, class Side, class Put>
+  BATCHLAS_DEVICE bool solve(Group& group, int64_t count, const Side& side, const Put& put) const {
     bool overflows = false;
     BATCHLAS_ROLLED
     for (int64_t first = 0; first < count; first += width_) {
       const auto width = static_cast<int>(gpu::min<int64_t>(count - first, width_));
-      each(crew, 0, n_, 0, width,
+      each(group, 0, n_, 0, width,
            [&](int i, int j) { x(i, j) = Number::of(side(rows()[i], first + j), top - row_powers()[rows()[i]]); });
       BATCHLAS_ROLLED
       for (int step = 0; step < 2 * n_; ++step) {
         const int k = step < n_ ? step : 2 * n_ - 1 - step;
-        substitute(crew, k, step < n_ ? k + 1 : 0, step < n_ ? n_ : k, width);
+        substitute(group, k, step < n_ ? k + 1 : 0, step < n_ ? n_ : k, width);
       }
-      each(crew, 0, n_, 0, width, [&](int i, int j) {
+      each(group, 0, n_, 0, width, [&](int i, int j) {
         const Number unknown = x(i, j).over(Number::of(s(i, i)));
         const T value = unknown.rounded(-col_powers()[cols()[i]]);
         overflows |= unknown.is_finite() && !passes::is_finite(value);
         put(cols()[i], first + j, value);
       });
     }
-    return crew.max(overflows ? 1U : 0U) != 0;
+    return group.max(overflows ? 1U : 0U) != 0;
   }
 
  private:
@@ -105,15 +105,15 @@ class ScaledLu {
   BATCHLAS_DEVICE int* col_powers() const { return row_powers() + n_; }
 
   /// Ends with a barrier.
-  template <class Crew, class Visit>
-  BATCHLAS_DEVICE static void each(const Crew& crew, int top_row, int end_row, int first_col, int end_col,
+  template <class Group, class Visit>
+  BATCHLAS_DEVICE static void each(const Group& group, int top_row, int end_row, int first_col, int end_col,
                                    const Visit& visit) {
     BATCHLAS_ROLLED
-    for (int j = first_col + crew.team(); j < end_col; j += crew.teams()) {
+    for (int j = first_col + group.team(); j < end_col; j += group.teams()) {
       BATCHLAS_ROLLED
-      for (int i = top_row + crew.team_lane(); i < end_row; i += Crew::width) visit(i, j);
+      for (int i = top_row + group.team_lane(); i < end_row; i += Group::width) visit(i, j);
     }
-    crew.sync();
+    group.sync();
   }
 
   template <class Value>
@@ -126,24 +126,24 @@ class ScaledLu {
   /// The position m for which the product of the entries (k, m) and (m, k) is largest, if that outweighs the product of
   /// the two on the diagonal; else k. No scaling changes which, and it is k where the two belong to different blocks of
   /// a block triangular matrix, whose zeros therefore stay.
-  template <class Crew>
-  BATCHLAS_DEVICE int rival(Crew& crew, int k) const {
+  template <class Group>
+  BATCHLAS_DEVICE int rival(Group& group, int k) const {
     // A key is about a logarithm.
     const auto key = [&](int i, int j) -> int64_t { return device::size_key(Number::largest_part(s(i, j))); };
     int64_t best = n_ - k;
     BATCHLAS_ROLLED
-    for (int m = k + 1 + crew.lane(); m < n_; m += crew.size()) {
+    for (int m = k + 1 + group.lane(); m < n_; m += group.size()) {
       const int64_t pair = key(k, m) == 0 || key(m, k) == 0 ? 0 : key(k, m) + key(m, k);
       if (pair > key(k, k) + key(m, m)) best = gpu::max(best, (pair << 31) | (n_ - m));
     }
-    return n_ - static_cast<int>(crew.max(best) & 0x7FFFFFFF);
+    return n_ - static_cast<int>(group.max(best) & 0x7FFFFFFF);
   }
 
   /// Takes the diagonal entry or one of its `rival`'s, unless that would let the entries grow. Then it moves along a
   /// row and a column in turn, to an entry of more than twice the size, until there is none.
-  template <class Crew>
-  BATCHLAS_DEVICE bool bring_pivot(Crew& crew, int k) const {
-    const int other = rival(crew, k);
+  template <class Group>
+  BATCHLAS_DEVICE bool bring_pivot(Group& group, int k) const {
+    const int other = rival(group, k);
     const bool across = Number::largest_part(s(k, other)) > Number::largest_part(s(other, k));
     int row = across ? k : other;
     int col = across ? other : k;
@@ -154,11 +154,11 @@ class ScaledLu {
       const bool along_row = turn % 2 == 0;
       int64_t best = 0;
       BATCHLAS_ROLLED
-      for (int m = k + crew.lane(); m < n_; m += crew.size()) {
+      for (int m = k + group.lane(); m < n_; m += group.size()) {
         const R entry = Number::largest_part(along_row ? s(row, m) : s(m, col));
         best = gpu::max(best, (int64_t{device::size_key(entry)} << 32) | (n_ - m));
       }
-      best = crew.max(best);
+      best = group.max(best);
       const R largest = device::size_of_key<R>(static_cast<uint32_t>(best >> 32));
       const bool moves = largest > tolerated * size;
       idle = moves ? 1 : idle + 1;
@@ -168,57 +168,57 @@ class ScaledLu {
       (along_row ? col : row) = n_ - static_cast<int>(best & 0x7FFFFFFF);
     }
     if (!(size > 0 && size < gpu::Constants<R>::infinity)) return false;
-    if (row != k) exchange(crew, &s(k, 0), &s(row, 0), n_, rows()[k], rows()[row]);
-    if (col != k) exchange(crew, &s(0, k), &s(0, col), 1, cols()[k], cols()[col]);
+    if (row != k) exchange(group, &s(k, 0), &s(row, 0), n_, rows()[k], rows()[row]);
+    if (col != k) exchange(group, &s(0, k), &s(0, col), 1, cols()[k], cols()[col]);
     return true;
   }
 
-  template <class Crew>
-  BATCHLAS_DEVICE void exchange(const Crew& crew, T* one, T* other, int64_t step, int& name, int& other_name) const {
+  template <class Group>
+  BATCHLAS_DEVICE void exchange(const Group& group, T* one, T* other, int64_t step, int& name, int& other_name) const {
     BATCHLAS_ROLLED
-    for (int m = crew.lane(); m < n_; m += crew.size()) swap(one[m * step], other[m * step]);
-    if (crew.lane() == 0) swap(name, other_name);
-    crew.sync();
+    for (int m = group.lane(); m < n_; m += group.size()) swap(one[m * step], other[m * step]);
+    if (group.lane() == 0) swap(name, other_name);
+    group.sync();
   }
 
-  template <class Crew>
-  BATCHLAS_DEVICE void eliminate(const Crew& crew, int k) const {
+  template <class Group>
+  BATCHLAS_DEVICE void eliminate(const Group& group, int k) const {
     auto* const multipliers = reinterpret_cast<Multiplier*>(panel_);
     const Number pivot = Number::of(s(k, k));
     BATCHLAS_ROLLED
-    for (int i = k + 1 + crew.lane(); i < n_; i += crew.size()) {
+    for (int i = k + 1 + group.lane(); i < n_; i += group.size()) {
       const Number whole = Number::of(s(i, k)).over(pivot);
       const int power = gpu::max(whole.exponent, 2 - Number::bias);
       multipliers[i] = {whole.mantissa * Number::two_to(power), Number::two_to(whole.exponent - power)};
     }
-    crew.sync();
+    group.sync();
     BATCHLAS_ROLLED
-    for (int j = k + 1 + crew.team(); j < n_; j += crew.teams()) {
+    for (int j = k + 1 + group.team(); j < n_; j += group.teams()) {
       const T above = s(k, j);
       if (device::size1(above) == 0) continue;
       T* const column = &s(0, j);
       BATCHLAS_ROLLED
-      for (int i = k + 1 + crew.team_lane(), end = n_; i < end; i += Crew::width)
+      for (int i = k + 1 + group.team_lane(), end = n_; i < end; i += Group::width)
         column[i] = gpu::subtract_product(column[i], multipliers[i].fine, above * multipliers[i].coarse);
     }
-    crew.sync();
+    group.sync();
   }
 
   /// Takes row `k` of the panel, over its pivot and times column `k`, from the rows `begin` up to `end`.
-  template <class Crew>
-  BATCHLAS_DEVICE void substitute(const Crew& crew, int k, int begin, int end, int width) const {
+  template <class Group>
+  BATCHLAS_DEVICE void substitute(const Group& group, int k, int begin, int end, int width) const {
     const T* const column = &s(0, k);
     const Number pivot = Number::of(column[k]);
     BATCHLAS_ROLLED
-    for (int j = crew.team(); j < width; j += crew.teams()) {
+    for (int j = group.team(); j < width; j += group.teams()) {
       Number* const side = &x(0, j);
       if (side[k].is_zero()) continue;
       const Number known = side[k].over(pivot);
       BATCHLAS_ROLLED
-      for (int i = begin + crew.team_lane(); i < end; i += Crew::width)
+      for (int i = begin + group.team_lane(); i < end; i += Group::width)
         side[i] = side[i].minus_product(Number::of(column[i]), known);
     }
-    crew.sync();
+    group.sync();
   }
 
   T* s_;

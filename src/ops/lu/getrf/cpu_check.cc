@@ -1,4 +1,4 @@
 #include "ops/lu/getrf/kernel_range.hh"
 #include "passes/cpu_group.hh"
 
-template void batchlas::passes::run_crews_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const ops::CheckMultipliers&);
+template void batchlas::passes::run_groups_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const ops::CheckMultipliers&);

@@ -78,7 +78,7 @@ FamilyOf<Getrf> checking_afterwards(FamilyOf<Getrf> family) {
     if (!call.checks_range || (call.info == nullptr && !call.fill)) return;
     AnyMatrix a = call.a;
     if (a.data == call.out.data) a.data = nullptr;
-    run_crews(context, CheckMultipliers{a, call.out, call.pivots, call.from_zero ? 0 : 1, call.info, call.fill});
+    run_groups(context, CheckMultipliers{a, call.out, call.pivots, call.from_zero ? 0 : 1, call.info, call.fill});
   };
   return ragged_too(std::move(family));
 }

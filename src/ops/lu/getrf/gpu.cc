@@ -35,7 +35,7 @@ struct GetrfKernel {
       lu.cols = lu.rows == 0 ? 0 : static_cast<int>(call.a.cols_of(block.index()));
       lu.steps = min(lu.rows, lu.cols);
       if (lu.steps == 0) return packing.report(block, call.info, 0);
-      start_load_active(block, call.a, block.index(), lu.a, lu.rows, lu.cols, Movers::of(block));
+      start_load_active(block, call.a, block.index(), lu.a, lu.rows, lu.cols, TransferThreads::of(block));
     } else {
       in.start_load(block, packing);
       in.prefetch(block, packing);
@@ -43,7 +43,8 @@ struct GetrfKernel {
     block.finish_copies();
     Shape::factorise(block, lu);
     const int64_t item = packing.first(block) + packing.item(block);
-    const int failure = LuStatus<T>(surveyors(block, Shape::group(block)), lu, call.checks_range, call.a, item).info;
+    const int failure =
+        LuStatus<T>(reduction_team(block, Shape::group(block)), lu, call.checks_range, call.a, item).info;
     packing.report(block, call.info, failure);
     block.sync();
     if (call.fill || call.from_zero) amend(block, lu, call.fill && failure != 0);
@@ -51,7 +52,7 @@ struct GetrfKernel {
       out.store(block, packing);
       return pivots.store(block, packing);
     }
-    store_active(call.out, block.index(), lu.a, lu.rows, lu.cols, Movers::of(block));
+    store_active(call.out, block.index(), lu.a, lu.rows, lu.cols, TransferThreads::of(block));
     for (int k = block.thread(); k < lu.steps; k += block.threads())
       call.pivots[block.index() * min(call.a.rows, call.a.cols) + k] = lu.pivots[k];
   }

@@ -91,7 +91,7 @@ struct PanelKernel {
   static constexpr int width = Rows * sizeof(T) <= 8 ? 32 : 256 / (Rows * sizeof(T));
 
   /// A step writes one, while slower threads may still read the last step's.
-  struct Board {
+  struct PivotBuffer {
     Run<T, width> rows[most_teams];
     Choice choices[most_teams];
   };
@@ -129,7 +129,7 @@ struct PanelKernel {
   BATCHLAS_DEVICE static void step(gpu::Block block, Progress& progress, T (&x)[Rows][width], int (&positions)[Rows],
                                    int k) {
     const auto team = block.team<32>();
-    Board& board = block.shared<Board>()[k % 2];
+    PivotBuffer& board = block.shared<PivotBuffer>()[k % 2];
     Choice own;
     BATCHLAS_UNROLL
     for (int r = 0; r < Rows; ++r) {
@@ -171,7 +171,7 @@ struct StreamedKernel {
   static constexpr int max_threads = most_threads;
   static constexpr int width = 16;
 
-  struct Board {
+  struct PivotBuffer {
     Run<T, width> top;
     Choice choices[most_teams];
   };
@@ -191,7 +191,7 @@ struct StreamedKernel {
         gpu::store(at(row, j), gpu::load(gpu::address<T>(call.a, {row, j, block.index()})));
     });
     const auto team = block.team<32>();
-    Board& board = *block.shared<Board>();
+    PivotBuffer& board = *block.shared<PivotBuffer>();
     BATCHLAS_ROLLED
     for (int k = 0; k < progress.steps; ++k) {
       block.sync();
@@ -236,7 +236,7 @@ Refusal launch(const gpu::Stream& stream, const Getrf& call, int64_t threads) {
   if (call.a.cols > Kernel::width) return "a row has too many columns for a thread";
   if (threads > most_threads) return "a block has too few threads for the rows";
   const int whole = round_up(threads > 0 ? static_cast<int>(threads) : 1, stream.limits.width);
-  return gpu::launch(stream, {call.a.batch, whole, 2 * sizeof(typename Kernel::Board)}, Kernel{call});
+  return gpu::launch(stream, {call.a.batch, whole, 2 * sizeof(typename Kernel::PivotBuffer)}, Kernel{call});
 }
 
 }  // namespace

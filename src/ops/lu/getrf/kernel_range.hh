@@ -159,21 +159,21 @@ struct CheckMultipliers {
   int32_t* info;  ///< May be null.
   bool fill;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const { return {a.dtype, a.batch, a.rows, 8 * a.rows}; }
+  BATCHLAS_INLINE passes::GroupNeeds needs() const { return {a.dtype, a.batch, a.rows, 8 * a.rows}; }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
     const auto n = static_cast<int>(a.rows_of(item));
     if (n != a.cols_of(item)) return;
     const EntriesOf<T> found(factors, item);
-    const auto range = PivotRange<R>::of(crew, n, found);
+    const auto range = PivotRange<R>::of(group, n, found);
     if (range.ordinary() || range.least == 0 || !range.entries.finite()) return;
     const int32_t* const own = pivots + item * gpu::min(a.rows, a.cols);
     const auto partner = [&](int k) { return passes::partner_of(k, own[k], first_row, n); };
-    if (!loses_entries(crew, EntriesOf<T>(a, item), n, found, partner)) return;
-    if (info != nullptr && crew.lane() == 0 && info[item] == 0) info[item] = device::out_of_range;
-    if (fill) passes::spoil<T>(factors, item, crew.lane(), crew.size());
+    if (!loses_entries(group, EntriesOf<T>(a, item), n, found, partner)) return;
+    if (info != nullptr && group.lane() == 0 && info[item] == 0) info[item] = device::out_of_range;
+    if (fill) passes::fill_with_nan<T>(factors, item, group.lane(), group.size());
   }
 };
 

@@ -25,8 +25,8 @@ void getrf(Context& context, const Getrf& call, const auto& factor) {
     Library::run(context, RepairLu{call.a.items(first, count), work, pivots, info});
     Library::run(context, CheckDiagonal{work, info, pivots, call.from_zero});
     if (call.checks_range) {
-      passes::run_crews(context, ops::CheckMultipliers{call.a.items(first, count), work, pivots, call.from_zero ? 0 : 1,
-                                                       info, false});
+      passes::run_groups(context, ops::CheckMultipliers{call.a.items(first, count), work, pivots,
+                                                        call.from_zero ? 0 : 1, info, false});
     }
     transfer<Library>(context,
                       {.from = work, .to = out, .info = call.fill ? info : nullptr, .failed = Transfer::Failed::Nan});

@@ -20,19 +20,19 @@ Call checked_system(runtime::Arguments& arguments, const AnyMatrix& a, const Any
   return {.a = matrix, .b = sides, .x = arguments.updated("B", sides, out, {a.rows, b.cols}), .in_place = in_place};
 }
 
-/// `factorise(context, call)` runs the factorisation, and returns the `Step` that is left. `review` may follow it.
+/// `factorise(context, call)` runs the factorisation, and returns the `Step` that is left. `retry` may follow it.
 /// The vendor's family lets the factorisation choose for itself too, and takes a large batch in chunks.
 template <class Step, class Call>
 std::vector<select::FamilyOf<Call>> after_factors(std::vector<select::FamilyOf<Call>> families,
                                                   Step (*factorise)(select::Context&, const Call&),
-                                                  void (*review)(select::Context&, const Call&,
-                                                                 const Solve&) = nullptr) {
+                                                  void (*retry)(select::Context&, const Call&,
+                                                                const Solve&) = nullptr) {
   using namespace select;
   const auto in_steps = [=](Context& context, const Call& call, const Knobs&) {
     const Step step = factorise(context, call);
     if (step.x.empty()) return;
     context.run(step);
-    if (review != nullptr) review(context, call, step);
+    if (retry != nullptr) retry(context, call, step);
   };
   const auto anything = [](const Context& context, const Call& call, const Knobs&) {
     return precision_refusal(context, call.dtype());
@@ -50,7 +50,7 @@ std::vector<select::FamilyOf<Call>> after_factors(std::vector<select::FamilyOf<C
       const Solve step = factorise(context, call.items(first, count));
       if (step.x.empty()) return;
       solver.run(context, &step, knobs);
-      if (review != nullptr) review(context, call.items(first, count), step);
+      if (retry != nullptr) retry(context, call.items(first, count), step);
     });
   };
   families.push_back(family<Call>("vendor", FamilyKind::Vendor, {}, can_run, in_chunks));

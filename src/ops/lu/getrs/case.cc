@@ -26,7 +26,7 @@ std::vector<Operand> solve_operands(const Problem& problem) {
 double solve_flops(const Problem& problem) { return 2.0 * problem.n * problem.n * problem.size("nrhs"); }
 
 /// Above 64 only the vendor competes.
-Grid quick_solve_grid(std::vector<std::string> variants) {
+TuningGrid quick_solve_grid(std::vector<std::string> variants) {
   return {{3, 4, 8, 12, 16, 24, 32, 33, 48, 64, 65, 80, 96, 128}, std::move(variants), {128}};
 }
 

@@ -21,7 +21,7 @@ MaskOf<P> failures(const ops::Solve& call, Group group, Tile<P> factors, int n, 
   if (call.failed != nullptr) return by_lanes<R>(group, [&](int64_t item) { return call.failed[item]; }) != R(0);
   FirstFailure<R> status;
   for (int k = 0; call.checks && k < n; ++k) status.check((size1(factors(k, k)) > R(0)) & is_finite(factors(k, k)));
-  report(call.info, group, select(strays, R(ops::stray_pivot), status.info()));
+  report(call.info, group, select(strays, R(ops::bad_pivot), status.info()));
   return status.failed() | strays;
 }
 
@@ -64,7 +64,7 @@ void solve(const ops::Solve& call) {
         const InverseDiagonal<Divisor<P>> diagonal{divisors};
         const Tile<P> upper = call.cholesky ? tile.transposed() : tile;
         const MaskOf<P> failed = failures(call, group, tile, n, strays);
-        SolveWatch<R> watch;
+        OverflowCheck<R> watch;
         sides.solve<any_order>(group, failed, &tile(0, n), [&](Tile<P> b, int cols) {
           if (call.info != nullptr && call.b.given()) survey(watch.sides, b, n, cols);
           for (int k = 0; call.exchanges_first() && k < n - 1; ++k) exchange_named_rows(b, cols, k, partners[k]);

@@ -89,7 +89,7 @@ void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/)
                            .spares_failed = call.in_place});
   }
   if (call.checks_pivots())
-    run_pass(context, SpoilStrays{call.factors, call.pivots, call.first_row, call.x, call.info});
+    run_pass(context, FailBadPivots{call.factors, call.pivots, call.first_row, call.x, call.info});
 }
 
 Op<Solve>::Definition solve_op(std::string name) {

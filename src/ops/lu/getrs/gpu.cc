@@ -96,9 +96,9 @@ struct SolveKernel {
     BATCHLAS_UNROLL_BY(4)
     for (int k = n - 1; k >= 0; --k) {
       if (call.checks && (!passes::is_finite(upper(k, k)) || size1(upper(k, k)) == 0)) failure = k + 1;
-      stray |= is_stray(k, rows[k], call.first_row, n);
+      stray |= is_bad_pivot(k, rows[k], call.first_row, n);
     }
-    return stray ? stray_pivot : failure;
+    return stray ? bad_pivot : failure;
   }
 
   BATCHLAS_DEVICE void exchange(LocalMatrix<T> side, LocalMatrix<int> rows, int n, bool undo) const {
@@ -155,5 +155,5 @@ Refusal solve_columns(const gpu::Stream& stream, const Solve& call, const select
 }  // namespace batchlas::ops
 
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::CheckSolution&);
-template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::SpoilStrays&);
+template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::FailBadPivots&);
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::ClearInfo&);

@@ -7,10 +7,10 @@
 namespace batchlas::ops {
 
 /// The `info` of an item whose pivots no factorisation gives.
-inline constexpr int32_t stray_pivot = -3;
+inline constexpr int32_t bad_pivot = -3;
 
 /// Whether step `k` names a row before its own or beyond the last.
-BATCHLAS_INLINE bool is_stray(int32_t k, int32_t pivot, int32_t first_row, int32_t rows) {
+BATCHLAS_INLINE bool is_bad_pivot(int32_t k, int32_t pivot, int32_t first_row, int32_t rows) {
   return static_cast<uint32_t>(pivot) - static_cast<uint32_t>(first_row + k) >= static_cast<uint32_t>(rows - k);
 }
 
@@ -48,7 +48,7 @@ struct CheckSolution {
 };
 
 /// Makes the solution of each item with a stray pivot NaN.
-struct SpoilStrays {
+struct FailBadPivots {
   static constexpr const char* name = "spoil strays";
 
   AnyMatrix factors;  ///< Only its sizes count.
@@ -65,10 +65,10 @@ struct SpoilStrays {
     const int32_t* const own = pivots + at.item * factors.rows;
     bool stray = false;
     BATCHLAS_UNROLL_BY(8)
-    for (int32_t k = 0; k < n; ++k) stray |= is_stray(k, own[k], first_row, n);
+    for (int32_t k = 0; k < n; ++k) stray |= is_bad_pivot(k, own[k], first_row, n);
     if (!stray) return;
-    if (info != nullptr) info[at.item] = stray_pivot;
-    passes::spoil<T>(x, at.item);
+    if (info != nullptr) info[at.item] = bad_pivot;
+    passes::fill_with_nan<T>(x, at.item);
   }
 };
 

@@ -60,7 +60,7 @@ void solve(Context& context, const Solve& call, const auto& cholesky, const auto
                                 .to = x,
                                 .info = call.checks ? info : (call.failed == nullptr ? nullptr : call.failed + first),
                                 .failed = call.in_place ? Transfer::Failed::Nothing : Transfer::Failed::Nan});
-    if (call.checks_pivots()) run_pass(context, ops::SpoilStrays{given, given_pivots, call.first_row, x, info});
+    if (call.checks_pivots()) run_pass(context, ops::FailBadPivots{given, given_pivots, call.first_row, x, info});
   });
 }
 

@@ -45,9 +45,9 @@ struct TeamKernel {
     for (int k = 0; k < n; ++k) slab.advance(k);
     team.sync();
     int failure = 0;
-    const auto evidence = slab.finish(0, n, failure, [&](int row, int col, T value) { a(row, col) = value; });
+    const auto range_check = slab.finish(0, n, failure, [&](int row, int col, T value) { a(row, col) = value; });
     packing.report(block, rescue.call().info, failure);
-    const bool claimed = rescue.claim(block, team, packing.first(block) + packing.item(block), evidence);
+    const bool claimed = rescue.claim(block, team, packing.first(block) + packing.item(block), range_check);
     block.sync();
     out.store(block, packing);
     rescue.finish(block, packing.first(block), claimed ? packing.item(block) : -1);
@@ -130,11 +130,11 @@ struct BlockKernel {
     }
     int failure = 0;
     T* const target = out.item<T>(block.index());
-    const auto evidence = slab.finish(own, min(n - own, int{width}), failure, [&](int row, int col, T value) {
+    const auto range_check = slab.finish(own, min(n - own, int{width}), failure, [&](int row, int col, T value) {
       gpu::store(target + row * out.inc + col * out.ld, value);
     });
     if (int32_t* const info = rescue.call().info; info != nullptr && block.thread() == 0) info[block.index()] = failure;
-    const bool claimed = rescue.claim(block, block.team<32>(), block.index(), evidence);
+    const bool claimed = rescue.claim(block, block.team<32>(), block.index(), range_check);
     block.sync();
     rescue.finish(block, block.index(), claimed ? 0 : -1);
   }

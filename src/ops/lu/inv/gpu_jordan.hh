@@ -70,7 +70,7 @@ class Slab {
   /// After the last step and a barrier: writes the columns of the `count` steps that it took from `first` on, with
   /// `put(row, col, entry of the inverse)`, and gives the item's `info`.
   template <class Put>
-  BATCHLAS_DEVICE Evidence<RealOf<T>> finish(int first, int count, int& info, const Put& put) const {
+  BATCHLAS_DEVICE RangeCheck<RealOf<T>> finish(int first, int count, int& info, const Put& put) const {
     PivotRange<RealOf<T>> range;
     BATCHLAS_UNROLL
     for (int r = 0; r < Rows; ++r) {
@@ -78,7 +78,7 @@ class Slab {
     }
     range = range.in(team_);
     info = team_.any_in_subgroup(!range.in_range()) ? failure() : 0;
-    const Magnitude<RealOf<T>> inverse = joined(team_, deliver(first, count, info != 0, put));
+    const Magnitude<RealOf<T>> inverse = joined(team_, write_results(first, count, info != 0, put));
     // There is no U, but an entry of it is about that of the inverse times two pivots.
     range.entries.largest = max(range.least * inverse.largest * range.least, range.entries.largest);
     return {range, inverse};
@@ -100,7 +100,7 @@ class Slab {
   }
 
   template <class Put>
-  BATCHLAS_DEVICE Magnitude<RealOf<T>> deliver(int first, int count, bool failed, const Put& put) const {
+  BATCHLAS_DEVICE Magnitude<RealOf<T>> write_results(int first, int count, bool failed, const Put& put) const {
     Magnitude<RealOf<T>> seen;
     int places[Rows];
     Divisor<T> divisors[Rows];

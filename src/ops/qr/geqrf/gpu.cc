@@ -14,19 +14,19 @@ using namespace device;
 constexpr int most_threads = 512;
 
 template <class T>
-struct NoteSlots {
+struct ScalarSlots {
   Slot<T> taus;
   Slot<T> scales;
   Slot<RealOf<T>> betas;
   Slot<RealOf<T>> units;
 
-  NoteSlots(Packing& packing, int cols)
+  ScalarSlots(Packing& packing, int cols)
       : taus(packing.reserve<T>(cols)),
         scales(packing.reserve<T>(cols)),
         betas(packing.reserve<RealOf<T>>(cols)),
         units(packing.reserve<RealOf<T>>(cols)) {}
 
-  BATCHLAS_DEVICE QrNotes<T> local(gpu::Block block, const Packing& packing) const {
+  BATCHLAS_DEVICE QrScalars<T> local(gpu::Block block, const Packing& packing) const {
     return {packing.local(block, taus), packing.local(block, scales), packing.local(block, betas),
             packing.local(block, units)};
   }
@@ -46,7 +46,7 @@ struct StagedKernel {
 
   Packing packing;
   Geqrf call;
-  NoteSlots<T> slots;
+  ScalarSlots<T> slots;
   Transfer<T> in;
   Transfer<T> out;
   Transfer<T> taus;
@@ -59,22 +59,22 @@ struct StagedKernel {
     const LocalColumns<T> a{packing.local(block, in.slot())};
     if (ragged) {
       if (rows == 0 || cols == 0) return;
-      start_load_active(block, call.a, block.index(), a.a, rows, cols, Movers::of(block));
+      start_load_active(block, call.a, block.index(), a.a, rows, cols, TransferThreads::of(block));
     } else {
       in.start_load(block, packing);
       in.prefetch(block, packing);
     }
     block.finish_copies();
-    const QrNotes<T> notes = slots.local(block, packing);
-    const Crews crews(block, packing.lane(block), packing.lanes(), parts);
-    Householder<Group, LocalColumns<T>>(Group(block, packing.lanes()), crews, a, rows, cols, notes).factorise(a);
+    const QrScalars<T> scalars = slots.local(block, packing);
+    const ColumnTeams teams(block, packing.lane(block), packing.lanes(), parts);
+    Householder<Group, LocalColumns<T>>(Group(block, packing.lanes()), teams, a, rows, cols, scalars).factorise(a);
     block.sync();
     if (!ragged) {
       out.store(block, packing);
       return taus.store(block, packing);
     }
-    store_active(call.out, block.index(), a.a, rows, cols, Movers::of(block));
-    store_taus(block, call, notes.taus, min(rows, cols));
+    store_active(call.out, block.index(), a.a, rows, cols, TransferThreads::of(block));
+    store_taus(block, call, scalars.taus, min(rows, cols));
   }
 };
 
@@ -84,17 +84,17 @@ struct StreamedKernel {
 
   Packing packing;
   Geqrf call;
-  NoteSlots<T> slots;
+  ScalarSlots<T> slots;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     const auto rows = static_cast<int>(call.a.rows_of(block.index()));
     const auto cols = static_cast<int>(call.a.cols_of(block.index()));
-    const QrNotes<T> notes = slots.local(block, packing);
-    const Crews crews(block, block.thread(), block.threads(), 32);
-    const Householder<gpu::WholeBlock, GlobalColumns<T>> qr({block, block.threads()}, crews, {call.out, block.index()},
-                                                            rows, cols, notes);
+    const QrScalars<T> scalars = slots.local(block, packing);
+    const ColumnTeams teams(block, block.thread(), block.threads(), 32);
+    const Householder<gpu::WholeBlock, GlobalColumns<T>> qr({block, block.threads()}, teams, {call.out, block.index()},
+                                                            rows, cols, scalars);
     qr.factorise({call.a, block.index()});
-    store_taus(block, call, notes.taus, min(rows, cols));
+    store_taus(block, call, scalars.taus, min(rows, cols));
   }
 };
 
@@ -107,7 +107,7 @@ Refusal launch(const gpu::Stream& stream, const Geqrf& call, int lanes) {
     const int parts = spare < 1 ? 1 : (spare > 32 ? 32 : spare);
     Packing packing(call.a.batch);
     const Slot<T> a = reserve_columns<T>(packing, static_cast<int>(call.a.rows), cols, parts);
-    const NoteSlots<T> slots(packing, cols);
+    const ScalarSlots<T> slots(packing, cols);
     assign_threads<Group>(packing, stream.limits, lanes);
     const StagedKernel<T, Group> kernel{.packing = packing,
                                         .call = call,
@@ -135,7 +135,7 @@ Refusal geqrf_streamed(const gpu::Stream& stream, const Geqrf& call, const selec
   if (call.a.cols > most_threads / 32 || call.a.rows > most_qr_rows) return "it has more than 16 columns or 2^30 rows";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     Packing packing(call.a.batch);
-    const NoteSlots<T> slots(packing, static_cast<int>(call.a.cols));
+    const ScalarSlots<T> slots(packing, static_cast<int>(call.a.cols));
     const int threads = round_up(32 * whole_power(call.a.cols), stream.limits.width);
     packing.dedicate(threads < stream.limits.threads ? threads : stream.limits.threads);
     return gpu::launch(stream, packing.grid(), StreamedKernel<T>{packing, call, slots});

@@ -49,7 +49,7 @@ Case define_ormqr() {
           .flops = ormqr_flops,
           .variants = {"", "trans=C nrhs=3 out=1", "side=R k=5", "side=R trans=C nrhs=19 out=1", "trans=T nrhs=1",
                        "side=R trans=T k=35", "k=0 trans=C out=1", "ragged=1 nrhs=5", "ragged=1 side=R k=20 out=1"},
-          .quick = Grid{{3, 4, 8, 16, 32, 48, 64, 96, 128, 256}, {"trans=C", "trans=C nrhs=1"}, {128}}.with(
+          .quick = TuningGrid{{3, 4, 8, 16, 32, 48, 64, 96, 128, 256}, {"trans=C", "trans=C nrhs=1"}, {128}}.with(
               {"trans=C k=32 nrhs=32", "trans=C k=64 nrhs=64"}, {64, 128, 256, 512}),
           .full = full_tiered_grid(
               {"trans=C", "trans=C nrhs=1", "trans=C k=16 nrhs=16", "trans=C k=32 nrhs=32", "trans=C k=64 nrhs=64"}),
@@ -90,8 +90,8 @@ Case define_orgqr() {
           .flops = orgqr_flops,
           .variants = {"", "extra=3 out=1", "extra=40", "k=2 out=1", "k=35 extra=1", "k=0", "ragged=1",
                        "ragged=1 extra=9 k=20 out=1"},
-          .quick =
-              Grid{{3, 4, 8, 9, 16, 17, 24, 32, 33, 48, 64, 96, 128, 256}, {""}, {128}}.with({"extra=7n"}, {8, 16, 32}),
+          .quick = TuningGrid{{3, 4, 8, 9, 16, 17, 24, 32, 33, 48, 64, 96, 128, 256}, {""}, {128}}.with({"extra=7n"},
+                                                                                                        {8, 16, 32}),
           .full = full_tiered_grid().with({"extra=7n"}, {4, 8, 16, 32, 64}),
           .any_order = true,
           .borrows_kernels = true,

@@ -38,17 +38,17 @@ struct OrmqrKernel {
     block.finish_copies();
 
     const bool present = packing.item(block) < packing.count(block);
-    const Crews crews(block, packing.lane(block), packing.lanes(), parts);
+    const ColumnTeams teams(block, packing.lane(block), packing.lanes(), parts);
     const LocalColumns<T> v{packing.local(block, reflectors.slot())};
     const LocalColumns<T> x{packing.local(block, c.slot())};
-    crews.for_columns(0, count, [&](int k, bool wanted) {
-      crews.rewrite(v, v, k, top_of(k - 1), present && wanted ? order : 0, [&](T entry, int row) {
+    teams.for_columns(0, count, [&](int k, bool wanted) {
+      teams.rewrite(v, v, k, top_of(k - 1), present && wanted ? order : 0, [&](T entry, int row) {
         return choose(row > k && row < order, conj_if(conjugate, entry), make<T>(row == k ? 1 : 0));
       });
     });
-    const int col = crews.index;
+    const int col = teams.index;
     const int rows = present && col < panel.count ? order : 0;
-    crews.rewrite(x, x, col, identity ? 0 : order - order % Piece::size, rows, [&](T entry, int row) {
+    teams.rewrite(x, x, col, identity ? 0 : order - order % Piece::size, rows, [&](T entry, int row) {
       return identity ? make<T>(row == col ? 1 : 0) : choose(row < order, entry, T{});
     });
     block.sync();
@@ -61,7 +61,7 @@ struct OrmqrKernel {
       const int end = identity && next > col ? 0 : rows;
       const T factor = end == 0 ? T{} : conj_if(conjugate != adjoint, packing.local(block, taus.slot())[last]) * along;
       along = {};
-      crews.for_pieces<Piece>(top_of(min(last, next)), end, [&](int row) {
+      teams.for_pieces<Piece>(top_of(min(last, next)), end, [&](int row) {
         const Piece applied = v.get(row, last);
         const Piece coming = v.get(row, next);
         Piece piece = x.get(row, col);
@@ -72,7 +72,7 @@ struct OrmqrKernel {
         }
         x.put(row, col, piece);
       });
-      if (parts > 1) along = crews.crew.sum(along);
+      if (parts > 1) along = teams.team.sum(along);
       last = next;
     }
     block.sync();

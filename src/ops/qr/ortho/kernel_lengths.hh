@@ -9,7 +9,7 @@ namespace batchlas::ops {
 /// Records that each column is about to be divided by its entry of `sizes`, which is the length of its part outside the
 /// span of those before it. An item fails at the first column whose size is at most `least`, or of which at most
 /// `floor` is then left.
-struct Shorten {
+struct TrackColumnLengths {
   static constexpr const char* name = "shorten";
   enum class Kind : uint8_t {
     First,        ///< The sizes are the columns' own norms, and all of each is left.

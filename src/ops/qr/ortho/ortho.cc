@@ -70,11 +70,11 @@ class Orthonormaliser {
   /// With a basis this is block Gram-Schmidt, done twice (Barlow and Smoktunowicz, 2013).
   void run() {
     run_pass(context_, Move{call_.a, x_});
-    normalise(Shorten::Kind::First);
+    normalise(TrackColumnLengths::Kind::First);
     const bool projects = !call_.basis.empty();
     if (projects) {
       project(call_.basis, x_);
-      normalise(Shorten::Kind::Lengths);
+      normalise(TrackColumnLengths::Kind::Lengths);
     }
     orthonormalise();
     if (projects) {
@@ -118,10 +118,11 @@ class Orthonormaliser {
     }
   }
 
-  void normalise(Shorten::Kind kind) {
+  void normalise(TrackColumnLengths::Kind kind) {
     const AnyMatrix norms = AnyMatrix::packed(sizes_.data, sizes_.dtype, 1, 1, n_ * x_.batch);
     context_.run(NormOf{AnyMatrix::packed(x_.data, x_.dtype, x_.rows, 1, norms.batch), norms, Norm::Frobenius});
-    run_pass(context_, Shorten{sizes_, left_, info_, kind, kind == Shorten::Kind::First ? 0 : noise_});
+    run_pass(context_,
+             TrackColumnLengths{sizes_, left_, info_, kind, kind == TrackColumnLengths::Kind::First ? 0 : noise_});
     run_pass(context_, Rescale{x_, x_, sizes_});
   }
 
@@ -145,12 +146,12 @@ class Orthonormaliser {
     int32_t* const reported = integers(context_, 1, x_.batch);
     if (shift > 0) run_pass(context_, Shift{diagonal_of(l), shift});
     context_.run(Potrf{.a = l, .out = l, .info = reported});
-    run_pass(context_, Shorten{.sizes = diagonal_of(l),
-                               .left = left_,
-                               .info = info_,
-                               .floor = noise_,
-                               .least = least,
-                               .reported = reported});
+    run_pass(context_, TrackColumnLengths{.sizes = diagonal_of(l),
+                                          .left = left_,
+                                          .info = info_,
+                                          .floor = noise_,
+                                          .least = least,
+                                          .reported = reported});
     context_.run(Trsm{l, x_.transposed(), x_.transposed(), {1}});
   }
 
@@ -159,7 +160,8 @@ class Orthonormaliser {
     const AnyMatrix tau = context_.scratch(x_.dtype, n_, 1, x_.batch);
     context_.run(Geqrf{x_, x_, tau});
     run_pass(context_,
-             Shorten{.sizes = diagonal_of(x_), .left = left_, .info = info_, .floor = noise_, .divisors = sizes_});
+             TrackColumnLengths{
+                 .sizes = diagonal_of(x_), .left = left_, .info = info_, .floor = noise_, .divisors = sizes_});
     context_.run(Orgqr{{.v = x_, .tau = tau, .c = {}, .out = x_}});
     run_pass(context_, Rescale{x_, x_, sizes_});
   }
@@ -171,7 +173,8 @@ class Orthonormaliser {
       for (int round = 0; round < 2; ++round) project(x_.block(0, 0, x_.rows, j), column);
       context_.run(NormOf{column, size, Norm::Frobenius});
       run_pass(context_,
-               Shorten{.sizes = size, .left = left_.block(j, 0, 1, 1), .info = info_, .floor = noise_, .first = j});
+               TrackColumnLengths{
+                   .sizes = size, .left = left_.block(j, 0, 1, 1), .info = info_, .floor = noise_, .first = j});
       run_pass(context_, Rescale{column, column, size});
     }
   }
@@ -183,7 +186,8 @@ class Orthonormaliser {
     const AnyMatrix values = reals();
     int32_t* const reported = integers(context_, 1, x_.batch);
     context_.run(Syev{.a = v, .w = values, .vectors = v, .info = reported});
-    run_pass(context_, Shorten{values, left_, info_, Shorten::Kind::Eigenvalues, 0, least, 0, reported, sizes_});
+    run_pass(context_, TrackColumnLengths{values, left_, info_, TrackColumnLengths::Kind::Eigenvalues, 0, least, 0,
+                                          reported, sizes_});
     const AnyMatrix turned = scratch_like(context_, x_);
     context_.run(Gemm{{x_, v, turned, turned, {1}, {}, false, complex_}});
     run_pass(context_, Rescale{turned, x_, sizes_});

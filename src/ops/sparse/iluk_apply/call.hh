@@ -1,4 +1,4 @@
-// The checked calls of iluk_factorize and iluk_apply. Both are crew passes that take a level of rows at a time.
+// The checked calls of iluk_factorize and iluk_apply. Both are group passes that take a level of rows at a time.
 #pragma once
 
 #include "device/norms.hh"
@@ -11,16 +11,16 @@ namespace batchlas::ops {
 enum ScheduleColumn : uint8_t { DiagonalPlaces = 0, ForwardOrder = 1, BackwardOrder = 3, ScheduleColumns = 5 };
 
 /// Calls `visit(row, j)` for j below `each`, once the rows that `row` depends on are done.
-template <class Crew, class Visit>
-BATCHLAS_DEVICE void by_levels(const Crew& crew, const AnyIlu& factors, int64_t item, int column, int64_t each,
+template <class Group, class Visit>
+BATCHLAS_DEVICE void by_levels(const Group& group, const AnyIlu& factors, int64_t item, int column, int64_t each,
                                const Visit& visit) {
   const int32_t* const order = factors.schedule.item<int32_t>(item) + column * factors.schedule.ld;
   const int32_t* ends = order + factors.schedule.ld;
   for (int32_t first = 0; first < factors.lu.rows; first = *ends++) {
     const int64_t count = *ends - first;
-    for (int64_t task = crew.lane(); task < count * each; task += crew.size())
+    for (int64_t task = group.lane(); task < count * each; task += group.size())
       visit(order[first + task % count], task / count);
-    crew.sync();
+    group.sync();
   }
 }
 
@@ -46,17 +46,19 @@ struct IluFactorize {
   AnyMatrix original{};  ///< Scratch for A in the pattern of the factors.
 
   BATCHLAS_INLINE DType dtype() const { return a.values.dtype; }
-  BATCHLAS_INLINE passes::CrewNeeds needs() const { return {dtype(), a.values.batch, 64, 30 * factors.lu.values.rows}; }
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
+    return {dtype(), a.values.batch, 64, 30 * factors.lu.values.rows};
+  }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;
     const Item<T> lu{{factors.lu, item}, factors.schedule.item<int32_t>(item), original.item<T>(item)};
-    for (int32_t row = crew.lane(); row < a.rows; row += crew.size()) lu.gather({a, item}, row);
-    crew.sync();
+    for (int32_t row = group.lane(); row < a.rows; row += group.size()) lu.gather({a, item}, row);
+    group.sync();
     int32_t replaced = 0;
     int32_t broken = 0;
-    by_levels(crew, factors, item, ForwardOrder, 1, [&](int32_t row, int64_t /*j*/) {
+    by_levels(group, factors, item, ForwardOrder, 1, [&](int32_t row, int64_t /*j*/) {
       const int32_t diagonal = lu.diagonals[row];
       const int32_t end = lu.offsets[row + 1];
       for (int32_t p = lu.offsets[row]; p < end; ++p) lu.values[p] = lu.original[p];
@@ -78,13 +80,13 @@ struct IluFactorize {
       broken |= passes::is_finite(pivot) ? 0 : 1;
       ++replaced;
     });
-    replaced = crew.sum(replaced);
-    broken = crew.max(broken);
+    replaced = group.sum(replaced);
+    broken = group.max(broken);
     const R nan = gpu::Constants<R>::nan;
-    for (int64_t p = crew.lane(); broken != 0 && p < lu.offsets[a.rows]; p += crew.size())
+    for (int64_t p = group.lane(); broken != 0 && p < lu.offsets[a.rows]; p += group.size())
       lu.values[p] = gpu::make<T>(nan, nan);
-    if (crew.lane() == 0 && repairs != nullptr) repairs[item] = replaced;
-    if (crew.lane() == 0 && info != nullptr) info[item] = -broken;
+    if (group.lane() == 0 && repairs != nullptr) repairs[item] = replaced;
+    if (group.lane() == 0 && info != nullptr) info[item] = -broken;
   }
 
  private:
@@ -176,12 +178,12 @@ struct IluApply {
   AnyMatrix x;  ///< May be `b`.
 
   BATCHLAS_INLINE DType dtype() const { return x.dtype; }
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     return {dtype(), x.batch, 16 * x.cols, 4 * factors.lu.values.rows * x.cols};
   }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     const SparseItem<T> lu(factors.lu, item);
     const int32_t* const diagonals = factors.schedule.item<int32_t>(item);
     const auto rest = [&](T sum, int32_t first, int32_t end, int64_t col) {
@@ -189,10 +191,10 @@ struct IluApply {
         sum = gpu::subtract_product(sum, lu.value(p), passes::get<T>(x, {lu.columns[p], col, item}));
       return sum;
     };
-    by_levels(crew, factors, item, ForwardOrder, x.cols, [&](int32_t row, int64_t col) {
+    by_levels(group, factors, item, ForwardOrder, x.cols, [&](int32_t row, int64_t col) {
       passes::put(x, {row, col, item}, rest(passes::get<T>(b, {row, col, item}), lu.offsets[row], diagonals[row], col));
     });
-    by_levels(crew, factors, item, BackwardOrder, x.cols, [&](int32_t row, int64_t col) {
+    by_levels(group, factors, item, BackwardOrder, x.cols, [&](int32_t row, int64_t col) {
       const T sum = rest(passes::get<T>(x, {row, col, item}), diagonals[row] + 1, lu.offsets[row + 1], col);
       passes::put(x, {row, col, item}, quotient(sum, lu.value(diagonals[row])));
     });

@@ -3,7 +3,7 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_gpu(const gpu::Stream&, const ops::IluFactorize&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::IluApply&, const CrewBlocks&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::IluFactorize&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::IluApply&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

@@ -36,10 +36,10 @@ IluApply checked_system(runtime::Arguments& arguments, const AnyIlu& factors, co
 void factorise(Context& context, const IluFactorize& call, const Knobs& /*knobs*/) {
   IluFactorize pass = call;
   pass.original = scratch_like(context, call.factors.lu.values);
-  run_crews(context, pass);
+  run_groups(context, pass);
 }
 
-void solve(Context& context, const IluApply& call, const Knobs& /*knobs*/) { run_crews(context, call); }
+void solve(Context& context, const IluApply& call, const Knobs& /*knobs*/) { run_groups(context, call); }
 
 template <class Call>
 typename Op<Call>::Definition levels_op(const char* name, void (*run)(Context&, const Call&, const Knobs&)) {

@@ -37,7 +37,7 @@ void reduce_scaled(Context& context, const Gebrd& call, int64_t nb) {
                        entries_from(call.tauq, k),       entries_from(call.taup, k)};
     if (finished_in_registers(context, gebrd_in_registers, corner)) break;
     const int64_t end = std::min(k + nb, n);
-    run_crews(context, ReduceGeneralPanel{call, left, right, static_cast<int>(k), static_cast<int>(end - k)});
+    run_groups(context, ReduceGeneralPanel{call, left, right, static_cast<int>(k), static_cast<int>(end - k)});
     if (end == n) break;
     const AnyMatrix rest = call.a.block(end, end, m - end, n - end);
     context.run(Gemm{{left.block(end, 0, rest.rows, left.cols),
@@ -58,10 +58,10 @@ void reduce_by_panels(Context& context, const Gebrd& call, const Knobs& knobs) {
   const AnyMatrix out = wide ? call.out.transposed() : call.out;
   const AnyMatrix work = aligned_scratch(context, call.dtype(), out.rows, out.cols, out.batch);
   const Scales scales = scales_for(context, work);
-  run_crews(context, Normalise{call.a, work, scales, Normalise::Shape::Tall});
+  run_groups(context, Normalise{call.a, work, scales, Normalise::Shape::Tall});
   reduce_scaled(context, {work, {}, call.d, call.e, wide ? call.taup : call.tauq, wide ? call.tauq : call.taup},
                 knobs["nb"]);
-  run_crews(context, CopyBand{.from = work, .to = out, .conjugate = wide});
+  run_groups(context, CopyBand{.from = work, .to = out, .conjugate = wide});
   run_pass(context, WriteDiagonals{scales.units, call.d, call.e, out.transposed()});
 }
 

@@ -3,6 +3,6 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_gpu(const gpu::Stream&, const ops::ReduceGeneralPanel&, const CrewBlocks&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::ReduceGeneralPanel&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

@@ -2,8 +2,8 @@
 #include "passes/cpu_group.hh"
 
 template <batchlas::simd::Isa Set>
-void batchlas::ops::revisit_on_cpu(const Revisit& pass) {
-  if constexpr (Set == simd::Isa::Baseline) passes::run_crews_on_cpu<Set>(pass);
+void batchlas::ops::revisit_on_cpu(const RecomputeGraded& pass) {
+  if constexpr (Set == simd::Isa::Baseline) passes::run_groups_on_cpu<Set>(pass);
 }
 
-template void batchlas::ops::revisit_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const Revisit&);
+template void batchlas::ops::revisit_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const RecomputeGraded&);

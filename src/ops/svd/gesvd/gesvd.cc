@@ -48,7 +48,7 @@ void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
   if (svd.left.given() && (call.a.ragged() || svd.left.rows > k)) run_pass(context, Move{.to = svd.left});
   if (k == 0) {
     context.step("clear", [&] { context.queue().zero_bytes(svd.failures, sizeof(int32_t) * batch); });
-    return svd.deliver(context, call);
+    return svd.write_results(context, call);
   }
   const AnyMatrix turned = svd.work.transposed();
   const AnyMatrix e = reals_for(context, svd.work, k - 1);
@@ -68,11 +68,11 @@ void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
   if (svd.right.given() && k > 1) {
     // The rows hold the conjugates of P's reflectors.
     const bool complex = is_complex(call.dtype());
-    if (complex) run_crews(context, CopyBand{.from = taup, .to = taup, .conjugate = true});
+    if (complex) run_groups(context, CopyBand{.from = taup, .to = taup, .conjugate = true});
     const AnyMatrix rows = svd.right.block(1, 0, k - 1, k);
     context.run(Ormqr{turned.block(1, 0, k - 1, k - 1), taup.block(0, 0, k - 1, 1), rows, rows, false, complex});
   }
-  svd.deliver(context, call);
+  svd.write_results(context, call);
 }
 
 /// The singular values and right vectors of a tall matrix are those of its R.
@@ -92,7 +92,7 @@ void triangularise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
                     .info = svd.failures,
                     .relative = false});
   if (svd.left.given()) context.run(Ormqr{svd.work, tau, svd.left, svd.left});
-  svd.deliver(context, call, true);
+  svd.write_results(context, call, true);
 }
 
 Refusal oblong(const Gesvd& call, const Knobs& /*knobs*/) {
@@ -105,20 +105,20 @@ Refusal fits_in_cache(const Gesvd& call) {
 
 Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is empty" : fits_in_cache(call); }
 
-Revisit second_look(const Context& context, const Gesvd& call, bool rotates) {
+RecomputeGraded second_look(const Context& context, const Gesvd& call, bool rotates) {
   const bool small = context.device().is_gpu() && call.a.rows * call.a.cols <= 256;
-  return {call, Trust::of(call.dtype(), rotates),
+  return {call, AccuracyLimits::of(call.dtype(), rotates),
           small ? static_cast<int>(std::min<int64_t>(call.a.batch / 1024 + 1, 32)) : 1};
 }
 
-/// Follows a family with `Revisit`, which takes no workspace after a kernel, and else reuses the route's. `rotates` is
-/// as for `Trust`.
+/// Follows a family with `RecomputeGraded`, which takes no workspace after a kernel, and else reuses the route's.
+/// `rotates` is as for `AccuracyLimits`.
 FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
   const bool on_chip = family.is_kernel();
   if (family.kind == FamilyKind::Gpu) {
     family.can_run = [=, inner = family.can_run](const Context& context, const void* call, const Knobs& knobs) {
       if (const Refusal refusal = inner(context, call, knobs)) return refusal;
-      const int64_t bytes = GradedLayout(*static_cast<const Gesvd*>(call)).bytes + crew_cell_bytes;
+      const int64_t bytes = GradedLayout(*static_cast<const Gesvd*>(call)).bytes + reduction_bytes;
       return bytes <= context.stream().limits.shared_bytes ? nullptr : "a graded item does not fit in shared memory";
     };
   }
@@ -129,12 +129,12 @@ FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
     }
     const Gesvd& call = *static_cast<const Gesvd*>(erased);
     if ((!call.relative && call.shifts == nullptr) || call.a.empty()) return;
-    Revisit pass = second_look(context, call, rotates);
-    if (!on_chip) pass.memory = context.scratch(DType::I32, pass.layout().bytes / 4, 1, pass.crews()).item<char>(0);
-    context.step(Revisit::name, [&] {
+    RecomputeGraded pass = second_look(context, call, rotates);
+    if (!on_chip) pass.memory = context.scratch(DType::I32, pass.layout().bytes / 4, 1, pass.groups()).item<char>(0);
+    context.step(RecomputeGraded::name, [&] {
       if (!context.device().is_gpu()) return revisit_on_cpu<simd::Isa::Baseline>(pass);
-      const CrewNeeds needs = pass.needs();
-      run_crews_on_gpu(context.stream(), pass, {crew_threads(context.stream().limits, needs), needs.bytes, nullptr});
+      const GroupNeeds needs = pass.needs();
+      run_groups_on_gpu(context.stream(), pass, {group_threads(context.stream().limits, needs), needs.bytes, nullptr});
     });
   };
   return family;

@@ -1,6 +1,6 @@
 // An SVD that finds each value of a graded or bidiagonal item to its own precision, over the type's whole range: QR
-// with complete pivoting, and then one-sided Jacobi on X = Rᴴ (Drmač and Veselić, 2008). A crew works on one item, with
-// a team for each column or pair of columns. Nothing is squared before it is scaled by its own column's size.
+// with complete pivoting, and then one-sided Jacobi on X = Rᴴ (Drmač and Veselić, 2008). A group works on one item,
+// with a team for each column or pair of columns. Nothing is squared before it is scaled by its own column's size.
 #pragma once
 
 #include "batchlas/device/detail/reflector.hh"
@@ -62,15 +62,15 @@ struct GradedLayout {
   }
 };
 
-template <class T, class Crew>
+template <class T, class Group>
 class GradedSvd {
  public:
   using R = gpu::RealOf<T>;
   using Matrix = passes::Packed<T>;
 
   /// The item is finite, and not empty.
-  BATCHLAS_DEVICE GradedSvd(const Gesvd& call, Crew& crew, int64_t item, char* memory)
-      : call_(call), crew_(crew), item_(item), tall_(call, item) {
+  BATCHLAS_DEVICE GradedSvd(const Gesvd& call, Group& group, int64_t item, char* memory)
+      : call_(call), group_(group), item_(item), tall_(call, item) {
     const GradedLayout layout(call);
     m_ = static_cast<int>(tall_.rows);
     k_ = static_cast<int>(tall_.cols);
@@ -102,7 +102,7 @@ class GradedSvd {
     sort();
     unpivot(q_, q_cols_, row_pivots_);
     unpivot(x_, k_, col_pivots_);
-    deliver(shift);
+    write_results(shift);
   }
 
  private:
@@ -112,33 +112,33 @@ class GradedSvd {
   /// Calls `visit(index, wanted)` in every team alike, so that it may reduce.
   template <class Visit>
   BATCHLAS_DEVICE void each_by_teams(int begin, int end, const Visit& visit) const {
-    for (int first = begin; first < end; first += crew_.teams())
-      visit(first + crew_.team(), first + crew_.team() < end);
-    crew_.sync();
+    for (int first = begin; first < end; first += group_.teams())
+      visit(first + group_.team(), first + group_.team() < end);
+    group_.sync();
   }
 
   /// Calls `visit(row)` for this thread's share of its team's rows.
   template <class Visit>
   BATCHLAS_DEVICE void each_row(int begin, int end, const Visit& visit) const {
-    for (int row = begin + crew_.team_lane(); row < end; row += Crew::width) visit(row);
+    for (int row = begin + group_.team_lane(); row < end; row += Group::width) visit(row);
   }
 
   BATCHLAS_DEVICE R largest_in(Matrix a, int col, int begin, int end) const {
     R most = 0;
     each_row(begin, end, [&](int row) { most = gpu::max(most, device::larger_part(a(row, col))); });
-    return crew_.team_reduce(most, [](R a, R b) { return gpu::max(a, b); });
+    return group_.team_reduce(most, [](R a, R b) { return gpu::max(a, b); });
   }
 
   /// vᴴ times a column of the factors, from row `begin` on; or 0.
   BATCHLAS_DEVICE T along_v(int col, int begin, bool wanted) const {
     device::Sum<T> sum;
     each_row(begin, wanted ? m_ : 0, [&](int row) { sum.add(gpu::conj(v_[row]) * q_(row, col)); });
-    return crew_.team_reduce(sum.total(), [](T a, T b) { return a + b; });
+    return group_.team_reduce(sum.total(), [](T a, T b) { return a + b; });
   }
 
   template <class Value>
   BATCHLAS_DEVICE void exchange(Value* a, Value* b, int count, int64_t step = 1) const {
-    for (int i = crew_.lane(); i < count && a != b; i += crew_.size()) {
+    for (int i = group_.lane(); i < count && a != b; i += group_.size()) {
       const Value held = a[i * step];
       a[i * step] = b[i * step];
       b[i * step] = held;
@@ -148,11 +148,11 @@ class GradedSvd {
   /// Scales the item up to where its norm is just safe, which leaves the most room below. Returns what undoes that.
   BATCHLAS_DEVICE int load() const {
     const int margin = device::exponent_of(static_cast<R>(tall_.rows * tall_.cols)) / 2 + 5;
-    const int shift = device::exponent_of(tall_.largest(crew_)) - (device::top_exponent<R> - margin);
+    const int shift = device::exponent_of(tall_.largest(group_)) - (device::top_exponent<R> - margin);
     each_by_teams(0, k_, [&](int col, bool wanted) {
       each_row(0, wanted ? m_ : 0, [&](int row) { q_(row, col) = device::shifted(tall_(row, col), -shift); });
       const R size = largest_in(q_, col, 0, wanted ? m_ : 0);
-      if (wanted && crew_.team_lane() == 0) sizes_[col] = size;
+      if (wanted && group_.team_lane() == 0) sizes_[col] = size;
     });
     return shift;
   }
@@ -163,17 +163,18 @@ class GradedSvd {
     for (int other = j + 1; other < k_; ++other) col = sizes_[other] > sizes_[col] ? other : col;
     const R size = sizes_[col];
     int row = m_ - 1;
-    for (int i = j + crew_.lane(); i < row; i += crew_.size()) row = device::larger_part(q_(i, col)) == size ? i : row;
-    row = -crew_.max(-row);
-    if (crew_.lane() == 0) {
+    for (int i = j + group_.lane(); i < row; i += group_.size())
+      row = device::larger_part(q_(i, col)) == size ? i : row;
+    row = -group_.max(-row);
+    if (group_.lane() == 0) {
       row_pivots_[j] = row;
       col_pivots_[j] = col;
       sizes_[col] = sizes_[j];
     }
     exchange(&q_(0, j), &q_(0, col), m_);
-    crew_.sync();
+    group_.sync();
     exchange(&q_(j, 0), &q_(row, 0), k_, q_.ld);
-    crew_.sync();
+    group_.sync();
     return size;
   }
 
@@ -185,17 +186,17 @@ class GradedSvd {
     const T head = column[j] * scale.factor;
     Sum<R> tail;
     R any = 0;
-    for (int i = j + 1 + crew_.lane(); i < m_; i += crew_.size()) {
+    for (int i = j + 1 + group_.lane(); i < m_; i += group_.size()) {
       tail.add(norm(column[i] * scale.factor));
       any = max(any, larger_part(column[i]));
     }
-    const bool reflects = crew_.max(any) > 0;
+    const bool reflects = group_.max(any) > 0;
     // An entry whose square is negligible still changes its own row.
-    const Reflector<T> h(head, crew_.sum(tail.total()) + 2 * negligible_square<R>());
+    const Reflector<T> h(head, group_.sum(tail.total()) + 2 * negligible_square<R>());
     if (reflects) {
-      for (int i = j + crew_.lane(); i < m_; i += crew_.size())
+      for (int i = j + group_.lane(); i < m_; i += group_.size())
         v_[i] = i == j ? make<T>(1) : column[i] * scale.factor * h.scale;
-      crew_.sync();
+      group_.sync();
     }
     each_by_teams(j + 1, k_, [&](int col, bool wanted) {
       const T w = conj(h.tau) * along_v(col, j, wanted && reflects);
@@ -208,14 +209,14 @@ class GradedSvd {
                [&](int row) { q_(row, col) = subtract_product(q_(row, col), source[row], factor); });
       const bool changed = wanted && (reflects || size1(q_(j, col)) > 0);
       const R size = largest_in(q_, col, j + 1, changed ? m_ : 0);
-      if (!changed || crew_.team_lane() != 0) return;
+      if (!changed || group_.team_lane() != 0) return;
       sizes_[col] = size;
       q_(j, col) = q_(j, col) - w;
     });
-    for (int i = j + crew_.lane(); reflects && i < m_; i += crew_.size())
+    for (int i = j + group_.lane(); reflects && i < m_; i += group_.size())
       column[i] = i == j ? make<T>(h.beta * scale.inverse) : v_[i];
-    if (crew_.lane() == 0) taus_[j] = reflects ? h.tau : T{};
-    crew_.sync();
+    if (group_.lane() == 0) taus_[j] = reflects ? h.tau : T{};
+    group_.sync();
   }
 
   /// Sets X, and returns whether it is diagonal.
@@ -231,18 +232,18 @@ class GradedSvd {
         if (row != col) beside = gpu::max(beside, device::larger_part(entry));
       });
     });
-    return crew_.max(beside) == 0;
+    return group_.max(beside) == 0;
   }
 
   /// One step, from the last, of forming Q in the place of its reflectors.
   BATCHLAS_DEVICE void form_column(int j) const {
     const T tau = j < k_ ? taus_[j] : T{};
     const bool reflects = device::size1(tau) > 0;
-    for (int i = crew_.lane(); i < m_; i += crew_.size()) {
+    for (int i = group_.lane(); i < m_; i += group_.size()) {
       v_[i] = i > j && reflects ? q_(i, j) : gpu::make<T>(i == j ? 1 : 0);
       q_(i, j) = gpu::make<T>(i == j ? 1 : 0) - tau * v_[i];
     }
-    crew_.sync();
+    group_.sync();
     if (!reflects) return;
     each_by_teams(j + 1, q_cols_, [&](int col, bool wanted) {
       const T w = tau * along_v(col, j, wanted);
@@ -256,7 +257,7 @@ class GradedSvd {
       const R size = largest_in(x_, col, 0, wanted ? k_ : 0);
       const int exponent = size > 0 ? device::exponent_of(size) : 0;
       each_row(0, exponent != 0 ? k_ : 0, [&](int row) { x_(row, col) = device::shifted(x_(row, col), -exponent); });
-      if (wanted && crew_.team_lane() == 0) exponents_[col] += exponent;
+      if (wanted && group_.team_lane() == 0) exponents_[col] += exponent;
     });
   }
 
@@ -275,7 +276,7 @@ class GradedSvd {
         noticed |= rotate(turned ? q : p, turned ? p : q, wanted);
       });
     }
-    return crew_.max(noticed ? 1 : 0) != 0;
+    return group_.max(noticed ? 1 : 0) != 0;
   }
 
   /// Column p has the larger exponent. Returns whether the pair needs another sweep.
@@ -283,7 +284,7 @@ class GradedSvd {
     using namespace device;
     ColumnPair<T> pair;
     each_row(0, wanted ? k_ : 0, [&](int row) { pair.see(x_(row, p), x_(row, q)); });
-    pair = crew_.team_reduce(pair, [](ColumnPair<T> a, ColumnPair<T> b) { return a + b; });
+    pair = group_.team_reduce(pair, [](ColumnPair<T> a, ColumnPair<T> b) { return a + b; });
     const SvdLimits<R> limits(k_, k_);
     if (!wanted) return false;
     if (!pair.template needs_rotation<R>(limits.orthogonal)) return min(pair.xx, pair.yy) <= SvdLimits<R>::least_square;
@@ -315,18 +316,18 @@ class GradedSvd {
     each_by_teams(0, k_, [&](int col, bool wanted) {
       device::Sum<R> squares;
       each_row(0, wanted ? k_ : 0, [&](int row) { squares.add(gpu::norm(x_(row, col))); });
-      const R square = crew_.team_reduce(squares.total(), [](R a, R b) { return a + b; });
+      const R square = group_.team_reduce(squares.total(), [](R a, R b) { return a + b; });
       if (!wanted) return;
       const R length = device::SquareRoot<R>(square).root;
       each_row(0, k_, [&](int row) { x_(row, col) = device::quotient(x_(row, col), length); });
-      if (crew_.team_lane() == 0) sizes_[col] = length;
+      if (group_.team_lane() == 0) sizes_[col] = length;
     });
     // Values are sorted in the working scale, in which none overflows.
-    for (int j = crew_.lane(); j < k_; j += crew_.size()) {
+    for (int j = group_.lane(); j < k_; j += group_.size()) {
       keys()[j] = device::shifted(sizes_[j], exponents_[j]);
       sizes_[j] = device::shifted(sizes_[j], exponents_[j] + shift);
     }
-    crew_.sync();
+    group_.sync();
   }
 
   BATCHLAS_DEVICE R* keys() const { return reinterpret_cast<R*>(taus_); }
@@ -335,12 +336,12 @@ class GradedSvd {
     for (int j = 0; j < k_; ++j) {
       int best = j;
       for (int other = j + 1; other < k_; ++other) best = keys()[other] > keys()[best] ? other : best;
-      crew_.sync();
+      group_.sync();
       exchange(keys() + j, keys() + best, 1);
       exchange(sizes_ + j, sizes_ + best, 1);
       exchange(&x_(0, j), &x_(0, best), k_);
       exchange(&q_(0, j), &q_(0, best), q_cols_ > 0 ? m_ : 0);
-      crew_.sync();
+      group_.sync();
     }
   }
 
@@ -349,27 +350,27 @@ class GradedSvd {
     for (int j = k_ - 1; j >= 0; --j) exchange(&a(j, 0), &a(pivots[j], 0), cols, a.ld);
   }
 
-  BATCHLAS_DEVICE void deliver(int shift) const {
+  BATCHLAS_DEVICE void write_results(int shift) const {
     int32_t* const status = exponents_ + k_;
-    if (crew_.lane() == 0) {
+    if (group_.lane() == 0) {
       *status = 0;
       if (call_.info != nullptr) call_.info[item_] = 0;
       if (call_.shifts != nullptr) call_.shifts[item_] = shift;
     }
-    crew_.sync();
+    group_.sync();
     const auto own = [&](Matrix a) { return AnyMatrix::packed(a.data, call_.dtype(), a.ld, 0, 1); };
-    // The item is the first of a batch that is too large for several crews to share it.
-    const auto result = [&](const AnyMatrix& a) { return a.items(item_, passes::enough_crews); };
-    const passes::Deliver pass{.shape = call_.a.active(item_),
-                               .scales = {{}, status},
-                               .values = {AnyMatrix::packed(sizes_, call_.s.dtype, k_, 1, 1), result(call_.s)},
-                               .left = {own(q_), result(call_.u), call_.all_u},
-                               .right = {own(x_), result(call_.v), call_.all_v}};
-    pass.run<T>(crew_, 0);
+    // The item is the first of a batch that is too large for several groups to share it.
+    const auto result = [&](const AnyMatrix& a) { return a.items(item_, passes::enough_groups); };
+    const passes::WriteResults pass{.shape = call_.a.active(item_),
+                                    .scales = {{}, status},
+                                    .values = {AnyMatrix::packed(sizes_, call_.s.dtype, k_, 1, 1), result(call_.s)},
+                                    .left = {own(q_), result(call_.u), call_.all_u},
+                                    .right = {own(x_), result(call_.v), call_.all_v}};
+    pass.run<T>(group_, 0);
   }
 
   const Gesvd& call_;
-  Crew& crew_;
+  Group& group_;
   int64_t item_;
   TallItem<T> tall_;
   int m_;

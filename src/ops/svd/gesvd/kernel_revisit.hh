@@ -1,6 +1,7 @@
 // Every route's errors are ε times the largest singular value, or its range ends where squares underflow. That loses
-// small values which the entries determine to all their digits. `Revisit` follows the route, picks out such items by
-// their values and the pattern of their entries, and decomposes them again. For any other item it reads two values.
+// small values which the entries determine to all their digits. `RecomputeGraded` follows the route, picks out such
+// items by their values and the pattern of their entries, and decomposes them again. For any other item it reads two
+// values.
 #pragma once
 
 #include "ops/svd/gesvd/kernel_graded.hh"
@@ -8,28 +9,28 @@
 namespace batchlas::ops {
 
 /// How far a route's small values can be relied on. Each is a ratio to the largest value or entry.
-struct Trust {
+struct AccuracyLimits {
   float line;    ///< An item is graded if it has a row or a column that is this small, but not zero.
   float graded;  ///< The least value of such an item that the route finds.
   float sparse;  ///< The same for an item with no more entries than a bidiagonal one.
 
   /// One-sided Jacobi, which `rotates`, is accurate on graded items within its range.
-  BATCHLAS_INLINE static Trust of(DType dtype, bool rotates) {
+  BATCHLAS_INLINE static AccuracyLimits of(DType dtype, bool rotates) {
     if (real_type(dtype) == DType::F32) return {0x1p-13F, rotates ? 0x1p-30F : 0x1p-13F, rotates ? 0x1p-12F : 0x1p-10F};
     return {0x1p-24F, rotates ? 0x1p-90F : 0x1p-24F, 0x1p-14F};
   }
 };
 
-/// Tells whether an item needs `GradedSvd`. Its `Group` is a crew, or one thread of it.
+/// Tells whether an item needs `GradedSvd`. Its `Group` is a group, or one thread of it.
 template <class T, class Group>
-class Screen {
+class GradingTest {
  public:
   using R = gpu::RealOf<T>;
 
-  BATCHLAS_DEVICE Screen(const Gesvd& call, Group& group, int64_t item)
+  BATCHLAS_DEVICE GradingTest(const Gesvd& call, Group& group, int64_t item)
       : call_(call), group_(group), item_(item), tall_(call, item) {}
 
-  BATCHLAS_DEVICE bool needs_care(const Trust& trust) const {
+  BATCHLAS_DEVICE bool needs_graded_svd(const AccuracyLimits& accuracy) const {
     if (tall_.cols == 0) return false;
     const R largest = passes::get<R>(call_.s, {0, 0, item_});
     const R least = passes::get<R>(call_.s, {tall_.cols - 1, 0, item_});
@@ -38,17 +39,17 @@ class Screen {
     if (largest > 0 && largest < gpu::Constants<R>::smallest * static_cast<R>(tall_.rows)) return true;
     const bool near_zero = largest > 0 && device::excess_of<R>(device::exponent_of(largest)) < 0;
     if (call_.shifts != nullptr && (near_zero || largest == gpu::Constants<R>::infinity)) return true;
-    if (!(call_.relative && least < largest && least <= trust.sparse * largest)) return false;
+    if (!(call_.relative && least < largest && least <= accuracy.sparse * largest)) return false;
 
     const int64_t entries = count_entries(2 * tall_.cols);
     const bool sparse = entries < 2 * tall_.cols;
-    const bool doubtful = least <= trust.graded * largest;
+    const bool doubtful = least <= accuracy.graded * largest;
     if (!sparse && !doubtful) return false;
-    const R bound = trust.line * largest;
+    const R bound = accuracy.line * largest;
     const Lines lines = scan_lines(bound);
     // With fewer entries than lines that hold any, the pattern may be a forest, as a bidiagonal one is.
     if (sparse && entries < lines.count) return true;
-    return doubtful && lines.least <= bound && lines.least <= trust.line * tall_.largest(group_);
+    return doubtful && lines.least <= bound && lines.least <= accuracy.line * tall_.largest(group_);
   }
 
  private:
@@ -98,38 +99,38 @@ class Screen {
   TallItem<T> tall_;
 };
 
-struct Revisit {
+struct RecomputeGraded {
   static constexpr const char* name = "revisit";
   static constexpr bool real_only = false;
 
   Gesvd call;
-  Trust trust;
-  int share;               ///< The items of a crew. If there are several, each has a thread to screen it.
-  char* memory = nullptr;  ///< For each crew, in place of its notes.
+  AccuracyLimits accuracy;
+  int share;               ///< The items of a group. If there are several, each has a thread to screen it.
+  char* memory = nullptr;  ///< For each group, in place of its local memory.
 
   BATCHLAS_INLINE GradedLayout layout() const { return GradedLayout(call); }
-  BATCHLAS_INLINE int64_t crews() const { return (call.a.batch + share - 1) / share; }
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE int64_t groups() const { return (call.a.batch + share - 1) / share; }
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     const int64_t k = call.short_side();
-    return {call.dtype(), crews(), 4 * k + call.long_side() / 64, call.long_side() * k,
+    return {call.dtype(), groups(), 4 * k + call.long_side() / 64, call.long_side() * k,
             memory == nullptr ? layout().bytes : 0};
   }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t index) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
     const int64_t first = index * share;
-    const bool holds_item = crew.lane() < share && first + crew.lane() < call.a.batch;
-    if (holds_item && call.shifts != nullptr) call.shifts[first + crew.lane()] = 0;
+    const bool holds_item = group.lane() < share && first + group.lane() < call.a.batch;
+    if (holds_item && call.shifts != nullptr) call.shifts[first + group.lane()] = 0;
     bool waiting = holds_item;
-    if (Crew::width == 1 || share == 1) {
-      if (!Screen<T, Crew>(call, crew, first).needs_care(trust)) return;
+    if (Group::width == 1 || share == 1) {
+      if (!GradingTest<T, Group>(call, group, first).needs_graded_svd(accuracy)) return;
     } else if (holds_item) {
       OneLane lane;
-      waiting = Screen<T, OneLane>(call, lane, first + crew.lane()).needs_care(trust);
+      waiting = GradingTest<T, OneLane>(call, lane, first + group.lane()).needs_graded_svd(accuracy);
     }
-    for (int next; (next = crew.max(waiting ? crew.lane() : -1)) >= 0; waiting &= crew.lane() != next) {
-      char* const own = memory == nullptr ? crew.template notes<char>() : memory + index * layout().bytes;
-      GradedSvd<T, Crew>(call, crew, first + next, own).run();
+    for (int next; (next = group.max(waiting ? group.lane() : -1)) >= 0; waiting &= group.lane() != next) {
+      char* const own = memory == nullptr ? group.template local_memory<char>() : memory + index * layout().bytes;
+      GradedSvd<T, Group>(call, group, first + next, own).run();
     }
   }
 
@@ -147,6 +148,6 @@ struct Revisit {
 
 /// Only the baseline's does anything. The pass gains little from wider vectors, and is slow to compile.
 template <simd::Isa>
-void revisit_on_cpu(const Revisit& pass);
+void revisit_on_cpu(const RecomputeGraded& pass);
 
 }  // namespace batchlas::ops

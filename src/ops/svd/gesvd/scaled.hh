@@ -24,20 +24,20 @@ struct ScaledSvd {
         failures(passes::integers(context, 1, work.batch)) {
     left = passes::sized(left, work, call.all_u || call.all_v ? work.transposed() : work);
     right = passes::sized(right, work.transposed(), work);
-    passes::run_crews(context, passes::Normalise{call.a, work, scales, passes::Normalise::Shape::Tall});
+    passes::run_groups(context, passes::Normalise{call.a, work, scales, passes::Normalise::Shape::Tall});
   }
 
   /// `right` holds V, or with `conjugated` the transpose of Vh.
-  void deliver(select::Context& context, const Gesvd& call, bool conjugated = false) const {
+  void write_results(select::Context& context, const Gesvd& call, bool conjugated = false) const {
     if (conjugated && is_complex(right.dtype))
-      passes::run_crews(context, passes::CopyBand{.from = right, .to = right, .conjugate = true});
-    passes::run_crews(context, passes::Deliver{.shape = call.a,
-                                               .scales = scales,
-                                               .values = {values, call.s},
-                                               .left = {left, call.u, call.all_u},
-                                               .right = {right, call.v, call.all_v},
-                                               .failures = failures,
-                                               .info = call.info});
+      passes::run_groups(context, passes::CopyBand{.from = right, .to = right, .conjugate = true});
+    passes::run_groups(context, passes::WriteResults{.shape = call.a,
+                                                     .scales = scales,
+                                                     .values = {values, call.s},
+                                                     .left = {left, call.u, call.all_u},
+                                                     .right = {right, call.v, call.all_v},
+                                                     .failures = failures,
+                                                     .info = call.info});
   }
 
  private:

@@ -53,7 +53,7 @@ void run(Context& context, const Gesvd& call) {
     // The routine gives both sides' vectors or none.
     const ScaledSvd svd(context, part, work, call.vectors());
     solve(context, svd);
-    svd.deliver(context, part);
+    svd.write_results(context, part);
   });
 }
 

@@ -76,14 +76,14 @@ struct Truncate {
   }
 };
 
-/// What the passes that have a crew for each column of B share.
+/// What the passes that have a group for each column of B share.
 struct EachSide {
   static constexpr bool real_only = false;
 
   AnyMatrix sides;  ///< A copy of B, and then the residuals.
   int32_t* shifts;  ///< Of each of its columns.
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     return {sides.dtype, sides.cols * sides.batch, sides.rows / 16, 4 * sides.rows};
   }
   BATCHLAS_DEVICE passes::Place place(int64_t row, int64_t index) const {
@@ -100,18 +100,18 @@ struct CopySides : EachSide {
 
   AnyMatrix b;
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t index) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
     using R = gpu::RealOf<T>;
     T* const copy = column<T>(index);
     device::Magnitude<R> size;
-    for (passes::Place at = place(crew.lane(), index); at.row < sides.rows; at.row += crew.size())
+    for (passes::Place at = place(group.lane(), index); at.row < sides.rows; at.row += group.size())
       size.see(copy[at.row] = passes::get<T>(b, at));
-    const R largest = passes::largest_seen(crew, size);
+    const R largest = passes::largest_seen(group, size);
     const bool finite = largest < gpu::Constants<R>::infinity;
     const int shift = finite && largest > 0 ? device::excess_of<R>(device::exponent_of(largest)) : 0;
-    if (crew.lane() == 0) shifts[index] = finite ? shift : not_finite;
-    for (int64_t row = crew.lane(); shift != 0 && row < sides.rows; row += crew.size())
+    if (group.lane() == 0) shifts[index] = finite ? shift : not_finite;
+    for (int64_t row = group.lane(); shift != 0 && row < sides.rows; row += group.size())
       copy[row] = device::shifted(copy[row], -shift);
   }
 };
@@ -121,16 +121,16 @@ struct SumResiduals : EachSide {
 
   AnyMatrix residuals;
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t index) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
     using R = gpu::RealOf<T>;
     const int shift = shifts[index] == not_finite ? 0 : shifts[index];
     device::Sum<R> squares;
-    for (int64_t row = crew.lane(); row < sides.rows; row += crew.size())
+    for (int64_t row = group.lane(); row < sides.rows; row += group.size())
       squares.add(gpu::norm(device::shifted(column<T>(index)[row], shift)));
-    const R total = crew.sum(passes::is_finite(squares.rounded) ? squares.total() : squares.rounded);
+    const R total = group.sum(passes::is_finite(squares.rounded) ? squares.total() : squares.rounded);
     const passes::Place at = place(0, index);
-    if (crew.lane() == 0) passes::put(residuals, {at.col, 0, at.item}, total);
+    if (group.lane() == 0) passes::put(residuals, {at.col, 0, at.item}, total);
   }
 };
 
@@ -175,7 +175,7 @@ struct DivideSides {
 };
 
 /// Takes the shifts out of X, and gives a failed item NaN.
-struct Conclude {
+struct UnscaleSolution {
   static constexpr const char* name = "conclude";
 
   Truncation call;

@@ -7,8 +7,8 @@ namespace batchlas::passes {
 
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Truncate>&);
 template void run_on_gpu(const gpu::Stream&, const ops::DivideSides&);
-template void run_on_gpu(const gpu::Stream&, const ops::Conclude&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::CopySides&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::SumResiduals&, const CrewBlocks&);
+template void run_on_gpu(const gpu::Stream&, const ops::UnscaleSolution&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::CopySides&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::SumResiduals&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

@@ -124,7 +124,7 @@ void invert(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   run_pass(context,
            ApplyWeights{{svd.u, {}, svd.u, Weigh::Function::Pseudoinverse, 0, 0, nullptr, nullptr}, svd.found.values});
   multiply(context, svd.v, true, svd.u.transposed(), true, call.x);
-  run_pass(context, Conclude{svd.call, shifts});
+  run_pass(context, UnscaleSolution{svd.call, shifts});
 }
 
 /// X is V (Uᴴ B / s). The residuals are B − U Uᴴ B, which stay right where X underflows.
@@ -137,15 +137,15 @@ void solve(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   const AnyMatrix along = context.scratch(call.dtype(), svd.u.cols, nrhs, batch);
   const DivideSides division{
       svd.found, svd.call.counts, along, copy.shifts, scratch_like(context, along), integers(context, nrhs, batch)};
-  if (nrhs > 0) run_crews(context, CopySides{copy, call.b});
+  if (nrhs > 0) run_groups(context, CopySides{copy, call.b});
   multiply(context, svd.u.transposed(), true, copy.sides, false, along);
   run_pass(context, division);
   multiply(context, svd.v, true, division.quotients, false, call.x);
   if (nrhs > 0 && call.residuals.given()) {
     if (!along.empty()) context.run(Gemm{{svd.u, along, copy.sides, copy.sides, {-1}, {1}}});
-    run_crews(context, SumResiduals{copy, call.residuals});
+    run_groups(context, SumResiduals{copy, call.residuals});
   }
-  run_pass(context, Conclude{svd.call, division.shifts});
+  run_pass(context, UnscaleSolution{svd.call, division.shifts});
 }
 
 Op<Truncation>::Definition truncating_op(std::string name, void (*run)(Context&, const Truncation&, const Knobs&)) {

@@ -42,7 +42,7 @@ struct TwiceKernel {
     const int last = (n - 1) / height * height;
 
     State state{};
-    SolveWatch<RealOf<T>> watch;
+    OverflowCheck<RealOf<T>> watch;
     int failure = 0;
     const auto check = [&](int k, T pivot) { failure = failure == 0 && !Front::is_sound(pivot) ? k + 1 : failure; };
     for (int top = 0; top <= last; top += height) {
@@ -88,7 +88,7 @@ struct TwiceKernel {
 
   /// `own` is in the first thread's `Rows`.
   BATCHLAS_DEVICE static LocalMatrix<T> tile(T* own) { return {own, sizeof(Rows) / sizeof(T)}; }
-  BATCHLAS_DEVICE static Movers movers(gpu::Block block) {
+  BATCHLAS_DEVICE static TransferThreads movers(gpu::Block block) {
     return {block.thread() % height, height, block.thread() / height, block.threads() / height};
   }
 

@@ -69,7 +69,7 @@ void apply_shifted(Context& context, const Ormtr& call, const Knobs& /*knobs*/) 
   AnyMatrix tau = call.tau.block(0, 0, count, 1);
   if (call.conjugate_tau) {
     tau = scratch_like(context, tau);
-    run_crews(context, CopyBand{.from = call.tau, .to = tau, .conjugate = true});
+    run_groups(context, CopyBand{.from = call.tau, .to = tau, .conjugate = true});
   }
   context.run(Ormqr{.v = call.v.block(spared, 0, rows, count),
                     .tau = tau,

@@ -87,13 +87,13 @@ struct MultiplyTridiagonal {
 };
 
 /// Counts the given eigenvalues that are far from the Rayleigh quotients of their vectors.
-struct CountStrays {
+struct CountBadEigenvalues {
   static constexpr const char* name = "count strays";
 
   passes::Diagonals matrix;
   AnyMatrix w;
   AnyMatrix quotients;
-  int32_t* strays;
+  int32_t* bad_values;
 
   BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(w); }
 
@@ -106,7 +106,7 @@ struct CountStrays {
       const R given = passes::get<R>(w, at);
       count += gpu::abs((unit > 0 ? given / unit : given) - passes::get<R>(quotients, at)) <= bound ? 0 : 1;
     }
-    strays[at.item] = count;
+    bad_values[at.item] = count;
   }
 };
 

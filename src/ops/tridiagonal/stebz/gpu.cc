@@ -9,6 +9,6 @@ template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect<false>>&)
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect<true>>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::ShiftSystems>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::MultiplyTridiagonal>&);
-template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountStrays>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountBadEigenvalues>&);
 
 }  // namespace batchlas::passes

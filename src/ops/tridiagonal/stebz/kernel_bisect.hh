@@ -145,7 +145,7 @@ class EigenvalueSearch {
     R last = interval_.high - x;
     BATCHLAS_ROLLED
     for (int done = 0; done < most_strides; ++done) {
-      const auto [count, stride] = sequence_.sound(x);
+      const auto [count, stride] = sequence_.evaluate(x);
       if (!(stride < gpu::Constants<R>::infinity)) break;
       x = gpu::max(interval_.low, gpu::min(count > rank_ ? x - stride : x + stride, interval_.high));
       const R noise = noise_at(x);

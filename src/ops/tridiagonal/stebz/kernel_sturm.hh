@@ -14,7 +14,7 @@ class SturmSequence {
   /// holds a `stretch` of them; a float does not.
   static constexpr bool holds_minors = sizeof(R) == 8;
 
-  struct Sounding {
+  struct Evaluation {
     int at_most;
     R clearance;  ///< 1 / √(Σ 1 / (λ − x)²), which no eigenvalue is nearer than. On one, it may be NaN.
   };
@@ -70,7 +70,7 @@ class SturmSequence {
     }
   }
 
-  BATCHLAS_DEVICE Sounding sound(R x) const {
+  BATCHLAS_DEVICE Evaluation evaluate(R x) const {
     const Determinant<3> found = minors<3>(x);
     const R inverse = gpu::reciprocal(found.taylor[0]);
     const R slope = found.taylor[1] * inverse;

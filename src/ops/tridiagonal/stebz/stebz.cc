@@ -109,15 +109,15 @@ void invert(Context& context, const Stein& call, const Knobs& /*knobs*/) {
   }
   context.run(Syev{.a = small, .w = values, .vectors = small});
   const AnyMatrix vectors = scratch_like(context, x);
-  int32_t* const strays = integers(context, 1, x.batch);
+  int32_t* const bad_values = integers(context, 1, x.batch);
   context.run(Gemm{{x, small, vectors, vectors, {1}, {}}});
-  run_pass(context, OnReals<CountStrays>{{matrix, call.w, values, strays}});
-  run_crews(context, Deliver{.shape = x,
-                             .scales = matrix.scales,
-                             .values = {},
-                             .left = {vectors, call.z},
-                             .failures = strays,
-                             .info = call.info});
+  run_pass(context, OnReals<CountBadEigenvalues>{{matrix, call.w, values, bad_values}});
+  run_groups(context, WriteResults{.shape = x,
+                                   .scales = matrix.scales,
+                                   .values = {},
+                                   .left = {vectors, call.z},
+                                   .failures = bad_values,
+                                   .info = call.info});
 }
 
 template <class Call>

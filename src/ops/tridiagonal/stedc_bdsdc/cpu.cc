@@ -1,4 +1,4 @@
 #include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
 #include "passes/cpu_group.hh"
 
-template void batchlas::passes::run_crews_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const ops::Deflate&);
+template void batchlas::passes::run_groups_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const ops::Deflate&);

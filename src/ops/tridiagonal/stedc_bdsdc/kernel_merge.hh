@@ -1,5 +1,5 @@
 // The passes that merge two solved halves, for eigenvalues (Cuppen, 1981) and singular values (Gu and Eisenstat, 1995).
-// Each has a thread for every value of every merge of a level, but `Deflate`, which has a crew for a merge.
+// Each has a thread for every value of every merge of a level, but `Deflate`, which has a group for a merge.
 //
 // A tridiagonal block is its halves plus z zᵀ. A bidiagonal block is its halves, the first without its last row, plus
 // that row, which in their singular vectors is zᵀ. That half's last singular value is then 0: the middle pole.
@@ -120,49 +120,49 @@ struct SortPoles : Level {
 };
 
 /// Keeps the poles whose z matters, and of two close ones only the later. One thread must walk the entries in order, so
-/// the crew brings them into its notes and takes them back.
+/// the group brings them into its notes and takes them back.
 struct Deflate : Level {
   static constexpr const char* name = "deflate";
   static constexpr bool real_only = true;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     return {values.dtype, values.batch, values.rows / 4, 20 * values.rows, values.rows * entry_bytes(values.dtype)};
   }
 
-  template <class R, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t merge) const {
+  template <class R, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t merge) const {
     Entry<R>* const all = list<Entry<R>>(entries, merge);
-    Entry<R>* const near = crew.template notes<Entry<R>>();
+    Entry<R>* const near = group.template local_memory<Entry<R>>();
     const int end = active(merge);
-    for (int i = crew.lane(); i < end; i += crew.size()) near[i] = all[i];
-    const R size = singular() ? norm<R>(merge) : block_norm<R>(crew, merge);
-    crew.sync();
-    if (crew.lane() == 0) counts[merge] = walk(near, end, merge, size);
-    crew.sync();
-    for (int i = crew.lane(); i < end; i += crew.size()) all[i] = near[i];
+    for (int i = group.lane(); i < end; i += group.size()) near[i] = all[i];
+    const R size = singular() ? norm<R>(merge) : block_norm<R>(group, merge);
+    group.sync();
+    if (group.lane() == 0) counts[merge] = walk(near, end, merge, size);
+    group.sync();
+    for (int i = group.lane(); i < end; i += group.size()) all[i] = near[i];
   }
 
  private:
   /// The norm of the block, between zeros beside the diagonal, that holds a merge's joint. Only its entries have a z.
   /// It is kept where the secular equation does not underflow.
-  template <class R, class Crew>
-  BATCHLAS_DEVICE R block_norm(Crew& crew, int64_t merge) const {
+  template <class R, class Group>
+  BATCHLAS_DEVICE R block_norm(Group& group, int64_t merge) const {
     const R* const d = matrix.d.item<R>(merge / merges());
     const R* const e = matrix.e.item<R>(merge / merges());
     const auto last = static_cast<int>(given.rows_of(merge / merges())) - 1;
     const auto middle = static_cast<int>(merge % merges() * size() + size() / 2 - 1);
     int top = 0;
     int bottom = last;
-    for (int i = crew.lane(); i < last; i += crew.size()) {
+    for (int i = group.lane(); i < last; i += group.size()) {
       if (e[i] == 0) i < middle ? top = i + 1 : bottom = gpu::min(bottom, i);
     }
-    top = crew.max(top);
-    bottom = -crew.max(-bottom);
+    top = group.max(top);
+    bottom = -group.max(-bottom);
     if (top == 0 && bottom == last) return norm<R>(merge);
     auto most = R(sizeof(R) == 4 ? 0x1p-70 : 0x1p-900);
-    for (int i = top + crew.lane(); i <= bottom; i += crew.size())
+    for (int i = top + group.lane(); i <= bottom; i += group.size())
       most = gpu::max(most, (i > 0 ? gpu::abs(e[i - 1]) : 0) + gpu::abs(d[i]) + gpu::abs(e[i]));
-    return crew.max(most);
+    return group.max(most);
   }
 
   /// Returns the number of poles. What is negligible beside `norm` is dropped.
@@ -229,7 +229,7 @@ struct FindRoots : Level {
 /// Sorts the new values, and replaces z by the one whose roots they are exactly, which makes the vectors orthogonal.
 /// Singular values descend, but the last merge puts the padding last. Ties keep the order of the halves.
 template <bool Singular>
-struct Reweigh : Level {
+struct RecomputeZ : Level {
   static constexpr const char* name = "reweigh";
 
   template <class R>

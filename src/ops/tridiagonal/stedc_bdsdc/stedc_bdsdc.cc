@@ -74,9 +74,9 @@ class Vectors {
 template <bool Singular>
 void solve_merges(Context& context, const Level& level) {
   run_pass(context, OnReals<SortPoles>{{level}});
-  run_crews(context, Deflate{level});
+  run_groups(context, Deflate{level});
   run_pass(context, OnReals<FindRoots<Singular>>{{level}});
-  run_pass(context, OnReals<Reweigh<Singular>>{{level}});
+  run_pass(context, OnReals<RecomputeZ<Singular>>{{level}});
   run_pass(context, OnReals<FormVectors<Singular>>{{level}});
 }
 
@@ -129,14 +129,14 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
   shape.cols = n;
   shape.active_cols = shape.active_rows;
   shape.skipped_cols = shape.skipped_rows;
-  run_crews(context, Deliver{.shape = shape,
-                             .scales = matrix.scales,
-                             .values = {values, call.values},
-                             .left = {(call.lower ? right : left).of_blocks(order), call.left},
-                             .right = {(call.lower ? left : right).of_blocks(order), call.right},
-                             .failures = failures,
-                             .solvers = leaves,
-                             .info = call.info});
+  run_groups(context, WriteResults{.shape = shape,
+                                   .scales = matrix.scales,
+                                   .values = {values, call.values},
+                                   .left = {(call.lower ? right : left).of_blocks(order), call.left},
+                                   .right = {(call.lower ? left : right).of_blocks(order), call.right},
+                                   .failures = failures,
+                                   .solvers = leaves,
+                                   .info = call.info});
 }
 
 std::vector<FamilyOf<Spectrum>> families() {

@@ -3,7 +3,7 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Iterate<false>&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Iterate<true>&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Iterate<false>&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::Iterate<true>&);
 
 }  // namespace batchlas::passes

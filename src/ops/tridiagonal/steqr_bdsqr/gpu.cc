@@ -3,7 +3,7 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_gpu(const gpu::Stream&, const ops::Iterate<false>&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::Iterate<true>&, const CrewBlocks&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::Iterate<false>&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::Iterate<true>&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

@@ -1,4 +1,4 @@
-// The implicit QL and QR iterations. The crew's first thread chases a bulge and notes its rotations, and then each
+// The implicit QL and QR iterations. The group's first thread chases a bulge and records its rotations, and then each
 // thread applies them to some rows of the vectors. Zeros beside the diagonal cut the matrix into blocks.
 // Each is scaled by itself, and an entry is negligible beside the largest of its block.
 #pragma once
@@ -137,19 +137,19 @@ struct Iterate {
 
   Spectrum call;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     const int64_t n = call.order();
     const int64_t rows = call.left.given() ? sides * n : 0;
     return {call.dtype(), call.d.batch, rows, n * n * (60 + rows), (n * ((rows | 1) + 7) + 2) * size_of(call.dtype())};
   }
 
-  template <class R, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class R, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using Turn = device::Rotation<R>;
     const auto n = static_cast<int>(call.d.rows_of(item));
     const int rows = call.left.given() ? sides * n : 0;
-    Sweep& sweep = *crew.template notes<Sweep>();
-    Turn* const turns = crew.template notes<Turn>() + 1;
+    Sweep& sweep = *group.template local_memory<Sweep>();
+    Turn* const turns = group.template local_memory<Turn>() + 1;
     R* const d = reinterpret_cast<R*>(turns + 2 * n);
     R* const e = d + n;
     int* const places = reinterpret_cast<int*>(e + n);
@@ -157,45 +157,45 @@ struct Iterate {
     const passes::Packed<R> z{e + 2 * n, rows | 1};
 
     device::Magnitude<R> size;
-    for (int i = crew.lane(); i < n; i += crew.size()) {
+    for (int i = group.lane(); i < n; i += group.size()) {
       size.see(d[i] = passes::get<R>(call.d, {i, 0, item}));
       size.see(e[i] = i + 1 < n ? passes::get<R>(call.e, {i, 0, item}) : 0);
     }
-    const R largest = passes::largest_seen(crew, size);
+    const R largest = passes::largest_seen(group, size);
     const device::UnitScale<R> scale(largest);
     const bool finite = largest < gpu::Constants<R>::infinity;
-    for (int i = crew.lane(); i < n; i += crew.size()) {
+    for (int i = group.lane(); i < n; i += group.size()) {
       d[i] = finite ? d[i] * scale.factor : 0;
       e[i] = finite ? e[i] * scale.factor : 0;
     }
     for (int col = 0; col < n; ++col) {
-      for (int row = crew.lane(); row < rows; row += crew.size()) z(row, col) = row == col || row == n + col ? 1 : 0;
+      for (int row = group.lane(); row < rows; row += group.size()) z(row, col) = row == col || row == n + col ? 1 : 0;
     }
-    crew.sync();
+    group.sync();
 
     Chase<R> chase{d, e, turns, turns + n, n};
     int code = finite ? 0 : -1;
     for (int count = 0; n > 0; ++count) {
-      if (crew.lane() == 0) sweep = chase.template next<Singular>();
-      crew.sync();
+      if (group.lane() == 0) sweep = chase.template next<Singular>();
+      group.sync();
       const Sweep span = sweep;
       if (span.top == span.bottom) break;
       if (count == sweeps_per_value * n) {
         code = span.bottom - span.top;
         break;
       }
-      if (rows > 0) rotate(crew, z, n, span, chase.left);
-      if (rows > 0 && Singular) rotate(crew, z.from(n, 0), n, span, chase.right, n);
-      crew.sync();
+      if (rows > 0) rotate(group, z, n, span, chase.left);
+      if (rows > 0 && Singular) rotate(group, z.from(n, 0), n, span, chase.right, n);
+      group.sync();
     }
-    if (call.info != nullptr && crew.lane() == 0) call.info[item] = code;
-    finish(crew, item, n, d, e, places, z, code == 0 ? scale.inverse : gpu::Constants<R>::nan);
+    if (call.info != nullptr && group.lane() == 0) call.info[item] = code;
+    finish(group, item, n, d, e, places, z, code == 0 ? scale.inverse : gpu::Constants<R>::nan);
   }
 
  private:
   /// The first row falls to lane `skipped`.
-  template <class R, class Crew>
-  BATCHLAS_DEVICE static void rotate(const Crew& crew, passes::Packed<R> z, int rows, Sweep span,
+  template <class R, class Group>
+  BATCHLAS_DEVICE static void rotate(const Group& group, passes::Packed<R> z, int rows, Sweep span,
                                      const device::Rotation<R>* turns, int skipped = 0) {
     const int start = Singular ? span.top : span.bottom;
     const int way = Singular ? 1 : -1;
@@ -203,15 +203,15 @@ struct Iterate {
     const auto turn = [&](int col, R& behind, R& ahead) {
       Singular ? turns[col].apply(behind, ahead) : turns[col - 1].apply(ahead, behind);
     };
-    if constexpr (Crew::width == 1) {
+    if constexpr (Group::width == 1) {
       for (int col = start; col != end; col += way) {
         R* __restrict const behind = &z(0, col);
         R* __restrict const ahead = &z(0, col + way);
         for (int row = 0; row < rows; ++row) turn(col, behind[row], ahead[row]);
       }
     } else {
-      for (int row = (crew.lane() + crew.size() - skipped % crew.size()) % crew.size(); row < rows;
-           row += crew.size()) {
+      for (int row = (group.lane() + group.size() - skipped % group.size()) % group.size(); row < rows;
+           row += group.size()) {
         R behind = z(row, start);
         BATCHLAS_UNROLL_BY(4)
         for (int col = start; col != end; col += way) {
@@ -226,11 +226,11 @@ struct Iterate {
   }
 
   /// Sorts and stores the results. `signs` is free memory.
-  template <class R, class Crew>
-  BATCHLAS_DEVICE void finish(const Crew& crew, int64_t item, int n, const R* d, R* signs, int* places,
+  template <class R, class Group>
+  BATCHLAS_DEVICE void finish(const Group& group, int64_t item, int n, const R* d, R* signs, int* places,
                               passes::Packed<R> z, R unit) const {
     const bool vectors = call.left.given();
-    for (int j = crew.lane(); j < n; j += crew.size()) {
+    for (int j = group.lane(); j < n; j += group.size()) {
       const int place = rank_of<Singular>(d, n, j);
       passes::put(call.values, {place, 0, item}, (Singular ? gpu::abs(d[j]) : d[j]) * unit);
       places[j] = place;
@@ -241,10 +241,10 @@ struct Iterate {
       }
       signs[j] = device::aligning_phase(peak) + unit * 0;
     }
-    crew.sync();
+    group.sync();
     const auto write = [&](const AnyMatrix& to, int first, bool signed_too) {
       const bool across = to.lies_by_rows();
-      passes::each_entry(crew, vectors ? n : 0, n, n, n, [&](int64_t along, int64_t line) {
+      passes::each_entry(group, vectors ? n : 0, n, n, n, [&](int64_t along, int64_t line) {
         const auto row = static_cast<int>(across ? line : along);
         const auto col = static_cast<int>(across ? along : line);
         const R value = z(first + row, col) * (signed_too && d[col] < 0 ? -signs[col] : signs[col]);

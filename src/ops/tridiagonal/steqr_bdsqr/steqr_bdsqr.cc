@@ -14,7 +14,7 @@ using namespace passes;
 using namespace select;
 
 void iterate(Context& context, const Spectrum& call, const Knobs& /*knobs*/) {
-  call.singular ? run_crews(context, Iterate<true>{call}) : run_crews(context, Iterate<false>{call});
+  call.singular ? run_groups(context, Iterate<true>{call}) : run_groups(context, Iterate<false>{call});
 }
 
 void bisect(Context& context, const Spectrum& call, const Knobs& /*knobs*/) {

@@ -1,4 +1,4 @@
-// A checked sytrd call, and the crew pass that reduces a panel.
+// A checked sytrd call, and the group pass that reduces a panel.
 #pragma once
 
 #include "batchlas/device/detail/reflector.hh"
@@ -21,7 +21,7 @@ struct Sytrd {
 /// For scratch.
 Refusal sytrd_in_registers(const gpu::Stream& stream, const Sytrd& call);
 
-/// The threads that keep the memory busy while a crew reduces a matrix of this many rows.
+/// The threads that keep the memory busy while a group reduces a matrix of this many rows.
 BATCHLAS_INLINE int64_t panel_threads(int64_t rows) {
   return rows <= 64 ? 64 : (rows <= 160 ? 128 : (rows <= 320 ? 256 : 512));
 }
@@ -38,65 +38,65 @@ struct ReduceHermitianPanel {
   int first;
   int count;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     const int64_t n = call.a.rows;
     const int64_t size = size_of(call.dtype());
     return {call.dtype(), call.a.batch, panel_threads(n - first), count * n * n / 4, (2 * n + panel.cols) * size,
             n * size};
   }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using namespace device;
     using R = RealOf<T>;
     const auto n = static_cast<int>(call.a.rows_of(item));
     if (first >= n) return;
     const auto a = passes::Packed<T>::of(call.a, item);
     const auto p = passes::Packed<T>::of(panel, item);
-    T* const diagonal = crew.template notes<T>();
+    T* const diagonal = group.template local_memory<T>();
     T* const dots = diagonal + n;
     T* const parts = dots + panel.cols;
-    for (int i = first + crew.lane(); i < n; i += crew.size()) diagonal[i] = make<T>(real(a(i, i)));
-    crew.sync();
+    for (int i = first + group.lane(); i < n; i += group.size()) diagonal[i] = make<T>(real(a(i, i)));
+    group.sync();
 
     for (int k = first, done = 0; k < first + count; ++k, done += 2) {
       T* const column = &a(k, k);
       Sum<R> squares;
-      crew.times(
+      group.times(
           p.from(k, 0), n - k, done, [&](int c) { return conj(p(k, c ^ 1)); },
           [&](int i, T update) {
             const T value = column[i] = column[i] - update;
             squares.add(i > 1 ? norm(value) : 0);
           });
-      const R tail = crew.sum(squares.total());
-      if (crew.lane() == 0) passes::put(call.d, {k, 0, item}, real(column[0]));
+      const R tail = group.sum(squares.total());
+      if (group.lane() == 0) passes::put(call.d, {k, 0, item}, real(column[0]));
       if (k + 1 == n) return;
       const Reflector<T> reflector(column[1], tail);
-      if (crew.lane() == 0) {
+      if (group.lane() == 0) {
         passes::put(call.e, {k, 0, item}, reflector.beta);
         passes::put(call.tau, {k, 0, item}, reflector.tau);
       }
       const int rows = n - k - 1;
       T* const v = &p(k + 1, done);
       T* const w = &p(k + 1, done + 1);
-      for (int i = crew.lane(); i < rows; i += crew.size()) {
+      for (int i = group.lane(); i < rows; i += group.size()) {
         v[i] = i == 0 ? make<T>(1) : (column[i + 1] = column[i + 1] * reflector.scale);
       }
-      crew.sync();
+      group.sync();
 
-      crew.hermitian_times(a, k + 1, n, &p(0, done), parts);
-      crew.adjoint_times(p.from(k + 1, 0), rows, done, v, dots);
-      crew.sync();
+      group.hermitian_times(a, k + 1, n, &p(0, done), parts);
+      group.adjoint_times(p.from(k + 1, 0), rows, done, v, dots);
+      group.sync();
       Sum<R> form;
-      crew.times(
+      group.times(
           p.from(k + 1, 0), rows, done, [&](int c) { return dots[c ^ 1]; },
           [&](int i, T pending) {
-            const T product = w[i] = crew.gather(parts, n, k + 1 + i) + v[i] * real(diagonal[k + 1 + i]) - pending;
+            const T product = w[i] = group.gather(parts, n, k + 1 + i) + v[i] * real(diagonal[k + 1 + i]) - pending;
             form.add(real(conj(v[i]) * product));
           });
-      const R correction = R(0.5) * norm(reflector.tau) * crew.sum(form.total());
-      for (int i = crew.lane(); i < rows; i += crew.size()) w[i] = reflector.tau * w[i] - v[i] * correction;
-      crew.sync();
+      const R correction = R(0.5) * norm(reflector.tau) * group.sum(form.total());
+      for (int i = group.lane(); i < rows; i += group.size()) w[i] = reflector.tau * w[i] - v[i] * correction;
+      group.sync();
     }
   }
 };

@@ -4,7 +4,7 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_gpu(const gpu::Stream&, const ops::ReduceHermitianPanel&, const CrewBlocks&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::ReduceHermitianPanel&, const GroupLaunch&);
 template void run_on_gpu(const gpu::Stream&, const ops::WriteDiagonals&);
 
 }  // namespace batchlas::passes

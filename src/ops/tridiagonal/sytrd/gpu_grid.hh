@@ -86,7 +86,7 @@ BATCHLAS_DEVICE void subtract_outer(Matrix& a, int tile, const Left& left, const
   }
 }
 
-/// Launches `Kernel<Grid>` with a block for each item of `call.a`.
+/// Launches `Kernel<RegisterMatrix>` with a block for each item of `call.a`.
 template <template <class> class Kernel, class Call>
 Refusal launch(const gpu::Stream& stream, const Call& call) {
   const auto on = [&]<class Matrix>() {
@@ -95,9 +95,11 @@ Refusal launch(const gpu::Stream& stream, const Call& call) {
   };
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     if constexpr (sizeof(T) == 16) {
-      return with_grid<Grid<T, 8, 4>, Grid<T, 16, 3>, Grid<T, 16, 4>, Grid<T, 16, 6>>(call.a.rows, on);
+      return with_register_matrix<RegisterMatrix<T, 8, 4>, RegisterMatrix<T, 16, 3>, RegisterMatrix<T, 16, 4>,
+                                  RegisterMatrix<T, 16, 6>>(call.a.rows, on);
     } else {
-      return with_grid<Grid<T, 8, 4>, Grid<T, 8, 6>, Grid<T, 8, 8>, Grid<T, 16, 6>, Grid<T, 16, 8>>(call.a.rows, on);
+      return with_register_matrix<RegisterMatrix<T, 8, 4>, RegisterMatrix<T, 8, 6>, RegisterMatrix<T, 8, 8>,
+                                  RegisterMatrix<T, 16, 6>, RegisterMatrix<T, 16, 8>>(call.a.rows, on);
     }
   });
 }

@@ -39,7 +39,7 @@ void reduce_scaled(Context& context, const Sytrd& call, int64_t nb) {
     if (finished_in_registers(context, sytrd_in_registers, corner)) break;
     const int64_t count = std::min(nb, n - k);
     const int64_t rest = n - k - count;
-    run_crews(context, ReduceHermitianPanel{call, panel, static_cast<int>(k), static_cast<int>(count)});
+    run_groups(context, ReduceHermitianPanel{call, panel, static_cast<int>(k), static_cast<int>(count)});
     if (rest == 0) break;
     AnyMatrix v = panel.block(k + count, 0, rest, count);
     AnyMatrix w = panel.block(k + count, 1, rest, count);
@@ -52,9 +52,9 @@ void reduce_by_panels(Context& context, const Sytrd& call, const Knobs& knobs) {
   if (!call.out.given()) return reduce_scaled(context, call, knobs["nb"]);
   const AnyMatrix work = aligned_scratch(context, call.dtype(), call.a.rows, call.a.rows, call.a.batch);
   const Scales scales = scales_for(context, work);
-  run_crews(context, Normalise{call.a, work, scales});
+  run_groups(context, Normalise{call.a, work, scales});
   reduce_scaled(context, {work, {}, call.d, call.e, call.tau}, knobs["nb"]);
-  run_crews(context, CopyBand{.from = work, .to = call.out, .above = -2});
+  run_groups(context, CopyBand{.from = work, .to = call.out, .above = -2});
   run_pass(context, WriteDiagonals{scales.units, call.d, call.e, call.out});
 }
 

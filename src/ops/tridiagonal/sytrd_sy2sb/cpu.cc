@@ -4,7 +4,7 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ChaseBulges&);
-template void run_crews_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::InnerProducts&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ChaseBulges&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::InnerProducts&);
 
 }  // namespace batchlas::passes

@@ -5,8 +5,8 @@
 
 namespace batchlas::passes {
 
-template void run_crews_on_gpu(const gpu::Stream&, const ops::ChaseBulges&, const CrewBlocks&);
-template void run_crews_on_gpu(const gpu::Stream&, const ops::InnerProducts&, const CrewBlocks&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::ChaseBulges&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::InnerProducts&, const GroupLaunch&);
 template void run_on_gpu(const gpu::Stream&, const ops::TakeDiagonal&);
 template void run_on_gpu(const gpu::Stream&, const ops::RestoreDiagonal&);
 template void run_on_gpu(const gpu::Stream&, const ops::ApplyChased&);

@@ -15,16 +15,16 @@ struct InnerProducts {
   AnyMatrix y;
   AnyMatrix out;
 
-  BATCHLAS_INLINE passes::CrewNeeds needs() const {
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
     return {x.dtype, x.batch, 8 * x.cols, x.rows * x.cols * y.cols / 4};
   }
 
-  template <class T, class Crew>
-  BATCHLAS_DEVICE void run(Crew& crew, int64_t item) const {
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     using Packed = passes::Packed<T>;
     for (int col = 0; col < y.cols; ++col) {
-      crew.adjoint_times(Packed::of(x, item), static_cast<int>(x.rows), static_cast<int>(x.cols),
-                         &Packed::of(y, item)(0, col), &Packed::of(out, item)(0, col));
+      group.adjoint_times(Packed::of(x, item), static_cast<int>(x.rows), static_cast<int>(x.cols),
+                          &Packed::of(y, item)(0, col), &Packed::of(out, item)(0, col));
     }
   }
 };

@@ -76,20 +76,20 @@ void reflect_both_sides(Context& context, const AnyMatrix& reflectors, const Any
   const AnyMatrix small = context.scratch(a.dtype, v.cols, v.cols, a.batch);
   const AnyMatrix diagonal = context.scratch(a.dtype, a.rows, 1, a.batch);
   run_pass(context, ExpandReflectors{{.v = reflectors, .tau = tau, .c = {}, .out = {}, .adjoint = true}, v, p});
-  run_crews(context, InnerProducts{p, v, small});
+  run_groups(context, InnerProducts{p, v, small});
   context.run(
       Trsm{.a = small, .b = p.transposed(), .x = p.transposed(), .alpha = {1}, .unit = true, .conjugate = complex});
   run_pass(context, TakeDiagonal{a, diagonal});
   context.run(hermitian_product(a, p, w));
   run_pass(context, RestoreDiagonal{a, diagonal, p, w});
-  run_crews(context, InnerProducts{p, w, small});
+  run_groups(context, InnerProducts{p, w, small});
   context.run(Gemm{{v, small, w, w, {-0.5}, {1}}});
   context.run(subtract_pair(v, w, a));
 }
 
 void reduce_to_band(Context& context, const ToBand& call, const Knobs& /*knobs*/) {
   const AnyMatrix& a = call.out;
-  if (call.band.given()) run_crews(context, CopyBand{.from = call.a, .to = a, .above = 0, .hermitian = true});
+  if (call.band.given()) run_groups(context, CopyBand{.from = call.a, .to = a, .above = 0, .hermitian = true});
   for (int64_t top = call.kd; top < a.rows; top += call.kd) {
     const int64_t rows = a.rows - top;
     const AnyMatrix panel = a.block(top, top - call.kd, rows, call.kd);
@@ -99,7 +99,7 @@ void reduce_to_band(Context& context, const ToBand& call, const Knobs& /*knobs*/
   }
   if (!call.band.given()) return;
   run_pass(context, Move{.to = call.band, .diagonal = 0});
-  run_crews(context, CopyBand{a, as_square(call.band), 0, call.kd, call.conjugate});
+  run_groups(context, CopyBand{a, as_square(call.band), 0, call.kd, call.conjugate});
 }
 
 void reduce_band(Context& context, const FromBand& call, const Knobs& /*knobs*/) {
@@ -109,8 +109,8 @@ void reduce_band(Context& context, const FromBand& call, const Knobs& /*knobs*/)
   const int64_t diagonals = std::min(2 * scaled.kd, n);
   scaled.a = as_square(context.scratch(call.dtype(), diagonals, n, call.a.batch));
   const Scales scales = scales_for(context, call.a);
-  run_crews(context, Normalise{call.a, scaled.a, scales, Normalise::Shape::Lower, false, scaled.kd, diagonals - 1});
-  run_crews(context, ChaseBulges{scaled, scales});
+  run_groups(context, Normalise{call.a, scaled.a, scales, Normalise::Shape::Lower, false, scaled.kd, diagonals - 1});
+  run_groups(context, ChaseBulges{scaled, scales});
 }
 
 void apply_chased(Context& context, const BandProduct& call, const Knobs& /*knobs*/) {
