@@ -32,7 +32,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "vendor": (r"src/vendor/", "stream gpu device types processor runtime kernel_interface select"),
     "verify": (r"src/verify/", "stream types processor runtime"),
     "cases": (
-        r"src/cases/|src/ops/\w+/\w+/case\.cc",
+        r"src/cases/|src/ops/\w+/\w+/case\.",
         "stream types processor runtime select op_headers containers verify",
     ),
     "calls": (r"src/ops/\w+/\w+/(call|kernel_\w+)\.hh", "stream gpu device kernel_interface passes"),
@@ -103,7 +103,8 @@ def main() -> int:
     ops = {header.stem for header in (ROOT / "include/batchlas/ops").glob("*.hh")}
     op_names = re.compile(rf"\b({'|'.join(sorted(ops - ORDINARY_WORDS))})\b", re.IGNORECASE)
     files = sorted(file for folder in ("include", "src") for file in (ROOT / folder).rglob("*.[ch][ch]"))
-    faults = []
+    folders = [f"_{folder.name}_" for folder in ROOT.glob("src/ops/*/*")]
+    faults = [f"no folder of src/ops is named for {op}" for op in ops if not any(f"_{op}_" in name for name in folders)]
     for file in files:
         path = file.relative_to(ROOT).as_posix()
         if (layer := layer_of(path)) is None:

@@ -1,14 +1,12 @@
-// The numbers that come from a factorisation: cond and det.
+// Condition numbers, from the norms of a matrix and of its inverse, or from its singular values.
 #include "batchlas/ops/cond.hh"
 
-#include "batchlas/ops/det.hh"
+#include "ops/auxiliary/cond/families.hh"
 #include "ops/auxiliary/cond/kernel_norms.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/auxiliary/norm/spectral.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/lu/gesv/call.hh"
-#include "ops/lu/getrf/call.hh"
-#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {
@@ -17,15 +15,6 @@ using namespace ops;
 using namespace passes;
 using namespace select;
 
-struct Measure {
-  AnyMatrix a;
-  AnyMatrix values;
-  AnyMatrix logs{};
-  Norm kind = Norm::One;
-
-  DType dtype() const { return a.dtype; }
-};
-
 Measure checked_cond(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& conditions,
                      const CondOptions& options) {
   arguments.lead("A", a);
@@ -33,15 +22,6 @@ Measure checked_cond(runtime::Arguments& arguments, const AnyMatrix& a, const An
   return {.a = spectral ? arguments.input("A", a, {a.rows, a.cols}) : square(arguments.input("A", a, {a.rows, a.rows})),
           .values = arguments.output("conditions", conditions, {1, 1, real_type(a.dtype)}),
           .kind = arguments.flag("kind", options.kind, {Norm::One, Norm::Inf, Norm::Frobenius, Norm::Spectral})};
-}
-
-Measure checked_det(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& dets,
-                    const DetOptions& options) {
-  arguments.lead("A", a);
-  return {
-      .a = square(arguments.input("A", a, {a.rows, a.rows})),
-      .values = arguments.output("dets", dets, {1, 1}),
-      .logs = options.logs.given() ? arguments.output("logs", options.logs, {1, 1, real_type(a.dtype)}) : AnyMatrix{}};
 }
 
 /// A is scaled first, so that its inverse overflows only where the result does.
@@ -65,24 +45,7 @@ void condition(Context& context, const Measure& call, const Knobs& /*knobs*/) {
                                   norms, norms_of(inverse), info, call.values});
 }
 
-void determinant(Context& context, const Measure& call, const Knobs& /*knobs*/) {
-  const AnyMatrix factors = scratch_like(context, call.a);
-  int32_t* const pivots = integers(context, call.a.rows, call.a.batch);
-  if (!factors.empty()) context.run(Getrf{call.a, factors, pivots});
-  run_groups(context,
-             RetryPass(MultiplyPivots{call.a, factors, pivots, call.values, call.logs}, context.device().is_gpu()));
-}
-
-Op<Measure>::Definition measure_op(std::string name, std::string family,
-                                   void (*run)(Context&, const Measure&, const Knobs&)) {
-  return {.name = std::move(name),
-          .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
-          .key = [](const Measure& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
-          .families = {ragged_too(driver<Measure>(std::move(family), always, run))}};
-}
-
 const auto& cond_op = define_op<Measure>(measure_op("cond", "factors", condition));
-const auto& det_op = define_op<Measure>(measure_op("det", "lu", determinant));
 
 }  // namespace
 
@@ -94,16 +57,6 @@ Event erased::cond(Queue& queue, const AnyMatrix& a, const AnyMatrix& conditions
 std::size_t erased::cond_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& conditions,
                                      const CondOptions& options) {
   return buffer_size(cond_op, queue, checked_cond, a, conditions, options);
-}
-
-Event erased::det(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets, const DetOptions& options,
-                  Workspace workspace) {
-  return submit(det_op, queue, workspace, checked_det, a, dets, options);
-}
-
-std::size_t erased::det_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets,
-                                    const DetOptions& options) {
-  return buffer_size(det_op, queue, checked_det, a, dets, options);
 }
 
 }  // namespace batchlas

@@ -1,5 +1,6 @@
 // Each thread takes a run of entries in the order of the result's memory, a column at a time.
 #include "ops/auxiliary/elementwise/call.hh"
+#include "ops/auxiliary/elementwise/kernel_arithmetic.hh"
 
 namespace batchlas::ops {
 namespace {

@@ -1,5 +1,6 @@
 #include "batchlas/gpu/port.hh"
 #include "ops/auxiliary/elementwise/call.hh"
+#include "ops/auxiliary/elementwise/kernel_arithmetic.hh"
 
 namespace batchlas::ops {
 namespace {

@@ -1,4 +1,5 @@
 #include "ops/auxiliary/norm/call.hh"
+#include "ops/auxiliary/norm/kernel_partial_norm.hh"
 #include "simd/runs.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {

@@ -3,6 +3,7 @@
 #include "batchlas/gpu/entries.hh"
 #include "batchlas/gpu/groups.hh"
 #include "ops/auxiliary/norm/call.hh"
+#include "ops/auxiliary/norm/kernel_partial_norm.hh"
 
 namespace batchlas::ops {
 namespace {

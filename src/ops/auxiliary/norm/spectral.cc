@@ -1,6 +1,7 @@
 #include "ops/auxiliary/norm/spectral.hh"
 
 #include "ops/svd/gesvd/call.hh"
+#include "ops/svd/gesvd/kernel_extremes.hh"
 #include "passes/run_groups.hh"
 
 void batchlas::ops::measure_spectrum(select::Context& context, const AnyMatrix& a, const AnyMatrix& results,

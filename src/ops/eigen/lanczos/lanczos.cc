@@ -1,8 +1,7 @@
-// Approximate eigenvalues from a subspace: that of Lanczos's method, and single vectors.
+// Approximate eigenpairs, by Lanczos's method with full reorthogonalisation.
 #include "batchlas/ops/lanczos.hh"
 
-#include "batchlas/ops/ritz_values.hh"
-#include "ops/auxiliary/norm/call.hh"
+#include "ops/eigen/lanczos/families.hh"
 #include "ops/eigen/lanczos/kernel_basis.hh"
 #include "ops/eigen/syevx/operator.hh"
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
@@ -13,17 +12,6 @@ namespace {
 using namespace ops;
 using namespace passes;
 using namespace select;
-
-struct Ritz {
-  AnyOperator a;
-  AnyMatrix w;
-  AnyMatrix vectors;
-  Uplo uplo;
-  AnyMatrix start{};
-  int32_t* info = nullptr;
-
-  DType dtype() const { return a.entries().dtype; }
-};
 
 Ritz checked_lanczos(runtime::Arguments& arguments, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
                      const LanczosOptions& options) {
@@ -36,15 +24,6 @@ Ritz checked_lanczos(runtime::Arguments& arguments, const AnyOperator& a, const 
           .uplo = arguments.flag("uplo", options.uplo),
           .start = options.start.given() ? arguments.input("start", options.start, {n, 1}) : AnyMatrix{},
           .info = arguments.info(options.info)};
-}
-
-Ritz checked_quotients(runtime::Arguments& arguments, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
-                       const RitzValuesOptions& options) {
-  checked_operator(arguments, a);
-  return {.a = a,
-          .w = arguments.output("w", w, {x.cols, 1, real_type(arguments.dtype())}),
-          .vectors = arguments.input("X", x, {a.order(), x.cols}),
-          .uplo = arguments.flag("uplo", options.uplo)};
 }
 
 void run_lanczos(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
@@ -76,32 +55,7 @@ void run_lanczos(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
                                    .info = call.info});
 }
 
-void find_quotients(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
-  const ScaledOperator matrix(context, call.a, call.uplo);
-  const AnyMatrix x = scratch_like(context, call.vectors);
-  const AnyMatrix product = scratch_like(context, x);
-  const AnyMatrix sizes = reals_for(context, x, x.cols);
-  if (!x.empty()) {
-    const auto one_by_one = [&](const AnyMatrix& a, int64_t rows) {
-      return AnyMatrix::packed(a.data, a.dtype, rows, 1, x.cols * x.batch);
-    };
-    run_pass(context, Move{call.vectors, x});
-    context.run(NormOf{one_by_one(x, x.rows), one_by_one(sizes, 1), Norm::Max});
-    run_pass(context, Rescale{x, x, sizes, true});
-    matrix.multiply(context, x, product);
-  }
-  run_groups(context, RayleighQuotients{x, product, matrix.scales, call.w});
-}
-
-Op<Ritz>::Definition ritz_op(const char* name, const char* family, void (*run)(Context&, const Ritz&, const Knobs&)) {
-  return {.name = name,
-          .fields = {exact_key("type"), log_key("n"), log_key("k"), log_key("batch")},
-          .key = [](const Ritz& call) { return Key{call.dtype(), call.a.order(), call.w.rows, call.w.batch}; },
-          .families = {driver<Ritz>(family, always, run)}};
-}
-
 const auto& lanczos_op = define_op<Ritz>(ritz_op("lanczos", "reorthogonalised", run_lanczos));
-const auto& quotients_op = define_op<Ritz>(ritz_op("ritz_values", "product", find_quotients));
 
 }  // namespace
 
@@ -113,16 +67,6 @@ Event erased::lanczos(Queue& queue, const AnyOperator& a, const AnyMatrix& w, co
 std::size_t erased::lanczos_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
                                         const LanczosOptions& options) {
   return buffer_size(lanczos_op, queue, checked_lanczos, a, w, v, options);
-}
-
-Event erased::ritz_values(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
-                          const RitzValuesOptions& options, Workspace workspace) {
-  return submit(quotients_op, queue, workspace, checked_quotients, a, x, w, options);
-}
-
-std::size_t erased::ritz_values_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
-                                            const RitzValuesOptions& options) {
-  return buffer_size(quotients_op, queue, checked_quotients, a, x, w, options);
 }
 
 }  // namespace batchlas

@@ -2,8 +2,10 @@
 // and the product of its vectors with the reduction's Q.
 #include "ops/eigen/syev/drivers.hh"
 
+#include "ops/tridiagonal/ormtr_sb2st/call.hh"
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
 #include "ops/tridiagonal/sytrd/call.hh"
+#include "ops/tridiagonal/sytrd_sb2st/call.hh"
 #include "ops/tridiagonal/sytrd_sy2sb/call.hh"
 #include "passes/run_groups.hh"
 

@@ -1,4 +1,3 @@
-#include "ops/eigen/lanczos/kernel_basis.hh"
 #include "ops/eigen/syevx/kernel_lobpcg.hh"
 #include "ops/eigen/syevx/kernel_window.hh"
 #include "passes/cpu_group.hh"
@@ -11,7 +10,5 @@ template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::KeepWindow&)
 template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::OrientSpectrum&);
 template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::MeasurePairs&);
 template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::OrderSmallRowsFirst&);
-template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::ExtendBasis&);
-template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::RayleighQuotients&);
 
 }  // namespace batchlas::passes

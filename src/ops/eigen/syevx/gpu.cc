@@ -1,6 +1,5 @@
 #include "passes/gpu.hh"
 
-#include "ops/eigen/lanczos/kernel_basis.hh"
 #include "ops/eigen/syevx/kernel_convergence.hh"
 #include "ops/eigen/syevx/kernel_filter.hh"
 #include "ops/eigen/syevx/kernel_lobpcg.hh"
@@ -15,8 +14,6 @@ template void run_groups_on_gpu(const gpu::Stream&, const ops::KeepWindow&, cons
 template void run_groups_on_gpu(const gpu::Stream&, const ops::OrientSpectrum&, const GroupLaunch&);
 template void run_groups_on_gpu(const gpu::Stream&, const ops::MeasurePairs&, const GroupLaunch&);
 template void run_groups_on_gpu(const gpu::Stream&, const ops::OrderSmallRowsFirst&, const GroupLaunch&);
-template void run_groups_on_gpu(const gpu::Stream&, const ops::ExtendBasis&, const GroupLaunch&);
-template void run_groups_on_gpu(const gpu::Stream&, const ops::RayleighQuotients&, const GroupLaunch&);
 template void run_on_gpu(const gpu::Stream&, const ops::Densify&);
 template void run_on_gpu(const gpu::Stream&, const ops::FillRandomly&);
 template void run_on_gpu(const gpu::Stream&, const ops::FilterStep&);

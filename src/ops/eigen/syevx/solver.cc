@@ -4,6 +4,7 @@
 
 #include "ops/qr/ormqr/call.hh"
 #include "ops/tridiagonal/stebz/call.hh"
+#include "ops/tridiagonal/stein/call.hh"
 #include "ops/tridiagonal/sytrd/call.hh"
 
 namespace batchlas::ops {

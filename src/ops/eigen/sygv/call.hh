@@ -1,29 +1,12 @@
-// A checked sygv call, and its pass.
+// A checked sygv call.
 #pragma once
 
 #include "ops/eigen/syev/call.hh"
-#include "passes/pass.hh"
 
 namespace batchlas::ops {
 
 struct Sygv : Syev {
   AnyMatrix b;
-};
-
-/// Replaces the eigensolver's `info` where the Cholesky factorisation failed.
-struct ReportCholeskyFailure {
-  static constexpr const char* name = "blame factor";
-
-  AnyMatrix b;
-  const int32_t* factor;
-  int32_t* info;
-
-  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(b); }
-
-  template <class T>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
-    if (factor[at.item] != 0) info[at.item] = static_cast<int32_t>(b.rows) + factor[at.item];
-  }
 };
 
 }  // namespace batchlas::ops

@@ -1,5 +1,6 @@
 #include "passes/gpu.hh"
 #include "ops/eigen/sygv/call.hh"
+#include "ops/eigen/sygv/kernel_status.hh"
 
 namespace batchlas::passes {
 

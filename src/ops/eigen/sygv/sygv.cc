@@ -4,6 +4,7 @@
 #include "ops/blas/trsm/call.hh"
 #include "ops/cholesky/potrf/call.hh"
 #include "ops/eigen/sygv/call.hh"
+#include "ops/eigen/sygv/kernel_status.hh"
 #include "passes/run_groups.hh"
 
 namespace batchlas {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/eigen/weigh/call.hh"
+#include "ops/eigen/weigh/kernel_weights.hh"
 #include "passes/run_groups.hh"
 #include "runtime/text.hh"
 

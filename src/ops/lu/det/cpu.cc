@@ -1,4 +1,4 @@
-#include "ops/auxiliary/cond/kernel_norms.hh"
+#include "ops/lu/det/kernel_pivots.hh"
 #include "passes/cpu_group.hh"
 
 template void batchlas::passes::run_groups_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(

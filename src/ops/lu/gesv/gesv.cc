@@ -1,7 +1,6 @@
 #include "batchlas/ops/gesv.hh"
 
-#include "batchlas/ops/inv.hh"
-#include "ops/blas/gemm/families.hh"
+#include "ops/lu/gesv/families.hh"
 #include "ops/lu/gesv/kernel_rescue.hh"
 #include "ops/lu/getrf/call.hh"
 #include "ops/lu/getrs/after_factors.hh"
@@ -21,17 +20,6 @@ Gesv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
   call.pivots = arguments.optional_indices("pivots", pivots, a.rows);
   call.info = arguments.info(options.info);
   return call;
-}
-
-Gesv checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options) {
-  arguments.lead("A", a);
-  const AnyMatrix matrix = square(arguments.input("A", a, {a.rows, a.rows}));
-  const AnyMatrix x = arguments.with_active_rows("C", square(c), matrix.active_rows);
-  return {.a = matrix,
-          .b = {},
-          .x = square(arguments.output("C", x, {a.rows, a.rows})),
-          .in_place = false,
-          .info = arguments.info(options.info)};
 }
 
 Getrs factorise(Context& context, const Gesv& call) {
@@ -55,7 +43,16 @@ void retry(Context& context, const Gesv& call, const Solve& solved) {
   run_groups(context, RetryPass(RetrySolutions{call, solved.factors, solved.pivots}, context.device().is_gpu()));
 }
 
-std::vector<FamilyOf<Gesv>> families(bool inverts) {
+const auto& gesv_op = define_op<Gesv>({
+    .name = "gesv",
+    .fields = {exact_key("type"), exact_key("trans"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
+    .key = [](const Gesv& call) { return Key{call.dtype(), call.trans, call.order(), call.b.cols, call.a.batch}; },
+    .families = gesv_families(/*inverts=*/false),
+});
+
+}  // namespace
+
+std::vector<FamilyOf<Gesv>> ops::gesv_families(bool inverts) {
   std::vector kernels{
       gpu_family<Gesv>("thread", inverts ? inv_thread : gesv_thread),
       gpu_family<Gesv>("team", inverts ? inv_team : gesv_team, {{"lanes", {4, 8, 16, 32}}}),
@@ -66,27 +63,6 @@ std::vector<FamilyOf<Gesv>> families(bool inverts) {
   return after_factors(std::move(kernels), factorise, retry);
 }
 
-const auto& gesv_op = define_op<Gesv>({
-    .name = "gesv",
-    .fields = {exact_key("type"), exact_key("trans"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
-    .key = [](const Gesv& call) { return Key{call.dtype(), call.trans, call.order(), call.b.cols, call.a.batch}; },
-    .families = families(/*inverts=*/false),
-});
-
-const auto& inv_op = define_op<Gesv>({
-    .name = "inv",
-    .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
-    .key = [](const Gesv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
-    .families = families(/*inverts=*/true),
-});
-
-}  // namespace
-
-template <>
-const Operation& select::operation_for<Inv>() {
-  return inv_op;
-}
-
 Event erased::gesv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
                    const GesvOptions& options, Workspace workspace) {
   return submit(gesv_op, queue, workspace, checked, a, b, pivots, options);
@@ -95,15 +71,6 @@ Event erased::gesv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<in
 std::size_t erased::gesv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
                                      const GesvOptions& options) {
   return buffer_size(gesv_op, queue, checked, a, b, pivots, options);
-}
-
-Event erased::inv(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options,
-                  Workspace workspace) {
-  return submit(inv_op, queue, workspace, checked_inverse, a, c, options);
-}
-
-std::size_t erased::inv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options) {
-  return buffer_size(inv_op, queue, checked_inverse, a, c, options);
 }
 
 }  // namespace batchlas

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ops/blas/gemm/families.hh"
 #include "ops/lu/getrs/call.hh"
 #include "passes/drivers.hh"
 

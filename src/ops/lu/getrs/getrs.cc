@@ -1,11 +1,10 @@
-// The solves with factors: potrs, getrs and getri.
+// Solves with LU factors. potrs and getri use the same kernels and driver.
 #include "batchlas/ops/getrs.hh"
 
-#include "batchlas/ops/getri.hh"
-#include "batchlas/ops/potrs.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/lu/getrs/call.hh"
+#include "ops/lu/getrs/families.hh"
 #include "ops/lu/getrs/kernel_checks.hh"
 #include "passes/drivers.hh"
 #include "runtime/text.hh"
@@ -17,44 +16,13 @@ using namespace ops;
 using namespace passes;
 using namespace select;
 
-Solve checked_sides(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& out) {
-  arguments.lead("B", b);
-  const AnyMatrix factors = square(arguments.input("A", a, {b.rows, b.rows}));
-  const AnyMatrix sides = arguments.with_active_rows("B", b, factors.active_rows);
-  return {.factors = factors, .b = sides, .x = arguments.updated("B", sides, out, {b.rows, b.cols})};
-}
-
-Solve checked_potrs(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b,
-                    const PotrsOptions& options) {
-  Solve call = checked_sides(arguments, a, b, options.out);
-  call.cholesky = true;
-  call.uplo = arguments.flag("uplo", options.uplo);
-  return call;
-}
-
 Solve checked_getrs(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
                     const GetrsOptions& options) {
-  Solve call = checked_sides(arguments, a, b, options.out);
+  Solve call = checked_solve(arguments, a, b, options.out);
   call.trans = arguments.flag("trans", options.trans);
   call.pivots = arguments.given_indices("pivots", pivots, a.rows);
   call.first_row = options.from_zero ? 0 : 1;
   return call;
-}
-
-/// Solving Aᵀ Xᵀ = I makes X A − I small, as LAPACK does.
-Solve checked_getri(runtime::Arguments& arguments, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
-                    const GetriOptions& options) {
-  arguments.lead("A", lu);
-  const AnyMatrix factors = square(arguments.input("A", lu, {lu.rows, lu.rows}));
-  const AnyMatrix x = arguments.with_active_rows("C", square(c), factors.active_rows);
-  return {.factors = factors,
-          .b = {},
-          .x = square(arguments.output("C", x, {lu.rows, lu.rows})).transposed(),
-          .trans = Transpose::Trans,
-          .pivots = arguments.given_indices("pivots", pivots, lu.rows),
-          .first_row = options.from_zero ? 0 : 1,
-          .checks = true,
-          .info = arguments.info(options.info)};
 }
 
 /// The exchanges are one gather, into or out of scratch.
@@ -92,7 +60,11 @@ void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/)
     run_pass(context, FailBadPivots{call.factors, call.pivots, call.first_row, call.x, call.info});
 }
 
-Op<Solve>::Definition solve_op(std::string name) {
+const auto& getrs_op = define_op<Solve>(solve_op("getrs"));
+
+}  // namespace
+
+Op<Solve>::Definition ops::solve_op(std::string name) {
   return {.name = std::move(name),
           .fields = {exact_key("type"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
           .key = [](const Solve& call) { return Key{call.dtype(), call.order(), call.x.cols, call.x.batch}; },
@@ -101,15 +73,11 @@ Op<Solve>::Definition solve_op(std::string name) {
                        ragged_too(driver<Solve>("steps", always, solve_in_steps)), vendor_family<Solve>()}};
 }
 
-const auto& potrs_op = define_op<Solve>(solve_op("potrs"));
-const auto& getrs_op = define_op<Solve>(solve_op("getrs"));
-const auto& getri_op = define_op<Solve>(solve_op("getri"));
-
-}  // namespace
-
-template <>
-const Operation& select::operation_for<Potrs>() {
-  return potrs_op;
+Solve ops::checked_solve(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& out) {
+  arguments.lead("B", b);
+  const AnyMatrix factors = square(arguments.input("A", a, {b.rows, b.rows}));
+  const AnyMatrix sides = arguments.with_active_rows("B", b, factors.active_rows);
+  return {.factors = factors, .b = sides, .x = arguments.updated("B", sides, out, {b.rows, b.cols})};
 }
 
 template <>
@@ -133,16 +101,6 @@ void check_pivots(Queue& queue, Span<const int32_t> pivots, int64_t order, bool 
   }
 }
 
-Event erased::potrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PotrsOptions& options,
-                    Workspace workspace) {
-  return submit(potrs_op, queue, workspace, checked_potrs, a, b, options);
-}
-
-std::size_t erased::potrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b,
-                                      const PotrsOptions& options) {
-  return buffer_size(potrs_op, queue, checked_potrs, a, b, options);
-}
-
 Event erased::getrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
                     const GetrsOptions& options, Workspace workspace) {
   return submit(getrs_op, queue, workspace, checked_getrs, a, b, pivots, options);
@@ -151,16 +109,6 @@ Event erased::getrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<c
 std::size_t erased::getrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
                                       const GetrsOptions& options) {
   return buffer_size(getrs_op, queue, checked_getrs, a, b, pivots, options);
-}
-
-Event erased::getri(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
-                    const GetriOptions& options, Workspace workspace) {
-  return submit(getri_op, queue, workspace, checked_getri, lu, c, pivots, options);
-}
-
-std::size_t erased::getri_buffer_size(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
-                                      const GetriOptions& options) {
-  return buffer_size(getri_op, queue, checked_getri, lu, c, pivots, options);
 }
 
 }  // namespace batchlas

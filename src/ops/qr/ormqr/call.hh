@@ -1,7 +1,6 @@
 // A checked product with the Q of a QR factorisation, and the kernels that take it.
 #pragma once
 
-#include "passes/pass.hh"
 #include "select/kernel.hh"
 
 namespace batchlas::ops {
@@ -20,34 +19,6 @@ struct Ormqr {
 };
 
 struct Orgqr : Ormqr {};
-
-/// Writes the reflectors out as V, and as Y = V diag(conj(t)), where t are the factors of the product that is wanted.
-struct ExpandReflectors {
-  static constexpr const char* name = "expand reflectors";
-
-  Ormqr call;
-  AnyMatrix vectors;
-  AnyMatrix weighted;
-
-  BATCHLAS_INLINE AnyMatrix extent() const { return vectors; }
-
-  template <class T>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
-    using passes::get, passes::put;
-    if (at.row >= vectors.rows_of(at.item)) return;
-    const int64_t end = gpu::min(vectors.cols_of(at.item), at.col + passes::strip);
-    const int64_t count = gpu::min(call.tau.rows_of(at.item), vectors.rows_of(at.item));
-    BATCHLAS_UNROLL_BY(4)
-    for (; at.col < end; ++at.col) {
-      const bool stored = at.row > at.col && at.col < count;
-      const T entry =
-          stored ? gpu::conj_if(call.conjugate, get<T>(call.v, at)) : gpu::make<T>(at.row == at.col ? 1 : 0);
-      const T tau = at.col < count ? get<T>(call.tau, {at.col, 0, at.item}) : T{};
-      put(vectors, at, entry);
-      put(weighted, at, entry * gpu::conj_if(call.conjugate == call.adjoint, tau));
-    }
-  }
-};
 
 select::GpuKernel<Ormqr> ormqr_columns, orgqr_registers;
 

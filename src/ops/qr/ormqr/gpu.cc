@@ -4,6 +4,7 @@
 #include "device/householder.hh"
 #include "device/panels.hh"
 #include "ops/qr/ormqr/call.hh"
+#include "ops/qr/ormqr/kernel_reflectors.hh"
 
 namespace batchlas::ops {
 namespace {

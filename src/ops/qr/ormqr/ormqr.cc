@@ -1,11 +1,11 @@
-// The products with the Q of geqrf: ormqr, and orgqr, whose other factor is the identity.
+// Products with the Q of geqrf.
 #include "batchlas/ops/ormqr.hh"
 
-#include "batchlas/ops/orgqr.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/qr/ormqr/call.hh"
+#include "ops/qr/ormqr/families.hh"
+#include "ops/qr/ormqr/kernel_reflectors.hh"
 #include "passes/drivers.hh"
-#include "runtime/text.hh"
 
 namespace batchlas {
 namespace {
@@ -13,10 +13,6 @@ namespace {
 using namespace ops;
 using namespace passes;
 using namespace select;
-
-AnyMatrix checked_tau(runtime::Arguments& arguments, const AnyMatrix& tau, const AnyMatrix& a) {
-  return arguments.input("tau", tau, {std::min({tau.rows, a.rows, a.cols}), 1});
-}
 
 /// (C Q)ᵀ is conj(Qᴴ) Cᵀ.
 Ormqr checked_product(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
@@ -35,22 +31,6 @@ Ormqr checked_product(runtime::Arguments& arguments, const AnyMatrix& a, const A
           .out = by_columns(out),
           .adjoint = right != (trans != Transpose::NoTrans),
           .conjugate = is_complex(c.dtype) && right != (trans == Transpose::Trans)};
-}
-
-Ormqr checked_q(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options) {
-  arguments.lead("A", a);
-  const bool other_shape = options.out.given() && options.out.cols != a.cols;
-  if (other_shape) arguments.input("A", a, {a.rows, a.cols});
-  const AnyMatrix q = other_shape
-                          ? arguments.with_active_rows(
-                                "out", arguments.output("out", options.out, {a.rows, options.out.cols}), a.active_rows)
-                          : arguments.updated("A", a, options.out, {a.rows, a.cols});
-  const int64_t count = checked_tau(arguments, tau, a).rows;
-  if (q.cols < count || q.cols > q.rows) {
-    runtime::reject("orgqr: {} has {} columns, but needs from {}, the length of tau, to {}, its rows",
-                    options.out.given() ? "out" : "A", q.cols, count, q.rows);
-  }
-  return {.v = a.block(0, 0, a.rows, count), .tau = tau, .c = {}, .out = q};
 }
 
 /// Constant vectors, as from a matrix of ones, have equal terms that all round the same way. What that costs Q in
@@ -105,7 +85,11 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
   }
 }
 
-Op<Ormqr>::Definition product_op(std::string name) {
+const auto& ormqr_op = define_op<Ormqr>(reflectors_op("ormqr"));
+
+}  // namespace
+
+Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
   return {
       .name = std::move(name),
       .fields = {exact_key("type"), log_key("m", 2), log_key("k"), log_key("columns"), log_key("batch")},
@@ -117,25 +101,13 @@ Op<Ormqr>::Definition product_op(std::string name) {
                    vendor_family<Ormqr>()}};
 }
 
-Op<Ormqr>::Definition forming_op() {
-  Op<Ormqr>::Definition op = product_op("orgqr");
-  op.families.insert(op.families.begin(), gpu_family<Ormqr>("registers", orgqr_registers));
-  return op;
+AnyMatrix ops::checked_tau(runtime::Arguments& arguments, const AnyMatrix& tau, const AnyMatrix& a) {
+  return arguments.input("tau", tau, {std::min({tau.rows, a.rows, a.cols}), 1});
 }
-
-const auto& ormqr_op = define_op<Ormqr>(product_op("ormqr"));
-const auto& orgqr_op = define_op<Ormqr>(forming_op());
-
-}  // namespace
 
 template <>
 const Operation& select::operation_for<Ormqr>() {
   return ormqr_op;
-}
-
-template <>
-const Operation& select::operation_for<Orgqr>() {
-  return orgqr_op;
 }
 
 Event erased::ormqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
@@ -146,16 +118,6 @@ Event erased::ormqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const 
 std::size_t erased::ormqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
                                       const OrmqrOptions& options) {
   return buffer_size(ormqr_op, queue, checked_product, a, c, tau, options);
-}
-
-Event erased::orgqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options,
-                    Workspace workspace) {
-  return submit(orgqr_op, queue, workspace, checked_q, a, tau, options);
-}
-
-std::size_t erased::orgqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau,
-                                      const OrgqrOptions& options) {
-  return buffer_size(orgqr_op, queue, checked_q, a, tau, options);
 }
 
 }  // namespace batchlas

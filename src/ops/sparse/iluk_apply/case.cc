@@ -1,4 +1,4 @@
-// Only `iluk_apply` has a case, as `iluk_factorize` allocates its result.
+// This case also runs `iluk_factorize`, which allocates its result and so has no case of its own.
 #include "cases/sparse.hh"
 
 #include <random>

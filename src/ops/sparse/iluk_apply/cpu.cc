@@ -3,7 +3,6 @@
 
 namespace batchlas::passes {
 
-template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::IluFactorize&);
 template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::IluApply&);
 
 }  // namespace batchlas::passes

@@ -3,7 +3,6 @@
 
 namespace batchlas::passes {
 
-template void run_groups_on_gpu(const gpu::Stream&, const ops::IluFactorize&, const GroupLaunch&);
 template void run_groups_on_gpu(const gpu::Stream&, const ops::IluApply&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

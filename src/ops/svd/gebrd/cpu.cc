@@ -1,4 +1,5 @@
 #include "ops/svd/gebrd/call.hh"
+#include "ops/svd/gebrd/kernel_panel.hh"
 #include "passes/cpu_group.hh"
 
 namespace batchlas::passes {

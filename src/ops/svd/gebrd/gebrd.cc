@@ -2,6 +2,7 @@
 
 #include "ops/blas/gemm/call.hh"
 #include "ops/svd/gebrd/call.hh"
+#include "ops/svd/gebrd/kernel_panel.hh"
 #include "passes/run_groups.hh"
 
 namespace batchlas {

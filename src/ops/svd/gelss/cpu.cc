@@ -1,4 +1,4 @@
-#include "ops/svd/pinv/call.hh"
+#include "ops/svd/gelss/kernel_sides.hh"
 #include "passes/cpu_group.hh"
 
 namespace batchlas::passes {

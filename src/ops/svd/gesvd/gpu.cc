@@ -3,6 +3,7 @@
 // rotates the pair, stores the one that it held and keeps the other. A block has one item or several.
 #include "passes/gpu.hh"
 #include "batchlas/device/detail/packing.hh"
+#include "ops/svd/gesvd/kernel_extremes.hh"
 #include "ops/svd/gesvd/kernel_jacobi.hh"
 
 namespace batchlas::ops {

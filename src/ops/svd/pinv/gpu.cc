@@ -1,14 +1,10 @@
 #include "passes/gpu.hh"
 
-#include "ops/svd/pinv/call.hh"
-#include "passes/gpu_group.hh"
+#include "ops/svd/pinv/kernel_truncate.hh"
 
 namespace batchlas::passes {
 
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Truncate>&);
-template void run_on_gpu(const gpu::Stream&, const ops::DivideSides&);
 template void run_on_gpu(const gpu::Stream&, const ops::UnscaleSolution&);
-template void run_groups_on_gpu(const gpu::Stream&, const ops::CopySides&, const GroupLaunch&);
-template void run_groups_on_gpu(const gpu::Stream&, const ops::SumResiduals&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

@@ -4,6 +4,7 @@
 #include "device/panels.hh"
 #include "ops/lu/getrs/kernel_checks.hh"
 #include "ops/tridiagonal/gtsv/call.hh"
+#include "ops/tridiagonal/gtsv/kernel_streamed.hh"
 
 namespace batchlas::ops {
 namespace {

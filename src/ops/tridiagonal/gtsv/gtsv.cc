@@ -1,6 +1,7 @@
 #include "batchlas/ops/gtsv.hh"
 
 #include "ops/tridiagonal/gtsv/call.hh"
+#include "ops/tridiagonal/gtsv/kernel_streamed.hh"
 #include "passes/drivers.hh"
 
 namespace batchlas {

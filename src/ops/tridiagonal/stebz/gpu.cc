@@ -1,4 +1,5 @@
 #include "passes/gpu.hh"
+
 #include "ops/tridiagonal/stebz/kernel_bisect.hh"
 
 namespace batchlas::passes {
@@ -7,8 +8,5 @@ template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountAtNodes<fal
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountAtNodes<true>>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect<false>>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<ops::Bisect<true>>&);
-template void run_on_gpu(const gpu::Stream&, const OnReals<ops::ShiftSystems>&);
-template void run_on_gpu(const gpu::Stream&, const OnReals<ops::MultiplyTridiagonal>&);
-template void run_on_gpu(const gpu::Stream&, const OnReals<ops::CountBadEigenvalues>&);
 
 }  // namespace batchlas::passes

@@ -1,23 +1,14 @@
-// Some eigenpairs of a tridiagonal matrix: the values by bisection, and the vectors by inverse iteration.
+// Some eigenvalues of a tridiagonal matrix, by bisection.
 #include "batchlas/ops/stebz.hh"
 
-#include <cmath>
-
-#include "batchlas/ops/stein.hh"
-#include "ops/blas/gemm/call.hh"
-#include "ops/eigen/syev/call.hh"
-#include "ops/qr/geqrf/call.hh"
-#include "ops/qr/ormqr/call.hh"
-#include "ops/tridiagonal/gtsv/call.hh"
+#include "ops/tridiagonal/stebz/families.hh"
 #include "ops/tridiagonal/stebz/run_bisection.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
-#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {
 
 using namespace ops;
-using namespace passes;
 using namespace select;
 
 Stebz checked_values(runtime::Arguments& arguments, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
@@ -45,103 +36,15 @@ Stebz checked_values(runtime::Arguments& arguments, const AnyMatrix& d, const An
   return call;
 }
 
-Stein checked_vectors(runtime::Arguments& arguments, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
-                      const AnyMatrix& z, const SteinOptions& options) {
-  check_diagonals(arguments, d, e);
-  return {.d = arguments.input("d", d, {d.rows, 1}),
-          .e = e,
-          .w = arguments.input("w", w, {std::min(w.rows, d.rows), 1}),
-          .z = arguments.output("Z", z, {d.rows, w.rows, vector_type(d, z)}),
-          .info = arguments.info(options.info)};
-}
-
 void bisect(Context& context, const Stebz& call, const Knobs& /*knobs*/) { run_bisection<false>(context, call); }
 
-/// One step of inverse iteration on each column of `x`. A few at a time bound the scratch.
-void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const AnyMatrix& x, float width,
-            bool random) {
-  const int64_t n = x.rows;
-  const DType complex = x.dtype == DType::F32 ? DType::C64 : DType::C128;
-  for_each_chunk(context, x.cols, (x.cols + 3) / 4, [&](int64_t first, int64_t count) {
-    const auto columns = [&] { return context.scratch(complex, n, count, x.batch); };
-    const ShiftSystems systems{matrix,
-                               w.block(first, 0, count, 1),
-                               x.block(0, first, n, count),
-                               columns(),
-                               columns(),
-                               columns(),
-                               random ? first : -1,
-                               width};
-    run_pass(context, OnReals<ShiftSystems>{systems});
-    const auto items = [&](const AnyMatrix& a) { return AnyMatrix::packed(a.data, complex, n, 1, count * x.batch); };
-    const AnyMatrix beside = items(systems.e).block(0, 0, n - 1, 1);
-    context.run(Gtsv{beside, items(systems.d), beside, items(systems.b), items(systems.b)});
-    const AnyMatrix parts{systems.b.data, x.dtype, 2 * n, count, x.batch, 1, 2 * n, 2 * n * count};
-    AnyMatrix imaginary = parts.block(1, 0, n, count);
-    imaginary.inc = 2;
-    run_pass(context, Move{imaginary, systems.x});
-  });
-}
-
-/// All vectors are iterated together and kept orthonormal. A Rayleigh-Ritz step then sorts out each cluster.
-///
-/// A cluster that is some times wider than the filter leaves the columns nearly dependent, and QR then magnifies their
-/// rounding, which points anywhere in the spectrum. The last filter is wide enough to be flat over such a cluster. It
-/// takes that error out, and leaves QR nothing to magnify.
-void invert(Context& context, const Stein& call, const Knobs& /*knobs*/) {
-  const int64_t n = call.z.rows;
-  const int64_t k = call.z.cols;
-  const Diagonals matrix = normalised(context, call.d, call.e, n);
-  // A copy of a real Z would take the scratch over six times the operands.
-  const AnyMatrix x = is_complex(call.z.dtype) ? context.scratch(call.dtype(), n, k, call.d.batch) : call.z;
-  const AnyMatrix values = reals_for(context, x, k);
-  for (int step = 0; step < 3; ++step) {
-    filter(context, matrix, call.w, x, step < 2 ? 2 : 2 * std::sqrt(static_cast<float>(k)), step == 0);
-    context.run(Geqrf{x, x, values});
-    context.run(Orgqr{{.v = x, .tau = values, .c = {}, .out = x}});
-  }
-  const AnyMatrix small = context.scratch(x.dtype, k, k, x.batch);
-  {
-    const Context::Scope scope(context);
-    const AnyMatrix product = scratch_like(context, x);
-    run_pass(context, OnReals<MultiplyTridiagonal>{{matrix, x, product}});
-    context.run(Gemm{{x.transposed(), product, small, small, {1}, {}}});
-  }
-  context.run(Syev{.a = small, .w = values, .vectors = small});
-  const AnyMatrix vectors = scratch_like(context, x);
-  int32_t* const bad_values = integers(context, 1, x.batch);
-  context.run(Gemm{{x, small, vectors, vectors, {1}, {}}});
-  run_pass(context, OnReals<CountBadEigenvalues>{{matrix, call.w, values, bad_values}});
-  run_groups(context, WriteResults{.shape = x,
-                                   .scales = matrix.scales,
-                                   .values = {},
-                                   .left = {vectors, call.z},
-                                   .failures = bad_values,
-                                   .info = call.info});
-}
-
-template <class Call>
-typename Op<Call>::Definition subset_op(const char* name, const char* family,
-                                        void (*run)(Context&, const Call&, const Knobs&)) {
-  return {.name = name,
-          .fields = {exact_key("type"), log_key("n"), log_key("k"), log_key("batch")},
-          .key = [](const Call& call) { return Key{call.dtype(), call.d.rows, call.w.rows, call.d.batch}; },
-          .families = {driver<Call>(family, always, run)}};
-}
-
 const auto& stebz_op = define_op<Stebz>(subset_op("stebz", "bisection", bisect));
-const auto& stein_op = define_op<Stein>(subset_op("stein", "subspace", invert));
 
 }  // namespace
 
 template <>
 const Operation& select::operation_for<Stebz>() {
   return stebz_op;
-}
-
-template <>
-const Operation& select::operation_for<Stein>() {
-  return stein_op;
 }
 
 Event erased::stebz(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
@@ -152,16 +55,6 @@ Event erased::stebz(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const 
 std::size_t erased::stebz_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
                                       const StebzOptions& options) {
   return buffer_size(stebz_op, queue, checked_values, d, e, w, options);
-}
-
-Event erased::stein(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w, const AnyMatrix& z,
-                    const SteinOptions& options, Workspace workspace) {
-  return submit(stein_op, queue, workspace, checked_vectors, d, e, w, z, options);
-}
-
-std::size_t erased::stein_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
-                                      const AnyMatrix& z, const SteinOptions& options) {
-  return buffer_size(stein_op, queue, checked_vectors, d, e, w, z, options);
 }
 
 }  // namespace batchlas

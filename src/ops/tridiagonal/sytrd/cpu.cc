@@ -1,4 +1,5 @@
 #include "ops/tridiagonal/sytrd/call.hh"
+#include "ops/tridiagonal/sytrd/kernel_panel.hh"
 #include "passes/cpu_group.hh"
 
 namespace batchlas::passes {

@@ -1,5 +1,6 @@
 #include "passes/gpu.hh"
 #include "ops/tridiagonal/sytrd/call.hh"
+#include "ops/tridiagonal/sytrd/kernel_panel.hh"
 #include "passes/gpu_group.hh"
 
 namespace batchlas::passes {

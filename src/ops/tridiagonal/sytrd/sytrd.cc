@@ -1,6 +1,7 @@
 #include "batchlas/ops/sytrd.hh"
 
 #include "ops/tridiagonal/sytrd/call.hh"
+#include "ops/tridiagonal/sytrd/kernel_panel.hh"
 #include "ops/tridiagonal/sytrd/products.hh"
 #include "passes/run_groups.hh"
 

@@ -1,7 +1,7 @@
-// The checked calls of the two-stage reduction.
+// A checked sytrd_sy2sb call.
 #pragma once
 
-#include "ops/qr/ormqr/call.hh"
+#include "batchlas/any_matrix.hh"
 
 namespace batchlas::ops {
 
@@ -15,21 +15,6 @@ struct ToBand {
   bool conjugate = false;
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
-};
-
-struct FromBand {
-  AnyMatrix a;  ///< Square, but only its main diagonal and the `kd` below that exist.
-  int64_t kd;
-  AnyMatrix d;
-  AnyMatrix e;
-  AnyMatrix reflectors;  ///< Need not be given.
-
-  BATCHLAS_INLINE DType dtype() const { return a.dtype; }
-};
-
-/// A product with the Q whose reflectors `FromBand` left in `v`. `tau` is not given.
-struct BandProduct : Ormqr {
-  int64_t kd = 1;
 };
 
 }  // namespace batchlas::ops

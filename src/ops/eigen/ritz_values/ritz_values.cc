@@ -1,0 +1,56 @@
+// The Rayleigh quotient of each given vector.
+#include "batchlas/ops/ritz_values.hh"
+
+#include "ops/auxiliary/norm/call.hh"
+#include "ops/eigen/lanczos/families.hh"
+#include "ops/eigen/ritz_values/kernel_quotients.hh"
+#include "ops/eigen/syevx/operator.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Ritz checked_quotients(runtime::Arguments& arguments, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
+                       const RitzValuesOptions& options) {
+  checked_operator(arguments, a);
+  return {.a = a,
+          .w = arguments.output("w", w, {x.cols, 1, real_type(arguments.dtype())}),
+          .vectors = arguments.input("X", x, {a.order(), x.cols}),
+          .uplo = arguments.flag("uplo", options.uplo)};
+}
+
+void find_quotients(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
+  const ScaledOperator matrix(context, call.a, call.uplo);
+  const AnyMatrix x = scratch_like(context, call.vectors);
+  const AnyMatrix product = scratch_like(context, x);
+  const AnyMatrix sizes = reals_for(context, x, x.cols);
+  if (!x.empty()) {
+    const auto one_by_one = [&](const AnyMatrix& a, int64_t rows) {
+      return AnyMatrix::packed(a.data, a.dtype, rows, 1, x.cols * x.batch);
+    };
+    run_pass(context, Move{call.vectors, x});
+    context.run(NormOf{one_by_one(x, x.rows), one_by_one(sizes, 1), Norm::Max});
+    run_pass(context, Rescale{x, x, sizes, true});
+    matrix.multiply(context, x, product);
+  }
+  run_groups(context, RayleighQuotients{x, product, matrix.scales, call.w});
+}
+
+const auto& quotients_op = define_op<Ritz>(ritz_op("ritz_values", "product", find_quotients));
+
+}  // namespace
+
+Event erased::ritz_values(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
+                          const RitzValuesOptions& options, Workspace workspace) {
+  return submit(quotients_op, queue, workspace, checked_quotients, a, x, w, options);
+}
+
+std::size_t erased::ritz_values_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
+                                            const RitzValuesOptions& options) {
+  return buffer_size(quotients_op, queue, checked_quotients, a, x, w, options);
+}
+
+}  // namespace batchlas

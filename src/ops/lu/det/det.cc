@@ -1,0 +1,48 @@
+// Determinants, from the pivots of an LU factorisation.
+#include "batchlas/ops/det.hh"
+
+#include "ops/auxiliary/cond/families.hh"
+#include "ops/blas/gemm/families.hh"
+#include "ops/lu/det/kernel_pivots.hh"
+#include "ops/lu/getrf/call.hh"
+#include "passes/run_groups.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Measure checked_det(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& dets,
+                    const DetOptions& options) {
+  arguments.lead("A", a);
+  return {
+      .a = square(arguments.input("A", a, {a.rows, a.rows})),
+      .values = arguments.output("dets", dets, {1, 1}),
+      .logs = options.logs.given() ? arguments.output("logs", options.logs, {1, 1, real_type(a.dtype)}) : AnyMatrix{}};
+}
+
+void determinant(Context& context, const Measure& call, const Knobs& /*knobs*/) {
+  const AnyMatrix factors = scratch_like(context, call.a);
+  int32_t* const pivots = integers(context, call.a.rows, call.a.batch);
+  if (!factors.empty()) context.run(Getrf{call.a, factors, pivots});
+  run_groups(context,
+             RetryPass(MultiplyPivots{call.a, factors, pivots, call.values, call.logs}, context.device().is_gpu()));
+}
+
+const auto& det_op = define_op<Measure>(measure_op("det", "lu", determinant));
+
+}  // namespace
+
+Event erased::det(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets, const DetOptions& options,
+                  Workspace workspace) {
+  return submit(det_op, queue, workspace, checked_det, a, dets, options);
+}
+
+std::size_t erased::det_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets,
+                                    const DetOptions& options) {
+  return buffer_size(det_op, queue, checked_det, a, dets, options);
+}
+
+}  // namespace batchlas

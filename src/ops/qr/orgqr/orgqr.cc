@@ -1,0 +1,55 @@
+// Forms the Q of geqrf, as its product with the first columns of the identity.
+#include "batchlas/ops/orgqr.hh"
+
+#include "ops/qr/ormqr/call.hh"
+#include "ops/qr/ormqr/families.hh"
+#include "runtime/text.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace select;
+
+Ormqr checked_q(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options) {
+  arguments.lead("A", a);
+  const bool other_shape = options.out.given() && options.out.cols != a.cols;
+  if (other_shape) arguments.input("A", a, {a.rows, a.cols});
+  const AnyMatrix q = other_shape
+                          ? arguments.with_active_rows(
+                                "out", arguments.output("out", options.out, {a.rows, options.out.cols}), a.active_rows)
+                          : arguments.updated("A", a, options.out, {a.rows, a.cols});
+  const int64_t count = checked_tau(arguments, tau, a).rows;
+  if (q.cols < count || q.cols > q.rows) {
+    runtime::reject("orgqr: {} has {} columns, but needs from {}, the length of tau, to {}, its rows",
+                    options.out.given() ? "out" : "A", q.cols, count, q.rows);
+  }
+  return {.v = a.block(0, 0, a.rows, count), .tau = tau, .c = {}, .out = q};
+}
+
+Op<Ormqr>::Definition forming_op() {
+  Op<Ormqr>::Definition op = reflectors_op("orgqr");
+  op.families.insert(op.families.begin(), gpu_family<Ormqr>("registers", orgqr_registers));
+  return op;
+}
+
+const auto& orgqr_op = define_op<Ormqr>(forming_op());
+
+}  // namespace
+
+template <>
+const Operation& select::operation_for<Orgqr>() {
+  return orgqr_op;
+}
+
+Event erased::orgqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options,
+                    Workspace workspace) {
+  return submit(orgqr_op, queue, workspace, checked_q, a, tau, options);
+}
+
+std::size_t erased::orgqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau,
+                                      const OrgqrOptions& options) {
+  return buffer_size(orgqr_op, queue, checked_q, a, tau, options);
+}
+
+}  // namespace batchlas

@@ -1,0 +1,8 @@
+#include "ops/sparse/iluk_factorize/call.hh"
+#include "passes/cpu_group.hh"
+
+namespace batchlas::passes {
+
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::IluFactorize&);
+
+}  // namespace batchlas::passes

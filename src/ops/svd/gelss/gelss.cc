@@ -1,0 +1,61 @@
+// Least squares of any rank, from a truncated SVD.
+#include "batchlas/ops/gelss.hh"
+
+#include "ops/blas/gemm/call.hh"
+#include "ops/svd/gelss/kernel_sides.hh"
+#include "ops/svd/pinv/call.hh"
+#include "ops/svd/pinv/families.hh"
+#include "passes/run_groups.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace passes;
+using namespace select;
+
+Truncation checked_system(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
+                          const GelssOptions& options) {
+  Truncation call = checked_with_result(arguments, a, x, b.cols, options);
+  call.b = arguments.input("B", b, {a.rows, b.cols});
+  if (options.residuals.rows != 0)
+    call.residuals = arguments.output("residuals", options.residuals, {b.cols, 1, real_type(a.dtype)});
+  return call;
+}
+
+/// X is V (Uᴴ B / s). The residuals are B − U Uᴴ B, which stay right where X underflows.
+void solve(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
+  const TruncatedSvd svd(context, call);
+  run_pass(context, OnReals<Truncate>{{svd.call, svd.found}});
+  const int64_t batch = call.a.batch;
+  const int64_t nrhs = call.b.cols;
+  const EachSide copy{scratch_like(context, call.b), integers(context, nrhs, batch)};
+  const AnyMatrix along = context.scratch(call.dtype(), svd.u.cols, nrhs, batch);
+  const DivideSides division{
+      svd.found, svd.call.counts, along, copy.shifts, scratch_like(context, along), integers(context, nrhs, batch)};
+  if (nrhs > 0) run_groups(context, CopySides{copy, call.b});
+  multiply_conjugated(context, svd.u.transposed(), true, copy.sides, false, along);
+  run_pass(context, division);
+  multiply_conjugated(context, svd.v, true, division.quotients, false, call.x);
+  if (nrhs > 0 && call.residuals.given()) {
+    if (!along.empty()) context.run(Gemm{{svd.u, along, copy.sides, copy.sides, {-1}, {1}}});
+    run_groups(context, SumResiduals{copy, call.residuals});
+  }
+  run_pass(context, UnscaleSolution{svd.call, division.shifts});
+}
+
+const auto& gelss_op = define_op<Truncation>(truncating_op("gelss", solve));
+
+}  // namespace
+
+Event erased::gelss(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
+                    const GelssOptions& options, Workspace workspace) {
+  return submit(gelss_op, queue, workspace, checked_system, a, b, x, options);
+}
+
+std::size_t erased::gelss_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
+                                      const GelssOptions& options) {
+  return buffer_size(gelss_op, queue, checked_system, a, b, x, options);
+}
+
+}  // namespace batchlas

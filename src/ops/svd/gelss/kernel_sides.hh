@@ -1,0 +1,109 @@
+// The passes of gelss over the right-hand sides.
+#pragma once
+
+#include "device/exponent.hh"
+#include "device/sum.hh"
+#include "ops/svd/pinv/kernel_truncate.hh"
+#include "passes/spectra.hh"
+
+namespace batchlas::ops {
+
+/// What the passes that have a group for each column of B share.
+struct EachSide {
+  static constexpr bool real_only = false;
+
+  AnyMatrix sides;  ///< A copy of B, and then the residuals.
+  int32_t* shifts;  ///< Of each of its columns.
+
+  BATCHLAS_INLINE passes::GroupNeeds needs() const {
+    return {sides.dtype, sides.cols * sides.batch, sides.rows / 16, 4 * sides.rows};
+  }
+  BATCHLAS_DEVICE passes::Place place(int64_t row, int64_t index) const {
+    return sides.cols == 1 ? passes::Place{row, 0, index} : passes::Place{row, index % sides.cols, index / sides.cols};
+  }
+  template <class T>
+  BATCHLAS_DEVICE T* column(int64_t index) const {
+    return static_cast<T*>(sides.data) + index * sides.rows;
+  }
+};
+
+struct CopySides : EachSide {
+  static constexpr const char* name = "copy sides";
+
+  AnyMatrix b;
+
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
+    using R = gpu::RealOf<T>;
+    T* const copy = column<T>(index);
+    device::Magnitude<R> size;
+    for (passes::Place at = place(group.lane(), index); at.row < sides.rows; at.row += group.size())
+      size.see(copy[at.row] = passes::get<T>(b, at));
+    const R largest = passes::largest_seen(group, size);
+    const bool finite = largest < gpu::Constants<R>::infinity;
+    const int shift = finite && largest > 0 ? device::excess_of<R>(device::exponent_of(largest)) : 0;
+    if (group.lane() == 0) shifts[index] = finite ? shift : not_finite;
+    for (int64_t row = group.lane(); shift != 0 && row < sides.rows; row += group.size())
+      copy[row] = device::shifted(copy[row], -shift);
+  }
+};
+
+struct SumResiduals : EachSide {
+  static constexpr const char* name = "sum residuals";
+
+  AnyMatrix residuals;
+
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
+    using R = gpu::RealOf<T>;
+    const int shift = shifts[index] == not_finite ? 0 : shifts[index];
+    device::Sum<R> squares;
+    for (int64_t row = group.lane(); row < sides.rows; row += group.size())
+      squares.add(gpu::norm(device::shifted(column<T>(index)[row], shift)));
+    const R total = group.sum(passes::is_finite(squares.rounded) ? squares.total() : squares.rounded);
+    const passes::Place at = place(0, index);
+    if (group.lane() == 0) passes::put(residuals, {at.col, 0, at.item}, total);
+  }
+};
+
+/// Divides a column of Uᴴ B by the values that are kept, and clears the rest of it.
+struct DivideSides {
+  static constexpr const char* name = "divide sides";
+
+  SingularValues found;
+  const int32_t* ranks;
+  AnyMatrix along;
+  const int32_t* side_shifts;
+  AnyMatrix quotients;
+  int32_t* shifts;  ///< Of each column of these, and so of X.
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(along, along.cols); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    using namespace device;
+    using R = RealOf<T>;
+    const int64_t index = at.item * along.cols + at.row;
+    const R* const s = found.values.item<R>(at.item);
+    T* const c = static_cast<T*>(along.data) + index * along.rows;
+    T* const y = static_cast<T*>(quotients.data) + index * along.rows;
+    const bool finite = side_shifts[index] != not_finite;
+    const int32_t rank = finite ? ranks[at.item] : 0;
+    R largest = 0;
+    for (int32_t k = 0; k < rank; ++k) largest = max(largest, larger_part(y[k] = quotient(c[k], s[k])));
+    for (int64_t k = rank; k < along.rows; ++k) y[k] = c[k] = T{};
+    shifts[index] = finite ? 0 : not_finite;
+    if (rank == 0) return;
+    const int given = side_shifts[index] - found.shift(at.item);
+    if (given == 0 && excess_of<R>(exponent_of(largest)) == 0) return;
+
+    const auto exponent = [&](int32_t k) { return exponent_of(larger_part(c[k])) - exponent_of(s[k]) + given; };
+    int top = -4 * top_exponent<R>;
+    for (int32_t k = 0; k < rank; ++k) top = larger_part(c[k]) > 0 ? max(top, exponent(k)) : top;
+    const int shift = shifts[index] = excess_of<R>(top);
+    const auto near_one = [](auto x) { return shifted(x, -exponent_of(larger_part(x))); };
+    for (int32_t k = 0; k < rank; ++k) y[k] = shifted(quotient(near_one(c[k]), near_one(s[k])), exponent(k) - shift);
+  }
+};
+
+}  // namespace batchlas::ops

@@ -1,0 +1,41 @@
+// Products with the Q or the P of gebrd, by the driver of ormtr.
+#include "batchlas/ops/ormbr.hh"
+
+#include "ops/tridiagonal/ormtr/call.hh"
+#include "ops/tridiagonal/ormtr/families.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace select;
+
+Ormtr checked_ormbr(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                    const OrmbrOptions& options) {
+  arguments.lead("C", c);
+  arguments.input("A", a, {a.rows, a.cols});
+  const bool rows = arguments.flag("vect", options.vect, {Vect::Q, Vect::P}) == Vect::P;
+  Ormtr call{checked_sides(arguments, rows ? a.cols : a.rows, c, options)};
+  call.v = rows ? a.transposed() : a;
+  call.shift = rows == (a.rows >= a.cols) ? 1 : 0;
+  call.tau = arguments.input("tau", tau, {std::min(a.rows, a.cols), 1});
+  call.conjugate_tau = rows && is_complex(a.dtype);
+  call.conjugate = call.conjugate != call.conjugate_tau;
+  return call;
+}
+
+const auto& ormbr_op = define_op<Ormtr>(shifted_op("ormbr"));
+
+}  // namespace
+
+Event erased::ormbr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                    const OrmbrOptions& options, Workspace workspace) {
+  return submit(ormbr_op, queue, workspace, checked_ormbr, a, c, tau, options);
+}
+
+std::size_t erased::ormbr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                                      const OrmbrOptions& options) {
+  return buffer_size(ormbr_op, queue, checked_ormbr, a, c, tau, options);
+}
+
+}  // namespace batchlas

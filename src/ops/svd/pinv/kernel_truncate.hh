@@ -1,0 +1,103 @@
+// The passes that truncate an SVD, and that finish a result made from it.
+#pragma once
+
+#include "device/exponent.hh"
+#include "device/overflow.hh"
+#include "ops/svd/pinv/call.hh"
+#include "passes/spectra.hh"
+
+namespace batchlas::ops {
+
+/// What gesvd found. Items that share their A have the batch stride 0.
+struct SingularValues {
+  AnyMatrix values;
+  AnyMatrix shifts;
+  AnyMatrix codes;
+
+  BATCHLAS_DEVICE int shift(int64_t item) const { return values.rows > 0 ? *shifts.item<int32_t>(item) : 0; }
+  BATCHLAS_DEVICE int32_t code(int64_t item) const { return values.rows > 0 ? *codes.item<int32_t>(item) : 0; }
+};
+
+/// The shift of a column of B that is not finite.
+inline constexpr int32_t not_finite = INT32_MIN;
+
+/// Finds the rank. For the pseudoinverse it then turns the values into the divisors of U's columns.
+struct Truncate {
+  static constexpr const char* name = "truncate";
+
+  Truncation call;
+  SingularValues found;
+  int32_t* shifts = nullptr;  ///< Of the pseudoinverse.
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(found.values); }
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    using namespace device;
+    R* const s = found.values.item<R>(at.item);
+    const int64_t count = found.values.rows;
+    const int shift = found.shift(at.item);
+    const double cutoff = call.cutoffs.given() ? passes::get<R>(call.cutoffs, at) : call.cutoff;
+    const int32_t code = cutoff == cutoff ? found.code(at.item) : -1;
+    const double largest = count > 0 ? s[0] : 0;
+    const double bound = call.absolute ? shifted(cutoff, -shift) : cutoff * largest;
+    const bool denoise = call.denoise || (call.b.given() && cutoff < 0);
+    // A rank may count zeros, but nothing is divided by them.
+    const double floor = denoise || call.x.given() ? max(bound, denoise ? call.noise * largest : 0) : bound;
+    int32_t rank = 0;
+    while (code == 0 && rank < count && s[rank] > floor) ++rank;
+    call.counts[at.item] = rank;
+    call.info[at.item] = code;
+    for (int64_t k = 0; call.values.given() && k < count; ++k)
+      passes::put(call.values, {k, 0, at.item}, shifted(s[k], shift));
+    if (shifts == nullptr) return;
+    const int own = shifts[at.item] = rank > 0 ? excess_of<R>(-exponent_of(s[rank - 1]) - shift) : 0;
+    for (int64_t k = 0; k < count; ++k) s[k] = k < rank ? shifted(s[k], shift + own) : Constants<R>::infinity;
+  }
+};
+
+/// Takes the shifts out of X, and gives a failed item NaN.
+struct UnscaleSolution {
+  static constexpr const char* name = "conclude";
+
+  Truncation call;
+  const int32_t* shifts;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(call.x); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    using R = gpu::RealOf<T>;
+    // Each column of a solution has its own shift, and a pseudoinverse has one.
+    const int64_t count = call.b.given() ? call.x.cols : 1;
+    const int64_t width = call.b.given() ? 1 : call.x.cols;
+    int32_t code = call.info[at.item];
+    for (int64_t k = 0; k < count; ++k) {
+      const int32_t shift = shifts[at.item * count + k];
+      if (shift == not_finite) code = -1;
+      if (shift == 0 || code != 0) continue;
+      replace<T>(call.x.block(0, k, call.x.rows, width), at.item, [&](T value) {
+        value = device::shifted(value, shift);
+        if (!passes::is_finite(value)) code = device::out_of_range;
+        return value;
+      });
+    }
+    if (code == 0) return;
+    call.info[at.item] = code;
+    call.counts[at.item] = 0;
+    constexpr R nan = gpu::Constants<R>::nan;
+    replace<T>(call.x, at.item, [](T) { return gpu::make<T>(nan, nan); });
+    replace<R>(call.values, at.item, [](R) { return nan; });
+    replace<R>(call.residuals, at.item, [](R) { return nan; });
+  }
+
+ private:
+  template <class T, class Function>
+  BATCHLAS_DEVICE static void replace(const AnyMatrix& a, int64_t item, const Function& function) {
+    for (passes::Place at{0, 0, item}; at.col < a.cols; ++at.col) {
+      for (at.row = 0; at.row < a.rows; ++at.row) passes::put(a, at, function(passes::get<T>(a, at)));
+    }
+  }
+};
+
+}  // namespace batchlas::ops

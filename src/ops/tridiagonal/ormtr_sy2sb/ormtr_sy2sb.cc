@@ -1,0 +1,37 @@
+// Products with the Q of sytrd_sy2sb, by the driver of ormtr.
+#include "batchlas/ops/ormtr_sy2sb.hh"
+
+#include "ops/tridiagonal/ormtr/call.hh"
+#include "ops/tridiagonal/ormtr/families.hh"
+
+namespace batchlas {
+namespace {
+
+using namespace ops;
+using namespace select;
+
+/// The upper triangle is the lower one of the conjugate matrix.
+Ormtr checked_sy2sb(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                    const OrmtrSy2sbOptions& options) {
+  Ormtr call = checked_square(arguments, a, c, tau, a.rows - 1, true, options);
+  if (arguments.flag("uplo", options.uplo) == Uplo::Lower) return call;
+  call.v = a.transposed();
+  call.conjugate = is_complex(a.dtype) && !call.conjugate;
+  return call;
+}
+
+const auto& ormtr_sy2sb_op = define_op<Ormtr>(shifted_op("ormtr_sy2sb"));
+
+}  // namespace
+
+Event erased::ormtr_sy2sb(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                          const OrmtrSy2sbOptions& options, Workspace workspace) {
+  return submit(ormtr_sy2sb_op, queue, workspace, checked_sy2sb, a, c, tau, options);
+}
+
+std::size_t erased::ormtr_sy2sb_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
+                                            const OrmtrSy2sbOptions& options) {
+  return buffer_size(ormtr_sy2sb_op, queue, checked_sy2sb, a, c, tau, options);
+}
+
+}  // namespace batchlas
