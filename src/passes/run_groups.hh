@@ -81,7 +81,7 @@ inline Scales scales_for(select::Context& context, const AnyMatrix& a) {
 inline Diagonals normalised(select::Context& context, const AnyMatrix& d, const AnyMatrix& e, int64_t length) {
   const Diagonals copy{reals_for(context, d, length), reals_for(context, d, length), reals_for(context, d, 1),
                        scales_for(context, d)};
-  run_groups(context, NormaliseDiagonals{d, e, copy});
+  run_groups(context, NormaliseDiagonals{.d = d, .e = e, .to = copy});
   return copy;
 }
 

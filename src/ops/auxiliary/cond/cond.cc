@@ -30,8 +30,9 @@ void condition(Context& context, const Measure& call, const Knobs& /*knobs*/) {
   if (call.a.empty()) return run_pass(context, Move{.to = call.values, .diagonal = 0});
   const auto norms_of = [&](const AnyMatrix& a) {
     const AnyMatrix norms = context.scratch(real_type(a.dtype), 1, 1, a.batch);
-    context.run(
-        NormOf{call.kind == Norm::Inf ? a.transposed() : a, norms, call.kind == Norm::Inf ? Norm::One : call.kind});
+    context.run(NormOf{.a = call.kind == Norm::Inf ? a.transposed() : a,
+                       .norms = norms,
+                       .kind = call.kind == Norm::Inf ? Norm::One : call.kind});
     return norms;
   };
   const AnyMatrix scaled = scratch_like(context, call.a);
@@ -41,8 +42,12 @@ void condition(Context& context, const Measure& call, const Knobs& /*knobs*/) {
   norms.inc = 0;
   run_pass(context, Rescale{.from = call.a, .to = scaled, .divisors = norms, .roughly = true});
   context.run(Inv{{.a = scaled, .b = {}, .x = inverse, .in_place = false, .info = info}});
-  run_pass(context, MultiplyNorms{call.kind == Norm::Inf ? scaled.transposed() : scaled, call.kind == Norm::Frobenius,
-                                  norms, norms_of(inverse), info, call.values});
+  run_pass(context, MultiplyNorms{.scaled = call.kind == Norm::Inf ? scaled.transposed() : scaled,
+                                  .frobenius = call.kind == Norm::Frobenius,
+                                  .norms = norms,
+                                  .inverse_norms = norms_of(inverse),
+                                  .info = info,
+                                  .conditions = call.values});
 }
 
 const auto& cond_op = define_op<Measure>(measure_op("cond", "factors", condition));

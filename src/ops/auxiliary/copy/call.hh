@@ -17,7 +17,7 @@ struct Copy {
 
   /// The same copy, with columns that run along b's memory and are as long as the layouts allow.
   BATCHLAS_INLINE Copy along_memory() const {
-    Copy copy = b.lies_by_rows() ? Copy{a.transposed(), b.transposed(), conjugate} : *this;
+    Copy copy = b.lies_by_rows() ? Copy{.a = a.transposed(), .b = b.transposed(), .conjugate = conjugate} : *this;
     for (int pass = 0; pass < 2 && gpu::columns_adjoin(copy.a) && gpu::columns_adjoin(copy.b); ++pass) {
       copy = {gpu::joined(copy.a), gpu::joined(copy.b), conjugate};
     }

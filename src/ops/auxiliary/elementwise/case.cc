@@ -21,8 +21,10 @@ Case define() {
       .bind =
           [](const Problem& problem, const Operands& given) {
             return bind_call(erased::elementwise, erased::elementwise_buffer_size, given["A"], given["B"],
-                             ElementwiseOptions{problem.flag<Combine>("combine"), problem.number("alpha"),
-                                                problem.number("beta"), given["out"]});
+                             ElementwiseOptions{.combine = problem.flag<Combine>("combine"),
+                                                .alpha = problem.number("alpha"),
+                                                .beta = problem.number("beta"),
+                                                .out = given["out"]});
           },
       .residuals =
           [](const Problem& problem, const Operands& before, const Operands& after) {

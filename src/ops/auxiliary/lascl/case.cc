@@ -31,8 +31,10 @@ Case define() {
       .bind =
           [](const Problem& problem, const Operands& given) {
             return bind_call(erased::lascl, erased::lascl_buffer_size, given["A"],
-                             LasclOptions{bound(problem, "cfrom"), bound(problem, "cto"),
-                                          problem.flag<Portion>("portion"), given["out"]});
+                             LasclOptions{.cfrom = bound(problem, "cfrom"),
+                                          .cto = bound(problem, "cto"),
+                                          .portion = problem.flag<Portion>("portion"),
+                                          .out = given["out"]});
           },
       .residuals =
           [](const Problem& problem, const Operands& before, const Operands& after) {

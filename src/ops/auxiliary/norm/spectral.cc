@@ -10,5 +10,6 @@ void batchlas::ops::measure_spectrum(select::Context& context, const AnyMatrix& 
   // A ratio is the same whatever the shift.
   int32_t* const shifts = ratio ? passes::integers(context, 1, a.batch) : nullptr;
   if (!a.empty()) context.run(Gesvd{.a = a, .s = values, .shifts = shifts, .relative = ratio});
-  passes::run_pass(context, passes::OnReals<TakeExtremes>{{a, values, results, ratio}});
+  passes::run_pass(context,
+                   passes::OnReals<TakeExtremes>{{.a = a, .values = values, .results = results, .ratio = ratio}});
 }

@@ -37,7 +37,7 @@ struct Product {
   AnyMatrix c;    ///< Not read if beta is 0.
   AnyMatrix out;  ///< May be `c`.
   Coefficient alpha;
-  Coefficient beta;
+  Coefficient beta{};
   bool conjugate_a = false;
   bool conjugate_b = false;
   Precision precision = Precision::Exact;
@@ -62,8 +62,15 @@ struct Product {
 
   /// For a general product.
   BATCHLAS_INLINE Product transposed() const {
-    return {b.transposed(), a.transposed(), c.transposed(), out.transposed(), alpha,
-            beta,           conjugate_b,    conjugate_a,    precision};
+    return {.a = b.transposed(),
+            .b = a.transposed(),
+            .c = c.transposed(),
+            .out = out.transposed(),
+            .alpha = alpha,
+            .beta = beta,
+            .conjugate_a = conjugate_b,
+            .conjugate_b = conjugate_a,
+            .precision = precision};
   }
   /// The same product with a result whose columns lie along memory, if a transpose gives that.
   BATCHLAS_INLINE Product by_columns() const { return is_general() && out.lies_by_rows() ? transposed() : *this; }

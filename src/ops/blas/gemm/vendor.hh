@@ -36,7 +36,7 @@ GemmOperand gemm_operand(Context& context, const AnyMatrix& a, bool conjugate) {
 template <class Library>
 void scale_only(Context& context, const AnyMatrix& c, const AnyMatrix& out, ops::Coefficient beta) {
   if (!beta.is_zero()) transfer<Library>(context, {.from = c, .to = out});
-  if (beta.real != 1 || beta.imag != 0) Library::run(context, Multiply{out, beta.real, beta.imag});
+  if (beta.real != 1 || beta.imag != 0) Library::run(context, Multiply{.a = out, .real = beta.real, .imag = beta.imag});
 }
 
 /// `multiply(context, call, a, b, c)` updates `c`, with the call's alpha and beta and a depth that is not 0.

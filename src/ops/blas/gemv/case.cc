@@ -15,9 +15,11 @@ std::vector<Operand> operands(const Problem& problem) {
 }
 
 BoundCall bind(const Problem& problem, const Operands& given) {
-  return bind_call(
-      erased::gemv, erased::gemv_buffer_size, given["A"], given["x"], given["y"],
-      GemvOptions{problem.number("alpha"), problem.number("beta"), problem.flag<Transpose>("transA"), given["out"]});
+  return bind_call(erased::gemv, erased::gemv_buffer_size, given["A"], given["x"], given["y"],
+                   GemvOptions{.alpha = problem.number("alpha"),
+                               .beta = problem.number("beta"),
+                               .transA = problem.flag<Transpose>("transA"),
+                               .out = given["out"]});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

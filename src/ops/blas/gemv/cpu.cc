@@ -77,14 +77,14 @@ void multiply(const ops::Gemv& call) {
       const gpu::Place first{(step - item * bands) * band_height, 0, item};
       const ops::Product::Sizes sizes = call.sizes(item);
       const auto rows = static_cast<int>(min<int64_t>(max<int64_t>(sizes.rows - first.row, 0), band_height));
-      const BandProduct<P> product{gpu::address<T>(call.a, first),
-                                   call.a.inc,
-                                   call.a.ld,
-                                   call.b.item<T>(item),
-                                   call.b.inc,
-                                   call.conjugate_a,
-                                   rows,
-                                   sizes.depth};
+      const BandProduct<P> product{.a = gpu::address<T>(call.a, first),
+                                   .inc = call.a.inc,
+                                   .ld = call.a.ld,
+                                   .x = call.b.item<T>(item),
+                                   .x_inc = call.b.inc,
+                                   .conjugate_x = call.conjugate_a,
+                                   .rows = rows,
+                                   .depth = sizes.depth};
       call.a.lies_by_rows() ? product.by_rows(sums) : product.by_columns(sums);
       const T* c = gpu::address<T>(call.c, first);
       T* out = gpu::address<T>(call.out, first);

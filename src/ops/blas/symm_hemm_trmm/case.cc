@@ -43,8 +43,11 @@ BoundCall bind(const Problem& problem, const Operands& given) {
 
 BoundCall bind_trmm(const Problem& problem, const Operands& given) {
   return bind_call(erased::trmm, erased::trmm_buffer_size, given["A"], given["B"], given["C"],
-                   TrmmOptions{problem.number("alpha"), problem.flag<Side>("side"), problem.flag<Uplo>("uplo"),
-                               problem.flag<Transpose>("trans"), problem.flag<Diag>("diag")});
+                   TrmmOptions{.alpha = problem.number("alpha"),
+                               .side = problem.flag<Side>("side"),
+                               .uplo = problem.flag<Uplo>("uplo"),
+                               .trans = problem.flag<Transpose>("trans"),
+                               .diag = problem.flag<Diag>("diag")});
 }
 
 template <Form::Kind Kind>

@@ -33,7 +33,7 @@ void solve_by_halves(Context& context, const Trsm& call, const Knobs& knobs) {
   const int64_t cols = call.x.cols;
   if (call.alpha.is_zero()) {
     const AnyMatrix nothing = call.a.block(0, 0, n, 0);
-    return context.run(Gemm{{nothing, call.b.block(0, 0, 0, cols), call.b, call.x, {}, {}}});
+    return context.run(Gemm{{.a = nothing, .b = call.b.block(0, 0, 0, cols), .c = call.b, .out = call.x, .alpha = {}}});
   }
   if (n <= leaf) return context.run(call);
   const int64_t top = (n + leaf) / (2 * leaf) * leaf;

@@ -35,7 +35,7 @@ void trsm(Context& context, const Trsm& call, const auto& solve) {
     const Triangle triangle{call.a.items(first, count), call.upper, call.unit, call.conjugate};
     const AnyMatrix b = call.b.items(first, count);
     const AnyMatrix kept = overwrites && is_column_major(x) ? scratch_like(context, b) : b;
-    if (kept.data != b.data) Library::run(context, KeepSides{triangle, b, kept});
+    if (kept.data != b.data) Library::run(context, KeepSides{.triangle = triangle, .b = b, .kept = kept});
     transfer<Library>(context, {.from = turned(call.b).items(first, count), .to = work});
     solve(context, call, TrsmOperands{a, work, right ? Side::Right : Side::Left, upper ? Uplo::Upper : Uplo::Lower});
     Library::run(context, RepairSolve{.first = triangle,

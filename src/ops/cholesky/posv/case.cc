@@ -16,8 +16,9 @@ std::vector<Operand> operands(const Problem& problem) {
 }
 
 BoundCall bind(const Problem& problem, const Operands& given) {
-  return bind_call(erased::posv, erased::posv_buffer_size, given["A"], given["B"],
-                   PosvOptions{problem.flag<Uplo>("uplo"), given.integers("info"), given["out"]});
+  return bind_call(
+      erased::posv, erased::posv_buffer_size, given["A"], given["B"],
+      PosvOptions{.uplo = problem.flag<Uplo>("uplo"), .info = given.integers("info"), .out = given["out"]});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

@@ -18,9 +18,11 @@ std::vector<Operand> operands(const Problem& problem) {
 }
 
 BoundCall bind(const Problem& problem, const Operands& given) {
-  return bind_call(
-      erased::potrf, erased::potrf_buffer_size, given["A"],
-      PotrfOptions{problem.flag<Uplo>("uplo"), given.integers("info"), given["out"], problem.enabled("fill")});
+  return bind_call(erased::potrf, erased::potrf_buffer_size, given["A"],
+                   PotrfOptions{.uplo = problem.flag<Uplo>("uplo"),
+                                .info = given.integers("info"),
+                                .out = given["out"],
+                                .fill = problem.enabled("fill")});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

@@ -51,8 +51,11 @@ void factor_by_halves(Context& context, const Potrf& call, const Knobs& /*knobs*
   factor_panel(context, a.block(0, 0, a.rows, top), l.block(0, 0, a.rows, top), first);
   context.run(lower_update(-1, l.block(top, 0, rest, top), 1, a.block(top, top, rest, rest), l22));
   factor_panel(context, l22, l22, second);
-  if (call.info != nullptr || call.fill)
-    run_pass(context, MergeInfo{l, first, second, static_cast<int32_t>(top), info});
+  if (call.info != nullptr || call.fill) {
+    run_pass(
+        context,
+        MergeInfo{.factors = l, .first = first, .second = second, .split = static_cast<int32_t>(top), .info = info});
+  }
   if (call.fill) run_pass(context, Move{.from = l, .to = l, .portion = Portion::Lower, .info = info});
 }
 
@@ -82,8 +85,11 @@ void factor_by_panels(Context& context, const Potrf& call, const Knobs& knobs) {
     }
     const AnyMatrix panel = l.block(done, done, width + rest, width);
     factor_panel(context, panel, panel, latest);
-    if (call.info != nullptr || call.fill)
-      run_pass(context, MergeInfo{l, info, latest, static_cast<int32_t>(done), info});
+    if (call.info != nullptr || call.fill) {
+      run_pass(
+          context,
+          MergeInfo{.factors = l, .first = info, .second = latest, .split = static_cast<int32_t>(done), .info = info});
+    }
   }
   if (call.fill) run_pass(context, Move{.from = l, .to = l, .portion = Portion::Lower, .info = info});
 }

@@ -11,8 +11,11 @@ using ops::Potrf;
 
 /// The same factorisation on the other triangle: if A = L Lᴴ, then Aᵀ = (Lᵀ)ᴴ Lᵀ.
 inline Potrf transposed(const Potrf& call) {
-  return {call.a.transposed(), call.out.transposed(), call.uplo == Uplo::Lower ? Uplo::Upper : Uplo::Lower, call.fill,
-          call.info};
+  return {.a = call.a.transposed(),
+          .out = call.out.transposed(),
+          .uplo = call.uplo == Uplo::Lower ? Uplo::Upper : Uplo::Lower,
+          .fill = call.fill,
+          .info = call.info};
 }
 
 /// `factor(context, a, uplo, info)` works in place: on `out` if `direct`, and else on a copy.
@@ -29,7 +32,7 @@ void potrf(Context& context, const Potrf& call, bool direct, const auto& factor)
         context,
         {.from = call.a.items(first, count), .to = work, .part = part, .rest = direct ? rest : Transfer::Rest::Zero});
     factor(context, work, call.uplo, info);
-    Library::run(context, CheckDiagonal{work, info});
+    Library::run(context, CheckDiagonal{.factor = work, .info = info});
     if (direct && !call.fill) return;
     transfer<Library>(context, {.from = work,
                                 .to = out,

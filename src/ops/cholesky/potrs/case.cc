@@ -9,7 +9,7 @@ namespace {
 
 BoundCall bind_potrs(const Problem& problem, const Operands& given) {
   return bind_call(erased::potrs, erased::potrs_buffer_size, given["A"], given["B"],
-                   PotrsOptions{problem.flag<Uplo>("uplo"), given["out"]});
+                   PotrsOptions{.uplo = problem.flag<Uplo>("uplo"), .out = given["out"]});
 }
 
 verify::Ratios potrs_residuals(const Problem& problem, const Operands& before, const Operands& after) {

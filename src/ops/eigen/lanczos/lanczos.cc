@@ -36,17 +36,26 @@ void run_lanczos(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
   const AnyMatrix e = reals_for(context, basis, m - 1);
   const Scales start = scales_for(context, basis);
   const auto column = [&](int64_t j) { return basis.block(0, j, n, 1); };
-  call.start.given() ? run_groups(context, Normalise{call.start, column(0), start, Normalise::Shape::Tall})
-                     : run_pass(context, FillRandomly{column(0)});
+  call.start.given()
+      ? run_groups(context,
+                   Normalise{.from = call.start, .to = column(0), .scales = start, .shape = Normalise::Shape::Tall})
+      : run_pass(context, FillRandomly{column(0)});
   for (int step = 0; step <= m; ++step) {
     if (step > 0) matrix.multiply(context, column(step - 1), column(step));
-    run_groups(context, ExtendBasis{basis, matrix.gershgorin, d, e, step});
+    run_groups(context, ExtendBasis{.basis = basis, .gershgorin = matrix.gershgorin, .d = d, .e = e, .step = step});
   }
   const AnyMatrix z = call.vectors.given() ? context.scratch(call.dtype(), m, m, basis.batch) : AnyMatrix{};
   int32_t* const failures = integers(context, 1, basis.batch);
   context.run(Stedc{{.d = d, .e = e, .values = d, .left = z, .info = failures}});
-  if (z.given()) context.run(Gemm{{basis.block(0, 0, n, m), z, call.vectors, call.vectors, {1}, {}}});
-  if (call.start.given()) run_pass(context, MergeInfo{d, matrix.scales.status, start.status, 0, matrix.scales.status});
+  if (z.given())
+    context.run(Gemm{{.a = basis.block(0, 0, n, m), .b = z, .c = call.vectors, .out = call.vectors, .alpha = {1}}});
+  if (call.start.given()) {
+    run_pass(context, MergeInfo{.factors = d,
+                                .first = matrix.scales.status,
+                                .second = start.status,
+                                .split = 0,
+                                .info = matrix.scales.status});
+  }
   run_groups(context, WriteResults{.shape = basis.block(0, 0, n, m),
                                    .scales = matrix.scales,
                                    .values = {d, call.w},

@@ -31,12 +31,12 @@ void find_quotients(Context& context, const Ritz& call, const Knobs& /*knobs*/) 
     const auto one_by_one = [&](const AnyMatrix& a, int64_t rows) {
       return AnyMatrix::packed(a.data, a.dtype, rows, 1, x.cols * x.batch);
     };
-    run_pass(context, Move{call.vectors, x});
-    context.run(NormOf{one_by_one(x, x.rows), one_by_one(sizes, 1), Norm::Max});
-    run_pass(context, Rescale{x, x, sizes, true});
+    run_pass(context, Move{.from = call.vectors, .to = x});
+    context.run(NormOf{.a = one_by_one(x, x.rows), .norms = one_by_one(sizes, 1), .kind = Norm::Max});
+    run_pass(context, Rescale{.from = x, .to = x, .divisors = sizes, .roughly = true});
     matrix.multiply(context, x, product);
   }
-  run_groups(context, RayleighQuotients{x, product, matrix.scales, call.w});
+  run_groups(context, RayleighQuotients{.x = x, .product = product, .scales = matrix.scales, .w = call.w});
 }
 
 const auto& quotients_op = define_op<Ritz>(ritz_op("ritz_values", "product", find_quotients));

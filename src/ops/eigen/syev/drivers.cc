@@ -29,20 +29,23 @@ class Eigensolver {
         z_(sized(call.vectors, call.a, call.a)),
         failures_(integers(context, 1, call.a.batch)) {
     const bool upper = call.uplo == Uplo::Upper;
-    run_groups(context,
-               Normalise{upper ? call.a.transposed() : call.a, work_, scales_, Normalise::Shape::Lower, upper});
+    run_groups(context, Normalise{.from = upper ? call.a.transposed() : call.a,
+                                  .to = work_,
+                                  .scales = scales_,
+                                  .shape = Normalise::Shape::Lower,
+                                  .conjugate = upper});
   }
 
   void in_one_stage() {
-    context_.run(Sytrd{work_, {}, d_, e_, tau_});
+    context_.run(Sytrd{.a = work_, .out = {}, .d = d_, .e = e_, .tau = tau_});
     solve_tridiagonal();
     finish(1);
   }
 
   void in_two_stages(int64_t kd) {
     const AnyMatrix reflectors = z_.given() ? context_.scratch(work_.dtype, n_, n_, work_.batch) : AnyMatrix{};
-    context_.run(ToBand{work_, work_, tau_, kd});
-    context_.run(FromBand{work_, kd, d_, e_, reflectors});
+    context_.run(ToBand{.a = work_, .out = work_, .tau = tau_, .kd = kd});
+    context_.run(FromBand{.a = work_, .kd = kd, .d = d_, .e = e_, .reflectors = reflectors});
     solve_tridiagonal();
     if (z_.given()) context_.run(BandProduct{{.v = reflectors, .tau = {}, .c = z_, .out = z_}, kd});
     finish(kd);
@@ -58,7 +61,8 @@ class Eigensolver {
     const int64_t count = n_ - shift;
     if (z_.given() && count > 0) {
       const AnyMatrix rows = z_.block(shift, 0, count, n_);
-      context_.run(Ormqr{work_.block(shift, 0, count, count), tau_.block(0, 0, count, 1), rows, rows});
+      context_.run(
+          Ormqr{.v = work_.block(shift, 0, count, count), .tau = tau_.block(0, 0, count, 1), .c = rows, .out = rows});
     }
     run_groups(context_, WriteResults{.shape = call_.a,
                                       .scales = scales_,

@@ -25,7 +25,7 @@ void syev(Context& context, const Syev& call, int64_t chunk, bool flush, const a
     int32_t* info = integers_or_scratch(context, call.info, first, count);
     auto* solver_info = static_cast<int32_t*>(context.scratch(count * sizeof(int32_t)));
 
-    Library::run(context, FindScale{lower, factors, inverses, info});
+    Library::run(context, FindScale{.a = lower, .factors = factors, .inverses = inverses, .info = info});
     transfer<Library>(context, {.from = lower,
                                 .to = work,
                                 .part = Part::Lower,
@@ -36,7 +36,7 @@ void syev(Context& context, const Syev& call, int64_t chunk, bool flush, const a
                                 .failed = Failed::Zero,
                                 .flush = flush});
     solve(context, call.vectors.given() ? Job::Vectors : Job::None, work, values, solver_info);
-    Library::run(context, MergeInfo{values, solver_info, info});
+    Library::run(context, MergeInfo{.values = values, .later = solver_info, .info = info});
     transfer<Library>(context, {.from = values, .to = w, .scales = inverses, .info = info, .failed = Failed::Nan});
     if (!call.vectors.given()) return;
     Library::run(context, AlignPhases{work});

@@ -36,7 +36,9 @@ struct Syevx {
   /// Whether the ranks of the wanted values differ from item to item.
   BATCHLAS_INLINE bool has_windows() const { return by_value || by_magnitude; }
   /// For the kernels, which find one pair of a dense item.
-  BATCHLAS_INLINE Syev as_syev() const { return {a.dense, w, vectors, uplo, info}; }
+  BATCHLAS_INLINE Syev as_syev() const {
+    return {.a = a.dense, .w = w, .vectors = vectors, .uplo = uplo, .info = info};
+  }
 };
 
 select::GpuKernel<Syevx> syevx_extreme;

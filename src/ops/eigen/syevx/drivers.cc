@@ -83,7 +83,9 @@ class Iteration : public Solver {
  private:
   AnyMatrix columns(int64_t count) { return context_.scratch(call_.dtype(), n_, count, batch_); }
 
-  void turn(OrientSpectrum::End end) { run_groups(context_, OrientSpectrum{matrix_.a, matrix_.gershgorin, end}); }
+  void turn(OrientSpectrum::End end) {
+    run_groups(context_, OrientSpectrum{.a = matrix_.a, .gershgorin = matrix_.gershgorin, .end = end});
+  }
 
   void take_scratch() {
     x_ = columns(m_);
@@ -93,7 +95,7 @@ class Iteration : public Solver {
     if (call_.guess.empty()) return;
     guess_ = columns(call_.guess.cols);
     overlaps_ = context_.scratch(call_.dtype(), guess_.cols, m_, batch_);
-    run_pass(context_, Move{call_.guess, guess_});
+    run_pass(context_, Move{.from = call_.guess, .to = guess_});
     orthonormalise(guess_);
   }
 
@@ -101,7 +103,10 @@ class Iteration : public Solver {
   void search(bool second_end) {
     second_end_ = second_end;
     iteration_ = 0;
-    run_pass(context_, OnReals<StartSearch>{{call_, search_state_, second_end, first_phase_.only_graded}});
+    run_pass(context_, OnReals<StartSearch>{{.call = call_,
+                                             .search_state = search_state_,
+                                             .second_end = second_end,
+                                             .only_graded = first_phase_.only_graded}});
     if ((second_end || first_phase_.only_graded) && next_steps() == 0) return;
     if (const int steps = start_and_filter(); steps > 0) lobpcg(steps);
   }
@@ -113,7 +118,7 @@ class Iteration : public Solver {
     const AnyMatrix image = columns(m_);
     const AnyMatrix filters = reals_for(context_, x_, 3);
     run_pass(context_, FillRandomly{basis});
-    if (guess_.given()) run_pass(context_, Move{guess_, basis.block(0, 0, n_, guess_.cols)});
+    if (guess_.given()) run_pass(context_, Move{.from = guess_, .to = basis.block(0, 0, n_, guess_.cols)});
     const int degree = first_phase_.filter_degree;
     for (;;) {
       orthonormalise(basis);
@@ -121,13 +126,18 @@ class Iteration : public Solver {
       project(basis, image);
       const int steps = take_lowest(basis, image, false);
       if (steps == 0 || degree == 0 || iteration_ > (context_.dry() ? 1 : first_phase_.iterations)) return steps;
-      run_pass(context_, OnReals<DesignFilter>{{search_state_, filters, k_, degree, iteration_ % 2 == 1}});
+      run_pass(context_, OnReals<DesignFilter>{{.search_state = search_state_,
+                                                .filters = filters,
+                                                .wanted = k_,
+                                                .degree = degree,
+                                                .widens = iteration_ % 2 == 1}});
       AnyMatrix newer = x_;
       AnyMatrix older = basis;
       // An odd number of steps ends in the basis.
       for (int step = 0; step < degree; ++step, std::swap(newer, older)) {
         if (step > 0) matrix_.multiply(context_, newer, product_);
-        run_pass(context_, FilterStep{filters, product_, newer, older, step});
+        run_pass(context_,
+                 FilterStep{.filters = filters, .product = product_, .newer = newer, .older = older, .step = step});
       }
     }
   }
@@ -140,20 +150,28 @@ class Iteration : public Solver {
     const AnyMatrix sorted = columns(3 * m_);
     int32_t* const order = integers(context_, n_, batch_);
     int32_t* const places = integers(context_, n_, batch_);
-    run_groups(context_, OrderSmallRowsFirst{matrix_.gershgorin, static_cast<int32_t>(sorted.cols), order, places});
+    run_groups(context_, OrderSmallRowsFirst{.gershgorin = matrix_.gershgorin,
+                                             .count = static_cast<int32_t>(sorted.cols),
+                                             .order = order,
+                                             .inverse = places});
     for (bool stepped = false;; stepped = true) {
       gather_basis(steps, stepped ? step : AnyMatrix{}, places, sorted);
       orthonormalise(sorted);
       const Context::Scope inner(context_);
       const AnyMatrix basis = columns(3 * m_);
-      run_pass(context_, Move{sorted, basis, places});
+      run_pass(context_, Move{.from = sorted, .to = basis, .origins = places});
       const AnyMatrix image = sorted;
       matrix_.multiply(context_, basis, image);
-      run_pass(context_, ShiftImage{search_state_, basis, image});
-      run_pass(context_, MaskProjection{search_state_, project(basis, image), stepped});
+      run_pass(context_, ShiftImage{.search_state = search_state_, .basis = basis, .image = image});
+      run_pass(context_,
+               MaskProjection{.search_state = search_state_, .small = project(basis, image), .stepped = stepped});
       steps = take_lowest(basis, image, true);
       if (steps == 0) return;
-      context_.run(Gemm{{basis.block(0, m_, n_, 2 * m_), small_.block(m_, 0, 2 * m_, m_), step, step, {1}, {}}});
+      context_.run(Gemm{{.a = basis.block(0, m_, n_, 2 * m_),
+                         .b = small_.block(m_, 0, 2 * m_, m_),
+                         .c = step,
+                         .out = step,
+                         .alpha = {1}}});
       if (context_.dry()) return;
     }
   }
@@ -166,28 +184,53 @@ class Iteration : public Solver {
     AnyMatrix newer = columns(m_);
     AnyMatrix older = columns(m_);
     const bool weighs = call_.preconditioner == Syevx::Scaling::Diagonal;
-    run_pass(context_, StartCorrection{search_state_, x_, product_, residuals, weights, newer, weighs});
+    run_pass(context_, StartCorrection{.search_state = search_state_,
+                                       .x = x_,
+                                       .product = product_,
+                                       .residuals = residuals,
+                                       .weights = weights,
+                                       .first = newer,
+                                       .weighs = weighs});
     for (int step = 1; step < steps; ++step, std::swap(newer, older)) {
       matrix_.multiply(context_, newer, product_);
-      run_pass(context_, CorrectionStep{search_state_, weights, residuals, product_, newer, older, step});
+      run_pass(context_, CorrectionStep{.search_state = search_state_,
+                                        .weights = weights,
+                                        .residuals = residuals,
+                                        .product = product_,
+                                        .newer = newer,
+                                        .older = older,
+                                        .step = step});
     }
     const AnyMatrix solved = call_.preconditioner == Syevx::Scaling::Factors ? older : AnyMatrix{};
-    if (solved.given()) context_.run(IluApply{call_.factors, residuals, solved});
-    run_pass(context_,
-             GatherBasis{search_state_, x_, last_step, weights, residuals, newer, solved, weighs, places, basis});
+    if (solved.given()) context_.run(IluApply{.factors = call_.factors, .b = residuals, .x = solved});
+    run_pass(context_, GatherBasis{.search_state = search_state_,
+                                   .x = x_,
+                                   .last_step = last_step,
+                                   .weights = weights,
+                                   .residuals = residuals,
+                                   .polynomial = newer,
+                                   .solved = solved,
+                                   .weighs = weighs,
+                                   .places = places,
+                                   .basis = basis});
   }
 
   void orthonormalise(const AnyMatrix& basis) {
     const Context::Scope scope(context_);
     const AnyMatrix tau = context_.scratch(basis.dtype, basis.cols, 1, batch_);
-    context_.run(Geqrf{basis, basis, tau});
+    context_.run(Geqrf{.a = basis, .out = basis, .tau = tau});
     context_.run(Orgqr{{.v = basis, .tau = tau, .c = {}, .out = basis}});
   }
 
   /// Returns the matrix in an orthonormal basis.
   AnyMatrix project(const AnyMatrix& basis, const AnyMatrix& image) {
     const AnyMatrix small = small_.block(0, 0, basis.cols, basis.cols);
-    context_.run(Gemm{{basis.transposed(), image, small, small, {1}, {}, is_complex(basis.dtype)}});
+    context_.run(Gemm{{.a = basis.transposed(),
+                       .b = image,
+                       .c = small,
+                       .out = small,
+                       .alpha = {1},
+                       .conjugate_a = is_complex(basis.dtype)}});
     return small;
   }
 
@@ -195,15 +238,33 @@ class Iteration : public Solver {
   int take_lowest(const AnyMatrix& basis, const AnyMatrix& image, bool shifted) {
     const AnyMatrix small = small_.block(0, 0, basis.cols, basis.cols);
     context_.run(Syev{.a = small, .w = values_.block(0, 0, basis.cols, 1), .vectors = small});
-    context_.run(Gemm{{basis, small.block(0, 0, basis.cols, m_), x_, x_, {1}, {}}});
-    context_.run(Gemm{{image, small.block(0, 0, basis.cols, m_), product_, product_, {1}, {}}});
-    if (guess_.given())
-      context_.run(Gemm{{guess_.transposed(), x_, overlaps_, overlaps_, {1}, {}, is_complex(x_.dtype)}});
-    run_groups(context_, MeasurePairs{search_state_, values_, x_, product_, overlaps_, shifted});
+    context_.run(Gemm{{.a = basis, .b = small.block(0, 0, basis.cols, m_), .c = x_, .out = x_, .alpha = {1}}});
+    context_.run(
+        Gemm{{.a = image, .b = small.block(0, 0, basis.cols, m_), .c = product_, .out = product_, .alpha = {1}}});
+    if (guess_.given()) {
+      context_.run(Gemm{{.a = guess_.transposed(),
+                         .b = x_,
+                         .c = overlaps_,
+                         .out = overlaps_,
+                         .alpha = {1},
+                         .conjugate_a = is_complex(x_.dtype)}});
+    }
+    run_groups(context_, MeasurePairs{.search_state = search_state_,
+                                      .values = values_,
+                                      .x = x_,
+                                      .product = product_,
+                                      .overlaps = overlaps_,
+                                      .shifted = shifted});
     const int64_t last = call_.max_iterations > 0 ? call_.max_iterations : 1000 + 30 * n_;
-    run_pass(context_, OnReals<CheckConvergence>{{call_, search_state_, second_end_, iteration_++, last,
-                                                  first_phase_.iterations, first_phase_.filter_degree, patience()}});
-    run_pass(context_, KeepPairs{search_state_, x_, call_.vectors});
+    run_pass(context_, OnReals<CheckConvergence>{{.call = call_,
+                                                  .search_state = search_state_,
+                                                  .second_end = second_end_,
+                                                  .iteration = iteration_++,
+                                                  .last_iteration = last,
+                                                  .polynomial_from = first_phase_.iterations,
+                                                  .filter_degree = first_phase_.filter_degree,
+                                                  .patience = patience()}});
+    run_pass(context_, KeepPairs{.search_state = search_state_, .x = x_, .vectors = call_.vectors});
     return next_steps();
   }
 

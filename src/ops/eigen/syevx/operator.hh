@@ -29,24 +29,27 @@ class ScaledOperator {
     const AnyMatrix& from = given.entries();
     if (given.sparse.given()) {
       a.sparse.values = context.scratch(from.dtype, from.rows, 1, from.batch);
-      passes::run_groups(context, NormaliseSparse{given.sparse, a.sparse.values, scales});
+      passes::run_groups(context, NormaliseSparse{.from = given.sparse, .to = a.sparse.values, .scales = scales});
       return;
     }
     const bool upper = uplo == Uplo::Upper;
     a.dense = passes::aligned_scratch(context, from.dtype, from.rows, from.rows, from.batch);
-    passes::run_groups(context, Normalise{upper ? from.transposed() : from, a.dense, scales,
-                                          whole ? Normalise::Shape::Hermitian : Normalise::Shape::Lower, upper});
+    passes::run_groups(context, Normalise{.from = upper ? from.transposed() : from,
+                                          .to = a.dense,
+                                          .scales = scales,
+                                          .shape = whole ? Normalise::Shape::Hermitian : Normalise::Shape::Lower,
+                                          .conjugate = upper});
   }
 
   /// Also finds out whether a sparse item is Hermitian.
   void find_discs(select::Context& context) {
     gershgorin = {passes::reals_for(context, a.entries(), 2 * a.order()), passes::reals_for(context, a.entries(), 4)};
-    passes::run_groups(context, FindGershgorinDiscs{a, gershgorin, scales.status});
+    passes::run_groups(context, FindGershgorinDiscs{.a = a, .gershgorin = gershgorin, .status = scales.status});
   }
 
   void multiply(select::Context& context, const AnyMatrix& x, const AnyMatrix& product) const {
-    a.sparse.given() ? context.run(Spmm{a.sparse, x, product, product})
-                     : context.run(Gemm{{a.dense, x, product, product, {1}, {}}});
+    a.sparse.given() ? context.run(Spmm{.a = a.sparse, .b = x, .c = product, .out = product})
+                     : context.run(Gemm{{.a = a.dense, .b = x, .c = product, .out = product, .alpha = {1}}});
   }
 };
 

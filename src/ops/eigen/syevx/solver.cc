@@ -36,16 +36,24 @@ void Solver::solve_directly(bool subset) {
     if (sparse) {
       a = aligned_scratch(context_, call_.dtype(), n_, n_, count);
       run_pass(context_, Move{.to = a, .diagonal = 0});
-      run_pass(context_, Densify{matrix_.a.sparse.items(first, count), a});
+      run_pass(context_, Densify{.from = matrix_.a.sparse.items(first, count), .to = a});
     }
     Syevx part = call_;
     part.w = call_.w.items(first, count);
     part.vectors = call_.vectors.items(first, count);
     part.counts = call_.counts == nullptr ? nullptr : call_.counts + first;
     int32_t* const failures = integers(context_, 1, count);
-    KeepWindow keep{part, {}, {}, call_.largest ? n_ - k_ : call_.first, nullptr, failures, open_ + first, iterates_};
+    KeepWindow keep{.call = part,
+                    .values = {},
+                    .vectors = {},
+                    .first = call_.largest ? n_ - k_ : call_.first,
+                    .windows = nullptr,
+                    .failures = failures,
+                    .open = open_ + first,
+                    .only_open = iterates_};
     auto* const windows = static_cast<Window*>(context_.scratch(sizeof(Window) * count));
-    const FindWindow window{part, {matrix_.scales.units.items(first, count)}, {}, windows};
+    const FindWindow window{
+        .call = part, .scales = {matrix_.scales.units.items(first, count)}, .values = {}, .windows = windows};
     if (call_.has_windows()) keep.windows = windows;
     subset&& k_ > 0 ? find_some(a, keep, window, failures) : find_all(a, keep, window, failures);
     run_groups(context_, keep);
@@ -59,7 +67,8 @@ void Solver::finish() {
                                       .values = {call_.w, call_.w},
                                       .left = {call_.vectors, call_.vectors}});
   }
-  run_pass(context_, OnReals<ReportPairs>{{call_, matrix_.scales.status, open_, iterates_}});
+  run_pass(context_, OnReals<ReportPairs>{
+                         {.call = call_, .status = matrix_.scales.status, .open = open_, .iterated = iterates_}});
 }
 
 int32_t Solver::largest_of(const int32_t* numbers, int64_t count) const {
@@ -80,7 +89,7 @@ void Solver::find_some(const AnyMatrix& a, KeepWindow& keep, FindWindow window, 
   const AnyMatrix d = reals_for(context_, a, n_);
   const AnyMatrix e = reals_for(context_, a, n_ - 1);
   const AnyMatrix tau = context_.scratch(a.dtype, n_ - 1, 1, a.batch);
-  context_.run(Sytrd{a, {}, d, e, tau});
+  context_.run(Sytrd{.a = a, .out = {}, .d = d, .e = e, .tau = tau});
   window.near = keep.values = reals_for(context_, a, k_);
   window.values = call_.has_windows() ? reals_for(context_, a, n_) : keep.values;
   const int64_t first = std::exchange(keep.first, 0);
@@ -88,9 +97,9 @@ void Solver::find_some(const AnyMatrix& a, KeepWindow& keep, FindWindow window, 
   if (call_.has_windows()) run_pass(context_, OnReals<FindWindow>{window});
   if (!call_.vectors.given()) return;
   keep.vectors = context_.scratch(a.dtype, n_, k_, a.batch);
-  context_.run(Stein{d, e, keep.values, keep.vectors, failures});
+  context_.run(Stein{.d = d, .e = e, .w = keep.values, .z = keep.vectors, .info = failures});
   const AnyMatrix rows = keep.vectors.block(1, 0, n_ - 1, k_);
-  if (n_ > 1) context_.run(Ormqr{a.block(1, 0, n_ - 1, n_ - 1), tau, rows, rows});
+  if (n_ > 1) context_.run(Ormqr{.v = a.block(1, 0, n_ - 1, n_ - 1), .tau = tau, .c = rows, .out = rows});
 }
 
 }  // namespace batchlas::ops

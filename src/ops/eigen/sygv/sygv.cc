@@ -37,7 +37,11 @@ void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
   int32_t* const factored = integers(context, 1, c.batch);
   int32_t* const solved = integers(context, 1, c.batch);
   context.run(Potrf{.a = call.b, .out = factor, .uplo = call.uplo, .fill = true, .info = factored});
-  run_groups(context, Normalise{upper ? call.a.transposed() : call.a, c, scales, Normalise::Shape::Hermitian, upper});
+  run_groups(context, Normalise{.from = upper ? call.a.transposed() : call.a,
+                                .to = c,
+                                .scales = scales,
+                                .shape = Normalise::Shape::Hermitian,
+                                .conjugate = upper});
   // The transpose of an upper factor is the conjugate of L.
   const AnyMatrix l = upper ? factor.transposed() : factor;
   context.run(Trsm{.a = l, .b = c, .x = c, .alpha = {1}, .conjugate = complex && upper});
@@ -45,7 +49,7 @@ void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
   context.run(Syev{.a = c, .w = values, .vectors = call.vectors.given() ? c : AnyMatrix{}, .info = solved});
   if (call.vectors.given())
     context.run(Trsm{.a = l.transposed(), .b = c, .x = c, .alpha = {1}, .upper = true, .conjugate = complex && !upper});
-  run_pass(context, ReportCholeskyFailure{call.b, factored, solved});
+  run_pass(context, ReportCholeskyFailure{.b = call.b, .factor = factored, .info = solved});
   run_groups(context, WriteResults{.shape = c,
                                    .scales = scales,
                                    .values = {values, call.w},

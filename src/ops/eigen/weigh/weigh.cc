@@ -36,8 +36,8 @@ Weigh checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
 
 void weigh_columns(Context& context, const Weigh& call, const Knobs& /*knobs*/) {
   const AnyMatrix weights = reals_for(context, call.a, call.a.cols);
-  run_pass(context, FindWeights{call, weights});
-  run_pass(context, ApplyWeights{call, weights});
+  run_pass(context, FindWeights{.call = call, .weights = weights});
+  run_pass(context, ApplyWeights{.call = call, .weights = weights});
 }
 
 const auto& weigh_op = define_op<Weigh>({

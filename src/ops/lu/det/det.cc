@@ -26,9 +26,12 @@ Measure checked_det(runtime::Arguments& arguments, const AnyMatrix& a, const Any
 void determinant(Context& context, const Measure& call, const Knobs& /*knobs*/) {
   const AnyMatrix factors = scratch_like(context, call.a);
   int32_t* const pivots = integers(context, call.a.rows, call.a.batch);
-  if (!factors.empty()) context.run(Getrf{call.a, factors, pivots});
-  run_groups(context,
-             RetryPass(MultiplyPivots{call.a, factors, pivots, call.values, call.logs}, context.device().is_gpu()));
+  if (!factors.empty()) context.run(Getrf{.a = call.a, .out = factors, .pivots = pivots});
+  run_groups(
+      context,
+      RetryPass(
+          MultiplyPivots{.a = call.a, .factors = factors, .pivots = pivots, .dets = call.values, .logs = call.logs},
+          context.device().is_gpu()));
 }
 
 const auto& det_op = define_op<Measure>(measure_op("det", "lu", determinant));

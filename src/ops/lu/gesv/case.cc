@@ -16,8 +16,9 @@ std::vector<Operand> operands(const Problem& problem) {
 }
 
 BoundCall bind(const Problem& problem, const Operands& given) {
-  return bind_call(erased::gesv, erased::gesv_buffer_size, given["A"], given["B"], given.integers("pivots"),
-                   GesvOptions{problem.flag<Transpose>("trans"), given.integers("info"), given["out"]});
+  return bind_call(
+      erased::gesv, erased::gesv_buffer_size, given["A"], given["B"], given.integers("pivots"),
+      GesvOptions{.trans = problem.flag<Transpose>("trans"), .info = given.integers("info"), .out = given["out"]});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

@@ -40,7 +40,8 @@ Getrs factorise(Context& context, const Gesv& call) {
 /// In place, the system is gone, and an item can only fail.
 void retry(Context& context, const Gesv& call, const Solve& solved) {
   if (call.in_place) return;
-  run_groups(context, RetryPass(RetrySolutions{call, solved.factors, solved.pivots}, context.device().is_gpu()));
+  run_groups(context, RetryPass(RetrySolutions{.call = call, .factors = solved.factors, .pivots = solved.pivots},
+                                context.device().is_gpu()));
 }
 
 const auto& gesv_op = define_op<Gesv>({

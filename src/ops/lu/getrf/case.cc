@@ -18,9 +18,11 @@ std::vector<Operand> operands(const Problem& problem) {
 }
 
 BoundCall bind(const Problem& problem, const Operands& given) {
-  return bind_call(
-      erased::getrf, erased::getrf_buffer_size, given["A"], given.integers("pivots"),
-      GetrfOptions{given.integers("info"), given["out"], problem.enabled("fill"), problem.enabled("from_zero")});
+  return bind_call(erased::getrf, erased::getrf_buffer_size, given["A"], given.integers("pivots"),
+                   GetrfOptions{.info = given.integers("info"),
+                                .out = given["out"],
+                                .fill = problem.enabled("fill"),
+                                .from_zero = problem.enabled("from_zero")});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

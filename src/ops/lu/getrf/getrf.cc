@@ -42,7 +42,7 @@ void factor_by_halves(Context& context, const Getrf& call, const Knobs& /*knobs*
   int32_t* const second_info = a22.empty() ? nullptr : integers(context, 1, a.batch);
   int32_t* const info = integers(context, 1, a.batch, call.info);
   const auto factor = [&](const AnyMatrix& from, const AnyMatrix& to, int32_t* status) {
-    context.run(Getrf{from, to, pivots, status});
+    context.run(Getrf{.a = from, .out = to, .pivots = pivots, .info = status});
     run_pass(context, TracePivots{.factors = to,
                                   .pivots = pivots,
                                   .above = static_cast<int32_t>(m - to.rows),
@@ -56,17 +56,27 @@ void factor_by_halves(Context& context, const Getrf& call, const Knobs& /*knobs*
   {
     const Context::Scope scope(context);
     const AnyMatrix rest = scratch_like(context, a.block(0, left, m, right));
-    run_pass(context, Move{a.block(0, left, m, right), rest, origins});
+    run_pass(context, Move{.from = a.block(0, left, m, right), .to = rest, .origins = origins});
     context.run(Trsm{
         .a = first.block(0, 0, left, left), .b = rest.block(0, 0, left, right), .x = u12, .alpha = {1}, .unit = true});
-    if (!a22.empty())
-      context.run(
-          Gemm{{first.block(left, 0, m - left, left), u12, rest.block(left, 0, m - left, right), a22, {-1}, {1}}});
+    if (!a22.empty()) {
+      context.run(Gemm{{.a = first.block(left, 0, m - left, left),
+                        .b = u12,
+                        .c = rest.block(left, 0, m - left, right),
+                        .out = a22,
+                        .alpha = {-1},
+                        .beta = {1}}});
+    }
   }
   if (!a22.empty()) factor(a22, a22, second_info);
-  run_pass(context, Move{first, out.block(0, 0, m, left), a22.empty() ? nullptr : origins});
-  if (call.info != nullptr || call.fill)
-    run_pass(context, MergeInfo{out, first_info, second_info, static_cast<int32_t>(left), info});
+  run_pass(context, Move{.from = first, .to = out.block(0, 0, m, left), .origins = a22.empty() ? nullptr : origins});
+  if (call.info != nullptr || call.fill) {
+    run_pass(context, MergeInfo{.factors = out,
+                                .first = first_info,
+                                .second = second_info,
+                                .split = static_cast<int32_t>(left),
+                                .info = info});
+  }
   if (call.fill) run_pass(context, Move{.from = out, .to = out, .info = info});
 }
 
@@ -78,7 +88,12 @@ FamilyOf<Getrf> checking_afterwards(FamilyOf<Getrf> family) {
     if (!call.checks_range || (call.info == nullptr && !call.fill)) return;
     AnyMatrix a = call.a;
     if (a.data == call.out.data) a.data = nullptr;
-    run_groups(context, CheckMultipliers{a, call.out, call.pivots, call.from_zero ? 0 : 1, call.info, call.fill});
+    run_groups(context, CheckMultipliers{.a = a,
+                                         .factors = call.out,
+                                         .pivots = call.pivots,
+                                         .first_row = call.from_zero ? 0 : 1,
+                                         .info = call.info,
+                                         .fill = call.fill});
   };
   return ragged_too(std::move(family));
 }

@@ -22,11 +22,16 @@ void getrf(Context& context, const Getrf& call, const auto& factor) {
     int32_t* pivots = context.dry() ? nullptr : call.pivots + first * std::min(out.rows, out.cols);
     transfer<Library>(context, {.from = call.a.items(first, count), .to = work});
     factor(context, work, pivots, info);
-    Library::run(context, RepairLu{call.a.items(first, count), work, pivots, info});
-    Library::run(context, CheckDiagonal{work, info, pivots, call.from_zero});
+    Library::run(context,
+                 RepairLu{.input = call.a.items(first, count), .factors = work, .pivots = pivots, .info = info});
+    Library::run(context, CheckDiagonal{.factor = work, .info = info, .pivots = pivots, .from_zero = call.from_zero});
     if (call.checks_range) {
-      passes::run_groups(context, ops::CheckMultipliers{call.a.items(first, count), work, pivots,
-                                                        call.from_zero ? 0 : 1, info, false});
+      passes::run_groups(context, ops::CheckMultipliers{.a = call.a.items(first, count),
+                                                        .factors = work,
+                                                        .pivots = pivots,
+                                                        .first_row = call.from_zero ? 0 : 1,
+                                                        .info = info,
+                                                        .fill = false});
     }
     transfer<Library>(context,
                       {.from = work, .to = out, .info = call.fill ? info : nullptr, .failed = Transfer::Failed::Nan});

@@ -17,7 +17,7 @@ std::vector<Operand> getri_operands(const Problem& problem) {
 
 BoundCall bind_getri(const Problem& problem, const Operands& given) {
   return bind_call(erased::getri, erased::getri_buffer_size, given["A"], given["C"], given.integers("pivots"),
-                   GetriOptions{given.integers("info"), problem.enabled("from_zero")});
+                   GetriOptions{.info = given.integers("info"), .from_zero = problem.enabled("from_zero")});
 }
 
 verify::Ratios getri_residuals(const Problem& problem, const Operands& before, const Operands& after) {

@@ -8,8 +8,10 @@ namespace batchlas::cases {
 namespace {
 
 BoundCall bind_getrs(const Problem& problem, const Operands& given) {
-  return bind_call(erased::getrs, erased::getrs_buffer_size, given["A"], given["B"], given.integers("pivots"),
-                   GetrsOptions{problem.flag<Transpose>("trans"), given["out"], problem.enabled("from_zero")});
+  return bind_call(
+      erased::getrs, erased::getrs_buffer_size, given["A"], given["B"], given.integers("pivots"),
+      GetrsOptions{
+          .trans = problem.flag<Transpose>("trans"), .out = given["out"], .from_zero = problem.enabled("from_zero")});
 }
 
 verify::Ratios getrs_residuals(const Problem& problem, const Operands& before, const Operands& after) {

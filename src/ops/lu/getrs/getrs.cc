@@ -31,24 +31,44 @@ void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/)
   const int32_t* failed = call.failed;
   if (call.checks) {
     int32_t* const info = integers(context, 1, batch, call.info);
-    run_pass(context, CheckDiagonal{call.factors, info});
+    run_pass(context, CheckDiagonal{.factor = call.factors, .info = info});
     failed = info;
   }
   int32_t* const origins = integers(context, call.cholesky ? 0 : call.order(), batch);
-  if (!call.cholesky)
-    run_pass(context, TracePivots{call.factors, call.pivots, call.first_row, 0, call.transposed(), origins});
+  if (!call.cholesky) {
+    run_pass(context, TracePivots{.factors = call.factors,
+                                  .pivots = call.pivots,
+                                  .first_row = call.first_row,
+                                  .undo = call.transposed(),
+                                  .origins = origins});
+  }
 
   const bool gathers_first = call.exchanges_first() || !call.b.given();
   const bool gathers_last = call.exchanges_last() || failed != nullptr;
   const AnyMatrix work = gathers_first || gathers_last ? scratch_like(context, call.x) : call.x;
-  if (gathers_first) run_pass(context, Move{call.b, work, call.exchanges_first() ? origins : nullptr});
+  if (gathers_first)
+    run_pass(context, Move{.from = call.b, .to = work, .origins = call.exchanges_first() ? origins : nullptr});
   const auto [lower, lower_unit, lower_conjugate] = call.first();
   const auto [upper, upper_unit, upper_conjugate] = call.second();
-  context.run(Trsm{lower, gathers_first ? work : call.b, work, {1}, false, lower_unit, lower_conjugate});
-  context.run(Trsm{upper.transposed(), work, gathers_last ? work : call.x, {1}, true, upper_unit, upper_conjugate});
-  if (call.info != nullptr)
-    run_pass(context, CheckSolution{call.b, work.block(0, 0, 1, work.cols), call.info,
-                                    call.checks ? call.factors : AnyMatrix{}});
+  context.run(Trsm{.a = lower,
+                   .b = gathers_first ? work : call.b,
+                   .x = work,
+                   .alpha = {1},
+                   .unit = lower_unit,
+                   .conjugate = lower_conjugate});
+  context.run(Trsm{.a = upper.transposed(),
+                   .b = work,
+                   .x = gathers_last ? work : call.x,
+                   .alpha = {1},
+                   .upper = true,
+                   .unit = upper_unit,
+                   .conjugate = upper_conjugate});
+  if (call.info != nullptr) {
+    run_pass(context, CheckSolution{.b = call.b,
+                                    .x = work.block(0, 0, 1, work.cols),
+                                    .info = call.info,
+                                    .factors = call.checks ? call.factors : AnyMatrix{}});
+  }
   if (gathers_last) {
     run_pass(context, Move{.from = work,
                            .to = call.x,
@@ -56,8 +76,13 @@ void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/)
                            .info = failed,
                            .spares_failed = call.in_place});
   }
-  if (call.checks_pivots())
-    run_pass(context, FailBadPivots{call.factors, call.pivots, call.first_row, call.x, call.info});
+  if (call.checks_pivots()) {
+    run_pass(context, FailBadPivots{.factors = call.factors,
+                                    .pivots = call.pivots,
+                                    .first_row = call.first_row,
+                                    .x = call.x,
+                                    .info = call.info});
+  }
 }
 
 const auto& getrs_op = define_op<Solve>(solve_op("getrs"));

@@ -134,7 +134,7 @@ Refusal launch(const gpu::Stream& stream, const Solve& call, int share) {
                                               .scales = scales,
                                               .panels = panels};
   if (call.checks && call.info != nullptr && panels.count() > 1)
-    passes::run_on_gpu(stream, ClearInfo{call.x, call.info});
+    passes::run_on_gpu(stream, ClearInfo{.x = call.x, .info = call.info});
   return gpu::launch(stream, panels.grid(packing), kernel);
 }
 

@@ -22,7 +22,7 @@ void solve(Context& context, const Solve& call, const auto& cholesky, const auto
     const AnyMatrix x = call.x.items(first, count);
     const AnyMatrix given = call.factors.items(first, count);
     int32_t* const info = integers_or_scratch(context, call.info, first, count);
-    if (call.checks) run_pass(context, passes::CheckDiagonal{given, info});
+    if (call.checks) run_pass(context, passes::CheckDiagonal{.factor = given, .info = info});
     // The transpose of an upper Cholesky factor is the lower factor of the conjugate system.
     const bool conjugate = call.cholesky && call.transposed();
     const AnyMatrix b = scratch_like(context, x);
@@ -54,13 +54,18 @@ void solve(Context& context, const Solve& call, const auto& cholesky, const auto
                              .exchanges_last = call.exchanges_last()});
     if (call.info != nullptr) {
       const AnyMatrix telling = call.exchanges_last() ? b : b.block(0, 0, 1, b.cols);
-      run_pass(context, ops::CheckSolution{sides, telling, info, call.checks ? given : AnyMatrix{}});
+      run_pass(context, ops::CheckSolution{
+                            .b = sides, .x = telling, .info = info, .factors = call.checks ? given : AnyMatrix{}});
     }
     transfer<Library>(context, {.from = b,
                                 .to = x,
                                 .info = call.checks ? info : (call.failed == nullptr ? nullptr : call.failed + first),
                                 .failed = call.in_place ? Transfer::Failed::Nothing : Transfer::Failed::Nan});
-    if (call.checks_pivots()) run_pass(context, ops::FailBadPivots{given, given_pivots, call.first_row, x, info});
+    if (call.checks_pivots()) {
+      run_pass(context,
+               ops::FailBadPivots{
+                   .factors = given, .pivots = given_pivots, .first_row = call.first_row, .x = x, .info = info});
+    }
   });
 }
 

@@ -20,8 +20,9 @@ std::vector<Operand> operands(const Problem& problem) {
 }
 
 BoundCall bind(const Problem& problem, const Operands& given) {
-  return bind_call(erased::gels, erased::gels_buffer_size, given["A"], given["B"],
-                   GelsOptions{problem.flag<Transpose>("trans"), given.integers("info"), given["out"]});
+  return bind_call(
+      erased::gels, erased::gels_buffer_size, given["A"], given["B"],
+      GelsOptions{.trans = problem.flag<Transpose>("trans"), .info = given.integers("info"), .out = given["out"]});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

@@ -44,21 +44,27 @@ void solve(Context& context, const Gels& call, const Knobs& /*knobs*/) {
   const AnyMatrix tau = context.scratch(call.dtype(), n, 1, factors.batch);
   const AnyMatrix work = scratch_like(context, call.x);
   int32_t* const info = integers(context, 1, factors.batch, call.info);
-  if (n > 0) context.run(Geqrf{call.tall, factors, tau});
-  run_pass(context, CheckDiagonal{factors, info});
+  if (n > 0) context.run(Geqrf{.a = call.tall, .out = factors, .tau = tau});
+  run_pass(context, CheckDiagonal{.factor = factors, .info = info});
   if (work.empty()) return;
 
   const AnyMatrix r = factors.block(0, 0, n, n);
   AnyMatrix top = work.block(0, 0, n, work.cols);
   if (call.adjoint) {
     run_pass(context, Move{.to = work, .diagonal = 0});
-    if (n > 0)
-      context.run(Trsm{r.transposed(), call.b, top, {1}, false, false, is_complex(r.dtype) && !call.conjugate});
-    context.run(Ormqr{factors, tau, work, work, false, call.conjugate});
+    if (n > 0) {
+      context.run(Trsm{.a = r.transposed(),
+                       .b = call.b,
+                       .x = top,
+                       .alpha = {1},
+                       .conjugate = is_complex(r.dtype) && !call.conjugate});
+    }
+    context.run(Ormqr{.v = factors, .tau = tau, .c = work, .out = work, .conjugate = call.conjugate});
   } else {
     top.active_rows = factors.active_cols;
-    context.run(Ormqr{factors, tau, call.b, work, true, call.conjugate});
-    if (n > 0) context.run(Trsm{r, top, top, {1}, true, false, call.conjugate});
+    context.run(
+        Ormqr{.v = factors, .tau = tau, .c = call.b, .out = work, .adjoint = true, .conjugate = call.conjugate});
+    if (n > 0) context.run(Trsm{.a = r, .b = top, .x = top, .alpha = {1}, .upper = true, .conjugate = call.conjugate});
   }
   run_pass(context, Move{.from = work, .to = call.x, .info = info, .spares_failed = call.in_place});
 }

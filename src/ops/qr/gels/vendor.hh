@@ -21,15 +21,15 @@ void gels(Context& context, const Gels& call, const auto& solve) {
     const AnyMatrix b = scratch_like(context, x);
     void* const units = context.scratch(real_type(a.dtype), a.cols, 1, count).data;
     int32_t* const info = integers_or_scratch(context, call.info, first, count);
-    Library::run(context, ScaleColumns{tall, a, units});
+    Library::run(context, ScaleColumns{.from = tall, .to = a, .units = units});
     transfer<Library>(context, {.from = call.b.items(first, count), .to = b, .conjugate = call.conjugate});
     void* const side_units = context.scratch(real_type(a.dtype), b.cols, 1, count).data;
     const AnyMatrix sides = AnyMatrix::packed(b.data, b.dtype, b.rows, 1, b.cols * count);
-    Library::run(context, ScaleColumns{b, b, side_units});
+    Library::run(context, ScaleColumns{.from = b, .to = b, .units = side_units});
     solve(context, a, b);
     transfer<Library>(context, {.from = sides, .to = sides, .scales = side_units});
-    Library::run(context, UnscaleColumns{a, units, b});
-    passes::run_pass(context, passes::CheckDiagonal{a, info});
+    Library::run(context, UnscaleColumns{.factors = a, .units = units, .x = b});
+    passes::run_pass(context, passes::CheckDiagonal{.factor = a, .info = info});
     if (call.in_place) transfer<Library>(context, {.from = a, .to = tall});
     transfer<Library>(context, {.from = b,
                                 .to = x,

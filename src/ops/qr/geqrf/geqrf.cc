@@ -24,7 +24,8 @@ void factor_by_halves(Context& context, const Geqrf& call, const Knobs& /*knobs*
   const int64_t m = call.a.rows;
   const int64_t left = call.a.cols > m ? m : passes::first_half(call.a.cols);
   const int64_t right = call.a.cols - left;
-  const Geqrf first{call.a.block(0, 0, m, left), call.out.block(0, 0, m, left), call.tau.block(0, 0, left, 1)};
+  const Geqrf first{
+      .a = call.a.block(0, 0, m, left), .out = call.out.block(0, 0, m, left), .tau = call.tau.block(0, 0, left, 1)};
   context.run(first);
   context.run(Ormqr{.v = first.out,
                     .tau = first.tau,
@@ -32,7 +33,7 @@ void factor_by_halves(Context& context, const Geqrf& call, const Knobs& /*knobs*
                     .out = call.out.block(0, left, m, right),
                     .adjoint = true});
   const AnyMatrix a22 = call.out.block(left, left, m - left, right);
-  if (!a22.empty()) context.run(Geqrf{a22, a22, call.tau.block(left, 0, right, 1)});
+  if (!a22.empty()) context.run(Geqrf{.a = a22, .out = a22, .tau = call.tau.block(left, 0, right, 1)});
 }
 
 Refusal above_one_tile(const Geqrf& call, const Knobs& /*knobs*/) {

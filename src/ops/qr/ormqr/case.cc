@@ -20,8 +20,9 @@ std::vector<Operand> ormqr_operands(const Problem& problem) {
 }
 
 BoundCall bind_ormqr(const Problem& problem, const Operands& given) {
-  return bind_call(erased::ormqr, erased::ormqr_buffer_size, given["A"], given["C"], given["tau"],
-                   OrmqrOptions{problem.flag<Side>("side"), problem.flag<Transpose>("trans"), given["out"]});
+  return bind_call(
+      erased::ormqr, erased::ormqr_buffer_size, given["A"], given["C"], given["tau"],
+      OrmqrOptions{.side = problem.flag<Side>("side"), .trans = problem.flag<Transpose>("trans"), .out = given["out"]});
 }
 
 verify::Ratios ormqr_residuals(const Problem& problem, const Operands& before, const Operands& after) {

@@ -42,13 +42,13 @@ int64_t longest_sum(int64_t order, int64_t count) {
 void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram, int64_t piece) {
   for (int64_t row = 0; row < v.rows; row += piece) {
     const int64_t rows = std::min(piece, v.rows - row);
-    context.run(Gemm{{y.block(0, row, y.rows, rows),
-                      v.block(row, 0, rows, v.cols),
-                      gram,
-                      gram,
-                      {1},
-                      {row == 0 ? 0.0 : 1.0},
-                      is_complex(v.dtype)}});
+    context.run(Gemm{{.a = y.block(0, row, y.rows, rows),
+                      .b = v.block(row, 0, rows, v.cols),
+                      .c = gram,
+                      .out = gram,
+                      .alpha = {1},
+                      .beta = {row == 0 ? 0.0 : 1.0},
+                      .conjugate_a = is_complex(v.dtype)}});
   }
 }
 
@@ -60,10 +60,10 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
   const int64_t nb = std::min<int64_t>(knobs["nb"], count);
   const AnyMatrix v = scratch_like(context, call.v);
   const AnyMatrix y = scratch_like(context, call.v);
-  run_pass(context, ExpandReflectors{call, v, y});
+  run_pass(context, ExpandReflectors{.call = call, .vectors = v, .weighted = y});
   const bool first_block_copies = call.adjoint && count > 0;
   if (!first_block_copies && (!call.c.given() || call.c.data != call.out.data))
-    run_pass(context, Move{call.c, call.out});
+    run_pass(context, Move{.from = call.c, .to = call.out});
 
   const bool complex = is_complex(call.dtype());
   for (int64_t done = 0; done < count; done += nb) {
@@ -79,9 +79,9 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
     const AnyMatrix gram = scratch_like(context, product_shape(weighted, vectors));
     const AnyMatrix w = scratch_like(context, product_shape(weighted, out));
     gram_in_pieces(context, weighted, vectors, gram, longest_sum(m, count));
-    context.run(Gemm{{weighted, c, w, w, {1}, {}, complex}});
+    context.run(Gemm{{.a = weighted, .b = c, .c = w, .out = w, .alpha = {1}, .conjugate_a = complex}});
     context.run(Trsm{.a = gram, .b = w, .x = w, .alpha = {1}, .upper = !call.adjoint, .unit = true});
-    context.run(Gemm{{vectors, w, c, out, {-1}, {1}}});
+    context.run(Gemm{{.a = vectors, .b = w, .c = c, .out = out, .alpha = {-1}, .beta = {1}}});
   }
 }
 

@@ -11,9 +11,10 @@ int64_t length(const Problem& problem) { return problem.n + problem.size("agains
 
 std::vector<Operand> operands(const Problem& problem) {
   std::vector list{info_operand()};
-  if (problem.size("against") > 0)
+  if (problem.size("against") > 0) {
     list.push_back({"basis", problem.dtype, length(problem), problem.size("against"), Part::All, Part::None,
                     Structure::Orthonormal});
+  }
   add_updated(
       list, problem,
       {"A", problem.dtype, length(problem), problem.n, Part::All, Part::All, Structure::Independent, OnFailure::NaN});
@@ -26,9 +27,12 @@ BoundCall bind(const Problem& problem, const Operands& given) {
   const auto vectors = [&](const char* name) {
     return trans == Transpose::NoTrans ? given[name] : given[name].transposed();
   };
-  return bind_call(
-      erased::ortho, erased::ortho_buffer_size, vectors("A"),
-      OrthoOptions{problem.flag<Ortho>("algorithm"), trans, vectors("basis"), given.integers("info"), vectors("out")});
+  return bind_call(erased::ortho, erased::ortho_buffer_size, vectors("A"),
+                   OrthoOptions{.algorithm = problem.flag<Ortho>("algorithm"),
+                                .trans = trans,
+                                .basis = vectors("basis"),
+                                .info = given.integers("info"),
+                                .out = vectors("out")});
 }
 
 verify::Ratios residuals(const Problem& /*problem*/, const Operands& before, const Operands& after) {

@@ -69,7 +69,7 @@ class Orthonormaliser {
 
   /// With a basis this is block Gram-Schmidt, done twice (Barlow and Smoktunowicz, 2013).
   void run() {
-    run_pass(context_, Move{call_.a, x_});
+    run_pass(context_, Move{.from = call_.a, .to = x_});
     normalise(TrackColumnLengths::Kind::First);
     const bool projects = !call_.basis.empty();
     if (projects) {
@@ -120,17 +120,22 @@ class Orthonormaliser {
 
   void normalise(TrackColumnLengths::Kind kind) {
     const AnyMatrix norms = AnyMatrix::packed(sizes_.data, sizes_.dtype, 1, 1, n_ * x_.batch);
-    context_.run(NormOf{AnyMatrix::packed(x_.data, x_.dtype, x_.rows, 1, norms.batch), norms, Norm::Frobenius});
-    run_pass(context_,
-             TrackColumnLengths{sizes_, left_, info_, kind, kind == TrackColumnLengths::Kind::First ? 0 : noise_});
-    run_pass(context_, Rescale{x_, x_, sizes_});
+    context_.run(NormOf{
+        .a = AnyMatrix::packed(x_.data, x_.dtype, x_.rows, 1, norms.batch), .norms = norms, .kind = Norm::Frobenius});
+    run_pass(context_, TrackColumnLengths{.sizes = sizes_,
+                                          .left = left_,
+                                          .info = info_,
+                                          .kind = kind,
+                                          .floor = kind == TrackColumnLengths::Kind::First ? 0 : noise_});
+    run_pass(context_, Rescale{.from = x_, .to = x_, .divisors = sizes_});
   }
 
   void project(const AnyMatrix& basis, const AnyMatrix& x) {
     const Context::Scope scope(context_);
     const AnyMatrix along = context_.scratch(x.dtype, basis.cols, x.cols, x.batch);
-    context_.run(Gemm{{basis.transposed(), x, along, along, {1}, {}, complex_}});
-    context_.run(Gemm{{basis, along, x, x, {-1}, {1}}});
+    context_.run(
+        Gemm{{.a = basis.transposed(), .b = x, .c = along, .out = along, .alpha = {1}, .conjugate_a = complex_}});
+    context_.run(Gemm{{.a = basis, .b = along, .c = x, .out = x, .alpha = {-1}, .beta = {1}}});
   }
 
   /// The lower triangle of Xᵀ conj(X), which is the conjugate of the Gram matrix.
@@ -144,7 +149,7 @@ class Orthonormaliser {
     const Context::Scope scope(context_);
     const AnyMatrix l = gram();
     int32_t* const reported = integers(context_, 1, x_.batch);
-    if (shift > 0) run_pass(context_, Shift{diagonal_of(l), shift});
+    if (shift > 0) run_pass(context_, Shift{.values = diagonal_of(l), .shift = shift});
     context_.run(Potrf{.a = l, .out = l, .info = reported});
     run_pass(context_, TrackColumnLengths{.sizes = diagonal_of(l),
                                           .left = left_,
@@ -152,18 +157,18 @@ class Orthonormaliser {
                                           .floor = noise_,
                                           .least = least,
                                           .reported = reported});
-    context_.run(Trsm{l, x_.transposed(), x_.transposed(), {1}});
+    context_.run(Trsm{.a = l, .b = x_.transposed(), .x = x_.transposed(), .alpha = {1}});
   }
 
   void householder() {
     const Context::Scope scope(context_);
     const AnyMatrix tau = context_.scratch(x_.dtype, n_, 1, x_.batch);
-    context_.run(Geqrf{x_, x_, tau});
+    context_.run(Geqrf{.a = x_, .out = x_, .tau = tau});
     run_pass(context_,
              TrackColumnLengths{
                  .sizes = diagonal_of(x_), .left = left_, .info = info_, .floor = noise_, .divisors = sizes_});
     context_.run(Orgqr{{.v = x_, .tau = tau, .c = {}, .out = x_}});
-    run_pass(context_, Rescale{x_, x_, sizes_});
+    run_pass(context_, Rescale{.from = x_, .to = x_, .divisors = sizes_});
   }
 
   void gram_schmidt() {
@@ -171,11 +176,11 @@ class Orthonormaliser {
       const AnyMatrix column = x_.block(0, j, x_.rows, 1);
       const AnyMatrix size = sizes_.block(j, 0, 1, 1);
       for (int round = 0; round < 2; ++round) project(x_.block(0, 0, x_.rows, j), column);
-      context_.run(NormOf{column, size, Norm::Frobenius});
+      context_.run(NormOf{.a = column, .norms = size, .kind = Norm::Frobenius});
       run_pass(context_,
                TrackColumnLengths{
                    .sizes = size, .left = left_.block(j, 0, 1, 1), .info = info_, .floor = noise_, .first = j});
-      run_pass(context_, Rescale{column, column, size});
+      run_pass(context_, Rescale{.from = column, .to = column, .divisors = size});
     }
   }
 
@@ -186,11 +191,16 @@ class Orthonormaliser {
     const AnyMatrix values = reals();
     int32_t* const reported = integers(context_, 1, x_.batch);
     context_.run(Syev{.a = v, .w = values, .vectors = v, .info = reported});
-    run_pass(context_, TrackColumnLengths{values, left_, info_, TrackColumnLengths::Kind::Eigenvalues, 0, least, 0,
-                                          reported, sizes_});
+    run_pass(context_, TrackColumnLengths{.sizes = values,
+                                          .left = left_,
+                                          .info = info_,
+                                          .kind = TrackColumnLengths::Kind::Eigenvalues,
+                                          .least = least,
+                                          .reported = reported,
+                                          .divisors = sizes_});
     const AnyMatrix turned = scratch_like(context_, x_);
-    context_.run(Gemm{{x_, v, turned, turned, {1}, {}, false, complex_}});
-    run_pass(context_, Rescale{turned, x_, sizes_});
+    context_.run(Gemm{{.a = x_, .b = v, .c = turned, .out = turned, .alpha = {1}, .conjugate_b = complex_}});
+    run_pass(context_, Rescale{.from = turned, .to = x_, .divisors = sizes_});
   }
 
   Context& context_;

@@ -15,7 +15,7 @@ IluApply checked_system(runtime::Arguments& arguments, const AnyIlu& factors, co
                         const IlukApplyOptions& options) {
   arguments.lead("B", b);
   const AnyMatrix x = arguments.updated("B", b, options.out, {factors.lu.rows, b.cols});
-  return {checked_factors(arguments, factors, b.rows), b, x};
+  return {.factors = checked_factors(arguments, factors, b.rows), .b = b, .x = x};
 }
 
 void solve(Context& context, const IluApply& call, const Knobs& /*knobs*/) { run_groups(context, call); }

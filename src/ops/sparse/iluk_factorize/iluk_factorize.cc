@@ -25,8 +25,11 @@ IluFactorize checked_matrix(runtime::Arguments& arguments, const AnyCsr& a, cons
         options.levels, options.drop_tolerance, options.fill_factor);
   }
   if (factors.given()) arguments.output("the factors", factors.lu.values, {factors.lu.values.rows, 1});
-  return {a, factors, options.drop_tolerance, arguments.optional_indices("repairs", options.repairs, 1),
-          arguments.info(options.info)};
+  return {.a = a,
+          .factors = factors,
+          .drop_tolerance = options.drop_tolerance,
+          .repairs = arguments.optional_indices("repairs", options.repairs, 1),
+          .info = arguments.info(options.info)};
 }
 
 void factorise(Context& context, const IluFactorize& call, const Knobs& /*knobs*/) {

@@ -30,9 +30,10 @@ void draw_pattern(const Problem& problem, const Operands& item) {
   offsets[0] = 0;
   for (int64_t row = 0; row < m; ++row) {
     int64_t count = values.rows / m;
-    if (problem.enabled("uneven"))
+    if (problem.enabled("uneven")) {
       count = row == long_row ? values.rows / 2
                               : (row / 40 % 2 == 1 ? 0 : static_cast<int64_t>(random() % (count / 2 + 1)));
+    }
     offsets[row + 1] = offsets[row] + static_cast<int32_t>(count);
   }
   for (int64_t k = 0; k < values.rows; ++k)
@@ -42,8 +43,11 @@ void draw_pattern(const Problem& problem, const Operands& item) {
 BoundCall bind(const Problem& problem, const Operands& given) {
   return bind_call(erased::spmm, erased::spmm_buffer_size, csr_of(given, problem.size("m"), problem.n), given["B"],
                    given["C"],
-                   SpmmOptions{problem.number("alpha"), problem.number("beta"), problem.flag<Transpose>("transA"),
-                               problem.flag<Transpose>("transB"), given["out"]});
+                   SpmmOptions{.alpha = problem.number("alpha"),
+                               .beta = problem.number("beta"),
+                               .transA = problem.flag<Transpose>("transA"),
+                               .transB = problem.flag<Transpose>("transB"),
+                               .out = given["out"]});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

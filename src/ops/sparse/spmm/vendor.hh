@@ -36,24 +36,26 @@ inline void multiply_stacked(Context& context, const ops::Spmm& call,
   const auto stacked = [&](const AnyMatrix& like) {
     return context.scratch(like.dtype, like.cols, like.rows + 1, like.batch).transposed();
   };
-  for_each_chunk(
-      context, call.out.batch, gpu_chunk_size(context, stacked_bytes(call)), [&](int64_t first, int64_t batch) {
-        ops::Spmm part = call;
-        part.a = call.a.items(first, batch);
-        for (AnyMatrix* operand : {&part.b, &part.c, &part.out}) *operand = operand->items(first, batch);
-        const int64_t count = part.a.values.rows * batch;
-        const ops::StackBlocks blocks{part, context.scratch(part.dtype(), count, 1, 1).data,
-                                      integers_or_scratch(context, nullptr, 0, (part.a.rows + 1) * batch + 1),
-                                      integers_or_scratch(context, nullptr, 0, count)};
-        const AnyMatrix b = stacked(part.b);
-        const AnyMatrix c = stacked(part.out);
-        run_pass(context, blocks);
-        run_pass(context, passes::Move{part.b, b.block(0, 0, part.b.rows, b.cols)});
-        run_pass(context, passes::Move{.to = b.block(part.b.rows, 0, 1, b.cols), .diagonal = 0});
-        run_pass(context, passes::Move{.to = c, .diagonal = 0});
-        multiply(context, {blocks, (part.a.rows + 1) * batch, (part.a.cols + 1) * batch, count, b, c});
-        run_pass(context, ops::FinishSums{part, c});
-      });
+  for_each_chunk(context, call.out.batch, gpu_chunk_size(context, stacked_bytes(call)),
+                 [&](int64_t first, int64_t batch) {
+                   ops::Spmm part = call;
+                   part.a = call.a.items(first, batch);
+                   for (AnyMatrix* operand : {&part.b, &part.c, &part.out}) *operand = operand->items(first, batch);
+                   const int64_t count = part.a.values.rows * batch;
+                   const ops::StackBlocks blocks{
+                       .call = part,
+                       .values = context.scratch(part.dtype(), count, 1, 1).data,
+                       .offsets = integers_or_scratch(context, nullptr, 0, (part.a.rows + 1) * batch + 1),
+                       .columns = integers_or_scratch(context, nullptr, 0, count)};
+                   const AnyMatrix b = stacked(part.b);
+                   const AnyMatrix c = stacked(part.out);
+                   run_pass(context, blocks);
+                   run_pass(context, passes::Move{.from = part.b, .to = b.block(0, 0, part.b.rows, b.cols)});
+                   run_pass(context, passes::Move{.to = b.block(part.b.rows, 0, 1, b.cols), .diagonal = 0});
+                   run_pass(context, passes::Move{.to = c, .diagonal = 0});
+                   multiply(context, {blocks, (part.a.rows + 1) * batch, (part.a.cols + 1) * batch, count, b, c});
+                   run_pass(context, ops::FinishSums{.call = part, .sums = c});
+                 });
 }
 
 }  // namespace batchlas::vendor

@@ -33,22 +33,28 @@ void reduce_scaled(Context& context, const Gebrd& call, int64_t nb) {
   const AnyMatrix right =
       sized(aligned_scratch(context, call.dtype(), n, left.cols, call.a.batch), call.a.transposed());
   for (int64_t k = 0; k < n; k += nb) {
-    const Gebrd corner{call.a.block(k, k, m - k, n - k), {},
-                       entries_from(call.d, k),          entries_from(call.e, k),
-                       entries_from(call.tauq, k),       entries_from(call.taup, k)};
+    const Gebrd corner{.a = call.a.block(k, k, m - k, n - k),
+                       .out = {},
+                       .d = entries_from(call.d, k),
+                       .e = entries_from(call.e, k),
+                       .tauq = entries_from(call.tauq, k),
+                       .taup = entries_from(call.taup, k)};
     if (finished_in_registers(context, gebrd_in_registers, corner)) break;
     const int64_t end = std::min(k + nb, n);
-    run_groups(context, ReduceGeneralPanel{call, left, right, static_cast<int>(k), static_cast<int>(end - k)});
+    run_groups(context, ReduceGeneralPanel{.call = call,
+                                           .left = left,
+                                           .right = right,
+                                           .first = static_cast<int>(k),
+                                           .count = static_cast<int>(end - k)});
     if (end == n) break;
     const AnyMatrix rest = call.a.block(end, end, m - end, n - end);
-    context.run(Gemm{{left.block(end, 0, rest.rows, left.cols),
-                      right.block(end, 0, rest.cols, left.cols).transposed(),
-                      rest,
-                      rest,
-                      {-1},
-                      {1},
-                      false,
-                      is_complex(rest.dtype)}});
+    context.run(Gemm{{.a = left.block(end, 0, rest.rows, left.cols),
+                      .b = right.block(end, 0, rest.cols, left.cols).transposed(),
+                      .c = rest,
+                      .out = rest,
+                      .alpha = {-1},
+                      .beta = {1},
+                      .conjugate_b = is_complex(rest.dtype)}});
   }
 }
 
@@ -59,11 +65,11 @@ void reduce_by_panels(Context& context, const Gebrd& call, const Knobs& knobs) {
   const AnyMatrix out = wide ? call.out.transposed() : call.out;
   const AnyMatrix work = aligned_scratch(context, call.dtype(), out.rows, out.cols, out.batch);
   const Scales scales = scales_for(context, work);
-  run_groups(context, Normalise{call.a, work, scales, Normalise::Shape::Tall});
+  run_groups(context, Normalise{.from = call.a, .to = work, .scales = scales, .shape = Normalise::Shape::Tall});
   reduce_scaled(context, {work, {}, call.d, call.e, wide ? call.taup : call.tauq, wide ? call.tauq : call.taup},
                 knobs["nb"]);
   run_groups(context, CopyBand{.from = work, .to = out, .conjugate = wide});
-  run_pass(context, WriteDiagonals{scales.units, call.d, call.e, out.transposed()});
+  run_pass(context, WriteDiagonals{.units = scales.units, .d = call.d, .e = call.e, .a = out.transposed()});
 }
 
 Refusal rows_fit(const Gebrd& call, const Knobs& /*knobs*/) {

@@ -26,22 +26,27 @@ Truncation checked_system(runtime::Arguments& arguments, const AnyMatrix& a, con
 /// X is V (Uᴴ B / s). The residuals are B − U Uᴴ B, which stay right where X underflows.
 void solve(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   const TruncatedSvd svd(context, call);
-  run_pass(context, OnReals<Truncate>{{svd.call, svd.found}});
+  run_pass(context, OnReals<Truncate>{{.call = svd.call, .found = svd.found}});
   const int64_t batch = call.a.batch;
   const int64_t nrhs = call.b.cols;
   const EachSide copy{scratch_like(context, call.b), integers(context, nrhs, batch)};
   const AnyMatrix along = context.scratch(call.dtype(), svd.u.cols, nrhs, batch);
-  const DivideSides division{
-      svd.found, svd.call.counts, along, copy.shifts, scratch_like(context, along), integers(context, nrhs, batch)};
+  const DivideSides division{.found = svd.found,
+                             .ranks = svd.call.counts,
+                             .along = along,
+                             .side_shifts = copy.shifts,
+                             .quotients = scratch_like(context, along),
+                             .shifts = integers(context, nrhs, batch)};
   if (nrhs > 0) run_groups(context, CopySides{copy, call.b});
   multiply_conjugated(context, svd.u.transposed(), true, copy.sides, false, along);
   run_pass(context, division);
   multiply_conjugated(context, svd.v, true, division.quotients, false, call.x);
   if (nrhs > 0 && call.residuals.given()) {
-    if (!along.empty()) context.run(Gemm{{svd.u, along, copy.sides, copy.sides, {-1}, {1}}});
+    if (!along.empty())
+      context.run(Gemm{{.a = svd.u, .b = along, .c = copy.sides, .out = copy.sides, .alpha = {-1}, .beta = {1}}});
     run_groups(context, SumResiduals{copy, call.residuals});
   }
-  run_pass(context, UnscaleSolution{svd.call, division.shifts});
+  run_pass(context, UnscaleSolution{.call = svd.call, .shifts = division.shifts});
 }
 
 const auto& gelss_op = define_op<Truncation>(truncating_op("gelss", solve));

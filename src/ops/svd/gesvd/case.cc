@@ -23,8 +23,10 @@ std::vector<Operand> operands(const Problem& problem) {
 }
 
 BoundCall bind(const Problem& problem, const Operands& given) {
-  return bind_call(erased::gesvd, erased::gesvd_buffer_size, given["A"], given["s"], given["U"], given["Vh"],
-                   GesvdOptions{problem.flag<Job>("jobu"), problem.flag<Job>("jobvh"), given.integers("info")});
+  return bind_call(
+      erased::gesvd, erased::gesvd_buffer_size, given["A"], given["s"], given["U"], given["Vh"],
+      GesvdOptions{
+          .jobu = problem.flag<Job>("jobu"), .jobvh = problem.flag<Job>("jobvh"), .info = given.integers("info")});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

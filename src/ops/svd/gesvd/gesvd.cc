@@ -33,7 +33,8 @@ Gesvd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
 ScaledSvd scaled(Context& context, const Gesvd& call) {
   AnyMatrix work = aligned_scratch(context, call.dtype(), call.long_side(), call.short_side(), call.a.batch);
   if (call.a.ragged()) {
-    const SortSides sides{call.a, integers(context, 1, work.batch), integers(context, 1, work.batch)};
+    const SortSides sides{
+        .a = call.a, .longer = integers(context, 1, work.batch), .shorter = integers(context, 1, work.batch)};
     run_pass(context, sides);
     work.active_rows = sides.longer;
     work.active_cols = sides.shorter;
@@ -54,23 +55,32 @@ void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
   const AnyMatrix e = reals_for(context, svd.work, k - 1);
   const AnyMatrix tauq = sized(context.scratch(call.dtype(), k, 1, batch), turned);
   const AnyMatrix taup = context.scratch(call.dtype(), k, 1, batch);
-  context.run(Gebrd{svd.work, {}, svd.values, e, tauq, taup});
+  context.run(Gebrd{.a = svd.work, .out = {}, .d = svd.values, .e = e, .tauq = tauq, .taup = taup});
   {
     const Context::Scope scope(context);
     const auto square = [&](const AnyMatrix& wanted) {
       if (!call.vectors()) return AnyMatrix{};
       return wanted.given() ? wanted.block(0, 0, k, k) : context.scratch(call.dtype(), k, k, batch);
     };
-    context.run(
-        Bdsdc{{sized(svd.values, turned), e, svd.values, square(svd.left), square(svd.right), svd.failures, true}});
+    context.run(Bdsdc{{.d = sized(svd.values, turned),
+                       .e = e,
+                       .values = svd.values,
+                       .left = square(svd.left),
+                       .right = square(svd.right),
+                       .info = svd.failures,
+                       .singular = true}});
   }
-  if (svd.left.given()) context.run(Ormqr{svd.work, tauq, svd.left, svd.left});
+  if (svd.left.given()) context.run(Ormqr{.v = svd.work, .tau = tauq, .c = svd.left, .out = svd.left});
   if (svd.right.given() && k > 1) {
     // The rows hold the conjugates of P's reflectors.
     const bool complex = is_complex(call.dtype());
     if (complex) run_groups(context, CopyBand{.from = taup, .to = taup, .conjugate = true});
     const AnyMatrix rows = svd.right.block(1, 0, k - 1, k);
-    context.run(Ormqr{turned.block(1, 0, k - 1, k - 1), taup.block(0, 0, k - 1, 1), rows, rows, false, complex});
+    context.run(Ormqr{.v = turned.block(1, 0, k - 1, k - 1),
+                      .tau = taup.block(0, 0, k - 1, 1),
+                      .c = rows,
+                      .out = rows,
+                      .conjugate = complex});
   }
   svd.write_results(context, call);
 }
@@ -80,7 +90,7 @@ void triangularise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
   const ScaledSvd svd = scaled(context, call);
   const int64_t k = call.short_side();
   const AnyMatrix tau = context.scratch(call.dtype(), k, 1, call.a.batch);
-  context.run(Geqrf{svd.work, svd.work, tau});
+  context.run(Geqrf{.a = svd.work, .out = svd.work, .tau = tau});
   if (svd.left.given()) run_pass(context, Move{.to = svd.left});
   const AnyMatrix top = svd.work.block(0, 0, k, k);
   const AnyMatrix r = svd.left.given() ? scratch_like(context, top) : top;
@@ -91,7 +101,7 @@ void triangularise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
                     .v = svd.right,
                     .info = svd.failures,
                     .relative = false});
-  if (svd.left.given()) context.run(Ormqr{svd.work, tau, svd.left, svd.left});
+  if (svd.left.given()) context.run(Ormqr{.v = svd.work, .tau = tau, .c = svd.left, .out = svd.left});
   svd.write_results(context, call, true);
 }
 
@@ -107,8 +117,9 @@ Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is 
 
 RecomputeGraded second_look(const Context& context, const Gesvd& call, bool rotates) {
   const bool small = context.device().is_gpu() && call.a.rows * call.a.cols <= 256;
-  return {call, AccuracyLimits::of(call.dtype(), rotates),
-          small ? static_cast<int>(std::min<int64_t>(call.a.batch / 1024 + 1, 32)) : 1};
+  return {.call = call,
+          .accuracy = AccuracyLimits::of(call.dtype(), rotates),
+          .share = small ? static_cast<int>(std::min<int64_t>(call.a.batch / 1024 + 1, 32)) : 1};
 }
 
 /// Follows a family with `RecomputeGraded`, which takes no workspace after a kernel, and else reuses the route's.

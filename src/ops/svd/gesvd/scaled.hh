@@ -24,7 +24,9 @@ struct ScaledSvd {
         failures(passes::integers(context, 1, work.batch)) {
     left = passes::sized(left, work, call.all_u || call.all_v ? work.transposed() : work);
     right = passes::sized(right, work.transposed(), work);
-    passes::run_groups(context, passes::Normalise{call.a, work, scales, passes::Normalise::Shape::Tall});
+    passes::run_groups(
+        context,
+        passes::Normalise{.from = call.a, .to = work, .scales = scales, .shape = passes::Normalise::Shape::Tall});
   }
 
   /// `right` holds V, or with `conjugated` the transpose of Vh.

@@ -21,7 +21,7 @@ Truncation checked_rank(runtime::Arguments& arguments, const AnyMatrix& a, Span<
 
 void count_values(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   const TruncatedSvd svd(context, call);
-  run_pass(context, OnReals<Truncate>{{svd.call, svd.found}});
+  run_pass(context, OnReals<Truncate>{{.call = svd.call, .found = svd.found}});
 }
 
 const auto& matrix_rank_op = define_op<Truncation>(truncating_op("matrix_rank", count_values));

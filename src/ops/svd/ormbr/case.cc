@@ -19,8 +19,10 @@ Case define() {
   };
   op.bind = [](const Problem& problem, const Operands& given) {
     return bind_call(erased::ormbr, erased::ormbr_buffer_size, given["A"], given["C"], given["tau"],
-                     OrmbrOptions{problem.flag<Vect>("vect"), problem.flag<Side>("side"),
-                                  problem.flag<Transpose>("trans"), given["out"]});
+                     OrmbrOptions{.vect = problem.flag<Vect>("vect"),
+                                  .side = problem.flag<Side>("side"),
+                                  .trans = problem.flag<Transpose>("trans"),
+                                  .out = given["out"]});
   };
   op.residuals = reflection_residuals<verify::Factor::BidiagonalQ>;
   return op;

@@ -80,7 +80,15 @@ struct TruncatedSvd {
 inline void multiply_conjugated(select::Context& context, const AnyMatrix& a, bool conjugate_a, const AnyMatrix& b,
                                 bool conjugate_b, const AnyMatrix& out) {
   const bool complex = is_complex(out.dtype);
-  if (!out.empty()) context.run(Gemm{{a, b, out, out, {1}, {}, complex && conjugate_a, complex && conjugate_b}});
+  if (!out.empty()) {
+    context.run(Gemm{{.a = a,
+                      .b = b,
+                      .c = out,
+                      .out = out,
+                      .alpha = {1},
+                      .conjugate_a = complex && conjugate_a,
+                      .conjugate_b = complex && conjugate_b}});
+  }
 }
 
 inline select::Op<Truncation>::Definition truncating_op(std::string name,

@@ -22,11 +22,18 @@ Truncation checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, co
 void invert(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   const TruncatedSvd svd(context, call);
   int32_t* const shifts = integers(context, 1, call.a.batch);
-  run_pass(context, OnReals<Truncate>{{svd.call, svd.found, shifts}});
-  run_pass(context,
-           ApplyWeights{{svd.u, {}, svd.u, Weigh::Function::Pseudoinverse, 0, 0, nullptr, nullptr}, svd.found.values});
+  run_pass(context, OnReals<Truncate>{{.call = svd.call, .found = svd.found, .shifts = shifts}});
+  run_pass(context, ApplyWeights{.call = {.a = svd.u,
+                                          .w = {},
+                                          .out = svd.u,
+                                          .function = Weigh::Function::Pseudoinverse,
+                                          .power = 0,
+                                          .cutoff = 0,
+                                          .counts = nullptr,
+                                          .info = nullptr},
+                                 .weights = svd.found.values});
   multiply_conjugated(context, svd.v, true, svd.u.transposed(), true, call.x);
-  run_pass(context, UnscaleSolution{svd.call, shifts});
+  run_pass(context, UnscaleSolution{.call = svd.call, .shifts = shifts});
 }
 
 const auto& pinv_op = define_op<Truncation>(truncating_op("pinv", invert));

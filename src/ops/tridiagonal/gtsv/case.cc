@@ -21,7 +21,7 @@ std::vector<Operand> operands(const Problem& problem) {
 
 BoundCall bind(const Problem& /*problem*/, const Operands& given) {
   return bind_call(erased::gtsv, erased::gtsv_buffer_size, given["dl"], given["A"], given["du"], given["B"],
-                   GtsvOptions{given.integers("info"), given["out"]});
+                   GtsvOptions{.info = given.integers("info"), .out = given["out"]});
 }
 
 verify::Ratios residuals(const Problem& /*problem*/, const Operands& before, const Operands& after) {

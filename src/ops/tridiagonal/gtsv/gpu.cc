@@ -87,7 +87,7 @@ Refusal launch(const gpu::Stream& stream, const Gtsv& call) {
                                .n = n,
                                .in_place = call.in_place,
                                .info = call.info};
-  if (call.info != nullptr && panels.count() > 1) passes::run_on_gpu(stream, ClearInfo{call.x, call.info});
+  if (call.info != nullptr && panels.count() > 1) passes::run_on_gpu(stream, ClearInfo{.x = call.x, .info = call.info});
   return gpu::launch(stream, panels.grid(packing), kernel);
 }
 

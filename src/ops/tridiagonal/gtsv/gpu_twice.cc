@@ -144,7 +144,7 @@ Refusal gtsv_twice(const gpu::Stream& stream, const Gtsv& call, const select::Kn
     const auto n = static_cast<int>(call.order());
     const int threads = stream.limits.width;
     const int bytes = sizeof(typename Kernel::Rows) + ((n - 1) / Kernel::height + 1) * sizeof(typename Kernel::State);
-    if (call.info != nullptr && call.x.cols > 1) passes::run_on_gpu(stream, ClearInfo{call.x, call.info});
+    if (call.info != nullptr && call.x.cols > 1) passes::run_on_gpu(stream, ClearInfo{.x = call.x, .info = call.info});
     return gpu::launch(stream, {(call.x.batch + threads - 1) / threads * call.x.cols, threads, threads * bytes},
                        Kernel{call, n});
   });

@@ -33,8 +33,8 @@ void solve_streamed(Context& context, const Gtsv& given, const Knobs& /*knobs*/)
   if (context.device().is_gpu())
     factors = {factors.data, factors.dtype, factors.rows, 5, batch, batch, batch * factors.rows, 1};
   call.info = integers(context, 1, batch, call.info);
-  run_pass(context, FactorTridiagonal{call, factors});
-  run_pass(context, SolveTridiagonal{call, factors});
+  run_pass(context, FactorTridiagonal{.call = call, .factors = factors});
+  run_pass(context, SolveTridiagonal{.call = call, .factors = factors});
 }
 
 const auto& gtsv_op = define_op<Gtsv>({

@@ -61,8 +61,9 @@ void run(Context& context, const Gtsv& call) {
           b.dtype, LAPACK_COL_MAJOR, n, b.cols, item(dl, i), item(d, i), item(du, i), item(b, i), n);
     });
     // A matrix each of whose columns is the diagonal of U.
-    passes::run_pass(context, passes::CheckDiagonal{{d.data, d.dtype, n, n, count, 1, 0, d.stride}, info});
-    passes::run_pass(context, ops::CheckSolution{call.b.items(first, count), b, info});
+    passes::run_pass(context,
+                     passes::CheckDiagonal{.factor = {d.data, d.dtype, n, n, count, 1, 0, d.stride}, .info = info});
+    passes::run_pass(context, ops::CheckSolution{.b = call.b.items(first, count), .x = b, .info = info});
     transfer<Library>(context, {.from = b,
                                 .to = call.x.items(first, count),
                                 .info = info,

@@ -27,8 +27,10 @@ void apply_shifted(Context& context, const Ormtr& call, const Knobs& /*knobs*/) 
   const int64_t rows = call.order() - call.shift;
   const int64_t count = std::min(call.tau.rows, rows);
   const int64_t spared = count > 0 ? call.shift : call.order();
-  if (call.c.data != call.out.data)
-    run_pass(context, Move{call.c.block(0, 0, spared, call.c.cols), call.out.block(0, 0, spared, call.c.cols)});
+  if (call.c.data != call.out.data) {
+    run_pass(context,
+             Move{.from = call.c.block(0, 0, spared, call.c.cols), .to = call.out.block(0, 0, spared, call.c.cols)});
+  }
   if (count <= 0) return;
   AnyMatrix tau = call.tau.block(0, 0, count, 1);
   if (call.conjugate_tau) {

@@ -12,8 +12,10 @@ Case define() {
   op.operands = [](const Problem& problem) { return reflection_operands(problem, problem.n, Part::Below, problem.n); };
   op.bind = [](const Problem& problem, const Operands& given) {
     return bind_call(erased::ormtr_sb2st, erased::ormtr_sb2st_buffer_size, given["A"], given["C"],
-                     OrmtrSb2stOptions{bandwidth(problem), problem.flag<Side>("side"), problem.flag<Transpose>("trans"),
-                                       given["out"]});
+                     OrmtrSb2stOptions{.kd = bandwidth(problem),
+                                       .side = problem.flag<Side>("side"),
+                                       .trans = problem.flag<Transpose>("trans"),
+                                       .out = given["out"]});
   };
   op.residuals = reflection_residuals<verify::Factor::Chased>;
   return op;

@@ -24,7 +24,7 @@ BandProduct checked_product(runtime::Arguments& arguments, const AnyMatrix& a, c
 }
 
 void apply_chased(Context& context, const BandProduct& call, const Knobs& /*knobs*/) {
-  if (call.c.data != call.out.data) run_pass(context, Move{call.c, call.out});
+  if (call.c.data != call.out.data) run_pass(context, Move{.from = call.c, .to = call.out});
   run_pass(context, ApplyChased{call});
 }
 

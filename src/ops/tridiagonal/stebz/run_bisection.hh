@@ -9,7 +9,8 @@ namespace batchlas::ops {
 /// With `Singular` the matrix is bidiagonal, and `w` gets all its singular values, descending.
 template <bool Singular>
 void run_bisection(select::Context& context, const Stebz& call) {
-  CountAtNodes<Singular> top{call, passes::normalised(context, call.d, call.e, call.d.rows), nullptr};
+  CountAtNodes<Singular> top{
+      .call = call, .matrix = passes::normalised(context, call.d, call.e, call.d.rows), .counts = nullptr};
   top.counts = passes::integers(context, top.nodes(), call.d.batch);
   passes::run_pass(context, passes::OnReals<CountAtNodes<Singular>>{top});
   passes::run_pass(context, passes::OnReals<Bisect<Singular>>{{top}});

@@ -18,8 +18,9 @@ Case define_stedc() {
   Case op = with_grids(tridiagonal_case());
   op.name = "stedc";
   op.bind = [](const Problem& problem, const Operands& given) {
-    return bind_call(erased::stedc, erased::stedc_buffer_size, given["A"], given["e"], given["Z"],
-                     StedcOptions{problem.flag<Job>("jobz"), given.integers("info"), given["out"]});
+    return bind_call(
+        erased::stedc, erased::stedc_buffer_size, given["A"], given["e"], given["Z"],
+        StedcOptions{.jobz = problem.flag<Job>("jobz"), .info = given.integers("info"), .out = given["out"]});
   };
   return op;
 }
@@ -28,9 +29,11 @@ Case define_bdsdc() {
   Case op = with_grids(bidiagonal_case());
   op.name = "bdsdc";
   op.bind = [](const Problem& problem, const Operands& given) {
-    return bind_call(
-        erased::bdsdc, erased::bdsdc_buffer_size, given["A"], given["e"], given["U"], given["Vh"],
-        BdsdcOptions{problem.flag<Job>("jobz"), problem.flag<Uplo>("uplo"), given.integers("info"), given["out"]});
+    return bind_call(erased::bdsdc, erased::bdsdc_buffer_size, given["A"], given["e"], given["U"], given["Vh"],
+                     BdsdcOptions{.jobz = problem.flag<Job>("jobz"),
+                                  .uplo = problem.flag<Uplo>("uplo"),
+                                  .info = given.integers("info"),
+                                  .out = given["out"]});
   };
   return op;
 }

@@ -47,14 +47,18 @@ class Vectors {
     };
     if (size < order_) {
       const AnyMatrix out = by_halves(of_blocks(size));
-      return context.run_uniform(Gemm{{by_halves(weights(size)), halves, out, out, {1}, {}}});
+      return context.run_uniform(
+          Gemm{{.a = by_halves(weights(size)), .b = halves, .c = out, .out = out, .alpha = {1}}});
     }
     for (const int64_t side : {0, 1}) {
       AnyMatrix own = halves.items(side, like_.batch);
       own.stride *= 2;
       const AnyMatrix out = of_blocks(size).block(side * half, 0, half, size);
-      context.run_uniform(
-          Gemm{{own.transposed(), weights(size).block(0, side * half, size, half).transposed(), out, out, {1}, {}}});
+      context.run_uniform(Gemm{{.a = own.transposed(),
+                                .b = weights(size).block(0, side * half, size, half).transposed(),
+                                .c = out,
+                                .out = out,
+                                .alpha = {1}}});
     }
   }
 
@@ -96,7 +100,9 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
   const Vectors left(context, call.d, order, true);
   const Vectors right(context, call.d, order, call.singular);
   int32_t* const failures = integers(context, leaves, batch);
-  run_pass(context, OnReals<Tear>{{matrix, values, static_cast<int>(leaf), call.singular}});
+  run_pass(
+      context,
+      OnReals<Tear>{{.matrix = matrix, .values = values, .leaf = static_cast<int>(leaf), .singular = call.singular}});
   const Spectrum small{.d = pieces(values, leaf),
                        .e = pieces(matrix.e, leaf).block(0, 0, leaf - 1, 1),
                        .values = pieces(values, leaf),

@@ -38,22 +38,22 @@ void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const
   const DType complex = x.dtype == DType::F32 ? DType::C64 : DType::C128;
   for_each_chunk(context, x.cols, (x.cols + 3) / 4, [&](int64_t first, int64_t count) {
     const auto columns = [&] { return context.scratch(complex, n, count, x.batch); };
-    const ShiftSystems systems{matrix,
-                               w.block(first, 0, count, 1),
-                               x.block(0, first, n, count),
-                               columns(),
-                               columns(),
-                               columns(),
-                               random ? first : -1,
-                               width};
+    const ShiftSystems systems{.matrix = matrix,
+                               .w = w.block(first, 0, count, 1),
+                               .x = x.block(0, first, n, count),
+                               .d = columns(),
+                               .e = columns(),
+                               .b = columns(),
+                               .seed = random ? first : -1,
+                               .width = width};
     run_pass(context, OnReals<ShiftSystems>{systems});
     const auto items = [&](const AnyMatrix& a) { return AnyMatrix::packed(a.data, complex, n, 1, count * x.batch); };
     const AnyMatrix beside = items(systems.e).block(0, 0, n - 1, 1);
-    context.run(Gtsv{beside, items(systems.d), beside, items(systems.b), items(systems.b)});
+    context.run(Gtsv{.dl = beside, .d = items(systems.d), .du = beside, .b = items(systems.b), .x = items(systems.b)});
     const AnyMatrix parts{systems.b.data, x.dtype, 2 * n, count, x.batch, 1, 2 * n, 2 * n * count};
     AnyMatrix imaginary = parts.block(1, 0, n, count);
     imaginary.inc = 2;
-    run_pass(context, Move{imaginary, systems.x});
+    run_pass(context, Move{.from = imaginary, .to = systems.x});
   });
 }
 
@@ -71,21 +71,22 @@ void invert(Context& context, const Stein& call, const Knobs& /*knobs*/) {
   const AnyMatrix values = reals_for(context, x, k);
   for (int step = 0; step < 3; ++step) {
     filter(context, matrix, call.w, x, step < 2 ? 2 : 2 * std::sqrt(static_cast<float>(k)), step == 0);
-    context.run(Geqrf{x, x, values});
+    context.run(Geqrf{.a = x, .out = x, .tau = values});
     context.run(Orgqr{{.v = x, .tau = values, .c = {}, .out = x}});
   }
   const AnyMatrix small = context.scratch(x.dtype, k, k, x.batch);
   {
     const Context::Scope scope(context);
     const AnyMatrix product = scratch_like(context, x);
-    run_pass(context, OnReals<MultiplyTridiagonal>{{matrix, x, product}});
-    context.run(Gemm{{x.transposed(), product, small, small, {1}, {}}});
+    run_pass(context, OnReals<MultiplyTridiagonal>{{.matrix = matrix, .x = x, .y = product}});
+    context.run(Gemm{{.a = x.transposed(), .b = product, .c = small, .out = small, .alpha = {1}}});
   }
   context.run(Syev{.a = small, .w = values, .vectors = small});
   const AnyMatrix vectors = scratch_like(context, x);
   int32_t* const bad_values = integers(context, 1, x.batch);
-  context.run(Gemm{{x, small, vectors, vectors, {1}, {}}});
-  run_pass(context, OnReals<CountBadEigenvalues>{{matrix, call.w, values, bad_values}});
+  context.run(Gemm{{.a = x, .b = small, .c = vectors, .out = vectors, .alpha = {1}}});
+  run_pass(context, OnReals<CountBadEigenvalues>{
+                        {.matrix = matrix, .w = call.w, .quotients = values, .bad_values = bad_values}});
   run_groups(context, WriteResults{.shape = x,
                                    .scales = matrix.scales,
                                    .values = {},

@@ -17,8 +17,9 @@ Case define_steqr() {
   Case op = with_grids(tridiagonal_case());
   op.name = "steqr";
   op.bind = [](const Problem& problem, const Operands& given) {
-    return bind_call(erased::steqr, erased::steqr_buffer_size, given["A"], given["e"], given["Z"],
-                     SteqrOptions{problem.flag<Job>("jobz"), given.integers("info"), given["out"]});
+    return bind_call(
+        erased::steqr, erased::steqr_buffer_size, given["A"], given["e"], given["Z"],
+        SteqrOptions{.jobz = problem.flag<Job>("jobz"), .info = given.integers("info"), .out = given["out"]});
   };
   return op;
 }
@@ -27,9 +28,11 @@ Case define_bdsqr() {
   Case op = with_grids(bidiagonal_case());
   op.name = "bdsqr";
   op.bind = [](const Problem& problem, const Operands& given) {
-    return bind_call(
-        erased::bdsqr, erased::bdsqr_buffer_size, given["A"], given["e"], given["U"], given["Vh"],
-        BdsqrOptions{problem.flag<Job>("jobz"), problem.flag<Uplo>("uplo"), given.integers("info"), given["out"]});
+    return bind_call(erased::bdsqr, erased::bdsqr_buffer_size, given["A"], given["e"], given["U"], given["Vh"],
+                     BdsqrOptions{.jobz = problem.flag<Job>("jobz"),
+                                  .uplo = problem.flag<Uplo>("uplo"),
+                                  .info = given.integers("info"),
+                                  .out = given["out"]});
   };
   return op;
 }

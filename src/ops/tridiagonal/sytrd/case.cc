@@ -18,7 +18,7 @@ std::vector<Operand> operands(const Problem& problem) {
 
 BoundCall bind(const Problem& problem, const Operands& given) {
   return bind_call(erased::sytrd, erased::sytrd_buffer_size, given["A"], given["d"], given["e"], given["tau"],
-                   SytrdOptions{problem.flag<Uplo>("uplo"), given["out"]});
+                   SytrdOptions{.uplo = problem.flag<Uplo>("uplo"), .out = given["out"]});
 }
 
 verify::Ratios residuals(const Problem& problem, const Operands& before, const Operands& after) {

@@ -32,15 +32,17 @@ void reduce_scaled(Context& context, const Sytrd& call, int64_t nb) {
   const int64_t n = call.a.rows;
   const AnyMatrix panel = sized(aligned_scratch(context, call.dtype(), n, 2 * std::min(nb, n), call.a.batch), call.a);
   for (int64_t k = 0; k < n; k += nb) {
-    const Sytrd corner{call.a.block(k, k, n - k, n - k),
-                       {},
-                       entries_from(call.d, k),
-                       entries_from(call.e, k),
-                       entries_from(call.tau, k)};
+    const Sytrd corner{.a = call.a.block(k, k, n - k, n - k),
+                       .out = {},
+                       .d = entries_from(call.d, k),
+                       .e = entries_from(call.e, k),
+                       .tau = entries_from(call.tau, k)};
     if (finished_in_registers(context, sytrd_in_registers, corner)) break;
     const int64_t count = std::min(nb, n - k);
     const int64_t rest = n - k - count;
-    run_groups(context, ReduceHermitianPanel{call, panel, static_cast<int>(k), static_cast<int>(count)});
+    run_groups(context,
+               ReduceHermitianPanel{
+                   .call = call, .panel = panel, .first = static_cast<int>(k), .count = static_cast<int>(count)});
     if (rest == 0) break;
     AnyMatrix v = panel.block(k + count, 0, rest, count);
     AnyMatrix w = panel.block(k + count, 1, rest, count);
@@ -53,10 +55,10 @@ void reduce_by_panels(Context& context, const Sytrd& call, const Knobs& knobs) {
   if (!call.out.given()) return reduce_scaled(context, call, knobs["nb"]);
   const AnyMatrix work = aligned_scratch(context, call.dtype(), call.a.rows, call.a.rows, call.a.batch);
   const Scales scales = scales_for(context, work);
-  run_groups(context, Normalise{call.a, work, scales});
+  run_groups(context, Normalise{.from = call.a, .to = work, .scales = scales});
   reduce_scaled(context, {work, {}, call.d, call.e, call.tau}, knobs["nb"]);
   run_groups(context, CopyBand{.from = work, .to = call.out, .above = -2});
-  run_pass(context, WriteDiagonals{scales.units, call.d, call.e, call.out});
+  run_pass(context, WriteDiagonals{.units = scales.units, .d = call.d, .e = call.e, .a = call.out});
 }
 
 const auto& sytrd_op = define_op<Sytrd>({

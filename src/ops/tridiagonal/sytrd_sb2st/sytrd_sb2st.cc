@@ -34,8 +34,13 @@ void reduce_band(Context& context, const FromBand& call, const Knobs& /*knobs*/)
   const int64_t diagonals = std::min(2 * scaled.kd, n);
   scaled.a = as_square(context.scratch(call.dtype(), diagonals, n, call.a.batch));
   const Scales scales = scales_for(context, call.a);
-  run_groups(context, Normalise{call.a, scaled.a, scales, Normalise::Shape::Lower, false, scaled.kd, diagonals - 1});
-  run_groups(context, ChaseBulges{scaled, scales});
+  run_groups(context, Normalise{.from = call.a,
+                                .to = scaled.a,
+                                .scales = scales,
+                                .shape = Normalise::Shape::Lower,
+                                .from_below = scaled.kd,
+                                .to_below = diagonals - 1});
+  run_groups(context, ChaseBulges{.call = scaled, .scales = scales});
 }
 
 const auto& sb2st_op = define_op<FromBand>(stage_op("sytrd_sb2st", "chase", reduce_band));

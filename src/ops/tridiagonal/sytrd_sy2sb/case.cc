@@ -20,7 +20,7 @@ std::vector<Operand> dense_operands(const Problem& problem) {
 
 BoundCall bind_dense(const Problem& problem, const Operands& given) {
   return bind_call(erased::sytrd_sy2sb, erased::sytrd_sy2sb_buffer_size, given["A"], given["band"], given["tau"],
-                   SytrdSy2sbOptions{problem.flag<Uplo>("uplo"), given["out"]});
+                   SytrdSy2sbOptions{.uplo = problem.flag<Uplo>("uplo"), .out = given["out"]});
 }
 
 verify::Ratios dense_residuals(const Problem& problem, const Operands& before, const Operands& after) {

@@ -41,15 +41,17 @@ void reflect_both_sides(Context& context, const AnyMatrix& reflectors, const Any
   const AnyMatrix w = scratch_like(context, reflectors);
   const AnyMatrix small = context.scratch(a.dtype, v.cols, v.cols, a.batch);
   const AnyMatrix diagonal = context.scratch(a.dtype, a.rows, 1, a.batch);
-  run_pass(context, ExpandReflectors{{.v = reflectors, .tau = tau, .c = {}, .out = {}, .adjoint = true}, v, p});
-  run_groups(context, InnerProducts{p, v, small});
+  run_pass(context, ExpandReflectors{.call = {.v = reflectors, .tau = tau, .c = {}, .out = {}, .adjoint = true},
+                                     .vectors = v,
+                                     .weighted = p});
+  run_groups(context, InnerProducts{.x = p, .y = v, .out = small});
   context.run(
       Trsm{.a = small, .b = p.transposed(), .x = p.transposed(), .alpha = {1}, .unit = true, .conjugate = complex});
-  run_pass(context, TakeDiagonal{a, diagonal});
+  run_pass(context, TakeDiagonal{.a = a, .diagonal = diagonal});
   context.run(hermitian_product(a, p, w));
-  run_pass(context, RestoreDiagonal{a, diagonal, p, w});
-  run_groups(context, InnerProducts{p, w, small});
-  context.run(Gemm{{v, small, w, w, {-0.5}, {1}}});
+  run_pass(context, RestoreDiagonal{.a = a, .diagonal = diagonal, .p = p, .product = w});
+  run_groups(context, InnerProducts{.x = p, .y = w, .out = small});
+  context.run(Gemm{{.a = v, .b = small, .c = w, .out = w, .alpha = {-0.5}, .beta = {1}}});
   context.run(subtract_pair(v, w, a));
 }
 
@@ -60,12 +62,14 @@ void reduce_to_band(Context& context, const ToBand& call, const Knobs& /*knobs*/
     const int64_t rows = a.rows - top;
     const AnyMatrix panel = a.block(top, top - call.kd, rows, call.kd);
     const AnyMatrix tau = call.tau.block(top - call.kd, 0, std::min(rows, call.kd), 1);
-    context.run(Geqrf{panel, panel, tau});
+    context.run(Geqrf{.a = panel, .out = panel, .tau = tau});
     reflect_both_sides(context, panel.block(0, 0, rows, tau.rows), tau, a.block(top, top, rows, rows));
   }
   if (!call.band.given()) return;
   run_pass(context, Move{.to = call.band, .diagonal = 0});
-  run_groups(context, CopyBand{a, as_square(call.band), 0, call.kd, call.conjugate});
+  run_groups(
+      context,
+      CopyBand{.from = a, .to = as_square(call.band), .above = 0, .below = call.kd, .conjugate = call.conjugate});
 }
 
 const auto& sy2sb_op = define_op<ToBand>(stage_op("sytrd_sy2sb", "blocked", reduce_to_band));
