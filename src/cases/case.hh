@@ -248,7 +248,8 @@ struct Case {
   std::vector<std::string> variants;
   TuningGrid quick{};
   TuningGrid full{};
-  /// The promise besides accuracy, such as a sign, that an item with an `info` of 0 breaks; or null.
+  /// Checks the guarantees other than accuracy, such as a sign, of an item whose `info` is 0. Returns the one that is
+  /// broken, or null.
   const char* (*broken_promise)(const Problem&, const Operands& after, int64_t item) = nullptr;
   /// Writes the `Derived` inputs of one item on the host from its others; or null.
   void (*derive)(const Problem&, const Operands& item) = nullptr;
@@ -278,7 +279,7 @@ inline Operand given_pivots(int64_t count) {
 }
 /// A copy of the operand "pivots" that counts from 1.
 std::vector<int32_t> pivots_from_one(const Problem& problem, const Operands& operands);
-/// What its pivots call the first row.
+/// The number that the problem's pivots give the first row: 0 or 1.
 inline int32_t first_row(const Problem& problem) {
   return problem.has("from_zero") && problem.enabled("from_zero") ? 0 : 1;
 }

@@ -16,7 +16,7 @@ inline Operand result_operand(std::string name, DType dtype, int64_t rows, int64
   return {std::move(name), dtype, rows, cols, Part::None, Part::All, Structure::General, OnFailure::NaN};
 }
 
-/// Says so if the largest component of a column is not real and positive; else null.
+/// Returns a message if the largest component of some column is not real and positive, and else null.
 const char* misaligned_columns(const AnyMatrix& vectors, int64_t item);
 
 /// The real operands "A", which is the diagonal, and "e".

@@ -15,8 +15,9 @@ struct BidiagonalRow {
   R e;
 };
 
-/// Whether `e` is negligible. A diagonal may outgrow the largest entry that was given, and then rounding would swallow
-/// a shift of the size of `floor`. Between equal values, the roundings of a step can leave up to 2ε of them for ever.
+/// Whether the off-diagonal entry `e` is negligible. The test is also relative to its diagonal neighbours, which may
+/// outgrow the largest given entry, so that rounding would swallow a shift of the size of `floor`. Between equal
+/// singular values, a step's rounding can keep `e` at up to 2ε of them for ever.
 template <class R>
 BATCHLAS_DEVICE auto splits_above(R floor, R a, R e, R b) {
   return abs(e) <= max(floor, R(3 * Constants<R>::epsilon) * min(abs(a), abs(b)));
@@ -30,15 +31,15 @@ BATCHLAS_DEVICE Rotation<R> clearing(Mask wanted, R f, R g, R& length) {
   const R inverse = rsqrt(select(needed, square, R(1)));
   const R c = f * inverse;
   const R s = g * inverse;
-  // Beside a power of two the root's rounding is biased, and a cluster of values there would add that up in every
-  // sweep.
+  // The rounding of a square root is biased near a power of two. Without this correction, a cluster of singular values
+  // there would accumulate the bias in every sweep.
   const R short_by = R(0.5) * (R(1) - c * c - s * s);
   const Rotation<R> turn{select(needed, c + c * short_by, R(1)), select(needed, -(s + s * short_by), R(0))};
   length = select(needed, turn.c * f - turn.s * g, f);
   return turn;
 }
 
-/// Golub and Kahan (1965), with Wilkinson's shift from the block's last two rows.
+/// The shifted QR step of Golub and Kahan (1965), with Wilkinson's shift from the block's last two rows.
 template <class R>
 class ShiftedQrStep {
  public:
@@ -77,7 +78,7 @@ class ShiftedQrStep {
   R beside_{};
 };
 
-/// Demmel and Kahan (1990). It deflates a zero on the diagonal.
+/// The zero-shift QR step of Demmel and Kahan (1990), which deflates a zero on the diagonal.
 template <class R>
 struct ZeroShiftQrStep {
   Rotation<R> left{R(1), R(0)};

@@ -1,12 +1,12 @@
-// A triangular solve in shared memory in which each thread has a right-hand side to itself, and so needs no barrier. It
-// looks left, `Rows` unknowns at a time, and all threads read the same entry of the triangle at once.
+// A triangular solve in shared memory in which each thread has its own right-hand side, and so needs no barrier. The
+// solve is left-looking, `Rows` unknowns at a time, and all threads read the same entry of the triangle at once.
 #pragma once
 
 #include "batchlas/device/detail/local.hh"
 
 namespace batchlas::device {
 
-/// The matrix of a system, as part of a local one.
+/// Which triangle of a matrix in shared memory is the system's matrix.
 enum class Factor : uint8_t { Lower, Upper, LowerTransposed };
 
 /// The local matrix and the right-hand sides have room for a multiple of `Rows`.
@@ -31,8 +31,8 @@ class ColumnSolver {
     }
   }
 
-  /// Overwrites `b` with the solution for alpha `b`. With `conjugate`, the matrix is conjugated.
-  /// `skips_diagonal` is for a unit triangle whose place on the diagonal another has taken.
+  /// Overwrites `b` with the solution for alpha `b`. With `conjugate`, the matrix is conjugated. `skips_diagonal` is
+  /// for a unit triangle whose diagonal storage belongs to another factor, as that of L belongs to U.
   BATCHLAS_DEVICE void solve(LocalMatrix<T> b, T alpha, bool conjugate, bool skips_diagonal = false) const {
     const int padded = round_up(n_, Rows);
     BATCHLAS_ROLLED
@@ -60,7 +60,7 @@ class ColumnSolver {
     return reinterpret_cast<Run<Element, Rows>&>(matrix(row, col));
   }
 
-  /// The part of four known unknowns, from `k` on.
+  /// Subtracts the contribution of the four solved unknowns from `k` on.
   BATCHLAS_DEVICE void subtract(Run<T, Rows>& x, LocalMatrix<T> b, int first, int k, bool conjugate) const {
     Quad<T> known = b.quad_at(k);
     BATCHLAS_UNROLL

@@ -6,7 +6,7 @@
 
 namespace batchlas::device {
 
-/// That of the largest power of two in the type.
+/// The exponent of the largest power of two in the type.
 template <class R>
 inline constexpr int top_exponent = sizeof(R) == 4 ? 127 : 1023;
 
@@ -42,8 +42,8 @@ BATCHLAS_DEVICE T quotient(T x, RealOf<T> divisor) {
   return make<T>(real(x) / divisor, imag(x) / divisor);
 }
 
-/// How far an exponent lies outside those whose numbers can be summed, and multiplied by the entries of unit vectors,
-/// with no overflow and no loss of digits. It is 0 for all but the ends of the range.
+/// How far an exponent lies outside the safe range, in which numbers can be summed, and multiplied by the entries of
+/// unit vectors, with no overflow and no loss of digits. The result is 0 except near the ends of the type's range.
 template <class R>
 BATCHLAS_DEVICE int excess_of(int exponent) {
   constexpr int limit = top_exponent<R> - (sizeof(R) == 4 ? 32 : 64);

@@ -1,5 +1,5 @@
-// Householder QR, and products with its Q, by threads that each keep to one column at a time. A few neighbouring lanes
-// may share a column, and then exchange nothing but its dot product with the reflector.
+// Householder QR, and products with its Q, in which a thread works on one column at a time. A few neighbouring lanes
+// may share a column, and then exchange only its dot product with the reflector.
 #pragma once
 
 #include "batchlas/device/detail/packing.hh"
@@ -8,7 +8,7 @@
 
 namespace batchlas::device {
 
-/// A matrix in shared memory that moves in chunks, and has rows up to a whole one.
+/// A matrix in shared memory that is read and written in 16-byte chunks. Its rows are padded to a whole chunk.
 template <class T>
 struct LocalColumns {
   using Scalar = T;
@@ -50,7 +50,8 @@ inline int whole_power(int64_t count) {
   return power;
 }
 
-/// Reserves a matrix whose columns lie so that `parts` lanes on each of its neighbouring columns meet different banks.
+/// Reserves a matrix whose leading dimension avoids bank conflicts when `parts` lanes work on each of some neighbouring
+/// columns.
 template <class T>
 Slot<T> reserve_columns(Packing& packing, int rows, int cols, int parts) {
   int chunks = round_up(rows, quad) / Chunk<T>::size;
@@ -60,7 +61,7 @@ Slot<T> reserve_columns(Packing& packing, int rows, int cols, int parts) {
   return slot;
 }
 
-/// An item's `lanes` threads as teams of `parts` lanes each.
+/// Splits an item's `lanes` threads into teams of `parts` lanes. A team works on one column at a time.
 class ColumnTeams {
  public:
   BATCHLAS_DEVICE ColumnTeams(gpu::Block block, int lane, int lanes, int parts)
@@ -112,7 +113,7 @@ class ColumnTeams {
   int count;
 };
 
-/// Shared memory with an entry for each column.
+/// The scalars of each column's reflector and scaling, in shared memory.
 template <class T>
 struct QrScalars {
   LocalMatrix<T> taus;
@@ -121,8 +122,9 @@ struct QrScalars {
   LocalMatrix<RealOf<T>> units;
 };
 
-/// Each column is scaled by a power of two, which changes only that column of R. A reflector's column stays as it is
-/// until the end, and every team finds its norm along with the dot product, so a step has one barrier.
+/// Each column is scaled by a power of two, which changes only that column of R. A reflector's column is not normalised
+/// until the end, and every team computes that column's norm along with its own dot product, so a step needs only one
+/// barrier.
 template <class Group, class Columns>
 class Householder {
  public:
@@ -165,7 +167,7 @@ class Householder {
     teams_.rewrite(input, a_, col, 0, rows, [&](T x, int row) { return choose(row < rows, x * factor, T{}); });
   }
 
-  /// The last column meets its own reflector, which changes nothing.
+  /// Applies reflector k to column `col`. The last step passes the reflector's own column, which is left unchanged.
   BATCHLAS_DEVICE void reflect(int k, int col, bool wanted) const {
     const int head = k - k % Piece::size;
     if (!wanted) col = k;

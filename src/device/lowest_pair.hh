@@ -9,8 +9,8 @@ namespace batchlas::device {
 template <class R>
 class LowestPair {
  public:
-  /// Laguerre's iteration, from below the spectrum. It stays there, where T − x has a Cholesky factorisation, but for
-  /// rounding. `E` is the scalar type.
+  /// Laguerre's iteration, started below the spectrum. Apart from rounding, the iterate x stays below it, so T − x has
+  /// a Cholesky factorisation. `E` is the scalar type.
   template <class E, class Diagonal, class Beside>
   BATCHLAS_DEVICE LowestPair(E /*type*/, int n, const Diagonal& d, const Beside& e) : n_(n) {
     R bound = d(0);
@@ -65,8 +65,8 @@ class LowestPair {
 
   BATCHLAS_DEVICE R value() const { return value_; }
 
-  /// Two steps of inverse iteration, which overwrite the matrix. With the signs of the start no term cancels another,
-  /// and the start cannot be orthogonal to the vector. Returns the inverse of the length of `z`.
+  /// Two steps of inverse iteration, which overwrite the matrix. The signs of the start vector are chosen so that no
+  /// terms cancel, and so it cannot be orthogonal to the eigenvector. Returns the inverse of the length of `z`.
   template <class Diagonal, class Beside, class Vector>
   BATCHLAS_DEVICE R vector(const Diagonal& d, const Beside& e, const Vector& z) const {
     R fill{};
@@ -94,7 +94,7 @@ class LowestPair {
   }
 
  private:
-  /// It converges only linearly to a cluster.
+  /// The limit is high because Laguerre's iteration converges only linearly to a cluster.
   static constexpr int most_rounds = 500;
 
   int n_;

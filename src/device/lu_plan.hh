@@ -101,7 +101,7 @@ Refusal launch_first_fit(int64_t rows, int lanes, const Launch& launch) {
   return result;
 }
 
-/// A lane holds two or three rows, which share each value that the team shuffles.
+/// A lane holds two or three rows, so that each shuffled entry of the pivot row serves several updates.
 template <class T, class Launch>
 Refusal launch_team(int64_t rows, int lanes, const Launch& launch) {
   if constexpr (is_complex_v<T>) {

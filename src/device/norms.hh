@@ -56,7 +56,7 @@ struct SquareSum {
  private:
   using Real = decltype(+Constants<R>::epsilon);
   static constexpr bool single = sizeof(Real) == 4;
-  /// From here on, squares that underflowed do not count.
+  /// If the plain sum is at least this, the squares that underflowed are negligible in it.
   static constexpr Real least_plain = single ? 0x1p-64 : 0x1p-512;
   static constexpr Real grow = single ? 0x1p90 : 0x1p600;
   static constexpr Real shrink = single ? 0x1p-90 : 0x1p-600;

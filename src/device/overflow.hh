@@ -41,10 +41,10 @@ struct OverflowCheck {
   Magnitude<R> sides{};
   Magnitude<R> solution{};
 
-  /// Of a system whose matrix is finite and regular.
+  /// Whether the solution overflowed. The system's matrix must be finite and nonsingular.
   BATCHLAS_DEVICE auto overflowed() const { return select(sides.finite(), solution.zero_or_nan, R(0)) != R(0); }
 
-  /// The same of what a whole team has seen. Every thread of its subgroup must call it.
+  /// `overflowed`, over all that a team has read. Every thread of its warp must call this.
   template <class Team>
   BATCHLAS_DEVICE bool overflowed_in(const Team& team) const {
     if (__builtin_expect(!team.any_in_subgroup(!solution.finite()), 1)) return false;

@@ -1,4 +1,4 @@
-// Gives each panel of an operand's columns blocks of its own, where the columns do not depend on one another.
+// Splits an operand whose columns are independent into panels, and gives each panel its own blocks.
 #pragma once
 
 #include "device/transfer.hh"
@@ -24,7 +24,7 @@ class PanelGrid {
 
   int width() const { return width_; }
   BATCHLAS_INLINE int64_t count() const { return count_; }
-  /// What a `Transfer` of the panels is made from.
+  /// The first panel of `a`, from which a `Transfer` for all the panels is made.
   AnyMatrix first_of(const AnyMatrix& a) const { return a.block(0, 0, a.rows, a.cols < width_ ? a.cols : width_); }
   gpu::Grid grid(const Packing& packing) const {
     gpu::Grid grid = packing.grid();
@@ -32,7 +32,7 @@ class PanelGrid {
     return grid;
   }
 
-  /// The block as the `Packing` knows it.
+  /// This block, numbered as the `Packing` numbers blocks, which takes no account of panels.
   BATCHLAS_DEVICE gpu::Block block_of(gpu::Block place) const {
     return place.renumbered(count_ == 1 ? place.index() : place.index() / count_);
   }

@@ -39,7 +39,7 @@ BATCHLAS_DEVICE void for_each_active(const AnyMatrix& global, int64_t item, Loca
   }
 }
 
-/// `Block::finish_copies` ends it.
+/// Starts an asynchronous load, which `Block::finish_copies` waits for.
 template <class T>
 BATCHLAS_DEVICE void start_load_active(gpu::Block block, const AnyMatrix& global, int64_t item, LocalMatrix<T> local,
                                        int rows, int cols, TransferThreads movers) {
@@ -47,7 +47,7 @@ BATCHLAS_DEVICE void start_load_active(gpu::Block block, const AnyMatrix& global
                   [&](const RealOf<T>* from, RealOf<T>* to) { block.start_copy<sizeof(RealOf<T>)>(to, from); });
 }
 
-/// Follows a barrier.
+/// The caller must put a barrier before this store.
 template <class T>
 BATCHLAS_DEVICE void store_active(const AnyMatrix& global, int64_t item, LocalMatrix<T> local, int rows, int cols,
                                   TransferThreads movers) {

@@ -1,4 +1,4 @@
-// The threads that look over an item together. They need no barrier to agree, so in a block each subgroup is one team.
+// The team that checks an item by reductions that need no barrier. In a whole block, each warp makes the check itself.
 #pragma once
 
 #include "batchlas/gpu/groups.hh"

@@ -1,5 +1,6 @@
-// A matrix in the registers of a square block of threads. Each thread holds one entry of every tile, so all have equal
-// work while a factorisation shrinks. The rows end at the last tile, and the tiles before the first row cost nothing.
+// A matrix in the registers of a square block of threads, distributed cyclically: each thread holds one entry of every
+// tile, so all have equal work while the trailing matrix shrinks. The matrix is aligned to the end of the last tile,
+// and the tiles before its first row cost nothing.
 #pragma once
 
 #include "batchlas/device/detail/local.hh"
@@ -15,7 +16,7 @@ class RegisterMatrix {
   static constexpr int side = Side;
   static constexpr int tiles = Tiles;
   static constexpr int threads = Side * Side;
-  /// Of each thread, for one of its rows of tiles.
+  /// The registers that a thread needs for one row of tiles.
   static constexpr int row_registers = Tiles * sizeof(T) / 4;
 
   /// One thread's entries of a vector. They take an odd number of chunks, so that neighbours use different banks.
@@ -23,7 +24,7 @@ class RegisterMatrix {
   /// A vector in shared memory, by `down` or by `across`.
   using Line = Share[Side];
 
-  /// It has at most as many columns as rows, and starts as zeros.
+  /// The matrix has at most as many columns as rows, and starts as zeros.
   BATCHLAS_DEVICE RegisterMatrix(gpu::Block block, int rows, int cols)
       : team(block.team<Side>()), down(team.lane()), across(team.index()), before_(Side * Tiles - rows), cols_(cols) {}
 
@@ -47,7 +48,7 @@ class RegisterMatrix {
     }
   }
 
-  /// Calls `step(tile, k)` for each column in turn. The code is written out for each tile.
+  /// Calls `step(tile, k)` for each column in turn. The loop over tiles is unrolled.
   template <class Step>
   BATCHLAS_DEVICE void for_each_column(const Step& step) const {
     BATCHLAS_UNROLL
@@ -58,11 +59,11 @@ class RegisterMatrix {
     }
   }
 
-  /// Whether this subgroup has the team of column `k` of each tile.
+  /// Whether this thread's warp contains the team that holds column `k` of each tile.
   BATCHLAS_DEVICE bool is_near(int k) const { return team.any_in_subgroup(across == k); }
 
-  /// Sums each of the first `count` values over the team, and returns sum number `down`, if there is one. Each exchange
-  /// halves the values that a lane has left.
+  /// A reduce-scatter: sums each of the first `count` values over the team, and returns sum number `down`, if there is
+  /// one. Each shuffle halves the values that a lane has left.
   BATCHLAS_DEVICE T deal_sums(T (&values)[Tiles], int count) const {
     constexpr int dealt = Tiles > 4 ? 8 : 4;
     static_assert(Tiles <= dealt && dealt <= Side);

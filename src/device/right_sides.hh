@@ -43,7 +43,7 @@ class RightSides {
         in_place_(in_place),
         conjugate_(conjugate) {}
 
-  /// Fetches the first panel, to arrive with the matrix.
+  /// Starts loading the first panel, so that it arrives together with the matrix.
   BATCHLAS_DEVICE void start_load(gpu::Block block, const Packing& packing) const { b_.start_load(block, packing); }
 
   /// The first panel, for a kernel that solves it by itself and then calls `store` after a barrier.

@@ -1,5 +1,6 @@
-// Copies slices of a product's factor to shared memory. Neighbouring threads take neighbouring addresses of global
-// memory: 16 bytes each where the layout allows it, and else a real number, so that any strides will do.
+// Copies slices of a product's factor to shared memory. A slice is the part of a factor that one tile needs for a short
+// range of the depth k. The loads are coalesced: a thread copies 16 bytes where the layout allows it, and else one real
+// number, so any strides work.
 #pragma once
 
 #include "device/team_product.hh"
@@ -47,14 +48,15 @@ class Slice {
   static constexpr int plane = Sums::takes_rows && row_ld * Side > ld* Depth ? row_ld* Side : ld* Depth;
   static constexpr int reals = parts * plane;
 
-  /// Where a thread stands in a sequence of whole slices.
+  /// A thread's source and destination addresses, as it steps through whole slices.
   struct Cursor {
     const R* from;
     int to;
     int copies;  ///< Fewer at the edge of the matrix, whose rows beyond are left as they are.
   };
 
-  /// A factor that is not `plain` may have bands fetched from its transpose.
+  /// Describes how to copy `matrix`. A factor that is not `plain` is structured, and some of its bands may be fetched
+  /// from its transpose.
   static Factor<T> factor(const AnyMatrix& matrix, bool conjugate, bool plain) {
     const bool along_depth = matrix.lies_by_rows();
     const bool by_rows = along_depth && plain && Sums::takes_rows;
@@ -75,7 +77,7 @@ class Slice {
             conjugate && is_complex_v<T>};
   }
 
-  /// For slices of `rows` rows, the first of which has its element (0, 0) at `origin`.
+  /// This thread's cursor for slices of `rows` rows, the first of which has its element (0, 0) at `origin`.
   BATCHLAS_DEVICE static Cursor aim(gpu::Block block, const Factor<T>& factor, const R* origin, int rows) {
     const auto place = static_cast<unsigned>(block.thread()) * (factor.wide ? chunk : 1);
     const unsigned r = factor.along_depth ? place / Depth : place % Side;
@@ -127,10 +129,10 @@ class Slice {
  private:
   static_assert(Threads % Side == 0 && Threads % Depth == 0 && Side * Depth % Threads == 0);
   static constexpr int count = Side * Depth / Threads;
-  /// A complex number is split between the planes, and so cannot move whole.
+  /// The elements in a wide copy. Real and imaginary parts go to separate planes, so complex numbers have no wide copy.
   static constexpr int chunk = is_complex_v<T> ? 1 : Chunk<T>::size;
 
-  /// A thread's first element, and the way to its next.
+  /// The coordinates of a thread's first element in a slice, and the step to its next one.
   struct Walk {
     int r;
     int k;

@@ -4,8 +4,9 @@
 
 namespace batchlas::device {
 
-/// A sum that keeps what its additions round away (Kahan, 1965). Equal terms, as in a matrix with one value off its
-/// diagonal, all round the same way, so a plain sum's error grows with their count. No addition waits for `lost`.
+/// A compensated sum (Kahan, 1965). Equal terms, as in a matrix with one value off its diagonal, all round the same
+/// way, so a plain sum's error grows with their count. The correction `lost` is accumulated apart, so the additions do
+/// not wait for it.
 template <class R>
 struct Sum {
   R rounded{};

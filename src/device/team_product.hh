@@ -26,7 +26,7 @@ class LaneProduct {
   using R = RealOf<T>;
   static constexpr int rows = Rows;
   static constexpr int cols = Cols;
-  /// What a slice's `ld` exceeds its side by, and the same for the sums.
+  /// The padding of a slice's leading dimension, and that of the stored sums.
   static constexpr int slice_pad = 4;
   static constexpr int sum_pad = 4;
   /// Whether a slice may lie by rows.
@@ -102,7 +102,7 @@ class LaneProduct {
   T sums_[own_cols][own_rows] = {};
 };
 
-/// The same on tensor cores. A complex product is four real ones.
+/// The same sums on tensor cores. A complex product takes four real ones.
 template <class T, int Rows, int Cols>
 class TensorProduct {
  public:

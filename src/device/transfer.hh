@@ -1,6 +1,7 @@
-// Moves a block's items between global and shared memory, whatever their strides. Neighbouring threads take
-// neighbouring addresses of global memory. Each works out a position and then runs from it at constant steps: through
-// the items if they are small, and else across the lines of one item.
+// Copies a block's items between global and shared memory with coalesced accesses, whatever their strides. Each thread
+// computes one position and then copies a run from it at a constant step. If the items are small, the run takes the
+// same entry of successive items. If they are large, it crosses the lines of one item, where a line is a column or a
+// row, whichever is nearer to contiguous.
 #pragma once
 
 #include "batchlas/device/detail/packing.hh"
@@ -54,7 +55,8 @@ class Transfer {
 
   BATCHLAS_INLINE Slot<T> slot() const { return slot_; }
 
-  /// `Block::finish_copies` ends it. A triangle may bring some of its neighbours along.
+  /// Starts an asynchronous load, which `Block::finish_copies` waits for. The load of a triangle may bring some entries
+  /// from beyond the diagonal.
   template <class... Columns>
   BATCHLAS_DEVICE void start_load(gpu::Block block, const Packing& packing, Columns... panel) const {
     const auto load = [&]<class Word>(Word* global, Word* local) { block.start_copy<sizeof(Word)>(local, global); };
@@ -70,7 +72,7 @@ class Transfer {
     if (count > 0) block.prefetch(data_ + first * item_bytes_, static_cast<int>(count * item_bytes_));
   }
 
-  /// Follows a barrier.
+  /// The caller must put a barrier before this store.
   template <class... Columns>
   BATCHLAS_DEVICE void store(gpu::Block block, const Packing& packing, Columns... panel) const {
     const auto visit = [&]<class Word>(Moving<Word> unit, const Position& at) {
@@ -110,14 +112,15 @@ class Transfer {
   template <class Word>
   struct Moving {};
 
-  /// What one step adds to the two addresses, and to the row less the column.
+  /// What one step adds to the global address, to the shared address, and to `depth`, which is the row minus the
+  /// column.
   struct Axis {
     int64_t global = 0;
     int local = 0;
     int depth = 0;
   };
 
-  /// A run of `items` steps. One through the items starts at number `item` of the block.
+  /// The start of a run of `items` steps. A run through the items starts at item number `item` of the block.
   struct Position {
     char* global;
     char* local;
@@ -127,7 +130,8 @@ class Transfer {
     int depth;
   };
 
-  /// Interleaves enough runs on each line to give every thread one, and to fill the memory's transactions.
+  /// Plans the runs across an item's lines. It interleaves enough of them to give every thread one, and to fill whole
+  /// memory transactions.
   void plan_sweeps(const Packing& packing, int height, int lines) {
     const int line = line_.divisor();
     const int across = line * packing.items();
@@ -185,7 +189,7 @@ class Transfer {
     walk(Moving<RealOf<T>>{});
   }
 
-  /// Of a run across the lines from `first` to `last`.
+  /// The number of steps in a run across the lines from `first` to `last`.
   BATCHLAS_DEVICE int steps_between(int first, int last) const { return at_once_.quotient(last - first) + 1; }
 
   template <class Word, class Move>
@@ -208,7 +212,7 @@ class Transfer {
     if (at.items > 2) step();
   }
 
-  /// Chunks of which some start above the diagonal.
+  /// Stores a run of chunks that may start above the diagonal, and leaves the entries above it unwritten.
   BATCHLAS_DEVICE void store_across_diagonal(const Position& at) const {
     int depth = at.depth;
     for_each_item(Moving<Chunk<T>>{}, at, [&](Chunk<T>* global, const Chunk<T>* local) {

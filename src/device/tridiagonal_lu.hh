@@ -6,12 +6,12 @@
 
 namespace batchlas::device {
 
-/// What is left of the row that has not yet given a pivot.
+/// The row that has been partly eliminated, and has not yet been a pivot row.
 template <class T>
 struct TridiagonalFront {
   using R = RealOf<T>;
 
-  /// A row of U, and how the other row lost its first entry.
+  /// The result of one step: a row of U, and the exchange and multiplier that eliminated the other row's first entry.
   struct Step {
     T pivot;
     T first;
@@ -43,7 +43,7 @@ struct TridiagonalFront {
     return step;
   }
 
-  /// Whether it is finite and not zero.
+  /// Whether a pivot is finite and not zero.
   BATCHLAS_DEVICE static auto is_sound(T pivot) {
     return select(size1(pivot) > R(0), size1(pivot), R(Constants<R>::infinity)) < R(Constants<R>::infinity);
   }

@@ -153,8 +153,8 @@ class SerialGroup {
     for (; row < end; row += width_of<P>) take(P{}, row);
   }
 
-  /// Adds to `dots` the products of x with those entries, and shows them to `also`. A pack may have as few as two
-  /// lanes, so each sums in pieces.
+  /// Adds to `dots` the products of x with the entries that `for_entries` visits, and passes those entries to `also`. A
+  /// pack may have as few as two lanes, so long sums are made in pieces to limit their rounding error.
   template <int Cols, class T>
   static void sweep(passes::Packed<T> a, int first, int end, const T* x, T* dots, const auto& also) {
     constexpr int piece = 16 * width_of<PackOf<T>>;

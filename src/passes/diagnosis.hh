@@ -10,7 +10,7 @@
 namespace batchlas::passes {
 
 struct Diagnosis {
-  /// What A is. Of those with a triangle, it is the lower one.
+  /// The structure of A. Where only a triangle is read, it is the lower one.
   enum class Role : uint8_t {
     General,
     Factorised,  ///< It is general, and X has its LU factors, which are read only where the op has failed.
@@ -119,7 +119,7 @@ struct ItemCheck {
     return false;
   }
 
-  /// From 0, and the order if there is none.
+  /// The index, from 0, of the first zero divisor that this thread reads, or the order if there is none.
   BATCHLAS_DEVICE int32_t first_zero_divisor() const {
     for (int64_t k = lane; call.divides() && k < call.a.rows; k += size) {
       if (is_zero(get<T>(call.a, {k, k, item}))) return static_cast<int32_t>(k);
@@ -135,7 +135,7 @@ struct Alone {
   BATCHLAS_DEVICE static int32_t max(int32_t value) { return value; }
 };
 
-/// A group to an item.
+/// Diagnoses each item with a group of threads.
 struct Diagnose {
   static constexpr bool real_only = false;
 
@@ -154,7 +154,7 @@ struct Diagnose {
   }
 };
 
-/// A thread to an item.
+/// Diagnoses each item with one thread.
 struct DiagnoseSmall {
   Diagnose pass;
 
@@ -167,7 +167,8 @@ struct DiagnoseSmall {
   }
 };
 
-/// Many blocks to an item. Where the code was 0 they all write the same one, so their order does not matter.
+/// Marks the failed items, with many blocks for each. All threads that find a fault write the same code, so their order
+/// does not matter.
 struct ScreenLarge {
   Diagnosis call;
 

@@ -33,7 +33,7 @@ inline int32_t* integers(select::Context& context, int64_t per_item, int64_t bat
   return given == nullptr ? scratch : given;
 }
 
-/// Where a recursion cuts an order above 8: near the middle, and at the edge of a tile.
+/// Where a recursive driver splits an order above 8: near the middle, and at the edge of a tile.
 inline int64_t first_half(int64_t order) {
   const int64_t step = order > 64 ? 32 : (order > 16 ? 16 : 8);
   return (order + step) / (2 * step) * step;

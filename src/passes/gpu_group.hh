@@ -30,7 +30,7 @@ class BlockGroup {
     return reinterpret_cast<T*>(local_memory_);
   }
 
-  /// These two are barriers too.
+  /// `sum` and `max` reduce over the block, and are barriers too.
   template <class R>
   BATCHLAS_DEVICE R sum(R value) {
     return reduce(value, [](R a, R b) { return a + b; });
@@ -81,7 +81,8 @@ class BlockGroup {
     T* const own = parts + int64_t{team() + 1} * end;
     for (int i = (first & -width) + team_lane(); i < end; i += width) own[i] = T{};
     bool back = false;
-    // The teams take the strips forwards and backwards in turn, as each is shorter than the last.
+    // The strips get shorter towards the end, so alternate rounds deal them to the teams in reverse order, which
+    // balances the work.
     for (int start = first & -count; start < end; start += count * teams(), back = !back) {
       const int col = start + count * (back ? teams() - 1 - team() : team());
       if (!team_.any_in_subgroup(col < end)) continue;
@@ -105,8 +106,9 @@ class BlockGroup {
     }
   }
 
-  /// Sums the columns of `a`, each times `weight(j, a(:, j)ᴴ x)`, and reads it a second time only while it is in the
-  /// cache. One thread calls `weight` for each column. `parts` and the result are as above, with `rows` for `end`.
+  /// Computes a w, where w(j) = `weight(j, a(:, j)ᴴ x)`. The two matrix-vector products are fused, so that each strip
+  /// of `a` is read the second time while it is still in the cache. One thread calls `weight` for each column. `parts`
+  /// and the result are as for `hermitian_times`, with `rows` for `end`.
   template <class T, class Weight>
   BATCHLAS_DEVICE void fused_gemv_pair(Packed<T> a, int rows, int cols, const T* x, const Weight& weight,
                                        T* parts) const {
@@ -153,7 +155,7 @@ class BlockGroup {
   static constexpr int strip_of = sizeof(T) == 4 ? 8 : 4;
 
   /// Calls `use(row, entries)` for this lane's rows of a strip from `first` on. A row has `cols_in(row)` entries, and
-  /// then zeros. The time goes in waiting for memory, so it asks for several rows before it uses the first.
+  /// then zeros. Memory latency dominates, so it loads several rows before it uses the first.
   template <class T, class Cols, class Use>
   BATCHLAS_DEVICE void down_strip(Packed<T> a, int first, int end, const Cols& cols_in, const Use& use) const {
     constexpr int depth = sizeof(T) == 4 ? 2 : 4;
@@ -174,7 +176,7 @@ class BlockGroup {
     }
   }
 
-  /// Two sets of cells take turns, so that one barrier is enough.
+  /// Successive reductions alternate between two buffers in shared memory, so that each needs only one barrier.
   template <class R, class Combine>
   BATCHLAS_DEVICE R reduce(R value, Combine combine) {
     R* const cells = block_.shared<R>(turn_);
@@ -187,7 +189,8 @@ class BlockGroup {
     return value;
   }
 
-  /// Adds up each sum over the team, whose equal parts get one each. Every exchange halves the sums that a lane holds.
+  /// A reduce-scatter: adds up each sum over the team, and leaves sum c in the c-th of `Count` equal parts of its
+  /// lanes. Every shuffle halves the sums that a lane holds.
   template <class T, int Count>
   BATCHLAS_DEVICE T total(T (&sums)[Count]) const {
     BATCHLAS_UNROLL

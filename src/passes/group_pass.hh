@@ -8,8 +8,8 @@
 //   };
 //
 // A group is a GPU block, or one CPU thread. It offers `lane`, `size`, `sync`, `sum` and `max`; the same for each of
-// its teams of `width` lanes; `local_memory`, which is memory of its own; and products of a matrix with a vector. Every
-// thread of the group makes each of these calls.
+// its teams of `width` lanes; `local_memory`, which only this group uses; and matrix-vector products. Every thread of
+// the group must make each of these calls.
 #pragma once
 
 #include "passes/pass.hh"
@@ -24,13 +24,14 @@ inline constexpr int reduction_bytes = 2 * 8 * most_group_threads / 32;
 struct GroupNeeds {
   DType dtype;
   int64_t items;
-  int64_t threads;         ///< As many as it has work for.
+  int64_t threads;         ///< The most threads that an item has work for.
   int64_t cycles;          ///< A rough guess at an item's time on a CPU.
-  int64_t bytes = 0;       ///< Of notes.
-  int64_t team_bytes = 0;  ///< More of them, for each team.
+  int64_t bytes = 0;       ///< The local memory of a group.
+  int64_t team_bytes = 0;  ///< Further local memory for each of its teams.
 };
 
-/// The blocks of a launch. Their notes are in shared memory unless `local_memory` has room for them.
+/// The size of each block of a launch. A block's local memory is shared memory, unless `local_memory` points to scratch
+/// for all the blocks.
 struct GroupLaunch {
   int threads;
   int64_t bytes;
@@ -61,7 +62,7 @@ BATCHLAS_DEVICE void each_entry(const Group& group, int64_t rows, int64_t cols, 
   }
 }
 
-/// Makes a pass of pass.hh from a `Step` whose `run` takes only real types.
+/// Adapts a pass whose `run` takes only real types, so that it compiles for every type.
 template <class Step>
 struct OnReals : Step {
   template <class T>

@@ -10,8 +10,8 @@ BATCHLAS_INLINE int32_t partner_of(int32_t k, int32_t pivot, int32_t first_row, 
   return below < static_cast<uint32_t>(rows - k) ? k + static_cast<int32_t>(below) : k;
 }
 
-/// Turns a sequence of exchanges into the `origins` of a `Move`, so that they are done as one gather. Each row follows
-/// itself through the sequence.
+/// Turns the pivots into a permutation, the `origins` of a `Move`, so that all row exchanges are done as one gather.
+/// The thread of each row traces that row through the sequence of exchanges.
 struct TracePivots {
   static constexpr const char* name = "trace pivots";
 
@@ -37,7 +37,7 @@ struct TracePivots {
     if (copy != nullptr && row >= 0 && row < steps)
       copy[at.item * copy_stride + at.row] = partner_of(row, own[row], first_row, rows) + above + copy_first_row;
     if (origins == nullptr) return;
-    // No step after its own touches a row.
+    // No step after step `row` exchanges this row.
     const int32_t count = undo ? steps : gpu::min(row + 1, steps);
     BATCHLAS_UNROLL_BY(4)
     for (int32_t done = 0; done < count; ++done) {

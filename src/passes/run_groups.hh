@@ -30,7 +30,8 @@ void run_groups(select::Context& context, const Pass& pass) {
   context.step(Pass::name, [&] { run_groups_on_gpu(context.stream(), pass, {threads, bytes, local_memory}); });
 }
 
-/// Runs a reduction's kernel for what is left of its items, if the device is a GPU and the kernel takes them.
+/// Reduces the trailing matrices in registers, if the device is a GPU and `kernel` takes their size. Returns whether it
+/// did.
 template <class Call>
 bool finished_in_registers(select::Context& context, Refusal (*kernel)(const gpu::Stream&, const Call&),
                            const Call& rest) {
@@ -47,13 +48,13 @@ inline AnyMatrix entries_from(const AnyMatrix& vector, int64_t first) {
   return vector.block(first, 0, vector.rows - first, 1);
 }
 
-/// Items whose columns start on whole sectors of memory, where that costs little.
+/// Scratch whose columns are aligned to 32 bytes, unless they are so short that the padding would cost much.
 inline AnyMatrix aligned_scratch(select::Context& context, DType dtype, int64_t rows, int64_t cols, int64_t batch) {
   const int64_t step = rows > 64 ? 32 / size_of(dtype) : 1;
   return context.scratch(dtype, (rows + step - 1) / step * step, cols, batch).block(0, 0, rows, cols);
 }
 
-/// With the active rows of `rows` and the active columns of `cols`.
+/// `a` with the active rows of `rows` and the active columns of `cols`.
 inline AnyMatrix sized(AnyMatrix a, const AnyMatrix& rows, const AnyMatrix& cols = {}) {
   if (!a.given()) return a;
   a.active_rows = rows.active_rows;
@@ -63,7 +64,8 @@ inline AnyMatrix sized(AnyMatrix a, const AnyMatrix& rows, const AnyMatrix& cols
   return a;
 }
 
-/// For a stage whose routes take the ragged scratch of a solver, but no caller's ragged operands.
+/// Rejects a caller's ragged batch, for an op whose routes take ragged items only as the scratch of another op's
+/// driver.
 inline void refuse_ragged(const runtime::Arguments& arguments) {
   if (arguments.ragged()) runtime::reject("{}: it takes no ragged batch", arguments.op());
 }
@@ -85,7 +87,7 @@ inline Diagonals normalised(select::Context& context, const AnyMatrix& d, const 
   return copy;
 }
 
-/// With the order of its rows and of its columns reversed, which makes an upper triangle a lower one.
+/// A view with its rows, and by default its columns, in reverse order, which makes an upper triangle a lower one.
 inline AnyMatrix reversed(const AnyMatrix& a, bool columns_too = true) {
   if (a.empty()) return a;
   AnyMatrix turned = a.block(a.rows - 1, columns_too ? a.cols - 1 : 0, a.rows, a.cols);

@@ -1,4 +1,5 @@
-// The group passes at both ends of a spectral driver: into scaled scratch, and from it into the results.
+// The first and last passes of the eigenvalue and SVD drivers: a scaled copy into scratch, and the writing of the
+// results.
 #pragma once
 
 #include "passes/group_pass.hh"
@@ -21,7 +22,8 @@ struct Scales {
   AnyMatrix units;            ///< What undoes the scaling: 0 for a zero item, and NaN for one that is not finite.
   int32_t* status = nullptr;  ///< 0, or -1 if it is not finite.
 
-  /// Records an item's largest entry, which is infinity if any is not finite. Returns its factor, or then 0.
+  /// Records an item's scaling and status from its largest entry, which is infinity if any is not finite. Returns the
+  /// factor to scale by, or 0 if the item is not finite.
   template <class R, class Group>
   BATCHLAS_DEVICE R record(const Group& group, int64_t item, R largest) const {
     const bool finite = largest < gpu::Constants<R>::infinity;
@@ -45,7 +47,7 @@ BATCHLAS_DEVICE R largest_seen(Group& group, const device::Magnitude<R>& size) {
   return group.max(size.finite() ? size.largest : gpu::Constants<R>::infinity);
 }
 
-/// With fewer groups than this, a copy takes as long as one thread's trips to memory, one after another.
+/// With fewer groups than this, a copy is bound by memory latency rather than bandwidth, so it is given more threads.
 inline constexpr int64_t enough_groups = 512;
 
 BATCHLAS_INLINE GroupNeeds needs_of_copy(const AnyMatrix& a) {
@@ -218,7 +220,7 @@ struct WriteResults {
       return get<T>(from, {row, col, item});
     }
 
-    /// The first of the largest components.
+    /// The component of a column that is largest in size, and the first of several equal ones.
     template <class Group>
     BATCHLAS_DEVICE Peak<T> peak(const Group& group, int64_t col, bool wanted) const {
       Peak<T> best{T{}, 0};

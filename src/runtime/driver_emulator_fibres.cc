@@ -80,7 +80,8 @@ struct Fibre {
   context::fiber scheduler;
   const Rendezvous* waits_at = nullptr;
   unsigned waits_for = 0;
-  /// For alternate collectives: no thread can be two ahead of one that has yet to read.
+  /// Successive collectives use these two words in turn. Two are enough, as no thread can get two collectives ahead of
+  /// one that has yet to read.
   std::array<uint32_t, 2> words{};
   std::vector<Copy> copies;
   int closed_groups = 0;

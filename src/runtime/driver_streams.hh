@@ -36,7 +36,7 @@ MemoryLocation location_of(const void* pointer);
 /// Whether the device can allocate and free in stream order.
 bool has_memory_pools(int index);
 
-/// All but the index and the name.
+/// Describes a device, except for its index and its name.
 DeviceState describe(int index);
 
 }  // namespace batchlas::runtime

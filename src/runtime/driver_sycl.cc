@@ -149,13 +149,14 @@ class SyclDriver final : public BackendDriver {
   }
 
  private:
-  /// Memory that is freed once the work before `after` is done. SYCL has no such order of its own.
+  /// Memory that is to be freed once the work before `after` is done. SYCL has no stream-ordered free of its own.
   struct PendingFree {
     void* pointer;
     sycl::event after;
   };
 
-  /// Waits where no error can be thrown. One that is dropped here has spoilt the queue, and comes again.
+  /// Waits, for callers that cannot throw. An error that is dropped here has left the queue unusable, so a later call
+  /// reports it.
   static void settle(sycl::queue& queue) noexcept {
     try {
       queue.wait();

@@ -77,7 +77,7 @@ class QrIteration {
   }
 
  private:
-  /// A lane that has none has `top` = `bottom` = 0.
+  /// Each lane's unsplit block. A lane that has none has `top` = `bottom` = 0.
   struct Block {
     R top{};
     R bottom{};
@@ -86,7 +86,7 @@ class QrIteration {
     MaskOf<P> singular{};  ///< It has a zero on its diagonal.
   };
 
-  /// Also clears what is negligible.
+  /// Finds each lane's last unsplit block, and sets the negligible entries to zero.
   BATCHLAS_INLINE Block last_block(int last) const {
     Block block;
     R row{};
@@ -128,7 +128,7 @@ class QrIteration {
       const auto end = step.finish(d_[i + 1]);
       d_[i + 1] = select(ends, end.d, d_[i + 1]);
       e_[i] = select(ends, end.e, e_[i]);
-      // The vectors lag by one rotation, and so fill the wait for this one's roots.
+      // The vectors take the previous rotation here, which hides the latency of this rotation's square roots.
       if (i > first) rotate(i - 1, left, right);
       left = step.left;
       right = step.right;

@@ -1,12 +1,12 @@
-// Cholesky factorisation of the lower triangle of `Columns`, looking left from a few columns at once.
+// Left-looking Cholesky factorisation of the lower triangle of `Columns`, in panels of a few columns.
 #pragma once
 
 #include "simd/column_blocks.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 
-/// Factorises `Cols` columns from j on, which are up to date. Returns `info`. What lies above the diagonal stays in
-/// lanes of its own.
+/// Factorises the panel of `Cols` columns from j on, which has had its updates. Returns `info`. The entries above the
+/// diagonal are in lanes of their own, and affect no result.
 template <int Cols, class P>
 BATCHLAS_INLINE int cholesky_panel(const Columns<P>& a, int j) {
   using R = ElementOf<P>;

@@ -100,14 +100,14 @@ class Crout {
     ahead.advance(end - first);
   }
 
-  /// Right-looking. The search for a pivot is part of the step before.
+  /// Factorises a panel, right-looking. The search for each pivot is fused with the update of the step before.
   [[gnu::noinline, gnu::flatten]] void factor_panel(int first, int end) {
     const Columns<P> a = a_;
     const int runs = a.runs();
     LargestEntry<P> largest(a(first / width, first), first);
     for (int run = first / width + 1; run < runs; ++run) largest.see(a(run, first));
     for (int k = first; k < end; ++k) {
-      // The zeros below the item can win only against NaN that they have caught themselves.
+      // The zero padding below the item can win the pivot search only if NaN has spread into it.
       const int row = pivots_[k] = min(largest.row(), a.rows() - 1);
       const T pivot = a.get(row, k);
       for (int j = first; j < end; ++j) a.exchange(a.place(k, j), a.place(row, j));

@@ -31,7 +31,7 @@ class Columns {
     });
   }
 
-  /// An odd count of packs in a column spreads a row over the sets of the cache.
+  /// A column has an odd number of packs, so that the entries of a row fall into different cache sets.
   BATCHLAS_INLINE Columns(const AnyMatrix& item, Part part, P* scratch)
       : packs_{scratch, 1, runs_of(item.rows) | 1},
         rows_(static_cast<int>(item.rows)),
@@ -49,7 +49,7 @@ class Columns {
   BATCHLAS_INLINE ElementOf<P>* place(unsigned row, int col) const {
     return reinterpret_cast<ElementOf<P>*>(&packs_(0, col)) + row + (parts<P> - 1) * (row / width * width);
   }
-  /// From a place to that in the next column.
+  /// The distance from an entry to the one in the next column.
   BATCHLAS_INLINE int64_t column_step() const { return packs_.ld * width * parts<P>; }
   BATCHLAS_INLINE static T at(const ElementOf<P>* place) { return make<T>(place[0], place[(parts<P> - 1) * width]); }
 

@@ -11,11 +11,11 @@
 namespace batchlas::simd {
 namespace {
 
-/// Waking a team and waiting for it costs a good part of this.
+/// A shorter loop runs on one thread, as waking OpenMP's threads and waiting for them costs a good part of this.
 constexpr int64_t cycles_worth_sharing = 40'000;
-/// Several, so that a thread that the system delays holds up little.
+/// A thread's share comes in several pieces, so that a thread that the system delays holds up little work.
 constexpr int64_t most_pieces_per_thread = 16;
-/// An interruption waits for the pieces that have begun.
+/// Pieces are kept short, because an interruption waits for those that have begun.
 constexpr int64_t most_cycles_per_piece = 20'000'000;
 
 struct alignas(4096) Page {

@@ -54,7 +54,7 @@ inline constexpr int largest_fixed_order = 3;
 inline constexpr int largest_fixed_order = 8;
 #endif
 
-/// For groups that each report `work`.
+/// The `Lookahead` for groups that each report `work`.
 template <class P, int Order>
 BATCHLAS_INLINE Lookahead lookahead_for(int64_t work) {
   return {width_of<P>, is_tiny<Order> ? 0 : work};

@@ -53,9 +53,9 @@ class Lookahead {
  private:
   static constexpr uintptr_t line_bytes = 64;
   static constexpr uintptr_t least_distance = 2048;
-  /// A round this small is fetched into the first cache.
+  /// A round of at most this many bytes is prefetched into the L1 cache.
   static constexpr uintptr_t near_bytes = 4096;
-  /// More would push the present round out of the second cache.
+  /// Prefetching more than this would push the present round out of the L2 cache.
   static constexpr uintptr_t most_bytes = 512 * 1024;
 
   struct Stream {

@@ -117,8 +117,9 @@ class Lu {
  public:
   using R = RealOf<P>;
 
-  /// What it reports to the lookahead for each entry, where a load reports 1. Most prefetches then fall among the
-  /// arithmetic, and not among the loads and stores, which need the same buffers.
+  /// The work that the factorisation reports to the lookahead for each entry, where a load reports 1. Most prefetches
+  /// are then issued during the arithmetic, and not during the loads and stores, which compete with them for fill
+  /// buffers.
   static constexpr int effort = Order == any_order ? 4 : 1;
 
   /// The packs of scratch that it takes.
@@ -173,7 +174,8 @@ class Lu {
   }
 
  private:
-  /// Exchanges run along rows, which with 16 to a column would fall into a few sets of the cache.
+  /// The height of the tile. With exactly 16 packs to a column, a row would fall into a few cache sets, and exchanges
+  /// run along rows.
   BATCHLAS_INLINE static int height(int rows) { return rows == 16 ? 17 : rows; }
 
   BATCHLAS_INLINE void factorise_by_blocks(Lookahead& ahead) {

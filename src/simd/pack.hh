@@ -119,7 +119,7 @@ BATCHLAS_INLINE Pack<R> reciprocal(Pack<R> x) {
   return R(1) / x.lanes;
 }
 
-/// Of a finite positive number. AVX-512's estimate and Newton's steps outrun its divider.
+/// 1 / √x of a finite positive number. On AVX-512, an estimate and Newton's steps are faster than the divider.
 template <class R>
 BATCHLAS_INLINE Pack<R> rsqrt(Pack<R> x) {
 #ifdef __AVX512F__

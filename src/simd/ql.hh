@@ -69,7 +69,7 @@ BATCHLAS_INLINE void ql_sweep(const UnsplitBlock<R>& block, int first, int last,
     e[i + 1] = select(inside, below.e, e[i + 1]);
     d[i] = select(row == block.top, top.d, d[i]);
     e[i] = select(row == block.top, top.e, e[i]);
-    // The vectors lag by one rotation, and so fill the wait for this one's root and quotient.
+    // The vectors take the previous rotation here, which hides the latency of this rotation's square root and division.
     if (i < last - 1) rotate_columns(z, rows, i + 1, i + 2, pending);
     pending = step.rotation;
   }

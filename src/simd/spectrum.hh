@@ -1,5 +1,5 @@
-// The way from the values and vectors in a tile to sorted results with fixed phases. Zeros are made positive, as their
-// signs are all that another lane can have changed.
+// Sorts the values and vectors in a tile, and fixes the vectors' phases. Zeros are made positive, because their signs
+// are the only bits that can depend on the other lanes.
 #pragma once
 
 #include "simd/transfer.hh"

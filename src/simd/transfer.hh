@@ -117,7 +117,7 @@ template <Direction Way, class P>
   }
   const int64_t size = lines.rows * lines.cols;
   if (part == Part::Whole && lines.inc == 1 && lines.ld == lines.rows && tile.inc == 1 && tile.ld == lines.rows) {
-    // Both are one run, which can be cut to suit the vectors.
+    // The item and the tile are both contiguous, so they can be recut into columns that suit the vectors.
     lines.rows = lines.ld = tile.ld = 32;
   }
   const LaneOffsets<P> offsets(group.count, matrix.stride);

@@ -6,7 +6,7 @@
 
 namespace batchlas::simd::BATCHLAS_ISA {
 
-/// A diagonal is anything that divides by its i-th element.
+/// The solves take as their diagonal any type that can divide by its i-th element.
 struct UnitDiagonal {
   template <class P>
   BATCHLAS_INLINE P divide(P x, int) const {

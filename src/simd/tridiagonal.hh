@@ -7,8 +7,8 @@
 
 namespace batchlas::simd::BATCHLAS_ISA {
 
-/// Adds to `y` what `Cols` columns of the lower triangle, from column j on, give to A v. The diagonal comes last,
-/// since many small terms that followed it could all round the same way.
+/// Adds to `y` the contribution to A v of `Cols` columns of the lower triangle, from column j on. The diagonal term is
+/// added last, as many small terms that were added after it could all round the same way.
 template <int Cols, class P>
 BATCHLAS_INLINE void add_hermitian_columns(Tile<P> a, int n, int j, const P* v, P* y) {
   P sums[Cols];

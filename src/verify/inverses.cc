@@ -73,7 +73,8 @@ Ratios condition_numbers(const AnyMatrix& a, const AnyMatrix& conditions, Norm k
     const long double exact = norm_of(matrix, kind) * norm_of(Inversion<W>(matrix).inverse, kind);
     const double found = load(conditions, 0, 0, item).real();
     if (!std::isfinite(exact)) return std::isfinite(matrix.norm()) && found == failed ? 0 : failed;
-    // Infinity says that the item is singular, and is wrong by its relative distance from a singular one.
+    // A result of infinity claims that the item is singular, so its error is the item's relative distance from a
+    // singular matrix.
     if (found == failed) return judge.ratio(1 / exact, 1);
     return judge.ratio(std::abs(found - exact), exact * exact);
   });

@@ -33,8 +33,8 @@ BATCHLAS_DEVICE Spectrum<T> diagonalise(const gpu::Team<Lanes>& group, Room<T, M
   return {scaled.finite ? unknown : -1, 1, scaled.unit, room.local()};
 }
 
-/// The largest `size(i, j)` of a lower triangle, for every thread. Each of the teams that have entries to look at,
-/// which are at most n, has one of the `cells`.
+/// Gives every thread the largest `size(i, j)` of a lower triangle. At most n teams have entries to read, and each of
+/// them writes its maximum to one of `cells`.
 template <class R, class Size>
 BATCHLAS_DEVICE R largest_in_triangle(const gpu::WholeBlock& block, int n, R* cells, const Size& size) {
   const gpu::Team<32> team = block.team();
@@ -52,7 +52,7 @@ BATCHLAS_DEVICE Spectrum<T> diagonalise(const gpu::WholeBlock& block, Room<T, Ma
   using R = RealOf<T>;
   using Rounds = JacobiRounds<T, Vectors>;
   auto* const plans = reinterpret_cast<typename Rounds::Plan*>(room.vector(0).data);
-  // The vectors take the place of the given matrix.
+  // The eigenvectors overwrite the given matrix.
   const LocalMatrix<T> given = room.local();
   const Rounds rounds(block, n, room.second_matrix(), given, plans);
   Band<R>* const bands = room.bands[0] + 1;

@@ -19,7 +19,7 @@ struct alignas(16) Room {
   // The rest is for the solvers.
   static constexpr bool is_block = __is_same(Group, gpu::WholeBlock);
   static constexpr int lanes = is_block ? 1 : gpu::widest_team_of<Group>;
-  /// Of a lane: its rows in an LU factorisation, and its chunks of rows in an eigensolver.
+  /// The rows that a lane holds in an LU factorisation, and the chunks of rows that it holds in an eigensolver.
   static constexpr int rows = (MaxOrder + lanes - 1) / lanes;
   static constexpr int chunks = (rows + Chunk<T>::size - 1) / Chunk<T>::size;
   static constexpr int owned = owners_of<T>(MaxOrder, chunks) * chunks * Chunk<T>::size;
@@ -30,7 +30,7 @@ struct alignas(16) Room {
   /// A team's first slab may start before column 0.
   BATCHLAS_DEVICE LocalMatrix<T> local() { return {elements + quad * ld, ld}; }
   BATCHLAS_DEVICE LocalMatrix<T> vector(int which) { return {elements + which * ld, ld}; }
-  /// Only a block has it.
+  /// A second matrix, which only the room of a whole block has.
   BATCHLAS_DEVICE LocalMatrix<T> second_matrix() { return local().column(cols); }
 
   /// Copies the square `a` in, or its lower triangle.

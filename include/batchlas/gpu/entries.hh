@@ -5,7 +5,8 @@
 
 namespace batchlas::gpu {
 
-/// These two move through the real type, because complex operands are only as aligned as their parts.
+/// `load` and `store` access the real and imaginary parts separately, because a complex operand may be aligned only as
+/// its real type.
 template <class T>
 BATCHLAS_INLINE T load(const T* entry) {
   const auto* parts = reinterpret_cast<const RealOf<T>*>(entry);
@@ -49,7 +50,7 @@ BATCHLAS_INLINE Place advanced(const AnyMatrix& matrix, Place from, Place step) 
 
 BATCHLAS_INLINE bool columns_adjoin(const AnyMatrix& x) { return x.cols == 1 || x.ld == x.rows * x.inc; }
 
-/// For one whose columns adjoin: a single item, whose columns are the items of `x`.
+/// For a batch whose columns adjoin in memory: a view as a single item, each of whose columns is a whole item of `x`.
 BATCHLAS_INLINE AnyMatrix joined(const AnyMatrix& x) {
   return {x.data, x.dtype, x.rows * x.cols, x.batch, 1, x.inc, x.stride, 0};
 }

@@ -20,7 +20,8 @@ struct Thread {
   }
 
   BATCHLAS_DEVICE static void sync_block(int /*line*/) { __syncthreads(); }
-  /// A wavefront runs in step, so only the compiler and the memory need holding back.
+  /// A wavefront runs in lockstep, so this only has to stop the compiler and the memory system from reordering
+  /// accesses.
   BATCHLAS_DEVICE static void sync_subgroup(int /*line*/) {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
     __builtin_amdgcn_wave_barrier();

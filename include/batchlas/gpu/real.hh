@@ -46,7 +46,7 @@ BATCHLAS_DEVICE double abs(double x) { return __builtin_fabs(x); }
 BATCHLAS_DEVICE float copysign(float x, float sign) { return __builtin_copysignf(x, sign); }
 BATCHLAS_DEVICE double copysign(double x, double sign) { return __builtin_copysign(x, sign); }
 
-/// With a NaN among the arguments, either may come back.
+/// If one argument is NaN, `max` and `min` may return either argument.
 template <class R>
   requires(!__is_class(R))
 BATCHLAS_DEVICE R max(R a, R b) {

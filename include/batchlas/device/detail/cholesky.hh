@@ -1,13 +1,14 @@
-// Cholesky factorisation in shared memory, four columns at a time. A thread holds one chunk of rows of those columns
-// in registers, and each factorises the diagonal tile for itself, so the threads exchange nothing but barriers.
-// A team looks left, which writes less; a block looks right, which has work for more threads. The bits are the same.
+// Cholesky factorisation in shared memory, in panels of four columns. A thread holds one chunk of the panel's rows in
+// registers. Every thread factorises the diagonal tile itself, so the threads need barriers but exchange no data. A
+// team runs the left-looking form, which writes less. A block runs the right-looking form, whose trailing update has
+// work for more threads. Both give the same bits.
 #pragma once
 
 #include "batchlas/device/detail/tiers.hh"
 
 namespace batchlas::device {
 
-/// A block takes as many entries as a `Transfer` counts, if they fit in its shared memory.
+/// Limits the order to what a `Transfer` can index. The item must also fit in the block's shared memory.
 template <class Group>
 Refusal cholesky_refusal(int64_t order) {
   if (__is_same(Group, gpu::WholeBlock)) return order > 176 ? "the order is above 176" : nullptr;
@@ -87,7 +88,7 @@ BATCHLAS_DEVICE void subtract_columns(LocalMatrix<T> a, int row, int col, int fi
   x.store(a, row, col);
 }
 
-/// Brings the four columns from `col` on up to date with all before them.
+/// The left-looking update: subtracts all earlier columns from the panel that starts at `col`.
 template <class Group, class T>
 BATCHLAS_DEVICE void update_columns(const Group& group, LocalMatrix<T> a, int n, int col) {
   constexpr int chunk = Chunk<T>::size;

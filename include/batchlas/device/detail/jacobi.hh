@@ -21,7 +21,7 @@ struct JacobiRotation {
     return norm(aqp) > max(abs((epsilon * app) * (epsilon * aqq)), R(Constants<R>::smallest));
   }
 
-  /// The identity where it is not `wanted`.
+  /// The rotation is the identity in lanes where it is not `wanted`.
   template <class Mask>
   BATCHLAS_DEVICE JacobiRotation(Mask wanted, R app, T aqp, R aqq) {
     const R half_gap = R(0.5) * (aqq - app);
@@ -35,8 +35,8 @@ struct JacobiRotation {
   }
 };
 
-/// A rotation in Rutishauser's form. A cosine near 1 cannot be rounded without lengthening the columns a little, which
-/// would add up over many sweeps.
+/// A rotation in Rutishauser's form. Rounding a cosine near 1 lengthens the columns slightly, and in the plain form
+/// that error would accumulate over many sweeps.
 template <class T>
 struct SteadyRotation {
   T s;

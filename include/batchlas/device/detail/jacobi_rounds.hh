@@ -1,7 +1,8 @@
-// Two-sided Jacobi for a block of any size, in the order of an odd-even transposition sort (Luk and Park, 1989): a
-// round rotates disjoint pairs of neighbours, which then change places, so that n rounds are a sweep. The first threads
-// plan a round's rotations while the others apply the last round's to the vectors. Then each of those rotates the 2 x 2
-// block of the lower triangle where two pairs meet.
+// Two-sided Jacobi for a block of any size, in the order of an odd-even transposition sort (Luk and Park, 1989). A
+// round rotates disjoint pairs of neighbouring indices and swaps each pair, so n rounds make a sweep. The first
+// threads, the planners, compute a round's rotations while the other threads, the workers, apply the previous round's
+// to the eigenvectors. Then each worker rotates one meeting: the 2 x 2 block of the lower triangle where the rows of
+// one pair cross the columns of another.
 #pragma once
 
 #include "batchlas/device/detail/jacobi.hh"
@@ -9,11 +10,11 @@
 
 namespace batchlas::device {
 
-/// The pairs of a round, with those at the ends that lack one or both of their places.
+/// The number of pairs in a round, counting the incomplete or empty ones at the two ends.
 BATCHLAS_INLINE constexpr int jacobi_pairs(int n) { return n / 2 + 1; }
 BATCHLAS_INLINE constexpr int jacobi_meetings(int n) { return jacobi_pairs(n) * (jacobi_pairs(n) - 1) / 2; }
 BATCHLAS_INLINE constexpr int jacobi_planners(int n) { return round_up(jacobi_pairs(n), 32); }
-/// More would have nothing to do.
+/// The most threads that a round has work for.
 BATCHLAS_INLINE constexpr int jacobi_threads(int n) { return jacobi_planners(n) + jacobi_meetings(n); }
 
 template <class T, bool Vectors>
@@ -38,22 +39,23 @@ class JacobiRounds {
         first_piece_(piece(worker_)),
         piece_step_(piece(workers_)) {}
 
-  /// Of the lower triangle. The even rows come first, so that neighbouring pairs lie in neighbouring banks.
+  /// An entry of the lower triangle. The even rows are stored first, so that neighbouring pairs lie in neighbouring
+  /// banks.
   BATCHLAS_DEVICE T& entry(int row, int col) const { return a_((row >> 1) + (row & 1) * ((n_ + 1) >> 1), col); }
   BATCHLAS_DEVICE R diagonal(int i) const { return real(entry(i, i)); }
 
   BATCHLAS_DEVICE void sweep() const { block_.size() >= jacobi_threads(n_) ? sweep<true>() : sweep<false>(); }
 
  private:
-  /// As a worker, a thread that only plans is beyond every task.
+  /// The worker number of a planner. It is beyond every task, so the planner takes none.
   static constexpr int idle = 1 << 16;
 
-  /// A place without a partner is its own.
+  /// Two indices to rotate. An index without a partner has p = q.
   struct Pair {
     int p;
     int q;
   };
-  /// Where a pair meets itself.
+  /// The 2 x 2 diagonal block of a pair, from which its rotation is computed.
   struct Pivot {
     bool present;
     T* pp;
@@ -80,7 +82,8 @@ class JacobiRounds {
     return {number == last, &entry(p, p), &entry(q, p), &entry(q, q), &rotation(last, parity)};
   }
 
-  /// Each column of the triangle of pairs shares a line of a rectangle with its opposite.
+  /// Maps an index to a block below the diagonal. The triangle of blocks is folded into a rectangle, in which a long
+  /// column and a short one share each line.
   BATCHLAS_DEVICE Task meeting(int index) const {
     const int pairs = jacobi_pairs(n_);
     const int line = index / pairs;
@@ -91,7 +94,7 @@ class JacobiRounds {
   BATCHLAS_DEVICE int chunks() const { return (n_ + Chunk<T>::size - 1) / Chunk<T>::size; }
   BATCHLAS_DEVICE Task piece(int index) const { return {index % chunks(), index / chunks()}; }
 
-  /// In an `EnoughThreads` block no thread has a second pair or meeting, so their addresses are worked out once.
+  /// With `EnoughThreads` no thread has a second pair or meeting, so its addresses are computed once.
   template <bool EnoughThreads>
   BATCHLAS_DEVICE void sweep() const {
     BATCHLAS_ROLLED
@@ -127,7 +130,7 @@ class JacobiRounds {
     const R aqq = real(*at.qq);
     const T aqp = *at.qp;
     const bool wanted = JacobiRotation<T>::needed(app, aqp, aqq) && at.pp != at.qq;
-    // The rotation does not wait for that test, and may be NaN where it is not wanted.
+    // The rotation is computed without waiting for `wanted`, and may be NaN where that is false.
     const JacobiRotation<T> step(true, app, aqp, aqq);
     const R shift = select(wanted, step.shift, R(0));
     *at.rotation = {select(wanted, step.rotation.c, R(1)), choose(wanted, step.rotation.s, T{})};

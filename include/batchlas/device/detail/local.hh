@@ -16,7 +16,7 @@ struct alignas(16) Run {
   BATCHLAS_DEVICE const T& operator[](int index) const { return elements[index]; }
 };
 
-/// One access.
+/// The elements that one 16-byte access moves.
 template <class T>
 using Chunk = Run<T, 16 / sizeof(T)>;
 
@@ -33,7 +33,8 @@ inline constexpr int prefetch_distance = 4 << 20;
 
 BATCHLAS_INLINE constexpr int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
-/// Columns lie an odd number of chunks apart, so that a walk along a row meets every bank.
+/// The leading dimension in shared memory. It is an odd number of chunks, so that reading along a row causes no bank
+/// conflict.
 template <class T>
 BATCHLAS_INLINE constexpr int local_ld(int rows) {
   const int chunks = round_up(rows, quad) / Chunk<T>::size;
@@ -81,7 +82,7 @@ BATCHLAS_DEVICE T not_a_number() {
   return make<T>(Constants<RealOf<T>>::nan, Constants<RealOf<T>>::nan);
 }
 
-/// Tells the compiler that a thread alone has at most one quad to do.
+/// Tells the compiler that an item that has a single thread is of order 4 at most.
 template <class Group>
 BATCHLAS_DEVICE int bounded(int order) {
   return __is_same(Group, gpu::Alone) ? min(order, int{quad}) : order;

@@ -68,13 +68,14 @@ BATCHLAS_DEVICE void lu_by_thread(const LuMatrix<T>& lu) {
   lu.origins.quad_at(0) = origins;
 }
 
-/// Slabs end at the last column, so that the narrow one is the first, which has least to do.
+/// The first column of the first slab, or panel. Slabs are aligned to the last column, so that a narrow one comes
+/// first, where it has the fewest updates to take; it then starts before column 0.
 template <int Width>
 BATCHLAS_INLINE constexpr int first_slab(int cols) {
   return cols - round_up(cols, Width);
 }
 
-/// A team takes the slabs in turn, looking left.
+/// Left-looking LU, in which one team factorises the slabs in turn.
 template <int Rows, int Width, int Lanes, class T>
 BATCHLAS_DEVICE void lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>& lu) {
   LuSlab<T, Lanes, Rows, Width> slab(team, lu);
@@ -97,8 +98,9 @@ BATCHLAS_DEVICE void lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>&
   }
 }
 
-/// Each subgroup of a block holds one slab, and applies the steps of those before it as they are published. Where a
-/// subgroup is 64 wide, its halves do the same work. Subgroups beyond the last column only keep in step.
+/// Each warp of a block holds one slab, and applies the elimination steps of the earlier slabs as those appear in
+/// shared memory. In a warp of 64 lanes, both halves do the same work. Warps beyond the last column only take part in
+/// the barriers.
 template <int Rows, int Width, class T>
 BATCHLAS_DEVICE void lu_by_block(gpu::Block block, const LuMatrix<T>& lu) {
   const auto team = block.team<32>();

@@ -1,6 +1,6 @@
-// Some columns of an LU factorisation in the registers of a team. Lane l holds rows l, l + lanes and so on. Rows never
-// move: each knows the position that the exchanges so far have given it, and the pivot row travels by shuffles
-// (Abdelfattah, Haidar, Tomov and Dongarra, 2018).
+// A slab is a panel of an LU factorisation in the registers of a team. Lane l holds rows l, l + lanes and so on.
+// Pivoting is implicit: rows never move, each records the position that the exchanges so far have given it, and the
+// pivot row is broadcast by shuffles (Abdelfattah, Haidar, Tomov and Dongarra, 2018).
 #pragma once
 
 #include "batchlas/device/detail/local.hh"
@@ -11,8 +11,8 @@ namespace batchlas::device {
 BATCHLAS_DEVICE uint32_t size_bits(float size) { return gpu::bit_cast<uint32_t>(size) & 0x7FFFFFFFU; }
 BATCHLAS_DEVICE uint64_t size_bits(double size) { return gpu::bit_cast<uint64_t>(size) & 0x7FFFFFFFFFFFFFFFU; }
 
-/// Gives every lane row `origin` of the rows that a team holds in turn. The whole subgroup wants the same one, so it
-/// can branch on that, and spare a selection for each entry.
+/// Broadcasts row `origin` of the slab to every lane. The whole warp wants the same row, so it can branch on the row's
+/// register without diverging, which saves a select for each entry.
 template <int First = 0, class T, int Rows, int Width>
 BATCHLAS_DEVICE void broadcast_row(gpu::Team<32> team, const T (&rows)[Rows][Width], int origin, T (&line)[Width]) {
   if constexpr (First + 1 < Rows) {
@@ -53,7 +53,7 @@ class LuSlab {
     }
   }
 
-  /// Writes each row where it came from, or where the exchanges have put it.
+  /// Stores each row at its original position or, if `exchanged`, at the position that pivoting has given it.
   BATCHLAS_DEVICE void store(bool exchanged) const {
     const LocalMatrix<T> a = lu_.a.column(first_);
     BATCHLAS_UNROLL
@@ -64,7 +64,7 @@ class LuSlab {
     }
   }
 
-  /// Learns the exchanges of the steps from `first` up to `last`, which another team took.
+  /// Updates the rows' positions with the pivots of the steps from `first` up to `last`, which another team has taken.
   BATCHLAS_DEVICE void follow(int first, int last) {
     BATCHLAS_UNROLL_BY(4)
     for (int k = first; k < last; ++k) exchange(k, lu_.origins[k], lu_.pivots[k] - 1);
@@ -85,7 +85,7 @@ class LuSlab {
     }
   }
 
-  /// Takes the steps whose pivots are in these columns.
+  /// Runs the elimination steps whose pivots are in this slab.
   BATCHLAS_DEVICE void factorise() {
     BATCHLAS_UNROLL
     for (int c = 0; c < Width; ++c) {
@@ -179,8 +179,8 @@ class LuSlab {
     }
   }
 
-  /// One reduction of the sizes' leading bits, with the row in the rest of the word, settles step k's pivot unless
-  /// two sizes share those bits or the size is extreme.
+  /// Finds step k's pivot with one reduction, over words that hold the leading bits of an entry's size and its row.
+  /// That decides the pivot unless two sizes share those bits or the size is extreme.
   BATCHLAS_DEVICE Pivot find_pivot(int k, int c) const {
     uint32_t keys[Rows];
     uint32_t best = 0;
@@ -199,7 +199,7 @@ class LuSlab {
     return {origin};
   }
 
-  /// LAPACK's rule: the largest size, and of equals the first position.
+  /// Finds the pivot by LAPACK's rule: the entry of the largest size, and the first of several equal ones.
   BATCHLAS_DEVICE Pivot find_pivot_exactly(int k, int c) const {
     struct Candidate {
       Bits size;

@@ -23,7 +23,7 @@ class OwnedRows {
 
   /// Lanes that own no rows neither load nor store.
   BATCHLAS_DEVICE bool any() const { return first_ < step_; }
-  /// At least n in a lane that owns none.
+  /// The matrix row of this lane's element `index`. It is at least n in a lane that owns no rows.
   BATCHLAS_DEVICE int row(int index) const { return any() ? own_row(index) : 1 << 15; }
 
   BATCHLAS_DEVICE Column load(LocalMatrix<T> a, int col = 0) const {
@@ -70,8 +70,8 @@ class OwnedRows {
   int step_;
 };
 
-/// Calls `use(j, fetch(j))` for j from `first` up to `last`, which is greater. Each fetch goes before the use ahead of
-/// it, which the compiler cannot arrange when the use stores.
+/// Calls `use(j, fetch(j))` for j from `first` up to `last`, which is greater. It issues `fetch(j + 1)` before
+/// `use(j)`; the compiler cannot reorder them itself, because `use` stores to memory.
 template <class Fetch, class Use>
 BATCHLAS_DEVICE void with_prefetch(int first, int last, const Fetch& fetch, const Use& use) {
   auto operands = fetch(first);

@@ -64,8 +64,8 @@ class Packing {
     threads_ = round_up(items_ * lanes, limits.width);
   }
 
-  /// After `spread`, leaves threads without an item if the items of one subgroup take too much shared memory. Those
-  /// threads have no share, so the kernel must compare `item` with `count`.
+  /// Called after `spread`, puts fewer items in a block if those of one warp would take too much shared memory. Some
+  /// threads then have no item and no share of the memory, so the kernel must compare `item` with `count`.
   void thin_out(const gpu::Limits& limits) {
     while (items_ > 1 && items_ * stride_ > limits.shared_bytes / 4) items_ /= 2;
   }
@@ -85,7 +85,8 @@ class Packing {
 
   /// The batch index of the block's first item.
   BATCHLAS_DEVICE int64_t first(gpu::Block block) const { return block.index() * items_; }
-  /// The items in the block. In the last one, the groups beyond them work on whatever their shares hold.
+  /// The number of items in the block. In the last block, the groups that have no item compute on whatever their shared
+  /// memory holds.
   BATCHLAS_DEVICE int count(gpu::Block block) const { return static_cast<int>(count_from(first(block))); }
   /// The items of a block that starts at `first`; not positive beyond the batch.
   BATCHLAS_DEVICE int64_t count_from(int64_t first) const { return min(batch_ - first, int64_t{items_}); }

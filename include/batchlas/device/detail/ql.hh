@@ -18,8 +18,8 @@ class QlIteration {
   BATCHLAS_DEVICE QlIteration(const gpu::Lanes& team, int n, R largest, LocalMatrix<T> z)
       : team_(team), rows_(team, n), z_(z), n_(n), negligible_(Constants<R>::epsilon * largest) {}
 
-  /// Leaves the eigenvalues on the diagonal of `bands`, unsorted. Returns how many are not known: 0 but for a fault.
-  /// Both copies have a readable entry before their first.
+  /// Leaves the eigenvalues on the diagonal of `bands`, unsorted. Returns how many did not converge, which should be 0.
+  /// The entry before the first of `bands` and of `spare` must be readable.
   BATCHLAS_DEVICE int run(Bands bands, Bands spare) const {
     constexpr int steps_per_value = 30;
     Bands from = bands;

@@ -94,7 +94,8 @@ struct SquareRoot {
   }
 };
 
-/// In a matrix that `UnitScale` has scaled, a square below this stands for zero; one above has all its digits.
+/// In a matrix that `UnitScale` has scaled, a square below this is treated as zero. A square above it has lost no
+/// digits to underflow.
 template <class R>
 BATCHLAS_DEVICE R negligible_square() {
   return R(Constants<R>::smallest / Constants<R>::epsilon);

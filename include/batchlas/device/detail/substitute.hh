@@ -7,7 +7,8 @@
 namespace batchlas::device {
 
 enum class Triangle : uint8_t { Lower, Upper };
-/// A Cholesky factor's diagonal is `Roots`: real, positive and far from overflow and underflow.
+/// What the triangle's diagonal holds. That of a Cholesky factor is `Roots`: real, positive and far from overflow and
+/// underflow.
 enum class Diagonal : uint8_t { Ones, Roots, General };
 
 /// The triangle of a local matrix that has whole quads of columns, or that triangle's adjoint.

@@ -21,7 +21,7 @@ void assign_threads(Packing& packing, const gpu::Limits& limits, int lanes, int 
   }
 }
 
-/// The first lane's `status`, for the whole group. `cell` is free for it.
+/// Broadcasts the first lane's `status` to the whole group. It may overwrite `cell`.
 template <class Group>
 BATCHLAS_DEVICE int share_status(const Group& group, int status, LocalMatrix<int> cell) {
   if constexpr (__is_same(Group, gpu::Alone)) return status;

@@ -126,7 +126,7 @@ class Tridiagonalisation {
   }
 
  private:
-  /// A − v wᴴ − w vᴴ, not yet applied. All of w is in `w_`.
+  /// A trailing update A − v wᴴ − w vᴴ that has not been applied yet. The whole of w is in `w_`.
   struct Update {
     Column v;
     Column w;
@@ -138,7 +138,7 @@ class Tridiagonalisation {
         [&](int i) { return subtract_product(subtract_product(x[i], update.v[i], conj(w)), update.w[i], conj(v)); });
   }
 
-  /// Zero down to `row`, and in the padding.
+  /// `x` with zeros down to `row`, and in the padding.
   BATCHLAS_DEVICE Column below(int row, const Column& x) const {
     return Rows::generate([&](int i) { return choose(rows_.row(i) > row && rows_.row(i) < n_, x[i], T{}); });
   }

@@ -7,7 +7,8 @@
 
 namespace batchlas::ops {
 
-/// A was divided by the power of two below its norm before it was inverted.
+/// Multiplies the norms of A and of its inverse. A was divided by the power of two below its norm before it was
+/// inverted.
 struct MultiplyNorms {
   static constexpr const char* name = "multiply norms";
 

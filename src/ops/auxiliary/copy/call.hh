@@ -12,7 +12,7 @@ struct Copy {
   AnyMatrix b;
   bool conjugate = false;
 
-  /// The type that asks more of the device.
+  /// The type that decides whether the device can run the copy: the one in double precision, if either is.
   BATCHLAS_INLINE DType dtype() const { return real_type(a.dtype) == DType::F64 ? a.dtype : b.dtype; }
 
   /// The same copy, with columns that run along b's memory and are as long as the layouts allow.

@@ -34,7 +34,7 @@ struct Map {
     return map;
   }
 
-  /// The same, and they are as long as the layouts allow.
+  /// As `by_columns`, and it also joins the columns into longer ones wherever the layouts allow.
   BATCHLAS_INLINE Map along_memory() const {
     Map map = by_columns();
     for (int pass = 0; pass < 2 && portion == Portion::All && !ragged(); ++pass) {

@@ -9,7 +9,7 @@ template <class T>
 void map_run(const void* closure, int64_t first, int64_t end, void* /*scratch*/) {
   const Map call = *static_cast<const Map*>(closure);
   const MapFunction<T> function(call);
-  // An operand that is not read stands still on a zero.
+  // An operand that is not read points at this zero, with a stride of 0.
   const T zero{};
   const int64_t a_inc = call.reads_a ? call.a.inc : 0;
   const int64_t b_inc = call.reads_b ? call.b.inc : 0;

@@ -30,8 +30,8 @@ class MapFunction {
  private:
   using R = gpu::RealOf<T>;
 
-  /// a b + c. Left to choose, a compiler fuses other products in a loop's vector body than in its remainder, and an
-  /// item's bits would depend on its position.
+  /// a b + c, with an explicit FMA. A compiler that is left to choose fuses different products in a loop's vector body
+  /// and in its remainder, and an item's bits would then depend on its position in the batch.
   BATCHLAS_DEVICE static R fused(R a, R b, R c) {
 #ifdef __FP_FAST_FMA
     if constexpr (sizeof(R) == 4) {

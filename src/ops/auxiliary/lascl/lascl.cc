@@ -14,8 +14,9 @@ namespace {
 using ops::Map;
 using namespace select;
 
-/// Splits `to` / `from` into factors that the type holds, and that all grow or all shrink. The one that rounds meets
-/// the larger numbers.
+/// Splits `to` / `from` into three factors that the type can hold, all of which scale in the same direction. Only one
+/// of them is not a power of two, and it is applied where the numbers are largest, so that it does not round a
+/// subnormal.
 void set_ratio(Map& call, double to, double from) {
   const int limit = real_type(call.dtype()) == DType::F32 ? 120 : 1000;
   int of_to = 0;

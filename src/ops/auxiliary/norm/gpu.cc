@@ -82,7 +82,8 @@ Refusal norm_group(const gpu::Stream& stream, const NormOf& given, const select:
   NormOf call = given;
   const AnyMatrix& a = given.a;
   if (call.kind != Norm::One && !a.ragged() && gpu::columns_adjoin(a) && a.cols > 0) {
-    // Any cut into columns serves, so each team gets one of its own if the entries divide evenly.
+    // This norm does not depend on where the columns end, so the entries are recut into one column for each team if
+    // they divide evenly.
     const int64_t teams = knobs["threads"] > 32 ? knobs["threads"] / 32 : 1;
     const int64_t entries = a.rows * a.cols;
     if (entries % teams == 0)

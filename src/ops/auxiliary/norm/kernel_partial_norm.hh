@@ -6,7 +6,7 @@
 
 namespace batchlas::ops {
 
-/// What a thread or a SIMD lane has seen of some entries, for a norm of this kind. `R` is real.
+/// A norm of this kind over the entries that one thread or SIMD lane has read so far. `R` is real.
 template <class R, Norm Kind>
 struct PartialNorm {
   R value{};
@@ -15,11 +15,11 @@ struct PartialNorm {
   BATCHLAS_DEVICE void see(T x) {
     join({device::modulus(x)});
   }
-  /// With other entries of the same column.
+  /// Merges the result for other entries of the same column.
   BATCHLAS_DEVICE void join(PartialNorm other) {
     value = Kind == Norm::One ? value + other.value : device::larger(value, other.value);
   }
-  /// With other whole columns.
+  /// Merges the result for other whole columns.
   BATCHLAS_DEVICE void join_columns(PartialNorm other) { value = device::larger(value, other.value); }
   BATCHLAS_DEVICE R norm() const { return value; }
 };

@@ -21,7 +21,7 @@ NormOf checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatri
           .kind = kind == Norm::Inf ? Norm::One : kind};
 }
 
-/// Keeps the spectral norm from a kernel.
+/// Makes a kernel family refuse the spectral norm.
 FamilyOf<NormOf> entrywise(FamilyOf<NormOf> family) {
   family.can_run = [inner = family.can_run](const Context& context, const void* call, const Knobs& knobs) {
     const bool spectral = static_cast<const NormOf*>(call)->kind == Norm::Spectral;

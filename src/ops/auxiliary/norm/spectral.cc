@@ -7,7 +7,7 @@
 void batchlas::ops::measure_spectrum(select::Context& context, const AnyMatrix& a, const AnyMatrix& results,
                                      bool ratio) {
   const AnyMatrix values = passes::reals_for(context, a, std::min(a.rows, a.cols));
-  // A ratio is the same whatever the shift.
+  // The singular values may be left scaled by a power of two, which does not change their ratio.
   int32_t* const shifts = ratio ? passes::integers(context, 1, a.batch) : nullptr;
   if (!a.empty()) context.run(Gesvd{.a = a, .s = values, .shifts = shifts, .relative = ratio});
   passes::run_pass(context,

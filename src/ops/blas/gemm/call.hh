@@ -19,7 +19,7 @@ struct Coefficient {
   }
 };
 
-/// What a square matrix stands for. Only the lower triangle of a `Symmetric` or `Hermitian` one is used.
+/// The structure of a square matrix. Only the lower triangle of a `Symmetric` or `Hermitian` one is used.
 enum class Form : uint8_t { General, Symmetric, Hermitian, Lower, Upper };
 
 BATCHLAS_INLINE constexpr int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -60,7 +60,7 @@ struct Product {
     return sizes;
   }
 
-  /// For a general product.
+  /// The transpose of the whole product, which must be a general one.
   BATCHLAS_INLINE Product transposed() const {
     return {.a = b.transposed(),
             .b = a.transposed(),
@@ -78,7 +78,7 @@ struct Product {
 
 struct Gemm : Product {};
 
-/// symm, hemm, trmm or a rank-k update, with the call also as BLAS has it.
+/// A call of symm, hemm, trmm or a rank-k update. `terms` keeps the arguments in BLAS's own form.
 struct StructuredProduct : Product {
   struct Terms {
     AnyMatrix a;

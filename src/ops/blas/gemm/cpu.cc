@@ -5,7 +5,7 @@
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
 
-/// The operands of the items that are multiplied together take about this much of the first cache.
+/// The items that are multiplied together have operands of about this many bytes, which stay in the L1 cache.
 constexpr int64_t bytes_at_a_time = 2048;
 
 bool is_packed_square(const AnyMatrix& matrix) {
@@ -71,7 +71,7 @@ void batchlas::ops::product_micro<batchlas::simd::Isa::BATCHLAS_ISA>(const Produ
   gpu::with_scalar(call.dtype(), [&]<class T>(T) { multiply<T>(call.by_columns()); });
 }
 
-// Here, so that the micro-kernels are compiled once.
+// This is defined here, so that the micro-kernels are compiled only once.
 template <>
 void batchlas::ops::product_blocked<batchlas::simd::Isa::BATCHLAS_ISA>(const Product& call, const select::Knobs&) {
   using namespace simd::BATCHLAS_ISA;

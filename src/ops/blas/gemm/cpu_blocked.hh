@@ -31,7 +31,7 @@ class BlockedProduct {
   using Form = ops::Form;
   static constexpr int width = vector_width<R> / parts<T>;
   static constexpr int panel_height = ProductPlan<T>::most_vectors * width;
-  /// A panel stays in the first cache.
+  /// The depth of a panel of A, chosen so that the panel stays in the L1 cache.
   static constexpr int panel_depth = ops::least(256, (vector_bytes == 64 ? 32768 : 16384) / (panel_height * sizeof(T)));
   static constexpr int band_width = 128;
 
@@ -126,7 +126,7 @@ class BlockedProduct {
     const int right = within(panel.row + panel.rows);
     const bool upper = call_.form == Form::Upper;
     const bool adjoint = call_.form == Form::Hermitian;
-    // A triangle's zeros lie outside its panels, but for those beside the diagonal.
+    // The panels of a triangular A cover none of its zeros, except those next to the diagonal.
     pack<T>(a.from(panel.row, panel.col, 0), to, panel.rows, right, 1);
     const Strided<R> beyond = upper ? a : Factor{a, false}.turned(false).matrix;
     pack<T>(beyond.from(panel.row, panel.col + right, 0), to.from(0, right, 0), panel.rows, panel.cols - right, 1);

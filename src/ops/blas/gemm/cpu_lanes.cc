@@ -7,7 +7,7 @@ namespace {
 
 using ops::Form;
 
-/// Makes the whole matrix that a triangle stands for.
+/// Expands a stored triangle into the full symmetric, Hermitian or triangular matrix.
 template <class P>
 void complete(Tile<P> a, int n, Form form, bool unit) {
   if (form == Form::Upper) a = a.transposed();

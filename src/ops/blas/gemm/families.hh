@@ -6,7 +6,7 @@
 
 namespace batchlas::ops {
 
-/// How an operand lies in memory, whatever flag put it so.
+/// Whether an operand is column-major or row-major in memory, be that from its layout or from a transpose flag.
 inline Transpose storage(const AnyMatrix& operand) {
   return std::abs(operand.inc) > std::abs(operand.ld) ? Transpose::Trans : Transpose::NoTrans;
 }

@@ -8,7 +8,7 @@ namespace {
 
 using namespace device;
 
-/// Deeper factors have more positions than a `Transfer` counts.
+/// A deeper factor would have more entries than a `Transfer` can index.
 constexpr int largest_depth = 256;
 
 template <class T, int Rows, bool Structured>
@@ -41,7 +41,7 @@ struct PackedKernel {
     b.start_load(block, packing);
     c.start_load(block, packing);
     if (!Structured || form == Form::General || depth <= 32) a.prefetch(block, packing);
-    // A store that leaves out part of a sector must wait for the rest of it.
+    // A store that covers only part of a 32-byte sector must wait for the rest of the sector to be read.
     if (Structured && sizeof(T) == 4 && result != Form::General && tiles_down.divisor() * Rows <= 32)
       out.prefetch(block, packing);
     b.prefetch(block, packing);
@@ -71,7 +71,7 @@ struct PackedKernel {
     out.store(block, packing);
   }
 
-  /// Makes the whole matrix that a triangle stands for, a tile of the missing side at a time.
+  /// Expands a stored triangle into the full matrix, by filling in the other triangle a tile at a time.
   BATCHLAS_DEVICE void complete(LocalMatrix<T> left, int lane) const {
     const int tiles = order.divisor();
     BATCHLAS_ROLLED
@@ -107,7 +107,8 @@ struct PackedKernel {
 
   BATCHLAS_DEVICE int row_of(int row, int index) const { return row + index * chunk * tiles_down.divisor(); }
 
-  /// Of conj(B) if just one factor is conjugated; the caller makes up for A.
+  /// Accumulates A B, or A conj(B) if exactly one factor is conjugated. If A is conjugated, the caller conjugates the
+  /// sums.
   BATCHLAS_DEVICE void multiply(Sums& sums, LocalMatrix<T> left, LocalMatrix<T> right, int row) const {
     const auto add_steps = [&](int first, int count) {
       const Tile<T, Chunk<T>> factors(right, first, 0);
@@ -164,7 +165,7 @@ Refusal launch(const gpu::Stream& stream, const Product& call) {
   const bool reads_c = !call.beta.is_zero();
   const bool whole = call.result == Form::General;
   Packing packing(call.out.batch);
-  // Without C, the product overwrites A.
+  // If C is not read, the product overwrites A in shared memory.
   const int room = call.twofold || call.form != Form::General ? (m > n || reads_c ? m : n) : (reads_c ? 0 : n);
   const Slot<T> a = packing.reserve<T>(m, k > room ? k : room);
   const Slot<T> b = packing.reserve<T>(k, n);

@@ -1,6 +1,7 @@
-// The tile engine. A block computes one tile of one item's product, and each of its teams holds a part of that in
-// registers. Slices of the factors stream through shared memory, a few ahead of the arithmetic. A structured factor is
-// completed as it is fetched, and the sums leave through shared memory, so that stores of any shape are coalesced.
+// The tile engine. A block computes one tile of one item's product, and each of its warps accumulates a part of the
+// tile in registers. Slices of the factors are copied to shared memory asynchronously, a few stages ahead of the
+// arithmetic. A symmetric or triangular factor is expanded as it is fetched. The sums go out through shared memory, so
+// that the stores are coalesced for any shape.
 #pragma once
 
 #include "device/slice.hh"
@@ -8,7 +9,7 @@
 
 namespace batchlas::ops {
 
-/// `Down` x `Across` teams cover the tile, and `Splits` sets of them share each slice's `Depth`.
+/// `Down` x `Across` warps cover the tile. There are `Splits` such sets of warps, which split each slice's `Depth`.
 template <class T, class Sums, int Down, int Across, int Depth, int Stages, int Registers, int Splits = 1>
 class TileKernel {
  public:
@@ -73,7 +74,7 @@ class TileKernel {
   static constexpr int result_ld = height + Sums::sum_pad;
   static constexpr int result_reals = parts * result_ld * width;
   using Result = device::Planes<R, 1, result_ld, result_ld * width>;
-  /// Beyond any r - k of a slice.
+  /// A limit for a `Band` that excludes nothing: it exceeds the row minus the depth index of any element of a slice.
   static constexpr int unbounded = 1024;
 
   struct Place {
@@ -82,7 +83,7 @@ class TileKernel {
     int64_t col;
     int rows;
     int cols;
-    int64_t begin;  ///< Of the depth, where the factors are not zero.
+    int64_t begin;  ///< The range of the depth in which the factors are not zero.
     int64_t end;
     bool folds;  ///< The tile is on the diagonal, so its second term is the transpose of its first.
   };
@@ -102,7 +103,8 @@ class TileKernel {
                       : Left::factor(call.a.transposed(), call.conjugate_a != (call.form == Form::Hermitian), false);
     rights_[1] = Right::factor(call.a, call.conjugate_a != adjoint, true);
     wide_stores_ = moves_in_chunks(call.out) && (call.beta.is_zero() || moves_in_chunks(call.c));
-    // Two factors never count as twins, or the shared memory, and so `can_run`, would depend on their addresses.
+    // An update with two factors never shares slices, even if the factors are the same matrix. If it did, the size of
+    // the shared memory, and so `can_run`, would depend on addresses.
     same_slices_ = height == width && call.result != Form::General && !call.twofold && lefts_[0] == rights_[0];
     stage_reals_ = Left::reals + (same_slices_ && tiles_ == 1 ? 0 : Right::reals);
     const double size = __builtin_hypot(call.alpha.real, call.alpha.imag);
@@ -146,7 +148,7 @@ class TileKernel {
     return static_cast<R*>(matrix.data) + (item * matrix.stride + row * matrix.inc + col * matrix.ld) * parts;
   }
 
-  /// The stores would otherwise wait for C in turn.
+  /// Prefetches the tile of C. Otherwise each store at the end would wait for its own load of C.
   BATCHLAS_DEVICE void prefetch_c(gpu::Block block, const Place& place) const {
     if (call_.beta.is_zero() || call_.c.inc != 1 || block.thread() >= place.cols) return;
     block.prefetch(address(call_.c, place.item, place.row, place.col + block.thread()), place.rows * int{sizeof(T)});
@@ -156,8 +158,8 @@ class TileKernel {
     return factor.data + item * factor.item_step + first * factor.side_step + k * factor.depth_step;
   }
 
-  /// Calls `multiply(a, b, depth)` on each pair of slices in turn. Whole slices are fetched from cursors, and one that
-  /// ends early or meets the diagonal of a structured A as bands.
+  /// Calls `multiply(a, b, depth)` on each pair of slices in turn. A whole slice takes the fast path, through a cursor.
+  /// A short last slice, or one that crosses the diagonal of a structured A, is fetched as masked bands.
   template <class Multiply>
   BATCHLAS_DEVICE void for_each_slice(gpu::Block block, const Place& place, int term, const Multiply& multiply) const {
     const device::Factor<T>& b = rights_[term];
@@ -229,12 +231,13 @@ class TileKernel {
     }
   }
 
-  /// The r - k at which the slice from depth `k` on meets A's diagonal.
+  /// The value of r − k, in the coordinates of the slice that starts at depth `k`, along which A's diagonal runs.
   BATCHLAS_DEVICE static int diagonal_of(const Place& place, int64_t k) {
     return within(gpu::max<int64_t>(k - place.row, 2 - unbounded), unbounded - 2);
   }
 
-  /// Side 0 of A is what is stored, and side 1 is its mirror image or zeros.
+  /// The band of a slice that lies on one side of A's diagonal. Side 0 is the stored triangle, and side 1 is its mirror
+  /// image or zeros.
   BATCHLAS_DEVICE device::Band band_of(const Place& place, int64_t k, int depth, int side) const {
     if (call_.form == Form::General) return {place.rows, depth, -unbounded, unbounded};
     const int diagonal = diagonal_of(place, k);
@@ -266,8 +269,9 @@ class TileKernel {
       slice.amend(lefts_[1], band_of(place, k, 0, 1), Conjugate{});
   }
 
-  /// Each thread keeps its place along memory, where it has `Width` entries, and takes every few lines across it. A
-  /// `Diagonal` tile holds entries that are not in the result's triangle.
+  /// Writes the tile. A thread has `Width` consecutive entries at a fixed place in the contiguous dimension, and
+  /// strides through the other dimension. With `Diagonal`, the tile crosses the diagonal, and only the result's
+  /// triangle is written.
   template <int Width, bool Diagonal>
   BATCHLAS_DEVICE void store(gpu::Block block, const Place& place) const {
     const bool by_rows = Width == 1 && call_.out.lies_by_rows();

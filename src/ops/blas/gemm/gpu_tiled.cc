@@ -13,7 +13,7 @@ template <class T, int Rows, int Cols, int Down, int Across, int Depth, int Stag
 using Tensor = TileKernel<T, TensorProduct<T, Rows, Cols>, Down, Across, Depth, Stages, Registers>;
 
 constexpr Refusal no_such_tile = "the type has no such tile";
-/// As a side: 128 rows by 64 columns.
+/// The value of the tile's side that stands for a tile of 128 rows by 64 columns.
 constexpr int tall = 0;
 
 Refusal launch(float /*type*/, const gpu::Stream& stream, const Product& call, int side) {

@@ -17,7 +17,8 @@ struct GemmOperand {
   Transpose trans = Transpose::NoTrans;
 };
 
-/// Nothing if it must be copied first. BLAS conjugates only what it transposes.
+/// The operand as BLAS can take it in place, or nothing if it must be copied first. BLAS conjugates only what it
+/// transposes.
 inline std::optional<GemmOperand> as_it_lies(const AnyMatrix& a, bool conjugate) {
   if (!conjugate && is_column_major(a)) return GemmOperand{a};
   if (!is_column_major(a.transposed())) return std::nullopt;
@@ -32,7 +33,7 @@ GemmOperand gemm_operand(Context& context, const AnyMatrix& a, bool conjugate) {
   return {copy};
 }
 
-/// The product when it has no depth.
+/// out = beta c, for a product whose depth is 0.
 template <class Library>
 void scale_only(Context& context, const AnyMatrix& c, const AnyMatrix& out, ops::Coefficient beta) {
   if (!beta.is_zero()) transfer<Library>(context, {.from = c, .to = out});

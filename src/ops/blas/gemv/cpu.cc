@@ -24,7 +24,8 @@ struct BandProduct {
   int64_t depth;
 
   BATCHLAS_INLINE void by_columns(T* sums) const {
-    // The last pack ends with the last row, so that it is whole if any is.
+    // The last pack is aligned to the last row, and may overlap the one before. So no pack is partial unless the item
+    // is shorter than a pack.
     const auto row_of = [&](int pack) { return max(min(pack * width, rows - width), 0); };
     for_blocks<4 / parts<P>>(0, (rows + width - 1) / width, [&]<int Packs>(Constant<Packs>, int first) {
       P totals[Packs] = {};

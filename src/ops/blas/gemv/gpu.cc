@@ -51,7 +51,7 @@ struct GemvKernel {
     return sum;
   }
 
-  /// Adds `count` terms, or `Most` if that is less, and moves past `Most`.
+  /// Adds `count` terms, but at most `Most`, and advances both pointers by `Most` terms.
   template <int Most>
   BATCHLAS_DEVICE T add_terms(T sum, const T*& a, const T*& x, int count) const {
     T left[Most];

@@ -12,7 +12,8 @@ namespace {
 using namespace ops;
 using namespace select;
 
-/// All but what A stands for, with `a` as it meets B from the left.
+/// Checks the operands, and gives the call without A's structure. A product from the right is transposed, so that `a`
+/// is always the left factor.
 StructuredProduct checked_operands(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b,
                                    const AnyMatrix& c, const AnyMatrix& out, Number alpha, Side side, Uplo uplo) {
   arguments.lead("C", c);

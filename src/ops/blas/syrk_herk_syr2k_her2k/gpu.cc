@@ -1,5 +1,6 @@
-// A small real Gram matrix without shared memory. A team holds one item's triangle, and feeds the FP64 tensor cores
-// straight from global memory: the registers of the left factor are those of the right one too. Floats are widened.
+// A small real Gram matrix without shared memory. A warp holds one item's triangle, and feeds the FP64 tensor cores
+// straight from global memory; the same registers serve as the left factor and the right one. Floats are widened to
+// doubles.
 #include "batchlas/gpu/mma.hh"
 #include "ops/blas/syrk_herk_syr2k_her2k/call.hh"
 

@@ -5,7 +5,7 @@
 
 namespace batchlas::ops {
 
-/// Solves a x = alpha b. A transpose and the right side are in the operands' strides.
+/// Solves a x = alpha b. A transposed A, and a solve from the right, are passed as transposed views.
 struct Trsm {
   AnyMatrix a;  ///< Not read if alpha is 0, and nor is `b`.
   AnyMatrix b;

@@ -142,8 +142,8 @@ void by_columns(const ops::Trsm& call) {
   });
 }
 
-/// One item where it lies, read as `Columns` are. Each read prefetches the same run of the next item, which is `stride`
-/// further on. `Lookahead` would fetch the unused triangle too.
+/// Reads one item in place, with the interface of `Columns`. Each read prefetches the same entries of the next item,
+/// which is `stride` further on. `Lookahead` is not used, as it would fetch the unused triangle too.
 template <class P>
 struct ColumnsInPlace {
   const ScalarOf<P>* data;

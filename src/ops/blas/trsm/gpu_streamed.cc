@@ -1,6 +1,6 @@
 // For few right-hand sides, where the time goes into reading the triangle. A block keeps one right-hand side in shared
-// memory. Each subgroup takes every so-many-th row of tiles, and streams those tiles through two buffers of its own.
-// An upper triangle is a lower one with every index reversed.
+// memory. The warps take the rows of tiles cyclically, and each streams its tiles through its own double buffer. An
+// upper triangle is a lower one with every index reversed.
 #include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/blas/trsm/call.hh"
@@ -88,7 +88,8 @@ struct StreamedKernel {
     }
   }
 
-  /// The lanes lie along memory. What is left out reaches only unknowns beyond the order.
+  /// Starts a coalesced load of a tile. The entries beyond the order are not loaded, and affect only unknowns beyond
+  /// the order.
   BATCHLAS_DEVICE void start_load(gpu::Block block, const T* a, int n, TileIndex tile, Buffer& buffer) const {
     const int lane = block.team<side>().lane();
     const bool by_rows = call.a.lies_by_rows();

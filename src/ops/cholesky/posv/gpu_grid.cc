@@ -94,7 +94,7 @@ struct GridKernel {
       known[tile] = Adjoint ? own : a.team.broadcast(own, a.across);
       if (a.across == 0) put(tile, own);
     }
-    // The next column may start with either buffer.
+    // This barrier is needed because the next right-hand side may start by writing either buffer.
     if (Adjoint) block.sync();
   }
 

@@ -6,7 +6,7 @@
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
 
-/// Makes a whole matrix of the factor, or of NaN where it failed.
+/// Writes zeros above the factor's diagonal, and NaN throughout the lanes that failed.
 template <class P>
 void fill(Tile<P> factor, int n, MaskOf<P> failed) {
   const P above = choose(failed, not_a_number<P>(), P{});

@@ -11,7 +11,7 @@ namespace {
 
 using namespace device;
 
-/// Zeros above the diagonal, or NaN everywhere.
+/// Writes zeros above the diagonal or, if the item failed, NaN everywhere.
 template <class Group, class T>
 BATCHLAS_DEVICE void complete(const Group& group, LocalMatrix<T> a, int n, bool failed) {
   BATCHLAS_ROLLED

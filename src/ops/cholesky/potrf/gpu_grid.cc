@@ -34,7 +34,7 @@ struct GridKernel {
     if (info != nullptr && block.thread() == 0) info[block.index()] = failure;
   }
 
-  /// Zeros above the diagonal, or NaN everywhere.
+  /// Writes zeros above the diagonal or, if the item failed, NaN everywhere.
   BATCHLAS_DEVICE void complete(gpu::Block block, const Matrix& a, int n, bool failed) const {
     BATCHLAS_ROLLED
     for (int col = a.across; col < n; col += Matrix::side) {

@@ -1,5 +1,5 @@
-// Cholesky of a triangle in the registers of a block, looking right. The team that holds a step's column finishes and
-// publishes it, so a step has one barrier.
+// Right-looking Cholesky factorisation in the registers of a block. The team that holds a step's column scales it and
+// writes it to shared memory, so a step needs only one barrier.
 #pragma once
 
 #include "device/register_matrix.hh"
@@ -48,7 +48,8 @@ class Factor : public Matrix {
   }
 
  private:
-  /// What is published is zero down to the diagonal, which leaves the finished columns as they are.
+  /// The column in shared memory is zero down to the diagonal, so the trailing update leaves the finished columns
+  /// unchanged.
   BATCHLAS_DEVICE void finish_column(int tile, int k, Line& column, int& failure) {
     using R = RealOf<T>;
     const R pivot = this->team.broadcast(real(x[tile][tile]), k);
@@ -73,7 +74,7 @@ class Factor : public Matrix {
   }
 };
 
-/// Calls `launch.operator()<RegisterMatrix>()` with the least grid that holds the order.
+/// Calls `launch.operator()<Matrix>()` with the smallest `RegisterMatrix` that holds the order.
 template <class Launch>
 Refusal with_least_matrix(DType type, int64_t order, const Launch& launch) {
   return gpu::with_scalar(type, [&]<class T>(T) {

@@ -5,8 +5,9 @@
 
 namespace batchlas::ops {
 
-/// Column `step` of `basis` is the matrix times the column before it, or the start. Makes it orthonormal to all before
-/// it, or a random vector that is if nothing but rounding is left, and notes the entries of the tridiagonal matrix.
+/// On entry, column `step` of `basis` is A times the column before it, or the start vector. This pass orthonormalises
+/// it against all earlier columns, and stores the new entries of the tridiagonal matrix. On a breakdown, when only
+/// rounding is left of the column, it takes a random vector instead.
 struct ExtendBasis {
   static constexpr const char* name = "extend basis";
   static constexpr bool real_only = false;
@@ -47,10 +48,11 @@ struct ExtendBasis {
     R floor = gpu::Constants<R>::epsilon * gershgorin.bounds_of<R>(item).norm();
     R beside = 0;
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
-      // A second pass that takes much away shows that the first left only rounding (Kahan and Parlett).
+      // If a second projection shortens the vector much, the first one left only rounding (Kahan and Parlett).
       R again = project();
       if (again > floor && again > length / 2) {
-        // What it does take leaves its share of the basis's own error, which near breakdowns would compound.
+        // What the second projection removes leaves behind a share of the basis's own error. Near breakdowns would
+        // compound that, so a third projection follows.
         if (again < R(0.99) * length) again = project();
         beside = attempt == 0 ? again : 0;
         length = again;

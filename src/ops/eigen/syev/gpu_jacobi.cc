@@ -72,7 +72,7 @@ class Eigensystem {
     return smaller;
   }
 
-  /// With its largest component real and positive.
+  /// The vector, scaled so that its largest component is real and positive.
   BATCHLAS_DEVICE Quad<T> with_fixed_phase(const T (&vector)[Order]) const {
     T peak = vector[0];
     int peak_row = 0;

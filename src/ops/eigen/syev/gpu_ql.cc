@@ -10,7 +10,7 @@ namespace {
 
 using namespace device;
 
-/// An item's share of shared memory. Two rooms change their use from phase to phase.
+/// An item's share of shared memory. Two of the slots are reused for other data in later phases.
 template <class T>
 struct QlSlots {
   using R = RealOf<T>;

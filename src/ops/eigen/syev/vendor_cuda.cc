@@ -12,7 +12,7 @@ cusolverEigMode_t mode(Job jobz) {
 void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, int32_t* info) {
   cusolverDnHandle_t handle = solver(context.queue());
   syevjInfo_t parameters = jacobi_parameters(context.queue());
-  // In double the default leaves entries of a hundred roundings off the diagonal.
+  // In double precision, the default tolerance leaves off-diagonal entries of about a hundred ε.
   check(cusolverDnXsyevjSetTolerance(parameters, real_type(a.dtype) == DType::F64 ? 0x1p-50 : 0x1p-21), "syevjBatched");
   int elements = 0;
   check(dispatch<cusolverDnSsyevjBatched_bufferSize, cusolverDnDsyevjBatched_bufferSize,

@@ -18,7 +18,7 @@ namespace {
 using namespace passes;
 using namespace select;
 
-/// The largest order at which a direct method finishes what an iteration has not.
+/// The largest order at which a direct method takes over the items that an iteration has not solved.
 constexpr int64_t most_fallback_order = 4096;
 
 /// How an iteration begins. Every item that is still running later goes on by LOBPCG with the polynomial
@@ -36,7 +36,8 @@ int64_t block_size(const Syevx& call) {
   return call.w.rows + std::max({call.w.rows / 2, call.guess.cols + 2, int64_t{3}});
 }
 
-/// With a basis of most of the space, an iteration's scratch would pass six times the operands.
+/// Whether the basis is small enough beside the order. Otherwise an iteration's scratch would exceed six times the
+/// operands.
 bool has_room_to_iterate(const Syevx& call) { return 9 * block_size(call) <= 2 * call.order(); }
 
 bool may_change_method(const Syevx& call) { return call.method == 'A' && call.max_iterations == 0; }
@@ -133,7 +134,7 @@ class Iteration : public Solver {
                                                 .widens = iteration_ % 2 == 1}});
       AnyMatrix newer = x_;
       AnyMatrix older = basis;
-      // An odd number of steps ends in the basis.
+      // The two buffers alternate, so an odd number of steps leaves the result in `basis`.
       for (int step = 0; step < degree; ++step, std::swap(newer, older)) {
         if (step > 0) matrix_.multiply(context_, newer, product_);
         run_pass(context_,

@@ -5,8 +5,8 @@
 
 namespace batchlas::ops {
 
-/// The results that an iteration has kept from the other end, as a bound that the lowest pairs must pass to replace
-/// them.
+/// The k-th result that the search of the other end has kept, as the bound that a pair of this end must be below to
+/// replace it.
 template <class R>
 BATCHLAS_DEVICE R rival_of(const Syevx& call, const Bounds<R>& bounds, int64_t item, int64_t k) {
   return -bounds.sign * passes::get<R>(call.w, {bounds.sign < 0 ? call.w.rows - 1 - k : k, 0, item});

@@ -34,7 +34,7 @@ struct DesignFilter {
     // The spectrum may be far narrower than its norm, and rounding then carries a product beyond its bounds.
     const R margin = 32 * gpu::Constants<R>::epsilon * range.norm();
     const R radius = gpu::max((range.high - cut) / 2, (range.high - range.low) * R(0x1p-11)) + margin;
-    // The lowest vector must not drown the others, and nothing may overflow.
+    // The degree is limited, so that the lowest vector does not swamp the others and nothing overflows.
     const auto growth = [&](R value) {
       const R t = 1 + gpu::max(cut - value, R(0)) / radius;
       return t + device::root_of(t * t - 1);

@@ -1,4 +1,4 @@
-// What every method of syevx starts and ends with, and the direct methods.
+// The scaling of A that starts every method of syevx, the writing of the results that ends it, and the direct methods.
 #pragma once
 
 #include "ops/eigen/syevx/kernel_window.hh"
@@ -10,7 +10,8 @@ class Solver {
  public:
   Solver(select::Context& context, const Syevx& call, bool iterates);
 
-  /// It spoils a dense copy. After an iteration, it takes only the items that are still open.
+  /// Solves by a direct method, which overwrites the scaled copy of a dense A. After an iteration, it takes only the
+  /// items that have not converged.
   void solve_directly(bool subset);
   void finish();
 

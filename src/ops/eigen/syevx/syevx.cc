@@ -75,7 +75,7 @@ Syevx checked(runtime::Arguments& arguments, const AnyOperator& a, const AnyMatr
   return call;
 }
 
-/// Keeps a family to the calls that ask for its method, or for none.
+/// Makes a family refuse the calls that ask for a method other than its own.
 FamilyOf<Syevx> of_method(Method own, FamilyOf<Syevx> family) {
   family.can_run = [own, kernel = family.is_kernel(), inner = family.can_run](
                        const Context& context, const void* erased, const Knobs& knobs) -> Refusal {

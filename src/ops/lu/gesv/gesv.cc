@@ -37,7 +37,8 @@ Getrs factorise(Context& context, const Gesv& call) {
            .in_place = call.in_place}};
 }
 
-/// In place, the system is gone, and an item can only fail.
+/// Retries the items that left the type's range. A call in place has overwritten its system, so its items can only
+/// fail.
 void retry(Context& context, const Gesv& call, const Solve& solved) {
   if (call.in_place) return;
   run_groups(context, RetryPass(RetrySolutions{.call = call, .factors = solved.factors, .pivots = solved.pivots},

@@ -32,7 +32,7 @@ struct LuSolver {
   }
 };
 
-/// A narrow team loses more to the shuffles' latency than it saves.
+/// Only a wide team solves in registers. In a narrow one, the latency of the shuffles costs more than it saves.
 template <class Shape>
 constexpr bool solves_in_registers = requires { requires Shape::rows_per_lane > 0 && Shape::height > 12; };
 

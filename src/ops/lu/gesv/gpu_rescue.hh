@@ -1,5 +1,6 @@
-// The end of a kernel that solves on chip. Once a block has written its results, it takes each item that is in doubt in
-// turn, with all of its shared memory as the room. So the usual item costs neither a launch nor a workspace.
+// The last stage of a kernel that solves on chip. Once a block has written its results, it solves again, one at a time,
+// the items that may have overflowed or underflowed, and reuses all of its shared memory for that. So an ordinary item
+// costs neither a further launch nor a workspace.
 #pragma once
 
 #include "batchlas/gpu/atomics.hh"
@@ -11,7 +12,7 @@ namespace batchlas::ops {
 class NarrowGroup {
  public:
   static constexpr int width = gpu::narrow_width;
-  /// At the start of shared memory.
+  /// The bytes at the start of shared memory that the reductions use.
   static constexpr int cell_bytes = passes::most_group_threads / width * 8;
 
   BATCHLAS_DEVICE explicit NarrowGroup(gpu::Block block) : block_(block) {}

@@ -1,4 +1,4 @@
-// Does again, by `ScaledLu`, the items whose fast elimination is in doubt.
+// Solves again, by `ScaledLu`, the items whose fast elimination may have overflowed or underflowed.
 #pragma once
 
 #include "batchlas/gpu/rare.hh"
@@ -38,9 +38,10 @@ BATCHLAS_DEVICE void for_each_claimed(Group& group, int own, const Redo& retry) 
   for (int next = group.max(own); next >= 0; next = group.max(own < next ? own : -1)) retry(next);
 }
 
-/// A group pass that has a `Job` look at each item after a driver has factorised it into scratch, which then serves as
-/// the room to do it again. A `Job` has `factors`, `width()`, `needs_retry<T>(group, item)`, which tells whether to do
-/// that, and `retry<T>(group, item, room)`. On a GPU each thread looks at a small item of its own.
+/// A group pass that follows a driver's factorisation into scratch. It asks a `Job` whether each item must be computed
+/// again, and the item's factors then serve as the memory for that. A `Job` has `factors`, `width()`,
+/// `needs_retry<T>(group, item)` and `retry<T>(group, item, room)`. On a GPU, each small item is checked by a single
+/// thread.
 template <class Job>
 struct RetryPass {
   static constexpr const char* name = Job::name;
@@ -88,7 +89,7 @@ struct RetrySolutions {
 
   BATCHLAS_INLINE int width() const { return call.x.cols < 8 ? static_cast<int>(call.x.cols) : 8; }
 
-  /// Whatever is not finite reaches the unknown that is found last, so its row mostly settles the matter.
+  /// Whatever is not finite reaches the unknown that is solved for last, so that row of X is usually enough to decide.
   template <class T, class Group>
   BATCHLAS_DEVICE bool needs_retry(Group& group, int64_t item) const {
     using R = gpu::RealOf<T>;

@@ -1,6 +1,6 @@
-// Tall and narrow items, a block for each. Threads hold whole rows: in registers, or else in the output. Rows in
-// registers never move, but know the position that the exchanges have given them, and each team publishes its best
-// candidate's whole row, so a step has one barrier.
+// LU of tall and narrow items, with a block for each. Threads hold whole rows, in registers or else in the output. Rows
+// in registers never move; each records the position that pivoting has given it. Each warp writes the whole row of its
+// best pivot candidate to shared memory, so a step needs only one barrier.
 #include "batchlas/device/detail/lu_slab.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/lu/getrf/call.hh"
@@ -13,7 +13,8 @@ using namespace device;
 constexpr int most_threads = 512;
 constexpr int most_teams = most_threads / 32;
 
-/// The better of two has the larger size, and then the earlier position. The default is worse than any row.
+/// A candidate for the pivot. The larger size wins, and of equal sizes the earlier position. The default loses to every
+/// row.
 template <class R>
 struct Candidate {
   uint32_t high = 0;
@@ -90,7 +91,8 @@ struct PanelKernel {
   static constexpr int max_threads = most_threads;
   static constexpr int width = Rows * sizeof(T) <= 8 ? 32 : 256 / (Rows * sizeof(T));
 
-  /// A step writes one, while slower threads may still read the last step's.
+  /// Where the warps post their pivot candidates. Steps alternate between two of these, because slower threads may
+  /// still be reading the previous step's.
   struct PivotBuffer {
     Run<T, width> rows[most_teams];
     Choice choices[most_teams];

@@ -1,4 +1,4 @@
-// Tells from what an elimination leaves whether it may have left the range of its type.
+// Tells from the LU factors whether the elimination may have overflowed or underflowed.
 #pragma once
 
 #include "device/overflow.hh"
@@ -14,7 +14,7 @@ namespace batchlas::ops {
 template <class R>
 struct PivotRange {
   using Limits = gpu::Constants<R>;
-  /// Beside a size from here on, what underflows is less than a rounding.
+  /// Relative to a size of at least this, anything that underflows is below the rounding error.
   static constexpr auto floor = Limits::smallest * 256;
 
   R least = R(Limits::infinity);

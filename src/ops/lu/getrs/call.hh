@@ -7,7 +7,7 @@ namespace batchlas::ops {
 
 /// Two triangular solves, forwards and then backwards.
 struct Solve {
-  /// The lower triangle of `held`.
+  /// A triangular factor, which is the lower triangle of `held`.
   struct Triangle {
     AnyMatrix held;
     bool unit;
@@ -40,7 +40,7 @@ struct Solve {
     const bool conjugate = cholesky ? transposed() : trans == Transpose::ConjTrans;
     return {transposed() ? factors.transposed() : factors, exchanges_first(), conjugate && is_complex(dtype())};
   }
-  /// Its transpose is the second factor.
+  /// The transpose of the upper triangular factor, which is solved with second.
   BATCHLAS_INLINE Triangle second() const {
     const Triangle other = first();
     if (cholesky) return {other.held, false, !other.conjugate && is_complex(dtype())};

@@ -25,7 +25,7 @@ Solve checked_getrs(runtime::Arguments& arguments, const AnyMatrix& a, const Any
   return call;
 }
 
-/// The exchanges are one gather, into or out of scratch.
+/// Solves with two calls of trsm. All row exchanges are done as one gather, into or out of scratch.
 void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/) {
   const int64_t batch = call.x.batch;
   const int32_t* failed = call.failed;

@@ -1,5 +1,6 @@
-// Inverses in registers. A team holds a whole item, which its block stages in shared memory. Above that, each subgroup
-// of a block holds a slab of one item's columns, and follows the steps of the others.
+// Inverses in registers. For a small order, a team holds a whole item, which its block stages in shared memory. For a
+// larger one, each warp of a block holds a slab of one item's columns, and applies the elimination steps of the other
+// warps.
 #include "batchlas/gpu/entries.hh"
 #include "device/lu_plan.hh"
 #include "ops/lu/gesv/gpu_rescue.hh"

@@ -62,7 +62,7 @@ class Slab {
     return step;
   }
 
-  /// Follows a step that another team took.
+  /// Applies an elimination step whose pivot is in another team's slab.
   BATCHLAS_DEVICE void apply(const Step& step) {
     with_row(step.origin, [&](const auto& above) { eliminate<0>(step, above); });
   }
@@ -129,7 +129,8 @@ class Slab {
   static constexpr uint32_t candidate_bit = 0x80000000U;
   static_assert(Lanes * Rows <= row_mask + 1);
 
-  /// By the leading bits of the sizes, as the caller never sees the pivots.
+  /// Chooses the pivot by only the leading bits of the sizes. That may differ from LAPACK's choice, but the caller
+  /// never sees the pivots.
   BATCHLAS_DEVICE int find_pivot() const {
     uint32_t best = 0;
     BATCHLAS_UNROLL

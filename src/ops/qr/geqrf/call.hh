@@ -14,9 +14,9 @@ struct Geqrf {
   BATCHLAS_INLINE int64_t order() const { return a.rows > a.cols ? a.rows : a.cols; }
 };
 
-/// Of `geqrf_columns`.
+/// The most columns that `geqrf_columns` takes.
 inline constexpr int most_qr_columns = 128;
-/// Of every kernel, so that a row and a step beyond it count in 32 bits.
+/// The most rows that any kernel takes, so that a row index plus a loop's step fits in 32 bits.
 inline constexpr int most_qr_rows = 1 << 30;
 
 select::GpuKernel<Geqrf> geqrf_registers, geqrf_team, geqrf_block, geqrf_streamed;

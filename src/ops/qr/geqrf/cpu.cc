@@ -8,8 +8,8 @@
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
 
-/// The power of two below the larger part. It is infinite, and never NaN, for a number that is not finite.
-/// So one register a column does the work of the two in `Magnitude`, which is worth 7% at order 8.
+/// The power of two below the larger of |re| and |im|. It is infinite, and never NaN, for a number that is not finite.
+/// So one register for each column does the work of the two in `Magnitude`.
 template <class P>
 BATCHLAS_INLINE RealOf<P> leading_power(P x) {
   if constexpr (is_complex_v<P>) {
@@ -86,7 +86,7 @@ BATCHLAS_INLINE P step(Tile<P> a, int rows, const RealOf<P>* units, Dots<P, Widt
   return reflector.tau;
 }
 
-/// A step's wait for its reflector, in the time of one row.
+/// The latency of computing a reflector, in units of the time to update one row.
 constexpr int step_latency = 16;
 
 BATCHLAS_INLINE int panel_work(int width, int rows, int cols) { return rows * cols + width * step_latency; }
@@ -135,7 +135,7 @@ void by_lanes(const ops::Geqrf& call, Constant<Order>) {
     load<Order, Order>(call.a, group, a);
     if constexpr (Order == any_order) {
       for_blocks<width>(0, n, [&]<int Cols>(Constant<Cols>, int j) { normalise<Cols>(a.from(0, j), m, units + j); });
-      // The single steps come last, where they have least to reflect.
+      // Panels of one column come last, where the trailing matrix is smallest.
       int k = 0;
       for (; k + width <= min(m, n); k += width) finish(Constant<width>{}, k);
       for (; k < min(m, n); ++k) finish(Constant<1>{}, k);

@@ -6,7 +6,7 @@
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
 
-/// Returns what undoes the scaling.
+/// Scales a column by a power of two, and returns the inverse factor.
 template <class P>
 ElementOf<P> normalise(const Columns<P>& a, int col) {
   Magnitude<RealOf<P>> sizes;
@@ -32,7 +32,7 @@ BATCHLAS_INLINE void sum_runs(int first, int end, Value (&totals)[Count], const 
   }
 }
 
-/// Returns tau.
+/// Computes reflector k, applies it to the trailing columns, and returns its tau.
 template <class P>
 ScalarOf<P> step(const Columns<P>& a, int k) {
   using T = ScalarOf<P>;

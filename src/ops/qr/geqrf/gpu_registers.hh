@@ -1,6 +1,6 @@
-// Householder QR, and its Q, in the registers of a team. Each lane holds whole columns, so a dot product needs no
-// reduction, and only the reflector travels by shuffles. If some lanes have a column less, they lack the first one,
-// which soon drops out of the work.
+// Householder QR, and the forming of its Q, in the registers of a team. Each lane holds whole columns, so a dot product
+// needs no reduction, and only the reflector is shuffled. If the columns do not divide evenly, some lanes lack their
+// first column, as that is the first to drop out of the trailing update.
 #pragma once
 
 #include "device/householder.hh"
@@ -108,11 +108,12 @@ class Columns {
 
   BATCHLAS_DEVICE static constexpr int slot_of(int k) { return (k + absent) / Lanes; }
   BATCHLAS_DEVICE static constexpr int lane_of(int k) { return (k + absent) % Lanes; }
-  /// Negative for a column that is absent.
+  /// The matrix column that is this lane's column `c`. It is negative if the lane lacks that column.
   BATCHLAS_DEVICE int col(int c) const { return team_.lane() + c * Lanes - absent; }
   BATCHLAS_DEVICE Column& stored(int c) const { return reinterpret_cast<Column&>(a_(0, col(c) < 0 ? order : col(c))); }
 
-  /// Returns what undoes it. A column that is not finite becomes NaN throughout.
+  /// Scales a column by a power of two, and returns the inverse factor. A column that is not finite becomes NaN
+  /// throughout.
   BATCHLAS_DEVICE static R normalise(Column& column) {
     Magnitude<R> size;
     BATCHLAS_UNROLL

@@ -5,7 +5,7 @@
 
 namespace batchlas::ops {
 
-/// out = Q c or Qᴴ c. The right side is in the operands' strides.
+/// out = Q c or Qᴴ c. A product from the right is passed as one from the left, on transposed views.
 struct Ormqr {
   AnyMatrix v;  ///< A column for each reflector.
   AnyMatrix tau;

@@ -33,8 +33,9 @@ Ormqr checked_product(runtime::Arguments& arguments, const AnyMatrix& a, const A
           .conjugate = is_complex(c.dtype) && right != (trans == Transpose::Trans)};
 }
 
-/// Constant vectors, as from a matrix of ones, have equal terms that all round the same way. What that costs Q in
-/// orthogonality grows with the length of the sums and with the reflectors' share of the order.
+/// The most rows that one product sums for a block's Gram matrix. Constant reflectors, as from a matrix of ones, give
+/// equal terms that all round the same way. The loss of orthogonality in Q then grows with the length of the sums, and
+/// with the number of reflectors relative to the order.
 int64_t longest_sum(int64_t order, int64_t count) {
   return 32 * std::max<int64_t>(count > 256 ? 2 : 1, order / (2 * count));
 }

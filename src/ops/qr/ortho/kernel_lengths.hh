@@ -1,4 +1,4 @@
-// The passes that keep account of ortho's columns.
+// The passes that track how much of each column orthogonalisation has left, to detect a loss of rank.
 #pragma once
 
 #include "device/norms.hh"

@@ -94,7 +94,7 @@ class Orthonormaliser {
   }
 
   void orthonormalise() {
-    // A Gram matrix holds squares, and so tells apart half as many digits.
+    // A Gram matrix holds squares, so it resolves only half as many digits.
     const double least = std::sqrt(noise_);
     switch (call_.algorithm) {
       case Ortho::Cholesky:

@@ -7,7 +7,7 @@
 
 namespace batchlas::ops {
 
-/// Those of one item are shared by the batch.
+/// Checks the factors. If they have only one item, the whole batch shares it.
 inline AnyIlu checked_factors(runtime::Arguments& arguments, AnyIlu factors, int64_t order) {
   AnyCsr& lu = factors.lu;
   for (AnyMatrix* array : {&lu.values, &lu.row_offsets, &lu.column_indices, &factors.schedule}) {

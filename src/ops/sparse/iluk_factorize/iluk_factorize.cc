@@ -40,7 +40,7 @@ void factorise(Context& context, const IluFactorize& call, const Knobs& /*knobs*
 
 const auto& factorize_op = define_op<IluFactorize>(levels_op<IluFactorize>("iluk_factorize", factorise));
 
-/// One for each item, or one for all if they share their structure.
+/// The patterns of the factors: one for each item, or a single one if the items share their structure.
 std::vector<IluPattern> patterns_of(const Queue& queue, const AnyCsr& a, const IlukOptions& options) {
   const bool shared = a.row_offsets.stride == 0 && a.column_indices.stride == 0;
   std::vector<int32_t> offsets(a.rows + 1);
@@ -59,7 +59,7 @@ std::vector<IluPattern> patterns_of(const Queue& queue, const AnyCsr& a, const I
   return patterns;
 }
 
-/// The three arrays of each pattern lie one after another.
+/// Allocates the factors and uploads their patterns. The three arrays of each pattern lie one after another.
 IluFactors room_for(const Queue& queue, const AnyCsr& a, const std::vector<IluPattern>& patterns) {
   const int64_t n = a.rows;
   const int64_t batch = a.values.batch;

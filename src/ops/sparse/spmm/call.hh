@@ -24,7 +24,7 @@ struct SparseItem {
   BATCHLAS_DEVICE T value(int32_t k) const { return gpu::load(values + k * inc); }
 };
 
-/// out = alpha a b + beta c, or the same with the transpose of a. That of b is in its strides.
+/// out = alpha a b + beta c, or the same with the transpose of a. A transpose of b is in its strides.
 struct Spmm {
   AnyCsr a;
   AnyMatrix b;  ///< Has no rows if alpha is 0, and then `a` is not read.
@@ -44,13 +44,14 @@ struct Spmm {
     return b.rows > 0 && row <= a.rows ? item.offsets[row] : 0;
   }
 
-  /// Kernels leave b as it is, and so sum the conjugate where that is to be conjugated.
+  /// Entry k of A, as the kernels multiply by it. They never conjugate b; if b is to be conjugated, they compute the
+  /// conjugate of the sum.
   template <class T>
   BATCHLAS_DEVICE T factor(const SparseItem<T>& item, int32_t k) const {
     return gpu::conj_if(conjugate_a != conjugate_b, item.value(k));
   }
 
-  /// Asks for the entries of a small item, which a block would otherwise wait for again and again.
+  /// Prefetches the entries of a small item. A block would otherwise stall on each of them in turn.
   template <class Block, class T>
   BATCHLAS_DEVICE void prefetch(const Block& block, const SparseItem<T>& item) const {
     if (b.rows == 0 || a.values.rows > 8192 || a.rows > 8192 || item.inc != 1) return;

@@ -29,8 +29,8 @@ BATCHLAS_DEVICE void in_turn(Team team, int place, const Visit& visit) {
   }
 }
 
-/// The entries of an item in `places` columns from `first` on. Both walks call `visit(place, value, load(row))`. The
-/// second team of a wide subgroup only keeps in step.
+/// Visits an item's entries in `places` columns from `first` on. Both methods call `visit(place, value, load(row))`. In
+/// a warp of 64 lanes, the second team only takes part in the collective operations.
 template <class T>
 struct Walk {
   const Spmm& call;

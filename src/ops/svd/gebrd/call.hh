@@ -16,7 +16,7 @@ struct Gebrd {
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
 };
 
-/// For scratch.
+/// Reduces whole items in the registers of a block. `call.a` must be the driver's scratch.
 Refusal gebrd_in_registers(const gpu::Stream& stream, const Gebrd& call);
 
 }  // namespace batchlas::ops

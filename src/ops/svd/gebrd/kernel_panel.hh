@@ -6,9 +6,9 @@
 
 namespace batchlas::ops {
 
-/// Reduces some rows and columns as LAPACK's labrd does, and leaves the update A − L Rᴴ of the rest to the driver. Each
-/// reflector adds a column to both L and R. A step reads the rest from memory once: a column's product with the left
-/// reflector gives its entry of the right one, but for a factor that all share.
+/// Reduces a panel as LAPACK's labrd does, and leaves the trailing update A − L Rᴴ to the driver. Each reflector adds a
+/// column to both L and R. A step reads the trailing matrix from memory only once, because a column's product with the
+/// left reflector gives that column's entry of the right reflector, up to a common factor.
 struct ReduceGeneralPanel {
   static constexpr const char* name = "reduce general panel";
   static constexpr bool real_only = false;
@@ -20,7 +20,7 @@ struct ReduceGeneralPanel {
   int first;
   int count;
 
-  /// Each team has a vector of its own, so a thin item gets few.
+  /// Each team needs a vector of partial sums in local memory, so an item with few columns gets few teams.
   BATCHLAS_INLINE passes::GroupNeeds needs() const {
     const int64_t m = call.a.rows;
     const int64_t threads = panel_threads(m - first);
@@ -90,7 +90,8 @@ struct ReduceGeneralPanel {
   }
 
  private:
-  /// Sets `to` to a column of A, or the conjugate of a row, less `own` times the first row of `other`.
+  /// Copies a column of A, or the conjugate of a row, to `to` with the panel's pending update applied: minus `own`
+  /// times the conjugate of the first row of `other`.
   template <class T, class Group>
   BATCHLAS_DEVICE static void update(Group& group, const T* line, int64_t step, bool conjugate, int length,
                                      passes::Packed<T> own, passes::Packed<T> other, int done, T* to) {
@@ -100,7 +101,7 @@ struct ReduceGeneralPanel {
     group.sync();
   }
 
-  /// Turns `v` into its reflector, which also replaces all but the first entry of the line that it came from.
+  /// Turns `v` into a Householder vector, and stores all but its first entry in the column or row that it came from.
   template <class T, class Group>
   BATCHLAS_DEVICE static device::Reflector<T> reflect(Group& group, T* v, int length, T* line, int64_t step,
                                                       bool conjugate) {

@@ -6,7 +6,8 @@
 
 namespace batchlas::ops {
 
-/// Every route decomposes the tall one of an item and its adjoint. The sizes of an item's results follow from its own.
+/// Every route decomposes A if it is tall, and else its adjoint. The active sizes of an item's results follow from
+/// those of A.
 struct Gesvd {
   AnyMatrix a;
   AnyMatrix s;

@@ -85,7 +85,7 @@ void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
   svd.write_results(context, call);
 }
 
-/// The singular values and right vectors of a tall matrix are those of its R.
+/// Starts with a QR factorisation, as a tall matrix has the same singular values and right vectors as its R.
 void triangularise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) {
   const ScaledSvd svd = scaled(context, call);
   const int64_t k = call.short_side();

@@ -166,7 +166,7 @@ struct JacobiKernel {
     return !working;
   }
 
-  /// The two also change places.
+  /// Rotates two columns, and also swaps them.
   template <int Chunks>
   BATCHLAS_DEVICE static void rotate(const SteadyRotation<T>& rotation, Chunk<T> (&held)[Chunks],
                                      Chunk<T> (&other)[Chunks]) {
@@ -201,7 +201,7 @@ Refusal launch(const gpu::Stream& stream, const Gesvd& call, int chunk_limit) {
   SvdLayout layout(call, ld(chunks), ld(chunks_of(call.short_side(), parts)));
   while ((layout.bytes / 16 - workers * layout.g_ld / size) % 8 != 0) layout.bytes += 16;
 
-  // The block that leaves the fewest lanes idle, unless that costs blocks that could run side by side.
+  // Takes the block size that leaves the fewest lanes idle, unless fewer blocks would then fit on a multiprocessor.
   const gpu::Limits& limits = stream.limits;
   int items = 1;
   for (int threads = limits.width; threads <= 128 && threads <= limits.threads; threads += limits.width) {

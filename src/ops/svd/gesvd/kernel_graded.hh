@@ -11,7 +11,7 @@
 
 namespace batchlas::ops {
 
-/// The tall one of an item and its adjoint.
+/// A view of an item if it is tall, and else of its adjoint.
 template <class T>
 class TallItem {
  public:
@@ -106,10 +106,11 @@ class GradedSvd {
   }
 
  private:
-  /// The exponent of a zero row of R, which is held as an axis so that the sweeps complete the vectors.
+  /// The exponent that marks a zero row of R. Such a row is stored as a coordinate axis, so that the sweeps complete
+  /// the basis of vectors.
   static constexpr int32_t vanishing = -8 * device::top_exponent<R>;
 
-  /// Calls `visit(index, wanted)` in every team alike, so that it may reduce.
+  /// Calls `visit(index, wanted)` equally often in every team, so that `visit` may use a team's reductions.
   template <class Visit>
   BATCHLAS_DEVICE void each_by_teams(int begin, int end, const Visit& visit) const {
     for (int first = begin; first < end; first += group_.teams())
@@ -145,7 +146,8 @@ class GradedSvd {
     }
   }
 
-  /// Scales the item up to where its norm is just safe, which leaves the most room below. Returns what undoes that.
+  /// Loads the item, scaled as high as its norm safely allows, which keeps its small entries farthest from underflow.
+  /// Returns the exponent that undoes the scaling.
   BATCHLAS_DEVICE int load() const {
     const int margin = device::exponent_of(static_cast<R>(tall_.rows * tall_.cols)) / 2 + 5;
     const int shift = device::exponent_of(tall_.largest(group_)) - (device::top_exponent<R> - margin);
@@ -157,7 +159,8 @@ class GradedSvd {
     return shift;
   }
 
-  /// Brings the largest entry that is left to (j, j), and returns its size. `sizes_` has each column's largest.
+  /// Complete pivoting: brings the largest entry of the trailing matrix to (j, j), and returns its size. `sizes_` has
+  /// each column's largest.
   BATCHLAS_DEVICE R pivot(int j) const {
     int col = j;
     for (int other = j + 1; other < k_; ++other) col = sizes_[other] > sizes_[col] ? other : col;
@@ -251,7 +254,8 @@ class GradedSvd {
     });
   }
 
-  /// A column of X stands for itself times 2 to its exponent. This brings each to a size near 1.
+  /// The true value of a column of X is the stored one times 2 to the column's exponent. This brings each stored column
+  /// to a size near 1.
   BATCHLAS_DEVICE void rescale() const {
     each_by_teams(0, k_, [&](int col, bool wanted) {
       const R size = largest_in(x_, col, 0, wanted ? k_ : 0);

@@ -10,15 +10,15 @@
 
 namespace batchlas::ops {
 
-/// A spectrum that is graded over all the digits of a double can take more than 40.
+/// The limit is high because a spectrum that is graded over all the digits of a double can take more than 40 sweeps.
 inline constexpr int svd_sweep_limit = 100;
 
 /// `E` is float or double.
 template <class E>
 struct SvdLimits {
-  /// The matrix is scaled to about this, so that a product of two squared lengths is a normal number
+  /// The matrix is scaled to about this size, so that a product of two squared column lengths is a normal number.
   static constexpr E size = sizeof(E) == 4 ? 0x1p16 : 1;
-  /// unless one is below this, and stands for zero.
+  /// A squared length below this would break that, and is treated as zero.
   static constexpr E least_square = sizeof(E) == 4 ? 0x1p-42 : 0x1p-208;
 
   E orthogonal;  ///< The squared cosine of columns that are left alone.
@@ -78,8 +78,9 @@ struct SvdLayout {
   }
 };
 
-/// One item in fast memory. Its `Group` has `lane`, `size` and `sync`, and `any`, which is a barrier that tells whether
-/// any thread of any item in step with this one says yes. All of those threads make each call.
+/// One item in shared memory or the cache. Its `Group` has `lane`, `size`, `sync` and `any`. `any` is a barrier that
+/// returns whether its argument is true in any thread, over all the items that run in step with this one. All of those
+/// threads must make each call.
 template <class T>
 class SvdItem {
  public:
@@ -169,7 +170,7 @@ class SvdItem {
   }
 
  private:
-  /// The columns of G that are wanted.
+  /// The number of columns of G that are wanted as left vectors.
   BATCHLAS_DEVICE int left_cols() const {
     if (!(wide_ ? call_.v : call_.u).given()) return 0;
     return (wide_ ? call_.all_v : call_.all_u) ? rows_ : cols_;
@@ -193,7 +194,7 @@ class SvdItem {
     return sum;
   }
 
-  /// Gives column j its place, its singular value and the length 1.
+  /// Finds column j's singular value and its place in the sorted order, and normalises the column.
   BATCHLAS_DEVICE void sort(int j, R unit, int code) const {
     const R square = sizes_[j];
     int place = 0;
@@ -205,7 +206,8 @@ class SvdItem {
     if (left_cols() > 0) each<true>(g_, rows_, j, [&](int /*row*/, T& entry) { entry = entry * length.inverse; });
   }
 
-  /// Makes left vector j from the axis that lies farthest from those before it. With j = -1 it only keeps in step.
+  /// Completes the basis: makes left vector j from the coordinate axis that lies farthest from the vectors before it.
+  /// With j = -1 it only takes part in the barriers.
   template <class Group>
   BATCHLAS_DEVICE void complete(const Group& group, int j) const {
     const int rows = j < 0 ? 0 : rows_;

@@ -21,7 +21,7 @@ struct AccuracyLimits {
   }
 };
 
-/// Tells whether an item needs `GradedSvd`. Its `Group` is a group, or one thread of it.
+/// Tells whether an item needs `GradedSvd`. `Group` is the group of a pass, or a single thread.
 template <class T, class Group>
 class GradingTest {
  public:
@@ -47,7 +47,8 @@ class GradingTest {
     if (!sparse && !doubtful) return false;
     const R bound = accuracy.line * largest;
     const Lines lines = scan_lines(bound);
-    // With fewer entries than lines that hold any, the pattern may be a forest, as a bidiagonal one is.
+    // With fewer entries than nonzero rows and columns together, the graph of the pattern may be a forest, as that of a
+    // bidiagonal matrix is.
     if (sparse && entries < lines.count) return true;
     return doubtful && lines.least <= bound && lines.least <= accuracy.line * tall_.largest(group_);
   }
@@ -66,7 +67,7 @@ class GradingTest {
 
   BATCHLAS_DEVICE R size(int64_t row, int64_t col) const { return device::larger_part(tall_(row, col)); }
 
-  /// Those that are not zero. It stops once there are `enough`.
+  /// Counts the entries that are not zero, and stops once there are `enough`.
   BATCHLAS_DEVICE int64_t count_entries(int64_t enough) const {
     int64_t count = 0;
     for (int64_t row = group_.lane(); row < tall_.rows && count < enough; row += group_.size()) {
@@ -75,7 +76,7 @@ class GradingTest {
     return group_.sum(count);
   }
 
-  /// It leaves a line at the first entry above `bound`.
+  /// Scans the rows and the columns, and leaves each at its first entry above `bound`.
   BATCHLAS_DEVICE Lines scan_lines(R bound) const {
     Lines lines;
     for (int64_t row = group_.lane(); row < tall_.rows; row += group_.size()) {

@@ -12,8 +12,8 @@
 
 namespace batchlas::ops {
 
-/// What every route's values for a matrix of lower rank stay under, relative to the largest. Constant columns come
-/// nearest to it, as the terms of their sums all round the same way.
+/// The rounding level, relative to the largest singular value. On every route, the computed values that should be zero
+/// stay below it. Constant columns come nearest to it, as the terms of their sums all round the same way.
 inline double noise_of(const AnyMatrix& a) {
   const double epsilon =
       real_type(a.dtype) == DType::F32 ? gpu::Constants<float>::epsilon : gpu::Constants<double>::epsilon;

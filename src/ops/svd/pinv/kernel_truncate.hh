@@ -42,7 +42,7 @@ struct Truncate {
     const double largest = count > 0 ? s[0] : 0;
     const double bound = call.absolute ? shifted(cutoff, -shift) : cutoff * largest;
     const bool denoise = call.denoise || (call.b.given() && cutoff < 0);
-    // A rank may count zeros, but nothing is divided by them.
+    // matrix_rank may count zero singular values if its cut-off is negative, but pinv and gelss never divide by them.
     const double floor = denoise || call.x.given() ? max(bound, denoise ? call.noise * largest : 0) : bound;
     int32_t rank = 0;
     while (code == 0 && rank < count && s[rank] > floor) ++rank;

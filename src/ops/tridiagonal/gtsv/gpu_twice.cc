@@ -1,6 +1,7 @@
-// A thread solves one column of one long item, and its block stages the rows of all its items a tile at a time. The
-// factors are never stored. The way down only notes its state at the start of each tile, and the way up eliminates the
-// tile again from there. So the operands are read twice, and nothing is written but the solution.
+// A thread solves for one right-hand side of one long item, and its block stages the rows of all its items a tile at a
+// time. The factors are never stored. The forward elimination saves only a checkpoint at the start of each tile, and
+// the back substitution recomputes the tile's factors from it. So the operands are read twice, and nothing is written
+// but the solution.
 #include "device/ragged_transfer.hh"
 #include "ops/lu/getrs/kernel_checks.hh"
 #include "ops/tridiagonal/gtsv/call.hh"

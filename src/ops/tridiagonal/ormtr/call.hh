@@ -1,4 +1,5 @@
-// A product with the Q of a two-sided reduction, whose reflectors spare its first rows.
+// A product with the Q of a reduction to tridiagonal, band or bidiagonal form. Its reflectors leave the first rows
+// alone.
 #pragma once
 
 #include "batchlas/flags.hh"

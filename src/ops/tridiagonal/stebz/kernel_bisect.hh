@@ -18,7 +18,8 @@ struct Interval {
   BATCHLAS_DEVICE Interval half(bool upper) const { return {upper ? middle() : low, upper ? high : middle()}; }
 };
 
-/// Every search starts down the same tree, so the counts at its first nodes are made once, a thread to a node.
+/// All searches begin with the same bisections, so the Sturm counts at the tree's first nodes are computed once, with a
+/// thread for each node.
 template <bool Singular>
 struct CountAtNodes {
   static constexpr const char* name = "count at nodes";
@@ -124,7 +125,7 @@ class EigenvalueSearch {
   BATCHLAS_DEVICE static int32_t bits_of(float x) { return gpu::bit_cast<int32_t>(x); }
   BATCHLAS_DEVICE static int64_t bits_of(double x) { return gpu::bit_cast<int64_t>(x); }
 
-  /// A float has too few digits to gain by `approach`.
+  /// Whether to bisect again. A float is only ever bisected, as it has too few digits to gain by `approach`.
   BATCHLAS_DEVICE bool goes_on() const { return halvings_ > 0 && (!Sequence::holds_minors || end_ - first_ > 1); }
 
   /// Takes the count at the middle, and returns whether the upper half is kept.
@@ -155,7 +156,7 @@ class EigenvalueSearch {
     return x;
   }
 
-  /// Only counts are trusted.
+  /// Checks the iteration's `guess` by Sturm counts, as only those are reliable.
   BATCHLAS_DEVICE bool confirms(R guess) const {
     return sequence_.about_at_most(guess - 2 * noise_) <= rank_ && sequence_.about_at_most(guess + 2 * noise_) > rank_;
   }

@@ -1,4 +1,4 @@
-// What one walk along a scaled tridiagonal matrix tells of its eigenvalues near a point.
+// Sturm counts, and other recurrences that locate the eigenvalues of a scaled tridiagonal matrix near a point.
 #pragma once
 
 #include "passes/diagonals.hh"
@@ -10,8 +10,8 @@ namespace batchlas::ops {
 template <class R, bool Singular>
 class SturmSequence {
  public:
-  /// The leading minors need no division. As no square beside the diagonal is taken as less than (ε / 4)², a double
-  /// holds a `stretch` of them; a float does not.
+  /// Whether to count by the recurrence of leading minors, which needs no division. Each squared off-diagonal entry is
+  /// taken as at least (ε / 4)², so a `stretch` of rows stays within the range of a double, but not of a float.
   static constexpr bool holds_minors = sizeof(R) == 8;
 
   struct Evaluation {

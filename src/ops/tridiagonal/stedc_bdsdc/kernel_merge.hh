@@ -1,8 +1,10 @@
-// The passes that merge two solved halves, for eigenvalues (Cuppen, 1981) and singular values (Gu and Eisenstat, 1995).
-// Each has a thread for every value of every merge of a level, but `Deflate`, which has a group for a merge.
+// The passes of divide and conquer that merge two solved halves, for eigenvalues (Cuppen, 1981) and singular values (Gu
+// and Eisenstat, 1995). Each pass has a thread for every value of every merge of a level, except `Deflate`, which has a
+// group for each merge.
 //
-// A tridiagonal block is its halves plus z zᵀ. A bidiagonal block is its halves, the first without its last row, plus
-// that row, which in their singular vectors is zᵀ. That half's last singular value is then 0: the middle pole.
+// A tridiagonal matrix is the direct sum of its halves plus the rank-one update z zᵀ. A bidiagonal matrix is the direct
+// sum of its halves, with the last row of the first half removed, plus that row; in the halves' singular vectors the
+// row is zᵀ. Removing the row gives the first half a singular value of 0, which is called the middle pole.
 #pragma once
 
 #include "ops/tridiagonal/stedc_bdsdc/kernel_secular.hh"
@@ -10,22 +12,23 @@
 
 namespace batchlas::ops {
 
-/// A value of one of the halves, in ascending order.
+/// An eigenvalue or singular value of one of the halves, with what deflation decides about it. A merge's entries are
+/// sorted by ascending value.
 template <class R>
 struct Entry {
-  static constexpr int alone = -2;   ///< Its z is negligible.
-  static constexpr int turned = -1;  ///< A rotation has moved its z to a later entry.
+  static constexpr int alone = -2;   ///< Deflated, as its component of z is negligible.
+  static constexpr int turned = -1;  ///< Deflated by a rotation that moved its component of z to a later entry.
 
   R d;
-  R c;  ///< Its z, until it is the rotation with `link`.
+  R c;  ///< Its component of z. After `Deflate`, c and s are the rotation with entry `link`.
   R s;
-  int source;  ///< Its number in the halves.
-  int link;    ///< The entry whose z it has taken over, or -1.
-  int slot;    ///< Its number among the poles, `alone` or `turned`.
-  int rank;    ///< Its number in the result.
+  int source;  ///< Its index among the values of the two halves.
+  int link;    ///< The entry whose component of z was rotated into this one, or -1.
+  int slot;    ///< Its index among the poles of the secular equation, or `alone` or `turned`.
+  int rank;    ///< Its index in the sorted result.
 };
 
-/// Takes the diagonal apart into that of the leaves.
+/// Tears the matrix into independent leaves, by changing the diagonal entries at each cut.
 struct Tear {
   static constexpr const char* name = "tear";
 
@@ -46,7 +49,7 @@ struct Tear {
   }
 };
 
-/// What the passes of a level share. The items of its operands are merges, or their halves.
+/// The operands of the passes on one level of the tree. An item of these operands is one merge, or one half of a merge.
 struct Level {
   passes::Diagonals matrix;
   AnyMatrix given;    ///< The diagonal, for its sizes.
@@ -65,12 +68,13 @@ struct Level {
   }
   BATCHLAS_INLINE int size() const { return static_cast<int>(values.rows); }
   BATCHLAS_INLINE bool singular() const { return right.given(); }
-  /// The values of a merge that take part. The others are padding, which is the last of the eigenvalues and stays so.
+  /// The number of values in a merge that are not padding. The padding is above every eigenvalue, so it stays at the
+  /// end.
   BATCHLAS_DEVICE int active(int64_t merge) const {
     const int64_t left = given.rows_of(merge / merges()) - merge % merges() * size();
     return singular() || left > size() ? size() : static_cast<int>(left < 0 ? 0 : left);
   }
-  /// The merges of an item.
+  /// The number of merges that each item has on this level.
   BATCHLAS_INLINE int64_t merges() const { return matrix.d.rows / values.rows; }
 
   template <class T>
@@ -85,14 +89,15 @@ struct Level {
   BATCHLAS_DEVICE R tolerance(int64_t merge) const {
     return gpu::Constants<R>::epsilon * norm<R>(merge);
   }
-  /// The entry of a diagonal in the last row of the first half.
+  /// The entry of `diagonal` at the cut between a merge's halves, which is in the last row of the first half.
   template <class R>
   BATCHLAS_DEVICE R joint(const AnyMatrix& diagonal, int64_t merge) const {
     return static_cast<const R*>(diagonal.data)[merge * size() + size() / 2 - 1];
   }
 };
 
-/// Singular values that are negligible become 0, and the middle pole comes last among them.
+/// Sorts the values of the two halves, and forms z. Negligible singular values become 0, and the middle pole comes last
+/// among those.
 struct SortPoles : Level {
   static constexpr const char* name = "sort poles";
 
@@ -119,8 +124,8 @@ struct SortPoles : Level {
   }
 };
 
-/// Keeps the poles whose z matters, and of two close ones only the later. One thread must walk the entries in order, so
-/// the group brings them into its notes and takes them back.
+/// Deflation: drops each pole whose component of z is negligible, and rotates the earlier of two close poles away. One
+/// thread must scan the entries in order, so the group copies them to local memory for it, and back afterwards.
 struct Deflate : Level {
   static constexpr const char* name = "deflate";
   static constexpr bool real_only = true;
@@ -226,8 +231,9 @@ struct FindRoots : Level {
   }
 };
 
-/// Sorts the new values, and replaces z by the one whose roots they are exactly, which makes the vectors orthogonal.
-/// Singular values descend, but the last merge puts the padding last. Ties keep the order of the halves.
+/// Sorts the new values, and recomputes z so that they are the exact roots of its secular equation, which makes the
+/// vectors orthogonal. Singular values are sorted in descending order, except that the last merge puts the padding
+/// last. Ties keep the order of the halves.
 template <bool Singular>
 struct RecomputeZ : Level {
   static constexpr const char* name = "reweigh";

@@ -21,7 +21,8 @@ struct alignas(2 * sizeof(R)) Root {
   BATCHLAS_DEVICE static R gap(R a, R b) { return Singular ? (a - b) * (a + b) : a - b; }
   /// δ(d) − λ.
   BATCHLAS_DEVICE R distance(R d) const { return gap(d, origin) - offset; }
-  /// At most 1 in size, and negative on the origin's side. Sums of these neither overflow nor underflow.
+  /// `offset` / (δ(d) − λ), which is at most 1 in size, and negative for the poles on the origin's side. Sums of these
+  /// neither overflow nor underflow.
   BATCHLAS_DEVICE R nearness(R d) const { return offset * gpu::reciprocal(distance(d)); }
   BATCHLAS_DEVICE R value() const {
     return Singular ? device::SquareRoot<R>(origin * origin + offset).root : origin + offset;
@@ -75,8 +76,8 @@ class SecularEquation {
   }
 
  private:
-  /// The function times the offset and the size of its terms, and the first two Taylor coefficients of that in the
-  /// factor.
+  /// The secular function times the offset, the size of its terms, and the first two Taylor coefficients of that
+  /// product as a function of the factor on the offset.
   struct Sums {
     R value;
     R size;

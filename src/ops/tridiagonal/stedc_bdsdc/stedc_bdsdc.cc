@@ -21,8 +21,8 @@ void iterate(Context& context, const Spectrum& call) {
   call.singular ? context.run(Bdsqr{call}) : context.run(Steqr{call});
 }
 
-/// The vectors of every block of a level, as rows. They change places between two pieces of scratch, so that the whole
-/// matrix ends in the larger one.
+/// The vectors of every subproblem of a level, stored as rows. Levels alternate between two scratch buffers, in such a
+/// way that the last level ends in the larger buffer.
 class Vectors {
  public:
   Vectors(Context& context, const AnyMatrix& like, int64_t order, bool wanted) : like_(like), order_(order) {
@@ -37,7 +37,7 @@ class Vectors {
   }
   AnyMatrix weights(int64_t size) const { return blocks(weights_, size); }
 
-  /// The last merge leaves them as columns.
+  /// Multiplies the halves' vectors by those of their merges. The last merge stores the vectors as columns.
   void merge(Context& context, int64_t size) const {
     if (whole_ == nullptr) return;
     const int64_t half = size / 2;

@@ -31,7 +31,8 @@ Stein checked_vectors(runtime::Arguments& arguments, const AnyMatrix& d, const A
           .info = arguments.info(options.info)};
 }
 
-/// One step of inverse iteration on each column of `x`. A few at a time bound the scratch.
+/// One step of inverse iteration on each column of `x`. It takes a quarter of the columns at a time, to bound the
+/// scratch.
 void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const AnyMatrix& x, float width,
             bool random) {
   const int64_t n = x.rows;
@@ -59,9 +60,9 @@ void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const
 
 /// All vectors are iterated together and kept orthonormal. A Rayleigh-Ritz step then sorts out each cluster.
 ///
-/// A cluster that is some times wider than the filter leaves the columns nearly dependent, and QR then magnifies their
-/// rounding, which points anywhere in the spectrum. The last filter is wide enough to be flat over such a cluster. It
-/// takes that error out, and leaves QR nothing to magnify.
+/// A cluster that is a few times wider than the filter leaves the columns nearly dependent. QR then magnifies their
+/// rounding errors, which have components anywhere in the spectrum. The last filter is wide enough to be flat over such
+/// a cluster, so it removes those components and leaves the columns well conditioned.
 void invert(Context& context, const Stein& call, const Knobs& /*knobs*/) {
   const int64_t n = call.z.rows;
   const int64_t k = call.z.cols;

@@ -20,8 +20,8 @@ struct Spectrum {
   BATCHLAS_INLINE int64_t order() const { return d.rows; }
 };
 
-/// The native routes of these two keep a zero `e`'s two sides apart, and a zero last row's unit vector in U's last
-/// column. Divide and conquer relies on both.
+/// Divide and conquer relies on two properties of the native routes of steqr and bdsqr. They never mix the two sides of
+/// a zero in `e`. If the last row is zero, its unit vector stays in the last column of U.
 struct Steqr : Spectrum {};
 struct Bdsqr : Spectrum {};
 

@@ -1,4 +1,5 @@
-// Values alone, with a thread for each item: there is nothing but the chase to do, and no lane waits for another's.
+// Values without vectors, with a thread for each item. The only work is the serial bulge chase, so no lane waits for
+// another.
 #include "batchlas/gpu/port.hh"
 #include "ops/tridiagonal/steqr_bdsqr/kernel_iteration.hh"
 

@@ -63,7 +63,7 @@ struct Chase {
 
   BATCHLAS_DEVICE bool splits(int i) const { return device::splits_above(negligible, d[i], e[i], d[i + 1]); }
 
-  /// Its rotations apply upwards.
+  /// One QL sweep, whose rotations apply from the bottom up.
   BATCHLAS_DEVICE Sweep ql() {
     while (first < last && splits(first)) ++first;
     int bottom = first;
@@ -82,7 +82,7 @@ struct Chase {
     return {first, bottom};
   }
 
-  /// Its rotations apply downwards.
+  /// One QR sweep, whose rotations apply from the top down.
   BATCHLAS_DEVICE Sweep qr() {
     while (last > first && splits(last - 1)) --last;
     int top = last;
@@ -193,7 +193,7 @@ struct Iterate {
   }
 
  private:
-  /// The first row falls to lane `skipped`.
+  /// Applies a sweep's rotations to the rows of `z`. Lane `skipped` takes the first row.
   template <class R, class Group>
   BATCHLAS_DEVICE static void rotate(const Group& group, passes::Packed<R> z, int rows, Sweep span,
                                      const device::Rotation<R>* turns, int skipped = 0) {

@@ -5,7 +5,7 @@
 
 namespace batchlas::ops {
 
-/// Of lower triangles. An upper one is in the operands' strides.
+/// The call is on lower triangles. An upper one is passed as a view with other strides.
 struct Sytrd {
   AnyMatrix a;
   AnyMatrix out;  ///< If not given, `a` is column-major scratch that `Normalise` has filled, and is worked on in place.
@@ -16,7 +16,7 @@ struct Sytrd {
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
 };
 
-/// For scratch.
+/// Reduces whole items in the registers of a block. `call.a` must be the driver's scratch.
 Refusal sytrd_in_registers(const gpu::Stream& stream, const Sytrd& call);
 
 }  // namespace batchlas::ops

@@ -1,4 +1,4 @@
-// What the reductions in the registers of a block share.
+// What sytrd and gebrd share when they reduce an item in the registers of a block.
 #pragma once
 
 #include "batchlas/device/detail/reflector.hh"
@@ -9,7 +9,7 @@ namespace batchlas::ops::on_grid {
 
 using namespace device;
 
-/// Where a reduction writes its reflectors' factors.
+/// Where a reduction writes the scalars of its reflectors.
 struct Results {
   AnyMatrix betas;
   AnyMatrix taus;
@@ -41,8 +41,8 @@ BATCHLAS_DEVICE T vector_entry(int place, int head, T entry, const Reflector<T>&
   return choose(place > head, entry * reflector.scale, make<T>(place == head ? 1 : 0));
 }
 
-/// The team that holds column k of `tile` turns it into a reflector from row `head` of that tile on, and publishes
-/// that.
+/// The team that holds column k of `tile` computes its reflector, from row `head` of that tile on, and writes it to
+/// shared memory.
 template <class Matrix, class T = typename Matrix::Scalar>
 BATCHLAS_DEVICE void reflect_column(Matrix& a, int tile, int k, int head, typename Matrix::Line& v, T& tau,
                                     const Results& results, int64_t item) {
@@ -86,7 +86,7 @@ BATCHLAS_DEVICE void subtract_outer(Matrix& a, int tile, const Left& left, const
   }
 }
 
-/// Launches `Kernel<RegisterMatrix>` with a block for each item of `call.a`.
+/// Launches `Kernel`, for a `RegisterMatrix` that holds the rows, with a block for each item of `call.a`.
 template <template <class> class Kernel, class Call>
 Refusal launch(const gpu::Stream& stream, const Call& call) {
   const auto on = [&]<class Matrix>() {

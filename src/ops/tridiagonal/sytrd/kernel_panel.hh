@@ -13,8 +13,8 @@ BATCHLAS_INLINE int64_t panel_threads(int64_t rows) {
   return rows <= 64 ? 64 : (rows <= 160 ? 128 : (rows <= 320 ? 256 : 512));
 }
 
-/// Reduces some columns as LAPACK's latrd does, and leaves the update A − V Wᴴ − W Vᴴ of the rest to the driver. The
-/// columns of V and W alternate in `panel`, so that one product serves both.
+/// Reduces a panel as LAPACK's latrd does, and leaves the trailing update A − V Wᴴ − W Vᴴ to the driver. The columns of
+/// V and W alternate in `panel`, so that one product serves both.
 struct ReduceHermitianPanel {
   static constexpr const char* name = "reduce Hermitian panel";
   static constexpr bool real_only = false;

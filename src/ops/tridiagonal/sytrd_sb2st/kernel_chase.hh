@@ -67,12 +67,13 @@ struct ChaseBulges {
         BATCHLAS_UNROLL_BY(8)
         for (int j = 0; j < rows; ++j)
           sum = add_product(sum, conj_if(j > line, a(max(line, j), min(line, j))), choose(j == line, T{}, v[j]));
-        // The diagonal comes last, since many small terms that followed it could all round the same way.
+        // The diagonal term is added last. Many small terms that were added after it could all round the same way.
         y[line] = sum + v[line] * real(a(line, line));
         form.add(real(conj(v[line]) * y[line]));
         continue;
       }
-      // A column takes the adjoint from the left, which is what its conjugate takes from the right.
+      // Applying the adjoint reflector to a column from the left is the same as applying the reflector to its conjugate
+      // from the right.
       const bool left = line >= rows + after;
       T* const entries = left ? &a(0, rows + after - line - 1) : &a(line, 0);
       const int64_t step = left ? 1 : a.ld;

@@ -5,7 +5,7 @@
 
 namespace batchlas::ops {
 
-/// Of lower triangles. An upper one is in the operands' strides, and `conjugate` is set.
+/// The call is on lower triangles. An upper one is passed as its transposed view, with `conjugate` set.
 struct ToBand {
   AnyMatrix a;
   AnyMatrix out;  ///< May be `a`.

@@ -1,5 +1,5 @@
-// The parts of a band reduction's update that gemm would sum too coarsely. The identity plus a constant gives every
-// panel constant reflectors, whose many equal terms all round the same way.
+// The parts of the band reduction's trailing update that gemm would sum too inaccurately. For the identity plus a
+// constant matrix, every panel has constant reflectors, whose many equal terms all round the same way.
 #pragma once
 
 #include "passes/group_pass.hh"
@@ -46,7 +46,7 @@ struct TakeDiagonal {
   }
 };
 
-/// Moves it back, and adds its share to the `product` of `a` and `p`.
+/// Puts the diagonal back, and adds its contribution to the `product` of `a` and `p`.
 struct RestoreDiagonal {
   static constexpr const char* name = "restore diagonal";
 
