@@ -7,12 +7,12 @@
 import numpy  # noqa: F401, ICN001
 
 from . import _core, linalg, ops, sparse
-from ._config import Device, devices, show_config
 from ._core import DeviceError, NoRouteError
-from ._errors import LinAlgError
 from ._frameworks import arrivals as _arrivals
-from ._settings import pin, reload_settings, reproducible
-from ._streaming import streaming
+from ._runtime._config import Device, devices, show_config
+from ._runtime._errors import LinAlgError
+from ._runtime._settings import pin, reload_settings, reproducible
+from ._runtime._streaming import streaming
 
 __version__: str = _core.version
 

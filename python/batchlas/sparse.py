@@ -11,16 +11,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._arguments import REAL_OF, as_arrays, common_batch, common_type, letter, real_number, switch, whole_number
-from ._config import Device
-from ._csr import CsrBatch, IluFactors, as_batch
-from ._errors import LinAlgError, failure, failure_of_parts
+from ._calls._arguments import REAL_OF, as_arrays, common_batch, common_type, letter, real_number, switch, whole_number
+from ._calls._csr import CsrBatch, IluFactors, as_batch
+from ._calls._sparse_steps import multiply_sparse, solve_with_ilu, sparse_eigenpairs
+from ._calls._steps import INFO
 from ._frameworks import NUMPY, Array, DType, Job, Shape
-from ._ragged import holds_a_vector_each
-from ._running import check_info, raises, run
-from ._sparse_steps import multiply_sparse, solve_with_ilu, sparse_eigenpairs
-from ._spectra import EighResult
-from ._steps import INFO
+from ._runtime._config import Device
+from ._runtime._errors import LinAlgError, failure, failure_of_parts
+from ._runtime._running import check_info, raises, run
+from .linalg._ragged import holds_a_vector_each
+from .linalg._spectra import EighResult
 
 __all__ = ["CsrBatch", "Ilu", "eigsh", "iluk", "spmm"]
 

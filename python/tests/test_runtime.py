@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import batchlas
-from batchlas import _steps, linalg
+from batchlas import linalg
+from batchlas._calls import _steps
 from batchlas._frameworks import Job
 from support import assert_close, assert_eigenpairs, invertible, positive, random, run_python
 
@@ -154,6 +155,6 @@ def test_calls_keep_no_reference_to_their_arrays():
 def test_host_arrays_go_through_the_librarys_own_memory():
     a, b = invertible((2, 1), 4)[..., ::-1], random((3, 4, 2))
     job = Job(_steps.solve_general, (), (2, 3), (((4, 2), a.dtype), _steps.INFO))
-    x, info = batchlas._streaming.run_through("cpu", job, (a, b))
+    x, info = batchlas._runtime._streaming.run_through("cpu", job, (a, b))
     assert_close(x, np.linalg.solve(a, b))
     assert info.tolist() == [[0] * 3] * 2

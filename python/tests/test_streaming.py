@@ -72,7 +72,7 @@ def test_an_interrupt_ends_it_and_leaves_the_device_usable(device, request):
 
 
 def test_an_error_in_a_lane_reaches_the_caller(device, monkeypatch):
-    monkeypatch.setattr(batchlas._streaming, "_items", lambda *_: 1 / 0)
+    monkeypatch.setattr(batchlas._runtime._streaming, "_items", lambda *_: 1 / 0)
     with batchlas.streaming(memory_limit=1000), pytest.raises(ZeroDivisionError):
         linalg.inv(positive((50,), 2), device=device)
 

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _jobs, _settings, _steps
+from .._calls import _jobs, _steps
 from .._frameworks import Array, Framework, Job
+from .._runtime import _settings
 
 Arrays = Sequence[Array]
 

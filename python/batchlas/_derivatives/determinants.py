@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from .. import _jobs, _steps
+from .._calls import _jobs, _steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, rule, total
 from .scaling import equilibrated, exponents, shifted

@@ -6,7 +6,7 @@ Every derivative is a sum of chains: k directions, multiplied in the basis of ei
 
 import math
 
-from .. import _steps
+from .._calls import _steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
 from .divided_differences import weigh_chain

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from .. import _jobs, _steps
+from .._calls import _jobs, _steps
 from .._frameworks import Array, Framework
 from .algebra import RULES, Algebra, Arrays, Call, Rule, adjoint, algebra_of, anywhere
 from .polar import unitary_factor

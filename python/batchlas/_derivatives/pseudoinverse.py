@@ -4,7 +4,7 @@ Both are those of the matrix without its dropped singular values. Golub and Pere
 that matrix, which keeps its rank, and ``_before_truncation`` carries it back to the whole one.
 """
 
-from .. import _singular_steps
+from .._calls import _singular_steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, rule, total
 from .scaling import moderating_factor

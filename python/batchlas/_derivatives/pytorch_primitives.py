@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 
-from .. import _settings
 from .._frameworks import Array, Job
 from .._frameworks.descriptions import describe, parse
 from .._frameworks.torch_arrays import FRAMEWORK, _custom_ops, _is_traced
+from .._runtime import _settings
 from .algebra import Algebra, Arrays, algebra_of
 
 

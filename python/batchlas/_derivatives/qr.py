@@ -4,7 +4,7 @@ From the first column that depends on those before it, the columns of Q and the 
 column of a real square Q is the exception, as the others determine it.
 """
 
-from .. import _jobs, _steps
+from .._calls import _jobs, _steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule
 from .rounding import dependent_columns

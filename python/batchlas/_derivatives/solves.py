@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .. import _steps
+from .._calls import _steps
 from .._frameworks import Array, Job
 from .algebra import Algebra, Arrays, Call, adjoint, rule
 from .scaling import equilibrated, exponents, shifted

@@ -7,7 +7,7 @@ simple, whatever the others do, so it is defined as a map of its own and not thr
 import math
 from collections.abc import Callable
 
-from .. import _jobs, _steps
+from .._calls import _jobs, _steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
 from .polar import polar_cotangent, unitary_factor

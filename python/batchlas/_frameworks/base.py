@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core, _settings
+from .. import _core
+from .._runtime import _settings
 
 Array: TypeAlias = Any
 """An array of NumPy, PyTorch, CuPy or JAX or, as an input, whatever ``numpy.asarray`` takes."""

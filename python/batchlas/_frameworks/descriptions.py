@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._settings import Settings
+from .._runtime._settings import Settings
 from .base import Job
 
 

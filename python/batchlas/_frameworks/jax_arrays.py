@@ -11,8 +11,9 @@ from jax._src.core import trace_state_clean
 from jax.custom_derivatives import SymbolicZero
 from numpy.typing import NDArray
 
-from .. import _derivatives, _settings
-from .._errors import failure
+from .. import _derivatives
+from .._runtime import _settings
+from .._runtime._errors import failure
 from .base import Array, DType, Framework, Job
 from .descriptions import has_plain_flags
 from .jax_call import Slot, primitive

@@ -22,7 +22,7 @@ from jax.interpreters import batching, mlir, xla
 from jax.sharding import NamedSharding, PartitionSpec
 
 from .. import _core
-from .._settings import Settings
+from .._runtime._settings import Settings
 from .base import Array, Job
 from .descriptions import describe, parse
 

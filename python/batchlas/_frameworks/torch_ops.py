@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import _C
 
-from .. import _derivatives, _settings
-from .._errors import failure
+from .. import _derivatives
+from .._runtime import _settings
+from .._runtime._errors import failure
 from .base import Array, Job, MutableFramework
 from .descriptions import describe, has_plain_flags, parse
 from .torch_arrays import FRAMEWORK, with_memory

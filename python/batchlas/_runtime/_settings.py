@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from . import _core
+from .. import _core
 
 
 class Settings(NamedTuple):

@@ -18,9 +18,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _settings
+from .. import _core
+from .._frameworks import NUMPY, Job
+from . import _settings
 from ._config import devices
-from ._frameworks import NUMPY, Job
 
 _LANES = 3
 """One to upload, one to compute and one to download."""

@@ -5,13 +5,14 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from . import _derivatives, _jobs, _steps
-from ._arguments import INT32, REAL_OF, as_matrices, matrix_shape, square_shape
-from ._config import Device
-from ._errors import LinAlgError
-from ._frameworks import Array, Framework
+from .. import _derivatives
+from .._calls import _jobs, _steps
+from .._calls._arguments import INT32, REAL_OF, as_matrices, matrix_shape, square_shape
+from .._frameworks import Array, Framework
+from .._runtime._config import Device
+from .._runtime._errors import LinAlgError
+from .._runtime._running import check_info, run
 from ._ragged import is_ragged, map_ragged
-from ._running import check_info, run
 from ._singular import decompose
 from ._solvers import inv
 

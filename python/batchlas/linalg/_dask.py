@@ -10,10 +10,10 @@ import dask.array as da
 import numpy as np
 from dask.base import is_dask_collection
 
-from . import _settings, _streaming
-from ._arguments import as_arrays, matrix_shape, pair
-from ._errors import LinAlgError, failure, reason_of
-from ._frameworks import Array
+from .._calls._arguments import as_arrays, matrix_shape, pair
+from .._frameworks import Array
+from .._runtime import _settings, _streaming
+from .._runtime._errors import LinAlgError, failure, reason_of
 from ._ragged import goes_by_item
 
 _RANKS = dict.fromkeys(("a", "A", "b", "x", "x1", "x2"), 2) | {"d": 1, "e": 1, "tol": 0, "rtol": 0, "rcond": 0}

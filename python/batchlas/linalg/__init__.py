@@ -13,9 +13,9 @@ device
     "gpu", or a name such as "cuda:1", sends host arrays through that device, in chunks; see ``batchlas.streaming``.
 """
 
+from .._runtime._errors import LinAlgError
 from . import _factors, _norms, _product, _singular, _solvers, _spectra, _tridiagonal
 from ._entry import public
-from ._errors import LinAlgError
 from ._factors import QRResult, SlogdetResult
 from ._singular import SVDResult
 from ._spectra import EighResult

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from . import _core
+from .. import _core
 
 if TYPE_CHECKING:
-    from ._core import Site
+    from .._core import Site
 
 
 def sparse_eigenpairs(

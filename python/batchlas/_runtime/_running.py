@@ -6,11 +6,12 @@ from contextvars import ContextVar
 
 import numpy as np
 
-from . import _core, _streaming
-from ._arguments import switch
+from .. import _core
+from .._calls._arguments import switch
+from .._calls._steps import INFO
+from .._frameworks import Array, DType, Framework, Job, Shape
+from . import _streaming
 from ._errors import NOT_FINITE, failure
-from ._frameworks import Array, DType, Framework, Job, Shape
-from ._steps import INFO
 
 # Up to this many elements, a further launch would show in the time of a call, and the call is cheap to repeat.
 _MOST_REPEATED = 1 << 20

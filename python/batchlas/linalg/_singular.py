@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from . import _jobs, _singular_steps
-from ._arguments import (
+from .._calls import _jobs, _singular_steps
+from .._calls._arguments import (
     REAL_OF,
     as_arrays,
     as_matrices,
@@ -18,12 +18,12 @@ from ._arguments import (
     square_shape,
     switch,
 )
-from ._config import Device
-from ._errors import LinAlgError
-from ._frameworks import Array, DType, Framework, Job
+from .._calls._steps import INFO
+from .._frameworks import Array, DType, Framework, Job
+from .._runtime._config import Device
+from .._runtime._errors import LinAlgError
+from .._runtime._running import check_info, compute, run
 from ._ragged import goes_by_item, is_ragged, map_ragged
-from ._running import check_info, compute, run
-from ._steps import INFO
 
 _UNSET: Any = object()
 _INT64 = np.dtype(np.int64)

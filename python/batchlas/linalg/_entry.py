@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from ._settings import compiler_key
+from .._runtime._settings import compiler_key
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from . import _steps
-from ._arguments import as_arrays, as_scalar, common_batch, common_type, letter, real_number, switch
-from ._config import Device
-from ._frameworks import Array, DType, Framework, Job, Shape
+from .._calls import _steps
+from .._calls._arguments import as_arrays, as_scalar, common_batch, common_type, letter, real_number, switch
+from .._frameworks import Array, DType, Framework, Job, Shape
+from .._runtime._config import Device
+from .._runtime._running import compute, run
 from ._ragged import is_ragged, map_ragged
-from ._running import compute, run
 from ._spectra import EighResult, index_range, is_wide
 
 _NAME = "eigh_tridiagonal"

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ._arguments import as_arrays
-from ._errors import LinAlgError, failure_of_parts
-from ._frameworks import Array
-from ._running import list_places
+from .._calls._arguments import as_arrays
+from .._frameworks import Array
+from .._runtime._errors import LinAlgError, failure_of_parts
+from .._runtime._running import list_places
 
 
 def _shape(item: Any) -> tuple[int, ...]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from . import _core
+from .. import _core
+from .._frameworks import Array, framework_of
+from .._frameworks.base import MutableFramework
 from ._arguments import INT32, REAL_OF, common_batch, refuse_type
 from ._csr import CsrBatch, IluFactors
-from ._frameworks import Array, framework_of
-from ._frameworks.base import MutableFramework
 
 
 def in_place(op: str, arrays: Mapping[str, tuple[Array, int]], options: Mapping[str, object]) -> Array:

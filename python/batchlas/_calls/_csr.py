@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
+from .. import _core
+from .._frameworks import NUMPY, DType, Shape
 from ._arguments import INT32, common_type, real_number, refuse_type, whole_number
-from ._frameworks import NUMPY, DType, Shape
 
 if TYPE_CHECKING:
-    from ._config import Device
+    from .._runtime._config import Device
 
 
 def _as_array(name: str, value: Any) -> NDArray[Any]:

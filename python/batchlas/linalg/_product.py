@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from . import _jobs
-from ._arguments import REAL_OF, as_arrays
-from ._config import Device
-from ._frameworks import Array, Framework
+from .._calls import _jobs
+from .._calls._arguments import REAL_OF, as_arrays
+from .._frameworks import Array, Framework
+from .._runtime._config import Device
+from .._runtime._running import run, target_of
 from ._ragged import goes_by_item, map_ragged
-from ._running import run, target_of
 
 
 def _as_stored(framework: Framework, x: Array) -> tuple[Array, str]:

@@ -7,13 +7,13 @@ as zero. With the flag ``denoise`` so do those that rounding alone could have ma
 
 from typing import TYPE_CHECKING
 
-from . import _core
+from .. import _core
+from .._frameworks import DType, Job, Shape
 from ._arguments import INT32, REAL_OF, common_batch, matrix_shape
-from ._frameworks import DType, Job, Shape
 from ._jobs import _remembered
 
 if TYPE_CHECKING:
-    from ._core import Site
+    from .._core import Site
 
 _RANK = ((), INT32)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ._errors import LinAlgError
-from ._frameworks import NUMPY, Array, DType, Framework, Shape, framework_of
+from .._frameworks import NUMPY, Array, DType, Framework, Shape, framework_of
+from .._runtime._errors import LinAlgError
 
 INT32 = np.dtype(np.int32)
 REAL_OF: dict[DType, DType] = {np.dtype(code): np.dtype(code.lower()) for code in "fdFD"}

@@ -2,12 +2,12 @@
 
 from typing import Any, Literal, NamedTuple
 
-from . import _jobs
-from ._arguments import as_matrices, switch
-from ._config import Device
-from ._frameworks import Array
+from .._calls import _jobs
+from .._calls._arguments import as_matrices, switch
+from .._frameworks import Array
+from .._runtime._config import Device
+from .._runtime._running import compute_factors, run
 from ._ragged import is_ragged, map_ragged
-from ._running import compute_factors, run
 
 
 class QRResult(NamedTuple):

@@ -5,12 +5,22 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _jobs, _steps
-from ._arguments import INT32, as_arrays, as_matrices, as_scalar, common_batch, common_type, letter, pair, switch
-from ._config import Device
-from ._frameworks import Array, Job
+from .._calls import _jobs, _steps
+from .._calls._arguments import (
+    INT32,
+    as_arrays,
+    as_matrices,
+    as_scalar,
+    common_batch,
+    common_type,
+    letter,
+    pair,
+    switch,
+)
+from .._frameworks import Array, Job
+from .._runtime._config import Device
+from .._runtime._running import compute_factors, compute_solution
 from ._ragged import goes_by_item, is_ragged, map_ragged
-from ._running import compute_factors, compute_solution
 
 _STRUCTURES = {"General": "GEN", "Positive definite": "POS"}
 _TRANSPOSES = {"NoTrans": "N", "Trans": "T", "ConjTrans": "C"}

@@ -7,13 +7,13 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from . import _jobs
-from ._arguments import as_arrays, as_matrices, common_type, letter
-from ._config import Device
-from ._errors import OUT_OF_RANGE, with_cause_above
-from ._frameworks import Array
+from .._calls import _jobs
+from .._calls._arguments import as_arrays, as_matrices, common_type, letter
+from .._frameworks import Array
+from .._runtime._config import Device
+from .._runtime._errors import OUT_OF_RANGE, with_cause_above
+from .._runtime._running import check_info, compute, has_passed, raises, run
 from ._ragged import is_ragged, map_ragged
-from ._running import check_info, compute, has_passed, raises, run
 
 _TRIANGLES = {"Lower": "L", "Upper": "U"}
 

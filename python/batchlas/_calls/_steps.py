@@ -8,11 +8,11 @@ solver follows its op with ``diagnose``, which finds each item that failed, and 
 import math
 from typing import TYPE_CHECKING
 
-from . import _core
+from .. import _core
 from ._arguments import INT32
 
 if TYPE_CHECKING:
-    from ._core import Site
+    from .._core import Site
 
 INFO = ((), INT32)
 """``info`` as one of a job's outputs."""

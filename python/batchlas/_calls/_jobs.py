@@ -6,9 +6,9 @@ Jobs are remembered, for checking shapes takes as long as launching a kernel.
 import functools
 from collections.abc import Callable
 
+from .._frameworks import DType, Job, Shape
 from . import _steps
 from ._arguments import INT32, REAL_OF, common_batch, matrix_shape, square_shape
-from ._frameworks import DType, Job, Shape
 
 
 def _remembered(make: Callable[..., Job]) -> Callable[..., Job]:

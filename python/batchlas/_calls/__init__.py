@@ -1,0 +1,1 @@
+"""From a function's arguments to calls of the compiled ops: checks, shapes of results, and the steps to run."""
