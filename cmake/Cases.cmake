@@ -5,6 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/cases/*.cc src/ops/*/*/case.cc)
 
 add_library(batchlas_case_archive STATIC EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(batchlas_case_archive PRIVATE batchlas_internal)
+target_precompile_headers(batchlas_case_archive PRIVATE ${common_headers})
 
 add_library(batchlas_cases INTERFACE)
 target_link_libraries(batchlas_cases INTERFACE $<LINK_LIBRARY:WHOLE_ARCHIVE,batchlas_case_archive> batchlas_internal)

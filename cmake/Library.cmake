@@ -11,8 +11,8 @@ set(public_includes ${PROJECT_SOURCE_DIR}/include ${generated}/include)
 target_include_directories(batchlas_archive PRIVATE src ${public_includes})
 target_link_libraries(batchlas_archive PRIVATE fmt::fmt OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 # Parsing these is half of the time of most host files.
-target_precompile_headers(batchlas_archive PRIVATE <algorithm> <array> <complex> <functional> <map> <memory> <optional>
-                          <span> <string> <vector> <fmt/core.h>)
+set(common_headers <algorithm> <array> <complex> <functional> <map> <memory> <optional> <span> <string> <vector>)
+target_precompile_headers(batchlas_archive PRIVATE ${common_headers} <fmt/core.h>)
 
 # It is linked twice. `batchlas` exports the public interface alone. `batchlas_internal` exports everything, for the
 # program, the tests and the bindings, and promises nothing from one version to the next.
