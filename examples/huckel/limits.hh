@@ -1,4 +1,4 @@
-// The most that the example takes on. docs/cpp.md lists them too.
+// The most that the example takes on. docs/examples.md lists them too.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// BATCHLAS_COVERAGE_OUT: which routes a process has, and which its calls took. docs/selection.md describes the file.
+// BATCHLAS_COVERAGE_OUT: which routes a process has, and which its calls took. docs/tracing.md describes the file.
 #pragma once
 
 #include <compare>

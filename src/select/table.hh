@@ -1,4 +1,4 @@
-// The text form of a tuned table. docs/selection.md describes it.
+// The text form of a tuned table. docs/tables.md describes it.
 #pragma once
 
 #include <optional>

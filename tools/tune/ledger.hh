@@ -1,4 +1,4 @@
-// Every timing that the tuner has made on a device, in a file that only grows. docs/tools.md gives the format.
+// Every timing that the tuner has made on a device, in a file that only grows. docs/tables.md gives the format.
 #pragma once
 
 #include <filesystem>

@@ -1,4 +1,4 @@
-// The calls on which a thinned table must choose nearly as well as the full one. docs/tools.md lists the bounds.
+// The calls on which a thinned table must choose nearly as well as the full one. docs/tables.md lists the bounds.
 #pragma once
 
 #include <vector>

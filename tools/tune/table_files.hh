@@ -12,7 +12,7 @@
 
 namespace batchlas::tools {
 
-/// A table, and the comments in which the tuner says where its rows come from. docs/tools.md gives their form.
+/// A table, and the comments in which the tuner says where its rows come from. docs/tables.md gives their form.
 struct TableFile {
   struct Origin {
     std::string machine{};

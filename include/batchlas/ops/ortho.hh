@@ -6,7 +6,7 @@
 
 namespace batchlas {
 
-/// docs/cpp.md gives the condition numbers that each can take.
+/// docs/dense.md gives the condition numbers that each can take.
 enum class Ortho : char {
   Cholesky = 'C',
   Chol2 = 'D',
