@@ -38,7 +38,7 @@ target_include_directories(batchlas_internal INTERFACE src)
 target_link_libraries(batchlas_internal INTERFACE fmt::fmt)
 
 file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.cc src/select/*.cc src/simd/*.cc src/verify/*.cc src/matrix/*.cc
-     src/linalg/*.cc src/passes/run.cc src/passes/run_diagnosis.cc)
+     src/linalg/*.cc src/passes/run.cc src/passes/run_derivatives.cc src/passes/run_diagnosis.cc)
 list(FILTER sources EXCLUDE REGEX "/driver_(cuda|hip|streams|sycl|emulator|none)[^/]*$")
 file(GLOB driver CONFIGURE_DEPENDS src/runtime/driver_${BATCHLAS_GPU_BACKEND}*.cc)
 if(BATCHLAS_GPU_BACKEND MATCHES "cuda|hip")
@@ -50,7 +50,8 @@ if(BATCHLAS_GPU_BACKEND STREQUAL sycl)
 else()
   target_sources(batchlas_archive PRIVATE ${driver})
 endif()
-batchlas_gpu_kernels(batchlas_archive src/passes/gpu.cc src/passes/gpu_diagnosis.cc src/passes/gpu_move.cc)
+batchlas_gpu_kernels(batchlas_archive src/passes/gpu.cc src/passes/gpu_derivatives.cc src/passes/gpu_diagnosis.cc
+                     src/passes/gpu_move.cc)
 if(BATCHLAS_GPU_BACKEND STREQUAL cuda)
   set_source_files_properties(${driver} PROPERTIES INCLUDE_DIRECTORIES "${CUDAToolkit_INCLUDE_DIRS}")
 elseif(BATCHLAS_GPU_BACKEND STREQUAL hip)

@@ -18,8 +18,8 @@ add_custom_command(
   DEPENDS src/generate_ops.py ${headers}/flags.hh ${op_headers}
   VERBATIM)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/call.cc src/diagnosis.cc src/module.cc src/queues.cc
-                    src/sparse.cc src/tensor.cc src/xla.cc ops.cc)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/call.cc src/derivatives.cc src/diagnosis.cc src/module.cc
+                    src/queues.cc src/sparse.cc src/tensor.cc src/xla.cc ops.cc)
 target_include_directories(_core PRIVATE src)
 target_link_libraries(_core PRIVATE batchlas_internal)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN

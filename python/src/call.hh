@@ -16,6 +16,8 @@ namespace batchlas::python {
 void bind_ops(nb::module_& module);
 /// Defined by diagnosis.cc.
 void bind_diagnosis(nb::module_& module);
+/// Defined by derivatives.cc.
+void bind_derivatives(nb::module_& module);
 
 /// A stream's handle, from the integer that Python holds it in.
 void* stream_of(nb::handle integer);

@@ -105,6 +105,7 @@ NB_MODULE(_core, module) {
   });
   module.def("any_nonzero", &any_nonzero);
   module.def("has_one_stride", &has_one_stride);
+  bind_derivatives(module);
   bind_diagnosis(module);
   bind_ops(module);
   bind_xla(module);

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 
-from batchlas import _derivatives
+from batchlas import _derivatives, linalg
 from support import make_kind, random
 
 mp = pytest.importorskip("mpmath", reason="mpmath is not installed").mp
@@ -103,4 +103,7 @@ def test_every_rule_has_a_case(monkeypatch):
     for case in CASES.values():
         tensors = [kind.put(make(np.float64)).requires_grad_() for make in case.makers]
         loss_of(case.function(*tensors), np.float64, kind.put).backward()
+    # This step occurs only in a backward pass.
+    a = kind.put(random((2, 2))).requires_grad_()
+    kind.module.autograd.grad(linalg.inv(a).sum(), a, create_graph=True)[0].sum().backward()
     assert reached == set(_derivatives.RULES)

@@ -4,21 +4,27 @@ The cotangent of ``z`` is ``dL/dRe z + i dL/dIm z``. Rules keep to two invariant
 
 - Whatever is not linear in them is a step that has a rule, or is made by ``Algebra.define``. So they can be
   differentiated again, and at every order an item whose cotangent is zero contributes zero, even if it holds NaN.
-- They branch on values only through ``Algebra.may`` and ``Algebra.repair``, so they can be traced.
+- They branch on values only through ``Algebra.may``, ``marked`` and ``repair``, so they can be traced.
+
+Neither binds a rule whose result is final, as in an ordinary backward pass: see ``Algebra.is_final``.
 """
 
 from collections.abc import Sequence
 
+from .._calls import _singular_steps
 from .._frameworks import Array, Framework, Job
-from . import determinants, functions, pseudoinverse, qr, solves, spectra  # noqa: F401
+from . import determinants, functions, passes, pseudoinverse, qr, solves, spectra  # noqa: F401
 from .algebra import RULES, Call, algebra_of
 from .norms import with_measure_rule
 
 __all__ = ["RULES", "algebra_of", "pull_back", "require_rule", "with_measure_rule"]
 
+# Their results are constants, so no cotangent reaches them.
+_CONSTANT = *passes.STEPS, _singular_steps.count_values
+
 
 def require_rule(job: Job) -> None:
-    if job.step not in RULES:
+    if job.step not in RULES and job.step not in _CONSTANT:
         name = job.step.__name__.replace("_", " ")
         raise NotImplementedError(f"batchlas has no derivative for this call ({name}); stop the gradient before it")
 

@@ -70,14 +70,23 @@ class Algebra:
         self._primitives = importlib.import_module(f".{framework.name.lower()}_primitives", __package__)
         self.constant: Callable[[Array], Array] = self._primitives.constant
 
+    def is_final(self, *arrays: Array) -> bool:
+        """Whether nothing will differentiate what is made from these arrays, of which some may be None."""
+        return bool(self._primitives.is_final(arrays))
+
     def may(self, mask: Array) -> bool:
-        """False only if the mask can be read now, and is set nowhere."""
+        """False only if the mask can be read now, and is set nowhere. It waits for a GPU."""
         return not self._primitives.is_readable(mask) or bool(mask.any())
+
+    def marked(self, marks: Array) -> Array:
+        """Where they are not zero, or None if they are seen to be zero without waiting."""
+        return None if self._primitives.is_at_hand(marks) and not marks.any() else marks != 0
 
     def repair(self, mend: Callable[..., Array], hard: Array, x: Array, *sources: Array) -> Array:
         """``x``, but ``mend(self, *sources)`` for the ``hard`` items. It has no derivative.
 
-        ``mend`` is a module's own function, and is not run if no item is hard. All arrays have one batch.
+        ``mend`` is a module's own function, and is not run if no item is hard. All arrays have one batch. It waits
+        for a GPU.
         """
         return self._primitives.repair(self, mend, hard, x, sources)
 
@@ -103,8 +112,7 @@ class Algebra:
         Only what is not finite is replaced. The rest is zero already, and must keep its derivative in the cotangent.
         """
         xp, present = self.xp, {at: x for at, x in enumerate(found) if x is not None}
-        readable = all(map(self._primitives.is_readable, present.values()))
-        if not (readable and cmath.isfinite(total(*(x.sum() for x in present.values())).item())):
+        if present and not self._is_settled([*present.values()], [g for g in cotangents if g is not None]):
             unused = self._unused(cotangents, found[0].ndim - 2)
             present = {at: xp.where(unused & anywhere(~xp.isfinite(x)), 0, x) for at, x in present.items()}
         settled: list[Array] = [None] * len(inputs)
@@ -112,6 +120,12 @@ class Algebra:
             is_real = self.is_complex(x) and not self.is_complex(inputs[at])
             settled[at] = _summed_to(x.real if is_real else x, inputs[at].shape)
         return settled
+
+    def _is_settled(self, found: Arrays, cotangents: Arrays) -> bool:
+        if self.is_final(*found, *cotangents) and self._primitives.clear_unused(found, cotangents):
+            return True
+        at_hand = all(map(self._primitives.is_at_hand, found))
+        return at_hand and cmath.isfinite(total(*(x.sum() for x in found)).item())
 
     def _unused(self, cotangents: Arrays, batch_axes: int) -> Array:
         zeros = [(g == 0).all(tuple(range(batch_axes, g.ndim))) for g in cotangents if g is not None]
@@ -145,8 +159,10 @@ class Algebra:
     def unless_used(self, x: Array, g: Array, places: Array) -> Array:
         """``x``, which was found without the entries ``places`` of the cotangent ``g``, as those have no derivative.
 
-        That they are zero here does not make them so nearby, so the next derivative asks again.
+        That they are zero here does not make them so nearby, so the next derivative asks again. May write to ``x``.
         """
+        if self.is_final(x, g, places) and self._primitives.fail_used(x, g, places):
+            return x
         return self.unless(x, anywhere(places & (g != 0)), g, places)
 
     def held(self, places: Array, *arrays: Array) -> Arrays:
@@ -154,7 +170,7 @@ class Algebra:
 
         An output that has no derivative and is not used must be held, or the next order would find it used.
         """
-        return [self.xp.where(places, self.constant(x), x) for x in arrays]
+        return arrays if self.is_final(*arrays) else [self.xp.where(places, self.constant(x), x) for x in arrays]
 
     def is_complex(self, x: Array) -> bool:
         return self.dtype(x).kind == "c"
@@ -211,6 +227,9 @@ class Algebra:
         return self.xp.tril(x, -int(strict)) if uplo == "L" else self.xp.triu(x, int(strict))
 
     def halve_diagonal(self, x: Array) -> Array:
+        """May write to ``x``."""
+        if self.is_final(x):
+            return self._primitives.halve_diagonal(x)
         return self.xp.where(self.diagonal_mask(x), x / 2, x)
 
     def from_triangle(self, a: Array, uplo: str) -> Array:

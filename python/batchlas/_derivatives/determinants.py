@@ -8,10 +8,8 @@ import numpy as np
 from .._calls import _jobs, _steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, rule, total
+from .passes import hard_cofactors
 from .scaling import equilibrated, exponents, shifted
-
-# The determinant times the inverse loses a factor of the condition number, as the two have their own rounding errors.
-_ORDINARY_CONDITION = {4: 2.0**10, 8: 2.0**16}
 
 
 def _adjugate_at_identity(la: Algebra, directions: Arrays) -> Array:
@@ -79,15 +77,12 @@ def _cofactors(la: Algebra, a: Array, det: Array, directions: Arrays = ()) -> Ar
         *directions, det = others
         if len(directions) >= a.shape[-1]:
             return 0 * a
-        inverse, limits = la.inverse(a), np.finfo(la.dtype(a))
-        ordinary = la.largest(a) * la.largest(inverse) < _ORDINARY_CONDITION[limits.dtype.itemsize]
-        found = inverse
+        found = inverse = la.inverse(a)
+        hard = hard_cofactors(la, a, inverse, det) != 0
         if directions:
             found = la.product(_adjugate_at_identity(la, [la.product(inverse, way) for way in directions]), inverse)
-            size = la.largest(found)
-            ordinary = ordinary & (size < math.inf) & (size > float(limits.tiny) ** 0.5)
-        size = abs(det)
-        hard = ~(ordinary & (size >= float(limits.tiny)) & (size < math.inf)) & (size == size)
+            size, least = la.largest(found), float(np.finfo(la.dtype(a)).tiny) ** 0.5
+            hard = hard | (~((size < math.inf) & (size > least)) & (det == det))
         return la.repair(_cofactors_by_svd, hard, adjoint(det * found), a, *directions)
 
     def slopes(g: Array, _: Array, a: Array, *others: Array) -> Arrays:

@@ -10,7 +10,7 @@ from .._calls import _steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
 from .divided_differences import weigh_chain
-from .rounding import zeros
+from .passes import zeros
 from .spectra import hermitian_cotangents
 
 

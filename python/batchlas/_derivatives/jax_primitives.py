@@ -22,6 +22,14 @@ def is_readable(x: Array) -> bool:
     return False
 
 
+is_at_hand = is_readable
+
+
+def is_final(arrays: Arrays) -> bool:
+    """Whatever has been traced can be differentiated later."""
+    return False
+
+
 def define(value: Callable[..., Array], slopes: Callable[..., Arrays], inputs: Arrays, fixed: Arrays) -> Array:
     defined = jax.custom_vjp(lambda *arrays: value(*arrays))
 

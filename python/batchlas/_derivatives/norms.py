@@ -6,8 +6,8 @@ from typing import Any
 from .._calls import _jobs, _steps
 from .._frameworks import Array, Framework
 from .algebra import RULES, Algebra, Arrays, Call, Rule, adjoint, algebra_of, anywhere
+from .passes import zeros
 from .polar import unitary_factor
-from .rounding import zeros
 from .scaling import moderating_factor
 from .solves import inverse_cotangent
 from .spectra import singular_cotangent

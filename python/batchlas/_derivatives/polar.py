@@ -2,7 +2,7 @@
 
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, total
-from .rounding import zeros
+from .passes import zeros
 
 
 def _solve_with_positive(la: Algebra, both_sides: bool, c: Array, p: Array, v: Array, weights: Array) -> Array:
@@ -25,6 +25,13 @@ def _unitary_cotangent(la: Algebra, g: Array, q: Array, a: Array, values: Array,
     """The last three are a thin SVD, in which any positive number stands for a value that is zero."""
     if a.shape[-2] < a.shape[-1]:
         return adjoint(_unitary_cotangent(la, adjoint(g), adjoint(q), adjoint(a), values, v, u))
+    if la.is_final(g, values, u, v):
+        turned = la.product(g, v)
+        along = la.product(u, turned, "CN")
+        found = la.product(u, (along - adjoint(along)) / (values + values.mT))
+        if a.shape[-2] > a.shape[-1]:
+            found = found + (turned - la.product(u, along)) / values
+        return la.product(found, v, "NC")
     p, along = la.product(q, a, "CN"), la.product(q, g, "CN")
     found = la.product(q, _solve_with_positive(la, True, along, p, v, 1 / (values + values.mT)))
     if a.shape[-2] == a.shape[-1]:

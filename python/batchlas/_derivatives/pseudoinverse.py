@@ -124,9 +124,3 @@ def _least_squares(la: Algebra, call: Call) -> Arrays:
         if is_cut and each is not None:
             found = la.unless_used(found, each, _jumps(la, call, rank))
     return found if gs is None else found + ga, gb, None
-
-
-@rule(_singular_steps.count_values)
-def _rank(la: Algebra, call: Call) -> Arrays:
-    """A rank is piecewise constant."""
-    return None, None

@@ -6,36 +6,46 @@ column of a real square Q is the exception, as the others determine it.
 
 from .._calls import _jobs, _steps
 from .._frameworks import Array
-from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule
-from .rounding import dependent_columns
+from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
+from .passes import dependent_columns
 
 
 def _pull_back(la: Algebra, q: Array, r: Array, square: Array, gq: Array, gr: Array, outside: Array) -> Array:
-    """``square`` is the triangle to divide by. ``outside`` gives what the cotangent of ``q`` has beyond its span."""
-    along = la.product(q, gq, "CN")
-    inner = along - la.product(gr, r, "NC")
+    """``square`` is the triangle to divide by. ``outside`` gives what the cotangent of ``q`` has beyond its span.
+
+    One of the cotangents may be None.
+    """
+    along = None if gq is None else la.product(q, gq, "CN")
+    # Only its skew-Hermitian part counts.
+    inner = total(along, None if gr is None else la.product(r, gr, "NC"))
     turned = la.product(q, la.halve_diagonal(la.xp.tril(inner - adjoint(inner))))
     if outside is not None:
         turned = turned + outside(along)
     found, k = adjoint(la.solve_triangle(square, adjoint(turned), "UNN")), q.shape[-1]
     if r.shape[-1] > k:
-        found = la.xp.concatenate([found, la.xp.zeros_like(gr[..., k:])], -1)
-    return found + la.product(q, gr)
+        found = la.xp.concatenate([found, la.xp.zeros_like(r[..., k:])], -1)
+    return found if gr is None else found + la.product(q, gr)
 
 
 def _reduced(la: Algebra, a: Array, q: Array, r: Array, gq: Array, gr: Array) -> Array:
     xp, (m, k) = la.xp, q.shape[-2:]
-    square = r[..., :k]
-    dependent = dependent_columns(la, square)
-    if m == k and not la.is_complex(a):
-        # The last entry divides nothing but zeros.
+    # The last entry of a real square triangle divides nothing but zeros.
+    square, spares_last = r[..., :k], m == k and not la.is_complex(a)
+    marks, divisor = dependent_columns(la, square, spares_last)
+    lost, beyond_q = la.marked(marks), (lambda along: gq - la.product(q, along)) if m > k and gq is not None else None
+    if la.is_final(q, r, gq, gr):
+        # If the cotangents are zero at the lost columns and rows, those pivots too divide only zeros.
+        found = _pull_back(la, q, r, divisor, gq, gr, beyond_q)
+        if lost is not None and gq is not None:
+            found = la.unless_used(found, gq, lost)
+        return found if lost is None or gr is None else la.unless_used(found, gr, lost.mT)
+    if spares_last:
         last = la.columns(square) == k - 1
         square = xp.where(last[:, None] & last, 1, square)
-        dependent = None if dependent is None else dependent & ~last
-    if dependent is None or not la.may(dependent):
-        return _pull_back(la, q, r, square, gq, gr, (lambda along: gq - la.product(q, along)) if m > k else None)
+    if lost is None:
+        return _pull_back(la, q, r, square, gq, gr, beyond_q)
 
-    lost = dependent.cumsum(-1) > 0
+    gq, gr = (xp.zeros_like(x) if g is None else g for x, g in ((q, gq), (r, gr)))
     q, r, kept_gq, kept_gr = (xp.where(mask, 0, x) for mask, x in zip([lost, lost.mT] * 2, (q, r, gq, gr), strict=True))
     square = xp.where(lost, xp.where(la.diagonal_mask(square), 1, xp.zeros_like(square)), square)
 
@@ -61,8 +71,7 @@ def _qr(la: Algebra, call: Call) -> Arrays:
     has_q = len(call.outputs) > 2
     factors, _, q = (call.outputs if has_q else la.run(_jobs.qr(a.shape, la.dtype(a), "reduced"), a))[:3]
     g_factors, gq = call.cotangents[0], call.cotangents[2] if has_q else None
-    gr = xp.triu((xp.zeros_like(factors) if g_factors is None else g_factors)[..., :k, :])
-    thin = (xp.zeros_like(q) if gq is None else gq)[..., :k]
+    gr, thin = None if g_factors is None else xp.triu(g_factors[..., :k, :]), None if gq is None else gq[..., :k]
     found = _reduced(la, a, q[..., :k], xp.triu(factors[..., :k, :]), thin, gr)
     if gq is not None and gq.shape[-1] > k:
         found = la.unless_used(found, gq, la.columns(gq) >= k)

@@ -1,13 +1,15 @@
 """Products, Cholesky's factor, linear systems and the inverse."""
 
-import math
+from typing import TYPE_CHECKING
 
-import numpy as np
-
+from .. import _core
 from .._calls import _steps
+from .._calls._arguments import INT32, common_batch
 from .._frameworks import Array, Job
 from .algebra import Algebra, Arrays, Call, adjoint, rule
-from .scaling import equilibrated, exponents, shifted
+
+if TYPE_CHECKING:
+    from .._core import Site
 
 
 @rule(_steps.multiply)
@@ -81,32 +83,29 @@ def _lu_solve(la: Algebra, call: Call) -> Arrays:
     return both.conj() if trans == "T" else both, _failing_with(la, factors, y), None
 
 
-def _conjugated(la: Algebra, x: Array, g: Array) -> Array:
-    return la.product(la.product(x, g, "CN"), x, "NC")
-
-
-def _conjugated_in_range(la: Algebra, x: Array, g: Array) -> Array:
-    x, rows, cols = equilibrated(la, x)
-    peak = la.xp.amax(exponents(la, g) + rows + cols, (-2, -1))[..., None, None]
-    peak = la.xp.where(peak > -math.inf, peak, 0)
-    return shifted(la, _conjugated(la, x, shifted(la, g, rows + cols - peak)), (rows + cols).mT + peak)
+def conjugate(site: "Site", x: object, g: object, found: object, staged: object, half: object, shifts: object) -> int:
+    """The step of ``inverse_cotangent``. Its outputs but the first are scratch."""
+    return max(
+        _core.stage_conjugation(site, x, g, staged, found),
+        _core.scale_conjugation(site, staged, found, shifts),
+        _steps.multiply(site, "C", "N", staged, found, half),
+        _steps.multiply(site, "N", "C", half, staged, found),
+        _core.unscale_conjugation(site, found, shifts),
+    )
 
 
 def inverse_cotangent(la: Algebra, x: Array, g: Array) -> Array:
-    """``-x.H @ g @ x.H``. If ``x`` is large, the first product may leave the range to which the second returns."""
+    """``-x.H @ g @ x.H``, even if the first product is out of range."""
+    batch, n = common_batch("inv", ("a", "cotangent"), tuple(x.shape[:-2]), tuple(g.shape[:-2])), x.shape[-1]
+    square = (n, n), la.dtype(x)
+    return la.run(Job(conjugate, (), batch, (square, square, square, ((1, 2 * n + 2), INT32))), x, g)[0]
 
-    def value(x: Array, g: Array) -> Array:
-        found = _conjugated(la, x, g)
-        if 0 in x.shape:
-            return found
-        hard = la.largest(x) > float(np.finfo(la.dtype(x)).max) ** 0.25
-        return la.repair(_conjugated_in_range, hard, found, x, g)
 
-    def slopes(h: Array, _: Array, x: Array, g: Array) -> Arrays:
-        gx = la.product(la.product(g, x, "NC"), h, "NC") + la.product(h, la.product(x, g, "CN"), "CN")
-        return gx, inverse_cotangent(la, adjoint(x), -h)
-
-    return la.define(value, slopes, (x, -g))
+@rule(conjugate)
+def _conjugate(la: Algebra, call: Call) -> Arrays:
+    (x, g), h = call.inputs, call.cotangents[0]
+    gx = la.product(la.product(g, x, "NC"), h, "NC") + la.product(h, la.product(x, g, "CN"), "CN")
+    return -gx, inverse_cotangent(la, adjoint(x), h)
 
 
 @rule(_steps.invert)

@@ -10,8 +10,11 @@ from collections.abc import Callable
 from .._calls import _jobs, _steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
+from .passes import coupled, smooth_rates, ties_and_zeros
 from .polar import polar_cotangent, unitary_factor
-from .rounding import TIE, ties, zeros
+
+# In rounding errors: a rate of turning below this part of its terms is zero.
+_NO_TURN = 16
 
 
 def _dots(la: Algebra, x: Array, y: Array) -> Array:
@@ -44,12 +47,7 @@ def _unless_kinked(
 
     The second derivative there is a limit of the cotangents' differences, which a rule is not shown.
     """
-    values, rates = la.constant(values), la.constant(g)
-    slack = math.sqrt(la.epsilon(values)) * la.largest(rates)
-    kinked = anywhere((values[..., 1:] == values[..., :-1]) & (abs(rates[..., 1:] - rates[..., :-1]) > slack))
-    if is_singular:
-        kinked = kinked | ((values[..., -1:] == 0) & (abs(rates[..., -1:]) > slack))
-    return la.unless(found, kinked, g, places)
+    return la.unless(found, la.xp.isnan(smooth_rates(la, values, g, is_singular)[..., :1]), g, places)
 
 
 def _shared_rate(la: Algebra, g: Array, tied: Array) -> Array:
@@ -85,25 +83,31 @@ def hermitian_cotangents(
     xp, w, gw = la.xp, _as_row(w), _as_row(gw)
     if w.shape[-1] == 0:
         return [xp.zeros_like(v) for _ in pencil]
-    tied, rates, shared = ties(la, w, basis, basis) if len(pencil) == 1 else ties(la, w), gw, None
-    if tied is not None:
+    is_final, vectors = la.is_final(w, v, gw, gv, basis), (basis, basis) if len(pencil) == 1 else ()
+    marks = None if is_final and gv is None else ties_and_zeros(la, w, *vectors)[0]
+    tied, rates, shared = None if marks is None else la.marked(marks), gw, None
+    if is_final:
+        rates = None if gw is None else smooth_rates(la, w, gw, False)
+    elif tied is not None:
         if gw is not None and len(pencil) == 1:
             shared = _shared_rate(la, gw, tied)
             rates = gw - shared
         w, v = la.held(tied if gw is None else tied & (rates == 0), w, v)
     left, stretch = None if gw is None else la.times(v, rates), None
     if gv is not None:
-        g, idle = gv, la.diagonal_mask(w)
-        if tied is not None:
-            g, idle = xp.where(tied, 0, g), idle | tied
+        g = gv if is_final or tied is None else xp.where(tied, 0, gv)
         if la.is_complex(v):
             g = _without_phase(la, v, g, _dots(la, v, g).imag)
-        weights = _reciprocals(la, w - w.mT, idle)
-        left = total(left, _hermitian_resolvent(la, uplo, (g, w, v, *pencil), basis, weights))
+        if is_final:
+            turned = la.product(basis, coupled(la, w, marks, None, la.product(basis, g, "CN"), None))
+        else:
+            weights = _reciprocals(la, w - w.mT, la.diagonal_mask(w) if tied is None else la.diagonal_mask(w) | tied)
+            turned = _hermitian_resolvent(la, uplo, (g, w, v, *pencil), basis, weights)
+        left = total(left, turned)
         stretch = la.times(v, _dots(la, v, g).real / 2) if len(pencil) > 1 else None
     if tied is not None:
         left = left if gv is None else la.unless_used(left, gv, tied)
-        left = left if gw is None else _unless_kinked(la, left, w, gw, tied)
+        left = left if gw is None or is_final else _unless_kinked(la, left, w, gw, tied)
     sides = [left] if len(pencil) == 1 else [left, -total(la.times(left, w), stretch)]
     found = [la.onto_triangle(la.product(side, v, "NC"), uplo) for side in sides]
     return found if shared is None else [found[0] + xp.where(la.diagonal_mask(w), shared, 0)]
@@ -179,6 +183,36 @@ def _singular_resolvent(la: Algebra, g: Array, x: Array, a: Array, *weights: Arr
     return la.define(value, slopes, (g, x, a), *weights)
 
 
+def _turns_at_zero(la: Algebra, v: Array, g: Array, zero: Array) -> Array:
+    """The items whose loss depends on the phase of a right vector whose value is zero."""
+    v, g = la.constant(v), la.constant(g)
+    turns = abs((v.conj() * g).imag.sum(-2)) > _NO_TURN * la.epsilon(v) * abs(g).sum(-2)
+    return anywhere(zero & turns[..., None, :])
+
+
+def _final_singular_vectors(la: Algebra, s: Array, u: Array, v: Array, gu: Array, gv: Array) -> Array:
+    """The value of ``_singular_vectors``, in half its products."""
+    xp, (ties, zeros), free = la.xp, ties_and_zeros(la, s, u, v), gu
+    if la.is_complex(u):
+        turn = total(*(_dots(la, x, g).imag for x, g in ((u, gu), (v, gv)) if g is not None))
+        free = _without_phase(la, u, xp.zeros_like(u) if gu is None else gu, turn)
+    left, right = (None if g is None else la.product(x, g, "CN") for x, g in ((u, free), (v, gv)))
+    found, (m, n) = la.product(u, coupled(la, s, ties, zeros, left, right)), (u.shape[-2], v.shape[-2])
+    tied = la.marked(ties)
+    rough = tied if m == n else ties + zeros != 0
+    if m > n and free is not None:
+        found = found + (free - la.product(u, left)) * xp.where(rough, 0, 1 / s)
+    found = la.product(found, v, "NC")
+    if n > m and gv is not None:
+        found = found + la.product(u, (gv - la.product(v, right)) * xp.where(rough, 0, 1 / s), "NC")
+    for g, places in ((gu, rough if m > n else tied), (gv, rough if n > m else tied)):
+        if g is not None and places is not None:
+            found = la.unless_used(found, g, places)
+    if la.is_complex(u) and gv is not None and (zero := la.marked(zeros)) is not None:
+        found = xp.where(_turns_at_zero(la, v, gv, zero), math.nan, found)
+    return found
+
+
 def _singular_vectors(
     la: Algebra, a: Array, s: Array, u: Array, v: Array, gu: Array, gv: Array, *masks: Array
 ) -> Array:
@@ -197,13 +231,11 @@ def _singular_vectors(
     if m == n and not la.is_complex(a):
         return found
     # At a zero value the longer vector is not unique, nor the phase of the right one. What is left has one derivative.
-    rows, g = la.columns(x.mT)[:, None], la.constant(g)
+    rows = la.columns(x.mT)[:, None]
     longer = zero & (((rows < m) & (m > n)) | ((rows >= m) & (n > m)))
     undefined = anywhere(longer & (whole != 0))
     if la.is_complex(a):
-        rates = la.constant(v).conj() * g[..., m:, :]
-        turns = abs(rates.imag.sum(-2)) > TIE * la.epsilon(s) * abs(g[..., m:, :]).sum(-2)
-        undefined = undefined | anywhere(zero & turns[..., None, :])
+        undefined = undefined | _turns_at_zero(la, v, g[..., m:, :], zero)
     return la.unless(la.unless_used(found, whole, longer), undefined, a, anywhere(zero & (whole != 0)))
 
 
@@ -212,7 +244,11 @@ def singular_cotangent(la: Algebra, a: Array, svd: Arrays, gs: Array, gu: Array 
     xp, s, u, v, gs = la.xp, _as_row(svd[0]), svd[1], adjoint(svd[2]), _as_row(gs)
     if s.shape[-1] == 0:
         return xp.zeros_like(a)
-    tied, zero, found, rates = ties(la, s, u, v), zeros(la, s, u, v), None, gs
+    gv, has_vectors = None if gvh is None else adjoint(gvh), gu is not None or gvh is not None
+    if la.is_final(s, u, v, gs, gu, gv):
+        found = None if gs is None else la.product(u * smooth_rates(la, s, gs, True), v, "NC")
+        return total(found, _final_singular_vectors(la, s, u, v, gu, gv) if has_vectors else None)
+    (tied, zero), found, rates = map(la.marked, ties_and_zeros(la, s, u, v)), None, gs
     if tied is not None or zero is not None:
         tied, zero = (xp.zeros_like(s, dtype=bool) if mask is None else mask for mask in (tied, zero))
         # With a sign, the last value of a real square matrix is smooth through zero.
@@ -225,9 +261,7 @@ def singular_cotangent(la: Algebra, a: Array, svd: Arrays, gs: Array, gu: Array 
         found = total(found, la.product(la.times(u, rates), v, "NC"))
         if tied is not None:
             found = _unless_kinked(la, found, s, gs, rough, is_singular=True)
-    if gu is None and gvh is None:
-        return found
-    return total(found, _singular_vectors(la, a, s, u, v, gu, None if gvh is None else adjoint(gvh), tied, zero))
+    return total(found, _singular_vectors(la, a, s, u, v, gu, gv, tied, zero) if has_vectors else None)
 
 
 @rule(_steps.singular_triplets)

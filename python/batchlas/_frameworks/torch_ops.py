@@ -14,7 +14,7 @@ from .._runtime import _settings
 from .._runtime._errors import failure
 from .base import Array, Job, MutableFramework
 from .descriptions import describe, has_plain_flags, parse
-from .torch_arrays import FRAMEWORK, with_memory
+from .torch_arrays import FRAMEWORK, _is_traced, with_memory
 
 
 def _settings_in_force(description: str) -> _settings.Settings:
@@ -82,8 +82,8 @@ def over_prototype_batches(function: Callable[..., Any], arrays: Sequence[Array]
     return [torch._add_batch_dim(x, 0, level) for x in over_prototype_batches(torch.vmap(mapped), stacks, level + 1)]
 
 
-def _keep(ctx: Any, description: str, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-    ctx.description, ctx.count = description, len(inputs)
+def _keep(ctx: Any, job: Job, settings: _settings.Settings, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+    ctx.job, ctx.settings, ctx.count = job, settings, len(inputs)
     ctx.set_materialize_grads(False)
     ctx.save_for_backward(*inputs, *outputs)
 
@@ -91,20 +91,20 @@ def _keep(ctx: Any, description: str, inputs: Sequence[Array], outputs: Sequence
 def _pull_back(ctx: Any, cotangents: Sequence[Array]) -> list[Array]:
     if all(g is None for g in cotangents):
         return [None] * ctx.count
-    saved, job = ctx.saved_tensors, parse(ctx.description)[0]
+    saved, job = ctx.saved_tensors, ctx.job
     _derivatives.require_rule(job)
 
     def rule(*cotangents: Array) -> list[Array]:
         return _derivatives.pull_back(FRAMEWORK, job, saved[: ctx.count], saved[ctx.count :], cotangents)
 
-    with _settings.applied(_settings_in_force(ctx.description)):
+    with _settings.applied(ctx.settings.then(_settings.current.get())):
         return list(over_prototype_batches(rule, cotangents))
 
 
 # A recorded graph holds the op itself.
 _run.register_autograd(
     lambda ctx, cotangents: (None, _pull_back(ctx, cotangents)),
-    setup_context=lambda ctx, inputs, output: _keep(ctx, inputs[0], inputs[1], output),
+    setup_context=lambda ctx, inputs, output: _keep(ctx, *parse(inputs[0]), inputs[1], output),
 )
 
 
@@ -119,11 +119,23 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def setup_context(ctx: Any, arguments: tuple[Any, ...], outputs: tuple[Array, ...]) -> None:
-        _keep(ctx, arguments[0], arguments[1:], outputs)
+        _keep(ctx, *parse(arguments[0]), arguments[1:], outputs)
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
         return None, *_pull_back(ctx, cotangents)
+
+
+class _Eager(torch.autograd.Function):  # type: ignore[misc]
+    """For a call that only needs a gradient. With neither the op nor ``setup_context``, it takes far less time."""
+
+    @staticmethod
+    def forward(ctx: Any, job: Job, *inputs: Array) -> tuple[Array, ...]:
+        outputs = tuple(MutableFramework.run(FRAMEWORK, job, inputs))
+        _keep(ctx, job, _settings.current.get(), inputs, outputs)
+        return outputs
+
+    backward = staticmethod(_Differentiable.backward)
 
 
 def takes_functions(inputs: Sequence[Array]) -> bool:
@@ -134,6 +146,8 @@ def takes_functions(inputs: Sequence[Array]) -> bool:
 def run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
     if not has_plain_flags(job):
         raise NotImplementedError("batchlas.sparse takes no tensor that is traced or needs a gradient")
+    if not any(map(_is_traced, inputs)):
+        return _Eager.apply(job, *inputs)  # type: ignore[no-any-return]
     description = describe(job, _settings.current.get())
     bare = not takes_functions(inputs)
     outputs: Sequence[Array] = _run(description, list(inputs)) if bare else _Differentiable.apply(description, *inputs)

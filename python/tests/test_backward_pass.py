@@ -1,0 +1,138 @@
+"""An ordinary backward pass of PyTorch. It does not wait, and it agrees with one that can be differentiated again."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from batchlas import linalg
+from support import adjoint, make_kind, positive, random
+
+pytestmark = pytest.mark.filterwarnings("ignore:Synchronization debug mode")
+
+
+@pytest.fixture(params=["torch_cpu", "torch_cuda"])
+def kind(request):
+    return make_kind(request.param)
+
+
+def unchecked(function, *arguments, **options):
+    return lambda a: function(a, *arguments, check=False, **options)
+
+
+ON_ANY_SHAPE = {
+    "qr": unchecked(linalg.qr),
+    "qr r": unchecked(linalg.qr, "r"),
+    "qr complete": unchecked(linalg.qr, "complete"),
+    "svd": unchecked(linalg.svd, False),
+    "full svd": unchecked(linalg.svd),
+    "svdvals": unchecked(linalg.svdvals),
+    "polar": unchecked(linalg.polar),
+}
+NEVER_WAIT = ON_ANY_SHAPE | {
+    **{name: unchecked(getattr(linalg, name)) for name in ("cholesky", "inv", "slogdet", "eigh", "eigvalsh")},
+    **{name: unchecked(linalg.hermitian_function, name) for name in ("sqrt", "exp")},
+    "eigh subset": unchecked(linalg.eigh, subset_by_index=(1, 2)),
+    "eigh with b": lambda a: linalg.eigh(a, b=a @ a, check=False),
+    "matmul": lambda a: linalg.matmul(a, a, check=False),
+    "solve": lambda a: linalg.solve(a, a[0], check=False),
+    "solve positive": lambda a: linalg.solve(a, a[0], assume_a="pos", check=False),
+    "cho_solve": lambda a: linalg.cho_solve((a, True), a[0], check=False),
+    "solve_triangular": lambda a: linalg.solve_triangular(a, a[0], check=False),
+}
+MAY_WAIT = {name: unchecked(getattr(linalg, name)) for name in ("det", "pinv", "cond")}
+
+
+def parts(results):
+    return tuple(results) if isinstance(results, tuple) else (results,)
+
+
+@pytest.fixture
+def forbid_waiting(kind, monkeypatch):
+    """The CPU is made to pass for a GPU, on which reading a value would wait."""
+    from batchlas._derivatives import pytorch_primitives
+
+    torch, on_gpu = kind.module, kind.put(np.zeros(1)).is_cuda
+
+    def run(function):
+        function()  # The first call may load kernels.
+        with monkeypatch.context() as patch:
+            if on_gpu:
+                torch.cuda.set_sync_debug_mode("error")
+            else:
+                patch.setattr(pytorch_primitives, "is_at_hand", lambda x: False)
+                for name in ("item", "__bool__", "numpy"):
+                    patch.setattr(torch.Tensor, name, lambda *_, **__: pytest.fail("a value was read"))
+            try:
+                return function()
+            finally:
+                if on_gpu:
+                    torch.cuda.set_sync_debug_mode("default")
+
+    return run
+
+
+@pytest.mark.parametrize("name", NEVER_WAIT)
+def test_it_does_not_wait(kind, forbid_waiting, name):
+    for dtype, create_graph in itertools.product((np.float32, np.complex128), (False, True)):
+        a = kind.put(np.stack([positive((), 3, dtype), np.eye(3, dtype=dtype)])).requires_grad_()
+
+        def gradient(a=a, create_graph=create_graph):
+            loss = sum((x * x).real.sum() for x in parts(NEVER_WAIT[name](a)))
+            return kind.module.autograd.grad(loss, a, create_graph=create_graph)[0]
+
+        np.testing.assert_allclose(kind.get(forbid_waiting(gradient)), kind.get(gradient()), rtol=1e-3, atol=1e-4)
+
+
+def degenerate_items(m, n, dtype):
+    """With an ordinary item, ties, zeros, dependent columns and NaN."""
+    k = min(m, n)
+    u, v = (np.linalg.qr(random((rows, k), dtype, 3))[0] for rows in (m, n))
+    spectra = np.tile(np.arange(1.0, k + 1), (4, 1))
+    spectra[1, 0], spectra[2, 0], spectra[3, :2] = 2, 0, 0
+    items = [u * values @ adjoint(v) for values in spectra] + [np.eye(m, n) * np.resize(x, n) for x in spectra[1:]]
+    twice = random((m, n), dtype)
+    twice[:, 1] = twice[:, 0]
+    return np.stack([*items, twice, np.zeros((m, n)), np.full((m, n), np.nan)]).astype(dtype)
+
+
+def cotangents_for(result, dtype):
+    """Whole, zero, or only at the first or last place of one of the item's axes."""
+    whole = random(result.shape, dtype if result.is_complex() else np.float64, 5)
+    yield from (whole, np.zeros_like(whole))
+    for axis, at in itertools.product(range(1, whole.ndim), (0, -1)):
+        part = np.zeros_like(whole)
+        part.swapaxes(1, axis)[:, at] = whole.swapaxes(1, axis)[:, at]
+        yield part
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+@pytest.mark.parametrize("name", NEVER_WAIT | MAY_WAIT)
+def test_it_agrees_with_a_recorded_one(kind, name, dtype):
+    for m, n in [(3, 3), (25, 25), *([(4, 3), (3, 5)] if name in ON_ANY_SHAPE else [])]:
+        a = kind.put(degenerate_items(m, n, dtype)).requires_grad_()
+        for result in parts((NEVER_WAIT | MAY_WAIT)[name](a)):
+            for g in map(kind.put, cotangents_for(result, dtype)):
+                found, expected = (
+                    kind.get(kind.module.autograd.grad(result, a, g, retain_graph=True, create_graph=recorded)[0])
+                    for recorded in (False, True)
+                )
+                defined = np.isfinite(expected).all((1, 2))
+                np.testing.assert_array_equal(np.isfinite(found).all((1, 2)), defined)
+                for x, y in zip(found[defined], expected[defined], strict=True):
+                    np.testing.assert_allclose(x, y, rtol=0, atol=1e-11 * max(abs(y).max(), 1))
+
+
+@pytest.mark.parametrize("name", ["matmul", "inv", "eigh", "svd", "qr"])
+def test_cotangents_of_any_layout(kind, name):
+    torch, a = kind.module, positive((2, 3), 3, np.complex128)
+    a[1, 2] = np.nan
+    x = kind.put(a).requires_grad_()
+    result = parts(NEVER_WAIT[name](x))[-1]
+    g = kind.put(random((2, 3, 3, 3), np.complex128))
+    g[1] = 0
+    permuted = g.transpose(0, 1).contiguous().transpose(0, 1)
+    for each in (g.conj(), g.mT, permuted, g[:, :1].expand_as(g), torch._neg_view(g)):
+        found, expected = (torch.autograd.grad(result, x, h, retain_graph=True)[0] for h in (each, each.clone() + 0))
+        assert not found[1].any()
+        torch.testing.assert_close(found, expected)
