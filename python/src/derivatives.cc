@@ -99,7 +99,8 @@ void bind_derivatives(nb::module_& module) {
   module.def("couple_vectors", binding<CoupleVectors, View, View, View, View, View, View>("syev"), "site"_a, "values"_a,
              "tied"_a, "zero"_a.none(), "left"_a.none(), "right"_a.none(), "inner"_a);
   module.def("find_dependent_columns", binding<FindDependentColumns, View, View, View, bool>("geqrf"));
-  module.def("find_hard_cofactors", binding<FindHardCofactors, View, View, View, View>("det"));
+  module.def("find_hard_cofactors", binding<FindHardCofactors, View, View, View, View, View, View>("det"), "site"_a,
+             "a"_a, "inverse"_a, "det"_a, "g"_a.none(), "hard"_a, "gradient"_a.none());
   module.def("stage_conjugation", binding<StageConjugation, View, View, View, View>("inv"));
   module.def("scale_conjugation", binding<ScaleConjugation, View, View, View>("inv"));
   module.def("unscale_conjugation", binding<UnscaleConjugation, View, View>("inv"));

@@ -1,4 +1,4 @@
-"""An ordinary backward pass of PyTorch. It does not wait, and it agrees with one that can be differentiated again."""
+"""An ordinary backward pass. It does not wait, and it agrees with one that can be differentiated again."""
 
 import itertools
 
@@ -96,9 +96,16 @@ def degenerate_items(m, n, dtype):
     return np.stack([*items, twice, np.zeros((m, n)), np.full((m, n), np.nan)]).astype(dtype)
 
 
-def cotangents_for(result, dtype):
+def assert_same_gradients(found, expected):
+    defined = np.isfinite(expected).all((1, 2))
+    np.testing.assert_array_equal(np.isfinite(found).all((1, 2)), defined)
+    for x, y in zip(found[defined], expected[defined], strict=True):
+        np.testing.assert_allclose(x, y, rtol=0, atol=1e-11 * max(abs(y).max(), 1))
+
+
+def cotangents_for(shape, dtype):
     """Whole, zero, or only at the first or last place of one of the item's axes."""
-    whole = random(result.shape, dtype if result.is_complex() else np.float64, 5)
+    whole = random(shape, dtype, 5)
     yield from (whole, np.zeros_like(whole))
     for axis, at in itertools.product(range(1, whole.ndim), (0, -1)):
         part = np.zeros_like(whole)
@@ -112,15 +119,31 @@ def test_it_agrees_with_a_recorded_one(kind, name, dtype):
     for m, n in [(3, 3), (25, 25), *([(4, 3), (3, 5)] if name in ON_ANY_SHAPE else [])]:
         a = kind.put(degenerate_items(m, n, dtype)).requires_grad_()
         for result in parts((NEVER_WAIT | MAY_WAIT)[name](a)):
-            for g in map(kind.put, cotangents_for(result, dtype)):
+            for g in map(kind.put, cotangents_for(result.shape, dtype if result.is_complex() else np.float64)):
                 found, expected = (
                     kind.get(kind.module.autograd.grad(result, a, g, retain_graph=True, create_graph=recorded)[0])
                     for recorded in (False, True)
                 )
-                defined = np.isfinite(expected).all((1, 2))
-                np.testing.assert_array_equal(np.isfinite(found).all((1, 2)), defined)
-                for x, y in zip(found[defined], expected[defined], strict=True):
-                    np.testing.assert_allclose(x, y, rtol=0, atol=1e-11 * max(abs(y).max(), 1))
+                assert_same_gradients(found, expected)
+
+
+@pytest.mark.parametrize("device", ["jax_cpu", "jax_cuda"])
+@pytest.mark.parametrize("name", ["qr", "svd", "eigh", "polar", "det"])
+def test_it_agrees_with_a_recorded_one_in_jax(device, name):
+    kind, function = make_kind(device), (NEVER_WAIT | MAY_WAIT)[name]
+    jax, a = kind.module, kind.put(degenerate_items(4 if name in ON_ANY_SHAPE else 3, 3, np.float64))
+
+    def gradient(a, cotangents):
+        return jax.vjp(lambda a: parts(function(a)), a)[1](cotangents)[0]
+
+    @jax.jit
+    def both(a, cotangents):
+        return gradient(a, cotangents), jax.vjp(gradient, a, cotangents)[0]
+
+    zeros = [np.zeros(x.shape) for x in parts(function(a))]
+    for at, result in enumerate(zeros):
+        for g in cotangents_for(result.shape, np.float64):
+            assert_same_gradients(*map(kind.get, both(a, (*zeros[:at], g, *zeros[at + 1 :]))))
 
 
 @pytest.mark.parametrize("name", ["matmul", "inv", "eigh", "svd", "qr"])

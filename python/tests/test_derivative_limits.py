@@ -285,3 +285,23 @@ def test_empty_input(torch_kind, name, shape):
         return sum(x.sum() for x in parts(results))
 
     assert evaluate(torch_kind, grad(torch_kind, loss), np.zeros(shape)).shape == shape
+
+
+@pytest.mark.parametrize("name", ["inv", "det", "pinv", "lstsq", "qr", "eigh", "svd", "sqrt", "log"])
+def test_a_recorded_backward_pass_can_be_differentiated(torch_kind, name):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    a, b, way = (torch_kind.put(positive((2,), 3, seed=seed)) for seed in range(3))
+    gradient = grad(torch_kind, lambda a: sum((x**3).sum() for x in parts(MASKED[name](a, b))))
+    graph = make_fx(gradient)(a.requires_grad_())
+    found, expected = (grad(torch_kind, lambda a, f=f: (f(a) * way).sum())(a) for f in (graph, gradient))
+    torch_kind.module.testing.assert_close(found, expected)
+
+
+def test_a_recorded_gradient_of_det_has_no_derivative_at_a_singular_item(torch_kind):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    a = torch_kind.put(np.stack([positive((), 3), rotated(1e-9, 1, 2)])).requires_grad_()
+    graph = make_fx(grad(torch_kind, lambda a: linalg.det(a).sum()))(a)
+    found = evaluate(torch_kind, grad(torch_kind, lambda a: graph(a).sum()), torch_kind.get(a))
+    assert np.isfinite(found[0]).all() and np.isnan(found[1]).all()

@@ -158,7 +158,10 @@ TEST_P(DerivativePasses, FindHardCofactorsButNotThoseOfNan) {
     inverse(1, n - 1, 1) = 2000;
     inverse(2, n - 1, 1) = inverse(4, 0, 0) = det(4, 0, 0) = nan;
     det(3, 0, 0) = 0;
-    run(passes::FindHardCofactors{on(a), on(inverse), on(det), on(hard)});
+    Items<> g(5, 1, 1, 3), gradient(5, n, n);
+    run(passes::FindHardCofactors{on(a), on(inverse), on(det), on(g), on(hard), on(gradient)});
+    EXPECT_THAT(gradient.fetch().counts(3), ElementsAre(n, n, n, 0, 0));
+    EXPECT_EQ(gradient(1, 1, n - 1), 6000);
     EXPECT_THAT(hard.fetch().counts(0), ElementsAre(1, 0, 0, 0, 1));
   }
 }

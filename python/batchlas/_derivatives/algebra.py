@@ -6,7 +6,7 @@ import importlib
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from .._frameworks import Array, Framework, Job
 from .._runtime import _settings
 
 Arrays = Sequence[Array]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Call(NamedTuple):
@@ -37,6 +38,16 @@ def rule(*steps: Callable[..., int]) -> Callable[[Rule], Rule]:
         return function
 
     return register
+
+
+def has_final_form(function: _Function) -> _Function:
+    """For a function of an algebra that does less if its result is final. JAX cannot tell that as it traces."""
+
+    @functools.wraps(function)
+    def run(la: "Algebra", *arguments: object) -> Any:
+        return function(la, *arguments) if la.all_final else la._primitives.in_both_forms(la, function, arguments)
+
+    return cast(_Function, run)
 
 
 def adjoint(x: Array) -> Array:
@@ -65,14 +76,15 @@ def _summed_to(x: Array, shape: Sequence[int]) -> Array:
 class Algebra:
     """Its arrays are stacks of matrices; an item's vector is a row, and its number a matrix of one entry."""
 
-    def __init__(self, framework: Framework) -> None:
+    def __init__(self, framework: Framework, all_final: bool = False) -> None:
+        self.all_final = all_final
         self.framework, self.xp, self.dtype = framework, framework.xp, framework.dtype
         self._primitives = importlib.import_module(f".{framework.name.lower()}_primitives", __package__)
         self.constant: Callable[[Array], Array] = self._primitives.constant
 
     def is_final(self, *arrays: Array) -> bool:
         """Whether nothing will differentiate what is made from these arrays, of which some may be None."""
-        return bool(self._primitives.is_final(arrays))
+        return self.all_final or self._primitives.is_final(arrays)
 
     def may(self, mask: Array) -> bool:
         """False only if the mask can be read now, and is set nowhere. It waits for a GPU."""
@@ -111,25 +123,13 @@ class Algebra:
 
         Only what is not finite is replaced. The rest is zero already, and must keep its derivative in the cotangent.
         """
-        xp, present = self.xp, {at: x for at, x in enumerate(found) if x is not None}
-        if present and not self._is_settled([*present.values()], [g for g in cotangents if g is not None]):
-            unused = self._unused(cotangents, found[0].ndim - 2)
-            present = {at: xp.where(unused & anywhere(~xp.isfinite(x)), 0, x) for at, x in present.items()}
+        present = {at: x for at, x in enumerate(found) if x is not None}
+        cleared = _without_unused(self, [*present.values()], [g for g in cotangents if g is not None])
         settled: list[Array] = [None] * len(inputs)
-        for at, x in present.items():
+        for at, x in zip(present, cleared, strict=True):
             is_real = self.is_complex(x) and not self.is_complex(inputs[at])
             settled[at] = _summed_to(x.real if is_real else x, inputs[at].shape)
         return settled
-
-    def _is_settled(self, found: Arrays, cotangents: Arrays) -> bool:
-        if self.is_final(*found, *cotangents) and self._primitives.clear_unused(found, cotangents):
-            return True
-        at_hand = all(map(self._primitives.is_at_hand, found))
-        return at_hand and cmath.isfinite(total(*(x.sum() for x in found)).item())
-
-    def _unused(self, cotangents: Arrays, batch_axes: int) -> Array:
-        zeros = [(g == 0).all(tuple(range(batch_axes, g.ndim))) for g in cotangents if g is not None]
-        return functools.reduce(operator.and_, zeros)[..., None, None]
 
     def times(self, x: Array, y: Array) -> Array:
         def slopes(g: Array, _: Array, x: Array, y: Array) -> Arrays:
@@ -228,8 +228,8 @@ class Algebra:
 
     def halve_diagonal(self, x: Array) -> Array:
         """May write to ``x``."""
-        if self.is_final(x):
-            return self._primitives.halve_diagonal(x)
+        if self.is_final(x) and self._primitives.halve_diagonal(x):
+            return x
         return self.xp.where(self.diagonal_mask(x), x / 2, x)
 
     def from_triangle(self, a: Array, uplo: str) -> Array:
@@ -240,6 +240,18 @@ class Algebra:
     def onto_triangle(self, g: Array, uplo: str) -> Array:
         """The cotangent of the triangle that stands for a Hermitian matrix, from that of the matrix."""
         return self.halve_diagonal(self.triangle(g + adjoint(g), uplo))
+
+
+@has_final_form
+def _without_unused(la: Algebra, found: Arrays, cotangents: Arrays) -> Arrays:
+    is_final = la.is_final(*found, *cotangents)
+    if not found or (is_final and la._primitives.clear_unused(found, cotangents)):
+        return found
+    if all(map(la._primitives.is_at_hand, found)) and cmath.isfinite(total(*(x.sum() for x in found)).item()):
+        return found
+    zeros = [(g == 0).all(tuple(range(found[0].ndim - 2, g.ndim))) for g in cotangents]
+    unused = functools.reduce(operator.and_, zeros)[..., None, None]
+    return [la.xp.where(unused if is_final else unused & anywhere(~la.xp.isfinite(x)), 0, x) for x in found]
 
 
 algebra_of = functools.cache(Algebra)

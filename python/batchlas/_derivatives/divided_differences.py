@@ -140,19 +140,30 @@ def _through_roots(
 
 def _first_differences(la: Algebra, function: str, power: float, w: Array) -> Array:
     """``(f(w[i]) - f(w[j])) / (w[i] - w[j])``, without cancellation where the two are close or equal."""
-    xp = la.xp
+    xp, is_final = la.xp, la.is_final(w)
+
+    def spared(unused: Array, x: Array) -> Array:
+        """A recorded graph may be differentiated, and then even a branch that is not taken must be finite."""
+        return x if is_final else xp.where(unused, 1, x)
+
+    def over_step(rise: Array, step: Array, limit: float, slope: float) -> Array:
+        flat = step == 0
+        return xp.where(flat, limit if is_final else limit + slope * step, rise / spared(flat, step))
+
     first = w.mT >= w if function == "E" else abs(w.mT) >= abs(w)
     large, small = xp.where(first, w.mT, w), xp.where(first, w, w.mT)
     gap = small - large
     if function == "E":
-        return xp.exp(large) * xp.where(gap == 0, 1, xp.expm1(gap) / gap)
-    step = xp.where(gap == 0, 0, gap / large)
+        return xp.exp(large) * over_step(xp.expm1(gap), gap, 1, 1 / 2)
+    step = gap / xp.where(large == 0, 1, large)
+    close = abs(step) <= 0.5
+    step = step if is_final else xp.where(close, step, 0)
     if function == "L":
-        near, rise = xp.where(step == 0, 1, xp.log1p(step) / step) / large, xp.log(small) - xp.log(large)
+        near, rise = over_step(xp.log1p(step), step, 1, -1 / 2) / large, xp.log(small) - xp.log(large)
     else:
-        slope = xp.where(step == 0, power, xp.expm1(power * xp.log1p(step)) / step)
+        slope = over_step(xp.expm1(power * xp.log1p(step)), step, power, power * (power - 1) / 2)
         near, rise = slope * large ** (power - 1), small**power - large**power
-    return xp.where(abs(step) <= 0.5, near, rise / gap)
+    return xp.where(close, near, rise / spared(close, gap))
 
 
 def weigh_chain(la: Algebra, function: str, power: float, w: Array, directions: Arrays) -> Array:

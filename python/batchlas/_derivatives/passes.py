@@ -28,8 +28,9 @@ def find_dependent_columns(site: "Site", spares_last: bool, r: object, lost: obj
     return _core.find_dependent_columns(site, r, lost, divisor, spares_last)
 
 
-def find_hard_cofactors(site: "Site", a: object, inverse: object, det: object, hard: object) -> int:
-    return _core.find_hard_cofactors(site, a, inverse, det, hard)
+def find_hard_cofactors(site: "Site", a: object, inverse: object, det: object, *others: object) -> int:
+    g, hard, gradient = others if len(others) > 1 else (None, *others, None)
+    return _core.find_hard_cofactors(site, a, inverse, det, g, hard, gradient)
 
 
 def couple_vectors(site: "Site", given: tuple[bool, ...], *views: object) -> int:
@@ -74,6 +75,11 @@ def dependent_columns(la: Algebra, r: Array, spares_last: bool) -> Arrays:
 def hard_cofactors(la: Algebra, a: Array, inverse: Array, det: Array) -> Array:
     """A mask of the items whose cofactors are not the determinant times the inverse."""
     return _run(la, find_hard_cofactors, (), (a, inverse, det), ((1, 1), REAL_OF[la.dtype(a)]))[0]
+
+
+def determinant_gradient(la: Algebra, a: Array, inverse: Array, det: Array, g: Array) -> Arrays:
+    """``hard_cofactors``, and ``g`` times the cofactors of the other items."""
+    return _run(la, find_hard_cofactors, (), (a, inverse, det, g), ((1, 1), REAL_OF[la.dtype(a)]), _like(la, a))
 
 
 def coupled(la: Algebra, values: Array, tied: Array, zero: Array, left: Array, right: Array) -> Array:

@@ -1,5 +1,6 @@
 """What ``Algebra`` needs from PyTorch."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +11,7 @@ from .._frameworks import Array, Job
 from .._frameworks.descriptions import describe, parse
 from .._frameworks.torch_arrays import FRAMEWORK, _custom_ops, _is_traced
 from .._runtime import _settings
-from .algebra import Algebra, Arrays, algebra_of
+from .algebra import Algebra, Arrays, algebra_of, anywhere
 
 
 def constant(x: Array) -> Array:
@@ -35,6 +36,10 @@ def is_final(arrays: Arrays) -> bool:
     return not (torch.is_grad_enabled() or any(x is not None and _is_traced(x) for x in arrays))
 
 
+def in_both_forms(la: Algebra, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
+    return function(la, *arguments)
+
+
 def _views(arrays: Arrays) -> list[object] | None:
     """Of their own memory, which may hold their conjugates. None if one is lazy in another way."""
     if any(x.is_neg() or x._is_zerotensor() for x in arrays):
@@ -55,9 +60,10 @@ def fail_used(x: Array, g: Array, places: Array) -> bool:
     return views is not None and _core.fail_used(FRAMEWORK.site(x, x.shape[:-2]), *views)
 
 
-def halve_diagonal(x: Array) -> Array:
+def halve_diagonal(x: Array) -> bool:
+    """In place."""
     x.diagonal(0, -2, -1).div_(2)
-    return x
+    return True
 
 
 class _Defined(torch.autograd.Function):  # type: ignore[misc]
@@ -122,3 +128,17 @@ _repair_later = torch.library.custom_op(
 )
 _repair_later.register_fake(lambda description, arrays: arrays[1].new_empty(arrays[1].shape))
 _repair_later.register_vmap(_map)
+
+
+def _keep_mask(ctx: Any, inputs: tuple[str, list[Array]], output: Array) -> None:
+    ctx.count = len(inputs[1])
+    ctx.save_for_backward(inputs[1][0])
+
+
+def _pull_back(ctx: Any, g: Array) -> tuple[None, list[Array]]:
+    """For a recorded graph, which has lost the slopes of ``define``. An item that was mended has no derivative."""
+    found = torch.where(ctx.saved_tensors[0] & anywhere(g != 0), math.nan, g)
+    return None, [None, found, *[None] * (ctx.count - 2)]
+
+
+_repair_later.register_autograd(_pull_back, setup_context=_keep_mask)

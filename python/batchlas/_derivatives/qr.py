@@ -6,7 +6,7 @@ column of a real square Q is the exception, as the others determine it.
 
 from .._calls import _jobs, _steps
 from .._frameworks import Array
-from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
+from .algebra import Algebra, Arrays, Call, adjoint, anywhere, has_final_form, rule, total
 from .passes import dependent_columns
 
 
@@ -27,6 +27,7 @@ def _pull_back(la: Algebra, q: Array, r: Array, square: Array, gq: Array, gr: Ar
     return found if gr is None else found + la.product(q, gr)
 
 
+@has_final_form
 def _reduced(la: Algebra, a: Array, q: Array, r: Array, gq: Array, gr: Array) -> Array:
     xp, (m, k) = la.xp, q.shape[-2:]
     # The last entry of a real square triangle divides nothing but zeros.

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from .._calls import _jobs, _steps
 from .._frameworks import Array
-from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
+from .algebra import Algebra, Arrays, Call, adjoint, anywhere, has_final_form, rule, total
 from .passes import coupled, smooth_rates, ties_and_zeros
 from .polar import polar_cotangent, unitary_factor
 
@@ -76,6 +76,7 @@ def _hermitian_resolvent(la: Algebra, uplo: str, inputs: Arrays, basis: Array, w
     return la.define(value, slopes, inputs, basis, weights)
 
 
+@has_final_form
 def hermitian_cotangents(
     la: Algebra, uplo: str, pencil: Arrays, w: Array, v: Array, gw: Array, gv: Array, basis: Array
 ) -> Arrays:
@@ -239,6 +240,7 @@ def _singular_vectors(
     return la.unless(la.unless_used(found, whole, longer), undefined, a, anywhere(zero & (whole != 0)))
 
 
+@has_final_form
 def singular_cotangent(la: Algebra, a: Array, svd: Arrays, gs: Array, gu: Array = None, gvh: Array = None) -> Array:
     """From the cotangents of a thin SVD."""
     xp, s, u, v, gs = la.xp, _as_row(svd[0]), svd[1], adjoint(svd[2]), _as_row(gs)
