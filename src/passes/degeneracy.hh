@@ -1,9 +1,8 @@
-// Which values are equal or zero, and which columns dependent, as far as rounding lets one tell.
+// Which values are equal or zero, and which columns dependent, as far as rounding lets one tell, and what follows for
+// the derivatives.
 //
 // Values are sorted rows. A mask is a real row of ones and zeros. No item is empty.
 #pragma once
-
-#include <type_traits>
 
 #include "device/exponent.hh"
 #include "device/norms.hh"
@@ -200,53 +199,6 @@ struct FindDependentColumns {
       if (sum >= R{0.5} / gpu::Constants<R>::epsilon) return true;
     }
     return false;
-  }
-};
-
-/// The items whose cofactors are not the determinant times the inverse to working accuracy. That product loses a
-/// factor of the condition number, as the two have their own rounding errors.
-struct FindHardCofactors {
-  static constexpr bool real_only = false;
-
-  AnyMatrix a;
-  AnyMatrix inverse;
-  AnyMatrix det;
-  AnyMatrix g;  ///< The determinant's cotangent. Need not be given.
-  AnyMatrix hard;
-  AnyMatrix gradient;  ///< Given with `g`: that times the conjugate cofactors, which is wrong for a hard item.
-
-  BATCHLAS_INLINE GroupNeeds needs() const {
-    return {a.dtype, a.batch, threads_for(a.rows * a.cols), 4 * a.rows * a.cols};
-  }
-
-  template <class T, class Group>
-  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
-    using R = gpu::RealOf<T>;
-    constexpr R ordinary = sizeof(R) == 4 ? 0x1p10 : 0x1p16;
-    const R norm = largest<T>(group, a, item);
-    const R condition = norm * largest<T>(group, inverse, item);
-    const T determinant = get<T>(det, {0, 0, item});
-    const R size = device::modulus(determinant);
-    const bool out_of_range = size < gpu::Constants<R>::smallest || size == gpu::Constants<R>::infinity;
-    const bool is_hard = out_of_range || (size > 0 && !(condition < ordinary));
-    if (group.lane() == 0) put(hard, {0, 0, item}, is_hard ? R{1} : R{0});
-    if (!g.given()) return;
-    const T rate = get<T>(g, {0, 0, item});
-    along_rows(group, gradient, [&](int64_t i, int64_t j) {
-      put(gradient, {i, j, item}, rate * gpu::conj(determinant * get<T>(inverse, {j, i, item})));
-    });
-  }
-
- private:
-  /// Sizes are compared as integers, among which NaN is the largest.
-  template <class T, class Group>
-  BATCHLAS_DEVICE static gpu::RealOf<T> largest(Group& group, const AnyMatrix& x, int64_t item) {
-    using Bits = std::conditional_t<sizeof(gpu::RealOf<T>) == 4, uint32_t, uint64_t>;
-    Bits peak = 0;
-    along_rows(group, x, [&](int64_t i, int64_t j) {
-      peak = gpu::max(gpu::bit_cast<Bits>(device::modulus(get<T>(x, {i, j, item}))), peak);
-    });
-    return gpu::bit_cast<gpu::RealOf<T>>(group.max(peak));
   }
 };
 

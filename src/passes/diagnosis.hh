@@ -5,7 +5,7 @@
 #pragma once
 
 #include "device/overflow.hh"
-#include "passes/group_pass.hh"
+#include "passes/item_pass.hh"
 
 namespace batchlas::passes {
 
@@ -128,13 +128,6 @@ struct ItemCheck {
   }
 };
 
-/// The group of a thread that has an item to itself.
-struct Alone {
-  BATCHLAS_DEVICE static int lane() { return 0; }
-  BATCHLAS_DEVICE static int size() { return 1; }
-  BATCHLAS_DEVICE static int32_t max(int32_t value) { return value; }
-};
-
 /// Diagnoses each item with a group of threads.
 struct Diagnose {
   static constexpr bool real_only = false;
@@ -162,7 +155,7 @@ struct DiagnoseSmall {
 
   template <class T>
   BATCHLAS_DEVICE void run(Place at) const {
-    Alone group;
+    OneThread group;
     pass.run<T>(group, at.item);
   }
 };

@@ -1,3 +1,4 @@
+#include "passes/cofactors.hh"
 #include "passes/conjugation.hh"
 #include "passes/cotangents.hh"
 #include "passes/degeneracy.hh"

@@ -6,6 +6,7 @@
 
 namespace batchlas::passes {
 
+/// The group of a thread that has an item to itself.
 struct OneThread {
   BATCHLAS_DEVICE static constexpr int lane() { return 0; }
   BATCHLAS_DEVICE static constexpr int size() { return 1; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/cofactors.hh"
 #include "passes/conjugation.hh"
 #include "passes/cotangents.hh"
 #include "passes/degeneracy.hh"
@@ -7,7 +8,7 @@
 
 namespace batchlas::passes {
 
-/// Runs a pass of the three headers above. It checks no shape, selects nothing, takes no scratch and does not wait.
+/// Runs a pass of the four headers above. It checks no shape, selects nothing, takes no scratch and does not wait.
 template <class Pass>
 void run_derivative_pass(const Queue& queue, const Pass& pass);
 

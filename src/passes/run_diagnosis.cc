@@ -65,7 +65,7 @@ void diagnose_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*sc
       const ItemCheck<T> examination{call, item, 0, 1};
       const bool failed = call.code(item) != 0 || (!run.finite && examination.sees_bad_solution()) ||
                           (reads_divisors && examination.sees_bad_divisor());
-      Alone group;
+      OneThread group;
       call.info[item] = failed ? examination.fail(group) : 0;
     }
   }
