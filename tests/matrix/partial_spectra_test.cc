@@ -147,6 +147,20 @@ TEST_P(PartialSpectra, ASparseItemThatIsNotHermitianFails) {
   }
 }
 
+TEST_P(PartialSpectra, IterateOnRowsThatAreTinyBesideTheRoundingOfAnother) {
+  for (const int64_t n : {21, 32, 64}) {
+    std::vector<Complex> entries(n * n);
+    for (int64_t at = 0; at < n * n; ++at) entries[at] = at == 0 ? 1 : 1e-290 * std::cos(at / n * (at % n));
+    const auto a = Matrix<Complex>::from_host(queue(), entries, n, n);
+    for (const Method method : {Method::Filtered, Method::LOBPCG}) {
+      const Vector<double> w(queue(), 1, 1);
+      const Matrix<Complex> v(queue(), n, 1, 1);
+      syevx(queue(), a, w, v, {.method = method});
+      EXPECT_TRUE(are_eigenpairs(a, w, v)) << n;
+    }
+  }
+}
+
 TEST_P(PartialSpectra, RefuseWhatTheyCannotDo) {
   const auto a = CsrMatrix<double>::RandomHermitian(queue(), 6);
   const Vector<double> w(queue(), 2, 1);

@@ -11,7 +11,8 @@ namespace batchlas::ops {
 template <class R>
 BATCHLAS_DEVICE R magnifier_of(const Pair<R>& pair, bool weighted) {
   const R length = weighted ? pair.scale : 1;
-  return length / gpu::max(pair.residual, length * gpu::Constants<R>::smallest);
+  constexpr R smallest = gpu::Constants<R>::smallest;
+  return 1 / gpu::min(gpu::max(pair.residual / length, smallest), 1 / smallest);
 }
 
 /// A row that is far larger than its neighbours and the value, as a penalty is, fixes its own component. That is set

@@ -95,10 +95,13 @@ struct MeasurePairs {
     const R theta = values.item<R>(item)[col];
     R excess = 0;
     R size = 0;
+    R peak = 0;
     Disc<R> mean{0, 0};
     for (int64_t row = group.lane(); row < x.rows; row += group.size()) {
       const R mass = gpu::norm(vector[row]);
-      excess += gpu::real(gpu::conj(vector[row]) * (image[row] - vector[row] * theta));
+      const T defect = image[row] - vector[row] * theta;
+      excess += gpu::real(gpu::conj(vector[row]) * defect);
+      peak = gpu::max(peak, device::size1(defect));
       size += mass * discs[row].size();
       mean.centre += mass * discs[row].centre;
       mean.radius += mass * discs[row].radius;
@@ -106,14 +109,17 @@ struct MeasurePairs {
     excess = group.sum(excess);
     mean = {group.sum(mean.centre), group.sum(mean.radius)};
 
-    // Squares are taken in units of the vector's own rows, which may be tiny beside the largest.
+    // Squares are taken in units of the vector's own rows, which may be tiny beside the largest. Rounding in a
+    // large row can leave a residual that is far above those, so it has a unit of its own.
     const R least = search_state.gershgorin.bounds_of<R>(item).least;
     size = gpu::max(group.sum(size), least);
     const R inverse = 1 / size;
+    const R unit = gpu::max(group.max(peak), size);
+    const R per_unit = 1 / unit;
     R residual = 0;
     R scale = 0;
     for (int64_t row = group.lane(); row < x.rows; row += group.size()) {
-      residual += gpu::norm((image[row] - vector[row] * theta - vector[row] * excess) * inverse);
+      residual += gpu::norm((image[row] - vector[row] * theta - vector[row] * excess) * per_unit);
       scale += gpu::norm(vector[row] * (discs[row].size() * inverse));
     }
     residual = group.sum(residual);
@@ -122,7 +128,7 @@ struct MeasurePairs {
     Pair<R>& pair = search_state.pairs_of<R>(item)[col];
     pair.offset = theta + excess;
     pair.value = pair.offset + (shifted ? search_state.progress_of<R>(item).shift : 0);
-    pair.residual = device::root_of(residual) * size;
+    pair.residual = device::root_of(residual) * unit;
     pair.scale = gpu::max(device::root_of(scale) * size, least);
     pair.disc = mean;
     pair.guessed = 0;
