@@ -9,6 +9,7 @@ import numpy  # noqa: F401, ICN001
 from . import _core, linalg, ops, sparse
 from ._core import DeviceError, NoRouteError
 from ._frameworks import arrivals as _arrivals
+from ._runtime import _pickles
 from ._runtime._config import Device, devices, show_config
 from ._runtime._errors import LinAlgError
 from ._runtime._settings import pin, reload_settings, reproducible
@@ -17,6 +18,8 @@ from ._runtime._streaming import streaming
 __version__: str = _core.version
 
 _arrivals.watch()
+_pickles.publish("batchlas", Device, LinAlgError)
+_pickles.publish("batchlas.linalg", linalg.EighResult, linalg.QRResult, linalg.SlogdetResult, linalg.SVDResult)
 
 __all__ = [
     "Device",

@@ -1,6 +1,7 @@
 """Settings, threads, forks, memory and the package itself."""
 
 import importlib.resources
+import pickle
 import sys
 import threading
 import time
@@ -30,6 +31,21 @@ sys.addaudithook(lambda event, arguments: event == "import" and seen.append(argu
 import batchlas
 assert seen.index("numpy.linalg") < seen.index("batchlas._core")
 """)
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [
+        (b"cbatchlas._spectra\nEighResult\nK\x01K\x02\x86\x81.", linalg.EighResult(1, 2)),
+        (b"cbatchlas._factors\nQRResult\nK\x01K\x02\x86\x81.", linalg.QRResult(1, 2)),
+        (b"cbatchlas._singular\nSVDResult\nK\x01K\x02K\x03\x87\x81.", linalg.SVDResult(1, 2, 3)),
+        (b"cbatchlas._errors\nLinAlgError\nVm\n\x85R.", linalg.LinAlgError("m")),
+        (b"cbatchlas._config\nDevice\n.", batchlas.Device),
+    ],
+)
+def test_pickles_of_the_first_version_load_and_new_ones_name_no_private_module(stored, expected):
+    assert run_python(f"import pickle; print(repr(pickle.loads({stored!r})))").stdout.strip() == repr(expected)
+    assert b"batchlas._" not in pickle.dumps(expected) and b"linalg._" not in pickle.dumps(expected)
 
 
 def test_devices_and_show_config(capsys):
