@@ -74,6 +74,7 @@ struct System {
       for (int i = k; i < n; ++i) best = std::abs(u.at(i, k)) > std::abs(u.at(best, k)) ? i : best;
       for (int j = 0; j < n; ++j) std::swap(u.at(k, j), u.at(best, j));
       sum += std::log(best == k ? u.at(k, k) : -u.at(k, k));
+      sum.imag(std::remainder(sum.imag(), 2 * std::numbers::pi));  // A long angle would lose digits.
       for (int i = k + 1; i < n; ++i) {
         for (int j = n - 1; j >= k; --j) u.at(i, j) -= u.at(i, k) / u.at(k, k) * u.at(k, j);
       }
