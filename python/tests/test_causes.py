@@ -251,3 +251,14 @@ def test_the_determinant_of_an_item_that_is_not_finite_is_nan(dtype):
     for order in 1, 3, 40, 70:
         copies, _ = spoilt(np.eye(order, dtype=dtype))
         assert np.isnan(linalg.det(copies)).all() and np.isnan(linalg.slogdet(copies)).all()
+
+
+@pytest.mark.parametrize("name", ["matmul", "qr", "det", "slogdet", "cond", "matrix_norm"])
+def test_a_function_without_failures_heeds_an_explicit_check(kind, name):
+    a = np.stack([np.eye(2), [[1, 0], [np.inf, 1]], np.zeros((2, 2))])
+    function, others = getattr(linalg, name), [kind.put(np.ones(2))] if name == "matmul" else []
+    function(kind.put(a), *others)
+    function(kind.put(a[::2].copy()), *others, check=True)
+    with pytest.raises(linalg.LinAlgError, match=f"{name}: Input is not finite") as failed:
+        function(kind.put(a), *others, check=True)
+    assert failed.value.info.tolist() == [0, -1, 0]

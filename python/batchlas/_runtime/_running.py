@@ -1,13 +1,15 @@
 """Runs a job on the device that was asked for, and raises for the items that failed."""
 
+import functools
 import math
+import operator
 from collections.abc import Sequence
 from contextvars import ContextVar
 
 import numpy as np
 
 from .. import _core
-from .._calls._arguments import switch
+from .._calls._arguments import INT32, switch
 from .._calls._steps import INFO
 from .._frameworks import Array, DType, Framework, Job, Shape
 from . import _streaming
@@ -78,6 +80,17 @@ def check_info(framework: Framework, reason: str, info: Array, results: Sequence
     if failed is not None:
         raise failure(reason, failed)
     return results
+
+
+def if_finite(
+    function: str, framework: Framework, check: bool | None, inputs: Sequence[Array], results: Sequence[Array]
+) -> Sequence[Array]:
+    """For a function in which no item fails by default. An explicit ``check`` raises for those that are not finite."""
+    if check is None or not switch(function, "check", check):
+        return results
+    failed = functools.reduce(operator.or_, (~framework.xp.isfinite(x).all(-1).all(-1) for x in inputs))
+    info = NOT_FINITE * framework.convert(failed, INT32)
+    return check_info(framework, function + ": Input is not finite", info[...], results)
 
 
 def _reporting(job: Job, *infos: tuple[Shape, DType]) -> Job:

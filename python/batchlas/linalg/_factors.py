@@ -6,7 +6,7 @@ from .._calls import _jobs
 from .._calls._arguments import as_matrices, switch
 from .._frameworks import Array
 from .._runtime._config import Device
-from .._runtime._running import compute_factors, run
+from .._runtime._running import compute_factors, if_finite, run
 from ._ragged import is_ragged, map_ragged
 
 
@@ -67,14 +67,15 @@ def qr(
     """``a = Q @ R`` for each ``m`` by ``n`` matrix, with orthonormal columns in ``Q`` and an upper triangular ``R``.
 
     ``Q`` has ``min(m, n)`` columns, or ``m`` if ``mode`` is "complete". "r" gives ``R`` alone, and "raw" the transpose
-    of LAPACK's reflectors, and their ``tau``. It never waits, and a column that is not finite spreads NaN.
+    of LAPACK's reflectors, and their ``tau``. A column that is not finite spreads NaN, or with ``check=True`` raises.
     """
     if is_ragged(a):
-        return map_ragged(qr, {"a": a}, mode=mode, device=device)
+        return map_ragged(qr, {"a": a}, mode=mode, check=check, device=device)
     framework, a, dtype = as_matrices("qr", a)
     if not isinstance(mode, str) or mode not in ("reduced", "complete", "r", "raw"):
         raise ValueError(f"qr: mode is {mode!r}; it must be 'reduced', 'complete', 'r' or 'raw'")
-    factors, tau, *q = run(framework, _jobs.qr(a.shape, dtype, mode), (a,), device)
+    results = run(framework, _jobs.qr(a.shape, dtype, mode), (a,), device)
+    factors, tau, *q = if_finite("qr", framework, check, (a,), results)
     if mode == "raw":
         return factors.swapaxes(-1, -2), tau
     rows, cols = a.shape[-2:]
@@ -85,21 +86,22 @@ def qr(
     return QRResult(q[0], r) if q else r
 
 
-def _numbers(function: str, a: Array, device: object) -> list[Array]:
+def _numbers(function: str, a: Array, check: bool | None, device: object) -> list[Array]:
     """For a single matrix NumPy gives scalars, and the other libraries arrays."""
     framework, a, dtype = as_matrices(function, a)
-    return [values[..., 0][()] for values in run(framework, _jobs.determinant(function, a.shape, dtype), (a,), device)]
+    results = run(framework, _jobs.determinant(function, a.shape, dtype), (a,), device)
+    return [values[..., 0][()] for values in if_finite(function, framework, check, (a,), results)]
 
 
 def slogdet(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> SlogdetResult:
-    """The sign of each determinant and the logarithm of its size: 0 and -inf for a singular matrix. Never waits."""
+    """The sign of each determinant and the logarithm of its size: 0 and -inf for a singular matrix."""
     if is_ragged(a):
-        return SlogdetResult(*map_ragged(slogdet, {"a": a}, device=device))
-    return SlogdetResult(*_numbers("slogdet", a, device))
+        return SlogdetResult(*map_ragged(slogdet, {"a": a}, check=check, device=device))
+    return SlogdetResult(*_numbers("slogdet", a, check, device))
 
 
 def det(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> Array:
-    """The determinant of each matrix. Never waits."""
+    """The determinant of each matrix. It waits only with ``check=True``, which raises for one that is not finite."""
     if is_ragged(a):
-        return map_ragged(det, {"a": a}, device=device)
-    return _numbers("det", a, device)[0]
+        return map_ragged(det, {"a": a}, check=check, device=device)
+    return _numbers("det", a, check, device)[0]

@@ -7,11 +7,12 @@ import numpy as np
 
 from .. import _derivatives
 from .._calls import _jobs, _steps
-from .._calls._arguments import INT32, REAL_OF, as_matrices, matrix_shape, square_shape
+from .._calls._arguments import REAL_OF, as_matrices, matrix_shape, square_shape
 from .._frameworks import Array, Framework
 from .._runtime._config import Device
 from .._runtime._errors import LinAlgError
-from .._runtime._running import check_info, run
+from .._runtime._running import if_finite, run
+from ._product import matmul
 from ._ragged import is_ragged, map_ragged
 from ._singular import decompose
 from ._solvers import inv
@@ -34,21 +35,16 @@ def _measure(function: str, x: Array, kind: str, device: object) -> Array:
     return run(framework, _jobs.measure(function, step, x.shape, dtype, kind), (x,), device)[0][..., 0]
 
 
-def _checked(function: str, framework: Framework, x: Array, results: Array, check: bool | None) -> Array:
-    """No item fails by default. An explicit ``check`` raises for those that are not finite."""
-    if not check:
-        return results
-    info = -framework.convert(~framework.xp.isfinite(x).all(-1).all(-1), INT32)
-    return check_info(framework, function + ": Input is not finite", info[...], (results,))[0]
-
-
-def _near_one(framework: Framework, x: Array) -> Array:
+def _near_one(framework: Framework, x: Array, device: str | Device | None) -> Array:
     """Each item times a power of two, so that its norm and that of its inverse overflow only if their product does."""
     xp, real = framework.xp, REAL_OF[framework.dtype(x)]
     parts = abs(x) if framework.dtype(x) == real else xp.maximum(abs(x.real), abs(x.imag))
     limit = int(np.finfo(real).maxexp) - 2
-    exponents = xp.clip(xp.frexp(xp.amax(parts, (-2, -1))[..., None, None])[1], -limit, limit)
-    return x * 2.0 ** framework.convert(-exponents, real)
+    # CuPy and JAX take a subnormal number for 0, so the product is ours.
+    largest = xp.amax(parts, (-2, -1))[..., None, None]
+    exponents = xp.where(largest == 0, -limit, xp.clip(xp.frexp(largest)[1], -limit, limit))
+    factors = framework.convert(2.0 ** framework.convert(-exponents, real), framework.dtype(x))
+    return matmul(x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1], 1), factors, device=device).reshape(x.shape)
 
 
 def matrix_norm(
@@ -80,7 +76,7 @@ def matrix_norm(
         norms = framework.xp.amin(abs(x).sum(-2 if ord == -1 else -1), -1)
     if ord not in _KINDS and framework.is_tracked(x):
         norms = _derivatives.with_measure_rule(framework, False, ord, x, norms)
-    norms = _checked("matrix_norm", framework, x, norms, check)
+    norms = if_finite("matrix_norm", framework, check, (x,), (norms,))[0]
     return norms[..., None, None] if keepdims else norms[()]
 
 
@@ -97,9 +93,10 @@ def cond(x: Array, p: Order = None, *, check: bool | None = None, device: str | 
     if 0 in (matrix_shape if p in (None, 2, -2) else square_shape)("cond", "x", x.shape)[-2:]:
         raise LinAlgError("cond: it is not defined on empty matrices")
     if p in _KINDS:
-        return _checked("cond", framework, x, _measure("cond", x, "S" if p is None else _KINDS[p], device), check)[()]
+        ratios = _measure("cond", x, "S" if p is None else _KINDS[p], device)
+        return if_finite("cond", framework, check, (x,), (ratios,))[0][()]
     with np.errstate(all="ignore"):
-        x = _near_one(framework, x)
+        x = _near_one(framework, x, device)
         if p == -2:
             s = decompose("cond", x, "N", False, device)[0]
             ratios = s[..., -1] / s[..., 0]
@@ -110,4 +107,4 @@ def cond(x: Array, p: Order = None, *, check: bool | None = None, device: str | 
     ratios = xp.where(xp.isnan(ratios) & ~xp.isnan(x).any(-1).any(-1), math.inf, ratios)
     if framework.is_tracked(x):
         ratios = _derivatives.with_measure_rule(framework, True, p, x, ratios)
-    return _checked("cond", framework, x, ratios, check)[()]
+    return if_finite("cond", framework, check, (x,), (ratios,))[0][()]

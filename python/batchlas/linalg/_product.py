@@ -6,7 +6,7 @@ from .._calls import _jobs
 from .._calls._arguments import REAL_OF, as_arrays
 from .._frameworks import Array, Framework
 from .._runtime._config import Device
-from .._runtime._running import run, target_of
+from .._runtime._running import if_finite, run, target_of
 from ._ragged import goes_by_item, map_ragged
 
 
@@ -21,7 +21,7 @@ def matmul(x1: Array, x2: Array, /, *, check: bool | None = None, device: str | 
     A product of integers or booleans is left to the arrays' own library, which keeps it exact.
     """
     if goes_by_item("matmul", x1, x2):
-        return map_ragged(matmul, {"x1": x1, "x2": x2}, device=device)
+        return map_ragged(matmul, {"x1": x1, "x2": x2}, check=check, device=device)
     framework, (x1, x2), (type1, type2) = as_arrays("matmul", ("x1", "x2"), x1, x2)
     dtype = framework.available(np.promote_types(type1, type2))
     job = _jobs.product(x1.shape, x2.shape, dtype)
@@ -34,7 +34,8 @@ def matmul(x1: Array, x2: Array, /, *, check: bool | None = None, device: str | 
     if dtype.kind == "c":
         (left, first), (right, second) = _as_stored(framework, left), _as_stored(framework, right)
         job = job._replace(flags=(first, second))
-    (product,) = run(framework, job, (framework.convert(left, dtype), framework.convert(right, dtype)), device)
+    factors = framework.convert(left, dtype), framework.convert(right, dtype)
+    (product,) = if_finite("matmul", framework, check, factors, run(framework, job, factors, device))
     if is_row:
         return product[0, 0] if is_column else product[..., 0, :]
     return product[..., 0] if is_column else product
