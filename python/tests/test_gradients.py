@@ -167,11 +167,11 @@ def test_what_has_no_derivative_says_so(engine):
 @pytest.mark.parametrize("device", ["torch_cpu", "torch_cuda"])
 @pytest.mark.parametrize("dtype", [np.float64, np.complex128])
 def test_torch_compile(device, dtype):
-    kind = make_kind(device)
+    kind, is_complex = make_kind(device), dtype == np.complex128
 
     def everything(a, b):
         results = [linalg.cholesky(a), linalg.det(a), linalg.solve(a, b), linalg.eigvalsh(a)]
-        if dtype == np.complex128:  # Inductor takes seconds for each kernel, so the real case leaves these out.
+        if is_complex:  # Inductor takes seconds for each kernel, so the real case leaves these out.
             results += [*linalg.qr(b), *linalg.svd(b, False), *linalg.polar(b), linalg.svdvals(b), *linalg.eigh(a)]
             results += [linalg.inv(a), *linalg.slogdet(a), linalg.matmul(a, b), linalg.solve_triangular(a, b)]
             results += [linalg.hermitian_function(a, "log"), linalg.pinv(b), *linalg.lstsq(b, a)[:2]]
