@@ -24,6 +24,7 @@ Queue take(const Device& device, void* stream, bool reproducible) {
                     ? *found
                     : Queue(device, {.stream = stream, .reproducible = reproducible});
   queue.state().wants_events = false;
+  queue.state().sized_for_each_call = true;
   if (reuse) {
     queue.state().attachments.swap(found->state().attachments);
     idle().erase(std::next(found).base());

@@ -112,6 +112,17 @@ def test_torch_graph_capture(torch):
         assert_as_on_the_host([result.cpu() for result in results], a)
 
 
+def test_torch_graph_capture_of_the_vendors_routines(torch):
+    a, b, graph = positive((9,), 70), random((9, 70, 70)), torch.cuda.CUDAGraph()
+    x, y = torch.tensor(a, device="cuda"), torch.tensor(b, device="cuda")
+    with batchlas.pin(trsm="vendor", gemm="vendor"):
+        linalg.matmul(x, y)
+        with torch.cuda.graph(graph):
+            result = linalg.matmul(x.triu(), linalg.solve_triangular(x, y, check=False))
+    graph.replay()
+    assert_close(result.cpu(), b)
+
+
 def test_torch_inverse_of_a_new_order_after_a_capture_that_was_never_replayed(torch):
     a, stream = invertible((5,), 27), torch.cuda.Stream()
     x = torch.tensor(a, device="cuda")

@@ -18,6 +18,8 @@ struct QueueState {
   Arena arena;
   /// Cleared by an owner that drops every op's event, which then need not be recorded.
   bool wants_events = true;
+  /// Set by an owner that asks for the size of each call just before it, and gives it a workspace.
+  bool sized_for_each_call = false;
   std::vector<std::pair<std::type_index, std::shared_ptr<void>>> attachments{};
 
   /// This queue's one `T`, built from `arguments` on first use. It is how the layers above keep vendor handles and
