@@ -126,8 +126,6 @@ def test_a_failed_item_that_is_used_has_no_finite_gradient(torch_kind, name):
 @pytest.mark.parametrize("name", MASKED)
 def test_a_zero_cotangent_keeps_its_own_derivative(torch_kind, name):
     a, b, way = (torch_kind.put(positive((2,), 3, seed=seed)) for seed in range(3))
-    if not make_fx(grad(torch_kind, lambda a: a.exp().sum()))(a.requires_grad_())(a).requires_grad:
-        pytest.skip("this PyTorch's make_fx detaches what its own rules have saved")
 
     def function(a):
         results = MASKED[name](a, b)
