@@ -143,7 +143,7 @@ FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
     RecomputeGraded pass = second_look(context, call, rotates);
     if (!on_chip) pass.memory = context.scratch(DType::I32, pass.layout().bytes / 4, 1, pass.groups()).item<char>(0);
     context.step(RecomputeGraded::name, [&] {
-      if (!context.device().is_gpu()) return revisit_on_cpu<simd::Isa::Baseline>(pass);
+      if (!context.device().is_gpu()) return revisit_on_cpu<revisit_isa>(pass);
       const GroupNeeds needs = pass.needs();
       run_groups_on_gpu(context.stream(), pass, {group_threads(context.stream().limits, needs), needs.bytes, nullptr});
     });

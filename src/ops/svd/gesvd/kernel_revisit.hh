@@ -147,7 +147,12 @@ struct RecomputeGraded {
   };
 };
 
-/// Only the baseline's does anything. The pass gains little from wider vectors, and is slow to compile.
+/// The pass gains little from wider vectors and is slow to compile, so only the build's oldest instruction set has it.
+#ifdef BATCHLAS_ONLY_ISA
+inline constexpr simd::Isa revisit_isa = simd::Isa::BATCHLAS_ONLY_ISA;
+#else
+inline constexpr simd::Isa revisit_isa = simd::Isa::Baseline;
+#endif
 template <simd::Isa>
 void revisit_on_cpu(const RecomputeGraded& pass);
 
