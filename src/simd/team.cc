@@ -4,6 +4,7 @@
 #include <link.h>
 #include <omp.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <exception>
 #include <fstream>
@@ -16,16 +17,24 @@
 namespace batchlas::simd {
 namespace {
 
-/// Whether this process is a fork that has not called exec, which Linux keeps as a flag in the ninth field of its stat.
+std::string first_line(pid_t process, const char* file) {
+  std::string line;
+  std::getline(std::ifstream("/proc/" + std::to_string(process) + "/" + file), line);
+  return line;
+}
+
+/// Whether this process is a fork that has not called exec. Linux keeps that as a flag in the ninth field of its stat.
+/// gVisor shows no flags at all, but there too a fork has its parent's command line.
 bool is_fork() {
   constexpr unsigned fork_without_exec = 0x40;
-  std::string line;
-  std::getline(std::ifstream("/proc/self/stat"), line);
+  const std::string line = first_line(getpid(), "stat");
   std::istringstream fields(line.substr(line.rfind(')') + 1));
   std::string skipped;
   for (int field = 3; field < 9; ++field) fields >> skipped;
   unsigned flags = 0;
-  return fields >> flags && (flags & fork_without_exec) != 0;
+  if (!(fields >> flags)) return false;
+  if (flags != 0) return (flags & fork_without_exec) != 0;
+  return first_line(getpid(), "cmdline") == first_line(getppid(), "cmdline");
 }
 
 const link_map* library_of(void* function) {
