@@ -112,7 +112,7 @@ class Algebra:
         """
 
         def backward(g: Array, y: Array, *arrays: Array) -> Arrays:
-            with _settings.applied(settings.then(_settings.current.get())):
+            with _settings.resumed(settings):
                 return self.settle(slopes(g, y, *arrays), arrays[:count], (g,))
 
         count, settings = len(inputs), _settings.current.get()

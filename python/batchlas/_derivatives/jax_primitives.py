@@ -46,7 +46,7 @@ def in_both_forms(la: Algebra, function: Callable[..., Any], arguments: tuple[ob
 
     def run(algebra: Algebra, *arrays: Array) -> Any:
         remaining = iter(arrays)
-        with _settings.applied(settings.then(_settings.current.get())):
+        with _settings.resumed(settings):
             return function(algebra, *tree.unflatten([next(remaining) if x is None else x for x in fixed]))
 
     both = jax.custom_vjp(lambda *arrays: run(algebra_of(la.framework, True), *arrays))

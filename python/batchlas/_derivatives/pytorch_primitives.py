@@ -112,7 +112,7 @@ def _repair_now(la: Algebra, mend: Callable[..., Array], hard: Array, x: Array, 
 
 def _execute(description: str, arrays: list[torch.Tensor]) -> torch.Tensor:
     job, settings = parse(description)
-    with _settings.applied(settings.then(_settings.current.get())):
+    with _settings.resumed(settings):
         mended = _repair_now(algebra_of(FRAMEWORK), job.step, *(x.detach() for x in arrays))
     return mended.clone(memory_format=torch.contiguous_format)
 

@@ -52,7 +52,7 @@ def _differentiable(job: Job, settings: _settings.Settings) -> Callable[..., lis
         known = [None if isinstance(g, SymbolicZero) or g.dtype == jax.float0 else g.conj() for g in cotangents]
         if all(g is None for g in known):
             return (None,) * len(kept[0])
-        with _settings.applied(settings.then(_settings.current.get())):
+        with _settings.resumed(settings):
             return tuple(g.conj() for g in _derivatives.pull_back(FRAMEWORK, job, kept[0], kept[1], known))
 
     backward.slot = slot  # type: ignore[attr-defined]  # A trace keeps the rules, and with them the slot.

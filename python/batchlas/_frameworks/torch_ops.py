@@ -17,11 +17,6 @@ from .descriptions import describe, has_plain_flags, parse
 from .torch_arrays import FRAMEWORK, _is_traced, with_memory
 
 
-def _settings_in_force(description: str) -> _settings.Settings:
-    """Those of the call that was recorded, and then the caller's."""
-    return parse(description)[1].then(_settings.current.get())
-
-
 def _job(description: str, inputs: Sequence[Array]) -> Job:
     return parse(description)[0]._replace(batch=tuple(torch.broadcast_shapes(*(x.shape[:-2] for x in inputs))))
 
@@ -30,7 +25,7 @@ def _execute(description: str, inputs: list[torch.Tensor]) -> list[torch.Tensor]
     job = _job(description, inputs)
     # Pivots cannot be shared or strided, and a transform may have made them so.
     ready = [x.expand(*job.batch, -1, -1).contiguous() if x.dtype is torch.int32 else x for x in inputs]
-    with _settings.applied(_settings_in_force(description)):
+    with _settings.resumed(parse(description)[1]):
         return list(MutableFramework.run(FRAMEWORK, job, [with_memory(x.detach()) for x in ready]))
 
 
@@ -97,7 +92,7 @@ def _pull_back(ctx: Any, cotangents: Sequence[Array]) -> list[Array]:
     def rule(*cotangents: Array) -> list[Array]:
         return _derivatives.pull_back(FRAMEWORK, job, saved[: ctx.count], saved[ctx.count :], cotangents)
 
-    with _settings.applied(ctx.settings.then(_settings.current.get())):
+    with _settings.resumed(ctx.settings):
         return list(over_prototype_batches(rule, cotangents))
 
 

@@ -21,8 +21,8 @@ class Settings(NamedTuple):
         return Settings(tuple((dict(self.pins) | dict(later.pins)).items()), self.reproducible or later.reproducible)
 
 
-DEFAULT = Settings()
-current: ContextVar[Settings] = ContextVar("batchlas settings", default=DEFAULT)
+_DEFAULT = Settings()
+current: ContextVar[Settings] = ContextVar("batchlas settings", default=_DEFAULT)
 
 
 class _CompilerKey(threading.local):
@@ -41,6 +41,11 @@ def applied(settings: Settings) -> Iterator[None]:
         yield
     finally:
         current.reset(token)
+
+
+def resumed(recorded: Settings) -> AbstractContextManager[None]:
+    """For a backward pass or a compiled call: the settings that it was recorded under, and then its caller's."""
+    return applied(recorded.then(current.get()))
 
 
 @contextmanager
