@@ -87,6 +87,8 @@ class Context {
   AnyMatrix scratch(DType dtype, int64_t rows, int64_t cols, int64_t batch);
 
  private:
+  friend class Sequence;
+
   Context(const Queue& queue, bool ragged);
 
   void run(const Operation& operation, const void* call);
