@@ -57,6 +57,14 @@ class Context {
     ragged_ = ragged;
   }
 
+  /// The same for a call whose active sizes a driver has made, even if the outermost call's operands have none.
+  template <class Call>
+  void run_ragged(const Call& call) {
+    const bool ragged = std::exchange(ragged_, true);
+    run(call);
+    ragged_ = ragged;
+  }
+
   /// A launch or a vendor call that a driver makes itself: `work()` is left out of the sizing walk, and shows under
   /// `name` in traces and profilers.
   template <class Work>
