@@ -2,11 +2,12 @@
 
 import csv
 
+import numpy as np
 import pytest
 
 from batchlas import benchmark, linalg
-from batchlas.benchmark import cells
-from batchlas.benchmark.functions import FUNCTIONS
+from batchlas.benchmark import cells, checks, drawn, operands
+from batchlas.benchmark.functions import FUNCTIONS, results_of
 
 SMALL = ["--device", "cpu", "--mib", "1", "--repeats", "1"]
 
@@ -22,12 +23,19 @@ def test_a_seed_fixes_the_cells_and_they_cover_the_range():
     within = cells.Range(list(FUNCTIONS.values()), list(cells.TYPES), ["numpy", "torch"], 4096, 256 << 20, False)
     first, again, other = ([cells.draw(within, seed, number) for number in range(2000)] for seed in (1, 1, 2))
     assert first == again != other
-    assert {cell.function.name for cell in first} == set(FUNCTIONS)
+    assert {cell.function.name for cell in first} == {name for name in linalg.__all__ if name.islower()}
     assert {cell.layout for cell in first} == {"rows", "columns", "sliced", "ragged"}
     assert {cell.shared for cell in first} == {"", "a", "b", "a in part"}
-    assert {(cell.gradient, cell.busy) for cell in first} == {(g, b) for g in (False, True) for b in (False, True)}
+    assert {(cell.gradient, cell.busy) for cell in first} == {
+        (gradient, busy) for gradient in (False, True) for busy in ("", "product", "process")
+    }
     assert max(cell.items for cell in first) > 2e6 and max(cell.cols for cell in first) > 3000
     assert max(cell.rows for cell in first) > 50_000 and max(cell.sides for cell in first) > 900
+
+
+@pytest.fixture(autouse=True)
+def no_pauses(monkeypatch):
+    monkeypatch.setattr(drawn, "_SPINNING", 0)
 
 
 @pytest.mark.parametrize(("libraries", "count"), [(["numpy", "torch"], 80), (["jax"], 8)])
@@ -50,3 +58,31 @@ def test_a_wrong_result_has_no_time(monkeypatch, capsys):
             [*SMALL, "--seed", "1", "--cells", "3", "--n", "9", "--functions", "solve", "--libraries", "numpy"]
         )
     assert capsys.readouterr().out.count("WRONG: solve") == 3
+
+
+def test_a_call_that_raises_is_reported_and_the_others_run(monkeypatch, capsys):
+    monkeypatch.setattr(linalg, "inv", lambda a: 1 / 0)
+    drawing = ["--seed", "1", "--cells", "8", "--n", "9", "--functions", "inv", "det", "--libraries", "numpy"]
+    with pytest.raises(SystemExit, match="raised"):
+        benchmark.main([*SMALL, *drawing])
+    out = capsys.readouterr().out
+    raised = out.count("RAISED ZeroDivisionError (division by zero): inv")
+    assert 0 < raised < 8 and out.count("numpy  det") == 8 - raised
+
+
+@pytest.mark.parametrize("recomputed", [0, 256])
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_check_sees_one_wrong_entry_in_any_result(name, recomputed, monkeypatch):
+    monkeypatch.setattr(checks, "_LARGEST_RECOMPUTED", recomputed)
+    function = FUNCTIONS[name]
+    for rows, cols in [(7, 7), (9, 5), (5, 9)][: 3 if function.matrix in ("any", "full rank") else 1]:
+        type_name = "f64" if function.matrix == "tridiagonal" else "c128"
+        cell = cells.Cell(function, type_name, rows, cols, 3, (1,), "numpy", "rows", "", False, "")
+        given = [stack[0] for stack in operands.distinct_items(cell)]
+        results = [np.array(x) for x in results_of(function.spelling("batchlas")(linalg, *given))]
+        assert checks.holds(function.check, given, results)
+        for result in results:
+            step = 1 if result.dtype.kind == "i" else 1e-6
+            result.flat[0] += step
+            assert not checks.holds(function.check, given, results)
+            result.flat[0] -= step

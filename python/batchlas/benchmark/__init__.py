@@ -7,6 +7,7 @@ matrices in large batches, in nanoseconds per matrix. Every result is checked, a
 
 import argparse
 import contextlib
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 
 import batchlas
 
-from . import cells, drawn, ladder, libraries
+from . import cells, drawn, ladder, libraries, report
 from .functions import FUNCTIONS
 
 
@@ -33,7 +34,7 @@ def _draw(parser: argparse.ArgumentParser, arguments: argparse.Namespace, device
     within = cells.Range(
         functions=[FUNCTIONS[name] for name in arguments.functions or FUNCTIONS],
         types=arguments.type or list(cells.TYPES),
-        libraries=list(found),
+        libraries=[name for name in found if name != "scipy"],
         largest_order=max(arguments.n or [4096]),
         operand_bytes=arguments.mib << 20,
         on_gpu=device.backend != "cpu",
@@ -46,8 +47,9 @@ def _draw(parser: argparse.ArgumentParser, arguments: argparse.Namespace, device
         parser.error(f"cannot write {arguments.csv}: {error.strerror}")
     print(f"BatchLAS {batchlas.__version__}, {versions}\n{device.description}\nSeed {arguments.seed}\n", flush=True)
     with table or contextlib.nullcontext(), np.errstate(all="ignore"):
-        if not drawn.report(drawn.race(chosen, found, arguments.repeats), table):
-            raise SystemExit("Some results are wrong.")
+        results = drawn.race(chosen, found, arguments.repeats, arguments.seconds or math.inf)
+        if not report.write(results, table):
+            raise SystemExit("Some calls raised an error or gave a wrong result.")
 
 
 def main(command_line: Sequence[str] | None = None) -> None:
@@ -63,6 +65,7 @@ def main(command_line: Sequence[str] | None = None) -> None:
     drawing.add_argument("--seed", type=_positive)
     drawing.add_argument("--cells", type=_positive, help="how many to draw (default: 200)")
     drawing.add_argument("--libraries", nargs="+", type=str.lower, choices=["numpy", "torch", "jax", "cupy"])
+    drawing.add_argument("--seconds", type=_positive, help="start no further cell after this long")
     drawing.add_argument("--csv", type=Path, help="a file for the results, in nanoseconds per matrix")
     arguments = parser.parse_args(command_line)
     device = devices[arguments.device]
@@ -70,6 +73,6 @@ def main(command_line: Sequence[str] | None = None) -> None:
     if arguments.seed is not None:
         arguments.cells = arguments.cells or 200
         return _draw(parser, arguments, device)
-    if arguments.cells or arguments.libraries or arguments.csv:
-        parser.error("--cells, --libraries and --csv need --seed")
+    if arguments.cells or arguments.libraries or arguments.seconds or arguments.csv:
+        parser.error("--cells, --libraries, --seconds and --csv need --seed")
     return ladder.run(parser, arguments, device)

@@ -1,4 +1,4 @@
-"""Calls drawn from a seed, so that no table or kernel can be fitted to them, and their operands."""
+"""Calls drawn from a seed, so that no table or kernel can be fitted to them."""
 
 import math
 from collections.abc import Sequence
@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .functions import Array, Function
+from .functions import Function
 
 TYPES = {"f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128"}
 
 _LARGEST_BATCH = 4_000_000
 _LONGEST_LIST = 2000
-_MOST_DISTINCT_ELEMENTS = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,16 @@ class Cell:
     shared: str
     """The operand that serves all items, "a" or "b"; or "a in part", if that serves along the batch's last axis."""
     gradient: bool
-    busy: bool
-    """Whether each call comes straight after a product of NumPy's, whose threads are then still running."""
+    busy: str
+    """What else keeps a CPU busy: a "product" of NumPy's before each call, or another "process"."""
 
     @property
     def items(self) -> int:
         return math.prod(self.batch)
+
+    @property
+    def ragged(self) -> bool:
+        return self.layout == "ragged"
 
     def __str__(self) -> str:
         remarks = [
@@ -43,7 +46,7 @@ class Cell:
             self.layout if self.layout != "rows" else "",
             f"shared {self.shared}" if self.shared else "",
             "gradient" if self.gradient else "",
-            "busy" if self.busy else "",
+            f"busy {self.busy}" if self.busy else "",
         ]
         shape = "x".join(map(str, self.batch)) + f" of {self.rows}x{self.cols}"
         return ", ".join(filter(None, [f"{self.function.name} {self.type} {shape}", *remarks, self.library]))
@@ -72,6 +75,8 @@ def draw(within: Range, seed: int, number: int) -> Cell:
         return str(rng.choice(list(weights), p=np.divide(list(weights.values()), sum(weights.values()))))
 
     function, type_name = within.functions[int(rng.integers(len(within.functions)))], str(rng.choice(within.types))
+    if function.matrix == "tridiagonal":
+        type_name = {"c64": "f32", "c128": "f64"}.get(type_name, type_name)
     elements = within.operand_bytes // np.dtype(TYPES[type_name]).itemsize
     rows = cols = size(min(within.largest_order, math.isqrt(elements)))
     shape = one_of(square=5, tall=2, wide=2, very_tall=1) if function.matrix in ("any", "full rank") else "square"
@@ -89,44 +94,11 @@ def draw(within: Range, seed: int, number: int) -> Cell:
     if shared == "part":
         inner = size(batch[0])
         shared, batch = "a in part", (batch[0] // inner, inner)
-    may_be_ragged = shape == "square" and rows > 1 and not (gradient or shared or function.sides)
+    may_be_ragged = (
+        shape == "square" and rows > 1 and not (gradient or function.sides or function.matrix == "tridiagonal")
+    )
     layout = "rows" if library == "jax" else one_of(rows=12, columns=3, sliced=3, ragged=2 * may_be_ragged)
     if layout == "ragged":
         batch = (max(min(batch[0], _LONGEST_LIST), 2),)
-    busy = not within.on_gpu and rng.random() < 0.2
+    busy = "" if within.on_gpu else one_of(none=8, product=1, process=1).replace("none", "")
     return Cell(function, type_name, rows, cols, sides, batch, library, layout, shared, gradient, busy)
-
-
-def _stack(rng: np.random.Generator, kind: str, batch: tuple[int, ...], rows: int, cols: int, dtype: str) -> Array:
-    """A few distinct items, repeated. All kinds but "any" and "hermitian" are well conditioned."""
-    count = min(math.prod(batch), _MOST_DISTINCT_ELEMENTS // (rows * cols) + 1)
-    a = rng.standard_normal((count, rows, cols))
-    if np.dtype(dtype).kind == "c":
-        a = (a + 1j * rng.standard_normal(a.shape)) / math.sqrt(2)
-    if kind in ("hermitian", "positive"):
-        a = (a + a.mT.conj()) / 2
-    if kind not in ("any", "hermitian"):
-        a = np.eye(rows, cols) + a / (8 * math.sqrt(max(rows, cols)))
-    if kind == "triangular":
-        a = np.tril(a, -1) + np.eye(rows)
-    if kind in ("invertible", "full rank"):
-        a = a[:, rng.permutation(rows)]
-    return a.astype(dtype)[np.arange(math.prod(batch)) % count].reshape(*batch, rows, cols)
-
-
-def operands(cell: Cell) -> list[Array]:
-    """Row-major NumPy arrays. Those of a ragged cell have its largest order."""
-    rng, dtype, function = np.random.default_rng(0), TYPES[cell.type], cell.function
-    of_a = {"a": (), "a in part": (cell.batch[0], 1)}.get(cell.shared, cell.batch)
-    found = [_stack(rng, function.matrix, of_a, cell.rows, cell.cols, dtype)]
-    if function.sides:
-        rows = cell.cols if function.name == "matmul" else cell.rows
-        found.append(_stack(rng, "any", () if cell.shared == "b" else cell.batch, rows, cell.sides, dtype))
-    return found
-
-
-def ragged_items(cell: Cell) -> list[Array]:
-    """Orders from a sixteenth of the cell's up to it, with the largest first and the smallest last."""
-    rng, least = np.random.default_rng(0), -(-cell.rows // 16)
-    orders = [cell.rows, *rng.integers(least, cell.rows + 1, cell.items - 2).tolist(), least]
-    return [_stack(rng, cell.function.matrix, (), order, order, TYPES[cell.type]) for order in orders]

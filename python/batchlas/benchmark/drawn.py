@@ -1,157 +1,196 @@
-"""Whole calls on drawn shapes, beside the fastest peer, with the worst first."""
+"""Whole calls on drawn shapes, beside the fastest peer.
 
-import csv
+The cells are taken in groups. All cores first make a group's inputs and compile its calls, and nothing else runs while
+those are timed.
+"""
+
+import contextlib
+import dataclasses
 import math
+import os
 import statistics
+import subprocess
 import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, TextIO
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
 import batchlas
 
-from .cells import Cell, operands, ragged_items
-from .functions import Array, results_of
-from .libraries import Library
+from .cells import TYPES, Cell
+from .checks import Array, holds
+from .functions import Spelling, results_of
+from .libraries import Jax, Library, home_among
+from .operands import Operands, distinct_items, shapes
+from .report import Result
 
-_LONGEST_CALL = 0.05
-"""A call that takes longer is repeated only once, and a peer's is timed on a part of the batch."""
+_CELLS_FOR_EACH_CORE = 16
+_SHORT_RUN = 0.003
+"""A quick call is repeated for at least this long."""
+_LONG_RUN = 0.05
+"""No repeat starts after this long."""
+_SLOW_CALL = 0.4
+"""A call on large items that takes longer needs no warm-up."""
+_LARGE_ORDER = 512
+_SPINNING = 0.03
+"""How long the idle threads of NumPy's BLAS keep their cores."""
 _BUSY_WORK = np.ones((400, 400))
+_BUSY_PROGRAM = "import os\nparent = os.getppid()\nprint(flush=True)\nwhile os.getppid() == parent: sum(range(10**5))"
 
 
-@dataclass(frozen=True)
-class Result:
-    cell: Cell
-    seconds: float
-    """NaN if the result was wrong."""
-    peer: str
-    peer_seconds: float
-
-    @property
-    def ratio(self) -> float:
-        return self.peer_seconds / self.seconds
+def _lengths(cell: Cell, library: Library) -> list[int]:
+    """Of the batch's first axis, at which a peer is timed until it proves to be slow. JAX compiles for each."""
+    whole = cell.batch[0]
+    first = max(1, min(256, (1 << 15) // (cell.rows * max(cell.cols, cell.sides))) * whole // cell.items)
+    parts = [first << shift for shift in range(0, 24, 2) if first << shift <= whole // 2]
+    if isinstance(library, Jax):
+        parts = parts[:2] if cell.function.may_loop and len(parts) > 2 else []
+    return [*parts, whole] if len(parts) > 1 else [whole]
 
 
-def _laid_out(library: Library, array: Array, layout: str) -> Array:
-    if layout == "columns" and library.name != "jax":
-        return library.put(np.ascontiguousarray(array.mT)).mT
-    if layout == "sliced" and library.name != "jax":
-        return library.put(np.pad(array, [(0, 0)] * (array.ndim - 2) + [(1, 0), (1, 2)]))[..., 1:, 1:-2]
-    return library.put(array)
+class _Arm:
+    """One library's way to make a cell's call, which the pool gets ready."""
+
+    def __init__(self, cell: Cell, library: Library, linalg: Any, spelling: Spelling, lengths: list[int]) -> None:
+        self.cell, self.library, self.lengths = cell, library, lengths
+        self._call = library.prepared(lambda *given: spelling(linalg, *given), cell.gradient)
+        self._compiled: dict[int, Future[Callable[..., Any]]] = {}
+
+    def prepare(self, pool: Executor, home: Library) -> None:
+        if isinstance(self.library, Jax):
+            for length in self.lengths:
+                part = shapes(dataclasses.replace(self.cell, batch=(length, *self.cell.batch[1:])))
+                self._compiled[length] = pool.submit(self.library.compiled, self._call, part, TYPES[self.cell.type])
+        elif self.library.device.backend != "cpu":
+            pool.submit(self._load_kernels, home)
+
+    def _load_kernels(self, home: Library) -> None:
+        """By a small call of the same kind. If that fails, so will the one that is timed."""
+        cell = self.cell
+        sizes = {name: min(getattr(cell, name), 3) for name in ("rows", "cols", "sides")}
+        small = dataclasses.replace(cell, batch=tuple(min(length, 2) for length in cell.batch), **sizes)
+        self.library.wait(self._call(*Operands(small, distinct_items(small), home).stacked(self.library, 2)))
+
+    def call(self, length: int) -> Callable[..., Any]:
+        return self._compiled[length].result() if self._compiled else self._call
+
+    def time(self, length: int, given: Sequence[Array], repeats: int) -> tuple[float, Any]:
+        """The median after a call to warm up, and the results."""
+        call, times, began = self.call(length), list[float](), 0.0
+        while True:
+            if self.cell.busy == "product":
+                np.matmul(_BUSY_WORK, _BUSY_WORK)
+            start = time.perf_counter()
+            returned = call(*given)
+            self.library.wait(returned)
+            times.append((end := time.perf_counter()) - start)
+            if len(times) == 1:
+                began = end
+                if times[0] > _SLOW_CALL and min(self.cell.rows, self.cell.cols) >= _LARGE_ORDER:
+                    return times[0], returned[0]
+            elif end - began > (_LONG_RUN if len(times) <= repeats else _SHORT_RUN * (repeats > 1)):
+                return statistics.median(times[1:]), returned[0]
+            del returned
 
 
-def _put(library: Library, cell: Cell, arrays: Sequence[Array]) -> list[Array]:
-    return [_laid_out(library, arrays[0], cell.layout), *map(library.put, arrays[1:])]
-
-
-def _seconds(library: Library, cell: Cell, call: Callable[..., Any], given: Sequence[Array], repeats: int) -> float:
-    """The median, after a call to warm up."""
-    times: list[float] = []
-    while len(times) <= repeats and (len(times) < 2 or times[-1] < _LONGEST_CALL):
-        if cell.busy:
-            np.matmul(_BUSY_WORK, _BUSY_WORK)
-        start = time.perf_counter()
-        library.wait(call(*given))
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:])
-
-
-def _is_right(cell: Cell, library: Library, arrays: Sequence[Any], returned: Any) -> bool:
-    """Checks the first and the last item."""
-    for end in (0, -1):
-        if cell.layout == "ragged":
-            item, found = [arrays[0][end]], [x[end] for x in results_of(returned)]
-        else:
-            item = [x[(end,) * (x.ndim - 2)] for x in arrays]
-            found = [x[(end,) * len(cell.batch)] for x in results_of(returned)]
-        if not cell.function.is_right(item, list(map(library.get, found))):
-            return False
-    return True
-
-
-def _our_seconds(cell: Cell, library: Library, arrays: Sequence[Array], repeats: int) -> float:
-    spelling = cell.function.spelling("batchlas")
-    assert spelling is not None
-
-    def call(*given: Array) -> Any:
-        return spelling(batchlas.linalg, *given)
-
-    if cell.layout == "ragged":
-        arrays = [ragged_items(cell)]
-        given = [list(map(library.put, arrays[0]))]
-    else:
-        given = _put(library, cell, arrays)
-    if not _is_right(cell, library, arrays, call(*given)):
-        return math.nan
-    return _seconds(library, cell, library.prepared(call, cell.gradient), given, repeats)
-
-
-def _peer_seconds(cell: Cell, library: Library, arrays: Sequence[Array], repeats: int, to_beat: float) -> float:
-    """Infinite if it cannot make the call. A slow peer is timed on a part of the batch, and that time is scaled."""
-    spelling = cell.function.spelling(library.name)
-    if spelling is None or (cell.gradient and library.name not in ("torch", "jax")):
-        return math.inf
-    call = library.prepared(lambda *given: spelling(library.linalg, *given), cell.gradient)
-    whole, best = cell.batch[0], math.inf
-    # JAX compiles for each length, so it has the whole batch at once unless another peer has shown that to be slow.
-    length = whole if to_beat < _LONGEST_CALL else max(1, min(whole // 64, (1 << 16) // (cell.rows * cell.cols)))
-    while True:
-        part = [x[:length] if x.ndim > 2 else x for x in arrays]
+@contextlib.contextmanager
+def _busy_process() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-S", "-c", _BUSY_PROGRAM], stdout=subprocess.PIPE) as process:
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                seconds = _seconds(library, cell, call, _put(library, cell, part), repeats)
-        except Exception:  # Each library refuses a shape, or runs out of memory, in its own way.
-            return best
-        best = seconds * whole / length
-        if length == whole or seconds > _LONGEST_CALL:
-            return best
-        length = min(whole, length * max(4, int(_LONGEST_CALL / seconds)))
+            assert process.stdout is not None
+            process.stdout.readline()
+            yield
+        finally:
+            process.kill()
 
 
-def race(cells: Sequence[Cell], libraries: dict[str, Library], repeats: int) -> Iterator[Result]:
-    for cell in cells:
-        arrays = operands(cell)
-        ours, peers = _our_seconds(cell, libraries[cell.library], arrays, repeats), dict[str, float]()
-        for name, library in libraries.items():
-            peers[name] = _peer_seconds(cell, library, arrays, repeats, min(peers.values(), default=math.inf))
-        fastest = min(peers, key=peers.__getitem__)
-        yield Result(cell, ours, *((fastest, peers[fastest]) if peers[fastest] < math.inf else ("", math.nan)))
+class _Race:
+    """One cell."""
+
+    def __init__(self, cell: Cell, libraries: dict[str, Library], home: Library, pool: Executor) -> None:
+        self.cell, self.home, self.items = cell, home, pool.submit(distinct_items, cell)
+        ours = cell.function.spelling("batchlas")
+        assert ours is not None
+        self.ours = _Arm(cell, libraries[cell.library], batchlas.linalg, ours, [cell.batch[0]])
+        self.peers = [
+            _Arm(cell, library, library.linalg, spelling, _lengths(cell, library))
+            for library in libraries.values()
+            if (spelling := cell.function.spelling(library.name)) and (library.has_gradients or not cell.gradient)
+        ]
+        for arm in (self.ours, *self.peers):
+            arm.prepare(pool, home)
+
+    def run(self, repeats: int) -> Result:
+        result = Result(self.cell)
+        try:
+            operands = Operands(self.cell, self.items.result(), self.home)
+            with _busy_process() if self.cell.busy == "process" else contextlib.nullcontext():
+                found = self._time_ours(operands, repeats, result)
+                for arm in self.peers:
+                    result.peers[arm.library.name] = self._peer_seconds(arm, operands, repeats, result.seconds)
+                    arm.library.release()
+            if not all(holds(self.cell.function.check, operands.at_end(end), found[end]) for end in found):
+                result.failure = "WRONG"
+        except Exception as error:  # The other cells are still worth their time.
+            result.failure = f"RAISED {type(error).__name__} ({str(error).strip().partition(os.linesep)[0][:200]})"
+        return result
+
+    def _time_ours(self, operands: Operands, repeats: int, result: Result) -> dict[int, list[Array]]:
+        """Returns the results for the first item and the last, on the host."""
+        cell, library, found = self.cell, self.ours.library, dict[int, list[Array]]()
+        given = operands.ours(library)
+        # JAX would compile a program to pick an item.
+        reader = self.home if isinstance(library, Jax) else library
+
+        def work() -> None:
+            result.seconds, returned = self.ours.time(cell.batch[0], given, repeats)
+            stacks = [x if reader is library else reader.put(x) for x in results_of(returned)]
+            for end in (0, -1)[: cell.items]:
+                found[end] = [reader.get(x[end if cell.ragged else (end,) * len(cell.batch)]).copy() for x in stacks]
+
+        result.memory = library.peak_bytes(self.ours.call(cell.batch[0]), work) / operands.bytes
+        return found
+
+    def _peer_seconds(self, arm: _Arm, operands: Operands, repeats: int, ours: float) -> float:
+        """Infinite if it cannot make the call.
+
+        A peer whose time grows in step with the batch, and would be long and far above ours, is timed on two parts of
+        the batch, and the line through those gives its time.
+        """
+        whole, estimate, last = self.cell.batch[0], math.inf, (0, math.inf)
+        for length in arm.lengths:
+            try:
+                seconds = arm.time(length, operands.stacked(arm.library, length), repeats if length == whole else 1)[0]
+            except Exception:  # Each library refuses a shape, or runs out of memory, in its own way.
+                return estimate
+            estimate = seconds * whole / length
+            if seconds > max(2 * last[1], _SHORT_RUN):
+                estimate = seconds + (seconds - last[1]) / (length - last[0]) * (whole - length)
+                if estimate > max(2 * _LONG_RUN, 4 * ours):
+                    break
+            last = length, seconds
+        return estimate
 
 
-def report(results: Iterator[Result], table: TextIO | None) -> bool:
-    """Prints the results, and writes each to a CSV table as it comes. Returns whether all were right."""
-    writer = None if table is None else csv.writer(table)
-    if writer is not None:
-        writer.writerow(["op", "type", "n", "batch", "route", "ns", "peer", "peer_ns", "cell"])
-    done = []
-    for result in results:
-        cell = result.cell
-        ours, theirs = ("" if math.isnan(s) else 1e9 * s / cell.items for s in (result.seconds, result.peer_seconds))
-        if writer is not None:
-            writer.writerow(
-                [cell.function.name, cell.type, cell.cols, cell.items, "auto", ours, result.peer, theirs, cell]
-            )
-        done.append(result)
-        if sys.stderr.isatty():
-            print(f"{len(done)} cells", end="\r", file=sys.stderr)
-    wrong = [result for result in done if math.isnan(result.seconds)]
-    raced = sorted((result for result in done if not math.isnan(result.ratio)), key=lambda result: result.ratio)
-    for result in wrong:
-        print(f"WRONG: {result.cell}")
-    print(f"{'ratio':>7}{'ms':>11}{'peer, ms':>11}  {'peer':7}call")
-    for each in raced:
-        print(f"{each.ratio:7.2f}{1e3 * each.seconds:11.4f}{1e3 * each.peer_seconds:11.4f}  {each.peer:7}{each.cell}")
-    if raced:
-        ratios = [result.ratio for result in raced]
-        solvers = [result.ratio for result in raced if result.cell.function.name != "matmul"]
-        print(
-            f"\n{sum(ratio < 0.95 for ratio in ratios)} of {len(ratios)} cells are below 0.95 of the fastest peer, and "
-            f"the median is {statistics.median(ratios):.2f}. Products aside, {sum(ratio >= 2 for ratio in solvers)} of "
-            f"{len(solvers)} reach 2."
-        )
-    return not wrong
+def race(cells: Sequence[Cell], libraries: dict[str, Library], repeats: int, seconds: float) -> Iterator[Result]:
+    """No cell starts after so many seconds."""
+    device, cores = next(iter(libraries.values())).device, os.cpu_count() or 1
+    home, deadline, group = home_among(libraries, device), time.monotonic() + seconds, _CELLS_FOR_EACH_CORE * cores
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for first in range(0, len(cells), group):
+            with ThreadPoolExecutor(cores) as pool:
+                races = [_Race(cell, libraries, home, pool) for cell in cells[first : first + group]]
+            while races:
+                if time.monotonic() > deadline:
+                    return
+                start = time.monotonic()
+                if device.backend == "cpu":
+                    time.sleep(_SPINNING)
+                result = races.pop(0).run(repeats)
+                result.spent = time.monotonic() - start
+                yield result

@@ -1,13 +1,13 @@
 """Each function of ``batchlas.linalg`` as the benchmark sees it: its operands, its peers' spellings and its check."""
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
+from . import checks
+from .checks import Array
 
-Array: TypeAlias = Any
 Spelling: TypeAlias = Callable[..., Any]
 """Takes a module like ``numpy.linalg``, and the operands."""
 
@@ -19,38 +19,26 @@ def results_of(returned: Any) -> list[Any]:
 @dataclass(frozen=True)
 class Function:
     name: str
-    matrix: Literal["any", "full rank", "invertible", "hermitian", "positive", "triangular"]
-    """The first two may be wide or tall."""
+    matrix: Literal["any", "full rank", "invertible", "hermitian", "positive", "triangular", "tridiagonal"]
+    """The first two may be wide or tall, and the last is real."""
+    check: checks.Check
     sides: bool = False
     """Whether it has a second operand, of any number of columns."""
     ours: Spelling | None = None
     """None if it is the function of this name, with the operands alone."""
-    peers: dict[str, Spelling | None] = field(default_factory=dict)
+    peers: Mapping[str, Spelling | None] = field(default_factory=dict)
     """Those that are spelled differently from ours, or None for one that lacks the function."""
-    unique: Callable[..., Array] = lambda first, *_: first
-    """Of the results for one item, something that has no free sign or order."""
-    expected: Callable[..., Array] | None = None
-    """That, from the operands. None if it is what NumPy gives."""
     gradient: bool = True
+    may_loop: bool = False
+    """Whether JAX may call a routine for each item, which takes minutes on a large batch."""
 
     def spelling(self, library: str) -> Spelling | None:
+        """SciPy is a peer of its own only for a function that names it; elsewhere it stands in for NumPy."""
+
         def plain(linalg: Any, *operands: Array) -> Any:
             return getattr(linalg, self.name)(*operands)
 
-        return self.peers.get(library, self.ours or plain)
-
-    def is_right(self, operands: Sequence[Array], results: Sequence[Array]) -> bool:
-        """Checks the results for one item, to 30 n eps, against NumPy in double."""
-        wide, by_numpy = [x.astype(np.promote_types(x.dtype, float)) for x in operands], self.spelling("numpy")
-        if self.expected is not None:
-            expected = self.expected(*wide)
-        else:
-            assert by_numpy is not None
-            expected = self.unique(*results_of(by_numpy(np.linalg, *wide)))
-        error = abs(self.unique(*(x.astype(complex) for x in results)) - expected).max()
-        # A product may cancel, so its error counts against its factors.
-        scale = (abs(wide[0]) @ abs(wide[1]) if self.name == "matmul" else np.abs(expected)).max()
-        return bool(error <= 30 * max(wide[0].shape) * np.finfo(operands[0].dtype).eps * scale)
+        return self.peers.get(library, None if library == "scipy" else self.ours or plain)
 
 
 def _scipy(package: str) -> Any:
@@ -103,15 +91,8 @@ def _root_by_eigh(linalg: Any, a: Array) -> Array:
     return v * w[..., None, :] ** 0.5 @ v.mT.conj()
 
 
-def _itself(a: Array) -> Array:
-    return a
-
-
-def _rebuilt_from_lu(lu: Array, pivots: Array) -> Array:
-    rows: Array = (np.tril(lu, -1) + np.eye(len(lu))) @ np.triu(lu)
-    for row, other in reversed(list(enumerate(pivots.real.astype(int)))):
-        rows[[row, other]] = rows[[other, row]]
-    return rows
+def _from_diagonals(linalg: Any, a: Array) -> Any:
+    return linalg.eigh_tridiagonal(a.diagonal(0, -2, -1), a.diagonal(1, -2, -1))
 
 
 _PEERS = ("numpy", "torch", "jax", "cupy")
@@ -120,30 +101,31 @@ _LEAST_SQUARES = "(m,n),(m,k)->(n,k)"
 FUNCTIONS = {
     function.name: function
     for function in (
-        Function("matmul", "any", sides=True, peers=dict.fromkeys(_PEERS, lambda _, a, b: a @ b)),
-        Function("cholesky", "positive"),
-        Function("solve", "invertible", sides=True),
-        Function("inv", "invertible"),
-        Function("det", "invertible"),
-        Function("slogdet", "invertible", unique=lambda sign, logarithm: sign * np.exp(logarithm)),
-        Function("qr", "any", unique=np.matmul, expected=_itself),
-        Function("eigh", "hermitian", unique=lambda w, v: v * w @ v.T.conj(), expected=_itself),
-        Function("eigvalsh", "hermitian"),
+        Function("matmul", "any", checks.product, sides=True, peers=dict.fromkeys(_PEERS, lambda _, a, b: a @ b)),
+        Function("cholesky", "positive", checks.cholesky),
+        Function("solve", "invertible", checks.solution, sides=True),
+        Function("inv", "invertible", checks.inverse),
+        Function("det", "invertible", checks.determinant),
+        Function("slogdet", "invertible", checks.determinant),
+        Function("qr", "any", checks.qr, may_loop=True),
+        Function("eigh", "hermitian", checks.eigenpairs, may_loop=True),
+        Function("eigvalsh", "hermitian", checks.eigenvalues, may_loop=True),
+        Function("svd", "any", checks.svd, ours=lambda linalg, a: linalg.svd(a, full_matrices=False), may_loop=True),
         Function(
-            "svd",
+            "svdvals",
             "any",
-            ours=lambda linalg, a: linalg.svd(a, full_matrices=False),
-            unique=lambda u, s, vh: u * s @ vh,
-            expected=_itself,
+            checks.singular_values,
+            peers={"cupy": lambda linalg, a: linalg.svd(a, compute_uv=False)},
+            may_loop=True,
         ),
-        Function("svdvals", "any", peers={"cupy": lambda linalg, a: linalg.svd(a, compute_uv=False)}),
-        Function("pinv", "full rank"),
-        Function("matrix_rank", "full rank", gradient=False),
-        Function("matrix_norm", "any", peers={"cupy": lambda linalg, a: linalg.norm(a, axis=(-2, -1))}),
-        Function("cond", "full rank"),
+        Function("pinv", "full rank", checks.pseudoinverse, may_loop=True),
+        Function("matrix_rank", "full rank", checks.full_rank, gradient=False, may_loop=True),
+        Function("matrix_norm", "any", checks.norm, peers={"cupy": lambda linalg, a: linalg.norm(a, axis=(-2, -1))}),
+        Function("cond", "full rank", checks.condition, may_loop=True),
         Function(
             "lstsq",
             "full rank",
+            checks.least_squares,
             sides=True,
             ours=_least_squares,
             peers={
@@ -151,46 +133,58 @@ FUNCTIONS = {
                 "jax": _for_each_item(_least_squares, _LEAST_SQUARES),
                 "cupy": None,
             },
+            may_loop=True,
         ),
         Function(
             "lu_factor",
             "invertible",
+            checks.lu,
             peers=_in_scipy(lambda linalg, a: linalg.lu_factor(a), lambda linalg, a: linalg.lu_factor(a)),
-            unique=_rebuilt_from_lu,
-            expected=_itself,
             gradient=False,
         ),
         Function(
             "lu_solve",
             "invertible",
+            checks.solution,
             sides=True,
             ours=_lu_solve,
             peers=_in_scipy(_lu_solve, lambda linalg, a, b: linalg.lu_solve(*linalg.lu_factor(a), b)),
-            expected=np.linalg.solve,
             gradient=False,
         ),
         Function(
             "cho_solve",
             "triangular",
+            checks.cholesky_solution,
             sides=True,
             ours=_cho_solve,
             peers=_in_scipy(_cho_solve, lambda _, a, b: _torch().cholesky_solve(b, a)),
-            expected=lambda a, b: np.linalg.solve(a @ a.T.conj(), b),
         ),
         Function(
             "solve_triangular",
             "triangular",
+            checks.solution,
             sides=True,
             ours=_solve_lower,
             peers=_in_scipy(_solve_lower, lambda linalg, a, b: linalg.solve_triangular(a, b, upper=False)),
-            expected=np.linalg.solve,
         ),
-        Function("polar", "full rank", peers=dict.fromkeys(_PEERS, _polar_by_svd)),
+        Function("polar", "full rank", checks.polar, peers=dict.fromkeys(_PEERS, _polar_by_svd), may_loop=True),
         Function(
             "hermitian_function",
             "positive",
+            checks.square_root,
             ours=lambda linalg, a: linalg.hermitian_function(a, "sqrt"),
             peers=dict.fromkeys(_PEERS, _root_by_eigh),
+            may_loop=True,
+        ),
+        Function(
+            "eigh_tridiagonal",
+            "tridiagonal",
+            checks.eigenpairs,
+            ours=_from_diagonals,
+            peers=dict.fromkeys(_PEERS, lambda linalg, a: linalg.eigh(a))
+            | {"scipy": lambda _, a: _from_diagonals(_scipy("scipy"), a)},
+            gradient=False,
+            may_loop=True,
         ),
     )
 }

@@ -20,7 +20,8 @@ import numpy as np
 import batchlas
 
 from .cells import TYPES
-from .functions import FUNCTIONS, Array, results_of
+from .checks import Array, holds
+from .functions import FUNCTIONS, results_of
 
 _FUNCTIONS = ("matmul", "cholesky", "solve", "inv", "lu_factor", "qr", "eigh", "eigvalsh", "svd")
 _ORDERS = (3, 4, 8, 16, 24, 32, 33, 48, 64, 96, 128, 256, 512)
@@ -110,7 +111,7 @@ def _verify(bench: Bench, function: str, inputs: Sequence[Array], dtype: str) ->
     result = getattr(batchlas.linalg, function)(*inputs)
     for end in (0, -1):
         given, found = ([bench.to_numpy(array[end]) for array in arrays] for arrays in (inputs, results_of(result)))
-        if not FUNCTIONS[function].is_right(given, found):
+        if not holds(FUNCTIONS[function].check, given, found):
             raise SystemExit(f"{function} of {given[0].shape[-1]} in {dtype} is wrong")
 
 
