@@ -19,37 +19,50 @@ struct Move {
 
   BATCHLAS_INLINE AnyMatrix extent() const { return to; }
 
+  BATCHLAS_INLINE bool has_failed(int64_t item) const { return info != nullptr && info[item] != 0; }
+  /// Whether an active entry of `to` is written.
+  BATCHLAS_INLINE bool writes(Place at, bool failed) const {
+    return failed ? !spares_failed : !(from.given() && from.data == to.data && inside(at));
+  }
+
+  /// What an entry of `to` becomes.
+  template <class T>
+  BATCHLAS_DEVICE T entry(Place at, bool failed) const {
+    const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
+    if (failed || !inside(at)) return failed ? gpu::make<T>(nan, nan) : T{};
+    const int64_t row = origin(at);
+    return from.given() ? get<T>(from, {row, at.col, at.item}) : gpu::make<T>(row == at.col ? diagonal : 0);
+  }
+
   template <class T>
   BATCHLAS_DEVICE void run(Place at) const {
-    const bool failed = info != nullptr && info[at.item] != 0;
-    if (at.row >= to.rows_of(at.item) || (failed && spares_failed)) return;
+    if (at.row >= to.rows_of(at.item)) return;
+    const bool failed = has_failed(at.item);
     const auto count = static_cast<int>(gpu::min<int64_t>(to.cols_of(at.item) - at.col, strip));
-    const int64_t origin = origins == nullptr ? at.row : origins[at.item * to.rows + at.row];
-    const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
-    const auto inside = [&](int j) {
-      return portion == Portion::All || (portion == Portion::Lower ? at.row >= at.col + j : at.row <= at.col + j);
-    };
-    const bool stays = from.given() && from.data == to.data && !failed;
-    const bool plain = from.given() && !stays && !failed && portion == Portion::All && count == strip;
+    const auto place = [&](int j) { return Place{at.row, at.col + j, at.item}; };
     T values[strip];
-    if (plain) {
+    if (from.given() && from.data != to.data && !failed && portion == Portion::All && count == strip) {
+      const int64_t row = origin(at);
       BATCHLAS_UNROLL
-      for (int j = 0; j < strip; ++j) values[j] = get<T>(from, {origin, at.col + j, at.item});
+      for (int j = 0; j < strip; ++j) values[j] = get<T>(from, {row, at.col + j, at.item});
       BATCHLAS_UNROLL
-      for (int j = 0; j < strip; ++j) put(to, {at.row, at.col + j, at.item}, values[j]);
+      for (int j = 0; j < strip; ++j) put(to, place(j), values[j]);
       return;
     }
     BATCHLAS_UNROLL
-    for (int j = 0; j < strip; ++j) {
-      values[j] = failed ? gpu::make<T>(nan, nan) : T{};
-      if (j >= count || failed || stays || !inside(j)) continue;
-      values[j] = from.given() ? get<T>(from, {origin, at.col + j, at.item})
-                               : gpu::make<T>(origin == at.col + j ? diagonal : 0);
-    }
+    for (int j = 0; j < strip; ++j)
+      values[j] = j < count && writes(place(j), failed) ? entry<T>(place(j), failed) : T{};
     BATCHLAS_UNROLL
     for (int j = 0; j < strip; ++j) {
-      if (j < count && !(stays && inside(j))) put(to, {at.row, at.col + j, at.item}, values[j]);
+      if (j < count && writes(place(j), failed)) put(to, place(j), values[j]);
     }
+  }
+
+  BATCHLAS_INLINE bool inside(Place at) const {
+    return portion == Portion::All || (portion == Portion::Lower ? at.row >= at.col : at.row <= at.col);
+  }
+  BATCHLAS_INLINE int64_t origin(Place at) const {
+    return origins == nullptr ? at.row : origins[at.item * to.rows + at.row];
   }
 };
 

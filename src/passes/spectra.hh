@@ -55,6 +55,36 @@ BATCHLAS_INLINE GroupNeeds needs_of_copy(const AnyMatrix& a) {
   return {a.dtype, a.batch, a.batch < enough_groups ? 4 * threads : threads, 4 * a.rows * a.cols};
 }
 
+/// How the lanes of a team lie on a matrix: over `across` neighbouring columns, and down each of them. With more than
+/// one column, a row-major matrix is read or written in whole sectors of memory.
+struct Footprint {
+  int across;
+  int col;  ///< Of this lane.
+  int row;
+  int down;
+
+  template <class Group>
+  BATCHLAS_DEVICE Footprint(const Group& group, int columns)
+      : across(Group::width < columns ? 1 : columns),
+        col(group.team_lane() % across),
+        row(group.team_lane() / across),
+        down(Group::width / across) {}
+};
+
+/// As `each_entry`, in a footprint of that many `columns`.
+template <class Group, class Visit>
+BATCHLAS_DEVICE void each_entry_across(const Group& group, int columns, int64_t rows, int64_t cols, int64_t above,
+                                       int64_t below, const Visit& visit) {
+  const Footprint lanes(group, columns);
+  for (int64_t col = group.team() * lanes.across + lanes.col; col < cols; col += group.teams() * lanes.across) {
+    const int64_t end = gpu::min(rows, col + below + 1);
+    BATCHLAS_UNROLL_BY(4)
+    for (int64_t row = gpu::max<int64_t>(col - lanes.col - above, 0) + lanes.row; row < end; row += lanes.down) {
+      if (row >= col - above) visit(row, col);
+    }
+  }
+}
+
 /// Copies each item, scaled by `UnitScale`. One that is not finite becomes zero.
 struct Normalise {
   static constexpr const char* name = "normalise";
@@ -86,17 +116,20 @@ struct Normalise {
       return gpu::make<T>(gpu::real(value), general || row != col ? gpu::imag(value) : 0);
     };
     device::Magnitude<R> size;
-    each_entry(group, rows, cols, general ? all_diagonals : 0, from_below,
-               [&](int64_t row, int64_t col) { size.see(read(row, col)); });
+    const bool by_rows = from.lies_by_rows();
+    const bool turns = shape == Shape::Hermitian || by_rows != (general && rows < cols);
+    each_entry_across(group, by_rows && cols >= 32 ? 8 : 1, rows, cols, general ? all_diagonals : 0, from_below,
+                      [&](int64_t row, int64_t col) { size.see(read(row, col)); });
     const R factor = scales.record(group, item, largest_seen(group, size));
-    each_entry(group, to.rows_of(item), to.cols_of(item), shape == Shape::Lower ? 0 : all_diagonals, to_below,
-               [&](int64_t i, int64_t j) {
-                 const bool turned = general ? rows < cols : i < j;
-                 const int64_t row = turned ? j : i;
-                 const int64_t col = turned ? i : j;
-                 const bool inside = factor != 0 && row - col <= from_below;
-                 put(to, {i, j, item}, inside ? gpu::conj_if(conjugate != turned, read(row, col)) * factor : T{});
-               });
+    each_entry_across(group, turns && to.cols >= 32 ? 4 : 1, to.rows_of(item), to.cols_of(item),
+                      shape == Shape::Lower ? 0 : all_diagonals, to_below, [&](int64_t i, int64_t j) {
+                        const bool turned = general ? rows < cols : i < j;
+                        const int64_t row = turned ? j : i;
+                        const int64_t col = turned ? i : j;
+                        const bool inside = factor != 0 && row - col <= from_below;
+                        put(to, {i, j, item},
+                            inside ? gpu::conj_if(conjugate != turned, read(row, col)) * factor : T{});
+                      });
   }
 };
 
@@ -135,7 +168,7 @@ struct ResultCopy {
 /// Writes values and vectors out, or NaN for an item that has failed. The largest component of each left vector becomes
 /// real and positive, as does that of a right vector that has no left one. Right vectors are conjugated.
 struct WriteResults {
-  static constexpr const char* name = "deliver";
+  static constexpr const char* name = "write results";
   static constexpr bool real_only = false;
 
   AnyMatrix shape;  ///< The matrix that was decomposed; only its sizes count.
@@ -174,13 +207,16 @@ struct WriteResults {
 
     const Side<T> u(left, rows < cols ? right.from : left.from, item, rows, count);
     const Side<T> v(right, rows < cols ? left.from : right.from, item, cols, count);
-    for (int64_t first = share * group.teams(); first < gpu::max(u.cols, v.cols); first += shares() * group.teams()) {
-      const int64_t col = first + group.team();
+    const bool has_rows = left.to.lies_by_rows() || right.to.lies_by_rows();
+    const Footprint lanes(group, has_rows && lead().cols >> share_bits() >= 32 ? 8 : 1);
+    const int64_t together = int64_t{group.teams()} * lanes.across;
+    for (int64_t first = share * together; first < gpu::max(u.cols, v.cols); first += shares() * together) {
+      const int64_t col = first + group.team() * lanes.across + lanes.col;
       const bool paired = col < gpu::min(u.cols, count);
-      const Peak<T> peak = u.peak(group, col, col < u.cols);
-      const Peak<T> own = v.cols == 0 ? peak : v.peak(group, col, col < v.cols && !paired);
-      u.write(group, col, peak, true, code != 0, false);
-      v.write(group, col, paired ? peak : own, !paired, code != 0, true);
+      const Peak<T> peak = u.peak(group, lanes, col, col < u.cols);
+      const Peak<T> own = v.cols == 0 ? peak : v.peak(group, lanes, col, col < v.cols && !paired);
+      u.write(lanes, col, peak, true, code != 0, false);
+      v.write(lanes, col, paired ? peak : own, !paired, code != 0, true);
     }
   }
 
@@ -222,25 +258,29 @@ struct WriteResults {
 
     /// The component of a column that is largest in size, and the first of several equal ones.
     template <class Group>
-    BATCHLAS_DEVICE Peak<T> peak(const Group& group, int64_t col, bool wanted) const {
+    BATCHLAS_DEVICE Peak<T> peak(const Group& group, Footprint lanes, int64_t col, bool wanted) const {
       Peak<T> best{T{}, 0};
       BATCHLAS_UNROLL_BY(4)
-      for (int32_t row = group.team_lane(); row < (wanted ? rows : 0); row += Group::width) {
+      for (int32_t row = lanes.row; row < (wanted ? rows : 0); row += lanes.down) {
         const T value = read(row, col);
         if (device::exceeds(value, best.value)) best = {value, row};
       }
-      return group.team_reduce(best, [](Peak<T> a, Peak<T> b) {
-        return device::exceeds(a.value, b.value) || (!device::exceeds(b.value, a.value) && a.row < b.row) ? a : b;
-      });
+      BATCHLAS_ROLLED
+      for (int turn = 0; turn < lanes.across; ++turn) {
+        const Peak<T> found = group.team_reduce(turn == lanes.col ? best : Peak<T>{T{}, 0}, [](Peak<T> a, Peak<T> b) {
+          return device::exceeds(a.value, b.value) || (!device::exceeds(b.value, a.value) && a.row < b.row) ? a : b;
+        });
+        if (turn == lanes.col) best = found;
+      }
+      return best;
     }
 
-    template <class Group>
-    BATCHLAS_DEVICE void write(const Group& group, int64_t col, Peak<T> peak, bool own, bool failed,
+    BATCHLAS_DEVICE void write(Footprint lanes, int64_t col, Peak<T> peak, bool own, bool failed,
                                bool conjugate) const {
       const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
       const T phase = failed ? gpu::make<T>(nan, nan) : device::aligning_phase(peak.value);
       BATCHLAS_UNROLL_BY(4)
-      for (int64_t row = group.team_lane(); row < (col < cols ? rows : 0); row += Group::width) {
+      for (int64_t row = lanes.row; row < (col < cols ? rows : 0); row += lanes.down) {
         const T value = gpu::conj_if(conjugate, read(row, col) * phase);
         put(to, {row, col, item}, own && !failed && row == peak.row ? gpu::make<T>(gpu::real(value)) : value);
       }
