@@ -20,7 +20,7 @@ LAYERS: dict[str, tuple[str, str]] = {
         "stream types op_headers runtime processor",
     ),
     "types": (r"include/batchlas/", "stream"),
-    "processor": (r"src/simd/(cpu|team)\.", "types"),
+    "processor": (r"src/simd/(cores|cpu|pool|team)\.", "types"),
     "simd": (r"src/simd/", "stream gpu device processor"),
     "port drivers": (r"src/runtime/driver_(emulator|sycl)", "stream types gpu runtime"),
     "runtime": (r"src/runtime/", "stream types processor"),

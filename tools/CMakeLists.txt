@@ -10,7 +10,7 @@ add_library(batchlas_tools OBJECT ${sources} bench/peers/peers.cc bench/peers/ho
 target_include_directories(batchlas_tools PUBLIC .)
 target_compile_definitions(batchlas_tools PRIVATE
                            "BATCHLAS_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
-target_link_libraries(batchlas_tools PUBLIC batchlas_internal PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_link_libraries(batchlas_tools PUBLIC batchlas_internal PRIVATE ${CMAKE_DL_LIBS})
 if(cuda IN_LIST BATCHLAS_VENDORS)
   batchlas_vendor_sources(batchlas_tools cuda bench/peers/vendor_cuda.cc bench/peers/vendor_cuda_sparse.cc
                           bench/peers/vendor_cuda_spectra.cc)

@@ -46,16 +46,9 @@ void settle_threads() {
   while (std::chrono::steady_clock::now() < end) on_each_thread(simd::thread_count(), [](int, int64_t, int64_t) {});
 }
 
-/// A thread that slept during verification may wake on its partner's core. Until it is moved, each parallel region
-/// takes a whole time slice.
+/// The helpers fall asleep during verification.
 void wake_threads() {
-  using namespace std::chrono;
-  const auto end = steady_clock::now() + milliseconds(50);
-  for (int prompt = 0; prompt < 3 && steady_clock::now() < end;) {
-    const auto start = steady_clock::now();
-    on_each_thread(simd::thread_count(), [](int, int64_t, int64_t) {});
-    prompt = steady_clock::now() - start < microseconds(500) ? prompt + 1 : 0;
-  }
+  on_each_thread(simd::thread_count(), [](int, int64_t, int64_t) {});
 }
 
 /// An arm during a race.

@@ -57,13 +57,13 @@ ctypes.CDLL("libgomp.so.1").GOMP_parallel(body, None, 0, 0)
 
 
 @pytest.mark.parametrize(
-    ("parent", "threads"), [("import batchlas; batchlas.linalg.eigvalsh(a)", 1), (OPENMP_PARENT, 1), ("", 4)]
+    ("parent", "threads"), [("import batchlas; batchlas.linalg.eigvalsh(a)", 1), (OPENMP_PARENT, 4), ("", 4)]
 )
 def test_a_forked_child_does_not_wait_for_its_parents_threads(parent, threads):
     run_python(FORKED.format(parent=parent, threads=threads), OMP_NUM_THREADS="4")
 
 
-def test_a_small_batch_ends_none_of_openmps_threads():
+def test_a_small_batch_ends_no_threads():
     code = """
 import os, numpy, batchlas
 batchlas.linalg.eigvalsh(numpy.ones((20000, 8, 8)))

@@ -1,7 +1,5 @@
 #include "simd/cpu.hh"
 
-#include <algorithm>
-#include <atomic>
 #include <new>
 #include <utility>
 
@@ -10,13 +8,6 @@
 
 namespace batchlas::simd {
 namespace {
-
-/// A shorter loop runs on one thread, as waking OpenMP's threads and waiting for them costs a good part of this.
-constexpr int64_t cycles_worth_sharing = 40'000;
-/// A thread's share comes in several pieces, so that a thread that the system delays holds up little work.
-constexpr int64_t most_pieces_per_thread = 16;
-/// Pieces are kept short, because an interruption waits for those that have begun.
-constexpr int64_t most_cycles_per_piece = 20'000'000;
 
 struct alignas(4096) Page {
   std::byte bytes[4096];
@@ -92,21 +83,13 @@ Isa best_isa() {
 
 void parallel_for(const Loop& loop, LoopBody* body, const void* closure) {
   const std::size_t pages = (loop.scratch_bytes + sizeof(Page) - 1) / sizeof(Page);
-  const int64_t cycles = std::max<int64_t>(loop.cycles_per_step, 1);
-  const int64_t shares = loop.steps / (cycles_worth_sharing / cycles + 1);
-  const int threads = shares == 0 || loop.steps == 1 ? 1 : thread_count();
+  const int threads = threads_for(loop.steps, loop.cycles_per_step);
   const Pages scratch(pages * threads);
-  if (shares == 0) return body(closure, 0, loop.steps, scratch.at(0));
-
-  const int64_t wanted = threads * std::clamp<int64_t>(shares / (4 * threads), 1, most_pieces_per_thread);
-  const int64_t piece = std::min((loop.steps + wanted - 1) / wanted, most_cycles_per_piece / cycles + 1);
-  std::atomic<int64_t> next = 0;
-  const auto take_pieces = [&](const Worker& worker) {
-    for (int64_t begin = 0; worker.goes_on() && (begin = next.fetch_add(piece)) < loop.steps;) {
-      body(closure, begin, std::min(begin + piece, loop.steps), scratch.at(pages * worker.index()));
-    }
+  if (is_brief(loop.steps, loop.cycles_per_step)) return body(closure, 0, loop.steps, scratch.at(0));
+  const auto run = [&](int64_t begin, int64_t end, int worker) {
+    body(closure, begin, end, scratch.at(pages * worker));
   };
-  run_team(threads, std::cref(take_pieces));
+  share_steps(loop.steps, loop.cycles_per_step, threads, std::cref(run));
 }
 
 }  // namespace batchlas::simd

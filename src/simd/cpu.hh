@@ -20,7 +20,7 @@ const char* to_string(Isa isa);
 bool is_usable(Isa isa);
 Isa best_isa();
 
-/// The threads that a call may use: OpenMP's count, or 1 in a forked child, where OpenMP's pool would hang.
+/// The threads that a call may use: OpenMP's count, 1 in a forked child, and within a loop this thread's part of them.
 int thread_count();
 
 /// The order up to which CPU kernels keep whole items in the cache.
@@ -37,7 +37,7 @@ struct Loop {
 using LoopBody = void(const void* closure, int64_t begin, int64_t end, void* scratch);
 
 /// Runs every step once, on the calling thread if the loop is short. The calling thread keeps the scratch for its next
-/// loop. `body` neither throws nor starts another loop.
+/// loop. `body` may start loops of its own, which get the threads that this one has no steps for.
 void parallel_for(const Loop& loop, LoopBody* body, const void* closure);
 
 }  // namespace batchlas::simd

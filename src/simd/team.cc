@@ -1,66 +1,97 @@
 #include "simd/team.hh"
 
-#include <dlfcn.h>
-#include <link.h>
-#include <omp.h>
-#include <pthread.h>
-#include <unistd.h>
-
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <exception>
-#include <fstream>
-#include <sstream>
-#include <string>
 #include <utility>
 
 #include "simd/cpu.hh"
+#include "simd/pool.hh"
 
 namespace batchlas::simd {
 namespace {
 
-std::string first_line(pid_t process, const char* file) {
-  std::string line;
-  std::getline(std::ifstream("/proc/" + std::to_string(process) + "/" + file), line);
-  return line;
-}
-
-/// Whether this process is a fork that has not called exec. Linux keeps that as a flag in the ninth field of its stat.
-/// gVisor shows no flags at all, but there too a fork has its parent's command line.
-bool is_fork() {
-  constexpr unsigned fork_without_exec = 0x40;
-  const std::string line = first_line(getpid(), "stat");
-  std::istringstream fields(line.substr(line.rfind(')') + 1));
-  std::string skipped;
-  for (int field = 3; field < 9; ++field) fields >> skipped;
-  unsigned flags = 0;
-  if (!(fields >> flags)) return false;
-  if (flags != 0) return (flags & fork_without_exec) != 0;
-  return first_line(getpid(), "cmdline") == first_line(getppid(), "cmdline");
-}
-
-const link_map* library_of(void* function) {
-  Dl_info info{};
-  void* library = nullptr;
-  dladdr1(function, &info, &library, RTLD_DL_LINKMAP);
-  return static_cast<const link_map*>(library);
-}
-
-bool openmp_was_loaded_first() {
-  const link_map* const openmp = library_of(reinterpret_cast<void*>(&omp_get_max_threads));
-  const link_map* library = library_of(reinterpret_cast<void*>(&is_fork));
-  while (library != nullptr && library != openmp) library = library->l_prev;
-  return library != nullptr;
-}
-
-/// A fork keeps OpenMP's record of its threads, but not the threads, so a team would wait for ever. The fork may have
-/// happened before this library was loaded.
-bool forked = openmp_was_loaded_first() && is_fork();
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+/// Offering work to a thread and collecting its results costs a good part of this.
+constexpr int64_t least_cycles_per_thread = 15'000;
+/// A thread's share comes in several pieces, so that others can take over from one that is late or slow.
+constexpr int64_t least_cycles_per_piece = 40'000;
+constexpr int64_t most_pieces_per_thread = 16;
+/// Pieces are kept short, because an interruption waits for those that have begun.
+constexpr int64_t most_cycles_per_piece = 20'000'000;
 
 thread_local Interruption* newest = nullptr;
 
-}  // namespace
+int64_t total_cycles(int64_t steps, int64_t cycles) {
+  int64_t total = 0;
+  return __builtin_mul_overflow(steps, std::max<int64_t>(cycles, 1), &total) ? INT64_MAX : total;
+}
 
-int thread_count() { return forked ? 1 : omp_get_max_threads(); }
+/// Each worker begins with a consecutive share of the steps, and then helps with the others'.
+class Team {
+ public:
+  using Body = std::function<void(int64_t, int64_t, int)>;
+
+  Team(int64_t steps, int64_t longest_piece, int64_t pieces_per_share, int workers, const Body& body)
+      : body_(body), workers_(workers) {
+    for (int worker = 0; worker < workers; ++worker) {
+      const int64_t begin = steps * worker / workers;
+      const int64_t end = steps * (worker + 1) / workers;
+      const int64_t piece = std::clamp<int64_t>((end - begin - 1) / pieces_per_share + 1, 1, longest_piece);
+      shares_[worker] = {begin, end, piece};
+    }
+  }
+
+  void run(int64_t cycles) {
+    const StandardArithmetic arithmetic;
+    if (workers_ == 1) {
+      work(0, Interruption::poll);
+    } else {
+      Offer offer(workers_, cycles, help, this);
+      work(0, [&] {
+        Interruption::poll();
+        offer.renew();
+      });
+    }
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  struct alignas(64) Share {
+    int64_t next;
+    int64_t end;
+    int64_t piece;
+  };
+
+  /// A helper keeps the standard arithmetic in which it was started.
+  static void help(void* team, int worker) noexcept {
+    static_cast<Team*>(team)->work(worker, [] {});
+  }
+
+  void work(int worker, const auto& before_piece) noexcept {
+    try {
+      for (int turn = 0; turn < workers_; ++turn) {
+        Share& share = shares_[(worker + turn) % workers_];
+        const std::atomic_ref next(share.next);
+        while (next.load(std::memory_order_relaxed) < share.end && !stopped_.load(std::memory_order_relaxed)) {
+          before_piece();
+          const int64_t begin = next.fetch_add(share.piece, std::memory_order_relaxed);
+          if (begin < share.end) body_(begin, std::min(begin + share.piece, share.end), worker);
+        }
+      }
+    } catch (...) {
+      if (!stopped_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+
+  const Body& body_;
+  int workers_;
+  std::atomic<bool> stopped_ = false;
+  std::exception_ptr error_;
+  std::array<Share, most_threads> shares_;
+};
+
+}  // namespace
 
 Interruption::Interruption() : outer_(std::exchange(newest, this)) {}
 
@@ -70,22 +101,23 @@ void Interruption::poll() {
   if (newest != nullptr) newest->check();
 }
 
-void run_team(int workers, const std::function<void(const Worker&)>& body) {
-  const StandardArithmetic for_new_threads;
-  std::atomic<bool> stopped = false;
-  if (workers == 1) return body(Worker(0, 1, stopped));
-  std::exception_ptr error;
-  // The team is always whole, because OpenMP ends the threads that a smaller one leaves out.
-#pragma omp parallel num_threads(thread_count())
-  try {
-    const StandardArithmetic for_this_thread;
-    for (int index = omp_get_thread_num(); index < workers; index += omp_get_num_threads()) {
-      body(Worker(index, workers, stopped));
-    }
-  } catch (...) {
-    if (!stopped.exchange(true)) error = std::current_exception();
-  }
-  if (error) std::rethrow_exception(error);
+bool is_brief(int64_t steps, int64_t cycles) { return total_cycles(steps, cycles) < 2 * least_cycles_per_thread; }
+
+int threads_for(int64_t steps, int64_t cycles) {
+  const int64_t useful = std::min(steps, total_cycles(steps, cycles) / least_cycles_per_thread);
+  return useful < 2 ? 1 : static_cast<int>(std::min<int64_t>(useful, thread_count()));
+}
+
+void share_steps(int64_t steps, int64_t cycles, int workers, const std::function<void(int64_t, int64_t, int)>& body) {
+  const int64_t total = total_cycles(steps, cycles);
+  const int64_t pieces = std::clamp<int64_t>(total / workers / least_cycles_per_piece, 1, most_pieces_per_thread);
+  const int64_t longest_piece = most_cycles_per_piece / std::max<int64_t>(cycles, 1) + 1;
+  Team(steps, longest_piece, workers == 1 ? 1 : pieces, workers, body).run(total);
+}
+
+void for_each_index(int64_t count, int workers, const std::function<void(int64_t, int)>& body) {
+  const Team::Body one = [&](int64_t index, int64_t /*end*/, int worker) { body(index, worker); };
+  Team(count, 1, 1, static_cast<int>(std::clamp<int64_t>(count, 1, workers)), one).run(INT64_MAX);
 }
 
 }  // namespace batchlas::simd

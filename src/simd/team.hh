@@ -1,16 +1,14 @@
-// How host code shares work among OpenMP's threads, as a guest in the caller's process.
+// How host code shares work among threads, as a guest in the caller's process.
 #pragma once
 
-#include <atomic>
 #include <cfenv>
 #include <cstdint>
 #include <functional>
-#include <utility>
 
 namespace batchlas::simd {
 
 /// While it lives, this thread rounds to nearest, keeps subnormal numbers and traps nothing. XLA, for one, calls us in
-/// a mode that flushes subnormals, and a thread that OpenMP started then would keep that mode for good.
+/// a mode that flushes subnormals, and a thread that was started then would keep that mode for good.
 class StandardArithmetic {
  public:
   StandardArithmetic() {
@@ -43,40 +41,17 @@ class Interruption {
   Interruption* outer_;
 };
 
-/// One share of a team's work.
-class Worker {
- public:
-  Worker(int index, int workers, const std::atomic<bool>& stopped)
-      : index_(index), workers_(workers), stopped_(stopped) {}
+/// Whether `steps` steps of roughly `cycles` each end too soon to be shared or interrupted.
+bool is_brief(int64_t steps, int64_t cycles);
+/// The number of threads that are worth using for them.
+int threads_for(int64_t steps, int64_t cycles);
 
-  int index() const { return index_; }
-  /// Where its part of `count` consecutive steps begins and ends.
-  std::pair<int64_t, int64_t> share_of(int64_t count) const {
-    return {count * index_ / workers_, count * (index_ + 1) / workers_};
-  }
-  /// To be asked before each piece. False once another worker has thrown; the calling thread throws if interrupted.
-  bool goes_on() const {
-    Interruption::poll();
-    return !stopped_.load(std::memory_order_relaxed);
-  }
+/// Calls `body(begin, end, worker)` on pieces that cover `steps` steps of roughly `cycles` each, in standard
+/// arithmetic. The calling thread is worker 0, and does whatever the other `workers` − 1 do not come for. It may be
+/// interrupted between pieces. After an exception no piece begins, and the first is thrown when all have ended.
+void share_steps(int64_t steps, int64_t cycles, int workers, const std::function<void(int64_t, int64_t, int)>& body);
 
- private:
-  int index_;
-  int workers_;
-  const std::atomic<bool>& stopped_;
-};
-
-/// Calls `body` for each of `workers` workers, side by side and in standard arithmetic. When all have ended, it throws
-/// the first exception that one of them threw. A single worker runs on the calling thread.
-void run_team(int workers, const std::function<void(const Worker&)>& body);
-
-/// The same with `body(index, worker's index)` for each index below `count`, in one consecutive run for each worker.
-template <class Body>
-void for_each_index(int64_t count, int workers, const Body& body) {
-  run_team(workers, [&](const Worker& worker) {
-    const auto [begin, end] = worker.share_of(count);
-    for (int64_t index = begin; index < end && worker.goes_on(); ++index) body(index, worker.index());
-  });
-}
+/// The same with `body(index, worker)` for each index below `count`, where the time of a step is not known.
+void for_each_index(int64_t count, int workers, const std::function<void(int64_t, int)>& body);
 
 }  // namespace batchlas::simd

@@ -5,6 +5,7 @@
 
 #include "runtime/text.hh"
 #include "simd/cpu.hh"
+#include "simd/team.hh"
 
 namespace batchlas::tools {
 namespace {
@@ -59,11 +60,10 @@ int64_t loop_batch(const cases::Problem& problem) {
 
 void on_each_thread(int64_t batch, const std::function<void(int, int64_t, int64_t)>& work) {
   const int threads = static_cast<int>(std::min<int64_t>(simd::thread_count(), batch));
-#pragma omp parallel for schedule(static) if (threads > 1)
-  for (int thread = 0; thread < threads; ++thread) {
-    const int64_t first = batch * thread / threads;
-    work(thread, first, batch * (thread + 1) / threads - first);
-  }
+  simd::for_each_index(threads, std::max(threads, 1), [&](int64_t share, int thread) {
+    const int64_t first = batch * share / threads;
+    work(thread, first, batch * (share + 1) / threads - first);
+  });
 }
 
 }  // namespace batchlas::tools
