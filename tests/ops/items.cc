@@ -56,6 +56,7 @@ class Failures {
     if (a_.cols == 0) return {};
     if (a_.rows > 0) add("NaN in A", 0, 0).a()(0, 0) = nan;
     add("a NaN weight", -1, -1).inputs.at("w")(0, 0) = nan;
+    if (problem_.ragged()) return std::move(items_);
     add("an infinite weight", -1, -1).inputs.at("w")(a_.cols - 1, 0) = infinity;
     if (problem_.flag<char>("function") == 'L') add("the logarithm of 0", 1, 1).inputs.at("w")(a_.cols / 2, 0) = 0;
     return std::move(items_);

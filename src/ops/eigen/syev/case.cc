@@ -67,7 +67,7 @@ Case define_syev() {
 
 Case define_sygv() {
   return {.name = "sygv",
-          .parameters = {flag("jobz", "VN"), flag("uplo", "LU"), toggle("out")},
+          .parameters = {flag("jobz", "VN"), flag("uplo", "LU"), toggle("out"), toggle("ragged")},
           .operands =
               [](const Problem& problem) {
                 std::vector list = operands(problem);
@@ -87,7 +87,8 @@ Case define_sygv() {
                                                       problem.flag<Uplo>("uplo"), sample_of(problem));
               },
           .flops = [](const Problem& problem) { return flops(problem) + 7.0 / 3 * problem.n * problem.n * problem.n; },
-          .variants = {"", "jobz=N uplo=U", "uplo=U out=1", "jobz=N", "uplo=U", "out=1"},
+          .variants = {"", "jobz=N uplo=U", "uplo=U out=1", "jobz=N", "uplo=U", "out=1", "ragged=1",
+                       "ragged=1 uplo=U out=1"},
           .broken_promise = broken_promise,
           .any_order = true,
           .borrows_kernels = true};

@@ -1,6 +1,7 @@
 // With B = L Lᴴ, the eigenvalues are those of L⁻¹ A L⁻ᴴ, and the vectors are L⁻ᴴ times its own.
 #include "batchlas/ops/sygv.hh"
 
+#include "ops/blas/gemm/families.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/cholesky/potrf/call.hh"
 #include "ops/eigen/sygv/call.hh"
@@ -19,12 +20,13 @@ Sygv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
   arguments.lead("A", a);
   const runtime::Shape square{a.rows, a.rows};
   const bool vectors = arguments.flag("jobz", options.jobz, {Job::None, Job::Vectors}) == Job::Vectors;
-  return {{.a = vectors ? a : arguments.input("A", a, square),
+  const AnyMatrix first = ops::square(vectors ? a : arguments.input("A", a, square));
+  return {{.a = first,
            .w = arguments.output("w", w, {a.rows, 1, real_type(a.dtype)}),
            .vectors = vectors ? arguments.updated("A", a, options.out, square) : AnyMatrix{},
            .uplo = arguments.flag("uplo", options.uplo),
            .info = arguments.info(options.info)},
-          arguments.input("B", b, square)};
+          sized(arguments.with_active_rows("B", arguments.input("B", b, square), first.active_rows), first, first)};
 }
 
 void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
@@ -62,7 +64,7 @@ const auto& sygv_op = define_op<Sygv>({
     .name = "sygv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Sygv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
-    .families = {driver<Sygv>("cholesky", always, reduce)},
+    .families = {ragged_too(driver<Sygv>("cholesky", always, reduce))},
 });
 
 }  // namespace

@@ -20,14 +20,15 @@ struct FindWeights {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
+    const int64_t order = call.a.cols_of(at.item);
     device::Magnitude<R> size;
-    for (at.row = 0; at.row < weights.rows; ++at.row) size.see(passes::get<R>(call.w, at));
+    for (at.row = 0; at.row < order; ++at.row) size.see(passes::get<R>(call.w, at));
     const int shift = call.matrix.given() ? find_again<T>(at.item, size) : 0;
     const AnyMatrix& values = shift == 0 ? call.w : weights;
-    const R noise = 4 * static_cast<R>(weights.rows) * gpu::Constants<R>::epsilon * size.largest;
+    const R noise = 4 * static_cast<R>(order) * gpu::Constants<R>::epsilon * size.largest;
     int32_t count = 0;
     int32_t code = 0;
-    for (at.row = 0; at.row < weights.rows; ++at.row) {
+    for (at.row = 0; at.row < order; ++at.row) {
       const R w = passes::get<R>(values, at);
       const bool kept = gpu::abs(w) > static_cast<R>(call.cutoff) * size.largest;
       const bool divides = call.function == Weigh::Function::Pseudoinverse;
@@ -38,7 +39,7 @@ struct FindWeights {
       passes::put(weights, at, weight);
     }
     if (!size.finite()) code = -1;
-    for (at.row = 0; code != 0 && at.row < weights.rows; ++at.row) passes::put(weights, at, gpu::Constants<R>::nan);
+    for (at.row = 0; code != 0 && at.row < order; ++at.row) passes::put(weights, at, gpu::Constants<R>::nan);
     if (call.counts != nullptr) call.counts[at.item] = code == 0 ? count : 0;
     if (call.info != nullptr) call.info[at.item] = code;
   }
@@ -53,13 +54,14 @@ struct FindWeights {
     if (size.largest != Constants<R>::infinity && !(size.largest > 0 && size.largest < least)) return 0;
     const int shift = size.largest > 1 ? 40 : -80;
     const R factor = shifted(R(1), -shift);
+    const int64_t order = call.a.cols_of(item);
     size = {};
-    for (int64_t k = 0; k < weights.rows; ++k) {
+    for (int64_t k = 0; k < order; ++k) {
       Sum<R> total;
-      for (int64_t j = 0; j < weights.rows; ++j) {
+      for (int64_t j = 0; j < order; ++j) {
         const T own = passes::get<T>(call.a, {j, k, item});
         T sum = own * (real(passes::get<T>(call.matrix, {j, j, item})) * factor);
-        for (int64_t i = j + 1; i < weights.rows; ++i) {
+        for (int64_t i = j + 1; i < order; ++i) {
           const T entry =
               call.upper ? passes::get<T>(call.matrix, {j, i, item}) : conj(passes::get<T>(call.matrix, {i, j, item}));
           sum = add_product(sum, entry * (2 * factor), passes::get<T>(call.a, {i, k, item}));
@@ -93,7 +95,8 @@ struct ApplyWeights {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     const bool divides = call.function == Weigh::Function::Pseudoinverse;
-    for (const int64_t end = gpu::min(call.out.cols, at.col + passes::strip); at.col < end; ++at.col) {
+    if (at.row >= call.out.rows_of(at.item)) return;
+    for (const int64_t end = gpu::min(call.out.cols_of(at.item), at.col + passes::strip); at.col < end; ++at.col) {
       const auto weight = passes::get<gpu::RealOf<T>>(weights, {at.col, 0, at.item});
       const T x = passes::get<T>(call.a, at);
       passes::put(call.out, at, divides ? device::quotient(x, weight) : x * weight);

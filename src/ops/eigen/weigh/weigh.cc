@@ -44,7 +44,7 @@ const auto& weigh_op = define_op<Weigh>({
     .name = "weigh",
     .fields = {exact_key("type"), log_key("n"), log_key("batch")},
     .key = [](const Weigh& call) { return Key{call.dtype(), call.a.cols, call.a.batch}; },
-    .families = {driver<Weigh>("columns", always, weigh_columns)},
+    .families = {ragged_too(driver<Weigh>("columns", always, weigh_columns))},
 });
 
 }  // namespace

@@ -50,11 +50,11 @@ Ratios system_residuals(const Problem& problem, const Operands& before, const Op
 
 Case define() {
   return truncating_case({.name = "gelss",
-                          .parameters = {size("m", "n"), size("nrhs", "1"), toggle("residuals")},
+                          .parameters = {size("m", "n"), size("nrhs", "1"), toggle("residuals"), toggle("ragged")},
                           .operands = system_operands,
                           .bind = bind_system,
                           .residuals = system_residuals,
-                          .variants = {"", "m=7 nrhs=3 residuals=1"}});
+                          .variants = {"", "m=7 nrhs=3 residuals=1", "ragged=1 m=7 nrhs=3 residuals=1"}});
 }
 
 const Registration registration(define);

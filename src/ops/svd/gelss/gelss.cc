@@ -16,10 +16,11 @@ using namespace select;
 
 Truncation checked_system(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
                           const GelssOptions& options) {
-  Truncation call = checked_with_result(arguments, a, x, b.cols, options);
-  call.b = arguments.input("B", b, {a.rows, b.cols});
+  Truncation call = checked_with_result(arguments, a, x, b, options);
+  call.b = arguments.with_active_rows("B", arguments.input("B", b, {a.rows, b.cols}), a.active_rows);
   if (options.residuals.rows != 0)
-    call.residuals = arguments.output("residuals", options.residuals, {b.cols, 1, real_type(a.dtype)});
+    call.residuals =
+        sized(arguments.output("residuals", options.residuals, {b.cols, 1, real_type(a.dtype)}), b.transposed());
   return call;
 }
 
@@ -30,7 +31,7 @@ void solve(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   const int64_t batch = call.a.batch;
   const int64_t nrhs = call.b.cols;
   const EachSide copy{scratch_like(context, call.b), integers(context, nrhs, batch)};
-  const AnyMatrix along = context.scratch(call.dtype(), svd.u.cols, nrhs, batch);
+  const AnyMatrix along = sized(context.scratch(call.dtype(), svd.u.cols, nrhs, batch), call.x, call.b);
   const DivideSides division{.found = svd.found,
                              .ranks = svd.call.counts,
                              .along = along,
@@ -43,7 +44,12 @@ void solve(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   multiply_conjugated(context, svd.v, true, division.quotients, false, call.x);
   if (nrhs > 0 && call.residuals.given()) {
     if (!along.empty())
-      context.run(Gemm{{.a = svd.u, .b = along, .c = copy.sides, .out = copy.sides, .alpha = {-1}, .beta = {1}}});
+      context.run(Gemm{{.a = svd.u,
+                        .b = sized(along, call.b, call.b),
+                        .c = copy.sides,
+                        .out = copy.sides,
+                        .alpha = {-1},
+                        .beta = {1}}});
     run_groups(context, SumResiduals{copy, call.residuals});
   }
   run_pass(context, UnscaleSolution{.call = svd.call, .shifts = division.shifts});

@@ -21,6 +21,12 @@ struct EachSide {
   BATCHLAS_DEVICE passes::Place place(int64_t row, int64_t index) const {
     return sides.cols == 1 ? passes::Place{row, 0, index} : passes::Place{row, index % sides.cols, index / sides.cols};
   }
+  /// The active rows of a column, which are none if it is not active.
+  BATCHLAS_DEVICE int64_t length(int64_t index) const {
+    if (!sides.ragged()) return sides.rows;
+    const passes::Place at = place(0, index);
+    return at.col < sides.cols_of(at.item) ? sides.rows_of(at.item) : 0;
+  }
   template <class T>
   BATCHLAS_DEVICE T* column(int64_t index) const {
     return static_cast<T*>(sides.data) + index * sides.rows;
@@ -36,14 +42,15 @@ struct CopySides : EachSide {
   BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
     using R = gpu::RealOf<T>;
     T* const copy = column<T>(index);
+    const int64_t rows = length(index);
     device::Magnitude<R> size;
-    for (passes::Place at = place(group.lane(), index); at.row < sides.rows; at.row += group.size())
+    for (passes::Place at = place(group.lane(), index); at.row < rows; at.row += group.size())
       size.see(copy[at.row] = passes::get<T>(b, at));
     const R largest = passes::largest_seen(group, size);
     const bool finite = largest < gpu::Constants<R>::infinity;
     const int shift = finite && largest > 0 ? device::excess_of<R>(device::exponent_of(largest)) : 0;
     if (group.lane() == 0) shifts[index] = finite ? shift : not_finite;
-    for (int64_t row = group.lane(); shift != 0 && row < sides.rows; row += group.size())
+    for (int64_t row = group.lane(); shift != 0 && row < rows; row += group.size())
       copy[row] = device::shifted(copy[row], -shift);
   }
 };
@@ -58,11 +65,11 @@ struct SumResiduals : EachSide {
     using R = gpu::RealOf<T>;
     const int shift = shifts[index] == not_finite ? 0 : shifts[index];
     device::Sum<R> squares;
-    for (int64_t row = group.lane(); row < sides.rows; row += group.size())
+    for (int64_t row = group.lane(), rows = length(index); row < rows; row += group.size())
       squares.add(gpu::norm(device::shifted(column<T>(index)[row], shift)));
     const R total = group.sum(passes::is_finite(squares.rounded) ? squares.total() : squares.rounded);
     const passes::Place at = place(0, index);
-    if (group.lane() == 0) passes::put(residuals, {at.col, 0, at.item}, total);
+    if (group.lane() == 0 && at.col < residuals.rows_of(at.item)) passes::put(residuals, {at.col, 0, at.item}, total);
   }
 };
 
@@ -83,6 +90,7 @@ struct DivideSides {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using namespace device;
     using R = RealOf<T>;
+    if (at.row >= along.cols_of(at.item)) return;
     const int64_t index = at.item * along.cols + at.row;
     const R* const s = found.values.item<R>(at.item);
     T* const c = static_cast<T*>(along.data) + index * along.rows;

@@ -14,11 +14,11 @@ BoundCall bind_rank(const Problem& problem, const Operands& given) {
 
 Case define() {
   return truncating_case({.name = "matrix_rank",
-                          .parameters = {size("m", "n"), number("cutoff", "0")},
+                          .parameters = {size("m", "n"), number("cutoff", "0"), toggle("ragged")},
                           .operands = rank_operands,
                           .bind = bind_rank,
                           .residuals = rank_residuals,
-                          .variants = {"", "m=7 cutoff=0.25"}});
+                          .variants = {"", "m=7 cutoff=0.25", "ragged=1 m=7"}});
 }
 
 const Registration registration(define);

@@ -16,13 +16,16 @@ struct Truncation {
   AnyMatrix residuals{};
   AnyMatrix cutoffs{};
   double cutoff = 0;
-  double noise = 0;  ///< The relative cut-off that rounding sets.
+  double noise = 0;  ///< The relative cut-off that rounding sets, for an item that fills its slot.
   bool denoise = false;
   bool absolute = false;
   int32_t* counts = nullptr;  ///< May be null until the driver has taken scratch, as may `info`.
   int32_t* info = nullptr;
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
+  BATCHLAS_INLINE int64_t values_of(int64_t item) const {
+    return a.rows_of(item) < a.cols_of(item) ? a.rows_of(item) : a.cols_of(item);
+  }
 };
 
 }  // namespace batchlas::ops

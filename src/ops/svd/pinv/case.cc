@@ -37,11 +37,11 @@ Ratios inverse_residuals(const Problem& problem, const Operands& before, const O
 
 Case define() {
   return truncating_case({.name = "pinv",
-                          .parameters = {size("m", "n")},
+                          .parameters = {size("m", "n"), toggle("ragged")},
                           .operands = inverse_operands,
                           .bind = bind_inverse,
                           .residuals = inverse_residuals,
-                          .variants = {"", "m=7"}});
+                          .variants = {"", "m=7", "ragged=1 m=7"}});
 }
 
 const Registration registration(define);

@@ -25,7 +25,7 @@ Options options_of(const Operands& given) {
 inline verify::Ratios rank_residuals(const Problem& problem, const Operands& before, const Operands& after) {
   const AnyMatrix values = after["values"];
   const double noise =
-      8 * std::sqrt(std::max(problem.size("m"), problem.n)) * verify::Tolerance::roundoff(problem.dtype);
+      8 * std::sqrt(std::max(before["A"].rows, before["A"].cols)) * verify::Tolerance::roundoff(problem.dtype);
   verify::Ratios ratios = verify::svd(before["A"], values, {}, {}, sample_of(problem));
   for (int64_t item = 0; item < problem.batch; ++item) {
     const auto value = [&](int64_t k) { return verify::load(values, k, 0, item).real(); };

@@ -34,15 +34,18 @@ inline Truncation checked_truncation(runtime::Arguments& arguments, const AnyMat
           .info = arguments.info(options.info)};
 }
 
+/// X has the columns of `columns`.
 inline Truncation checked_with_result(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& x,
-                                      int64_t cols, const auto& options) {
+                                      const AnyMatrix& columns, const auto& options) {
   Truncation call = checked_truncation(arguments, a, options);
-  call.x = arguments.output("X", x, {a.cols, cols});
+  call.x = arguments.with_active_rows("X", arguments.output("X", x, {a.cols, columns.cols}), a.active_cols);
+  call.x = passes::sized(call.x, a.transposed(), columns);
   call.counts = arguments.optional_indices("counts", options.counts, 1);
   return call;
 }
 
-/// The thin SVD in scratch, and the call with room for each item's rank and status.
+/// The thin SVD in scratch, and the call with room for each item's rank and status. In a ragged batch U has A's active
+/// columns and V as many as A has active rows, so only the lesser of the two numbers are vectors.
 struct TruncatedSvd {
   Truncation call;
   SingularValues found;
@@ -53,7 +56,7 @@ struct TruncatedSvd {
     const int64_t batch = call.a.batch;
     call.counts = passes::integers(context, 1, batch, call.counts);
     call.info = passes::integers(context, 1, batch, call.info);
-    const AnyMatrix a = call.b.given() && call.a.stride == 0 ? call.a.items(0, 1) : call.a;
+    const AnyMatrix a = call.b.given() && call.a.stride == 0 && !call.a.ragged() ? call.a.items(0, 1) : call.a;
     const int64_t k = std::min(a.rows, a.cols);
     const auto numbers = [&] { return context.scratch(DType::I32, 1, 1, a.batch); };
     found = {passes::reals_for(context, a, k), numbers(), numbers()};
@@ -70,6 +73,8 @@ struct TruncatedSvd {
                         .shifts = found.shifts.item<int32_t>(0),
                         .relative = call.x.given() || call.values.given() || !call.denoise});
     }
+    u = passes::sized(u, a, a);
+    v = passes::sized(v, a.transposed(), a.transposed());
     if (a.batch == batch) return;
     for (AnyMatrix* part : {&found.values, &found.shifts, &found.codes, &u, &v})
       *part = detail::broadcast(*part, batch);
@@ -98,7 +103,7 @@ inline select::Op<Truncation>::Definition truncating_op(std::string name,
       .name = std::move(name),
       .fields = {select::exact_key("type"), select::log_key("m"), select::log_key("n"), select::log_key("batch")},
       .key = [](const Truncation& call) { return select::Key{call.dtype(), call.a.rows, call.a.cols, call.a.batch}; },
-      .families = {select::driver<Truncation>("svd", passes::always, run)}};
+      .families = {select::ragged_too(select::driver<Truncation>("svd", passes::always, run))}};
 }
 
 }  // namespace batchlas::ops

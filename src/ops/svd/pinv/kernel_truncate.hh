@@ -35,7 +35,7 @@ struct Truncate {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using namespace device;
     R* const s = found.values.item<R>(at.item);
-    const int64_t count = found.values.rows;
+    const int64_t count = call.values_of(at.item);
     const int shift = found.shift(at.item);
     const double cutoff = call.cutoffs.given() ? passes::get<R>(call.cutoffs, at) : call.cutoff;
     const int32_t code = cutoff == cutoff ? found.code(at.item) : -1;
@@ -43,7 +43,7 @@ struct Truncate {
     const double bound = call.absolute ? shifted(cutoff, -shift) : cutoff * largest;
     const bool denoise = call.denoise || (call.b.given() && cutoff < 0);
     // matrix_rank may count zero singular values if its cut-off is negative, but pinv and gelss never divide by them.
-    const double floor = denoise || call.x.given() ? max(bound, denoise ? call.noise * largest : 0) : bound;
+    const double floor = denoise || call.x.given() ? max(bound, denoise ? noise(at.item) * largest : 0) : bound;
     int32_t rank = 0;
     while (code == 0 && rank < count && s[rank] > floor) ++rank;
     call.counts[at.item] = rank;
@@ -53,6 +53,15 @@ struct Truncate {
     if (shifts == nullptr) return;
     const int own = shifts[at.item] = rank > 0 ? excess_of<R>(-exponent_of(s[rank - 1]) - shift) : 0;
     for (int64_t k = 0; k < count; ++k) s[k] = k < rank ? shifted(s[k], shift + own) : Constants<R>::infinity;
+  }
+
+ private:
+  /// It grows with the root of the longer side.
+  BATCHLAS_DEVICE double noise(int64_t item) const {
+    const AnyMatrix& a = call.a;
+    if (!a.ragged() || a.empty()) return call.noise;
+    const auto longer = static_cast<double>(gpu::max(a.rows_of(item), a.cols_of(item)));
+    return call.noise * gpu::pow(longer / static_cast<double>(gpu::max(a.rows, a.cols)), 0.5);
   }
 };
 
@@ -72,7 +81,7 @@ struct UnscaleSolution {
     const int64_t count = call.b.given() ? call.x.cols : 1;
     const int64_t width = call.b.given() ? 1 : call.x.cols;
     int32_t code = call.info[at.item];
-    for (int64_t k = 0; k < count; ++k) {
+    for (int64_t k = 0; k < gpu::min(count, call.x.cols_of(at.item)); ++k) {
       const int32_t shift = shifts[at.item * count + k];
       if (shift == not_finite) code = -1;
       if (shift == 0 || code != 0) continue;
@@ -87,15 +96,16 @@ struct UnscaleSolution {
     call.counts[at.item] = 0;
     constexpr R nan = gpu::Constants<R>::nan;
     replace<T>(call.x, at.item, [](T) { return gpu::make<T>(nan, nan); });
-    replace<R>(call.values, at.item, [](R) { return nan; });
+    if (call.values.given())
+      replace<R>(call.values.block(0, 0, call.values_of(at.item), 1), at.item, [](R) { return nan; });
     replace<R>(call.residuals, at.item, [](R) { return nan; });
   }
 
  private:
   template <class T, class Function>
   BATCHLAS_DEVICE static void replace(const AnyMatrix& a, int64_t item, const Function& function) {
-    for (passes::Place at{0, 0, item}; at.col < a.cols; ++at.col) {
-      for (at.row = 0; at.row < a.rows; ++at.row) passes::put(a, at, function(passes::get<T>(a, at)));
+    for (passes::Place at{0, 0, item}; at.col < a.cols_of(item); ++at.col) {
+      for (at.row = 0; at.row < a.rows_of(item); ++at.row) passes::put(a, at, function(passes::get<T>(a, at)));
     }
   }
 };

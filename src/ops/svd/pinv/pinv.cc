@@ -15,7 +15,7 @@ using namespace select;
 
 Truncation checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& x,
                            const PinvOptions& options) {
-  return checked_with_result(arguments, a, x, a.rows, options);
+  return checked_with_result(arguments, a, x, a.transposed(), options);
 }
 
 /// X is V (U / s)ᴴ.
