@@ -21,6 +21,8 @@ Syev checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
           .info = arguments.info(options.info)};
 }
 
+Refusal small_and_ragged(const Syev& call) { return call.a.ragged() ? order_at_most<128>(call) : "it is not ragged"; }
+
 const auto& syev_op = define_op<Syev>({
     .name = "syev",
     .fields = {exact_key("type"), exact_key("jobz"), exact_key("ragged"), log_key("n", 3), log_key("batch")},
@@ -32,6 +34,7 @@ const auto& syev_op = define_op<Syev>({
     .families = {ragged_too(gpu_family<Syev>("jacobi", ops::syev_jacobi)),
                  gpu_family<Syev>("ql", ops::syev_ql, {{"chunks", {1, 2, 3}}}),
                  cpu_family<Syev>("ql", order_at_most<128>, BATCHLAS_PER_ISA(ops::syev_lanes_ql)),
+                 ragged_too(cpu_family<Syev>("sorted", small_and_ragged, BATCHLAS_PER_ISA(ops::syev_lanes_ql))),
                  cpu_family<Syev>("jacobi", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_jacobi)),
                  ragged_too(driver<Syev>("blocked", passes::always, ops::syev_blocked)),
                  driver<Syev>("two_stage", passes::always, ops::syev_two_stage), vendor_family<Syev>()},

@@ -2,6 +2,7 @@
 // transpose of a wide one.
 #include "ops/svd/gesvd/call.hh"
 #include "simd/bidiagonal.hh"
+#include "simd/sorted_groups.hh"
 #include "simd/spectrum.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
@@ -93,6 +94,43 @@ class Decomposition {
   Tile<P> left_;
 };
 
+template <class P>
+[[gnu::noinline, gnu::flatten]] void decompose(const ops::Gesvd& call, Group group, P* scratch) {
+  Decomposition<P>(call, group, scratch).run();
+}
+
+/// The sort is stable, so the zero values of an item come before those of its padding.
+template <class P>
+void decompose_ragged(const ops::Gesvd& call, int64_t cycles) {
+  const AnyMatrix& a = call.a;
+  // A right vector takes its phase from the left one, which therefore must not be one of the padding's.
+  const auto kind = [&](int64_t item) {
+    return a.rows_of(item) >= a.cols_of(item) ? -1 : (call.all_v && call.u.given() ? a.rows_of(item) : 0);
+  };
+  ops::Gesvd largest = call;
+  largest.all_u = largest.all_v = call.all_u || call.all_v;
+  const int64_t copies = a.rows * a.cols + call.s.rows + call.u.rows * call.u.cols + call.v.rows * call.v.cols;
+  for_each_sorted_group<P>(a, cycles, Decomposition<P>::packs(largest) + copies, kind, [&](auto& group) {
+    const int64_t count = min(group.rows(), group.cols());
+    const ops::Gesvd padded{.a = group.padded_copy(a),
+                            .s = group.room(call.s, count, 1),
+                            .u = group.room(call.u, group.rows(), call.all_u ? group.rows() : count),
+                            .v = group.room(call.v, group.cols(), call.all_v ? group.cols() : count),
+                            .all_u = call.all_u,
+                            .all_v = call.all_v,
+                            .info = group.info()};
+    decompose(padded, group.group(), group.scratch());
+    for (int lane = 0; lane < group.count(); ++lane) {
+      const int64_t m = a.rows_of(group.item(lane));
+      const int64_t n = a.cols_of(group.item(lane));
+      group.template deliver<ElementOf<P>>(padded.s, lane, min(m, n), 1, call.s);
+      group.template deliver<ScalarOf<P>>(padded.u, lane, m, call.all_u ? m : min(m, n), call.u);
+      group.template deliver<ScalarOf<P>>(padded.v, lane, n, call.all_v ? n : min(m, n), call.v);
+    }
+    group.deliver_info(call.info);
+  });
+}
+
 }  // namespace
 }  // namespace batchlas::simd::BATCHLAS_ISA
 
@@ -101,7 +139,8 @@ void batchlas::ops::gesvd_lanes_bidiagonal<batchlas::simd::Isa::BATCHLAS_ISA>(co
   using namespace simd::BATCHLAS_ISA;
   const int64_t cycles = call.short_side() * call.short_side() * (150 + 6 * call.long_side());
   with_pack(call.dtype(), [&]<class P>(P) {
+    if (call.a.ragged()) return decompose_ragged<P>(call, cycles);
     for_each_group<P>(call.a.batch, cycles, Decomposition<P>::packs(call), Lookahead(0, 0),
-                      [&](Group group, P* scratch) { Decomposition<P>(call, group, scratch).run(); });
+                      [&](Group group, P* scratch) { decompose(call, group, scratch); });
   });
 }

@@ -159,12 +159,14 @@ const auto& gesvd_op = define_op<Gesvd>({
           return Key{call.dtype(), KeyValue::whether(call.vectors()), call.long_side(), call.short_side(),
                      call.a.batch};
         },
-    .families =
-        {revisited(ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})), true),
-         revisited(cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal))),
-         revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))), true),
-         revisited(driver<Gesvd>("qr", oblong, triangularise)),
-         revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))), revisited(vendor_family<Gesvd>())},
+    .families = {revisited(ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})), true),
+                 revisited(ragged_too(
+                     cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal)))),
+                 revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))),
+                           true),
+                 revisited(driver<Gesvd>("qr", oblong, triangularise)),
+                 revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))),
+                 revisited(vendor_family<Gesvd>())},
 });
 
 }  // namespace
