@@ -121,6 +121,9 @@ class Selection {
       const auto of_kind = [&](const Candidate& candidate) {
         return (candidate.family->kind == FamilyKind::Vendor) == (pin_ == "vendor");
       };
+      // The family that has the pin's own name comes first, as it has no other spelling.
+      const auto of_name = [&](const Candidate& candidate) { return candidate.family->name == pin_; };
+      if (const Candidate* found = first_runnable(of_name)) return found;
       if (const Candidate* found = first_runnable(of_kind)) return found;
       runtime::warn_once(fmt::format("{}: no {} route can run a call that is pinned to one, so it is routed freely",
                                      operation_.name(), pin_));

@@ -100,6 +100,14 @@ OpTest::Bits OpTest::check(Trial& trial, const std::function<std::string(Route)>
 }
 
 OpTest::Bits OpTest::check(const cases::Problem& problem, Items items, const Arrangement& arrangement) {
+  const std::vector<Route> all = on_gpu() ? wanted(candidates()) : std::vector<Route>();
+  if (const auto loop = std::ranges::find_if(all, is_loop); loop != all.end() && problem.batch > most_looped_items) {
+    cases::Problem few = problem;
+    few.batch = std::ssize(items);
+    Trial trial(rig(), few, items, arrangement);
+    if (std::ranges::count(accepting_routes(queue(), few, trial.on_device()), *loop) > 0)
+      expect(trial.run(*loop).failure);
+  }
   Trial trial(rig(), problem, std::move(items), arrangement);
   return check(trial);
 }

@@ -68,6 +68,12 @@ std::vector<Route> accepting_routes(Queue& queue, const cases::Problem& problem,
   return routes;
 }
 
+std::vector<Route> Trial::routes() {
+  std::vector<Route> routes = accepting_routes(rig_.queue, problem_, on_device_);
+  if (problem_.batch > most_looped_items) std::erase_if(routes, is_loop);
+  return routes;
+}
+
 std::string Trial::describe() const {
   return fmt::format("{} layout={}{}{}{}", problem_.describe(), to_string(arrangement_.layout),
                      arrangement_.nan_poison ? ",nan-poison" : "", arrangement_.without_info ? ",without-info" : "",

@@ -15,6 +15,10 @@ namespace batchlas::test {
 using Route = const select::Candidate*;
 
 inline bool is_native(Route route) { return route->family->kind != select::FamilyKind::Vendor; }
+inline bool is_loop(Route route) { return route->family->name == "vendor_loop"; }
+
+/// A vendor's loop takes up to a millisecond for each item, however small, so tests give it no more items than this.
+inline constexpr int64_t most_looped_items = 64;
 
 /// The routes that take a call, found without running it.
 std::vector<Route> accepting_routes(Queue& queue, const cases::Problem& problem, const cases::Operands& operands);
@@ -71,7 +75,8 @@ class Trial {
   std::string describe() const;
   const cases::Problem& problem() const { return problem_; }
   const Items& items() const { return items_; }
-  std::vector<Route> routes() { return accepting_routes(rig_.queue, problem_, on_device_); }
+  /// Those that take the call, and are quick enough on its batch.
+  std::vector<Route> routes();
 
   /// Pins `route` and gives it exactly the workspace that it asks for. A null route is chosen freely, and uses the
   /// arena.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/blas/gemm/call.hh"
-#include "select/op.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas::ops {
 
@@ -33,6 +33,7 @@ std::vector<select::FamilyOf<Call>> product_families() {
   }
   families.push_back(ragged_too(cpu_family<Call, Product>("blocked", any_size, BATCHLAS_PER_ISA(product_blocked))));
   families.push_back(vendor_family<Call>());
+  families.push_back(vendor_loop_family<Call>());
   return families;
 }
 

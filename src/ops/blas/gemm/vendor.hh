@@ -55,7 +55,7 @@ void gemm(Context& context, Gemm call, const auto& multiply) {
     const GemmOperand a = gemm_operand<Library>(context, call.a.items(first, count), call.conjugate_a);
     const GemmOperand b = gemm_operand<Library>(context, call.b.items(first, count), call.conjugate_b);
     const AnyMatrix out = call.out.items(first, count);
-    const AnyMatrix c = direct ? out : scratch_like(context, out);
+    const AnyMatrix c = itself_or_scratch(context, out);
     if (!call.beta.is_zero()) transfer<Library>(context, {.from = call.c.items(first, count), .to = c});
     multiply(context, call, a, b, c);
     transfer<Library>(context, {.from = c, .to = out});

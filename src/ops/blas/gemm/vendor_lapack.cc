@@ -7,7 +7,7 @@ namespace {
 void multiply(Context& context, const Gemm& call, const GemmOperand& a, const GemmOperand& b, const AnyMatrix& c) {
   const Coefficient alpha(c.dtype, call.alpha.real, call.alpha.imag);
   const Coefficient beta(c.dtype, call.beta.real, call.beta.imag);
-  for_each_item(context, "CBLAS gemm", c.batch, nullptr, [&](int64_t index, int64_t /*worker*/) {
+  for_each_item(context, "CBLAS gemm", c, nullptr, [&](int64_t index, int64_t /*worker*/) {
     dispatch<cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm>(
         c.dtype, CblasColMajor, operation(a.trans), operation(b.trans), c.rows, c.cols, call.a.cols, alpha,
         item(a.stored, index), leading(a.stored), item(b.stored, index), leading(b.stored), beta, item(c, index),

@@ -2,6 +2,7 @@
 
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/gemv/call.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -37,7 +38,7 @@ const auto& gemv_op = define_op<Gemv>({
                  gpu_family<Gemv>("chunks", gemv_chunks, {{"parts", {4, 1, 16}}}),
                  ragged_too(cpu_family<Gemv>("vectors", any_size, BATCHLAS_PER_ISA(gemv_vectors))),
                  cpu_family<Gemv, Product>("lanes", order_at_most<16>, BATCHLAS_PER_ISA(product_lanes)),
-                 vendor_family<Gemv>()},
+                 vendor_family<Gemv>(), vendor_loop_family<Gemv>()},
 });
 
 }  // namespace

@@ -18,7 +18,7 @@ void gemv(Context& context, const Gemv& call, const auto& multiply) {
     const GemmOperand a = gemm_operand<Library>(context, call.a.items(first, count), call.conjugate_a);
     const AnyMatrix x = column_major<Library>(context, call.b.items(first, count));
     const AnyMatrix out = call.out.items(first, count);
-    const AnyMatrix y = is_column_major(out) ? out : scratch_like(context, out);
+    const AnyMatrix y = itself_or_scratch(context, out);
     if (!call.beta.is_zero()) transfer<Library>(context, {.from = call.c.items(first, count), .to = y});
     multiply(context, call, a, x, y);
     transfer<Library>(context, {.from = y, .to = out});

@@ -7,7 +7,7 @@ namespace {
 void multiply(Context& context, const Gemv& call, const GemmOperand& a, const AnyMatrix& x, const AnyMatrix& y) {
   const Coefficient alpha(y.dtype, call.alpha.real, call.alpha.imag);
   const Coefficient beta(y.dtype, call.beta.real, call.beta.imag);
-  for_each_item(context, "CBLAS gemv", y.batch, nullptr, [&](int64_t index, int64_t /*worker*/) {
+  for_each_item(context, "CBLAS gemv", a.stored, nullptr, [&](int64_t index, int64_t /*worker*/) {
     dispatch<cblas_sgemv, cblas_dgemv, cblas_cgemv, cblas_zgemv>(
         y.dtype, CblasColMajor, operation(a.trans), a.stored.rows, a.stored.cols, alpha, item(a.stored, index),
         leading(a.stored), item(x, index), 1, beta, item(y, index), 1);

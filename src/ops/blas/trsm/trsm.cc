@@ -2,6 +2,7 @@
 
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/trsm/call.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -78,8 +79,8 @@ const auto& trsm_op = define_op<Trsm>({
                  cpu_family<Trsm>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(trsm_lanes)),
                  ragged_too(cpu_family<Trsm>("columns", order_at_most<128>, BATCHLAS_PER_ISA(trsm_vectors))),
                  ragged_too(driver<Trsm>("halves", above_leaf, solve_by_halves, {{"leaf", {32, 64}}})),
-                 ragged_too(gpu_family<Trsm>("streamed", trsm_streamed, {{"teams", {2, 1, 4}}})),
-                 vendor_family<Trsm>()},
+                 ragged_too(gpu_family<Trsm>("streamed", trsm_streamed, {{"teams", {2, 1, 4}}})), vendor_family<Trsm>(),
+                 vendor_loop_family<Trsm>()},
 });
 
 }  // namespace

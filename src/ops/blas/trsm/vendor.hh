@@ -30,7 +30,7 @@ void trsm(Context& context, const Trsm& call, const auto& solve) {
   for_each_chunk(context, call.x.batch, Library::chunk_size(context, copied), [&](int64_t first, int64_t count) {
     const GemmOperand a = gemm_operand<Library>(context, turned(call.a).items(first, count), call.conjugate);
     const AnyMatrix x = turned(call.x).items(first, count);
-    const AnyMatrix work = is_column_major(x) ? x : scratch_like(context, x);
+    const AnyMatrix work = itself_or_scratch(context, x);
     const bool upper = (call.upper != right) != (a.trans != Transpose::NoTrans);
     const Triangle triangle{call.a.items(first, count), call.upper, call.unit, call.conjugate};
     const AnyMatrix b = call.b.items(first, count);
@@ -38,11 +38,11 @@ void trsm(Context& context, const Trsm& call, const auto& solve) {
     if (kept.data != b.data) Library::run(context, KeepSides{.triangle = triangle, .b = b, .kept = kept});
     transfer<Library>(context, {.from = turned(call.b).items(first, count), .to = work});
     solve(context, call, TrsmOperands{a, work, right ? Side::Right : Side::Left, upper ? Uplo::Upper : Uplo::Lower});
-    Library::run(context, RepairSolve{.first = triangle,
-                                      .b = kept,
-                                      .x = turned(work),
-                                      .alpha_real = call.alpha.real,
-                                      .alpha_imag = call.alpha.imag});
+    repair_solutions<Library>(context, {.first = triangle,
+                                        .b = kept,
+                                        .x = turned(work),
+                                        .alpha_real = call.alpha.real,
+                                        .alpha_imag = call.alpha.imag});
     transfer<Library>(context, {.from = work, .to = x});
   });
 }

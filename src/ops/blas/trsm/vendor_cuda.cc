@@ -1,5 +1,5 @@
 #include "ops/blas/trsm/vendor.hh"
-#include "vendor/cuda.hh"
+#include "vendor/cuda_loop.hh"
 
 namespace batchlas::vendor::cuda {
 namespace {
@@ -11,22 +11,40 @@ void solve(Context& context, const Trsm& system, const TrsmOperands& given) {
   const Untyped sides = pointers(context, b);
   call(context, "trsmBatched", [&] {
     return dispatch<cublasStrsmBatched, cublasDtrsmBatched, cublasCtrsmBatched, cublasZtrsmBatched>(
-        b.dtype, handle, given.side == Side::Left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT,
-        given.uplo == Uplo::Lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER, operation(given.a.trans, b.dtype),
-        system.unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, b.rows, b.cols,
-        Coefficient(b.dtype, system.alpha.real, system.alpha.imag), triangles, leading(given.a.stored), sides,
-        leading(b), b.batch);
+        b.dtype, handle, side_flag(given.side), triangle_flag(given.uplo), operation(given.a.trans, b.dtype),
+        diagonal_flag(system.unit), b.rows, b.cols, Coefficient(b.dtype, system.alpha.real, system.alpha.imag),
+        triangles, leading(given.a.stored), sides, leading(b), b.batch);
   });
+}
+
+void solve_each(Context& context, const Trsm& system, const TrsmOperands& given) {
+  const AnyMatrix& b = given.b;
+  const Coefficient alpha(b.dtype, system.alpha.real, system.alpha.imag);
+  for_each_item(context, "trsm", b.batch, [&](cublasHandle_t handle, int64_t index) {
+    return dispatch<cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm>(
+        b.dtype, handle, side_flag(given.side), triangle_flag(given.uplo), operation(given.a.trans, b.dtype),
+        diagonal_flag(system.unit), b.rows, b.cols, alpha, item(given.a.stored, index), leading(given.a.stored),
+        item(b, index), leading(b));
+  });
+}
+
+Refusal operands_refusal(const Context& context, const Trsm& call) {
+  return call.alpha.is_zero() ? nullptr : blas_refusal(context, {call.a, call.x});
 }
 
 Refusal can_run(const Context& context, const Trsm& call) {
   if (call.x.cols > largest_chunk) return "its routine takes at most 65,535 right-hand sides";
-  return call.alpha.is_zero() ? nullptr : blas_refusal(context, {call.a, call.x});
+  return operands_refusal(context, call);
 }
 
 void run(Context& context, const Trsm& call) { trsm<Library>(context, call, solve); }
 
+Refusal can_loop(const Context& context, const ItemByItem<Trsm>& call) { return operands_refusal(context, call); }
+
+void run_loop(Context& context, const ItemByItem<Trsm>& call) { trsm<Library>(context, call, solve_each); }
+
 const select::VendorRoutine<Trsm> routine(Backend::CUDA, can_run, run);
+const select::VendorRoutine<ItemByItem<Trsm>> loop(Backend::CUDA, can_loop, run_loop);
 
 }  // namespace
 }  // namespace batchlas::vendor::cuda

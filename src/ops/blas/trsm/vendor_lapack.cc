@@ -7,11 +7,11 @@ namespace {
 void solve(Context& context, const Trsm& call, const TrsmOperands& given) {
   const AnyMatrix& b = given.b;
   const Coefficient alpha(b.dtype, call.alpha.real, call.alpha.imag);
-  for_each_item(context, "CBLAS trsm", b.batch, nullptr, [&](int64_t index, int64_t /*worker*/) {
+  for_each_item(context, "CBLAS trsm", b, nullptr, [&](int64_t index, int64_t /*worker*/) {
     dispatch<cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm>(
         b.dtype, CblasColMajor, side_flag(given.side), triangle_flag(given.uplo), operation(given.a.trans),
-        call.unit ? CblasUnit : CblasNonUnit, b.rows, b.cols, alpha, item(given.a.stored, index),
-        leading(given.a.stored), item(b, index), leading(b));
+        diagonal_flag(call.unit), b.rows, b.cols, alpha, item(given.a.stored, index), leading(given.a.stored),
+        item(b, index), leading(b));
     return 0;
   });
 }

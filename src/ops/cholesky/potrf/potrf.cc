@@ -5,6 +5,7 @@
 #include "ops/blas/trsm/call.hh"
 #include "ops/cholesky/potrf/call.hh"
 #include "passes/drivers.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -117,7 +118,7 @@ const auto& potrf_op = define_op<Potrf>({
                  ragged_too(cpu_family<Potrf>("columns", order_at_most<256>, BATCHLAS_PER_ISA(ops::potrf_columns))),
                  ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)),
                  ragged_too(driver<Potrf>("panels", above_one_panel, factor_by_panels, {{"nb", {64, 128}}})),
-                 vendor_family<Potrf>()},
+                 vendor_family<Potrf>(), vendor_loop_family<Potrf>()},
 });
 
 }  // namespace

@@ -1,5 +1,5 @@
 #include "ops/cholesky/potrf/vendor.hh"
-#include "vendor/cuda.hh"
+#include "vendor/cuda_loop.hh"
 
 namespace batchlas::vendor::cuda {
 namespace {
@@ -13,6 +13,18 @@ void factor(Context& context, const AnyMatrix& a, Uplo /*uplo*/, int32_t* info) 
   });
 }
 
+void factor_each(Context& context, const AnyMatrix& a, Uplo uplo, int32_t* info) {
+  const cudaDataType type = data_type(a.dtype);
+  const WorkSize size = work_size(context, "Xpotrf_bufferSize", [&](auto handle, auto options, auto... bytes) {
+    return cusolverDnXpotrf_bufferSize(handle, options, triangle_flag(uplo), a.rows, type, nullptr, leading(a), type,
+                                       bytes...);
+  });
+  for_each_item(context, "Xpotrf", a.batch, size, [&](const Solver& own, int64_t index) {
+    return cusolverDnXpotrf(own.handle, own.options, triangle_flag(uplo), a.rows, type, item(a, index), leading(a),
+                            type, own.work, size.device, own.host_work, size.host, info + index);
+  });
+}
+
 Refusal can_run(const Context& context, const Potrf& call) {
   return call.fill ? solver_refusal(context, {call.out}) : solver_refusal(context, {}, {call.out});
 }
@@ -23,7 +35,18 @@ void run(Context& context, const Potrf& call) {
   potrf<Library>(context, lower, call.fill && is_column_major(lower.out), factor);
 }
 
+Refusal can_loop(const Context& context, const ItemByItem<Potrf>& call) {
+  return solver_loop_refusal(context, {call.out});
+}
+
+void run_loop(Context& context, const ItemByItem<Potrf>& call) {
+  leave_room_for_capture<Potrf>(context, call);
+  const Potrf lower = call.uplo == Uplo::Lower ? Potrf(call) : transposed(call);
+  potrf<Library>(context, lower, is_column_major(lower.out), factor_each);
+}
+
 const select::VendorRoutine<Potrf> routine(Backend::CUDA, can_run, run);
+const select::VendorRoutine<ItemByItem<Potrf>> loop(Backend::CUDA, can_loop, run_loop);
 
 }  // namespace
 }  // namespace batchlas::vendor::cuda

@@ -25,7 +25,9 @@ void syev(Context& context, const Syev& call, int64_t chunk, bool flush, const a
     int32_t* info = integers_or_scratch(context, call.info, first, count);
     auto* solver_info = static_cast<int32_t*>(context.scratch(count * sizeof(int32_t)));
 
-    Library::run(context, FindScale{.a = lower, .factors = factors, .inverses = inverses, .info = info});
+    const AnyMatrix sizes = lower.lies_by_rows() ? column_sizes<Library>(context, lower.transposed(), Part::Upper)
+                                                 : column_sizes<Library>(context, lower, Part::Lower);
+    Library::run(context, FindScale{.sizes = sizes, .factors = factors, .inverses = inverses, .info = info});
     transfer<Library>(context, {.from = lower,
                                 .to = work,
                                 .part = Part::Lower,

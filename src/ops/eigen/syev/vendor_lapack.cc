@@ -14,7 +14,7 @@ void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, i
   const AnyMatrix work = context.scratch(a.dtype, size, 1, workers(a.batch));
   const AnyMatrix reals = context.scratch(w.dtype, is_complex(a.dtype) ? size : 0, 1, work.batch);
   const AnyMatrix integers = context.scratch(DType::I32, 5 * n + 3, 1, work.batch);
-  for_each_item(context, "LAPACK syevd", a.batch, info, [&](int64_t index, int64_t worker) {
+  for_each_item(context, "LAPACK syevd", a, info, [&](int64_t index, int64_t worker) {
     const auto with = [&](auto routine, const auto&... more) {
       return routine(LAPACK_COL_MAJOR, static_cast<char>(jobz), 'L', n, item(a, index), n, item(w, index),
                      item(work, worker), size, more..., item(integers, worker), integers.rows);

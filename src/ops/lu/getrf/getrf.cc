@@ -5,6 +5,7 @@
 #include "ops/lu/getrf/kernel_range.hh"
 #include "passes/run_groups.hh"
 #include "runtime/text.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -118,7 +119,8 @@ const auto& getrf_op = define_op<Getrf>({
                  cpu_family<Getrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::getrf_lanes)),
                  ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
                  checking_afterwards(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
-                 checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)), vendor_family<Getrf>()},
+                 checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)), vendor_family<Getrf>(),
+                 vendor_loop_family<Getrf>()},
 });
 
 }  // namespace

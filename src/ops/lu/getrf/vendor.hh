@@ -11,20 +11,32 @@ namespace batchlas::vendor {
 
 using ops::Getrf;
 
-/// `factor(context, a, pivots, info)` works in place on `a`, which is a copy.
+/// `factor(context, a, pivots, info)` works in place. `trusts_zero_pivots` is for a routine that goes on properly after
+/// one.
 template <class Library>
-void getrf(Context& context, const Getrf& call, const auto& factor) {
+void getrf(Context& context, const Getrf& call, bool trusts_zero_pivots, const auto& factor) {
+  // A repair needs the input. A call may be sized with null pointers, so the sizing walk always takes the scratch.
+  const bool direct = !context.dry() && call.a.data != call.out.data && is_aligned(call.out);
   const int64_t chunk = Library::chunk_size(context, item_bytes(call.a));
   for_each_chunk(context, call.a.batch, chunk, [&](int64_t first, int64_t count) {
     const AnyMatrix out = call.out.items(first, count);
-    const AnyMatrix work = scratch_like(context, out);
+    const AnyMatrix work = direct ? itself_or_scratch(context, out) : scratch_like(context, out);
     int32_t* info = integers_or_scratch(context, call.info, first, count);
     int32_t* pivots = context.dry() ? nullptr : call.pivots + first * std::min(out.rows, out.cols);
     transfer<Library>(context, {.from = call.a.items(first, count), .to = work});
+    const AnyMatrix sizes = column_sizes<Library>(context, work);
     factor(context, work, pivots, info);
-    Library::run(context,
-                 RepairLu{.input = call.a.items(first, count), .factors = work, .pivots = pivots, .info = info});
-    Library::run(context, CheckDiagonal{.factor = work, .info = info, .pivots = pivots, .from_zero = call.from_zero});
+    Library::run(context, RepairLu{.input = call.a.items(first, count),
+                                   .sizes = sizes,
+                                   .factors = work,
+                                   .pivots = pivots,
+                                   .info = info,
+                                   .trusts_zero_pivots = trusts_zero_pivots});
+    Library::run(context, CheckDiagonal{.factor = work,
+                                        .info = info,
+                                        .pivots = pivots,
+                                        .sizes = column_sizes<Library>(context, work),
+                                        .from_zero = call.from_zero});
     if (call.checks_range) {
       passes::run_groups(context, ops::CheckMultipliers{.a = call.a.items(first, count),
                                                         .factors = work,
@@ -33,8 +45,11 @@ void getrf(Context& context, const Getrf& call, const auto& factor) {
                                                         .info = info,
                                                         .fill = false});
     }
-    transfer<Library>(context,
-                      {.from = work, .to = out, .info = call.fill ? info : nullptr, .failed = Transfer::Failed::Nan});
+    transfer<Library>(context, {.from = work,
+                                .to = out,
+                                .info = call.fill ? info : nullptr,
+                                .failed = Transfer::Failed::Nan,
+                                .only_failed = call.fill && work.data == out.data});
   });
 }
 

@@ -1,10 +1,10 @@
 #include "ops/lu/getrf/vendor.hh"
-#include "vendor/cuda.hh"
+#include "vendor/cuda_loop.hh"
 
 namespace batchlas::vendor::cuda {
 namespace {
 
-void factor_square(Context& context, const AnyMatrix& a, int32_t* pivots, int32_t* info) {
+void factor(Context& context, const AnyMatrix& a, int32_t* pivots, int32_t* info) {
   cublasHandle_t handle = blas(context.queue());
   const Untyped items = pointers(context, a);
   call(context, "getrfBatched", [&] {
@@ -13,38 +13,35 @@ void factor_square(Context& context, const AnyMatrix& a, int32_t* pivots, int32_
   });
 }
 
-/// The batched routine takes only square items, so this is a loop.
-void factor_rectangular(Context& context, const AnyMatrix& a, int32_t* pivots, int32_t* info) {
-  cusolverDnHandle_t handle = solver(context.queue());
-  int elements = 0;
-  check(dispatch<cusolverDnSgetrf_bufferSize, cusolverDnDgetrf_bufferSize, cusolverDnCgetrf_bufferSize,
-                 cusolverDnZgetrf_bufferSize>(a.dtype, handle, a.rows, a.cols, nullptr, leading(a), &elements),
-        "getrf_bufferSize");
-  const Untyped work{context.scratch(elements * size_of(a.dtype))};
-  call(context, "getrf loop", [&] {
-    cusolverStatus_t status = CUSOLVER_STATUS_SUCCESS;
-    for (int64_t index = 0; index < a.batch && status == CUSOLVER_STATUS_SUCCESS; ++index) {
-      status = dispatch<cusolverDnSgetrf, cusolverDnDgetrf, cusolverDnCgetrf, cusolverDnZgetrf>(
-          a.dtype, handle, a.rows, a.cols, item(a, index), leading(a), work, pivots + index * std::min(a.rows, a.cols),
-          info + index);
-    }
-    return status;
+void factor_each(Context& context, const AnyMatrix& a, int32_t* pivots, int32_t* info) {
+  const int elements = work_elements(context, "getrf_bufferSize", [&](auto handle, int* count) {
+    return dispatch<cusolverDnSgetrf_bufferSize, cusolverDnDgetrf_bufferSize, cusolverDnCgetrf_bufferSize,
+                    cusolverDnZgetrf_bufferSize>(a.dtype, handle, a.rows, a.cols, nullptr, leading(a), count);
+  });
+  for_each_item(context, "getrf", a.batch, work_size(a.dtype, elements), [&](const Solver& own, int64_t index) {
+    return dispatch<cusolverDnSgetrf, cusolverDnDgetrf, cusolverDnCgetrf, cusolverDnZgetrf>(
+        a.dtype, own.handle, a.rows, a.cols, item(a, index), leading(a), own.work,
+        pivots + index * std::min(a.rows, a.cols), info + index);
   });
 }
 
-void factor(Context& context, const AnyMatrix& a, int32_t* pivots, int32_t* info) {
-  (a.rows == a.cols ? factor_square : factor_rectangular)(context, a, pivots, info);
-}
-
 Refusal can_run(const Context& context, const Getrf& call) {
-  if (call.a.rows == call.a.cols) return blas_refusal(context, {}, {call.out});
-  const Refusal capturing = capture_refusal(context);
-  return capturing != nullptr ? capturing : solver_refusal(context, {}, {call.out});
+  return call.a.rows == call.a.cols ? blas_refusal(context, {}, {call.out}) : "its routine takes only square items";
 }
 
-void run(Context& context, const Getrf& call) { getrf<Library>(context, call, factor); }
+void run(Context& context, const Getrf& call) { getrf<Library>(context, call, /*trusts_zero_pivots=*/false, factor); }
+
+Refusal can_loop(const Context& context, const ItemByItem<Getrf>& call) {
+  return solver_loop_refusal(context, {}, {call.out});
+}
+
+void run_loop(Context& context, const ItemByItem<Getrf>& call) {
+  leave_room_for_capture<Getrf>(context, call);
+  getrf<Library>(context, call, /*trusts_zero_pivots=*/false, factor_each);
+}
 
 const select::VendorRoutine<Getrf> routine(Backend::CUDA, can_run, run);
+const select::VendorRoutine<ItemByItem<Getrf>> loop(Backend::CUDA, can_loop, run_loop);
 
 }  // namespace
 }  // namespace batchlas::vendor::cuda

@@ -45,13 +45,13 @@ void solve(Context& context, const Solve& call, const auto& cholesky, const auto
     transfer<Library>(context, {.from = b, .to = b, .conjugate = conjugate});
     const auto [lower, lower_unit, lower_conjugate] = call.first();
     const auto [upper, upper_unit, upper_conjugate] = call.second();
-    Library::run(context,
-                 RepairSolve{.first = {lower.items(first, count), false, lower_unit, lower_conjugate},
-                             .second = {upper.transposed().items(first, count), true, upper_unit, upper_conjugate},
-                             .b = sides,
-                             .x = b,
-                             .pivots = pivots,
-                             .exchanges_last = call.exchanges_last()});
+    repair_solutions<Library>(context,
+                              {.first = {lower.items(first, count), false, lower_unit, lower_conjugate},
+                               .second = {upper.transposed().items(first, count), true, upper_unit, upper_conjugate},
+                               .b = sides,
+                               .x = b,
+                               .pivots = pivots,
+                               .exchanges_last = call.exchanges_last()});
     if (call.info != nullptr) {
       const AnyMatrix telling = call.exchanges_last() ? b : b.block(0, 0, 1, b.cols);
       run_pass(context, ops::CheckSolution{

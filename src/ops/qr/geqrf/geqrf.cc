@@ -3,6 +3,7 @@
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "passes/drivers.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -58,7 +59,8 @@ const auto& geqrf_op = define_op<Geqrf>({
                  cpu_family<Geqrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(geqrf_lanes)),
                  ragged_too(cpu_family<Geqrf>("columns", narrow, BATCHLAS_PER_ISA(geqrf_columns))),
                  ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
-                 ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)), vendor_family<Geqrf>()},
+                 ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)), vendor_family<Geqrf>(),
+                 vendor_loop_family<Geqrf>()},
 });
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "ops/qr/ormqr/families.hh"
 #include "ops/qr/ormqr/kernel_reflectors.hh"
 #include "passes/drivers.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -99,7 +100,7 @@ Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
       .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
                    cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)),
                    ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
-                   vendor_family<Ormqr>()}};
+                   vendor_family<Ormqr>(), vendor_loop_family<Ormqr>()}};
 }
 
 AnyMatrix ops::checked_tau(runtime::Arguments& arguments, const AnyMatrix& tau, const AnyMatrix& a) {

@@ -4,6 +4,7 @@
 #include "ops/svd/gebrd/call.hh"
 #include "ops/svd/gebrd/kernel_panel.hh"
 #include "passes/run_groups.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -26,7 +27,8 @@ Gebrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
   return call;
 }
 
-void reduce_scaled(Context& context, const Gebrd& call, int64_t nb) {
+void reduce_scaled(Context& context, const Gebrd& call, const Knobs& knobs) {
+  const int64_t nb = knobs["nb"];
   const int64_t m = call.a.rows;
   const int64_t n = call.a.cols;
   const AnyMatrix left = sized(aligned_scratch(context, call.dtype(), m, 2 * std::min(nb, n), call.a.batch), call.a);
@@ -58,18 +60,27 @@ void reduce_scaled(Context& context, const Gebrd& call, int64_t nb) {
   }
 }
 
-/// A wide item is reduced as its adjoint, whose Q is its P.
-void reduce_by_panels(Context& context, const Gebrd& call, const Knobs& knobs) {
-  if (!call.out.given()) return reduce_scaled(context, call, knobs["nb"]);
-  const bool wide = call.a.rows < call.a.cols;
-  const AnyMatrix out = wide ? call.out.transposed() : call.out;
-  const AnyMatrix work = aligned_scratch(context, call.dtype(), out.rows, out.cols, out.batch);
-  const Scales scales = scales_for(context, work);
-  run_groups(context, Normalise{.from = call.a, .to = work, .scales = scales, .shape = Normalise::Shape::Tall});
-  reduce_scaled(context, {work, {}, call.d, call.e, wide ? call.taup : call.tauq, wide ? call.tauq : call.taup},
-                knobs["nb"]);
-  run_groups(context, CopyBand{.from = work, .to = out, .conjugate = wide});
-  run_pass(context, WriteDiagonals{.units = scales.units, .d = call.d, .e = call.e, .a = out.transposed()});
+/// For a family that reduces tall, scaled scratch. A wide item is reduced as its adjoint, whose Q is its P.
+FamilyOf<Gebrd> on_scaled_copy(FamilyOf<Gebrd> family) {
+  family.run = [reduce = family.run](Context& context, const void* erased, const Knobs& knobs) {
+    const Gebrd& call = *static_cast<const Gebrd*>(erased);
+    if (!call.out.given()) return reduce(context, erased, knobs);
+    const bool wide = call.a.rows < call.a.cols;
+    const AnyMatrix out = wide ? call.out.transposed() : call.out;
+    const AnyMatrix work = aligned_scratch(context, call.dtype(), out.rows, out.cols, out.batch);
+    const Scales scales = scales_for(context, work);
+    run_groups(context, Normalise{.from = call.a, .to = work, .scales = scales, .shape = Normalise::Shape::Tall});
+    const Gebrd scaled{.a = work,
+                       .out = {},
+                       .d = call.d,
+                       .e = call.e,
+                       .tauq = wide ? call.taup : call.tauq,
+                       .taup = wide ? call.tauq : call.taup};
+    reduce(context, &scaled, knobs);
+    run_groups(context, CopyBand{.from = work, .to = out, .conjugate = wide});
+    run_pass(context, WriteDiagonals{.units = scales.units, .d = call.d, .e = call.e, .a = out.transposed()});
+  };
+  return family;
 }
 
 Refusal rows_fit(const Gebrd& call, const Knobs& /*knobs*/) {
@@ -80,7 +91,8 @@ const auto& gebrd_op = define_op<Gebrd>({
     .name = "gebrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gebrd& call) { return Key{call.dtype(), call.d.rows, call.a.batch}; },
-    .families = {ragged_too(driver<Gebrd>("blocked", rows_fit, reduce_by_panels, {{"nb", {16, 8, 32}}}))},
+    .families = {on_scaled_copy(ragged_too(driver<Gebrd>("blocked", rows_fit, reduce_scaled, {{"nb", {16, 8, 32}}}))),
+                 on_scaled_copy(vendor_loop_family<Gebrd>())},
 });
 
 }  // namespace

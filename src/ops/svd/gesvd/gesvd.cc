@@ -6,6 +6,7 @@
 #include "ops/svd/gesvd/kernel_revisit.hh"
 #include "ops/svd/gesvd/scaled.hh"
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -166,7 +167,7 @@ const auto& gesvd_op = define_op<Gesvd>({
                            true),
                  revisited(driver<Gesvd>("qr", oblong, triangularise)),
                  revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))),
-                 revisited(vendor_family<Gesvd>())},
+                 revisited(vendor_family<Gesvd>()), revisited(vendor_loop_family<Gesvd>())},
 });
 
 }  // namespace

@@ -55,7 +55,7 @@ void run(Context& context, const Gtsv& call) {
     const AnyMatrix du = copy(call.du);
     const AnyMatrix b = copy(call.b);
     int32_t* const info = integers_or_scratch(context, call.info, first, count);
-    for_each_item(context, "LAPACK gtsv", count, nullptr, [&](int64_t i, int64_t /*worker*/) {
+    for_each_item(context, "LAPACK gtsv", d, nullptr, [&](int64_t i, int64_t /*worker*/) {
       gpu::with_scalar(b.dtype, [&]<class T>(T) { raise_small_rows<T>({dl, d, du, b, b}, i); });
       return dispatch<LAPACKE_sgtsv_work, LAPACKE_dgtsv_work, LAPACKE_cgtsv_work, LAPACKE_zgtsv_work>(
           b.dtype, LAPACK_COL_MAJOR, n, b.cols, item(dl, i), item(d, i), item(du, i), item(b, i), n);

@@ -4,6 +4,7 @@
 #include "ops/tridiagonal/sytrd/kernel_panel.hh"
 #include "ops/tridiagonal/sytrd/products.hh"
 #include "passes/run_groups.hh"
+#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -28,7 +29,8 @@ Sytrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
   return call;
 }
 
-void reduce_scaled(Context& context, const Sytrd& call, int64_t nb) {
+void reduce_scaled(Context& context, const Sytrd& call, const Knobs& knobs) {
+  const int64_t nb = knobs["nb"];
   const int64_t n = call.a.rows;
   const AnyMatrix panel = sized(aligned_scratch(context, call.dtype(), n, 2 * std::min(nb, n), call.a.batch), call.a);
   for (int64_t k = 0; k < n; k += nb) {
@@ -51,21 +53,28 @@ void reduce_scaled(Context& context, const Sytrd& call, int64_t nb) {
   }
 }
 
-void reduce_by_panels(Context& context, const Sytrd& call, const Knobs& knobs) {
-  if (!call.out.given()) return reduce_scaled(context, call, knobs["nb"]);
-  const AnyMatrix work = aligned_scratch(context, call.dtype(), call.a.rows, call.a.rows, call.a.batch);
-  const Scales scales = scales_for(context, work);
-  run_groups(context, Normalise{.from = call.a, .to = work, .scales = scales});
-  reduce_scaled(context, {work, {}, call.d, call.e, call.tau}, knobs["nb"]);
-  run_groups(context, CopyBand{.from = work, .to = call.out, .above = -2});
-  run_pass(context, WriteDiagonals{.units = scales.units, .d = call.d, .e = call.e, .a = call.out});
+/// For a family that reduces scaled scratch.
+FamilyOf<Sytrd> on_scaled_copy(FamilyOf<Sytrd> family) {
+  family.run = [reduce = family.run](Context& context, const void* erased, const Knobs& knobs) {
+    const Sytrd& call = *static_cast<const Sytrd*>(erased);
+    if (!call.out.given()) return reduce(context, erased, knobs);
+    const AnyMatrix work = aligned_scratch(context, call.dtype(), call.a.rows, call.a.rows, call.a.batch);
+    const Scales scales = scales_for(context, work);
+    run_groups(context, Normalise{.from = call.a, .to = work, .scales = scales});
+    const Sytrd scaled{.a = work, .out = {}, .d = call.d, .e = call.e, .tau = call.tau};
+    reduce(context, &scaled, knobs);
+    run_groups(context, CopyBand{.from = work, .to = call.out, .above = -2});
+    run_pass(context, WriteDiagonals{.units = scales.units, .d = call.d, .e = call.e, .a = call.out});
+  };
+  return family;
 }
 
 const auto& sytrd_op = define_op<Sytrd>({
     .name = "sytrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Sytrd& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
-    .families = {ragged_too(driver<Sytrd>("blocked", always, reduce_by_panels, {{"nb", {16, 8, 32}}}))},
+    .families = {on_scaled_copy(ragged_too(driver<Sytrd>("blocked", always, reduce_scaled, {{"nb", {16, 8, 32}}}))),
+                 on_scaled_copy(vendor_loop_family<Sytrd>())},
 });
 
 }  // namespace
