@@ -38,7 +38,7 @@ set_target_properties(batchlas_internal PROPERTIES OUTPUT_NAME batchlas_internal
 target_include_directories(batchlas_internal INTERFACE src)
 target_link_libraries(batchlas_internal INTERFACE fmt::fmt)
 
-file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.cc src/select/*.cc src/simd/*.cc src/verify/*.cc src/matrix/*.cc
+file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.cc src/select/*.cc src/descriptions/*.cc src/simd/*.cc src/verify/*.cc src/matrix/*.cc
      src/linalg/*.cc src/passes/run.cc src/passes/run_derivatives.cc src/passes/run_diagnosis.cc)
 list(FILTER sources EXCLUDE REGEX "/driver_(cuda|hip|streams|sycl|emulator|none)[^/]*$")
 file(GLOB driver CONFIGURE_DEPENDS src/runtime/driver_${BATCHLAS_GPU_BACKEND}*.cc)

@@ -9,21 +9,20 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/batchlas)
 file(MAKE_DIRECTORY ${package})
 
-set(headers ${PROJECT_SOURCE_DIR}/include/batchlas)
-list(TRANSFORM BATCHLAS_OPS REPLACE ".+" "${headers}/ops/\\0.hh" OUTPUT_VARIABLE op_headers)
-add_custom_command(
-  OUTPUT ops.cc ${package}/_generated_ops.py
-  COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/src/generate_ops.py --headers ${headers} --cpp ops.cc
-          --python ${package}/_generated_ops.py ${BATCHLAS_OPS}
-  DEPENDS src/generate_ops.py ${headers}/flags.hh ${op_headers}
-  VERBATIM)
-
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/call.cc src/derivatives.cc src/diagnosis.cc src/module.cc
-                    src/queues.cc src/sparse.cc src/tensor.cc src/xla.cc ops.cc)
+                    src/ops.cc src/queues.cc src/sparse.cc src/tensor.cc src/xla.cc)
 target_include_directories(_core PRIVATE src)
 target_link_libraries(_core PRIVATE batchlas_internal)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN
                                        INSTALL_RPATH_USE_LINK_PATH ON)
+
+# The typed functions of batchlas.ops are written from the descriptions in the module, each time that it is linked.
+set(writer ${CMAKE_CURRENT_SOURCE_DIR}/src/write_ops.py)
+set_property(TARGET _core APPEND PROPERTY LINK_DEPENDS ${writer})
+add_custom_command(TARGET _core POST_BUILD
+  COMMAND Python::Interpreter ${writer} ${PROJECT_SOURCE_DIR}/include/batchlas ${package}
+  BYPRODUCTS ${package}/_generated_ops.py
+  VERBATIM)
 
 if(SKBUILD)
   install(TARGETS _core batchlas_internal LIBRARY DESTINATION batchlas COMPONENT python)

@@ -26,6 +26,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "runtime": (r"src/runtime/", "stream types processor"),
     "kernel interface": (r"src/select/kernel\.hh", "stream processor"),
     "select": (r"src/select/", "stream types processor runtime kernel_interface"),
+    "descriptions": (r"src/descriptions/", "stream types runtime select"),
     "drivers": (r"src/passes/(run\w*|drivers)\.", "processor runtime select passes"),
     "cpu passes": (r"src/passes/cpu", "simd passes"),
     "passes": (r"src/passes/", "stream gpu device processor"),
@@ -46,7 +47,10 @@ LAYERS: dict[str, tuple[str, str]] = {
         r"src/ops/\w+/\w+/vendor",
         "stream types processor runtime select vendor calls drivers staging",
     ),
-    "ops": (r"src/ops/", "stream types processor runtime kernel_interface select op_headers calls drivers staging"),
+    "ops": (
+        r"src/ops/",
+        "stream types processor runtime kernel_interface select descriptions op_headers calls drivers staging",
+    ),
 }
 KERNEL_LAYERS = {"stream", "gpu", "device", "simd", "passes", "calls", "gpu kernels", "cpu kernels", "kernel interface"}
 LIGHT_HEADERS = r"c(std(int|def|lib)|float|limits|string)|type_traits|utility|limits|([ei]mm|arm_)\w+\.h|omp\.h"

@@ -1,4 +1,4 @@
-// One call of an op from Python. The generated bindings hand it each argument, and then the op's two entry points.
+// One call of an op from Python. A binding hands it each argument, and then the op's two entry points.
 #pragma once
 
 #include <list>
@@ -12,7 +12,7 @@
 
 namespace batchlas::python {
 
-/// Defined by the generated source.
+/// Defined by ops.cc.
 void bind_ops(nb::module_& module);
 /// Defined by diagnosis.cc.
 void bind_diagnosis(nb::module_& module);

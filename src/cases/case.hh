@@ -200,8 +200,7 @@ struct BoundCall {
   std::function<std::size_t(Queue&)> buffer_size;
 };
 
-template <class... Parameters>
-BoundCall bind_call(Event (*run)(Queue&, Parameters...), auto* buffer_size, const auto&... arguments) {
+BoundCall bind_call(const auto& run, const auto& buffer_size, const auto&... arguments) {
   return {[=](Queue& queue, Workspace workspace) { return run(queue, arguments..., workspace); },
           [=](Queue& queue) { return buffer_size(queue, arguments...); }};
 }

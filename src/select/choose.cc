@@ -24,7 +24,7 @@ std::string route_variable(std::string op) {
   return fmt::format("BATCHLAS_{}_ROUTE", op);
 }
 
-/// Only a warning, since the variable may be meant for another version of the library.
+/// A route variable for an unknown op is no error, since it may be meant for another version of the library.
 void warn_of_unknown_ops(const runtime::Settings& settings) {
   for (const auto& [op, route] : settings.routes) {
     try {
@@ -51,17 +51,19 @@ const Ranking* shared_ranking(const Context& context, const Operation& operation
   return loaded[identity].get();
 }
 
-/// What a queue remembers of one op. It spares a call the lock, and a repeated call the search and the parsing.
-class Memo {
+/// A queue's cache for one op. With it a call takes no lock to find its table, and a repeated call neither searches the
+/// table nor parses its pin again.
+class RouteCache {
  public:
-  static Memo& of(const Context& context, const Operation& operation) {
-    Memo& memo = context.queue().state().attachment<std::unordered_map<const Operation*, Memo>>()[&operation];
-    if (memo.settings_ != &context.settings()) {
-      memo.ranking_ = shared_ranking(context, operation);
-      memo.settings_ = &context.settings();
-      memo.rows_.clear();
+  static RouteCache& of(const Context& context, const Operation& operation) {
+    RouteCache& cache =
+        context.queue().state().attachment<std::unordered_map<const Operation*, RouteCache>>()[&operation];
+    if (cache.settings_ != &context.settings()) {
+      cache.ranking_ = shared_ranking(context, operation);
+      cache.settings_ = &context.settings();
+      cache.rows_.clear();
     }
-    return memo;
+    return cache;
   }
 
   const Ranking* ranking() const { return ranking_; }
@@ -83,7 +85,7 @@ class Memo {
   }
 
  private:
-  /// A blocked driver calls one op with many shapes.
+  /// Large enough for the many shapes that one blocked driver calls an op with.
   static constexpr std::size_t most_keys = 512;
 
   const runtime::Settings* settings_ = nullptr;
@@ -111,9 +113,9 @@ class Selection {
         call_(call),
         key_(operation.key(call)),
         pin_(pin_of(context, operation)),
-        memo_(Memo::of(context, operation)),
-        ranking_(memo_.ranking()),
-        row_(memo_.row(key_, context.reproducible())) {}
+        cache_(RouteCache::of(context, operation)),
+        ranking_(cache_.ranking()),
+        row_(cache_.row(key_, context.reproducible())) {}
 
   /// Null if nothing can run.
   const Candidate* best() {
@@ -167,22 +169,22 @@ class Selection {
     const std::string call = fmt::format("{} on {}", operation_.describe(key_), context_.device().name());
     if (!context_.settings().coverage_out.empty()) record_coverage(context_, operation_, key_, nullptr);
     if (pin_binds_) {
-      runtime::reject("{}: the route '{}', pinned by {}, cannot run {}{}", operation_.name(), pin_, pinner(), call,
+      runtime::reject("{}: the route '{}', pinned by {}, cannot run {}{}", operation_.name(), pin_, pin_source(), call,
                       reasons);
     }
     throw NoRouteError(fmt::format("{}: no route can run {}{}", operation_.name(), call, reasons));
   }
 
  private:
-  std::string pinner() const {
+  std::string pin_source() const {
     return ScopedPin::find(operation_.name()) != nullptr ? "a scoped pin" : route_variable(operation_.name());
   }
 
   const std::vector<const Candidate*>& pinned_candidates() {
     try {
-      return memo_.resolve(operation_, pin_, context_.device().is_gpu());
+      return cache_.resolve(operation_, pin_, context_.device().is_gpu());
     } catch (const std::invalid_argument& error) {
-      runtime::reject("{} ({} may also be auto or native)", error.what(), pinner());
+      runtime::reject("{} ({} may also be auto or native)", error.what(), pin_source());
     }
   }
 
@@ -221,7 +223,7 @@ class Selection {
   Key key_;
   std::string_view pin_;
   bool pin_binds_ = false;
-  Memo& memo_;
+  RouteCache& cache_;
   const Ranking* ranking_;
   const Ranking::Row* row_;
   const Ranking::Row* knob_row_ = nullptr;

@@ -10,12 +10,12 @@
 
 namespace batchlas::select {
 
-/// The first candidate that can run, in the order of the nearest table row and then of the last resort, among those
-/// that the pin allows. A family of the last resort takes its knobs from the nearest row that names it. Throws
-/// std::invalid_argument for a bad pin, and NoRouteError.
+/// Chooses among the candidates that the pin allows: the first that can run in the nearest table row, or else the first
+/// family that can run in the op's own list. Such a family takes its knobs from the nearest row that names it. Throws
+/// std::invalid_argument for a bad pin, and NoRouteError if nothing can run.
 const Candidate& choose(const Context& context, const Operation& operation, const void* call);
 
-/// All that went into one choice.
+/// The inputs and the result of one choice, for traces and for `batchlas explain`.
 struct Decision {
   struct Verdict {
     const Candidate* candidate;
@@ -24,9 +24,9 @@ struct Decision {
 
   const Operation* operation = nullptr;
   Key key{};
-  std::string device{};   ///< As in tables.
+  std::string device{};   ///< As tables name it, such as "sm_90".
   std::size_t depth = 0;  ///< 0 for the outermost call.
-  bool dry = false;       ///< Made while sizing.
+  bool dry = false;       ///< Whether it was made during a dry walk.
   std::string pin{};
   std::string table{};                ///< Where the table is from; empty if there is none.
   std::string row{};                  ///< As it stands in the table.
@@ -38,7 +38,8 @@ struct Decision {
   const Candidate* runner_up() const;
 };
 
-/// Is shown every decision made on its thread while it lives. Observers nest, and only the newest sees.
+/// While it exists, its callback receives every decision made on its thread. Of nested observers, only the innermost
+/// is called.
 class Observer {
  public:
   explicit Observer(std::function<void(const Decision&)> callback);

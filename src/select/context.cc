@@ -19,7 +19,7 @@ constexpr std::size_t most_scratch = std::size_t{1} << 62;
 
 constexpr std::size_t aligned(std::size_t bytes) { return (bytes + alignment - 1) / alignment * alignment; }
 
-/// A caller's workspace may start anywhere, so a size that is not zero has room to align it.
+/// A caller's workspace may start anywhere, so a size that is not zero includes room to align it.
 constexpr std::size_t with_slack(std::size_t peak) { return peak == 0 ? 0 : peak + alignment - 1; }
 
 const char* category(const Family& family) {
@@ -58,6 +58,11 @@ AnyMatrix Context::scratch(DType dtype, int64_t rows, int64_t cols, int64_t batc
   }
   void* data = scratch(Allocation::size_for("scratch", {rows, cols, batch, size_of(dtype)}));
   return AnyMatrix::packed(data, dtype, rows, cols, batch);
+}
+
+const Operation& Context::nested(const Operation* operation) {
+  if (operation == nullptr) throw std::logic_error("no single op takes this call; give one a tag in its define_op");
+  return *operation;
 }
 
 void Context::run(const Operation& operation, const void* call) {

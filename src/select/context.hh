@@ -15,14 +15,15 @@ namespace batchlas::select {
 
 class KernelTrace;
 
-/// The op that takes a `Call`. An op that others call defines its specialisation.
+/// The op that takes a `Call`, as `define_op` sets it. Null if there is none, or more than one.
 template <class Call>
-const Operation& operation_for();
+inline const Operation* operation_for = nullptr;
 
-/// A call is first walked dry, which selects at every depth and finds the peak of the scratch stack, and then run.
+/// Every call goes through its family twice. The first time is a dry walk, which touches no data: it selects the family
+/// of each nested call and finds the peak size of the scratch stack. The second time it runs.
 class Context {
  public:
-  /// Runs a checked call and returns the point after it.
+  /// Runs a checked call, and returns the event that marks its end.
   static Event submit(const Queue& queue, const Operation& operation, const void* call, runtime::Arguments& arguments,
                       const Workspace& workspace);
   /// The bytes of scratch that `submit` needs.
@@ -35,18 +36,17 @@ class Context {
   bool reproducible() const { return reproducible_; }
   /// Whether an operand of the outermost call has active sizes.
   bool ragged() const { return ragged_; }
-  /// Whether this is the sizing walk, in which a driver must take its scratch and run its nested ops, but touch no
-  /// data.
+  /// Whether this is the dry walk, in which a driver must take its scratch and run its nested ops, but touch no data.
   bool dry() const { return dry_; }
   /// The calls that this one is nested in.
   const std::vector<const Operation*>& callers() const { return callers_; }
-  /// For a GPU kernel. It only probes during the sizing walk.
+  /// The stream to launch GPU kernels on. During the dry walk its `probe` is set, so that nothing is launched.
   gpu::Stream stream() const;
 
   /// Selects a family for a nested call and runs it.
   template <class Call>
   void run(const Call& call) {
-    run(operation_for<Call>(), &call);
+    run(nested(operation_for<Call>), &call);
   }
 
   /// The same for a call on scratch that has no active sizes, even if the outermost call's operands have.
@@ -65,7 +65,7 @@ class Context {
     ragged_ = ragged;
   }
 
-  /// A launch or a vendor call that a driver makes itself: `work()` is left out of the sizing walk, and shows under
+  /// A launch or a vendor call that a driver makes itself: `work()` is left out of the dry walk, and shows under
   /// `name` in traces and profilers.
   template <class Work>
   void step(const char* name, const Work& work) {
@@ -76,7 +76,7 @@ class Context {
     end_step();
   }
 
-  /// Gives back, when it dies, the scratch that was taken while it lived.
+  /// Its destructor frees the scratch that has been taken since its construction.
   class Scope {
    public:
     explicit Scope(Context& context) : context_(context), mark_(context.top_) {}
@@ -99,6 +99,8 @@ class Context {
 
   Context(const Queue& queue, bool ragged);
 
+  /// Throws std::logic_error if it is null.
+  static const Operation& nested(const Operation* operation);
   void run(const Operation& operation, const void* call);
   void run(const Operation& operation, const void* call, const Candidate& candidate);
   void enter(const Operation& operation, const void* call, const Candidate& candidate);

@@ -29,7 +29,7 @@ std::string list_or_dash(const std::vector<std::string>& pieces) {
   return pieces.empty() ? "-" : runtime::join(pieces, ",");
 }
 
-/// Folds a list of flags or sizes, but for the flags' letters.
+/// Puts a list of flags or sizes in lower case, except for the flags' letters.
 std::string canonical_list(std::string_view text) {
   std::vector<std::string> pieces;
   for (const std::string_view piece : runtime::split(text, ',')) {
@@ -105,7 +105,7 @@ class Recorder {
   std::set<Backend> linked_;
 };
 
-/// By process and directory: a forked child leaves its parent's alone.
+/// Each process has its own file in each directory, so that a forked child does not write to its parent's.
 struct Recorders {
   std::mutex mutex;
   std::map<std::pair<pid_t, std::string>, Recorder> all;

@@ -64,8 +64,8 @@ void KernelTrace::end() {
   innermost->stop = queue_.state().driver->record(true);
 }
 
-// A device's markers only give differences, so the end of the call is pinned to the host's clock. No text in an event
-// is the user's, and none needs escaping.
+// A device's markers give only differences of times, so times are counted back from the host's clock at the end of the
+// call. An event holds no text from the user, so nothing needs escaping for JSON.
 void KernelTrace::write() const {
   const auto offset = [&](const auto& marker) { return 1e6 * marker->seconds_since(*spans_.front().start); };
   const double length = offset(spans_.front().stop);

@@ -1,7 +1,8 @@
-// What an op's .cc file is written with: typed families, and the two entry points that every op has.
+// What an op's .cc file is written with: typed families, and the functions that run or size a public call.
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <utility>
 
 #include "runtime/arguments.hh"
@@ -19,7 +20,7 @@ class Op final : public Operation {
  public:
   struct Definition {
     std::string name;
-    std::vector<KeyField> fields;  ///< Exact ones first, and "type" first of all.
+    std::vector<KeyField> fields;  ///< "type", then the other exact fields, then the logarithmic ones.
     Key (*key)(const Call&);
     std::vector<FamilyOf<Call>> families;
   };
@@ -34,13 +35,20 @@ class Op final : public Operation {
   Key (*key_)(const Call&);
 };
 
-/// An op that is never destroyed, as other threads may be running it while the process exits.
-template <class Call>
+/// Counts the ops that were defined with a tag.
+template <class Tag>
+inline int ops_with_tag = 0;
+
+/// An op that is never destroyed, as other threads may be running it while the process exits. A driver runs it with
+/// `context.run(Tag{...})`. Where ops share a `Call`, each that drivers run needs a tag of its own.
+template <class Call, std::derived_from<Call> Tag = Call>
 const Op<Call>& define_op(const typename Op<Call>::Definition& definition) {
-  return *new Op<Call>(definition);
+  const auto* op = new Op<Call>(definition);
+  operation_for<Tag> = ++ops_with_tag<Tag> == 1 ? op : nullptr;
+  return *op;
 }
 
-/// Wraps `can_run(context, call, knobs)` and `run(context, call, knobs)`.
+/// A family of any kind, from `can_run(context, call, knobs)` and `run(context, call, knobs)`.
 template <class Call>
 FamilyOf<Call> family(std::string name, FamilyKind kind, std::vector<Knob> knobs, const auto& can_run,
                       const auto& run) {
@@ -136,7 +144,8 @@ FamilyOf<Call> driver(std::string name, Refusal (*limit)(const Call&, const Knob
 /// Calls `body(first, count)` over a batch. Each chunk reuses the scratch of the one before.
 void for_each_chunk(Context& context, int64_t batch, int64_t size, const auto& body) {
   for (int64_t first = 0; first < batch; first += size) {
-    if (context.dry() && first > 0) first = (batch - 1) / size * size;  // Those between are like the first.
+    if (context.dry() && first > 0)
+      first = (batch - 1) / size * size;  // Only the last chunk can differ from the first.
     const Context::Scope scope(context);
     body(first, std::min(size, batch - first));
   }

@@ -15,7 +15,8 @@ namespace batchlas::select {
 
 class Context;
 
-/// One column of a table. With a weight of 0 it matches exactly; else by the weighted distance between logarithms.
+/// One column of a table. With a weight of 0, a row's value must equal the call's. Otherwise the distance between their
+/// logarithms, times the weight, counts towards the distance between the row and the call.
 struct KeyField {
   std::string name;
   double weight = 0;
@@ -72,7 +73,7 @@ struct Family {
   std::string name;
   FamilyKind kind = FamilyKind::Driver;
   std::vector<Knob> knobs{};
-  /// Correctness only: refuses exactly when `run` would fail or answer wrongly.
+  /// Refuses exactly when `run` would fail or answer wrongly, and never because it would be slow.
   std::function<Refusal(const Context&, const void* call, const Knobs&)> can_run{};
   std::function<void(Context&, const void* call, const Knobs&)> run{};
   /// Whether the build has it for a back end. Null if it always has.
@@ -97,7 +98,7 @@ struct Candidate {
 
 class Operation {
  public:
-  /// Joins `operations()`. The order of `families` is the last resort, for when no table entry can run.
+  /// Adds itself to `operations()`. If no table entry can run a call, the first of `families` that can is chosen.
   Operation(std::string name, std::vector<KeyField> fields, std::vector<Family> families);
   Operation(const Operation&) = delete;
   Operation& operator=(const Operation&) = delete;
@@ -107,10 +108,10 @@ class Operation {
 
   const std::string& name() const { return name_; }
   const std::vector<KeyField>& fields() const { return fields_; }
-  /// Every candidate for a GPU or for the CPU, in the last-resort order.
+  /// Every candidate for a GPU or for the CPU, in the order of the families.
   const std::vector<Candidate>& candidates(bool gpu) const { return gpu ? gpu_candidates_ : cpu_candidates_; }
 
-  /// The candidates that a folded spelling names: one, several if it leaves knobs out, or none if it is unknown.
+  /// The candidates that a lower-case spelling names: one, several if it leaves knobs out, or none if it is unknown.
   std::vector<const Candidate*> named_by(std::string_view spelling, bool gpu) const;
   /// The same for a pin: an unknown spelling throws std::invalid_argument, listing the valid ones.
   std::vector<const Candidate*> resolve(std::string_view spelling, bool gpu) const;

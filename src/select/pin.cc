@@ -12,7 +12,7 @@ thread_local ScopedPin* newest = nullptr;
 ScopedPin::ScopedPin(std::string_view op, std::string_view route)
     : op_(select::find_operation(op).name()), route_(runtime::fold(route)), older_(std::exchange(newest, this)) {}
 
-// Pins held in containers may die in any order.
+// Pins that are held in containers may be destroyed in any order, so this one need not be the newest.
 ScopedPin::~ScopedPin() {
   ScopedPin** link = &newest;
   while (*link != nullptr && *link != this) link = &(*link)->older_;

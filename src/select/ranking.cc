@@ -11,7 +11,7 @@
 namespace batchlas::select {
 namespace {
 
-/// A misspelt value would match no call, and leave its row unused without a word.
+/// Rejects a misspelt value of an exact field. It would match no call, so its row would silently never be used.
 void check_value(std::string_view field, std::string_view value) {
   const auto is_type = [&](DType type) { return value == to_string(type); };
   if (std::ranges::any_of(std::array{DType::F32, DType::F64, DType::C64, DType::C128, DType::I32}, is_type)) return;
@@ -51,14 +51,15 @@ std::map<std::string, Source> sources_of(const std::string& op, bool gpu, const 
   return sources;
 }
 
-/// Devices of one line ("sm_", "cpu_avx") are as far apart as their numbers, and other devices further.
+/// For borrowing a table. Two devices with the same prefix ("sm_", "cpu_avx") are as far apart as their numbers, and
+/// devices with different prefixes are further apart than any such pair.
 double distance(std::string_view a, std::string_view b) {
-  const auto line = [](std::string_view name) { return name.substr(0, name.find_first_of("0123456789")); };
+  const auto prefix = [](std::string_view name) { return name.substr(0, name.find_first_of("0123456789")); };
   const auto number = [&](std::string_view name) {
-    return runtime::parse_number<int>(name.substr(line(name).size())).value_or(0);
+    return runtime::parse_number<int>(name.substr(prefix(name).size())).value_or(0);
   };
   if (a == b) return -1;
-  return std::abs(static_cast<double>(number(a)) - number(b)) + (line(a) == line(b) ? 0 : 1e10);
+  return std::abs(static_cast<double>(number(a)) - number(b)) + (prefix(a) == prefix(b) ? 0 : 1e10);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ class Ranking {
  public:
   struct Row {
     const Table::Row* text = nullptr;
-    std::vector<const Candidate*> candidates{};  ///< In its order, without those that the op does not have.
+    std::vector<const Candidate*> candidates{};  ///< In the row's order, without routes that the op does not have.
     Box box{};
   };
   /// The rows that have the same exact values.
@@ -31,7 +31,7 @@ class Ranking {
   Ranking& operator=(const Ranking&) = delete;
 
   /// Among the rows that share the longest prefix of exact values with `key`, the nearest; null if there are no rows.
-  /// Ignoring the batch, it takes the row of the largest one.
+  /// With `ignore_batch` it takes the row with the largest batch.
   const Row* nearest(const Key& key, bool ignore_batch) const { return nearest_naming({}, key, ignore_batch); }
   /// The same among the rows that name one of `wanted`, unless that is empty.
   const Row* nearest_naming(std::span<const Candidate* const> wanted, const Key& key, bool ignore_batch) const;
@@ -47,7 +47,7 @@ class Ranking {
     std::size_t in_key;
   };
 
-  /// What each spelling names. A table repeats a few of them thousands of times.
+  /// The candidates of each spelling, cached because a table repeats a few spellings thousands of times.
   using Named = std::map<std::string_view, std::vector<const Candidate*>>;
 
   void add(const Operation& operation, bool gpu, const Table::Row& text, Named& named);
@@ -61,7 +61,8 @@ class Ranking {
   std::vector<Group> groups_;
 };
 
-/// Says once for each family, or for each spelling of a known family, that a stored file's entries for it are skipped.
+/// Warns that a stored file's entries for a route are skipped: once for an unknown family, and once for each unknown
+/// spelling of a known one.
 void warn_of_unknown_route(const Operation& operation, bool gpu, std::string_view spelling, std::string_view source);
 
 /// The op's table for a device such as "sm_90", from `directory` if it is there and else from the library. A device

@@ -11,8 +11,8 @@ namespace batchlas::select {
 std::string read_text(const std::string& path);
 
 /// Checks that the first line is `format` and `version`, then calls `take(line, number)` for each other line that holds
-/// more than a comment. Every std::invalid_argument leaves with `source` and the line in front. Returns the number of
-/// the last line that holds anything.
+/// more than a comment. It rethrows a std::invalid_argument with `source` and the line number in front. Returns the
+/// number of the last line that holds anything.
 int for_each_statement(std::string_view text, std::string_view source, std::string_view format, int version,
                        const std::function<void(std::string_view, int)>& take);
 

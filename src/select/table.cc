@@ -41,7 +41,7 @@ std::vector<KeyField> parse_fields(const Words& words) {
   return fields;
 }
 
-/// Without the spaces around its colons and equals signs.
+/// Removes the spaces around the colons and equals signs of a spelling.
 std::string closed_up(std::string_view text) {
   std::string closed;
   for (const std::string_view word : runtime::words(text)) {

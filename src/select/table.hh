@@ -30,7 +30,7 @@ struct Table {
     std::vector<std::string> key;  ///< A word or a `Range` for each field.
     std::vector<Entry> entries;    ///< In the order of preference.
     int line = 0;
-    bool thinned = false;  ///< It stands below the line "thinned", as every later row then does.
+    bool thinned = false;  ///< Whether it comes after the file's line "thinned".
   };
 
   std::string op;

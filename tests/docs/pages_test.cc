@@ -2,11 +2,12 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <set>
 
 #include "cases/case.hh"
+#include "descriptions/description.hh"
 #include "runtime/text.hh"
 #include "select/operation.hh"
 
@@ -75,23 +76,45 @@ bool takes_ragged(const select::Operation& operation) {
   return any_family(operation, false, [](const select::Family* family) { return family->takes_ragged; });
 }
 
-TEST_F(Pages, ListEveryOpWithItsRaggedAndVendorRoutes) {
-  std::set<std::string> listed;
-  for (const std::string& line : lines_of(root / "docs/ops.md")) {
-    if (!line.starts_with("| `")) continue;
-    const auto cells = runtime::split(line, '|');
-    for (const std::string_view quoted : runtime::split(cells.at(1), ',')) {
-      const select::Operation& operation = select::find_operation(quoted.substr(1, quoted.size() - 2));
-      listed.insert(operation.name());
-      EXPECT_EQ(takes_ragged(operation), cells.at(3) == "Yes") << quoted;
-      for (const auto& [backend, cell] : {std::pair{Backend::CUDA, cells.at(4)}, {Backend::CPU, cells.at(5)}}) {
-        if (!has_vendor(select::find_operation("gemm"), backend)) continue;
-        EXPECT_EQ(has_vendor(operation, backend), !cell.empty()) << quoted << " on " << to_string(backend);
-      }
+std::vector<std::string> table_of_ops() {
+  std::vector<std::string> rows{"| Op | Operands | Does | Ragged | Vendor on CUDA | Vendor on the CPU |",
+                                "|---|---|---|---|---|---|"};
+  for (const descriptions::Description* op : descriptions::all()) {
+    std::vector<std::string> operands;
+    for (const descriptions::Parameter& operand : op->operands) operands.push_back(operand.name);
+    const auto cell = [](std::string_view text) { return text.empty() ? " |" : fmt::format(" {} |", text); };
+    rows.push_back(fmt::format("| `{}` | `{}` | {} | {} |{}{}", op->name, runtime::join(operands, ", "),
+                               op->summary.does, takes_ragged(select::find_operation(op->name)) ? "Yes" : "No",
+                               cell(op->summary.cuda), cell(op->summary.cpu)));
+  }
+  return rows;
+}
+
+/// With BATCHLAS_WRITE_DOCS set, it writes the table into the page.
+TEST_F(Pages, HaveTheTableOfOpsThatTheDescriptionsGive) {
+  const fs::path page = root / "docs/ops.md";
+  const std::vector<std::string> table = table_of_ops();
+  std::vector<std::string> lines = lines_of(page);
+  const auto first = std::ranges::find(lines, table.front());
+  ASSERT_NE(first, lines.end()) << "there is no line " << table.front();
+  const auto end = std::find(first, lines.end(), "");
+  if (std::getenv("BATCHLAS_WRITE_DOCS") == nullptr) {
+    EXPECT_EQ(runtime::join(std::vector(first, end), "\n"), runtime::join(table, "\n"))
+        << "Run this test with BATCHLAS_WRITE_DOCS=1 to update the page.";
+    return;
+  }
+  lines.insert(lines.erase(first, end), table.begin(), table.end());
+  EXPECT_TRUE(std::ofstream(page) << runtime::join(lines, "\n") << '\n');
+}
+
+TEST_F(Pages, NameAVendorRoutineForEachOpThatHasOne) {
+  for (const descriptions::Description* op : descriptions::all()) {
+    for (const auto& [backend, named] : {std::pair{Backend::CUDA, op->summary.cuda}, {Backend::CPU, op->summary.cpu}}) {
+      if (!has_vendor(select::find_operation("gemm"), backend)) continue;
+      EXPECT_EQ(has_vendor(select::find_operation(op->name), backend), !named.empty())
+          << "the description of " << op->name << " on " << to_string(backend);
     }
   }
-  for (const select::Operation* operation : select::operations())
-    EXPECT_TRUE(listed.contains(operation->name())) << operation->name();
 }
 
 }  // namespace

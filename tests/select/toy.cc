@@ -7,14 +7,7 @@
 #include "runtime/text.hh"
 #include "select/op.hh"
 
-namespace batchlas {
-
-template <>
-const select::Operation& select::operation_for<test::Leaf>();
-template <>
-const select::Operation& select::operation_for<test::Tree>();
-
-namespace test {
+namespace batchlas::test {
 namespace {
 
 using namespace select;
@@ -104,7 +97,7 @@ Call bind(runtime::Arguments& arguments, const Call& call) {
 template <class Call>
 Strings run_logged(const Queue& queue, const Call& call, const Workspace& workspace) {
   taken.clear();
-  submit(static_cast<const Op<Call>&>(operation_for<Call>()), queue, workspace, bind<Call>, call);
+  submit(static_cast<const Op<Call>&>(*operation_for<Call>), queue, workspace, bind<Call>, call);
   return taken;
 }
 
@@ -119,7 +112,7 @@ std::filesystem::path make_directory() {
 Strings run(const Queue& queue, const Leaf& call, Workspace workspace) { return run_logged(queue, call, workspace); }
 Strings run(const Queue& queue, const Tree& call, Workspace workspace) { return run_logged(queue, call, workspace); }
 std::size_t bytes_for(const Queue& queue, const Tree& call) {
-  return buffer_size(static_cast<const Op<Tree>&>(operation_for<Tree>()), queue, bind<Tree>, call);
+  return buffer_size(static_cast<const Op<Tree>&>(*operation_for<Tree>), queue, bind<Tree>, call);
 }
 const Strings& routes_run() { return taken; }
 
@@ -130,7 +123,9 @@ std::string stderr_of(const std::function<void()>& work) {
 }
 
 SelectTest::SelectTest() : directory(make_directory()) {
-  toys.emplace();
+  const Toys& made = toys.emplace();
+  operation_for<Leaf> = &made.leaf;
+  operation_for<Tree> = &made.tree;
   taken.clear();
   for (const char* name : {"NO_VENDOR", "REPRODUCIBLE", "SELECT_TRACE", "KERNEL_TRACE", "COVERAGE_OUT"}) {
     settings_.push_back(std::make_unique<ScopedSetting>(std::string("BATCHLAS_") + name, std::nullopt));
@@ -150,17 +145,4 @@ std::string SelectTest::write(const std::string& name, const std::string& text) 
   return directory / name;
 }
 
-}  // namespace test
-
-// NOLINTBEGIN(bugprone-unchecked-optional-access): only a SelectTest calls them
-template <>
-const select::Operation& select::operation_for<test::Leaf>() {
-  return test::toys->leaf;
-}
-template <>
-const select::Operation& select::operation_for<test::Tree>() {
-  return test::toys->tree;
-}
-// NOLINTEND(bugprone-unchecked-optional-access)
-
-}  // namespace batchlas
+}  // namespace batchlas::test

@@ -32,7 +32,7 @@ void print_build() {
   print_field("Vendor libraries", vendors);
 }
 
-/// As in "team:lanes=4|8".
+/// Each family with all values of its knobs, as in "team:lanes=4|8".
 std::vector<std::string> families_of(const select::Operation& operation, bool gpu) {
   std::vector<std::string> families;
   const select::Family* previous = nullptr;

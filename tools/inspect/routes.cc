@@ -25,7 +25,7 @@ std::set<std::string> files_of(const std::string& capture) {
   return files;
 }
 
-/// Empty captures would compare equal, and so pass for proof that nothing has changed.
+/// Rejects captures that hold no call. Two of those would compare equal, and suggest that no route has changed.
 Coverage read_captures(const std::vector<std::string>& captures) {
   std::set<std::string> files;
   for (const std::string& capture : captures) files.merge(files_of(capture));

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,10 +14,8 @@ struct BdsdcOptions {
 };
 
 namespace erased {
-Event bdsdc(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u, const AnyMatrix& vh,
-            const BdsdcOptions& options = {}, Workspace workspace = {});
-std::size_t bdsdc_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u,
-                              const AnyMatrix& vh, const BdsdcOptions& options = {});
+extern const EntryPoint<BdsdcOptions, AnyMatrix, AnyMatrix, AnyMatrix, AnyMatrix> bdsdc;
+inline constexpr BufferSize bdsdc_buffer_size(bdsdc);
 }  // namespace erased
 
 /// Overwrites the diagonal `d` of each real bidiagonal item B with its descending singular values, for B = U diag(d)

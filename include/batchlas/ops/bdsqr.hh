@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,10 +14,8 @@ struct BdsqrOptions {
 };
 
 namespace erased {
-Event bdsqr(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u, const AnyMatrix& vh,
-            const BdsqrOptions& options = {}, Workspace workspace = {});
-std::size_t bdsqr_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u,
-                              const AnyMatrix& vh, const BdsqrOptions& options = {});
+extern const EntryPoint<BdsqrOptions, AnyMatrix, AnyMatrix, AnyMatrix, AnyMatrix> bdsqr;
+inline constexpr BufferSize bdsqr_buffer_size(bdsqr);
 }  // namespace erased
 
 /// Overwrites the diagonal `d` of each real bidiagonal item B with its descending singular values, for B = U diag(d)

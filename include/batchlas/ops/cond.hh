@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,10 +11,8 @@ struct CondOptions {
 };
 
 namespace erased {
-Event cond(Queue& queue, const AnyMatrix& a, const AnyMatrix& conditions, const CondOptions& options = {},
-           Workspace workspace = {});
-std::size_t cond_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& conditions,
-                             const CondOptions& options = {});
+extern const EntryPoint<CondOptions, AnyMatrix, AnyMatrix> cond;
+inline constexpr BufferSize cond_buffer_size(cond);
 }  // namespace erased
 
 /// The condition number ‖A‖ ‖A⁻¹‖ of each square item, in a vector of one element. It is computed, not estimated. It is

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batchlas/queue.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,9 +11,8 @@ struct CopyOptions {
 
 namespace erased {
 /// Takes any strides, and also copies `I32` to `I32`.
-Event copy(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const CopyOptions& options = {},
-           Workspace workspace = {});
-std::size_t copy_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const CopyOptions& options = {});
+extern const EntryPoint<CopyOptions, AnyMatrix, AnyMatrix> copy;
+inline constexpr BufferSize copy_buffer_size(copy);
 }  // namespace erased
 
 /// B = A for each item, rounded to B's type. Both are matrices or vectors on the queue's device, of any two scalar

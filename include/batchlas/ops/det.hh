@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,9 +11,8 @@ struct DetOptions {
 };
 
 namespace erased {
-Event det(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets, const DetOptions& options = {},
-          Workspace workspace = {});
-std::size_t det_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets, const DetOptions& options = {});
+extern const EntryPoint<DetOptions, AnyMatrix, AnyMatrix> det;
+inline constexpr BufferSize det_buffer_size(det);
 }  // namespace erased
 
 /// The determinant of each item, in a vector of one element. It overflows or underflows only where the result does. It

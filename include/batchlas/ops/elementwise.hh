@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,10 +14,8 @@ struct ElementwiseOptions {
 };
 
 namespace erased {
-Event elementwise(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const ElementwiseOptions& options = {},
-                  Workspace workspace = {});
-std::size_t elementwise_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b,
-                                    const ElementwiseOptions& options = {});
+extern const EntryPoint<ElementwiseOptions, AnyMatrix, AnyMatrix> elementwise;
+inline constexpr BufferSize elementwise_buffer_size(elementwise);
 }  // namespace erased
 
 /// Overwrites B with alpha A plus, times or over beta B, entry by entry. A sum does not read an operand whose factor

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,10 +11,8 @@ struct GebrdOptions {
 };
 
 namespace erased {
-Event gebrd(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& tauq,
-            const AnyMatrix& taup, const GebrdOptions& options = {}, Workspace workspace = {});
-std::size_t gebrd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e,
-                              const AnyMatrix& tauq, const AnyMatrix& taup, const GebrdOptions& options = {});
+extern const EntryPoint<GebrdOptions, AnyMatrix, AnyMatrix, AnyMatrix, AnyMatrix, AnyMatrix> gebrd;
+inline constexpr BufferSize gebrd_buffer_size(gebrd);
 }  // namespace erased
 
 /// Reduces each m x n item to a real bidiagonal matrix B = Qᴴ A P, which is upper if m >= n and else lower. Its

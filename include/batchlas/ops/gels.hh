@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -13,9 +13,8 @@ struct GelsOptions {
 };
 
 namespace erased {
-Event gels(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const GelsOptions& options = {},
-           Workspace workspace = {});
-std::size_t gels_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const GelsOptions& options = {});
+extern const EntryPoint<GelsOptions, AnyMatrix, AnyMatrix> gels;
+inline constexpr BufferSize gels_buffer_size(gels);
 }  // namespace erased
 
 /// For each m x n item of full rank, the X that minimises ‖op(A) X − B‖, or the least X that solves op(A) X = B. B has

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batchlas/queue.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -16,10 +16,8 @@ struct GelssOptions {
 };
 
 namespace erased {
-Event gelss(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, const GelssOptions& options = {},
-            Workspace workspace = {});
-std::size_t gelss_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
-                              const GelssOptions& options = {});
+extern const EntryPoint<GelssOptions, AnyMatrix, AnyMatrix, AnyMatrix> gelss;
+inline constexpr BufferSize gelss_buffer_size(gelss);
 }  // namespace erased
 
 /// Sets X to the least among those that minimise |A X - B|, for m x n items of any rank. A and B are left alone, and an

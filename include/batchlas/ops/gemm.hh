@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -16,10 +16,8 @@ struct GemmOptions {
 };
 
 namespace erased {
-Event gemm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const GemmOptions& options = {},
-           Workspace workspace = {});
-std::size_t gemm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                             const GemmOptions& options = {});
+extern const EntryPoint<GemmOptions, AnyMatrix, AnyMatrix, AnyMatrix> gemm;
+inline constexpr BufferSize gemm_buffer_size(gemm);
 }  // namespace erased
 
 /// C = alpha op(A) op(B) + beta C for each item. With beta = 0 it does not read C, and with alpha = 0 neither A nor B.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,10 +14,8 @@ struct GemvOptions {
 };
 
 namespace erased {
-Event gemv(Queue& queue, const AnyMatrix& a, const AnyMatrix& x, const AnyMatrix& y, const GemvOptions& options = {},
-           Workspace workspace = {});
-std::size_t gemv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& x, const AnyMatrix& y,
-                             const GemvOptions& options = {});
+extern const EntryPoint<GemvOptions, AnyMatrix, AnyMatrix, AnyMatrix> gemv;
+inline constexpr BufferSize gemv_buffer_size(gemv);
 }  // namespace erased
 
 /// y = alpha op(A) x + beta y for each item. With beta = 0 it does not read y, and with alpha = 0 neither A nor x.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,9 +11,8 @@ struct GeqrfOptions {
 };
 
 namespace erased {
-Event geqrf(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const GeqrfOptions& options = {},
-            Workspace workspace = {});
-std::size_t geqrf_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const GeqrfOptions& options = {});
+extern const EntryPoint<GeqrfOptions, AnyMatrix, AnyMatrix> geqrf;
+inline constexpr BufferSize geqrf_buffer_size(geqrf);
 }  // namespace erased
 
 /// Overwrites each m x n item with A = Q R in LAPACK's form. R is the upper triangle, and has a real diagonal. Q is the

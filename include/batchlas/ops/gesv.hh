@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -13,10 +13,8 @@ struct GesvOptions {
 };
 
 namespace erased {
-Event gesv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots, const GesvOptions& options = {},
-           Workspace workspace = {});
-std::size_t gesv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
-                             const GesvOptions& options = {});
+extern const EntryPoint<GesvOptions, AnyMatrix, AnyMatrix, Span<int32_t>> gesv;
+inline constexpr BufferSize gesv_buffer_size(gesv);
 }  // namespace erased
 
 /// Solves op(A) X = B for each item. X overwrites B, and A and `pivots` take the factors of A as from `getrf`.

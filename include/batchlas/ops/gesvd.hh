@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -13,10 +13,8 @@ struct GesvdOptions {
 };
 
 namespace erased {
-Event gesvd(Queue& queue, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u, const AnyMatrix& vh,
-            const GesvdOptions& options = {}, Workspace workspace = {});
-std::size_t gesvd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u,
-                              const AnyMatrix& vh, const GesvdOptions& options = {});
+extern const EntryPoint<GesvdOptions, AnyMatrix, AnyMatrix, AnyMatrix, AnyMatrix> gesvd;
+inline constexpr BufferSize gesvd_buffer_size(gesvd);
 }  // namespace erased
 
 /// The singular value decomposition A = U diag(s) Vh of each m x n item, which is left alone. `s` has k = min(m, n)

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,9 +14,8 @@ struct GetrfOptions {
 };
 
 namespace erased {
-Event getrf(Queue& queue, const AnyMatrix& a, Span<int32_t> pivots, const GetrfOptions& options = {},
-            Workspace workspace = {});
-std::size_t getrf_buffer_size(Queue& queue, const AnyMatrix& a, Span<int32_t> pivots, const GetrfOptions& options = {});
+extern const EntryPoint<GetrfOptions, AnyMatrix, Span<int32_t>> getrf;
+inline constexpr BufferSize getrf_buffer_size(getrf);
 }  // namespace erased
 
 /// Overwrites each m x n item with L and U of A = P L U, by partial pivoting. `pivots` takes min(m, n) entries per

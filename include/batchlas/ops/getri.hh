@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -12,10 +12,8 @@ struct GetriOptions {
 };
 
 namespace erased {
-Event getri(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
-            const GetriOptions& options = {}, Workspace workspace = {});
-std::size_t getri_buffer_size(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
-                              const GetriOptions& options = {});
+extern const EntryPoint<GetriOptions, AnyMatrix, AnyMatrix, Span<const int32_t>> getri;
+inline constexpr BufferSize getri_buffer_size(getri);
 }  // namespace erased
 
 /// Writes the inverse of each item to C, where `lu` and `pivots` are its factors from `getrf`. That of a failed item is

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -13,10 +13,8 @@ struct GetrsOptions {
 };
 
 namespace erased {
-Event getrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
-            const GetrsOptions& options = {}, Workspace workspace = {});
-std::size_t getrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
-                              const GetrsOptions& options = {});
+extern const EntryPoint<GetrsOptions, AnyMatrix, AnyMatrix, Span<const int32_t>> getrs;
+inline constexpr BufferSize getrs_buffer_size(getrs);
 }  // namespace erased
 
 /// Solves op(A) X = B for each item, where `a` and `pivots` are the factors of A from `getrf`. X overwrites B. An item

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -12,10 +12,8 @@ struct GtsvOptions {
 };
 
 namespace erased {
-Event gtsv(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du, const AnyMatrix& b,
-           const GtsvOptions& options = {}, Workspace workspace = {});
-std::size_t gtsv_buffer_size(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du,
-                             const AnyMatrix& b, const GtsvOptions& options = {});
+extern const EntryPoint<GtsvOptions, AnyMatrix, AnyMatrix, AnyMatrix, AnyMatrix> gtsv;
+inline constexpr BufferSize gtsv_buffer_size(gtsv);
 }  // namespace erased
 
 /// Solves A X = B by partial pivoting, where each item of A is tridiagonal, with `dl` below its diagonal `d` and `du`

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,10 +15,8 @@ struct HemmOptions {
 };
 
 namespace erased {
-Event hemm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const HemmOptions& options = {},
-           Workspace workspace = {});
-std::size_t hemm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                             const HemmOptions& options = {});
+extern const EntryPoint<HemmOptions, AnyMatrix, AnyMatrix, AnyMatrix> hemm;
+inline constexpr BufferSize hemm_buffer_size(hemm);
 }  // namespace erased
 
 /// C = alpha A B + beta C, or alpha B A + beta C on the right side, for a Hermitian A read from its `uplo` triangle.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,10 +15,8 @@ struct Her2kOptions {
 };
 
 namespace erased {
-Event her2k(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const Her2kOptions& options = {},
-            Workspace workspace = {});
-std::size_t her2k_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                              const Her2kOptions& options = {});
+extern const EntryPoint<Her2kOptions, AnyMatrix, AnyMatrix, AnyMatrix> her2k;
+inline constexpr BufferSize her2k_buffer_size(her2k);
 }  // namespace erased
 
 /// The `uplo` triangle of C = P + Pᴴ + beta C, where P is alpha A Bᴴ, or alpha Aᴴ B with `ConjTrans`. Beta is real, and

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,9 +15,8 @@ struct HerkOptions {
 };
 
 namespace erased {
-Event herk(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const HerkOptions& options = {},
-           Workspace workspace = {});
-std::size_t herk_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const HerkOptions& options = {});
+extern const EntryPoint<HerkOptions, AnyMatrix, AnyMatrix> herk;
+inline constexpr BufferSize herk_buffer_size(herk);
 }  // namespace erased
 
 /// The `uplo` triangle of C = alpha A Aᴴ + beta C, or of alpha Aᴴ A + beta C with `ConjTrans`. Alpha and beta are real,

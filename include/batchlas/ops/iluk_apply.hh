@@ -1,8 +1,8 @@
 #pragma once
 
 #include "batchlas/csr_view.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 
 namespace batchlas {
 
@@ -11,10 +11,8 @@ struct IlukApplyOptions {
 };
 
 namespace erased {
-Event iluk_apply(Queue& queue, const AnyIlu& factors, const AnyMatrix& b, const IlukApplyOptions& options = {},
-                 Workspace workspace = {});
-std::size_t iluk_apply_buffer_size(Queue& queue, const AnyIlu& factors, const AnyMatrix& b,
-                                   const IlukApplyOptions& options = {});
+extern const EntryPoint<IlukApplyOptions, AnyIlu, AnyMatrix> iluk_apply;
+inline constexpr BufferSize iluk_apply_buffer_size(iluk_apply);
 }  // namespace erased
 
 /// Solves L U X = B with the factors of `iluk_factorize`, a level of independent rows at a time. X overwrites B. The

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,9 +11,8 @@ struct InvOptions {
 };
 
 namespace erased {
-Event inv(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options = {},
-          Workspace workspace = {});
-std::size_t inv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options = {});
+extern const EntryPoint<InvOptions, AnyMatrix, AnyMatrix> inv;
+inline constexpr BufferSize inv_buffer_size(inv);
 }  // namespace erased
 
 /// Writes the inverse of each item to C, and leaves A alone. That of a failed item is NaN.

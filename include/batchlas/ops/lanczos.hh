@@ -1,8 +1,8 @@
 #pragma once
 
 #include "batchlas/csr_view.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 
 namespace batchlas {
 
@@ -14,10 +14,8 @@ struct LanczosOptions {
 };
 
 namespace erased {
-Event lanczos(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
-              const LanczosOptions& options = {}, Workspace workspace = {});
-std::size_t lanczos_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
-                                const LanczosOptions& options = {});
+extern const EntryPoint<LanczosOptions, AnyOperator, AnyMatrix, AnyMatrix> lanczos;
+inline constexpr BufferSize lanczos_buffer_size(lanczos);
 }  // namespace erased
 
 /// Takes as many steps of Lanczos's method on each Hermitian item, dense or sparse, as `w` is long, and gives the

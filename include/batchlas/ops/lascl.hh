@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,8 +14,8 @@ struct LasclOptions {
 };
 
 namespace erased {
-Event lascl(Queue& queue, const AnyMatrix& a, const LasclOptions& options = {}, Workspace workspace = {});
-std::size_t lascl_buffer_size(Queue& queue, const AnyMatrix& a, const LasclOptions& options = {});
+extern const EntryPoint<LasclOptions, AnyMatrix> lascl;
+inline constexpr BufferSize lascl_buffer_size(lascl);
 }  // namespace erased
 
 /// Multiplies each item by `cto` / `cfrom`, in steps that overflow or underflow only where the result does.

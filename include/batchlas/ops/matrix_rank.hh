@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batchlas/queue.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,10 +15,8 @@ struct MatrixRankOptions {
 };
 
 namespace erased {
-Event matrix_rank(Queue& queue, const AnyMatrix& a, Span<int32_t> counts, const MatrixRankOptions& options = {},
-                  Workspace workspace = {});
-std::size_t matrix_rank_buffer_size(Queue& queue, const AnyMatrix& a, Span<int32_t> counts,
-                                    const MatrixRankOptions& options = {});
+extern const EntryPoint<MatrixRankOptions, AnyMatrix, Span<int32_t>> matrix_rank;
+inline constexpr BufferSize matrix_rank_buffer_size(matrix_rank);
 }  // namespace erased
 
 /// Sets `counts` to how many singular values of each item do not count as 0. A failed item has 0.

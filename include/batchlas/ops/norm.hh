@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,9 +11,8 @@ struct NormOptions {
 };
 
 namespace erased {
-Event norm(Queue& queue, const AnyMatrix& a, const AnyMatrix& norms, const NormOptions& options = {},
-           Workspace workspace = {});
-std::size_t norm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& norms, const NormOptions& options = {});
+extern const EntryPoint<NormOptions, AnyMatrix, AnyMatrix> norm;
+inline constexpr BufferSize norm_buffer_size(norm);
 }  // namespace erased
 
 /// The norm of each item, in a vector of one element. It overflows or underflows only where the result does. It is NaN

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,9 +11,8 @@ struct OrgqrOptions {
 };
 
 namespace erased {
-Event orgqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options = {},
-            Workspace workspace = {});
-std::size_t orgqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options = {});
+extern const EntryPoint<OrgqrOptions, AnyMatrix, AnyMatrix> orgqr;
+inline constexpr BufferSize orgqr_buffer_size(orgqr);
 }  // namespace erased
 
 /// Overwrites each m x n item, n ≤ m, with the first n columns of the Q that it and `tau` stand for after `geqrf`.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -17,10 +17,8 @@ struct OrmbrOptions {
 };
 
 namespace erased {
-Event ormbr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-            const OrmbrOptions& options = {}, Workspace workspace = {});
-std::size_t ormbr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                              const OrmbrOptions& options = {});
+extern const EntryPoint<OrmbrOptions, AnyMatrix, AnyMatrix, AnyMatrix> ormbr;
+inline constexpr BufferSize ormbr_buffer_size(ormbr);
 }  // namespace erased
 
 /// Overwrites C with op(Q) C or C op(Q), for the square Q that `a` and `tau` stand for after `gebrd`. With `Vect::P` it

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -13,10 +13,8 @@ struct OrmqrOptions {
 };
 
 namespace erased {
-Event ormqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-            const OrmqrOptions& options = {}, Workspace workspace = {});
-std::size_t ormqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                              const OrmqrOptions& options = {});
+extern const EntryPoint<OrmqrOptions, AnyMatrix, AnyMatrix, AnyMatrix> ormqr;
+inline constexpr BufferSize ormqr_buffer_size(ormqr);
 }  // namespace erased
 
 /// Overwrites C with op(Q) C or C op(Q), for the square Q that `a` and `tau` stand for after `geqrf`.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,10 +14,8 @@ struct OrmtrOptions {
 };
 
 namespace erased {
-Event ormtr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-            const OrmtrOptions& options = {}, Workspace workspace = {});
-std::size_t ormtr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                              const OrmtrOptions& options = {});
+extern const EntryPoint<OrmtrOptions, AnyMatrix, AnyMatrix, AnyMatrix> ormtr;
+inline constexpr BufferSize ormtr_buffer_size(ormtr);
 }  // namespace erased
 
 /// Overwrites C with op(Q) C or C op(Q), for the Q that `a` and `tau` stand for after `sytrd` with the same `uplo`.

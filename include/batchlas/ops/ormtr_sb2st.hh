@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,10 +14,8 @@ struct OrmtrSb2stOptions {
 };
 
 namespace erased {
-Event ormtr_sb2st(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const OrmtrSb2stOptions& options = {},
-                  Workspace workspace = {});
-std::size_t ormtr_sb2st_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c,
-                                    const OrmtrSb2stOptions& options = {});
+extern const EntryPoint<OrmtrSb2stOptions, AnyMatrix, AnyMatrix> ormtr_sb2st;
+inline constexpr BufferSize ormtr_sb2st_buffer_size(ormtr_sb2st);
 }  // namespace erased
 
 /// Overwrites C with op(Q) C or C op(Q), for the Q whose `reflectors` `sytrd_sb2st` left in `a`.

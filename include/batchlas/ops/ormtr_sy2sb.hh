@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,10 +14,8 @@ struct OrmtrSy2sbOptions {
 };
 
 namespace erased {
-Event ormtr_sy2sb(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                  const OrmtrSy2sbOptions& options = {}, Workspace workspace = {});
-std::size_t ormtr_sy2sb_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                                    const OrmtrSy2sbOptions& options = {});
+extern const EntryPoint<OrmtrSy2sbOptions, AnyMatrix, AnyMatrix, AnyMatrix> ormtr_sy2sb;
+inline constexpr BufferSize ormtr_sy2sb_buffer_size(ormtr_sy2sb);
 }  // namespace erased
 
 /// Overwrites C with op(Q) C or C op(Q), for the Q that `a` and `tau` stand for after `sytrd_sy2sb` with the same

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -26,8 +26,8 @@ struct OrthoOptions {
 };
 
 namespace erased {
-Event ortho(Queue& queue, const AnyMatrix& a, const OrthoOptions& options = {}, Workspace workspace = {});
-std::size_t ortho_buffer_size(Queue& queue, const AnyMatrix& a, const OrthoOptions& options = {});
+extern const EntryPoint<OrthoOptions, AnyMatrix> ortho;
+inline constexpr BufferSize ortho_buffer_size(ortho);
 }  // namespace erased
 
 /// Overwrites the columns of each item with orthonormal ones that span the same space, less that of the basis. An item

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "batchlas/queue.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,9 +15,8 @@ struct PinvOptions {
 };
 
 namespace erased {
-Event pinv(Queue& queue, const AnyMatrix& a, const AnyMatrix& x, const PinvOptions& options = {},
-           Workspace workspace = {});
-std::size_t pinv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& x, const PinvOptions& options = {});
+extern const EntryPoint<PinvOptions, AnyMatrix, AnyMatrix> pinv;
+inline constexpr BufferSize pinv_buffer_size(pinv);
 }  // namespace erased
 
 /// Sets the n x m X to the Moore-Penrose inverse of each m x n item, which is left alone. A failed item has NaN, and

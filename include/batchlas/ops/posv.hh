@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -13,9 +13,8 @@ struct PosvOptions {
 };
 
 namespace erased {
-Event posv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PosvOptions& options = {},
-           Workspace workspace = {});
-std::size_t posv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PosvOptions& options = {});
+extern const EntryPoint<PosvOptions, AnyMatrix, AnyMatrix> posv;
+inline constexpr BufferSize posv_buffer_size(posv);
 }  // namespace erased
 
 /// Solves A X = B for each Hermitian positive definite item. X overwrites B, and the Cholesky factor the `uplo`

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,8 +14,8 @@ struct PotrfOptions {
 };
 
 namespace erased {
-Event potrf(Queue& queue, const AnyMatrix& a, const PotrfOptions& options = {}, Workspace workspace = {});
-std::size_t potrf_buffer_size(Queue& queue, const AnyMatrix& a, const PotrfOptions& options = {});
+extern const EntryPoint<PotrfOptions, AnyMatrix> potrf;
+inline constexpr BufferSize potrf_buffer_size(potrf);
 }  // namespace erased
 
 /// Overwrites the `uplo` triangle of each Hermitian positive definite item with its Cholesky factor: A = L Lᴴ or Uᴴ U.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -12,9 +12,8 @@ struct PotrsOptions {
 };
 
 namespace erased {
-Event potrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PotrsOptions& options = {},
-            Workspace workspace = {});
-std::size_t potrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PotrsOptions& options = {});
+extern const EntryPoint<PotrsOptions, AnyMatrix, AnyMatrix> potrs;
+inline constexpr BufferSize potrs_buffer_size(potrs);
 }  // namespace erased
 
 /// Solves A X = B for each item, where the `uplo` triangle of `a` is the factor of A from `potrf`. X overwrites B.

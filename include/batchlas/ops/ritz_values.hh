@@ -1,8 +1,8 @@
 #pragma once
 
 #include "batchlas/csr_view.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 
 namespace batchlas {
 
@@ -11,10 +11,8 @@ struct RitzValuesOptions {
 };
 
 namespace erased {
-Event ritz_values(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
-                  const RitzValuesOptions& options = {}, Workspace workspace = {});
-std::size_t ritz_values_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
-                                    const RitzValuesOptions& options = {});
+extern const EntryPoint<RitzValuesOptions, AnyOperator, AnyMatrix, AnyMatrix> ritz_values;
+inline constexpr BufferSize ritz_values_buffer_size(ritz_values);
 }  // namespace erased
 
 /// Sets each entry of `w` to xᴴ A x / xᴴ x for that column x of `x`, where A is Hermitian, dense or sparse. It is NaN

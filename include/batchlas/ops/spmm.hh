@@ -1,8 +1,8 @@
 #pragma once
 
 #include "batchlas/csr_view.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 
 namespace batchlas {
 
@@ -15,10 +15,8 @@ struct SpmmOptions {
 };
 
 namespace erased {
-Event spmm(Queue& queue, const AnyCsr& a, const AnyMatrix& b, const AnyMatrix& c, const SpmmOptions& options = {},
-           Workspace workspace = {});
-std::size_t spmm_buffer_size(Queue& queue, const AnyCsr& a, const AnyMatrix& b, const AnyMatrix& c,
-                             const SpmmOptions& options = {});
+extern const EntryPoint<SpmmOptions, AnyCsr, AnyMatrix, AnyMatrix> spmm;
+inline constexpr BufferSize spmm_buffer_size(spmm);
 }  // namespace erased
 
 /// C = alpha op(A) op(B) + beta C, where A is sparse. Its structure is trusted; see `check_structure`.

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -20,10 +20,8 @@ struct StebzOptions {
 };
 
 namespace erased {
-Event stebz(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w, const StebzOptions& options = {},
-            Workspace workspace = {});
-std::size_t stebz_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
-                              const StebzOptions& options = {});
+extern const EntryPoint<StebzOptions, AnyMatrix, AnyMatrix, AnyMatrix> stebz;
+inline constexpr BufferSize stebz_buffer_size(stebz);
 }  // namespace erased
 
 /// Finds some eigenvalues of each real symmetric tridiagonal item by bisection: as many as `w` is long, ascending, with

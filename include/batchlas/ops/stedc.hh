@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -13,10 +13,8 @@ struct StedcOptions {
 };
 
 namespace erased {
-Event stedc(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z, const StedcOptions& options = {},
-            Workspace workspace = {});
-std::size_t stedc_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
-                              const StedcOptions& options = {});
+extern const EntryPoint<StedcOptions, AnyMatrix, AnyMatrix, AnyMatrix> stedc;
+inline constexpr BufferSize stedc_buffer_size(stedc);
 }  // namespace erased
 
 /// Overwrites the diagonal `d` of each real symmetric tridiagonal item with its ascending eigenvalues. `e` has the n −

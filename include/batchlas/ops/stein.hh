@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,10 +11,8 @@ struct SteinOptions {
 };
 
 namespace erased {
-Event stein(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w, const AnyMatrix& z,
-            const SteinOptions& options = {}, Workspace workspace = {});
-std::size_t stein_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
-                              const AnyMatrix& z, const SteinOptions& options = {});
+extern const EntryPoint<SteinOptions, AnyMatrix, AnyMatrix, AnyMatrix, AnyMatrix> stein;
+inline constexpr BufferSize stein_buffer_size(stein);
 }  // namespace erased
 
 /// Finds orthonormal eigenvectors of each real symmetric tridiagonal item for the k <= n ascending eigenvalues `w`,

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -13,10 +13,8 @@ struct SteqrOptions {
 };
 
 namespace erased {
-Event steqr(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z, const SteqrOptions& options = {},
-            Workspace workspace = {});
-std::size_t steqr_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
-                              const SteqrOptions& options = {});
+extern const EntryPoint<SteqrOptions, AnyMatrix, AnyMatrix, AnyMatrix> steqr;
+inline constexpr BufferSize steqr_buffer_size(steqr);
 }  // namespace erased
 
 /// Overwrites the diagonal `d` of each real symmetric tridiagonal item with its ascending eigenvalues. `e` has the n −

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,9 +14,8 @@ struct SyevOptions {
 };
 
 namespace erased {
-Event syev(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const SyevOptions& options = {},
-           Workspace workspace = {});
-std::size_t syev_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const SyevOptions& options = {});
+extern const EntryPoint<SyevOptions, AnyMatrix, AnyMatrix> syev;
+inline constexpr BufferSize syev_buffer_size(syev);
 }  // namespace erased
 
 /// Eigenvalues, ascending in `w`, of each real symmetric or Hermitian item, read from its `uplo` triangle. Orthonormal

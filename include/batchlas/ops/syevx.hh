@@ -1,9 +1,9 @@
 #pragma once
 
 #include "batchlas/csr_view.hh"
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
 #include "batchlas/ops/stebz.hh"
-#include "batchlas/queue.hh"
 
 namespace batchlas {
 
@@ -30,10 +30,8 @@ struct SyevxOptions {
 };
 
 namespace erased {
-Event syevx(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
-            const SyevxOptions& options = {}, Workspace workspace = {});
-std::size_t syevx_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
-                              const SyevxOptions& options = {});
+extern const EntryPoint<SyevxOptions, AnyOperator, AnyMatrix, AnyMatrix> syevx;
+inline constexpr BufferSize syevx_buffer_size(syevx);
 }  // namespace erased
 
 /// Finds as many eigenvalues of each Hermitian item, dense or sparse, as `w` is long, ascending, and orthonormal

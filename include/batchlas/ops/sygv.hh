@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -14,10 +14,8 @@ struct SygvOptions {
 };
 
 namespace erased {
-Event sygv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& w, const SygvOptions& options = {},
-           Workspace workspace = {});
-std::size_t sygv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& w,
-                             const SygvOptions& options = {});
+extern const EntryPoint<SygvOptions, AnyMatrix, AnyMatrix, AnyMatrix> sygv;
+inline constexpr BufferSize sygv_buffer_size(sygv);
 }  // namespace erased
 
 /// Solves A x = λ B x for Hermitian A and positive definite B, read from their `uplo` triangles. The eigenvalues ascend

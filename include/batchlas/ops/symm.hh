@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,10 +15,8 @@ struct SymmOptions {
 };
 
 namespace erased {
-Event symm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const SymmOptions& options = {},
-           Workspace workspace = {});
-std::size_t symm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                             const SymmOptions& options = {});
+extern const EntryPoint<SymmOptions, AnyMatrix, AnyMatrix, AnyMatrix> symm;
+inline constexpr BufferSize symm_buffer_size(symm);
 }  // namespace erased
 
 /// C = alpha A B + beta C, or alpha B A + beta C on the right side, for a symmetric A read from its `uplo` triangle.

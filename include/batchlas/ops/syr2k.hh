@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,10 +15,8 @@ struct Syr2kOptions {
 };
 
 namespace erased {
-Event syr2k(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const Syr2kOptions& options = {},
-            Workspace workspace = {});
-std::size_t syr2k_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                              const Syr2kOptions& options = {});
+extern const EntryPoint<Syr2kOptions, AnyMatrix, AnyMatrix, AnyMatrix> syr2k;
+inline constexpr BufferSize syr2k_buffer_size(syr2k);
 }  // namespace erased
 
 /// The `uplo` triangle of C = alpha (A Bᵀ + B Aᵀ) + beta C, or of alpha (Aᵀ B + Bᵀ A) + beta C if transposed. Complex

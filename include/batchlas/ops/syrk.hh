@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,9 +15,8 @@ struct SyrkOptions {
 };
 
 namespace erased {
-Event syrk(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const SyrkOptions& options = {},
-           Workspace workspace = {});
-std::size_t syrk_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const SyrkOptions& options = {});
+extern const EntryPoint<SyrkOptions, AnyMatrix, AnyMatrix> syrk;
+inline constexpr BufferSize syrk_buffer_size(syrk);
 }  // namespace erased
 
 /// The `uplo` triangle of C = alpha A Aᵀ + beta C, or of alpha Aᵀ A + beta C if transposed. Complex items do not take

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -12,10 +12,8 @@ struct SytrdOptions {
 };
 
 namespace erased {
-Event sytrd(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& tau,
-            const SytrdOptions& options = {}, Workspace workspace = {});
-std::size_t sytrd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e,
-                              const AnyMatrix& tau, const SytrdOptions& options = {});
+extern const EntryPoint<SytrdOptions, AnyMatrix, AnyMatrix, AnyMatrix, AnyMatrix> sytrd;
+inline constexpr BufferSize sytrd_buffer_size(sytrd);
 }  // namespace erased
 
 /// Reduces each Hermitian item to a real tridiagonal matrix T = Qᴴ A Q, with the diagonal `d` and n − 1 entries `e`

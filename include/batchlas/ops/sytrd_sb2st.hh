@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,10 +11,8 @@ struct SytrdSb2stOptions {
 };
 
 namespace erased {
-Event sytrd_sb2st(Queue& queue, const AnyMatrix& band, const AnyMatrix& d, const AnyMatrix& e,
-                  const SytrdSb2stOptions& options = {}, Workspace workspace = {});
-std::size_t sytrd_sb2st_buffer_size(Queue& queue, const AnyMatrix& band, const AnyMatrix& d, const AnyMatrix& e,
-                                    const SytrdSb2stOptions& options = {});
+extern const EntryPoint<SytrdSb2stOptions, AnyMatrix, AnyMatrix, AnyMatrix> sytrd_sb2st;
+inline constexpr BufferSize sytrd_sb2st_buffer_size(sytrd_sb2st);
 }  // namespace erased
 
 /// Reduces each Hermitian band matrix B, stored as `sytrd_sy2sb` leaves it, to a real tridiagonal matrix T = Qᴴ B Q

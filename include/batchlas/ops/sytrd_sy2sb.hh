@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -12,10 +12,8 @@ struct SytrdSy2sbOptions {
 };
 
 namespace erased {
-Event sytrd_sy2sb(Queue& queue, const AnyMatrix& a, const AnyMatrix& band, const AnyMatrix& tau,
-                  const SytrdSy2sbOptions& options = {}, Workspace workspace = {});
-std::size_t sytrd_sy2sb_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& band, const AnyMatrix& tau,
-                                    const SytrdSy2sbOptions& options = {});
+extern const EntryPoint<SytrdSy2sbOptions, AnyMatrix, AnyMatrix, AnyMatrix> sytrd_sy2sb;
+inline constexpr BufferSize sytrd_sy2sb_buffer_size(sytrd_sy2sb);
 }  // namespace erased
 
 /// Reduces each Hermitian item to a band matrix B = Qᴴ A Q with kd >= 1 diagonals on each side of the main one. `band`

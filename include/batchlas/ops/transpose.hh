@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -11,10 +11,8 @@ struct TransposeOptions {
 };
 
 namespace erased {
-Event transpose(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const TransposeOptions& options = {},
-                Workspace workspace = {});
-std::size_t transpose_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b,
-                                  const TransposeOptions& options = {});
+extern const EntryPoint<TransposeOptions, AnyMatrix, AnyMatrix> transpose;
+inline constexpr BufferSize transpose_buffer_size(transpose);
 }  // namespace erased
 
 /// B = Aᵀ, or Aᴴ with `conjugate`, for each item.

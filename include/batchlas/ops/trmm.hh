@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -15,10 +15,8 @@ struct TrmmOptions {
 };
 
 namespace erased {
-Event trmm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const TrmmOptions& options = {},
-           Workspace workspace = {});
-std::size_t trmm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                             const TrmmOptions& options = {});
+extern const EntryPoint<TrmmOptions, AnyMatrix, AnyMatrix, AnyMatrix> trmm;
+inline constexpr BufferSize trmm_buffer_size(trmm);
 }  // namespace erased
 
 /// C = alpha op(A) B, or alpha B op(A) on the right side, for the `uplo` triangle A. Unlike in BLAS, B is left alone.

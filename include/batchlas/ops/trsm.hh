@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -16,9 +16,8 @@ struct TrsmOptions {
 };
 
 namespace erased {
-Event trsm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const TrsmOptions& options = {},
-           Workspace workspace = {});
-std::size_t trsm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const TrsmOptions& options = {});
+extern const EntryPoint<TrsmOptions, AnyMatrix, AnyMatrix> trsm;
+inline constexpr BufferSize trsm_buffer_size(trsm);
 }  // namespace erased
 
 /// Overwrites B with the X of op(A) X = alpha B, or of X op(A) = alpha B on the right side, for the `uplo` triangle A.

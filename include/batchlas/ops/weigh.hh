@@ -1,7 +1,7 @@
 #pragma once
 
+#include "batchlas/entry_point.hh"
 #include "batchlas/flags.hh"
-#include "batchlas/queue.hh"
 #include "batchlas/views.hh"
 
 namespace batchlas {
@@ -21,9 +21,8 @@ struct WeighOptions {
 };
 
 namespace erased {
-Event weigh(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const WeighOptions& options = {},
-            Workspace workspace = {});
-std::size_t weigh_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const WeighOptions& options = {});
+extern const EntryPoint<WeighOptions, AnyMatrix, AnyMatrix> weigh;
+inline constexpr BufferSize weigh_buffer_size(weigh);
 }  // namespace erased
 
 /// Multiplies column j of each item by a function of entry j of `w`, which is the step from a spectral decomposition to

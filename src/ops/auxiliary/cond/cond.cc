@@ -1,6 +1,7 @@
 // Condition numbers, from the norms of a matrix and of its inverse, or from its singular values.
 #include "batchlas/ops/cond.hh"
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/cond/families.hh"
 #include "ops/auxiliary/cond/kernel_norms.hh"
 #include "ops/auxiliary/norm/call.hh"
@@ -11,6 +12,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -52,16 +54,11 @@ void condition(Context& context, const Measure& call, const Knobs& /*knobs*/) {
 
 const auto& cond_op = define_op<Measure>(measure_op("cond", "factors", condition));
 
+const Described cond_description(erased::cond, cond<Complex>, cond_op, checked_cond,
+                                 {.summary = {.does = "Condition number"}, .operands = {input("a"), "conditions"}});
+
 }  // namespace
 
-Event erased::cond(Queue& queue, const AnyMatrix& a, const AnyMatrix& conditions, const CondOptions& options,
-                   Workspace workspace) {
-  return submit(cond_op, queue, workspace, checked_cond, a, conditions, options);
-}
-
-std::size_t erased::cond_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& conditions,
-                                     const CondOptions& options) {
-  return buffer_size(cond_op, queue, checked_cond, a, conditions, options);
-}
+constinit decltype(erased::cond) erased::cond{cond_description};
 
 }  // namespace batchlas

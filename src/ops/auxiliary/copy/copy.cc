@@ -1,12 +1,13 @@
 #include "batchlas/ops/copy.hh"
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/copy/call.hh"
-#include "select/op.hh"
 
 namespace batchlas {
 namespace {
 
 using ops::Copy;
+using namespace descriptions;
 using namespace select;
 
 Copy checked(runtime::Arguments& arguments, AnyMatrix a, AnyMatrix b, const CopyOptions& options) {
@@ -27,20 +28,12 @@ const auto& copy_op = define_op<Copy>({
                  cpu_family<Copy>("strided", any_size, BATCHLAS_PER_ISA(ops::copy_columns))},
 });
 
+const Described copy_description(erased::copy, batchlas::copy, copy_op, checked,
+                                 {.summary = {.does = "Copy between layouts and types"},
+                                  .operands = {input("a"), "b"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Copy>() {
-  return copy_op;
-}
-
-Event erased::copy(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const CopyOptions& options,
-                   Workspace workspace) {
-  return submit(copy_op, queue, workspace, checked, a, b, options);
-}
-
-std::size_t erased::copy_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const CopyOptions& options) {
-  return buffer_size(copy_op, queue, checked, a, b, options);
-}
+constinit decltype(erased::copy) erased::copy{copy_description};
 
 }  // namespace batchlas

@@ -1,14 +1,15 @@
 // Each entry of the result comes from one entry of each operand. lascl and transpose use the same kernels.
 #include "batchlas/ops/elementwise.hh"
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/elementwise/call.hh"
 #include "ops/auxiliary/elementwise/families.hh"
-#include "select/op.hh"
 
 namespace batchlas {
 namespace {
 
 using ops::Map;
+using namespace descriptions;
 using namespace select;
 
 Map checked_elementwise(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b,
@@ -31,6 +32,10 @@ Map checked_elementwise(runtime::Arguments& arguments, const AnyMatrix& a, const
 
 const auto& elementwise_op = define_op<Map>(ops::map_op("elementwise", false));
 
+const Described elementwise_description(erased::elementwise, elementwise<Complex>, elementwise_op, checked_elementwise,
+                                        {.summary = {.does = "Sum, product or quotient, entry by entry"},
+                                         .operands = {input("a"), "b"}});
+
 }  // namespace
 
 Op<Map>::Definition ops::map_op(std::string name, bool with_tiles) {
@@ -44,14 +49,6 @@ Op<Map>::Definition ops::map_op(std::string name, bool with_tiles) {
   return definition;
 }
 
-Event erased::elementwise(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const ElementwiseOptions& options,
-                          Workspace workspace) {
-  return submit(elementwise_op, queue, workspace, checked_elementwise, a, b, options);
-}
-
-std::size_t erased::elementwise_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b,
-                                            const ElementwiseOptions& options) {
-  return buffer_size(elementwise_op, queue, checked_elementwise, a, b, options);
-}
+constinit decltype(erased::elementwise) erased::elementwise{elementwise_description};
 
 }  // namespace batchlas

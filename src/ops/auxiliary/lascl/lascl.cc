@@ -3,15 +3,16 @@
 
 #include <cmath>
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/elementwise/call.hh"
 #include "ops/auxiliary/elementwise/families.hh"
 #include "runtime/text.hh"
-#include "select/op.hh"
 
 namespace batchlas {
 namespace {
 
 using ops::Map;
+using namespace descriptions;
 using namespace select;
 
 /// Splits `to` / `from` into three factors that the type can hold, all of which scale in the same direction. Only one
@@ -53,14 +54,11 @@ Map checked_lascl(runtime::Arguments& arguments, const AnyMatrix& a, const Lascl
 
 const auto& lascl_op = define_op<Map>(ops::map_op("lascl", false));
 
+const Described lascl_description(erased::lascl, lascl<Complex>, lascl_op, checked_lascl,
+                                  {.summary = {.does = "Scaling by a ratio, without overflow"}, .operands = {"a"}});
+
 }  // namespace
 
-Event erased::lascl(Queue& queue, const AnyMatrix& a, const LasclOptions& options, Workspace workspace) {
-  return submit(lascl_op, queue, workspace, checked_lascl, a, options);
-}
-
-std::size_t erased::lascl_buffer_size(Queue& queue, const AnyMatrix& a, const LasclOptions& options) {
-  return buffer_size(lascl_op, queue, checked_lascl, a, options);
-}
+constinit decltype(erased::lascl) erased::lascl{lascl_description};
 
 }  // namespace batchlas

@@ -1,13 +1,14 @@
 #include "batchlas/ops/norm.hh"
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/auxiliary/norm/spectral.hh"
-#include "select/op.hh"
 
 namespace batchlas {
 namespace {
 
 using ops::NormOf;
+using namespace descriptions;
 using namespace select;
 
 NormOf checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& norms, const NormOptions& options) {
@@ -52,21 +53,11 @@ const auto& norm_op = define_op<NormOf>({
                  ragged_too(driver<NormOf>("svd", only_spectral, from_singular_values))},
 });
 
+const Described norm_description(erased::norm, batchlas::norm<Complex>, norm_op, checked,
+                                 {.summary = {.does = "Matrix norm"}, .operands = {input("a"), "norms"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<NormOf>() {
-  return norm_op;
-}
-
-Event erased::norm(Queue& queue, const AnyMatrix& a, const AnyMatrix& norms, const NormOptions& options,
-                   Workspace workspace) {
-  return submit(norm_op, queue, workspace, checked, a, norms, options);
-}
-
-std::size_t erased::norm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& norms,
-                                     const NormOptions& options) {
-  return buffer_size(norm_op, queue, checked, a, norms, options);
-}
+constinit decltype(erased::norm) erased::norm{norm_description};
 
 }  // namespace batchlas

@@ -1,14 +1,15 @@
 // A transposed copy, by the kernels of elementwise.
 #include "batchlas/ops/transpose.hh"
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/elementwise/call.hh"
 #include "ops/auxiliary/elementwise/families.hh"
-#include "select/op.hh"
 
 namespace batchlas {
 namespace {
 
 using ops::Map;
+using namespace descriptions;
 using namespace select;
 
 Map checked_transpose(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b,
@@ -23,16 +24,12 @@ Map checked_transpose(runtime::Arguments& arguments, const AnyMatrix& a, const A
 
 const auto& transpose_op = define_op<Map>(ops::map_op("transpose", true));
 
+const Described transpose_description(erased::transpose, batchlas::transpose<Complex>, transpose_op, checked_transpose,
+                                      {.summary = {.does = "Transpose or conjugate transpose"},
+                                       .operands = {input("a"), "b"}});
+
 }  // namespace
 
-Event erased::transpose(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const TransposeOptions& options,
-                        Workspace workspace) {
-  return submit(transpose_op, queue, workspace, checked_transpose, a, b, options);
-}
-
-std::size_t erased::transpose_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b,
-                                          const TransposeOptions& options) {
-  return buffer_size(transpose_op, queue, checked_transpose, a, b, options);
-}
+constinit decltype(erased::transpose) erased::transpose{transpose_description};
 
 }  // namespace batchlas

@@ -1,11 +1,13 @@
 #include "batchlas/ops/gemm.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 
 namespace batchlas {
 namespace {
 
 using ops::Gemm;
+using namespace descriptions;
 using namespace select;
 
 Gemm checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
@@ -48,21 +50,13 @@ const auto& gemm_op = define_op<Gemm>({
     .families = ops::product_families<Gemm>(),
 });
 
+const Described gemm_description(
+    erased::gemm, gemm<Complex>, gemm_op, checked,
+    {.summary = {.does = "Matrix product", .cuda = "`gemmStridedBatched`", .cpu = "`gemm`"},
+     .operands = {input("a"), input("b"), "c"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Gemm>() {
-  return gemm_op;
-}
-
-Event erased::gemm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const GemmOptions& options,
-                   Workspace workspace) {
-  return submit(gemm_op, queue, workspace, checked, a, b, c, options);
-}
-
-std::size_t erased::gemm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                                     const GemmOptions& options) {
-  return buffer_size(gemm_op, queue, checked, a, b, c, options);
-}
+constinit decltype(erased::gemm) erased::gemm{gemm_description};
 
 }  // namespace batchlas

@@ -1,5 +1,6 @@
 #include "batchlas/ops/gemv.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/gemv/call.hh"
 #include "select/vendor_loop.hh"
@@ -7,6 +8,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -41,16 +43,14 @@ const auto& gemv_op = define_op<Gemv>({
                  vendor_family<Gemv>(), vendor_loop_family<Gemv>()},
 });
 
+const Described gemv_description(
+    erased::gemv, gemv<Complex>, gemv_op, checked,
+    {.summary = {.does = "Matrix times vector", .cuda = "`gemvStridedBatched`", .cpu = "`gemv`"},
+     .operands = {input("a"), input("x"), "y"},
+     .options = {vectors("out")}});
+
 }  // namespace
 
-Event erased::gemv(Queue& queue, const AnyMatrix& a, const AnyMatrix& x, const AnyMatrix& y, const GemvOptions& options,
-                   Workspace workspace) {
-  return submit(gemv_op, queue, workspace, checked, a, x, y, options);
-}
-
-std::size_t erased::gemv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& x, const AnyMatrix& y,
-                                     const GemvOptions& options) {
-  return buffer_size(gemv_op, queue, checked, a, x, y, options);
-}
+constinit decltype(erased::gemv) erased::gemv{gemv_description};
 
 }  // namespace batchlas

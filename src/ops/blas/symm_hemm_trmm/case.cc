@@ -34,7 +34,7 @@ std::vector<Operand> operands(const Problem& problem) {
   return list;
 }
 
-template <class Options, auto Run, auto Size>
+template <class Options, const auto& Run, const auto& Size>
 BoundCall bind(const Problem& problem, const Operands& given) {
   return bind_call(Run, Size, given["A"], given["B"], given["C"],
                    Options{problem.number("alpha"), problem.number("beta"), problem.flag<Side>("side"),

@@ -4,11 +4,14 @@
 
 #include "batchlas/ops/hemm.hh"
 #include "batchlas/ops/trmm.hh"
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
+#include "ops/blas/symm_hemm_trmm/call.hh"
 
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -76,39 +79,25 @@ StructuredProduct checked_trmm(runtime::Arguments& arguments, const AnyMatrix& a
 }
 
 const auto& symm_op = define_op<StructuredProduct>(structured_op("symm"));
-const auto& hemm_op = define_op<StructuredProduct>(structured_op("hemm"));
+const auto& hemm_op = define_op<StructuredProduct, Hemm>(structured_op("hemm"));
 const auto& trmm_op = define_op<StructuredProduct>(structured_op("trmm"));
+
+const Described symm_description(erased::symm, symm<Complex>, symm_op, checked<Form::Symmetric, SymmOptions>,
+                                 {.summary = {.does = "Product with a symmetric factor", .cpu = "`symm`"},
+                                  .operands = {input("a"), input("b"), "c"}});
+
+const Described hemm_description(erased::hemm, hemm<Complex>, hemm_op, checked<Form::Hermitian, HemmOptions>,
+                                 {.summary = {.does = "Product with a Hermitian factor", .cpu = "`hemm`"},
+                                  .operands = {input("a"), input("b"), "c"}});
+
+const Described trmm_description(erased::trmm, trmm<Complex>, trmm_op, checked_trmm,
+                                 {.summary = {.does = "Product with a triangular factor", .cpu = "`trmm`"},
+                                  .operands = {input("a"), input("b"), "c"}});
 
 }  // namespace
 
-Event erased::symm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const SymmOptions& options,
-                   Workspace workspace) {
-  return submit(symm_op, queue, workspace, checked<Form::Symmetric, SymmOptions>, a, b, c, options);
-}
-
-std::size_t erased::symm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                                     const SymmOptions& options) {
-  return buffer_size(symm_op, queue, checked<Form::Symmetric, SymmOptions>, a, b, c, options);
-}
-
-Event erased::hemm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const HemmOptions& options,
-                   Workspace workspace) {
-  return submit(hemm_op, queue, workspace, checked<Form::Hermitian, HemmOptions>, a, b, c, options);
-}
-
-std::size_t erased::hemm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                                     const HemmOptions& options) {
-  return buffer_size(hemm_op, queue, checked<Form::Hermitian, HemmOptions>, a, b, c, options);
-}
-
-Event erased::trmm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, const TrmmOptions& options,
-                   Workspace workspace) {
-  return submit(trmm_op, queue, workspace, checked_trmm, a, b, c, options);
-}
-
-std::size_t erased::trmm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                                     const TrmmOptions& options) {
-  return buffer_size(trmm_op, queue, checked_trmm, a, b, c, options);
-}
+constinit decltype(erased::symm) erased::symm{symm_description};
+constinit decltype(erased::hemm) erased::hemm{hemm_description};
+constinit decltype(erased::trmm) erased::trmm{trmm_description};
 
 }  // namespace batchlas

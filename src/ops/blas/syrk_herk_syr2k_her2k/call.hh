@@ -1,4 +1,4 @@
-// The rank-k update as other ops call it, and the kernel that only it has.
+// The updates of rank k and 2k as other ops call them, and the kernel that only the first has.
 #pragma once
 
 #include "ops/blas/gemm/call.hh"
@@ -6,6 +6,7 @@
 namespace batchlas::ops {
 
 struct Herk : StructuredProduct {};
+struct Her2k : StructuredProduct {};
 
 /// The lower triangle of out = alpha a aᴴ + beta c.
 inline Herk lower_update(double alpha, const AnyMatrix& a, double beta, const AnyMatrix& c, const AnyMatrix& out) {

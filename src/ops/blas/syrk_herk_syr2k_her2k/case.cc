@@ -28,7 +28,7 @@ struct Update {
     return list;
   }
 
-  template <class Options, auto Run, auto Size>
+  template <class Options, const auto& Run, const auto& Size>
   static BoundCall bind(const Problem& problem, const Operands& given) {
     const Options options{scalar(problem, "alpha"), scalar(problem, "beta"), problem.flag<Uplo>("uplo"),
                           problem.flag<Transpose>("trans"), given["out"]};
@@ -56,7 +56,7 @@ struct Update {
     return (Twofold ? 2.0 : 1.0) * problem.n * problem.n * problem.size("k");
   }
 
-  template <class Options, auto Run, auto Size>
+  template <class Options, const auto& Run, const auto& Size>
   static Case define(const char* name) {
     const std::string letter(1, static_cast<char>(transposed));
     const std::string trans = "trans=" + letter;

@@ -4,6 +4,7 @@
 #include "batchlas/ops/her2k.hh"
 #include "batchlas/ops/herk.hh"
 #include "batchlas/ops/syr2k.hh"
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/syrk_herk_syr2k_her2k/call.hh"
 #include "runtime/text.hh"
@@ -11,6 +12,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -75,53 +77,31 @@ Op<StructuredProduct>::Definition one_factor_op(std::string name) {
 }
 
 const auto& syrk_op = define_op<StructuredProduct>(one_factor_op("syrk"));
-const auto& herk_op = define_op<StructuredProduct>(one_factor_op("herk"));
+const auto& herk_op = define_op<StructuredProduct, Herk>(one_factor_op("herk"));
 const auto& syr2k_op = define_op<StructuredProduct>(structured_op("syr2k"));
-const auto& her2k_op = define_op<StructuredProduct>(structured_op("her2k"));
+const auto& her2k_op = define_op<StructuredProduct, Her2k>(structured_op("her2k"));
+
+const Described syrk_description(erased::syrk, syrk<Complex>, syrk_op, checked<Form::Symmetric, SyrkOptions>,
+                                 {.summary = {.does = "Symmetric update of rank k", .cpu = "`syrk`"},
+                                  .operands = {input("a"), "c"}});
+
+const Described herk_description(erased::herk, herk<Complex>, herk_op, checked<Form::Hermitian, HerkOptions>,
+                                 {.summary = {.does = "Hermitian update of rank k", .cpu = "`herk`"},
+                                  .operands = {input("a"), "c"}});
+
+const Described syr2k_description(erased::syr2k, syr2k<Complex>, syr2k_op, checked_pair<Form::Symmetric, Syr2kOptions>,
+                                  {.summary = {.does = "Symmetric update of rank 2k", .cpu = "`syr2k`"},
+                                   .operands = {input("a"), input("b"), "c"}});
+
+const Described her2k_description(erased::her2k, her2k<Complex>, her2k_op, checked_pair<Form::Hermitian, Her2kOptions>,
+                                  {.summary = {.does = "Hermitian update of rank 2k", .cpu = "`her2k`"},
+                                   .operands = {input("a"), input("b"), "c"}});
 
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Herk>() {
-  return herk_op;
-}
-
-Event erased::syrk(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const SyrkOptions& options,
-                   Workspace workspace) {
-  return submit(syrk_op, queue, workspace, checked<Form::Symmetric, SyrkOptions>, a, c, options);
-}
-
-std::size_t erased::syrk_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const SyrkOptions& options) {
-  return buffer_size(syrk_op, queue, checked<Form::Symmetric, SyrkOptions>, a, c, options);
-}
-
-Event erased::herk(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const HerkOptions& options,
-                   Workspace workspace) {
-  return submit(herk_op, queue, workspace, checked<Form::Hermitian, HerkOptions>, a, c, options);
-}
-
-std::size_t erased::herk_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const HerkOptions& options) {
-  return buffer_size(herk_op, queue, checked<Form::Hermitian, HerkOptions>, a, c, options);
-}
-
-Event erased::syr2k(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                    const Syr2kOptions& options, Workspace workspace) {
-  return submit(syr2k_op, queue, workspace, checked_pair<Form::Symmetric, Syr2kOptions>, a, b, c, options);
-}
-
-std::size_t erased::syr2k_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                                      const Syr2kOptions& options) {
-  return buffer_size(syr2k_op, queue, checked_pair<Form::Symmetric, Syr2kOptions>, a, b, c, options);
-}
-
-Event erased::her2k(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                    const Her2kOptions& options, Workspace workspace) {
-  return submit(her2k_op, queue, workspace, checked_pair<Form::Hermitian, Her2kOptions>, a, b, c, options);
-}
-
-std::size_t erased::her2k_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c,
-                                      const Her2kOptions& options) {
-  return buffer_size(her2k_op, queue, checked_pair<Form::Hermitian, Her2kOptions>, a, b, c, options);
-}
+constinit decltype(erased::syrk) erased::syrk{syrk_description};
+constinit decltype(erased::herk) erased::herk{herk_description};
+constinit decltype(erased::syr2k) erased::syr2k{syr2k_description};
+constinit decltype(erased::her2k) erased::her2k{her2k_description};
 
 }  // namespace batchlas

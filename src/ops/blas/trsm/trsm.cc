@@ -1,5 +1,6 @@
 #include "batchlas/ops/trsm.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/trsm/call.hh"
 #include "select/vendor_loop.hh"
@@ -7,6 +8,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -83,20 +85,12 @@ const auto& trsm_op = define_op<Trsm>({
                  vendor_loop_family<Trsm>()},
 });
 
+const Described trsm_description(erased::trsm, trsm<Complex>, trsm_op, checked,
+                                 {.summary = {.does = "Triangular solve", .cuda = "`trsmBatched`", .cpu = "`trsm`"},
+                                  .operands = {input("a"), "b"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Trsm>() {
-  return trsm_op;
-}
-
-Event erased::trsm(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const TrsmOptions& options,
-                   Workspace workspace) {
-  return submit(trsm_op, queue, workspace, checked, a, b, options);
-}
-
-std::size_t erased::trsm_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const TrsmOptions& options) {
-  return buffer_size(trsm_op, queue, checked, a, b, options);
-}
+constinit decltype(erased::trsm) erased::trsm{trsm_description};
 
 }  // namespace batchlas

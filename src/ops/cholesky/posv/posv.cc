@@ -1,5 +1,6 @@
 #include "batchlas/ops/posv.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/cholesky/posv/call.hh"
 #include "ops/cholesky/potrf/call.hh"
@@ -8,6 +9,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -47,20 +49,14 @@ const auto& posv_op = define_op<Posv>({
         factorise),
 });
 
+const Described posv_description(erased::posv, posv<Complex>, posv_op, checked,
+                                 {.summary = {.does = "Positive definite solve",
+                                              .cuda = "`potrsBatched`, or two `trsmBatched` for several columns",
+                                              .cpu = "`potrs`"},
+                                  .operands = {"a", "b"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Posv>() {
-  return posv_op;
-}
-
-Event erased::posv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PosvOptions& options,
-                   Workspace workspace) {
-  return submit(posv_op, queue, workspace, checked, a, b, options);
-}
-
-std::size_t erased::posv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PosvOptions& options) {
-  return buffer_size(posv_op, queue, checked, a, b, options);
-}
+constinit decltype(erased::posv) erased::posv{posv_description};
 
 }  // namespace batchlas

@@ -1,5 +1,6 @@
 #include "batchlas/ops/potrf.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/syrk_herk_syr2k_her2k/call.hh"
 #include "ops/blas/trsm/call.hh"
@@ -10,6 +11,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -121,19 +123,12 @@ const auto& potrf_op = define_op<Potrf>({
                  vendor_family<Potrf>(), vendor_loop_family<Potrf>()},
 });
 
+const Described potrf_description(
+    erased::potrf, potrf<Complex>, potrf_op, checked,
+    {.summary = {.does = "Cholesky factorisation", .cuda = "`potrfBatched`", .cpu = "`potrf`"}, .operands = {"a"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Potrf>() {
-  return potrf_op;
-}
-
-Event erased::potrf(Queue& queue, const AnyMatrix& a, const PotrfOptions& options, Workspace workspace) {
-  return submit(potrf_op, queue, workspace, checked, a, options);
-}
-
-std::size_t erased::potrf_buffer_size(Queue& queue, const AnyMatrix& a, const PotrfOptions& options) {
-  return buffer_size(potrf_op, queue, checked, a, options);
-}
+constinit decltype(erased::potrf) erased::potrf{potrf_description};
 
 }  // namespace batchlas

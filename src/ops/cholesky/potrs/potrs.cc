@@ -1,12 +1,14 @@
 // Solves with a Cholesky factor, by the kernels and the driver of getrs.
 #include "batchlas/ops/potrs.hh"
 
+#include "descriptions/described.hh"
 #include "ops/lu/getrs/call.hh"
 #include "ops/lu/getrs/families.hh"
 
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -18,23 +20,16 @@ Solve checked_potrs(runtime::Arguments& arguments, const AnyMatrix& a, const Any
   return call;
 }
 
-const auto& potrs_op = define_op<Solve>(solve_op("potrs"));
+const auto& potrs_op = define_op<Solve, Potrs>(solve_op("potrs"));
+
+const Described potrs_description(erased::potrs, potrs<Complex>, potrs_op, checked_potrs,
+                                  {.summary = {.does = "Solve with a Cholesky factor",
+                                               .cuda = "`potrsBatched`, or two `trsmBatched` for several columns",
+                                               .cpu = "`potrs`"},
+                                   .operands = {input("a"), "b"}});
 
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Potrs>() {
-  return potrs_op;
-}
-
-Event erased::potrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const PotrsOptions& options,
-                    Workspace workspace) {
-  return submit(potrs_op, queue, workspace, checked_potrs, a, b, options);
-}
-
-std::size_t erased::potrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b,
-                                      const PotrsOptions& options) {
-  return buffer_size(potrs_op, queue, checked_potrs, a, b, options);
-}
+constinit decltype(erased::potrs) erased::potrs{potrs_description};
 
 }  // namespace batchlas

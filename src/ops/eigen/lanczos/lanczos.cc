@@ -1,6 +1,7 @@
 // Approximate eigenpairs, by Lanczos's method with full reorthogonalisation.
 #include "batchlas/ops/lanczos.hh"
 
+#include "descriptions/described.hh"
 #include "ops/eigen/lanczos/families.hh"
 #include "ops/eigen/lanczos/kernel_basis.hh"
 #include "ops/eigen/syevx/operator.hh"
@@ -9,6 +10,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -66,16 +68,13 @@ void run_lanczos(Context& context, const Ritz& call, const Knobs& /*knobs*/) {
 
 const auto& lanczos_op = define_op<Ritz>(ritz_op("lanczos", "reorthogonalised", run_lanczos));
 
+const Described lanczos_description(erased::lanczos, lanczos<MatrixView<Complex>>, lanczos_op, checked_lanczos,
+                                    {.summary = {.does = "Ritz pairs by Lanczos's method, dense or sparse"},
+                                     .operands = {input("a"), "w", "v"},
+                                     .options = {input(vectors("start"))}});
+
 }  // namespace
 
-Event erased::lanczos(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
-                      const LanczosOptions& options, Workspace workspace) {
-  return submit(lanczos_op, queue, workspace, checked_lanczos, a, w, v, options);
-}
-
-std::size_t erased::lanczos_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
-                                        const LanczosOptions& options) {
-  return buffer_size(lanczos_op, queue, checked_lanczos, a, w, v, options);
-}
+constinit decltype(erased::lanczos) erased::lanczos{lanczos_description};
 
 }  // namespace batchlas

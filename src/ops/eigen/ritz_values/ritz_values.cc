@@ -1,6 +1,7 @@
 // The Rayleigh quotient of each given vector.
 #include "batchlas/ops/ritz_values.hh"
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/eigen/lanczos/families.hh"
 #include "ops/eigen/ritz_values/kernel_quotients.hh"
@@ -9,6 +10,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -41,16 +43,13 @@ void find_quotients(Context& context, const Ritz& call, const Knobs& /*knobs*/) 
 
 const auto& quotients_op = define_op<Ritz>(ritz_op("ritz_values", "product", find_quotients));
 
+const Described ritz_values_description(erased::ritz_values, ritz_values<MatrixView<Complex>>, quotients_op,
+                                        checked_quotients,
+                                        {.summary = {.does = "Rayleigh quotients, dense or sparse"},
+                                         .operands = {input("a"), input("x"), "w"}});
+
 }  // namespace
 
-Event erased::ritz_values(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
-                          const RitzValuesOptions& options, Workspace workspace) {
-  return submit(quotients_op, queue, workspace, checked_quotients, a, x, w, options);
-}
-
-std::size_t erased::ritz_values_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& x, const AnyMatrix& w,
-                                            const RitzValuesOptions& options) {
-  return buffer_size(quotients_op, queue, checked_quotients, a, x, w, options);
-}
+constinit decltype(erased::ritz_values) erased::ritz_values{ritz_values_description};
 
 }  // namespace batchlas

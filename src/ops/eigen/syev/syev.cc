@@ -1,5 +1,6 @@
 #include "batchlas/ops/syev.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/eigen/syev/drivers.hh"
 #include "passes/drivers.hh"
@@ -9,6 +10,7 @@ namespace batchlas {
 namespace {
 
 using ops::Syev;
+using namespace descriptions;
 using namespace select;
 
 Syev checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& w, const SyevOptions& options) {
@@ -42,20 +44,13 @@ const auto& syev_op = define_op<Syev>({
                  vendor_loop_family<Syev>()},
 });
 
+const Described syev_description(
+    erased::syev, syev<Complex>, syev_op, checked,
+    {.summary = {.does = "Hermitian eigenproblem", .cuda = "`syevjBatched`, to order 32", .cpu = "`syevd`, `heevd`"},
+     .operands = {"a", "w"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Syev>() {
-  return syev_op;
-}
-
-Event erased::syev(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const SyevOptions& options,
-                   Workspace workspace) {
-  return submit(syev_op, queue, workspace, checked, a, w, options);
-}
-
-std::size_t erased::syev_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const SyevOptions& options) {
-  return buffer_size(syev_op, queue, checked, a, w, options);
-}
+constinit decltype(erased::syev) erased::syev{syev_description};
 
 }  // namespace batchlas

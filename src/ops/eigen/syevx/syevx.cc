@@ -1,5 +1,6 @@
 #include "batchlas/ops/syevx.hh"
 
+#include "descriptions/described.hh"
 #include "ops/eigen/syevx/drivers.hh"
 #include "ops/eigen/syevx/operator.hh"
 #include "ops/sparse/iluk_apply/checks.hh"
@@ -8,6 +9,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 using runtime::reject;
@@ -118,16 +120,13 @@ const auto& syevx_op = define_op<Syevx>({
                  of_method(Method::LOBPCG, revised(2, driver<Syevx>("lobpcg", passes::always, syevx_lobpcg)))},
 });
 
+const Described syevx_description(erased::syevx, syevx<MatrixView<Complex>>, syevx_op, checked,
+                                  {.summary = {.does = "Some eigenpairs, dense or sparse"},
+                                   .operands = {input("a"), "w", "v"},
+                                   .options = {input("factors"), input("guess"), reals(vectors("history"))}});
+
 }  // namespace
 
-Event erased::syevx(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
-                    const SyevxOptions& options, Workspace workspace) {
-  return submit(syevx_op, queue, workspace, checked, a, w, v, options);
-}
-
-std::size_t erased::syevx_buffer_size(Queue& queue, const AnyOperator& a, const AnyMatrix& w, const AnyMatrix& v,
-                                      const SyevxOptions& options) {
-  return buffer_size(syevx_op, queue, checked, a, w, v, options);
-}
+constinit decltype(erased::syevx) erased::syevx{syevx_description};
 
 }  // namespace batchlas

@@ -1,6 +1,7 @@
 // With B = L Lᴴ, the eigenvalues are those of L⁻¹ A L⁻ᴴ, and the vectors are L⁻ᴴ times its own.
 #include "batchlas/ops/sygv.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/cholesky/potrf/call.hh"
@@ -11,6 +12,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -67,16 +69,12 @@ const auto& sygv_op = define_op<Sygv>({
     .families = {ragged_too(driver<Sygv>("cholesky", always, reduce))},
 });
 
+const Described sygv_description(erased::sygv, sygv<Complex>, sygv_op, checked,
+                                 {.summary = {.does = "Generalised Hermitian eigenproblem"},
+                                  .operands = {"a", input("b"), "w"}});
+
 }  // namespace
 
-Event erased::sygv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& w, const SygvOptions& options,
-                   Workspace workspace) {
-  return submit(sygv_op, queue, workspace, checked, a, b, w, options);
-}
-
-std::size_t erased::sygv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& w,
-                                     const SygvOptions& options) {
-  return buffer_size(sygv_op, queue, checked, a, b, w, options);
-}
+constinit decltype(erased::sygv) erased::sygv{sygv_description};
 
 }  // namespace batchlas

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "descriptions/described.hh"
 #include "ops/eigen/weigh/call.hh"
 #include "ops/eigen/weigh/kernel_weights.hh"
 #include "passes/run_groups.hh"
@@ -10,6 +11,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -47,16 +49,13 @@ const auto& weigh_op = define_op<Weigh>({
     .families = {ragged_too(driver<Weigh>("columns", always, weigh_columns))},
 });
 
+const Described weigh_description(erased::weigh, weigh<Complex>, weigh_op, checked,
+                                  {.summary = {.does = "From a spectrum to a matrix function"},
+                                   .operands = {"a", input("w")},
+                                   .options = {input("matrix")}});
+
 }  // namespace
 
-Event erased::weigh(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const WeighOptions& options,
-                    Workspace workspace) {
-  return submit(weigh_op, queue, workspace, checked, a, w, options);
-}
-
-std::size_t erased::weigh_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& w,
-                                      const WeighOptions& options) {
-  return buffer_size(weigh_op, queue, checked, a, w, options);
-}
+constinit decltype(erased::weigh) erased::weigh{weigh_description};
 
 }  // namespace batchlas

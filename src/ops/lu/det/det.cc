@@ -1,6 +1,7 @@
 // Determinants, from the pivots of an LU factorisation.
 #include "batchlas/ops/det.hh"
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/cond/families.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/lu/det/kernel_pivots.hh"
@@ -10,6 +11,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -36,16 +38,13 @@ void determinant(Context& context, const Measure& call, const Knobs& /*knobs*/) 
 
 const auto& det_op = define_op<Measure>(measure_op("det", "lu", determinant));
 
+const Described det_description(erased::det, det<Complex>, det_op, checked_det,
+                                {.summary = {.does = "Determinant"},
+                                 .operands = {input("a"), "dets"},
+                                 .options = {reals(vectors("logs"))}});
+
 }  // namespace
 
-Event erased::det(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets, const DetOptions& options,
-                  Workspace workspace) {
-  return submit(det_op, queue, workspace, checked_det, a, dets, options);
-}
-
-std::size_t erased::det_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets,
-                                    const DetOptions& options) {
-  return buffer_size(det_op, queue, checked_det, a, dets, options);
-}
+constinit decltype(erased::det) erased::det{det_description};
 
 }  // namespace batchlas

@@ -1,5 +1,6 @@
 #include "batchlas/ops/gesv.hh"
 
+#include "descriptions/described.hh"
 #include "ops/lu/gesv/families.hh"
 #include "ops/lu/gesv/kernel_rescue.hh"
 #include "ops/lu/getrf/call.hh"
@@ -9,6 +10,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -52,6 +54,10 @@ const auto& gesv_op = define_op<Gesv>({
     .families = gesv_families(/*inverts=*/false),
 });
 
+const Described gesv_description(erased::gesv, gesv<Complex>, gesv_op, checked,
+                                 {.summary = {.does = "General solve", .cuda = "`getrsBatched`", .cpu = "`getrs`"},
+                                  .operands = {"a", "b", vectors("pivots")}});
+
 }  // namespace
 
 std::vector<FamilyOf<Gesv>> ops::gesv_families(bool inverts) {
@@ -65,14 +71,6 @@ std::vector<FamilyOf<Gesv>> ops::gesv_families(bool inverts) {
   return after_factors(std::move(kernels), factorise, retry);
 }
 
-Event erased::gesv(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
-                   const GesvOptions& options, Workspace workspace) {
-  return submit(gesv_op, queue, workspace, checked, a, b, pivots, options);
-}
-
-std::size_t erased::gesv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<int32_t> pivots,
-                                     const GesvOptions& options) {
-  return buffer_size(gesv_op, queue, checked, a, b, pivots, options);
-}
+constinit decltype(erased::gesv) erased::gesv{gesv_description};
 
 }  // namespace batchlas

@@ -1,5 +1,6 @@
 #include "batchlas/ops/getrf.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/lu/getrf/call.hh"
 #include "ops/lu/getrf/kernel_range.hh"
@@ -10,6 +11,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -123,21 +125,14 @@ const auto& getrf_op = define_op<Getrf>({
                  vendor_loop_family<Getrf>()},
 });
 
+const Described getrf_description(erased::getrf, getrf<Complex>, getrf_op, checked,
+                                  {.summary = {.does = "LU factorisation with partial pivoting",
+                                               .cuda = "`getrfBatched`, or a loop of `getrf` if not square",
+                                               .cpu = "`getrf`"},
+                                   .operands = {"a", vectors("pivots")}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Getrf>() {
-  return getrf_op;
-}
-
-Event erased::getrf(Queue& queue, const AnyMatrix& a, Span<int32_t> pivots, const GetrfOptions& options,
-                    Workspace workspace) {
-  return submit(getrf_op, queue, workspace, checked, a, pivots, options);
-}
-
-std::size_t erased::getrf_buffer_size(Queue& queue, const AnyMatrix& a, Span<int32_t> pivots,
-                                      const GetrfOptions& options) {
-  return buffer_size(getrf_op, queue, checked, a, pivots, options);
-}
+constinit decltype(erased::getrf) erased::getrf{getrf_description};
 
 }  // namespace batchlas

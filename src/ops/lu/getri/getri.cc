@@ -1,6 +1,7 @@
 // Inverts from LU factors, by the kernels and the driver of getrs.
 #include "batchlas/ops/getri.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/lu/getrs/call.hh"
 #include "ops/lu/getrs/families.hh"
@@ -8,6 +9,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -29,16 +31,13 @@ Solve checked_getri(runtime::Arguments& arguments, const AnyMatrix& lu, const An
 
 const auto& getri_op = define_op<Solve>(solve_op("getri"));
 
+const Described getri_description(
+    erased::getri, getri<Complex>, getri_op, checked_getri,
+    {.summary = {.does = "Inverse from LU factors", .cuda = "`getrsBatched`", .cpu = "`getrs`"},
+     .operands = {input("lu"), "c", input(vectors("pivots"))}});
+
 }  // namespace
 
-Event erased::getri(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
-                    const GetriOptions& options, Workspace workspace) {
-  return submit(getri_op, queue, workspace, checked_getri, lu, c, pivots, options);
-}
-
-std::size_t erased::getri_buffer_size(Queue& queue, const AnyMatrix& lu, const AnyMatrix& c, Span<const int32_t> pivots,
-                                      const GetriOptions& options) {
-  return buffer_size(getri_op, queue, checked_getri, lu, c, pivots, options);
-}
+constinit decltype(erased::getri) erased::getri{getri_description};
 
 }  // namespace batchlas

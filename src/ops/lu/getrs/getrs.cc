@@ -1,6 +1,7 @@
 // Solves with LU factors. potrs and getri use the same kernels and driver.
 #include "batchlas/ops/getrs.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/lu/getrs/call.hh"
@@ -12,6 +13,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -85,7 +87,12 @@ void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/)
   }
 }
 
-const auto& getrs_op = define_op<Solve>(solve_op("getrs"));
+const auto& getrs_op = define_op<Solve, Getrs>(solve_op("getrs"));
+
+const Described getrs_description(
+    erased::getrs, getrs<Complex>, getrs_op, checked_getrs,
+    {.summary = {.does = "Solve with LU factors", .cuda = "`getrsBatched`", .cpu = "`getrs`"},
+     .operands = {input("a"), "b", input(vectors("pivots"))}});
 
 }  // namespace
 
@@ -105,11 +112,6 @@ Solve ops::checked_solve(runtime::Arguments& arguments, const AnyMatrix& a, cons
   return {.factors = factors, .b = sides, .x = arguments.updated("B", sides, out, {b.rows, b.cols})};
 }
 
-template <>
-const Operation& select::operation_for<Getrs>() {
-  return getrs_op;
-}
-
 void check_pivots(Queue& queue, Span<const int32_t> pivots, int64_t order, bool from_zero) {
   if (order < 0 || (order == 0 ? !pivots.empty() : pivots.size() % order != 0))
     runtime::reject("check_pivots: {} pivots are not {} for each item", pivots.size(), order);
@@ -126,14 +128,6 @@ void check_pivots(Queue& queue, Span<const int32_t> pivots, int64_t order, bool 
   }
 }
 
-Event erased::getrs(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
-                    const GetrsOptions& options, Workspace workspace) {
-  return submit(getrs_op, queue, workspace, checked_getrs, a, b, pivots, options);
-}
-
-std::size_t erased::getrs_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, Span<const int32_t> pivots,
-                                      const GetrsOptions& options) {
-  return buffer_size(getrs_op, queue, checked_getrs, a, b, pivots, options);
-}
+constinit decltype(erased::getrs) erased::getrs{getrs_description};
 
 }  // namespace batchlas

@@ -1,12 +1,14 @@
 // The inverse is the solution of a system whose right-hand sides are the identity.
 #include "batchlas/ops/inv.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/lu/gesv/families.hh"
 
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -21,27 +23,19 @@ Gesv checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, const An
           .info = arguments.info(options.info)};
 }
 
-const auto& inv_op = define_op<Gesv>({
+const auto& inv_op = define_op<Gesv, Inv>({
     .name = "inv",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gesv& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
     .families = gesv_families(/*inverts=*/true),
 });
 
+const Described inv_description(erased::inv, inv<Complex>, inv_op, checked_inverse,
+                                {.summary = {.does = "Inverse", .cuda = "`getrsBatched`", .cpu = "`getrs`"},
+                                 .operands = {input("a"), "c"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Inv>() {
-  return inv_op;
-}
-
-Event erased::inv(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options,
-                  Workspace workspace) {
-  return submit(inv_op, queue, workspace, checked_inverse, a, c, options);
-}
-
-std::size_t erased::inv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const InvOptions& options) {
-  return buffer_size(inv_op, queue, checked_inverse, a, c, options);
-}
+constinit decltype(erased::inv) erased::inv{inv_description};
 
 }  // namespace batchlas

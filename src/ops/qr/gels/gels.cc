@@ -1,6 +1,7 @@
 // Least squares through the QR factorisation of A, or of its transpose if that is the tall one.
 #include "batchlas/ops/gels.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/qr/gels/call.hh"
 #include "ops/qr/geqrf/call.hh"
@@ -10,6 +11,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -77,15 +79,12 @@ const auto& gels_op = define_op<Gels>({
     .families = {ragged_too(driver<Gels>("qr", always, solve)), vendor_family<Gels>()},
 });
 
+const Described gels_description(erased::gels, gels<Complex>, gels_op, checked,
+                                 {.summary = {.does = "Least squares of full rank", .cpu = "`gels`"},
+                                  .operands = {"a", "b"}});
+
 }  // namespace
 
-Event erased::gels(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const GelsOptions& options,
-                   Workspace workspace) {
-  return submit(gels_op, queue, workspace, checked, a, b, options);
-}
-
-std::size_t erased::gels_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const GelsOptions& options) {
-  return buffer_size(gels_op, queue, checked, a, b, options);
-}
+constinit decltype(erased::gels) erased::gels{gels_description};
 
 }  // namespace batchlas

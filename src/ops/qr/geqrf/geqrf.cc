@@ -1,5 +1,6 @@
 #include "batchlas/ops/geqrf.hh"
 
+#include "descriptions/described.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "passes/drivers.hh"
@@ -8,6 +9,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -63,21 +65,12 @@ const auto& geqrf_op = define_op<Geqrf>({
                  vendor_loop_family<Geqrf>()},
 });
 
+const Described geqrf_description(erased::geqrf, geqrf<Complex>, geqrf_op, checked,
+                                  {.summary = {.does = "QR factorisation", .cpu = "`geqrf`"},
+                                   .operands = {"a", "tau"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Geqrf>() {
-  return geqrf_op;
-}
-
-Event erased::geqrf(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const GeqrfOptions& options,
-                    Workspace workspace) {
-  return submit(geqrf_op, queue, workspace, checked, a, tau, options);
-}
-
-std::size_t erased::geqrf_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau,
-                                      const GeqrfOptions& options) {
-  return buffer_size(geqrf_op, queue, checked, a, tau, options);
-}
+constinit decltype(erased::geqrf) erased::geqrf{geqrf_description};
 
 }  // namespace batchlas

@@ -1,6 +1,7 @@
 // Forms the Q of geqrf, as its product with the first columns of the identity.
 #include "batchlas/ops/orgqr.hh"
 
+#include "descriptions/described.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/qr/ormqr/families.hh"
 #include "runtime/text.hh"
@@ -8,6 +9,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -33,23 +35,14 @@ Op<Ormqr>::Definition forming_op() {
   return op;
 }
 
-const auto& orgqr_op = define_op<Ormqr>(forming_op());
+const auto& orgqr_op = define_op<Ormqr, Orgqr>(forming_op());
+
+const Described orgqr_description(erased::orgqr, orgqr<Complex>, orgqr_op, checked_q,
+                                  {.summary = {.does = "Forms the Q of `geqrf`", .cpu = "`orgqr`"},
+                                   .operands = {"a", input("tau")}});
 
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Orgqr>() {
-  return orgqr_op;
-}
-
-Event erased::orgqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau, const OrgqrOptions& options,
-                    Workspace workspace) {
-  return submit(orgqr_op, queue, workspace, checked_q, a, tau, options);
-}
-
-std::size_t erased::orgqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& tau,
-                                      const OrgqrOptions& options) {
-  return buffer_size(orgqr_op, queue, checked_q, a, tau, options);
-}
+constinit decltype(erased::orgqr) erased::orgqr{orgqr_description};
 
 }  // namespace batchlas

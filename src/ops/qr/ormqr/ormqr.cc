@@ -1,6 +1,7 @@
 // Products with the Q of geqrf.
 #include "batchlas/ops/ormqr.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/qr/ormqr/families.hh"
@@ -11,6 +12,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -89,6 +91,10 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
 
 const auto& ormqr_op = define_op<Ormqr>(reflectors_op("ormqr"));
 
+const Described ormqr_description(erased::ormqr, ormqr<Complex>, ormqr_op, checked_product,
+                                  {.summary = {.does = "Applies the Q of `geqrf`", .cpu = "`ormqr`"},
+                                   .operands = {input("a"), "c", input("tau")}});
+
 }  // namespace
 
 Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
@@ -107,19 +113,6 @@ AnyMatrix ops::checked_tau(runtime::Arguments& arguments, const AnyMatrix& tau, 
   return arguments.input("tau", tau, {std::min({tau.rows, a.rows, a.cols}), 1});
 }
 
-template <>
-const Operation& select::operation_for<Ormqr>() {
-  return ormqr_op;
-}
-
-Event erased::ormqr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                    const OrmqrOptions& options, Workspace workspace) {
-  return submit(ormqr_op, queue, workspace, checked_product, a, c, tau, options);
-}
-
-std::size_t erased::ormqr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                                      const OrmqrOptions& options) {
-  return buffer_size(ormqr_op, queue, checked_product, a, c, tau, options);
-}
+constinit decltype(erased::ormqr) erased::ormqr{ormqr_description};
 
 }  // namespace batchlas

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "descriptions/described.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/blas/syrk_herk_syr2k_her2k/call.hh"
 #include "ops/blas/trsm/call.hh"
@@ -18,6 +19,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -228,14 +230,13 @@ const auto& ortho_op = define_op<Orthonormalise>({
     .families = {driver<Orthonormalise>("steps", always, orthonormalise)},
 });
 
+const Described ortho_description(erased::ortho, ortho<Complex>, ortho_op, checked,
+                                  {.summary = {.does = "Orthonormal basis"},
+                                   .operands = {"a"},
+                                   .options = {input("basis")}});
+
 }  // namespace
 
-Event erased::ortho(Queue& queue, const AnyMatrix& a, const OrthoOptions& options, Workspace workspace) {
-  return submit(ortho_op, queue, workspace, checked, a, options);
-}
-
-std::size_t erased::ortho_buffer_size(Queue& queue, const AnyMatrix& a, const OrthoOptions& options) {
-  return buffer_size(ortho_op, queue, checked, a, options);
-}
+constinit decltype(erased::ortho) erased::ortho{ortho_description};
 
 }  // namespace batchlas

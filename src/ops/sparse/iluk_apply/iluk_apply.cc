@@ -1,5 +1,6 @@
 #include "batchlas/ops/iluk_apply.hh"
 
+#include "descriptions/described.hh"
 #include "ops/sparse/iluk_apply/checks.hh"
 #include "ops/sparse/iluk_apply/families.hh"
 #include "passes/run_groups.hh"
@@ -7,6 +8,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -22,21 +24,12 @@ void solve(Context& context, const IluApply& call, const Knobs& /*knobs*/) { run
 
 const auto& apply_op = define_op<IluApply>(levels_op<IluApply>("iluk_apply", solve));
 
+const Described iluk_apply_description(erased::iluk_apply, iluk_apply<Complex>, apply_op, checked_system,
+                                       {.summary = {.does = "Solve with incomplete LU factors"},
+                                        .operands = {input("factors"), "b"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<IluApply>() {
-  return apply_op;
-}
-
-Event erased::iluk_apply(Queue& queue, const AnyIlu& factors, const AnyMatrix& b, const IlukApplyOptions& options,
-                         Workspace workspace) {
-  return submit(apply_op, queue, workspace, checked_system, factors, b, options);
-}
-
-std::size_t erased::iluk_apply_buffer_size(Queue& queue, const AnyIlu& factors, const AnyMatrix& b,
-                                           const IlukApplyOptions& options) {
-  return buffer_size(apply_op, queue, checked_system, factors, b, options);
-}
+constinit decltype(erased::iluk_apply) erased::iluk_apply{iluk_apply_description};
 
 }  // namespace batchlas

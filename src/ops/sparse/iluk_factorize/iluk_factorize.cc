@@ -1,6 +1,7 @@
 // ILU(k): the pattern of the factors is found on the host, and their values on the device.
 #include "batchlas/ops/iluk_factorize.hh"
 
+#include "descriptions/description.hh"
 #include "ops/sparse/iluk_apply/checks.hh"
 #include "ops/sparse/iluk_apply/families.hh"
 #include "ops/sparse/iluk_factorize/call.hh"
@@ -84,6 +85,10 @@ IluFactors room_for(const Queue& queue, const AnyCsr& a, const std::vector<IluPa
                   whole.block(0, 0, n + 1, 1), whole.block(length - capacity, 0, capacity, 1)};
   return {{lu, schedule}, std::move(values), std::move(structure)};
 }
+
+const auto& factorize_description = descriptions::add({.name = factorize_op.name(),
+                                                       .summary = {.does = "Incomplete LU factorisation"},
+                                                       .operands = {descriptions::input("a")}});
 
 }  // namespace
 

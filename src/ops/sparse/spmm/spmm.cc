@@ -1,12 +1,13 @@
 #include "batchlas/ops/spmm.hh"
 
+#include "descriptions/described.hh"
 #include "ops/sparse/spmm/call.hh"
 #include "runtime/csr.hh"
-#include "select/op.hh"
 
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -68,21 +69,12 @@ const auto& spmm_op = define_op<Spmm>({
                  cpu_family<Spmm>("strips", any_size, BATCHLAS_PER_ISA(spmm_strips)), vendor_family<Spmm>()},
 });
 
+const Described spmm_description(erased::spmm, spmm<Complex>, spmm_op, checked,
+                                 {.summary = {.does = "Sparse times dense", .cuda = "`cusparseSpMM`"},
+                                  .operands = {input("a"), input("b"), "c"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Spmm>() {
-  return spmm_op;
-}
-
-Event erased::spmm(Queue& queue, const AnyCsr& a, const AnyMatrix& b, const AnyMatrix& c, const SpmmOptions& options,
-                   Workspace workspace) {
-  return submit(spmm_op, queue, workspace, checked, a, b, c, options);
-}
-
-std::size_t erased::spmm_buffer_size(Queue& queue, const AnyCsr& a, const AnyMatrix& b, const AnyMatrix& c,
-                                     const SpmmOptions& options) {
-  return buffer_size(spmm_op, queue, checked, a, b, c, options);
-}
+constinit decltype(erased::spmm) erased::spmm{spmm_description};
 
 }  // namespace batchlas

@@ -1,5 +1,6 @@
 #include "batchlas/ops/gebrd.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/call.hh"
 #include "ops/svd/gebrd/call.hh"
 #include "ops/svd/gebrd/kernel_panel.hh"
@@ -9,6 +10,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -95,21 +97,12 @@ const auto& gebrd_op = define_op<Gebrd>({
                  on_scaled_copy(vendor_loop_family<Gebrd>())},
 });
 
+const Described gebrd_description(erased::gebrd, gebrd<Complex>, gebrd_op, checked,
+                                  {.summary = {.does = "Reduces general to bidiagonal"},
+                                   .operands = {"a", "d", "e", "tauq", "taup"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Gebrd>() {
-  return gebrd_op;
-}
-
-Event erased::gebrd(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& tauq,
-                    const AnyMatrix& taup, const GebrdOptions& options, Workspace workspace) {
-  return submit(gebrd_op, queue, workspace, checked, a, d, e, tauq, taup, options);
-}
-
-std::size_t erased::gebrd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e,
-                                      const AnyMatrix& tauq, const AnyMatrix& taup, const GebrdOptions& options) {
-  return buffer_size(gebrd_op, queue, checked, a, d, e, tauq, taup, options);
-}
+constinit decltype(erased::gebrd) erased::gebrd{gebrd_description};
 
 }  // namespace batchlas

@@ -1,6 +1,7 @@
 // Least squares of any rank, from a truncated SVD.
 #include "batchlas/ops/gelss.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/call.hh"
 #include "ops/svd/gelss/kernel_sides.hh"
 #include "ops/svd/pinv/call.hh"
@@ -10,6 +11,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -57,16 +59,14 @@ void solve(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
 
 const auto& gelss_op = define_op<Truncation>(truncating_op("gelss", solve));
 
+const Described gelss_description(erased::gelss, gelss<Complex>, gelss_op, checked_system,
+                                  {.summary = {.does = "Least squares of any rank, from the SVD"},
+                                   .operands = {input("a"), input("b"), "x"},
+                                   .options = {input(reals("cutoffs")), reals(vectors("values")),
+                                               reals(vectors("residuals"))}});
+
 }  // namespace
 
-Event erased::gelss(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
-                    const GelssOptions& options, Workspace workspace) {
-  return submit(gelss_op, queue, workspace, checked_system, a, b, x, options);
-}
-
-std::size_t erased::gelss_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
-                                      const GelssOptions& options) {
-  return buffer_size(gelss_op, queue, checked_system, a, b, x, options);
-}
+constinit decltype(erased::gelss) erased::gelss{gelss_description};
 
 }  // namespace batchlas

@@ -1,5 +1,6 @@
 #include "batchlas/ops/gesvd.hh"
 
+#include "descriptions/described.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/gebrd/call.hh"
@@ -11,6 +12,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -170,21 +172,12 @@ const auto& gesvd_op = define_op<Gesvd>({
                  revisited(vendor_family<Gesvd>()), revisited(vendor_loop_family<Gesvd>())},
 });
 
+const Described gesvd_description(erased::gesvd, gesvd<Complex>, gesvd_op, checked,
+                                  {.summary = {.does = "Singular value decomposition", .cpu = "`gesdd`"},
+                                   .operands = {input("a"), "s", "u", "vh"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Gesvd>() {
-  return gesvd_op;
-}
-
-Event erased::gesvd(Queue& queue, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u, const AnyMatrix& vh,
-                    const GesvdOptions& options, Workspace workspace) {
-  return submit(gesvd_op, queue, workspace, checked, a, s, u, vh, options);
-}
-
-std::size_t erased::gesvd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& s, const AnyMatrix& u,
-                                      const AnyMatrix& vh, const GesvdOptions& options) {
-  return buffer_size(gesvd_op, queue, checked, a, s, u, vh, options);
-}
+constinit decltype(erased::gesvd) erased::gesvd{gesvd_description};
 
 }  // namespace batchlas

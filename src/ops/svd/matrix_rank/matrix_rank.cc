@@ -1,12 +1,14 @@
 // The rank is the number of singular values above a cut-off.
 #include "batchlas/ops/matrix_rank.hh"
 
+#include "descriptions/described.hh"
 #include "ops/svd/pinv/call.hh"
 #include "ops/svd/pinv/families.hh"
 
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -26,16 +28,13 @@ void count_values(Context& context, const Truncation& call, const Knobs& /*knobs
 
 const auto& matrix_rank_op = define_op<Truncation>(truncating_op("matrix_rank", count_values));
 
+const Described matrix_rank_description(erased::matrix_rank, matrix_rank<Complex>, matrix_rank_op, checked_rank,
+                                        {.summary = {.does = "Rank, from the SVD"},
+                                         .operands = {input("a"), "counts"},
+                                         .options = {input(reals("cutoffs")), reals(vectors("values"))}});
+
 }  // namespace
 
-Event erased::matrix_rank(Queue& queue, const AnyMatrix& a, Span<int32_t> counts, const MatrixRankOptions& options,
-                          Workspace workspace) {
-  return submit(matrix_rank_op, queue, workspace, checked_rank, a, counts, options);
-}
-
-std::size_t erased::matrix_rank_buffer_size(Queue& queue, const AnyMatrix& a, Span<int32_t> counts,
-                                            const MatrixRankOptions& options) {
-  return buffer_size(matrix_rank_op, queue, checked_rank, a, counts, options);
-}
+constinit decltype(erased::matrix_rank) erased::matrix_rank{matrix_rank_description};
 
 }  // namespace batchlas

@@ -1,12 +1,14 @@
 // Products with the Q or the P of gebrd, by the driver of ormtr.
 #include "batchlas/ops/ormbr.hh"
 
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/ormtr/call.hh"
 #include "ops/tridiagonal/ormtr/families.hh"
 
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -26,16 +28,12 @@ Ormtr checked_ormbr(runtime::Arguments& arguments, const AnyMatrix& a, const Any
 
 const auto& ormbr_op = define_op<Ormtr>(shifted_op("ormbr"));
 
+const Described ormbr_description(erased::ormbr, ormbr<Complex>, ormbr_op, checked_ormbr,
+                                  {.summary = {.does = "Applies the Q or P of `gebrd`"},
+                                   .operands = {input("a"), "c", input("tau")}});
+
 }  // namespace
 
-Event erased::ormbr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                    const OrmbrOptions& options, Workspace workspace) {
-  return submit(ormbr_op, queue, workspace, checked_ormbr, a, c, tau, options);
-}
-
-std::size_t erased::ormbr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                                      const OrmbrOptions& options) {
-  return buffer_size(ormbr_op, queue, checked_ormbr, a, c, tau, options);
-}
+constinit decltype(erased::ormbr) erased::ormbr{ormbr_description};
 
 }  // namespace batchlas

@@ -1,6 +1,7 @@
 // The pseudoinverse, from a truncated SVD.
 #include "batchlas/ops/pinv.hh"
 
+#include "descriptions/described.hh"
 #include "ops/eigen/weigh/call.hh"
 #include "ops/eigen/weigh/kernel_weights.hh"
 #include "ops/svd/pinv/call.hh"
@@ -9,6 +10,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -38,15 +40,13 @@ void invert(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
 
 const auto& pinv_op = define_op<Truncation>(truncating_op("pinv", invert));
 
+const Described pinv_description(erased::pinv, pinv<Complex>, pinv_op, checked_inverse,
+                                 {.summary = {.does = "Pseudoinverse, from the SVD"},
+                                  .operands = {input("a"), "x"},
+                                  .options = {input(reals("cutoffs")), reals(vectors("values"))}});
+
 }  // namespace
 
-Event erased::pinv(Queue& queue, const AnyMatrix& a, const AnyMatrix& x, const PinvOptions& options,
-                   Workspace workspace) {
-  return submit(pinv_op, queue, workspace, checked_inverse, a, x, options);
-}
-
-std::size_t erased::pinv_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& x, const PinvOptions& options) {
-  return buffer_size(pinv_op, queue, checked_inverse, a, x, options);
-}
+constinit decltype(erased::pinv) erased::pinv{pinv_description};
 
 }  // namespace batchlas

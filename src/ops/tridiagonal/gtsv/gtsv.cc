@@ -1,5 +1,6 @@
 #include "batchlas/ops/gtsv.hh"
 
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/gtsv/call.hh"
 #include "ops/tridiagonal/gtsv/kernel_streamed.hh"
 #include "passes/drivers.hh"
@@ -7,6 +8,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -46,21 +48,12 @@ const auto& gtsv_op = define_op<Gtsv>({
                  ragged_too(driver<Gtsv>("streamed", always, solve_streamed)), vendor_family<Gtsv>()},
 });
 
+const Described gtsv_description(erased::gtsv, gtsv<Complex>, gtsv_op, checked,
+                                 {.summary = {.does = "Tridiagonal solve", .cpu = "`gtsv`"},
+                                  .operands = {input("dl"), input("d"), input("du"), "b"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Gtsv>() {
-  return gtsv_op;
-}
-
-Event erased::gtsv(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du, const AnyMatrix& b,
-                   const GtsvOptions& options, Workspace workspace) {
-  return submit(gtsv_op, queue, workspace, checked, dl, d, du, b, options);
-}
-
-std::size_t erased::gtsv_buffer_size(Queue& queue, const AnyMatrix& dl, const AnyMatrix& d, const AnyMatrix& du,
-                                     const AnyMatrix& b, const GtsvOptions& options) {
-  return buffer_size(gtsv_op, queue, checked, dl, d, du, b, options);
-}
+constinit decltype(erased::gtsv) erased::gtsv{gtsv_description};
 
 }  // namespace batchlas

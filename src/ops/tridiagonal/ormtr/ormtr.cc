@@ -1,6 +1,7 @@
 // Products with the Q of sytrd. Below its first rows that is the Q of a QR factorisation, so ormqr does the work.
 #include "batchlas/ops/ormtr.hh"
 
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/ormtr/call.hh"
 #include "ops/tridiagonal/ormtr/families.hh"
 #include "passes/run_groups.hh"
@@ -8,6 +9,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -47,6 +49,10 @@ void apply_shifted(Context& context, const Ormtr& call, const Knobs& /*knobs*/) 
 
 const auto& ormtr_op = define_op<Ormtr>(shifted_op("ormtr"));
 
+const Described ormtr_description(erased::ormtr, ormtr<Complex>, ormtr_op, checked_ormtr,
+                                  {.summary = {.does = "Applies the Q of `sytrd`"},
+                                   .operands = {input("a"), "c", input("tau")}});
+
 }  // namespace
 
 Op<Ormtr>::Definition ops::shifted_op(std::string name) {
@@ -56,14 +62,6 @@ Op<Ormtr>::Definition ops::shifted_op(std::string name) {
           .families = {driver<Ormtr>("shifted", always, apply_shifted)}};
 }
 
-Event erased::ormtr(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                    const OrmtrOptions& options, Workspace workspace) {
-  return submit(ormtr_op, queue, workspace, checked_ormtr, a, c, tau, options);
-}
-
-std::size_t erased::ormtr_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                                      const OrmtrOptions& options) {
-  return buffer_size(ormtr_op, queue, checked_ormtr, a, c, tau, options);
-}
+constinit decltype(erased::ormtr) erased::ormtr{ormtr_description};
 
 }  // namespace batchlas

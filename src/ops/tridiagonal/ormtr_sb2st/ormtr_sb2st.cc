@@ -1,6 +1,7 @@
 // Products with the Q of sytrd_sb2st.
 #include "batchlas/ops/ormtr_sb2st.hh"
 
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/ormtr/call.hh"
 #include "ops/tridiagonal/ormtr_sb2st/kernel_window.hh"
 #include "ops/tridiagonal/sytrd_sy2sb/families.hh"
@@ -9,6 +10,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -30,21 +32,12 @@ void apply_chased(Context& context, const BandProduct& call, const Knobs& /*knob
 
 const auto& product_op = define_op<BandProduct>(stage_op("ormtr_sb2st", "window", apply_chased));
 
+const Described ormtr_sb2st_description(erased::ormtr_sb2st, ormtr_sb2st<Complex>, product_op, checked_product,
+                                        {.summary = {.does = "Applies the Q of `sytrd_sb2st`"},
+                                         .operands = {input("a"), "c"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<BandProduct>() {
-  return product_op;
-}
-
-Event erased::ormtr_sb2st(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const OrmtrSb2stOptions& options,
-                          Workspace workspace) {
-  return submit(product_op, queue, workspace, checked_product, a, c, options);
-}
-
-std::size_t erased::ormtr_sb2st_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c,
-                                            const OrmtrSb2stOptions& options) {
-  return buffer_size(product_op, queue, checked_product, a, c, options);
-}
+constinit decltype(erased::ormtr_sb2st) erased::ormtr_sb2st{ormtr_sb2st_description};
 
 }  // namespace batchlas

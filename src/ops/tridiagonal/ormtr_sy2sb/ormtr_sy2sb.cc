@@ -1,12 +1,14 @@
 // Products with the Q of sytrd_sy2sb, by the driver of ormtr.
 #include "batchlas/ops/ormtr_sy2sb.hh"
 
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/ormtr/call.hh"
 #include "ops/tridiagonal/ormtr/families.hh"
 
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -22,16 +24,12 @@ Ormtr checked_sy2sb(runtime::Arguments& arguments, const AnyMatrix& a, const Any
 
 const auto& ormtr_sy2sb_op = define_op<Ormtr>(shifted_op("ormtr_sy2sb"));
 
+const Described ormtr_sy2sb_description(erased::ormtr_sy2sb, ormtr_sy2sb<Complex>, ormtr_sy2sb_op, checked_sy2sb,
+                                        {.summary = {.does = "Applies the Q of `sytrd_sy2sb`"},
+                                         .operands = {input("a"), "c", input("tau")}});
+
 }  // namespace
 
-Event erased::ormtr_sy2sb(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                          const OrmtrSy2sbOptions& options, Workspace workspace) {
-  return submit(ormtr_sy2sb_op, queue, workspace, checked_sy2sb, a, c, tau, options);
-}
-
-std::size_t erased::ormtr_sy2sb_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& c, const AnyMatrix& tau,
-                                            const OrmtrSy2sbOptions& options) {
-  return buffer_size(ormtr_sy2sb_op, queue, checked_sy2sb, a, c, tau, options);
-}
+constinit decltype(erased::ormtr_sy2sb) erased::ormtr_sy2sb{ormtr_sy2sb_description};
 
 }  // namespace batchlas

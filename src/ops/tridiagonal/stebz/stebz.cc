@@ -1,6 +1,7 @@
 // Some eigenvalues of a tridiagonal matrix, by bisection.
 #include "batchlas/ops/stebz.hh"
 
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/stebz/families.hh"
 #include "ops/tridiagonal/stebz/run_bisection.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
@@ -8,6 +9,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace select;
 
@@ -40,21 +42,12 @@ void bisect(Context& context, const Stebz& call, const Knobs& /*knobs*/) { run_b
 
 const auto& stebz_op = define_op<Stebz>(subset_op("stebz", "bisection", bisect));
 
+const Described stebz_description(erased::stebz, stebz<float>, stebz_op, checked_values,
+                                  {.summary = {.does = "Some eigenvalues of a tridiagonal matrix"},
+                                   .operands = {input("d"), input("e"), "w"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Stebz>() {
-  return stebz_op;
-}
-
-Event erased::stebz(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
-                    const StebzOptions& options, Workspace workspace) {
-  return submit(stebz_op, queue, workspace, checked_values, d, e, w, options);
-}
-
-std::size_t erased::stebz_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
-                                      const StebzOptions& options) {
-  return buffer_size(stebz_op, queue, checked_values, d, e, w, options);
-}
+constinit decltype(erased::stebz) erased::stebz{stebz_description};
 
 }  // namespace batchlas

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "batchlas/ops/bdsdc.hh"
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/call.hh"
 #include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
@@ -13,6 +14,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -149,39 +151,22 @@ std::vector<FamilyOf<Spectrum>> families() {
   return {ragged_too(driver<Spectrum>("levels", always, divide_and_conquer, {{"leaf", {16, 32, 8}}}))};
 }
 
-const auto& stedc_op = define_op<Spectrum>(spectrum_op("stedc", families()));
-const auto& bdsdc_op = define_op<Spectrum>(spectrum_op("bdsdc", families()));
+const auto& stedc_op = define_op<Spectrum, Stedc>(spectrum_op("stedc", families()));
+const auto& bdsdc_op = define_op<Spectrum, Bdsdc>(spectrum_op("bdsdc", families()));
+
+const Described stedc_description(erased::stedc, stedc<float>, stedc_op, checked_tridiagonal<StedcOptions>,
+                                  {.summary = {.does = "Tridiagonal eigenproblem, by divide and conquer"},
+                                   .operands = {"d", input("e"), "z"},
+                                   .options = {reals(vectors("out"))}});
+
+const Described bdsdc_description(erased::bdsdc, bdsdc<float>, bdsdc_op, checked_bidiagonal<BdsdcOptions>,
+                                  {.summary = {.does = "Bidiagonal SVD, by divide and conquer"},
+                                   .operands = {"d", input("e"), "u", "vh"},
+                                   .options = {reals(vectors("out"))}});
 
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Stedc>() {
-  return stedc_op;
-}
-
-template <>
-const Operation& select::operation_for<Bdsdc>() {
-  return bdsdc_op;
-}
-
-Event erased::stedc(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
-                    const StedcOptions& options, Workspace workspace) {
-  return submit(stedc_op, queue, workspace, checked_tridiagonal<StedcOptions>, d, e, z, options);
-}
-
-std::size_t erased::stedc_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
-                                      const StedcOptions& options) {
-  return buffer_size(stedc_op, queue, checked_tridiagonal<StedcOptions>, d, e, z, options);
-}
-
-Event erased::bdsdc(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u, const AnyMatrix& vh,
-                    const BdsdcOptions& options, Workspace workspace) {
-  return submit(bdsdc_op, queue, workspace, checked_bidiagonal<BdsdcOptions>, d, e, u, vh, options);
-}
-
-std::size_t erased::bdsdc_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u,
-                                      const AnyMatrix& vh, const BdsdcOptions& options) {
-  return buffer_size(bdsdc_op, queue, checked_bidiagonal<BdsdcOptions>, d, e, u, vh, options);
-}
+constinit decltype(erased::stedc) erased::stedc{stedc_description};
+constinit decltype(erased::bdsdc) erased::bdsdc{bdsdc_description};
 
 }  // namespace batchlas

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "descriptions/described.hh"
 #include "ops/blas/gemm/call.hh"
 #include "ops/eigen/syev/call.hh"
 #include "ops/qr/geqrf/call.hh"
@@ -17,6 +18,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -98,21 +100,12 @@ void invert(Context& context, const Stein& call, const Knobs& /*knobs*/) {
 
 const auto& stein_op = define_op<Stein>(subset_op("stein", "subspace", invert));
 
+const Described stein_description(erased::stein, stein<float>, stein_op, checked_vectors,
+                                  {.summary = {.does = "Some eigenvectors of a tridiagonal matrix"},
+                                   .operands = {input("d"), input("e"), input("w"), "z"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Stein>() {
-  return stein_op;
-}
-
-Event erased::stein(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w, const AnyMatrix& z,
-                    const SteinOptions& options, Workspace workspace) {
-  return submit(stein_op, queue, workspace, checked_vectors, d, e, w, z, options);
-}
-
-std::size_t erased::stein_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
-                                      const AnyMatrix& z, const SteinOptions& options) {
-  return buffer_size(stein_op, queue, checked_vectors, d, e, w, z, options);
-}
+constinit decltype(erased::stein) erased::stein{stein_description};
 
 }  // namespace batchlas

@@ -1,6 +1,7 @@
 #include "batchlas/ops/steqr.hh"
 
 #include "batchlas/ops/bdsqr.hh"
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/stebz/run_bisection.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
 #include "ops/tridiagonal/steqr_bdsqr/kernel_iteration.hh"
@@ -9,6 +10,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -32,39 +34,22 @@ std::vector<FamilyOf<Spectrum>> families() {
           ragged_too(gpu_family<Spectrum>("thread", spectrum_thread))};
 }
 
-const auto& steqr_op = define_op<Spectrum>(spectrum_op("steqr", families()));
-const auto& bdsqr_op = define_op<Spectrum>(spectrum_op("bdsqr", families()));
+const auto& steqr_op = define_op<Spectrum, Steqr>(spectrum_op("steqr", families()));
+const auto& bdsqr_op = define_op<Spectrum, Bdsqr>(spectrum_op("bdsqr", families()));
+
+const Described steqr_description(erased::steqr, steqr<float>, steqr_op, checked_tridiagonal<SteqrOptions>,
+                                  {.summary = {.does = "Tridiagonal eigenproblem, by the QL iteration"},
+                                   .operands = {"d", input("e"), "z"},
+                                   .options = {reals(vectors("out"))}});
+
+const Described bdsqr_description(erased::bdsqr, bdsqr<float>, bdsqr_op, checked_bidiagonal<BdsqrOptions>,
+                                  {.summary = {.does = "Bidiagonal SVD, by the QR iteration"},
+                                   .operands = {"d", input("e"), "u", "vh"},
+                                   .options = {reals(vectors("out"))}});
 
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Steqr>() {
-  return steqr_op;
-}
-
-template <>
-const Operation& select::operation_for<Bdsqr>() {
-  return bdsqr_op;
-}
-
-Event erased::steqr(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
-                    const SteqrOptions& options, Workspace workspace) {
-  return submit(steqr_op, queue, workspace, checked_tridiagonal<SteqrOptions>, d, e, z, options);
-}
-
-std::size_t erased::steqr_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& z,
-                                      const SteqrOptions& options) {
-  return buffer_size(steqr_op, queue, checked_tridiagonal<SteqrOptions>, d, e, z, options);
-}
-
-Event erased::bdsqr(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u, const AnyMatrix& vh,
-                    const BdsqrOptions& options, Workspace workspace) {
-  return submit(bdsqr_op, queue, workspace, checked_bidiagonal<BdsqrOptions>, d, e, u, vh, options);
-}
-
-std::size_t erased::bdsqr_buffer_size(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& u,
-                                      const AnyMatrix& vh, const BdsqrOptions& options) {
-  return buffer_size(bdsqr_op, queue, checked_bidiagonal<BdsqrOptions>, d, e, u, vh, options);
-}
+constinit decltype(erased::steqr) erased::steqr{steqr_description};
+constinit decltype(erased::bdsqr) erased::bdsqr{bdsqr_description};
 
 }  // namespace batchlas

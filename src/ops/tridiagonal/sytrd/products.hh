@@ -1,12 +1,10 @@
 // The products with Hermitian matrices that the reductions are made of.
 #pragma once
 
-#include "ops/blas/gemm/call.hh"
+#include "ops/blas/symm_hemm_trmm/call.hh"
+#include "ops/blas/syrk_herk_syr2k_her2k/call.hh"
 
 namespace batchlas::ops {
-
-struct Her2k : StructuredProduct {};
-struct Hemm : StructuredProduct {};
 
 inline Form hermitian_form(DType type) { return is_complex(type) ? Form::Hermitian : Form::Symmetric; }
 

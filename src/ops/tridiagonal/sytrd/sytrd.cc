@@ -1,5 +1,6 @@
 #include "batchlas/ops/sytrd.hh"
 
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/sytrd/call.hh"
 #include "ops/tridiagonal/sytrd/kernel_panel.hh"
 #include "ops/tridiagonal/sytrd/products.hh"
@@ -9,6 +10,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -77,21 +79,12 @@ const auto& sytrd_op = define_op<Sytrd>({
                  on_scaled_copy(vendor_loop_family<Sytrd>())},
 });
 
+const Described sytrd_description(erased::sytrd, sytrd<Complex>, sytrd_op, checked,
+                                  {.summary = {.does = "Reduces Hermitian to tridiagonal"},
+                                   .operands = {"a", "d", "e", "tau"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<Sytrd>() {
-  return sytrd_op;
-}
-
-Event erased::sytrd(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& tau,
-                    const SytrdOptions& options, Workspace workspace) {
-  return submit(sytrd_op, queue, workspace, checked, a, d, e, tau, options);
-}
-
-std::size_t erased::sytrd_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& d, const AnyMatrix& e,
-                                      const AnyMatrix& tau, const SytrdOptions& options) {
-  return buffer_size(sytrd_op, queue, checked, a, d, e, tau, options);
-}
+constinit decltype(erased::sytrd) erased::sytrd{sytrd_description};
 
 }  // namespace batchlas

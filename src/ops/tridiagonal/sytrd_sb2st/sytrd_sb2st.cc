@@ -1,6 +1,7 @@
 // The second stage of the two-stage reduction: from a band to a tridiagonal matrix, by chasing bulges.
 #include "batchlas/ops/sytrd_sb2st.hh"
 
+#include "descriptions/described.hh"
 #include "ops/tridiagonal/sytrd_sb2st/kernel_chase.hh"
 #include "ops/tridiagonal/sytrd_sy2sb/families.hh"
 #include "passes/run_groups.hh"
@@ -10,6 +11,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -45,21 +47,12 @@ void reduce_band(Context& context, const FromBand& call, const Knobs& /*knobs*/)
 
 const auto& sb2st_op = define_op<FromBand>(stage_op("sytrd_sb2st", "chase", reduce_band));
 
+const Described sytrd_sb2st_description(erased::sytrd_sb2st, sytrd_sb2st<Complex>, sb2st_op, checked_band,
+                                        {.summary = {.does = "Reduces band to tridiagonal"},
+                                         .operands = {input("band"), "d", "e"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<FromBand>() {
-  return sb2st_op;
-}
-
-Event erased::sytrd_sb2st(Queue& queue, const AnyMatrix& band, const AnyMatrix& d, const AnyMatrix& e,
-                          const SytrdSb2stOptions& options, Workspace workspace) {
-  return submit(sb2st_op, queue, workspace, checked_band, band, d, e, options);
-}
-
-std::size_t erased::sytrd_sb2st_buffer_size(Queue& queue, const AnyMatrix& band, const AnyMatrix& d, const AnyMatrix& e,
-                                            const SytrdSb2stOptions& options) {
-  return buffer_size(sb2st_op, queue, checked_band, band, d, e, options);
-}
+constinit decltype(erased::sytrd_sb2st) erased::sytrd_sb2st{sytrd_sb2st_description};
 
 }  // namespace batchlas

@@ -2,6 +2,7 @@
 // products.
 #include "batchlas/ops/sytrd_sy2sb.hh"
 
+#include "descriptions/described.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/kernel_reflectors.hh"
@@ -14,6 +15,7 @@
 namespace batchlas {
 namespace {
 
+using namespace descriptions;
 using namespace ops;
 using namespace passes;
 using namespace select;
@@ -74,21 +76,12 @@ void reduce_to_band(Context& context, const ToBand& call, const Knobs& /*knobs*/
 
 const auto& sy2sb_op = define_op<ToBand>(stage_op("sytrd_sy2sb", "blocked", reduce_to_band));
 
+const Described sytrd_sy2sb_description(erased::sytrd_sy2sb, sytrd_sy2sb<Complex>, sy2sb_op, checked_dense,
+                                        {.summary = {.does = "Reduces Hermitian to band"},
+                                         .operands = {"a", "band", "tau"}});
+
 }  // namespace
 
-template <>
-const Operation& select::operation_for<ToBand>() {
-  return sy2sb_op;
-}
-
-Event erased::sytrd_sy2sb(Queue& queue, const AnyMatrix& a, const AnyMatrix& band, const AnyMatrix& tau,
-                          const SytrdSy2sbOptions& options, Workspace workspace) {
-  return submit(sy2sb_op, queue, workspace, checked_dense, a, band, tau, options);
-}
-
-std::size_t erased::sytrd_sy2sb_buffer_size(Queue& queue, const AnyMatrix& a, const AnyMatrix& band,
-                                            const AnyMatrix& tau, const SytrdSy2sbOptions& options) {
-  return buffer_size(sy2sb_op, queue, checked_dense, a, band, tau, options);
-}
+constinit decltype(erased::sytrd_sy2sb) erased::sytrd_sy2sb{sytrd_sy2sb_description};
 
 }  // namespace batchlas
