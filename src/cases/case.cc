@@ -117,14 +117,17 @@ void add_updated(std::vector<Operand>& operands, const Problem& problem, Operand
 
 Operands::Operands(const Problem& problem) : list_(problem.op().operands(problem)) {
   for (Operand& operand : list_) {
-    const int64_t ld = operand.rows + (operand.dtype == DType::I32 ? 0 : problem.pad);
+    const bool by_rows = problem.row_major && operand.rows > 1 && operand.cols > 1;
+    const auto [rows, cols] = by_rows ? std::pair(operand.cols, operand.rows) : std::pair(operand.rows, operand.cols);
+    const int64_t ld = rows + (operand.dtype == DType::I32 ? 0 : problem.pad);
     operand.matrix = {.dtype = operand.dtype,
-                      .rows = operand.rows,
-                      .cols = operand.cols,
+                      .rows = rows,
+                      .cols = cols,
                       .batch = problem.batch,
                       .ld = ld,
-                      .stride = detail::wrapping_product(ld, operand.cols),
+                      .stride = operand.name == problem.shared ? 0 : detail::wrapping_product(ld, cols),
                       .read_only = operand.writes == Part::None};
+    if (by_rows) operand.matrix = operand.matrix.transposed();
     static constexpr int32_t placeholder = 0;
     if (problem.ragged()) operand.matrix.active_rows = operand.matrix.active_cols = &placeholder;
   }

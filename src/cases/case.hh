@@ -59,10 +59,12 @@ class Problem {
   int64_t batch;
   int64_t pad = 0;          ///< What `ld` exceeds the rows by.
   bool spot_check = false;  ///< The residual of a large product may be taken from a sample of its entries.
+  bool row_major = false;   ///< Rows lie along memory, and `pad` is added to those.
+  std::string shared{};     ///< The name of an input that has one item for the whole batch, if any.
 
   const Case& op() const { return *op_; }
 
-  /// Sets "type", "n", "batch", "pad" or one of the op's parameters, in any letter case. Throws
+  /// Sets "type", "n", "batch", "pad", "layout", "shared" or one of the op's parameters, in any letter case. Throws
   /// std::invalid_argument, saying what is valid.
   Problem& set(std::string_view name, std::string_view text);
   /// Sets each of a list such as "uplo=U nrhs=3".
@@ -79,7 +81,7 @@ class Problem {
     return static_cast<Flag>(text(name).front());
   }
 
-  /// The padding and parameters that differ from their defaults, as `apply` takes them.
+  /// The layout and parameters that differ from their defaults, as `apply` takes them.
   std::string settings() const;
   /// As in "posv type=f32 n=8 batch=4096 uplo=U".
   std::string describe() const;
@@ -156,7 +158,7 @@ struct Operand {
 /// The operands of one problem.
 class Operands {
  public:
-  /// Column-major with the problem's padding, and with null pointers. Active sizes are placeholders.
+  /// In the problem's layout, and with null pointers. Active sizes are placeholders.
   explicit Operands(const Problem& problem);
 
   /// Not `given()` if the problem has no such operand.

@@ -8,10 +8,18 @@
 #include "batchlas/errors.hh"
 #include "batchlas/verify.hh"
 #include "cases/inputs.hh"
+#include "cases/projection.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::cases {
 namespace {
+
+/// Whether the largest operand has more elements than this in an item.
+bool exceeds(const Problem& problem, int64_t elements) {
+  return std::ranges::any_of(Operands(problem), [&](const Operand& operand) {
+    return static_cast<double>(operand.rows) * static_cast<double>(operand.cols) > static_cast<double>(elements);
+  });
+}
 
 /// How many items are distinct: a prime, so that they do not fall in step with warps or SIMD packs, and few enough to
 /// be made in about a millisecond.
@@ -26,7 +34,27 @@ int64_t period_of(const Problem& problem) {
 std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
 
 std::size_t bytes_of(const AnyMatrix& matrix, int64_t items) {
-  return Allocation::size_for("a problem", {matrix.ld, matrix.cols, items, size_of(matrix.dtype)});
+  const AnyMatrix columns = matrix.inc == 1 ? matrix : matrix.transposed();
+  const int64_t stored = matrix.stride == 0 ? 1 : items;
+  return Allocation::size_for("a problem", {columns.ld, columns.cols, stored, size_of(matrix.dtype)});
+}
+
+/// Fills one large item as `generate` does. Many cells of many ops have the same inputs, so they are remembered.
+void generate_once(const Operand& operand, const AnyMatrix& host, uint64_t seed, std::vector<std::byte>& bytes) {
+  constexpr std::size_t most_bytes = std::size_t{2} << 30;
+  thread_local std::unordered_map<std::string, std::vector<std::byte>> known;
+  thread_local std::size_t known_bytes = 0;
+  const std::string key =
+      fmt::format("{} {} {}x{} {} {} {} {} {}", operand.name, to_string(host.dtype), host.rows, host.cols, host.inc,
+                  host.ld, static_cast<int>(operand.structure), operand.reads == Part::All, seed);
+  if (const auto found = known.find(key); found != known.end())
+    return void(std::ranges::copy(found->second, bytes.begin()));
+  generate(operand, host, seed);
+  if ((known_bytes += bytes.size()) > most_bytes) {
+    known.clear();
+    known_bytes = bytes.size();
+  }
+  known[key] = bytes;
 }
 
 /// Judging a large item takes longer than timing it, and many routes and batches give the same bits. So verdicts
@@ -35,7 +63,7 @@ double residual_of(const Problem& single, const Operands& before, const Operands
   thread_local std::unordered_map<std::string, double> known;
   std::string key = fmt::format("{} {}", single.describe(), single.spot_check);
   const auto add = [&](const AnyMatrix& a) {
-    const std::string_view bytes(static_cast<const char*>(a.data), a.stride * size_of(a.dtype));
+    const std::string_view bytes(static_cast<const char*>(a.data), bytes_of(a, 1));
     key += fmt::format(" {}x{}:{:x}", a.rows, a.cols, std::hash<std::string_view>{}(bytes));
   };
   for (const Operand& operand : before) {
@@ -47,10 +75,20 @@ double residual_of(const Problem& single, const Operands& before, const Operands
   return found != known.end() ? found->second : known[key] = single.op().residuals(single, before, after).front();
 }
 
+/// Products are judged on a few entries, in less time than their operands are hashed.
+double quick_residual_of(const Problem& single, const Operands& before, const Operands& after) {
+  if (const auto residual = projected_residual(single, before, after)) return *residual;
+  return single.op().tiled ? single.op().residuals(single, before, after).front() : residual_of(single, before, after);
+}
+
 }  // namespace
 
-Instance::Instance(const Queue& queue, const Problem& problem, uint64_t seed)
-    : queue_(queue), problem_(problem), operands_(problem), period_(period_of(problem)) {
+Instance::Instance(const Queue& queue, const Problem& problem, uint64_t seed, Care care)
+    : queue_(queue),
+      problem_(problem),
+      operands_(problem),
+      quick_(care == Care::Quick && !problem.ragged() && exceeds(problem, 1 << 15)),
+      period_(quick_ ? 1 : period_of(problem)) {
   const int64_t distinct = std::min(problem.batch, period_);
   std::size_t total =
       problem.ragged() ? aligned(Allocation::size_for("a problem", {problem.batch, 4, sizeof(int32_t)})) : 0;
@@ -69,11 +107,12 @@ Instance::Instance(const Queue& queue, const Problem& problem, uint64_t seed)
     Storage& storage = storage_.emplace_back();
     operand.matrix.data = take(bytes_of(operand.matrix, problem.batch));
 
-    AnyMatrix host = operand.matrix.items(0, distinct);
+    AnyMatrix host = operand.matrix.items(0, operand.name == problem.shared ? 1 : distinct);
     const std::byte nan_or_zero{static_cast<uint8_t>(operand.dtype == DType::I32 ? 0 : 0xff)};
     storage.host.assign(bytes_of(host, distinct), nan_or_zero);
     host.data = storage.host.data();
-    if (operand.reads != Part::None) generate(operand, host, seed);
+    if (operand.reads != Part::None)
+      quick_ ? generate_once(operand, host, seed, storage.host) : generate(operand, host, seed);
     // Ragged items of many orders share these inputs, so theirs exchange nothing.
     for (int64_t item = 0; operand.structure == Structure::Pivots && item < distinct; ++item)
       fit_pivots(problem, host, item, problem.ragged() ? 0 : operand.rows);
@@ -117,9 +156,10 @@ void Instance::reset() {
 
 Check Instance::check(int64_t items) {
   Problem sample = problem_;
-  sample.batch = std::min(std::max<int64_t>(items, 2), problem_.batch);
+  sample.batch = std::min(quick_ && exceeds(problem_, 1 << 19) ? 1 : std::max<int64_t>(items, 2), problem_.batch);
   sample.spot_check = items != every_item;
   const auto item_at = [&](int64_t index) {
+    if (sample.batch == 1) return problem_.batch - 1;
     return sample.batch == problem_.batch ? index : index * (problem_.batch - 1) / (sample.batch - 1);
   };
 
@@ -139,10 +179,11 @@ Check Instance::check(int64_t items) {
     Operands item = shapes.item(k);
     for (std::size_t index = 0; index < storage_.size(); ++index) {
       Storage& storage = storage_[index];
-      const std::size_t bytes = bytes_of(operands_.begin()[index].matrix, 1);
-      item.begin()[index].matrix.data = after && !storage.found.empty()
-                                            ? storage.found.data() + k * bytes
-                                            : storage.host.data() + item_at(k) % period_ * bytes;
+      const Operand& operand = operands_.begin()[index];
+      const std::size_t bytes = bytes_of(operand.matrix, 1);
+      const int64_t source = operand.name == problem_.shared ? 0 : item_at(k) % period_;
+      item.begin()[index].matrix.data =
+          after && !storage.found.empty() ? storage.found.data() + k * bytes : storage.host.data() + source * bytes;
     }
     return item;
   };
@@ -155,7 +196,7 @@ Check Instance::check(int64_t items) {
     if (const Span<int32_t> info = after.integers("info"); !info.empty() && *info.data() != 0) {
       return {INFINITY, fmt::format("item {} has info {}", item_at(k), *info.data())};
     }
-    const double residual = residual_of(single, on_host(k, false), after);
+    const double residual = (quick_ ? quick_residual_of : residual_of)(single, on_host(k, false), after);
     if (residual <= check.residual) continue;
     check.residual = residual;
     if (!verify::passes(check.residual)) {

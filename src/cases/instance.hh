@@ -17,13 +17,16 @@ struct Check {
   bool passed() const { return failure.empty(); }
 };
 
+/// With `Quick`, a large item is made once in a process and repeated, and is judged by `projected_residual`.
+enum class Care : uint8_t { Thorough, Quick };
+
 /// Some distinct items, from a few hundred small ones to three large ones, repeated through the batch. Hermitian inputs
 /// hold both triangles. The memory is borrowed from the queue's arena, which keeps it for the next instance.
 class Instance {
  public:
   static constexpr int64_t every_item = std::numeric_limits<int64_t>::max();
 
-  Instance(const Queue& queue, const Problem& problem, uint64_t seed = 1);
+  Instance(const Queue& queue, const Problem& problem, uint64_t seed = 1, Care care = Care::Thorough);
 
   const Problem& problem() const { return problem_; }
   Queue& queue() { return queue_; }
@@ -39,7 +42,8 @@ class Instance {
   /// Puts back every operand, so that no earlier result can pass for the next run's: outputs are NaN, integers 0.
   void reset();
 
-  /// Judges one run since `restore` or `reset`, on evenly spread items that include the first and the last. Waits.
+  /// Judges one run since `restore` or `reset`, on evenly spread items that include the first and the last, or
+  /// with quick care on the last of very large ones. Waits.
   Check check(int64_t items = 64);
 
  private:
@@ -54,6 +58,7 @@ class Instance {
   Queue queue_;
   Problem problem_;
   Operands operands_;
+  bool quick_;  ///< Its items are large, and that care was asked for.
   int64_t period_;
   WorkspaceLease memory_;
   std::vector<Storage> storage_;  ///< One for each operand.

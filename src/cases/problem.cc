@@ -82,6 +82,14 @@ std::string canonical(const Case& op, const Parameter& parameter, const std::str
   reject("{}: {} is '{}', but must be 0 or 1", op.name, parameter.name, text);
 }
 
+std::string input_named(const Problem& problem, const std::string& folded) {
+  for (const Operand& operand : problem.op().operands(problem)) {
+    if (fold(operand.name) == folded && operand.writes == Part::None && operand.dtype != DType::I32)
+      return operand.name;
+  }
+  reject("{}: shared is '{}', but must be a matrix or vector that the call only reads", problem.op().name, folded);
+}
+
 double item_bytes(const Operand& operand, Part part) {
   if (part == Part::None || (operand.dtype == DType::I32 && operand.structure != Structure::Derived)) return 0;
   const auto rows = static_cast<double>(operand.rows);
@@ -110,7 +118,15 @@ Problem& Problem::set(std::string_view name, std::string_view text) {
     *target = parse_size(*op_, key, value);
     return *this;
   }
-  std::string names = "type, n, batch, pad";
+  if (key == "layout") {
+    row_major = canonical(*op_, cases::flag("layout", "CR"), value) == "R";
+    return *this;
+  }
+  if (key == "shared") {
+    shared = input_named(*this, value);
+    return *this;
+  }
+  std::string names = "type, n, batch, pad, layout, shared";
   for (std::size_t index = 0; index < values_.size(); ++index) {
     const Parameter& parameter = op_->parameters[index];
     names += ", " + parameter.name;
@@ -157,6 +173,8 @@ std::string Problem::settings() const {
   for (const Parameter& parameter : op_->parameters) {
     if (text(parameter.name) != parameter.initial) changed.push_back(parameter.name + "=" + text(parameter.name));
   }
+  if (row_major) changed.emplace_back("layout=R");
+  if (!shared.empty()) changed.push_back("shared=" + shared);
   return runtime::join(changed, " ");
 }
 
@@ -187,7 +205,8 @@ double Problem::bytes() const {
   return mean_over_items([](const Problem& problem) {
     double total = 0;
     for (const Operand& operand : problem.op().operands(problem)) {
-      total += item_bytes(operand, operand.reads) + item_bytes(operand, operand.writes);
+      const auto users = static_cast<double>(operand.name == problem.shared ? std::max<int64_t>(problem.batch, 1) : 1);
+      total += item_bytes(operand, operand.reads) / users + item_bytes(operand, operand.writes);
     }
     return total;
   });
