@@ -27,6 +27,19 @@ Solve checked_getrs(runtime::Arguments& arguments, const AnyMatrix& a, const Any
   return call;
 }
 
+/// Solves forwards on an `x` that holds the identity, a block of columns at a time, without the zeros above each block.
+void invert_triangle(Context& context, Trsm call) {
+  const AnyMatrix a = call.a;
+  const AnyMatrix x = call.x;
+  const int64_t width = std::max<int64_t>(a.rows / 512 * 64, 128);
+  for (int64_t first = 0; first < a.rows; first += width) {
+    const int64_t rest = a.rows - first;
+    call.a = a.block(first, first, rest, rest);
+    call.b = call.x = x.block(first, first, rest, std::min(width, rest));
+    context.run(call);
+  }
+}
+
 /// Solves with two calls of trsm. All row exchanges are done as one gather, into or out of scratch.
 void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/) {
   const int64_t batch = call.x.batch;
@@ -36,28 +49,34 @@ void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/)
     run_pass(context, CheckDiagonal{.factor = call.factors, .info = info});
     failed = info;
   }
+  // An inverse is U⁻¹ L⁻¹ with its columns exchanged. A GPU would lose more to the longer chain of solves than it
+  // saves.
+  const bool inverts = !call.b.given() && !context.device().is_gpu();
+  const bool exchanges_columns = inverts && call.exchanges_first();
   int32_t* const origins = integers(context, call.cholesky ? 0 : call.order(), batch);
   if (!call.cholesky) {
     run_pass(context, TracePivots{.factors = call.factors,
                                   .pivots = call.pivots,
                                   .first_row = call.first_row,
-                                  .undo = call.transposed(),
+                                  .undo = call.transposed() || exchanges_columns,
                                   .origins = origins});
   }
 
   const bool gathers_first = call.exchanges_first() || !call.b.given();
-  const bool gathers_last = call.exchanges_last() || failed != nullptr;
+  const bool gathers_last = call.exchanges_last() || exchanges_columns || failed != nullptr;
   const AnyMatrix work = gathers_first || gathers_last ? scratch_like(context, call.x) : call.x;
   if (gathers_first)
-    run_pass(context, Move{.from = call.b, .to = work, .origins = call.exchanges_first() ? origins : nullptr});
+    run_pass(context,
+             Move{.from = call.b, .to = work, .origins = call.exchanges_first() && !inverts ? origins : nullptr});
   const auto [lower, lower_unit, lower_conjugate] = call.first();
   const auto [upper, upper_unit, upper_conjugate] = call.second();
-  context.run(Trsm{.a = lower,
-                   .b = gathers_first ? work : call.b,
-                   .x = work,
-                   .alpha = {1},
-                   .unit = lower_unit,
-                   .conjugate = lower_conjugate});
+  const Trsm forwards{.a = lower,
+                      .b = gathers_first ? work : call.b,
+                      .x = work,
+                      .alpha = {1},
+                      .unit = lower_unit,
+                      .conjugate = lower_conjugate};
+  inverts ? invert_triangle(context, forwards) : context.run(forwards);
   context.run(Trsm{.a = upper.transposed(),
                    .b = work,
                    .x = gathers_last ? work : call.x,
@@ -72,9 +91,9 @@ void solve_in_steps(Context& context, const Solve& call, const Knobs& /*knobs*/)
                                     .factors = call.checks ? call.factors : AnyMatrix{}});
   }
   if (gathers_last) {
-    run_pass(context, Move{.from = work,
-                           .to = call.x,
-                           .origins = call.exchanges_last() ? origins : nullptr,
+    run_pass(context, Move{.from = exchanges_columns ? work.transposed() : work,
+                           .to = exchanges_columns ? call.x.transposed() : call.x,
+                           .origins = call.exchanges_last() || exchanges_columns ? origins : nullptr,
                            .info = failed,
                            .spares_failed = call.in_place});
   }
