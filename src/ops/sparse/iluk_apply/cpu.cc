@@ -1,4 +1,4 @@
-#include "ops/sparse/iluk_apply/call.hh"
+#include "ops/sparse/iluk_apply/kernel_levels.hh"
 #include "passes/cpu_group.hh"
 
 namespace batchlas::passes {

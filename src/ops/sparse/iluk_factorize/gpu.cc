@@ -1,4 +1,4 @@
-#include "ops/sparse/iluk_factorize/call.hh"
+#include "ops/sparse/iluk_factorize/kernel_eliminate.hh"
 #include "passes/gpu_group.hh"
 
 namespace batchlas::passes {

@@ -4,7 +4,7 @@
 #include "descriptions/description.hh"
 #include "ops/sparse/iluk_apply/checks.hh"
 #include "ops/sparse/iluk_apply/families.hh"
-#include "ops/sparse/iluk_factorize/call.hh"
+#include "ops/sparse/iluk_factorize/kernel_eliminate.hh"
 #include "ops/sparse/iluk_factorize/pattern.hh"
 #include "passes/run_groups.hh"
 

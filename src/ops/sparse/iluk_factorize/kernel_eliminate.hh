@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/norms.hh"
-#include "ops/sparse/iluk_apply/call.hh"
+#include "ops/sparse/iluk_apply/kernel_levels.hh"
 #include "ops/sparse/spmm/call.hh"
 #include "passes/group_pass.hh"
 
