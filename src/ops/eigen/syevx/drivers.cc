@@ -9,7 +9,7 @@
 #include "ops/eigen/syevx/solver.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
-#include "ops/sparse/iluk_apply/kernel_levels.hh"
+#include "ops/sparse/iluk_apply/call.hh"
 #include "runtime/queue_state.hh"
 
 namespace batchlas::ops {

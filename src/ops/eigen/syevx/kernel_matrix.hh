@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/norms.hh"
-#include "ops/sparse/spmm/call.hh"
+#include "ops/sparse/spmm/kernel_entries.hh"
 #include "passes/spectra.hh"
 
 namespace batchlas::ops {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batchlas/views.hh"
-#include "ops/sparse/iluk_apply/kernel_levels.hh"
+#include "ops/sparse/iluk_apply/call.hh"
 #include "runtime/csr.hh"
 
 namespace batchlas::ops {

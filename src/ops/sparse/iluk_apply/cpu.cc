@@ -3,6 +3,6 @@
 
 namespace batchlas::passes {
 
-template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::IluApply&);
+template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const ops::SolveByLevels&);
 
 }  // namespace batchlas::passes

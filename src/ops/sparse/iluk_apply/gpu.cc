@@ -3,6 +3,6 @@
 
 namespace batchlas::passes {
 
-template void run_groups_on_gpu(const gpu::Stream&, const ops::IluApply&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const ops::SolveByLevels&, const GroupLaunch&);
 
 }  // namespace batchlas::passes

@@ -3,6 +3,7 @@
 #include "descriptions/described.hh"
 #include "ops/sparse/iluk_apply/checks.hh"
 #include "ops/sparse/iluk_apply/families.hh"
+#include "ops/sparse/iluk_apply/kernel_levels.hh"
 #include "passes/run_groups.hh"
 
 namespace batchlas {
@@ -20,7 +21,7 @@ IluApply checked_system(runtime::Arguments& arguments, const AnyIlu& factors, co
   return {.factors = checked_factors(arguments, factors, b.rows), .b = b, .x = x};
 }
 
-void solve(Context& context, const IluApply& call, const Knobs& /*knobs*/) { run_groups(context, call); }
+void solve(Context& context, const IluApply& call, const Knobs& /*knobs*/) { run_groups(context, SolveByLevels{call}); }
 
 const auto& apply_op = define_op<IluApply>(levels_op<IluApply>("iluk_apply", solve));
 

@@ -1,13 +1,12 @@
-// A checked iluk_apply call. It is a group pass that solves for a level of rows at a time.
+// The triangular solves with incomplete factors. A group takes an item, and its threads share the rows of one level,
+// which do not depend on one another.
 #pragma once
 
-#include "ops/sparse/spmm/call.hh"
+#include "ops/sparse/iluk_apply/call.hh"
+#include "ops/sparse/spmm/kernel_entries.hh"
 #include "passes/group_pass.hh"
 
 namespace batchlas::ops {
-
-/// The columns of `AnyIlu::schedule`. The ends of the levels follow their order.
-enum ScheduleColumn : uint8_t { DiagonalPlaces = 0, ForwardOrder = 1, BackwardOrder = 3, ScheduleColumns = 5 };
 
 /// Calls `visit(row, j)` for j below `each`, once the rows that `row` depends on are done.
 template <class Group, class Visit>
@@ -31,15 +30,10 @@ BATCHLAS_DEVICE T quotient(T x, T y) {
   return x * (gpu::conj(y) * (1 / gpu::norm(y))) * scale.factor;
 }
 
-struct IluApply {
+struct SolveByLevels : IluApply {
   static constexpr const char* name = "solve by levels";
   static constexpr bool real_only = false;
 
-  AnyIlu factors;
-  AnyMatrix b;
-  AnyMatrix x;  ///< May be `b`.
-
-  BATCHLAS_INLINE DType dtype() const { return x.dtype; }
   BATCHLAS_INLINE passes::GroupNeeds needs() const {
     return {dtype(), x.batch, 16 * x.cols, 4 * factors.lu.values.rows * x.cols};
   }

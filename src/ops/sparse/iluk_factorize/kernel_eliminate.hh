@@ -1,9 +1,10 @@
-// A checked iluk_factorize call. It is a group pass that eliminates a level of rows at a time.
+// The incomplete factorisation. A group takes an item, and its threads share the rows of one level, which do not depend
+// on one another.
 #pragma once
 
 #include "device/norms.hh"
 #include "ops/sparse/iluk_apply/kernel_levels.hh"
-#include "ops/sparse/spmm/call.hh"
+#include "ops/sparse/spmm/kernel_entries.hh"
 #include "passes/group_pass.hh"
 
 namespace batchlas::ops {

@@ -5,7 +5,7 @@
 #include <queue>
 #include <span>
 
-#include "ops/sparse/iluk_apply/kernel_levels.hh"
+#include "ops/sparse/iluk_apply/call.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::ops {

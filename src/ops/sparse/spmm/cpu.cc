@@ -1,6 +1,6 @@
 // A thread takes a strip of the columns of an item. It copies the side that A's columns index so that each of its rows
 // is one vector, and gathers from that or scatters into it.
-#include "ops/sparse/spmm/call.hh"
+#include "ops/sparse/spmm/kernel_entries.hh"
 #include "simd/runs.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
@@ -24,14 +24,14 @@ void multiply(const ops::Spmm& call) {
         return load_run<P>(gpu::address<T>(call.b, {row, col, item}), call.b.ld, cols);
       };
       const auto finish = [&](int64_t row, const P& sums) {
-        for (int j = 0; j < cols; ++j) call.finish({row, col + j, item}, in_lane(sums, j));
+        for (int j = 0; j < cols; ++j) store_sum(call, {row, col + j, item}, in_lane(sums, j));
       };
       if (call.transposed) {
         for (int64_t i = 0; i < call.out.rows; ++i) lines[i] = P{};
         for (int64_t row = 0; row < call.b.rows; ++row) {
           const P line = line_of_b(row);
           for (int32_t k = a.offsets[row]; k < a.offsets[row + 1]; ++k)
-            lines[a.columns[k]] = add_product(lines[a.columns[k]], in_every_lane<P>(call.factor(a, k)), line);
+            lines[a.columns[k]] = add_product(lines[a.columns[k]], in_every_lane<P>(factor_at(call, a, k)), line);
         }
         for (int64_t i = 0; i < call.out.rows; ++i) finish(i, lines[i]);
         continue;
@@ -39,8 +39,8 @@ void multiply(const ops::Spmm& call) {
       for (int64_t k = 0; k < call.b.rows; ++k) lines[k] = line_of_b(k);
       for (int64_t row = 0; row < call.out.rows; ++row) {
         P sums{};
-        for (int32_t k = call.offset(a, row), last = call.offset(a, row + 1); k < last; ++k)
-          sums = add_product(sums, in_every_lane<P>(call.factor(a, k)), lines[a.columns[k]]);
+        for (int32_t k = row_start(call, a, row), last = row_start(call, a, row + 1); k < last; ++k)
+          sums = add_product(sums, in_every_lane<P>(factor_at(call, a, k)), lines[a.columns[k]]);
         finish(row, sums);
       }
     }

@@ -1,7 +1,7 @@
 // Products with the rows of A: each gathers the rows of B that it names.
 #include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/bits.hh"
-#include "ops/sparse/spmm/call.hh"
+#include "ops/sparse/spmm/kernel_entries.hh"
 
 namespace batchlas::ops {
 namespace {
@@ -30,15 +30,15 @@ struct GatherKernel {
       BATCHLAS_UNROLL_BY(4)
       for (int64_t k = first; k < end; k += step) {
         const T* const line = b + a.columns[k] * call.b.inc;
-        const T factor = call.factor(a, static_cast<int32_t>(k));
+        const T factor = factor_at(call, a, static_cast<int32_t>(k));
         BATCHLAS_UNROLL
         for (int j = 0; j < strip; ++j) {
           if (j < cols) sums[j] = add_product(sums[j], factor, gpu::load(line + j * call.b.ld));
         }
       }
     };
-    const int32_t first = call.offset(a, row);
-    const int32_t end = call.offset(a, row + 1);
+    const int32_t first = row_start(call, a, row);
+    const int32_t end = row_start(call, a, row + 1);
     const bool is_long = Adaptive && end - first > longest_alone;
     T sums[strip] = {};
     if (!is_long) add(sums, first, end, 1);
@@ -57,7 +57,7 @@ struct GatherKernel {
     }
     BATCHLAS_UNROLL
     for (int j = 0; j < strip; ++j) {
-      if (j < cols && row < call.out.rows) call.finish({row, col + j, task.item}, sums[j]);
+      if (j < cols && row < call.out.rows) store_sum(call, {row, col + j, task.item}, sums[j]);
     }
   }
 };
@@ -95,14 +95,14 @@ struct StagedKernel {
     const auto team = block.team<Lanes>();
     const int own = team.lane() * size;
     const int teams = block.threads() / Lanes;
-    int32_t next_start = call.offset(a, task.row * teams + team.index());
-    int32_t next_end = call.offset(a, task.row * teams + team.index() + 1);
+    int32_t next_start = row_start(call, a, task.row * teams + team.index());
+    int32_t next_end = row_start(call, a, task.row * teams + team.index() + 1);
     for (int64_t top = task.row * teams; top < call.out.rows; top += tasks.rows * teams) {
       const int64_t row = top + team.index();
       const int32_t start = next_start;
       const int32_t count = next_end - start;
-      next_start = call.offset(a, row + tasks.rows * teams);
-      next_end = call.offset(a, row + tasks.rows * teams + 1);
+      next_start = row_start(call, a, row + tasks.rows * teams);
+      next_end = row_start(call, a, row + tasks.rows * teams + 1);
       Chunk<T> sums{};
       for (int32_t done = 0; team.any_in_subgroup(done < count); done += ahead * Lanes) {
         int32_t places[ahead];
@@ -111,7 +111,7 @@ struct StagedKernel {
         for (int i = 0; i < ahead; ++i) {
           const int32_t k = done + i * Lanes + team.lane();
           places[i] = k < count ? a.columns[start + k] * pitch : 0;
-          factors[i] = k < count ? call.factor(a, start + k) : T{};
+          factors[i] = k < count ? factor_at(call, a, start + k) : T{};
         }
         BATCHLAS_UNROLL
         for (int i = 0; i < ahead * Lanes; ++i) {
@@ -126,7 +126,7 @@ struct StagedKernel {
       }
       BATCHLAS_UNROLL
       for (int j = 0; j < size; ++j) {
-        if (own + j < cols && row < call.out.rows) call.finish({row, col + own + j, task.item}, sums[j]);
+        if (own + j < cols && row < call.out.rows) store_sum(call, {row, col + own + j, task.item}, sums[j]);
       }
     }
   }

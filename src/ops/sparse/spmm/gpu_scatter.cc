@@ -2,7 +2,7 @@
 // walks the entries of A in a fixed order, a lane for each. Lanes that meet in one row of the panel take turns.
 #include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/bits.hh"
-#include "ops/sparse/spmm/call.hh"
+#include "ops/sparse/spmm/kernel_entries.hh"
 
 namespace batchlas::ops {
 namespace {
@@ -42,11 +42,11 @@ struct Walk {
   /// A lane takes a row. It needs no search, but a long row holds up the others.
   template <class Load, class Visit>
   BATCHLAS_DEVICE void by_rows(const Load& load, const Visit& visit) const {
-    int32_t start = call.offset(a, team.lane());
-    int32_t end = call.offset(a, team.lane() + 1);
+    int32_t start = row_start(call, a, team.lane());
+    int32_t end = row_start(call, a, team.lane() + 1);
     for (int64_t row = team.lane(); row - team.lane() < call.b.rows; row += 32) {
-      const int32_t next_start = call.offset(a, row + 32);
-      const int32_t next_end = call.offset(a, row + 33);
+      const int32_t next_start = row_start(call, a, row + 32);
+      const int32_t next_end = row_start(call, a, row + 33);
       const auto line = load(min(row, call.b.rows - 1));
       for (int64_t k = start; team.any_in_subgroup(k < end); k += ahead) {
         Entry entries[ahead];
@@ -66,7 +66,7 @@ struct Walk {
   /// The lanes take neighbouring entries, however long the rows are.
   template <class Load, class Visit>
   BATCHLAS_DEVICE void by_entries(const Load& load, const Visit& visit) const {
-    const int32_t count = call.offset(a, call.a.rows);
+    const int32_t count = row_start(call, a, call.a.rows);
     int64_t row = 0;
     for (int64_t k = 0; k < count; k += int64_t{ahead} * 32) {
       Entry entries[ahead];
@@ -92,7 +92,7 @@ struct Walk {
   BATCHLAS_DEVICE Entry entry(int64_t k, int32_t end) const {
     const int64_t place = k < end && team.index() == 0 ? a.columns[k] - first : -1;
     return {place >= 0 && place < places ? static_cast<int>(place) : -1,
-            k < end ? call.factor(a, static_cast<int32_t>(k)) : T{}};
+            k < end ? factor_at(call, a, static_cast<int32_t>(k)) : T{}};
   }
 
   /// Finds the rows of this lane's entries from `from` on, by bisection in windows of 32 offsets. `row` is the first
@@ -137,7 +137,7 @@ struct ScatterKernel {
     const auto rows = static_cast<int>(min<int64_t>(call.out.rows - top, height));
     const auto cols = static_cast<int>(min<int64_t>(call.out.cols - col, Cols));
     const Walk<T> walk{call, {call.a, task.item}, top, rows, block.team<32>()};
-    if (block.thread() == 0) call.prefetch(block, walk.a);
+    if (block.thread() == 0) prefetch_item(call, block, walk.a);
     auto* const panel = block.shared<Line<T, Cols>>();
     for (int i = block.thread(); i < rows; i += block.threads()) panel[i] = {};
     block.sync();
@@ -164,7 +164,7 @@ struct ScatterKernel {
       const Line<T, Cols> sums = panel[i];
       BATCHLAS_UNROLL
       for (int j = 0; j < Cols; ++j) {
-        if (j < cols) call.finish({top + i, col + j, task.item}, sums.at[j]);
+        if (j < cols) store_sum(call, {top + i, col + j, task.item}, sums.at[j]);
       }
     }
   }

@@ -2,7 +2,7 @@
 // order, so each entry is then ranked among those of its row, and the result does not depend on that order.
 #include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/atomics.hh"
-#include "ops/sparse/spmm/call.hh"
+#include "ops/sparse/spmm/kernel_entries.hh"
 
 namespace batchlas::ops {
 namespace {

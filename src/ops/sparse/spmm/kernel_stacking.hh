@@ -2,7 +2,7 @@
 // of one matrix. Each block has a row and a column more, which hold the item's padding as zeros.
 #pragma once
 
-#include "ops/sparse/spmm/call.hh"
+#include "ops/sparse/spmm/kernel_entries.hh"
 
 namespace batchlas::ops {
 
@@ -28,7 +28,7 @@ struct StackBlocks {
       return;
     }
     const bool stored = at.row < a.offsets[call.a.rows];
-    static_cast<T*>(values)[first + at.row] = stored ? call.factor(a, static_cast<int32_t>(at.row)) : T{};
+    static_cast<T*>(values)[first + at.row] = stored ? factor_at(call, a, static_cast<int32_t>(at.row)) : T{};
     columns[first + at.row] =
         static_cast<int32_t>(at.item * (call.a.cols + 1) + (stored ? a.columns[at.row] : call.a.cols));
   }
@@ -45,7 +45,7 @@ struct FinishSums {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     for (const int64_t end = gpu::min(sums.cols, at.col + passes::strip); at.col < end; ++at.col)
-      call.finish(at, passes::get<T>(sums, at));
+      store_sum(call, at, passes::get<T>(sums, at));
   }
 };
 
