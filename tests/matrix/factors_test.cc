@@ -6,17 +6,15 @@
 #include "batchlas/batchlas.hh"
 #include "batchlas/verify.hh"
 #include "support/devices.hh"
+#include "support/matchers.hh"
 
 namespace batchlas::test {
 namespace {
 
 using testing::Each;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsNan;
 
-auto near(const std::vector<double>& values) { return testing::Pointwise(testing::DoubleNear(1e-13), values); }
-auto refuses(const char* message) { return testing::ThrowsMessage<std::invalid_argument>(HasSubstr(message)); }
 Queue host() { return Queue(Device("cpu")); }
 
 class Factors : public DeviceTest {

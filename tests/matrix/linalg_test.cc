@@ -6,20 +6,17 @@
 #include "batchlas/batchlas.hh"
 #include "batchlas/verify.hh"
 #include "support/devices.hh"
+#include "support/matchers.hh"
 
 namespace batchlas::test {
 namespace {
 
 using testing::Each;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsNan;
 using Wide = std::complex<double>;
 
 Queue host() { return Queue(Device("cpu")); }
-
-auto near(const std::vector<double>& values) { return testing::Pointwise(testing::DoubleNear(1e-13), values); }
-auto refuses(const char* message) { return testing::ThrowsMessage<std::invalid_argument>(HasSubstr(message)); }
 
 /// Whether `holds(i, j, item)` for every element.
 bool everywhere(const AnyMatrix& a, const std::function<bool(int64_t, int64_t, int64_t)>& holds) {

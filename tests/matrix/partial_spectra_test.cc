@@ -6,18 +6,13 @@
 #include "batchlas/batchlas.hh"
 #include "batchlas/verify.hh"
 #include "support/devices.hh"
+#include "support/matchers.hh"
 
 namespace batchlas::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
 using Complex = std::complex<double>;
-
-auto near(const std::vector<double>& values) {
-  return testing::Pointwise(testing::NanSensitiveDoubleNear(1e-13), values);
-}
-auto refuses(const char* message) { return testing::ThrowsMessage<std::invalid_argument>(HasSubstr(message)); }
 
 class PartialSpectra : public DeviceTest {
  protected:
@@ -61,10 +56,10 @@ TEST_P(PartialSpectra, LanczosStartsWhereItIsToldAndMarksWhatIsNotFinite) {
   const Vector<double> w(queue(), 1, 3);
   const Buffer<int32_t> info(queue(), 3);
   lanczos(queue(), a, w, {}, {.jobz = Job::None, .start = start, .info = info});
-  EXPECT_THAT(w.to_host(), near({2, NAN, NAN}));
+  EXPECT_THAT(w.to_host(), near_with_nans({2, NAN, NAN}));
   EXPECT_THAT(info.to_host(), ElementsAre(0, -1, -1));
   ritz_values(queue(), a, start, w);
-  EXPECT_THAT(w.to_host(), near({2, NAN, NAN}));
+  EXPECT_THAT(w.to_host(), near_with_nans({2, NAN, NAN}));
 }
 
 TEST_P(PartialSpectra, CompleteFactorsSolveAndPrecondition) {
@@ -140,7 +135,7 @@ TEST_P(PartialSpectra, ASparseItemThatIsNotHermitianFails) {
     for (const Method method : {Method::Direct, Method::Filtered}) {
       syevx(queue(), a, w, {}, {.jobz = Job::None, .method = method, .info = info});
       EXPECT_THAT(info.to_host(), ElementsAre(-4));
-      EXPECT_THAT(w.to_host(), near({NAN}));
+      EXPECT_THAT(w.to_host(), near_with_nans({NAN}));
     }
     lanczos(queue(), a, w, {}, {.jobz = Job::None, .info = info});
     EXPECT_THAT(info.to_host(), ElementsAre(-4));

@@ -6,20 +6,15 @@
 #include "batchlas/batchlas.hh"
 #include "batchlas/verify.hh"
 #include "support/devices.hh"
+#include "support/matchers.hh"
 
 namespace batchlas::test {
 namespace {
 
 using testing::Each;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsNan;
 using Complex = std::complex<double>;
-
-auto near(const std::vector<double>& values) {
-  return testing::Pointwise(testing::NanSensitiveDoubleNear(1e-13), values);
-}
-auto refuses(const char* message) { return testing::ThrowsMessage<std::invalid_argument>(HasSubstr(message)); }
 
 class Spectra : public DeviceTest {
  protected:
@@ -77,7 +72,7 @@ TEST_P(Spectra, ResultsInRangeSurviveValuesThatAreNot) {
   EXPECT_THAT(shrunk(linalg::hermitian_function(queue(), ones), std::sqrt(huge) / 2), near({sum, gap, gap, sum}));
 
   Buffer<int32_t> info(queue(), 2);
-  EXPECT_THAT(linalg::pinv(queue(), matrix(1, 1, {1e-310, 4}), {.info = info}).to_host(), near({NAN, 0.25}));
+  EXPECT_THAT(linalg::pinv(queue(), matrix(1, 1, {1e-310, 4}), {.info = info}).to_host(), near_with_nans({NAN, 0.25}));
   EXPECT_THAT(info.to_host(), ElementsAre(-2, 0));
 }
 
@@ -108,7 +103,7 @@ TEST_P(Spectra, PinvCutsSmallValuesAndMarksAFailedItem) {
   const auto a = matrix(2, 2, {4, 0, 0, 1e-3, NAN, 0, 0, 1});
   const Buffer<int32_t> info(queue(), 2);
   EXPECT_THAT(linalg::pinv(queue(), a, {.rcond = 1e-3, .info = info}).to_host(),
-              near({0.25, 0, 0, 0, NAN, NAN, NAN, NAN}));
+              near_with_nans({0.25, 0, 0, 0, NAN, NAN, NAN, NAN}));
   EXPECT_THAT(info.to_host(), ElementsAre(0, -1));
   EXPECT_THAT(linalg::matrix_rank(queue(), a).to_host(), ElementsAre(2, 0));
   const auto tall = Matrix<Complex>::Random(queue(), 9, 4, 2);
@@ -148,9 +143,9 @@ TEST_P(Spectra, GiveNormsAndConditionNumbersOfAnyShape) {
   const auto a = matrix(3, 2, {0, 3, 0, 0, 0, -2, 1, 0, 0, 0, 0, 0, NAN, 0, 0, 0, 0, 0});
   const Vector<double> results(queue(), 1, 3);
   norm(queue(), a, results, {Norm::Spectral});
-  EXPECT_THAT(results.to_host(), near({3, 1, NAN}));
+  EXPECT_THAT(results.to_host(), near_with_nans({3, 1, NAN}));
   cond(queue(), a, results, {Norm::Spectral});
-  EXPECT_THAT(results.to_host(), near({1.5, INFINITY, NAN}));
+  EXPECT_THAT(results.to_host(), near_with_nans({1.5, INFINITY, NAN}));
 }
 
 TEST_P(Spectra, OfATridiagonalMatrixComeWholeOrByValue) {
@@ -161,7 +156,7 @@ TEST_P(Spectra, OfATridiagonalMatrixComeWholeOrByValue) {
   const Vector<double> w(queue(), 2, 2);
   const Buffer<int32_t> counts(queue(), 2);
   stebz(queue(), d, e, w, {.range = Range::Value, .low = 3, .high = 5, .counts = counts});
-  EXPECT_THAT(w.to_host(), near({2 + root, NAN, 5, 5}));
+  EXPECT_THAT(w.to_host(), near_with_nans({2 + root, NAN, 5, 5}));
   EXPECT_THAT(counts.to_host(), ElementsAre(1, 3));
   stebz(queue(), d, e, w, {.range = Range::Value, .low = -INFINITY, .high = 1, .counts = counts});
   EXPECT_THAT(counts.to_host(), ElementsAre(1, 0));
@@ -217,7 +212,7 @@ TEST_P(Spectra, CountValuesThatAreNoEigenvalues) {
   const Buffer<int32_t> info(queue(), 2);
   stein(queue(), vector(3, {1, 2, 3, 1, 2, 3}), vector(2, {0, 0, 0, 0}), vector(2, {1, 3, 1, 2.6}), z, {info});
   EXPECT_THAT(info.to_host(), ElementsAre(0, 1));
-  EXPECT_THAT(z.to_host(), near({1, 0, 0, 0, 0, 1, NAN, NAN, NAN, NAN, NAN, NAN}));
+  EXPECT_THAT(z.to_host(), near_with_nans({1, 0, 0, 0, 0, 1, NAN, NAN, NAN, NAN, NAN, NAN}));
 }
 
 TEST_P(Spectra, RefuseBadCallsBeforeAnyWrite) {

@@ -8,6 +8,7 @@
 #include "batchlas/batchlas.hh"
 #include "select/choose.hh"
 #include "support/devices.hh"
+#include "support/matchers.hh"
 
 namespace batchlas::test {
 namespace {
@@ -81,12 +82,11 @@ TEST_P(Blas, HermitianOpsConjugateAndSymmetricOnesDoNot) {
   transpose(queue(), a, c, {.conjugate = true});
   EXPECT_THAT(c.to_host(), ElementsAre(Z(2, -1)));
 
-  const auto rejects = [](const char* text) { return ThrowsMessage<std::invalid_argument>(HasSubstr(text)); };
-  EXPECT_THAT([&] { herk(queue(), a, c, {.alpha = i}); }, rejects("herk: alpha has the imaginary part 1"));
-  EXPECT_THAT([&] { her2k(queue(), a, b, c, {.beta = i}); }, rejects("her2k: beta"));
-  EXPECT_THAT([&] { herk(queue(), a, c, {.trans = Transpose::Trans}); }, rejects("NoTrans or ConjTrans"));
-  EXPECT_THAT([&] { syrk(queue(), a, c, {.trans = Transpose::ConjTrans}); }, rejects("NoTrans or Trans"));
-  EXPECT_THAT([&] { lascl(queue(), a, {.cfrom = 0}); }, rejects("lascl: cfrom is 0"));
+  EXPECT_THAT([&] { herk(queue(), a, c, {.alpha = i}); }, refuses("herk: alpha has the imaginary part 1"));
+  EXPECT_THAT([&] { her2k(queue(), a, b, c, {.beta = i}); }, refuses("her2k: beta"));
+  EXPECT_THAT([&] { herk(queue(), a, c, {.trans = Transpose::Trans}); }, refuses("NoTrans or ConjTrans"));
+  EXPECT_THAT([&] { syrk(queue(), a, c, {.trans = Transpose::ConjTrans}); }, refuses("NoTrans or Trans"));
+  EXPECT_THAT([&] { lascl(queue(), a, {.cfrom = 0}); }, refuses("lascl: cfrom is 0"));
 }
 
 TEST_P(Blas, NormsKeepNanAndInfinityAndAnyScale) {

@@ -3,13 +3,12 @@
 
 #include "batchlas/batchlas.hh"
 #include "support/devices.hh"
+#include "support/matchers.hh"
 
 namespace batchlas::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 
 class Interface : public DeviceTest {
  protected:
@@ -75,17 +74,16 @@ TEST_P(Interface, RejectsOptionsThatMeanNothing) {
   const auto a = matrix(1, {1});
   const auto b = matrix(1, {2});
   const VectorView<double> w(b.data(), 1);
-  const auto rejects = [](const char* text) { return ThrowsMessage<std::invalid_argument>(HasSubstr(text)); };
-  EXPECT_THAT([&] { gemm(queue(), a, a, b, {.alpha = std::complex(0.0, 1.0)}); }, rejects("gemm: alpha"));
+  EXPECT_THAT([&] { gemm(queue(), a, a, b, {.alpha = std::complex(0.0, 1.0)}); }, refuses("gemm: alpha"));
   // NOLINTBEGIN(bugprone-invalid-enum-default-initialization)
-  EXPECT_THAT([&] { gemm(queue(), a, a, b, {.transB = Transpose{}}); }, rejects("gemm: transB"));
-  EXPECT_THAT([&] { potrf(queue(), a, {.uplo = Uplo{}}); }, rejects("potrf: uplo"));
-  EXPECT_THAT([&] { posv(queue(), a, b, {.uplo = Uplo{}}); }, rejects("posv: uplo"));
-  EXPECT_THAT([&] { gesv(queue(), a, b, {}, {.trans = Transpose{}}); }, rejects("gesv: trans"));
-  EXPECT_THAT([&] { getrf(queue(), a, {}); }, rejects("getrf: pivots"));
-  EXPECT_THAT([&] { syev(queue(), a, w, {.jobz = Job{}}); }, rejects("syev: jobz"));
+  EXPECT_THAT([&] { gemm(queue(), a, a, b, {.transB = Transpose{}}); }, refuses("gemm: transB"));
+  EXPECT_THAT([&] { potrf(queue(), a, {.uplo = Uplo{}}); }, refuses("potrf: uplo"));
+  EXPECT_THAT([&] { posv(queue(), a, b, {.uplo = Uplo{}}); }, refuses("posv: uplo"));
+  EXPECT_THAT([&] { gesv(queue(), a, b, {}, {.trans = Transpose{}}); }, refuses("gesv: trans"));
+  EXPECT_THAT([&] { getrf(queue(), a, {}); }, refuses("getrf: pivots"));
+  EXPECT_THAT([&] { syev(queue(), a, w, {.jobz = Job{}}); }, refuses("syev: jobz"));
   // NOLINTEND(bugprone-invalid-enum-default-initialization)
-  EXPECT_THAT([&] { potrf(queue(), matrix(1, {1, 2})); }, rejects("potrf: A is 1x2"));
+  EXPECT_THAT([&] { potrf(queue(), matrix(1, {1, 2})); }, refuses("potrf: A is 1x2"));
   EXPECT_THAT(contents(b), ElementsAre(2));
 }
 

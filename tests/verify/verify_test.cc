@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "cases/case.hh"
+#include "support/matchers.hh"
 #include "verify/elements.hh"
 
 namespace batchlas::verify {
@@ -14,8 +15,6 @@ namespace {
 
 using testing::DoubleNear;
 using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::ThrowsMessage;
 using Entry = std::complex<double>;
 using Rows = std::vector<std::vector<Entry>>;
 
@@ -151,13 +150,13 @@ TEST_P(Verify, JudgesEachItemAlone) {
 
 TEST_P(Verify, RejectsOperandsThatDoNotFit) {
   const AnyMatrix a = matrix({{1, 0}, {0, 1}});
-  const auto rejects = [](const char* text) { return ThrowsMessage<std::invalid_argument>(HasSubstr(text)); };
-  EXPECT_THAT([&] { cholesky(a, matrix({{1}})); }, rejects("verify::cholesky: the factor is"));
-  EXPECT_THAT([&] { solve(a, a.items(0, 0), a); }, rejects("verify::solve: B is"));
-  EXPECT_THAT([&] { lu(a, a, std::vector{1}); }, rejects("pivots has 1 entries, but needs 2"));
-  EXPECT_THAT([&] { eigenvalues(a, matrix({{1}, {1}}, DType::C64)); }, rejects("w is c64"));
-  EXPECT_THAT([&] { orthogonality({}); }, rejects("Q is not of type"));
-  EXPECT_THAT([&] { orthogonality(AnyMatrix::packed(nullptr, a.dtype, 1, 1, 1)); }, rejects("not in host memory"));
+  EXPECT_THAT([&] { cholesky(a, matrix({{1}})); }, test::refuses("verify::cholesky: the factor is"));
+  EXPECT_THAT([&] { solve(a, a.items(0, 0), a); }, test::refuses("verify::solve: B is"));
+  EXPECT_THAT([&] { lu(a, a, std::vector{1}); }, test::refuses("pivots has 1 entries, but needs 2"));
+  EXPECT_THAT([&] { eigenvalues(a, matrix({{1}, {1}}, DType::C64)); }, test::refuses("w is c64"));
+  EXPECT_THAT([&] { orthogonality({}); }, test::refuses("Q is not of type"));
+  EXPECT_THAT([&] { orthogonality(AnyMatrix::packed(nullptr, a.dtype, 1, 1, 1)); },
+              test::refuses("not in host memory"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Verify, testing::ValuesIn(cases::scalar_types),

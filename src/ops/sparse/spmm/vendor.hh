@@ -22,10 +22,10 @@ inline int64_t stacked_bytes(const ops::Spmm& call) {
          size_of(call.dtype());
 }
 
-inline Refusal stacking_refusal(const ops::Spmm& call) {
+inline Refusal stacking_refusal(const Context& context, const ops::Spmm& call) {
   if (call.b.empty() || call.a.values.empty()) return "there is nothing to multiply";
   if (call.a.values.rows > call.a.rows * call.a.cols) return "an item has room for more entries than it has places";
-  return stacked_bytes(call) > INT_MAX ? "an item has more elements than 32-bit sizes count" : nullptr;
+  return stacked_bytes(call) > INT_MAX ? "an item has more elements than 32-bit sizes count" : capture_refusal(context);
 }
 
 /// Calls `multiply(context, product)` for each chunk of the batch.

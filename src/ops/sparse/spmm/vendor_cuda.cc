@@ -8,11 +8,6 @@ namespace {
 
 using ops::Spmm;
 
-Refusal can_run(const Context& context, const Spmm& call) {
-  const Refusal refusal = stacking_refusal(call);
-  return refusal != nullptr ? refusal : capture_refusal(context);
-}
-
 auto describe(const AnyMatrix& x) {
   cusparseDnMatDescr_t made = nullptr;
   check(cusparseCreateDnMat(&made, x.rows * x.batch, x.cols, x.cols, x.data, data_type(x.dtype), CUSPARSE_ORDER_ROW),
@@ -43,7 +38,7 @@ void multiply(Context& context, const StackedProduct& product) {
 
 void run(Context& context, const Spmm& call) { multiply_stacked(context, call, multiply); }
 
-const select::VendorRoutine<Spmm> routine(Backend::CUDA, can_run, run);
+const select::VendorRoutine<Spmm> routine(Backend::CUDA, stacking_refusal, run);
 
 }  // namespace
 }  // namespace batchlas::vendor::cuda

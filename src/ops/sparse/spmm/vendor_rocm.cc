@@ -8,11 +8,6 @@ namespace {
 
 using ops::Spmm;
 
-Refusal can_run(const Context& context, const Spmm& call) {
-  const Refusal refusal = stacking_refusal(call);
-  return refusal != nullptr ? refusal : capture_refusal(context);
-}
-
 auto describe(const AnyMatrix& x) {
   rocsparse_dnmat_descr made = nullptr;
   check(rocsparse_create_dnmat_descr(&made, x.rows * x.batch, x.cols, x.cols, x.data, data_type(x.dtype),
@@ -48,7 +43,7 @@ void multiply(Context& context, const StackedProduct& product) {
 
 void run(Context& context, const Spmm& call) { multiply_stacked(context, call, multiply); }
 
-const select::VendorRoutine<Spmm> routine(Backend::HIP, can_run, run);
+const select::VendorRoutine<Spmm> routine(Backend::HIP, stacking_refusal, run);
 
 }  // namespace
 }  // namespace batchlas::vendor::rocm
