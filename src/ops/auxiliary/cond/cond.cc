@@ -32,9 +32,7 @@ void condition(Context& context, const Measure& call, const Knobs& /*knobs*/) {
   if (call.a.empty()) return run_pass(context, Move{.to = call.values, .diagonal = 0});
   const auto norms_of = [&](const AnyMatrix& a) {
     const AnyMatrix norms = context.scratch(real_type(a.dtype), 1, 1, a.batch);
-    context.run(NormOf{.a = call.kind == Norm::Inf ? a.transposed() : a,
-                       .norms = norms,
-                       .kind = call.kind == Norm::Inf ? Norm::One : call.kind});
+    context.run(NormOf::any_kind(a, norms, call.kind));
     return norms;
   };
   const AnyMatrix scaled = scratch_like(context, call.a);

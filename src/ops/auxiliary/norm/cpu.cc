@@ -14,11 +14,28 @@ BATCHLAS_INLINE PartialNorm<RealOf<P>, Kind> partial_norm_of(int64_t count, cons
   constexpr int piece = 64;
   PartialNorm<RealOf<P>, Kind> all;
   for (int64_t first = 0; first < count; first += piece) {
-    PartialNorm<RealOf<P>, Kind> some;
-    for (int64_t index = first; index < min(first + piece, count); ++index) some.see(load(index));
-    all.join(some);
+    // Two tallies hide each other's latency.
+    PartialNorm<RealOf<P>, Kind> even;
+    PartialNorm<RealOf<P>, Kind> odd;
+    const int64_t end = min(first + piece, count);
+    int64_t index = first;
+    for (; index + 1 < end; index += 2) {
+      even.see(load(index));
+      odd.see(load(index + 1));
+    }
+    if (index < end) even.see(load(index));
+    even.join(odd);
+    all.join(even);
   }
   return all;
+}
+
+/// The tallies of a pack of columns from `first` on, in an item whose rows lie along memory.
+template <Norm Kind, class P>
+BATCHLAS_INLINE PartialNorm<RealOf<P>, Kind> across_columns(const AnyMatrix& a, int64_t first) {
+  const auto* data = static_cast<const ScalarOf<P>*>(a.data) + first * a.ld;
+  return partial_norm_of<Kind, P>(a.rows,
+                                  [&](int64_t i) { return load_run<P>(data + i * a.inc, a.ld, a.cols - first); });
 }
 
 /// One item, with vectors along its memory.
@@ -26,17 +43,15 @@ template <class P, Norm Kind>
 ElementOf<P> norm_of(AnyMatrix a) {
   using R = RealOf<P>;
   constexpr int width = width_of<P>;
-  if (Kind != Norm::One && gpu::columns_adjoin(a)) a = gpu::joined(a);
+  if (Kind != Norm::One) a = ops::flattened(a);
   const auto* data = static_cast<const ScalarOf<P>*>(a.data);
   const bool across = a.lies_by_rows();
   PartialNorm<R, Kind> all;
   for (int64_t j = 0; j < a.cols; j += across ? width : 1) {
-    auto seen = across
-                    ? partial_norm_of<Kind, P>(
-                          a.rows, [&](int64_t i) { return load_run<P>(data + i * a.inc + j * a.ld, a.ld, a.cols - j); })
-                    : partial_norm_of<Kind, P>((a.rows + width - 1) / width, [&](int64_t run) {
-                        return load_run<P>(data + run * width * a.inc + j * a.ld, a.inc, a.rows - run * width);
-                      });
+    auto seen = across ? across_columns<Kind, P>(a, j)
+                       : partial_norm_of<Kind, P>((a.rows + width - 1) / width, [&](int64_t run) {
+                           return load_run<P>(data + run * width * a.inc + j * a.ld, a.inc, a.rows - run * width);
+                         });
     if constexpr (Kind == Norm::One) seen.value = across ? seen.value : R(sum_of_lanes(seen.value));
     all.join_columns(seen);
   }
@@ -57,6 +72,29 @@ void by_items(const ops::NormOf& call) {
   for_each_range(loop, [&](int64_t begin, int64_t end, void* /*scratch*/) {
     for (int64_t item = begin; item < end; ++item)
       *call.norms.item<ElementOf<P>>(item) = norm_of<P, Kind>(call.a.active(item));
+  });
+}
+
+/// A share is a range of rows. A step takes one of a column, or of a pack of them if rows lie along memory.
+template <class P, Norm Kind>
+void by_shares(const ops::NormsOfShares& call) {
+  const AnyMatrix& a = call.a;
+  const bool across = a.lies_by_rows();
+  const int64_t width = across ? width_of<P> : 1;
+  const int64_t height = (a.rows + call.norms.rows - 1) / call.norms.rows;
+  const AnyMatrix steps{.rows = (a.cols + width - 1) / width, .cols = call.norms.rows, .batch = a.batch};
+  const Loop loop{gpu::entries(steps), 40 + height * width * parts<P> / 2, 0};
+  for_each_range(loop, [&](int64_t begin, int64_t end, void* /*scratch*/) {
+    gpu::Place step = gpu::place_in(steps, begin);
+    for (int64_t done = begin; done < end; ++done, step = gpu::advanced(steps, step, {1, 0, 0})) {
+      const gpu::Place at{step.col, step.row * width, step.item};
+      const int64_t top = min(at.row * height, a.rows);
+      const AnyMatrix share =
+          a.active(at.item).block(top, at.col, min(height, a.rows - top), min(width, a.cols - at.col));
+      const RealOf<P> norms = across ? across_columns<Kind, P>(share, 0).norm() : RealOf<P>(norm_of<P, Kind>(share));
+      for (int lane = 0; lane < share.cols; ++lane)
+        gpu::address<ElementOf<P>>(call.norms, at)[lane * call.norms.ld] = in_lane(norms, lane);
+    }
   });
 }
 
@@ -93,4 +131,12 @@ void batchlas::ops::norm_lanes<batchlas::simd::Isa::BATCHLAS_ISA>(const NormOf& 
   using namespace simd::BATCHLAS_ISA;
   with_pack(call.dtype(),
             [&]<class P>(P) { with_kind(call.kind, [&]<Norm Kind>(NormKind<Kind>) { by_lanes<P, Kind>(call); }); });
+}
+
+template <>
+void batchlas::ops::norm_shares_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const NormsOfShares& call,
+                                                                          const select::Knobs&) {
+  using namespace simd::BATCHLAS_ISA;
+  with_pack(call.dtype(),
+            [&]<class P>(P) { with_kind(call.kind, [&]<Norm Kind>(NormKind<Kind>) { by_shares<P, Kind>(call); }); });
 }

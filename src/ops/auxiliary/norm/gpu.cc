@@ -1,5 +1,6 @@
-// A group of threads for each item, from one thread to a block. Teams within it take a column at a time, and are single
-// threads where rows lie along memory. Nothing but their tallies goes through shared memory.
+// A group of threads for each item, from one thread to a block. If the item is one column, they all go down it.
+// Otherwise teams within the group take a column at a time, and are single threads where rows lie along memory. Nothing
+// but their tallies goes through shared memory.
 #include "batchlas/gpu/entries.hh"
 #include "batchlas/gpu/groups.hh"
 #include "ops/auxiliary/norm/call.hh"
@@ -8,13 +9,31 @@
 namespace batchlas::ops {
 namespace {
 
+/// The tally of `count` entries that lie `step` apart.
+template <Norm Kind, class T>
+BATCHLAS_DEVICE PartialNorm<gpu::RealOf<T>, Kind> tally(const T* from, int64_t step, int64_t count) {
+  constexpr int in_flight = 8;
+  PartialNorm<gpu::RealOf<T>, Kind> seen;
+  const auto take = [&](int wanted) {
+    T values[in_flight];
+    BATCHLAS_UNROLL
+    for (int k = 0; k < in_flight; ++k, from += step) values[k] = k < wanted ? gpu::load(from) : T{};
+    PartialNorm<gpu::RealOf<T>, Kind> few;
+    BATCHLAS_UNROLL
+    for (int k = 0; k < in_flight && k < wanted; ++k) few.see(values[k]);
+    seen.join(few);
+  };
+  BATCHLAS_ROLLED
+  for (; count >= in_flight; count -= in_flight) take(in_flight);
+  if (count > 0) take(static_cast<int>(count));
+  return seen;
+}
+
 template <class T, Norm Kind>
 struct NormKernel {
   using R = gpu::RealOf<T>;
   using Seen = PartialNorm<R, Kind>;
   static constexpr int max_threads = 512;
-  /// Entries that a thread has in flight.
-  static constexpr int together = 8;
 
   NormOf call;
   int group_bits;
@@ -24,22 +43,11 @@ struct NormKernel {
     const int64_t item = (block.index() * block.threads() + block.thread()) >> group_bits;
     const int member = block.thread() & ((1 << group_bits) - 1);
     const bool present = item < call.a.batch;
-    const int64_t rows = present ? call.a.rows_of(item) : 0;
-    const int64_t cols = present ? call.a.cols_of(item) : 0;
-    const gpu::Lanes team(block, 1 << team_bits);
-    const int teams = 1 << (group_bits - team_bits);
-
     Seen all;
-    BATCHLAS_ROLLED
-    for (int64_t first = member >> team_bits; team.any_in_subgroup(first < cols); first += 2 * teams) {
-      Seen one = column(item, team, first, first < cols ? rows : 0);
-      Seen other = column(item, team, first + teams, first + teams < cols ? rows : 0);
-      if constexpr (Kind == Norm::One) {
-        one.value = team.sum(one.value);
-        other.value = team.sum(other.value);
-      }
-      one.join_columns(other);
-      all.join_columns(one);
+    if (Kind == Norm::One || call.a.cols != 1 || call.a.ragged()) {
+      all = by_columns(block, item, member, present);
+    } else if (present) {
+      all = column(item, member, group_bits, 0, call.a.rows);
     }
 
     const auto joined = [](Seen a, Seen b) {
@@ -56,39 +64,70 @@ struct NormKernel {
     if (present && member == 0) *call.norms.item<R>(item) = all.norm();
   }
 
-  BATCHLAS_DEVICE Seen column(int64_t item, const gpu::Lanes& team, int64_t col, int64_t rows) const {
-    const T* from = gpu::address<T>(call.a, {team.lane(), col, item});
-    const int64_t step = call.a.inc << team_bits;
-    int64_t left = (rows - team.lane() + team.size() - 1) >> team_bits;
-    Seen seen;
+  BATCHLAS_DEVICE Seen by_columns(gpu::Block block, int64_t item, int member, bool present) const {
+    const int64_t rows = present ? call.a.rows_of(item) : 0;
+    const int64_t cols = present ? call.a.cols_of(item) : 0;
+    const gpu::Lanes team(block, 1 << team_bits);
+    const int teams = 1 << (group_bits - team_bits);
+    Seen all;
     BATCHLAS_ROLLED
-    for (; left > 0; left -= together) {
-      const auto count = static_cast<int>(gpu::min<int64_t>(left, together));
-      T values[together];
-      BATCHLAS_UNROLL
-      for (int k = 0; k < together; ++k, from += step) values[k] = k < count ? gpu::load(from) : T{};
-      Seen few;
-      BATCHLAS_UNROLL
-      for (int k = 0; k < together && k < count; ++k) few.see(values[k]);
-      seen.join(few);
+    for (int64_t first = member >> team_bits; team.any_in_subgroup(first < cols); first += 2 * teams) {
+      Seen one = column(item, team.lane(), team_bits, first, first < cols ? rows : 0);
+      Seen other = column(item, team.lane(), team_bits, first + teams, first + teams < cols ? rows : 0);
+      if constexpr (Kind == Norm::One) {
+        one.value = team.sum(one.value);
+        other.value = team.sum(other.value);
+      }
+      one.join_columns(other);
+      all.join_columns(one);
     }
-    return seen;
+    return all;
+  }
+
+  /// The share of one of 2^`bits` lanes.
+  BATCHLAS_DEVICE Seen column(int64_t item, int lane, int bits, int64_t col, int64_t rows) const {
+    return tally<Kind>(gpu::address<T>(call.a, {lane, col, item}), call.a.inc * (1 << bits),
+                       (rows - lane + (1 << bits) - 1) >> bits);
+  }
+};
+
+/// A thread for each share. The shares of a column are interleaved, so that neighbouring threads read neighbouring
+/// entries.
+template <class T, Norm Kind>
+struct SharesKernel {
+  static constexpr int max_threads = 128;
+  static constexpr int widest_team = 1;
+
+  NormsOfShares call;
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const bool across = call.a.lies_by_rows();
+    const int64_t shares = call.norms.rows;
+    gpu::Place at =
+        gpu::place_in(across ? call.norms.transposed() : call.norms, block.index() * max_threads + block.thread());
+    if (at.item >= call.a.batch) return;
+    if (across) at = {at.col, at.row, at.item};
+    const int64_t count = (call.a.rows - at.row + shares - 1) / shares;
+    *gpu::address<gpu::RealOf<T>>(call.norms, at) =
+        tally<Kind>(gpu::address<T>(call.a, at), shares * call.a.inc, count).norm();
   }
 };
 
 }  // namespace
 
+void norm_shares_on_gpu(const gpu::Stream& stream, const NormsOfShares& call) {
+  gpu::with_scalar(call.dtype(), [&]<class T>(T) {
+    with_kind(call.kind, [&]<Norm Kind>(NormKind<Kind>) {
+      constexpr int threads = SharesKernel<T, Kind>::max_threads;
+      gpu::launch(stream, {(gpu::entries(call.norms) + threads - 1) / threads, threads}, SharesKernel<T, Kind>{call});
+    });
+  });
+}
+
 Refusal norm_group(const gpu::Stream& stream, const NormOf& given, const select::Knobs& knobs) {
   NormOf call = given;
   const AnyMatrix& a = given.a;
-  if (call.kind != Norm::One && !a.ragged() && gpu::columns_adjoin(a) && a.cols > 0) {
-    // This norm does not depend on where the columns end, so the entries are recut into one column for each team if
-    // they divide evenly.
-    const int64_t teams = knobs["threads"] > 32 ? knobs["threads"] / 32 : 1;
-    const int64_t entries = a.rows * a.cols;
-    if (entries % teams == 0)
-      call.a = {a.data, a.dtype, entries / teams, teams, a.batch, a.inc, a.inc * entries / teams, a.stride};
-  }
+  if (call.kind != Norm::One) call.a = flattened(a);
   const int group_bits = __builtin_ctz(knobs["threads"]);
   int team_bits = 0;
   // A thread takes at least four rows of a column, and a team at least a sector of memory.

@@ -16,10 +16,7 @@ NormOf checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatri
   const Norm kind =
       arguments.flag("kind", options.kind, {Norm::Frobenius, Norm::One, Norm::Inf, Norm::Max, Norm::Spectral});
   arguments.input("A", a, {a.rows, a.cols});
-  const bool turn = kind == Norm::Inf || (kind != Norm::One && a.lies_by_rows());
-  return {.a = turn ? a.transposed() : a,
-          .norms = arguments.output("norms", norms, {1, 1, real_type(a.dtype)}),
-          .kind = kind == Norm::Inf ? Norm::One : kind};
+  return NormOf::any_kind(a, arguments.output("norms", norms, {1, 1, real_type(a.dtype)}), kind);
 }
 
 /// Makes a kernel family refuse the spectral norm.
@@ -29,6 +26,29 @@ FamilyOf<NormOf> entrywise(FamilyOf<NormOf> family) {
     return spectral ? "it finds no singular values" : inner(context, call, knobs);
   };
   return family;
+}
+
+Refusal many_entries(const NormOf& call, const Knobs& /*knobs*/) {
+  return call.a.rows * call.a.cols > 64 ? nullptr : "it has at most 64 entries";
+}
+
+/// A norm is that of the norms of any shares of its columns, and those take many blocks or threads for one item.
+void from_shares(Context& context, const NormOf& call, const Knobs& knobs) {
+  AnyMatrix a = call.kind == Norm::One ? call.a : ops::flattened(call.a);
+  if (call.kind != Norm::One && a.cols > a.rows) a = a.transposed();
+  const bool on_gpu = context.device().is_gpu();
+  const int64_t share = on_gpu || a.lies_by_rows() ? 64 : 8192;
+  const int64_t count = (a.rows + share - 1) / share;
+  const DType real = real_type(a.dtype);
+  const AnyMatrix norms = a.lies_by_rows() ? context.scratch(real, a.cols, count, a.batch).transposed()
+                                           : context.scratch(real, count, a.cols, a.batch);
+  const ops::NormsOfShares shares{{.a = a, .norms = norms, .kind = call.kind}};
+  context.step("norms of shares", [&] {
+    if (on_gpu) return ops::norm_shares_on_gpu(context.stream(), shares);
+    constexpr PerIsa<ops::NormsOfShares> kernels = BATCHLAS_PER_ISA(ops::norm_shares_on_cpu);
+    kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(shares, knobs);
+  });
+  context.run(NormOf::any_kind(norms, call.norms, call.kind == Norm::One && count == 1 ? Norm::Max : call.kind));
 }
 
 Refusal only_spectral(const NormOf& call, const Knobs& /*knobs*/) {
@@ -46,10 +66,11 @@ const auto& norm_op = define_op<NormOf>({
         [](const NormOf& call) {
           return Key{call.dtype(), KeyValue::whether(call.a.lies_by_rows()), call.a.rows, call.a.cols, call.a.batch};
         },
-    .families = {ragged_too(
-                     entrywise(gpu_family<NormOf>("group", ops::norm_group, {{"threads", {32, 1, 4, 16, 128, 512}}}))),
+    .families = {revised(2, ragged_too(entrywise(gpu_family<NormOf>("group", ops::norm_group,
+                                                                    {{"threads", {32, 1, 4, 16, 128, 512}}})))),
                  ragged_too(entrywise(cpu_family<NormOf>("vectors", any_size, BATCHLAS_PER_ISA(ops::norm_vectors)))),
                  entrywise(cpu_family<NormOf>("lanes", order_at_most<32>, BATCHLAS_PER_ISA(ops::norm_lanes))),
+                 entrywise(driver<NormOf>("split", many_entries, from_shares)),
                  ragged_too(driver<NormOf>("svd", only_spectral, from_singular_values))},
 });
 
