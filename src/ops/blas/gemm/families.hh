@@ -19,6 +19,9 @@ inline AnyMatrix square(AnyMatrix a) {
   return a;
 }
 
+/// The driver that shares the depth of a product out.
+select::FamilyOf<Gemm> split_depth();
+
 template <class Call>
 std::vector<select::FamilyOf<Call>> product_families() {
   using namespace select;
@@ -32,6 +35,7 @@ std::vector<select::FamilyOf<Call>> product_families() {
     families.push_back(cpu_family<Call, Product>("micro", order_at_most<64>, BATCHLAS_PER_ISA(product_micro)));
   }
   families.push_back(ragged_too(cpu_family<Call, Product>("blocked", any_size, BATCHLAS_PER_ISA(product_blocked))));
+  if constexpr (std::is_same_v<Call, Gemm>) families.push_back(split_depth());
   families.push_back(vendor_family<Call>());
   families.push_back(vendor_loop_family<Call>());
   return families;
