@@ -35,7 +35,7 @@ Case define() {
           .bind = bind,
           .residuals = residuals,
           .flops = flops,
-          .variants = {"", "out=1", "m=3", "m=13 out=1", "m=37", "m=1 out=1", "m=70", "m=0", "ragged=1",
+          .variants = {"", "out=1", "m=3", "m=17 out=1", "m=37", "m=1 out=1", "m=70", "m=0", "ragged=1",
                        "ragged=1 m=37 out=1"},
           .quick = quick_tiered_grid()
                        .with({"m=128", "m=256", "m=512"}, {16, 32, 64})

@@ -1,7 +1,7 @@
 // An item at a time, with vectors down its columns, which are scaled as in cpu.cc.
 #include "batchlas/device/detail/reflector.hh"
 #include "ops/qr/geqrf/call.hh"
-#include "simd/columns.hh"
+#include "simd/column_householder.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
@@ -19,19 +19,6 @@ ElementOf<P> normalise(const Columns<P>& a, int col) {
   return scale.inverse;
 }
 
-/// Calls `add(run, sums)` for each run from `first` on, and adds to `totals`. The sums are made in pieces, as the error
-/// of one long sum of equal terms grows with their count.
-template <class Value, int Count>
-BATCHLAS_INLINE void sum_runs(int first, int end, Value (&totals)[Count], const auto& add) {
-  constexpr int piece = 128;
-  for (int run = first; run < min(first + piece, end); ++run) add(run, totals);
-  for (int start = first + piece; start < end; start += piece) {
-    Value sums[Count] = {};
-    for (int run = start; run < min(start + piece, end); ++run) add(run, sums);
-    for_constants<Count>([&]<int E>(Constant<E>) { totals[E] = totals[E] + sums[E]; });
-  }
-}
-
 /// Computes reflector k, applies it to the trailing columns, and returns its tau.
 template <class P>
 ScalarOf<P> step(const Columns<P>& a, int k) {
@@ -44,23 +31,8 @@ ScalarOf<P> step(const Columns<P>& a, int k) {
   const P scale = in_every_lane<P>(reflector.scale);
   a(first, k) = choose(below, a(first, k) * scale, a(first, k));
   for (int run = first + 1; run < a.runs(); ++run) a(run, k) = a(run, k) * scale;
-  a.set(k, k, make<T>(1));
-  const P head = choose(a.below(first, k - 1), a(first, k), P{});
   a.set(k, k, make<T>(reflector.beta));
-
-  for_blocks<block_side<P>>(k + 1, a.cols(), [&]<int Cols>(Constant<Cols>, int j) {
-    P weights[Cols] = {};
-    const auto each_column = [&](int run, P* sums, const auto& visit) {
-      const P v = run == first ? head : a(run, k);
-      for_constants<Cols>([&]<int E>(Constant<E>) { visit(a(run, j + E), v, sums[E]); });
-    };
-    sum_runs(first, a.runs(), weights, [&](int run, P* sums) {
-      each_column(run, sums, [](P& x, P v, P& sum) { sum = add_product(sum, conj(v), x); });
-    });
-    for (P& weight : weights) weight = in_every_lane<P>(conj(reflector.tau) * sum_of_lanes(weight));
-    for (int run = first; run < a.runs(); ++run)
-      each_column(run, weights, [](P& x, P v, P& weight) { x = subtract_product(x, v, weight); });
-  });
+  reflect_columns(a, k, conj(reflector.tau), a, k + 1);
   return reflector.tau;
 }
 

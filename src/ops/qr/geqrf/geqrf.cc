@@ -2,6 +2,7 @@
 
 #include "descriptions/described.hh"
 #include "ops/qr/geqrf/call.hh"
+#include "ops/qr/geqrf/leaves.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "passes/drivers.hh"
 #include "select/vendor_loop.hh"
@@ -43,6 +44,16 @@ Refusal above_one_tile(const Geqrf& call, const Knobs& /*knobs*/) {
   return call.order() > 16 && call.a.cols > 8 ? nullptr : "it has at most 8 columns, or an order of at most 16";
 }
 
+void factor_by_tree(Context& context, const Geqrf& call, const Knobs& knobs) {
+  const QrLeaves tree(context, call.a, call.a.cols, knobs);
+  context.run(Geqrf{.a = tree.stack(), .out = tree.stack(), .tau = call.tau});
+  const AnyMatrix reflectors = tree.new_leaves(call.out);
+  tree.expand(tree.stack(), reflectors);
+  tree.join(tree.stack(), reflectors, call.out);
+}
+
+Refusal tall(const Geqrf& call, const Knobs& /*knobs*/) { return QrLeaves::refusal(call.a.rows, call.a.cols); }
+
 Refusal narrow(const Geqrf& call) {
   return call.a.cols <= most_qr_columns && call.a.rows <= most_qr_rows ? nullptr
                                                                        : "it has more than 128 columns or 2^30 rows";
@@ -61,7 +72,8 @@ const auto& geqrf_op = define_op<Geqrf>({
                  cpu_family<Geqrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(geqrf_lanes)),
                  ragged_too(cpu_family<Geqrf>("columns", narrow, BATCHLAS_PER_ISA(geqrf_columns))),
                  ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
-                 ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)), vendor_family<Geqrf>(),
+                 ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)),
+                 driver<Geqrf>("tree", tall, factor_by_tree, {QrLeaves::knob()}), vendor_family<Geqrf>(),
                  vendor_loop_family<Geqrf>()},
 });
 

@@ -24,5 +24,7 @@ select::GpuKernel<Ormqr> ormqr_columns, orgqr_registers;
 
 template <simd::Isa>
 void ormqr_lanes(const Ormqr& call, const select::Knobs& knobs);
+template <simd::Isa>
+void ormqr_vectors(const Ormqr& call, const select::Knobs& knobs);
 
 }  // namespace batchlas::ops

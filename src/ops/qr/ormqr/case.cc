@@ -42,7 +42,7 @@ Case define() {
           .bind = bind_ormqr,
           .residuals = ormqr_residuals,
           .flops = ormqr_flops,
-          .variants = {"", "trans=C nrhs=3 out=1", "side=R k=5", "side=R trans=C nrhs=19 out=1", "trans=T nrhs=1",
+          .variants = {"", "trans=C nrhs=3 out=1", "side=R k=2", "side=R trans=C nrhs=19 out=1", "trans=T nrhs=1",
                        "side=R trans=T k=35", "k=0 trans=C out=1", "ragged=1 nrhs=5", "ragged=1 side=R k=20 out=1"},
           .quick = TuningGrid{{3, 4, 8, 16, 32, 48, 64, 96, 128, 256}, {"trans=C", "trans=C nrhs=1"}, {128}}.with(
               {"trans=C k=32 nrhs=32", "trans=C k=64 nrhs=64"}, {64, 128, 256, 512}),

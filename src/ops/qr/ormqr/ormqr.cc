@@ -3,6 +3,8 @@
 
 #include "descriptions/described.hh"
 #include "ops/blas/trsm/call.hh"
+#include "ops/qr/geqrf/call.hh"
+#include "ops/qr/geqrf/leaves.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/qr/ormqr/families.hh"
 #include "ops/qr/ormqr/kernel_reflectors.hh"
@@ -89,6 +91,35 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
   }
 }
 
+/// If V is Z S, then Q is the Q of S within the span of Z, and the identity outside it.
+void apply_by_tree(Context& context, const Ormqr& call, const Knobs& knobs) {
+  if (call.out.empty()) return;
+  const QrLeaves tree(context, call.v, call.v.cols, knobs);
+  const AnyMatrix leaves = tree.new_leaves(call.out);
+  Ormqr stacked = call;
+  stacked.v = tree.stack();
+  stacked.out = tree.new_stack(call.out.cols);
+  if (call.c.given()) {
+    stacked.c = stacked.out;
+    tree.contract(call.c, leaves, stacked.c, call.conjugate);
+    context.run(stacked);
+  } else {
+    context.run(Orgqr{stacked});
+  }
+  tree.expand(stacked.out, leaves, call.conjugate, call.c.given());
+  tree.join(stacked.out, leaves, call.out);
+}
+
+Refusal few_and_long(const Ormqr& call, const Knobs& /*knobs*/) {
+  if (!call.c.given() && call.out.cols > call.v.cols) return "Q has more columns than there are reflectors";
+  return QrLeaves::refusal(call.order(), call.v.cols);
+}
+
+Refusal few_reflectors(const Ormqr& call) {
+  const bool fits = call.v.cols <= most_qr_columns && call.order() <= most_qr_rows;
+  return fits ? nullptr : "it has more than 128 reflectors or 2^30 rows";
+}
+
 const auto& ormqr_op = define_op<Ormqr>(reflectors_op("ormqr"));
 
 const Described ormqr_description(erased::ormqr, ormqr<Complex>, ormqr_op, checked_product,
@@ -106,7 +137,9 @@ Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
       .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
                    cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)),
                    ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
-                   vendor_family<Ormqr>(), vendor_loop_family<Ormqr>()}};
+                   cpu_family<Ormqr>("vectors", few_reflectors, BATCHLAS_PER_ISA(ormqr_vectors)),
+                   driver<Ormqr>("tree", few_and_long, apply_by_tree, {QrLeaves::knob()}), vendor_family<Ormqr>(),
+                   vendor_loop_family<Ormqr>()}};
 }
 
 AnyMatrix ops::checked_tau(runtime::Arguments& arguments, const AnyMatrix& tau, const AnyMatrix& a) {

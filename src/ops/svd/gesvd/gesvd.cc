@@ -6,6 +6,7 @@
 #include "ops/svd/gebrd/call.hh"
 #include "ops/svd/gesvd/kernel_revisit.hh"
 #include "ops/svd/gesvd/scaled.hh"
+#include "ops/svd/gesvd/tree.hh"
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
 #include "select/vendor_loop.hh"
 
@@ -119,7 +120,7 @@ Refusal fits_in_cache(const Gesvd& call) {
 Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is empty" : fits_in_cache(call); }
 
 RecomputeGraded second_look(const Context& context, const Gesvd& call, bool rotates) {
-  const bool small = context.device().is_gpu() && call.a.rows * call.a.cols <= 256;
+  const bool small = context.device().is_gpu() && call.a.rows * call.a.cols <= (call.a.ragged() ? 2048 : 256);
   return {.call = call,
           .accuracy = AccuracyLimits::of(call.dtype(), rotates),
           .share = small ? static_cast<int>(std::min<int64_t>(call.a.batch / 1024 + 1, 32)) : 1};
@@ -168,7 +169,7 @@ const auto& gesvd_op = define_op<Gesvd>({
                  revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))),
                            true),
                  revisited(driver<Gesvd>("qr", oblong, triangularise)),
-                 revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))),
+                 revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))), revisited(gesvd_tree()),
                  revisited(vendor_family<Gesvd>()), revisited(vendor_loop_family<Gesvd>())},
 });
 

@@ -78,11 +78,12 @@ struct JacobiKernel {
   }
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const int index = lanes.quotient(block.thread());
+    ItemThreads group(block, block.thread() - index * lanes.divisor(), lanes.divisor());
+    if (call.a.ragged() && skips_empty_items(block, group)) return;
     for (int at = block.thread(); at < items * layout.bytes / 16; at += block.threads())
       block.shared<Chunk<T>>(vote_bytes)[at] = {};
     block.sync();
-    const int index = lanes.quotient(block.thread());
-    ItemThreads group(block, block.thread() - index * lanes.divisor(), lanes.divisor());
     const SvdItem<T> item = item_at(block, index);
     each_entry(group, call.a, [&](int i, int j) { item.load(i, j); });
     block.sync();
@@ -97,6 +98,15 @@ struct JacobiKernel {
     item.finish(group, unit, converged);
     each_entry(group, call.u, [&](int i, int j) { item.store(false, i, j); });
     each_entry(group, call.v, [&](int i, int j) { item.store(true, i, j); });
+  }
+
+  /// If no item of the block has a row or a column, it reports success for them and returns true.
+  BATCHLAS_DEVICE bool skips_empty_items(gpu::Block block, ItemThreads& group) const {
+    const int64_t item = block.index() * items + block.thread();
+    const bool present = block.thread() < items && item < call.a.batch;
+    if (group.any(present && call.a.rows_of(item) + call.a.cols_of(item) > 0)) return false;
+    if (present && call.info != nullptr) call.info[item] = 0;
+    return true;
   }
 
   /// A lane's chunks of a column of G, and of V.
