@@ -27,32 +27,36 @@ Truncation checked_system(runtime::Arguments& arguments, const AnyMatrix& a, con
 }
 
 /// X is V (Uᴴ B / s). The residuals are B − U Uᴴ B, which stay right where X underflows.
-void solve(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
+void solve(Context& context, const Truncation& call) {
   const TruncatedSvd svd(context, call);
   run_pass(context, OnReals<Truncate>{{.call = svd.call, .found = svd.found}});
   const int64_t batch = call.a.batch;
   const int64_t nrhs = call.b.cols;
-  const EachSide copy{scratch_like(context, call.b), integers(context, nrhs, batch)};
+  const EachSide copy{scratch_like(context, call.b), integers(context, nrhs, batch), call.pending};
   const AnyMatrix along = sized(context.scratch(call.dtype(), svd.u.cols, nrhs, batch), call.x, call.b);
   const DivideSides division{.found = svd.found,
                              .ranks = svd.call.counts,
                              .along = along,
                              .side_shifts = copy.shifts,
                              .quotients = scratch_like(context, along),
-                             .shifts = integers(context, nrhs, batch)};
-  if (nrhs > 0) run_groups(context, CopySides{copy, call.b});
-  multiply_conjugated(context, svd.u.transposed(), true, copy.sides, false, along);
-  run_pass(context, division);
-  multiply_conjugated(context, svd.v, true, division.quotients, false, call.x);
-  if (nrhs > 0 && call.residuals.given()) {
-    if (!along.empty())
-      context.run(Gemm{{.a = svd.u,
-                        .b = sized(along, call.b, call.b),
-                        .c = copy.sides,
-                        .out = copy.sides,
-                        .alpha = {-1},
-                        .beta = {1}}});
-    run_groups(context, SumResiduals{copy, call.residuals});
+                             .shifts = integers(context, nrhs, batch),
+                             .pending = call.pending};
+  const CopySides load{copy, call.b};
+  const SumResiduals sum{copy, call.residuals};
+  if (call.finishes_in_threads()) {
+    run_pass(context,
+             SolvePending{.load = load, .division = division, .sum = sum, .u = svd.u, .v = svd.v, .x = call.x});
+  } else if (nrhs > 0) {
+    run_groups(context, load);
+    multiply_conjugated(context, svd.u.transposed(), true, copy.sides, false, call.only_pending(along));
+    run_pass(context, division);
+    multiply_conjugated(context, svd.v, true, division.quotients, false, call.only_pending(call.x));
+    if (call.residuals.given()) {
+      if (!along.empty())
+        multiply_conjugated(context, svd.u, false, sized(along, call.b, call.b), false, call.only_pending(copy.sides),
+                            true);
+      run_groups(context, sum);
+    }
   }
   run_pass(context, UnscaleSolution{.call = svd.call, .shifts = division.shifts});
 }

@@ -6,6 +6,7 @@
 namespace batchlas::passes {
 
 template void run_on_gpu(const gpu::Stream&, const ops::DivideSides&);
+template void run_on_gpu(const gpu::Stream&, const ops::SolvePending&);
 template void run_groups_on_gpu(const gpu::Stream&, const ops::CopySides&, const GroupLaunch&);
 template void run_groups_on_gpu(const gpu::Stream&, const ops::SumResiduals&, const GroupLaunch&);
 

@@ -4,6 +4,7 @@
 #include "device/exponent.hh"
 #include "device/sum.hh"
 #include "ops/svd/pinv/kernel_truncate.hh"
+#include "passes/item_pass.hh"
 #include "passes/spectra.hh"
 
 namespace batchlas::ops {
@@ -12,9 +13,13 @@ namespace batchlas::ops {
 struct EachSide {
   static constexpr bool real_only = false;
 
-  AnyMatrix sides;  ///< A copy of B, and then the residuals.
-  int32_t* shifts;  ///< Of each of its columns.
+  AnyMatrix sides;         ///< A copy of B, and then the residuals.
+  int32_t* shifts;         ///< Of each of its columns.
+  const int32_t* pending;  ///< As in `Truncation`.
 
+  BATCHLAS_DEVICE bool is_settled(int64_t index) const {
+    return pending != nullptr && pending[index / sides.cols] == 0;
+  }
   BATCHLAS_INLINE passes::GroupNeeds needs() const {
     return {sides.dtype, sides.cols * sides.batch, sides.rows / 16, 4 * sides.rows};
   }
@@ -41,6 +46,7 @@ struct CopySides : EachSide {
   template <class T, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
     using R = gpu::RealOf<T>;
+    if (is_settled(index)) return;
     T* const copy = column<T>(index);
     const int64_t rows = length(index);
     device::Magnitude<R> size;
@@ -63,6 +69,7 @@ struct SumResiduals : EachSide {
   template <class T, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
     using R = gpu::RealOf<T>;
+    if (is_settled(index)) return;
     const int shift = shifts[index] == not_finite ? 0 : shifts[index];
     device::Sum<R> squares;
     for (int64_t row = group.lane(), rows = length(index); row < rows; row += group.size())
@@ -82,7 +89,8 @@ struct DivideSides {
   AnyMatrix along;
   const int32_t* side_shifts;
   AnyMatrix quotients;
-  int32_t* shifts;  ///< Of each column of these, and so of X.
+  int32_t* shifts;         ///< Of each column of these, and so of X.
+  const int32_t* pending;  ///< As in `Truncation`.
 
   BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(along, along.cols); }
 
@@ -91,6 +99,7 @@ struct DivideSides {
     using namespace device;
     using R = RealOf<T>;
     if (at.row >= along.cols_of(at.item)) return;
+    if (pending != nullptr && pending[at.item] == 0) return;
     const int64_t index = at.item * along.cols + at.row;
     const R* const s = found.values.item<R>(at.item);
     T* const c = static_cast<T*>(along.data) + index * along.rows;
@@ -111,6 +120,49 @@ struct DivideSides {
     const int shift = shifts[index] = excess_of<R>(top);
     const auto near_one = [](auto x) { return shifted(x, -exponent_of(larger_part(x))); };
     for (int32_t k = 0; k < rank; ++k) y[k] = shifted(quotient(near_one(c[k]), near_one(s[k])), exponent(k) - shift);
+  }
+};
+
+/// All the steps for one column of B, in one thread.
+struct SolvePending {
+  static constexpr const char* name = "solve pending";
+
+  CopySides load;
+  DivideSides division;
+  SumResiduals sum;
+  AnyMatrix u;
+  AnyMatrix v;  ///< The transpose of Vh.
+  AnyMatrix x;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return division.extent(); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    if (load.pending[at.item] == 0) return;
+    const int64_t index = at.item * x.cols + at.row;
+    const auto left = passes::Packed<T>::of(u, at.item);
+    const auto right = passes::Packed<T>::of(v, at.item);
+    T* const side = load.column<T>(index);
+    T* const along = static_cast<T*>(division.along.data) + index * u.cols;
+    const T* const quotients = static_cast<T*>(division.quotients.data) + index * u.cols;
+    passes::OneThread group;
+    load.run<T>(group, index);
+    for (int k = 0; k < u.cols; ++k) along[k] = dot<T>(u.rows, [&](int i) { return gpu::conj(left(i, k)) * side[i]; });
+    division.run<T>(at);
+    for (int i = 0; i < v.rows; ++i)
+      passes::put(x, {i, at.row, at.item},
+                  dot<T>(v.cols, [&](int k) { return gpu::conj(right(i, k)) * quotients[k]; }));
+    if (!sum.residuals.given()) return;
+    for (int i = 0; i < u.rows; ++i) side[i] = side[i] - dot<T>(u.cols, [&](int k) { return left(i, k) * along[k]; });
+    sum.run<T>(group, index);
+  }
+
+ private:
+  template <class T, class Term>
+  BATCHLAS_DEVICE static T dot(int64_t count, const Term& term) {
+    device::Sum<T> total;
+    for (int i = 0; i < count; ++i) total.add(term(i));
+    return total.total();
   }
 };
 

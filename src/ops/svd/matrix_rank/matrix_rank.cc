@@ -21,7 +21,7 @@ Truncation checked_rank(runtime::Arguments& arguments, const AnyMatrix& a, Span<
   return call;
 }
 
-void count_values(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
+void count_values(Context& context, const Truncation& call) {
   const TruncatedSvd svd(context, call);
   run_pass(context, OnReals<Truncate>{{.call = svd.call, .found = svd.found}});
 }

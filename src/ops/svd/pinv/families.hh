@@ -52,58 +52,14 @@ struct TruncatedSvd {
   AnyMatrix u;
   AnyMatrix v;  ///< The transpose of Vh.
 
-  TruncatedSvd(select::Context& context, const Truncation& given) : call(given) {
-    const int64_t batch = call.a.batch;
-    call.counts = passes::integers(context, 1, batch, call.counts);
-    call.info = passes::integers(context, 1, batch, call.info);
-    const AnyMatrix a = call.b.given() && call.a.stride == 0 && !call.a.ragged() ? call.a.items(0, 1) : call.a;
-    const int64_t k = std::min(a.rows, a.cols);
-    const auto numbers = [&] { return context.scratch(DType::I32, 1, 1, a.batch); };
-    found = {passes::reals_for(context, a, k), numbers(), numbers()};
-    if (call.x.given()) {
-      u = context.scratch(a.dtype, a.rows, k, a.batch);
-      v = context.scratch(a.dtype, a.cols, k, a.batch);
-    }
-    if (k > 0) {
-      context.run(Gesvd{.a = a,
-                        .s = found.values,
-                        .u = u,
-                        .v = v,
-                        .info = found.codes.item<int32_t>(0),
-                        .shifts = found.shifts.item<int32_t>(0),
-                        .relative = call.x.given() || call.values.given() || !call.denoise});
-    }
-    u = passes::sized(u, a, a);
-    v = passes::sized(v, a.transposed(), a.transposed());
-    if (a.batch == batch) return;
-    for (AnyMatrix* part : {&found.values, &found.shifts, &found.codes, &u, &v})
-      *part = detail::broadcast(*part, batch);
-  }
+  TruncatedSvd(select::Context& context, const Truncation& given);
 };
 
-/// out = a b, of which either factor may be conjugated.
-inline void multiply_conjugated(select::Context& context, const AnyMatrix& a, bool conjugate_a, const AnyMatrix& b,
-                                bool conjugate_b, const AnyMatrix& out) {
-  const bool complex = is_complex(out.dtype);
-  if (!out.empty()) {
-    context.run(Gemm{{.a = a,
-                      .b = b,
-                      .c = out,
-                      .out = out,
-                      .alpha = {1},
-                      .conjugate_a = complex && conjugate_a,
-                      .conjugate_b = complex && conjugate_b}});
-  }
-}
+/// Sets `out` to a b, or `subtracts` that from it. Either factor may be conjugated.
+void multiply_conjugated(select::Context& context, const AnyMatrix& a, bool conjugate_a, const AnyMatrix& b,
+                         bool conjugate_b, const AnyMatrix& out, bool subtracts = false);
 
-inline select::Op<Truncation>::Definition truncating_op(std::string name,
-                                                        void (*run)(select::Context&, const Truncation&,
-                                                                    const select::Knobs&)) {
-  return {
-      .name = std::move(name),
-      .fields = {select::exact_key("type"), select::log_key("m"), select::log_key("n"), select::log_key("batch")},
-      .key = [](const Truncation& call) { return select::Key{call.dtype(), call.a.rows, call.a.cols, call.a.batch}; },
-      .families = {select::ragged_too(select::driver<Truncation>("svd", passes::always, run))}};
-}
+/// `by_svd` runs a call, and leaves its settled items alone.
+select::Op<Truncation>::Definition truncating_op(std::string name, void (*by_svd)(select::Context&, const Truncation&));
 
 }  // namespace batchlas::ops

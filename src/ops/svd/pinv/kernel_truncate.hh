@@ -34,6 +34,7 @@ struct Truncate {
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using namespace device;
+    if (call.is_settled(at.item)) return;
     R* const s = found.values.item<R>(at.item);
     const int64_t count = call.values_of(at.item);
     const int shift = found.shift(at.item);
@@ -65,6 +66,32 @@ struct Truncate {
   }
 };
 
+/// X is V (U / s)ᴴ, for the pending ones among small items. A thread takes one column.
+struct InvertPending {
+  static constexpr const char* name = "invert pending";
+
+  Truncation call;
+  AnyMatrix divisors;
+  AnyMatrix u;
+  AnyMatrix v;  ///< The transpose of Vh.
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(call.x, call.x.cols); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    using passes::get;
+    if (call.is_settled(at.item)) return;
+    for (int64_t row = 0; row < call.x.rows; ++row) {
+      T sum{};
+      for (int64_t k = 0; k < u.cols; ++k) {
+        const T weight = device::quotient(get<T>(u, {at.row, k, at.item}), divisors.item<gpu::RealOf<T>>(at.item)[k]);
+        sum = gpu::add_product(sum, get<T>(v, {row, k, at.item}), weight);
+      }
+      passes::put(call.x, {row, at.row, at.item}, gpu::conj(sum));
+    }
+  }
+};
+
 /// Takes the shifts out of X, and gives a failed item NaN.
 struct UnscaleSolution {
   static constexpr const char* name = "conclude";
@@ -78,7 +105,7 @@ struct UnscaleSolution {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
     // Each column of a solution has its own shift, and a pseudoinverse has one.
-    const int64_t count = call.b.given() ? call.x.cols : 1;
+    const int64_t count = call.is_settled(at.item) ? 0 : (call.b.given() ? call.x.cols : 1);
     const int64_t width = call.b.given() ? 1 : call.x.cols;
     int32_t code = call.info[at.item];
     for (int64_t k = 0; k < gpu::min(count, call.x.cols_of(at.item)); ++k) {

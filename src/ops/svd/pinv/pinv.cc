@@ -21,20 +21,24 @@ Truncation checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, co
 }
 
 /// X is V (U / s)ᴴ.
-void invert(Context& context, const Truncation& call, const Knobs& /*knobs*/) {
+void invert(Context& context, const Truncation& call) {
   const TruncatedSvd svd(context, call);
   int32_t* const shifts = integers(context, 1, call.a.batch);
   run_pass(context, OnReals<Truncate>{{.call = svd.call, .found = svd.found, .shifts = shifts}});
-  run_pass(context, ApplyWeights{.call = {.a = svd.u,
-                                          .w = {},
-                                          .out = svd.u,
-                                          .function = Weigh::Function::Pseudoinverse,
-                                          .power = 0,
-                                          .cutoff = 0,
-                                          .counts = nullptr,
-                                          .info = nullptr},
-                                 .weights = svd.found.values});
-  multiply_conjugated(context, svd.v, true, svd.u.transposed(), true, call.x);
+  if (call.finishes_in_threads()) {
+    run_pass(context, InvertPending{.call = call, .divisors = svd.found.values, .u = svd.u, .v = svd.v});
+  } else {
+    run_pass(context, ApplyWeights{.call = {.a = svd.u,
+                                            .w = {},
+                                            .out = svd.u,
+                                            .function = Weigh::Function::Pseudoinverse,
+                                            .power = 0,
+                                            .cutoff = 0,
+                                            .counts = nullptr,
+                                            .info = nullptr},
+                                   .weights = svd.found.values});
+    multiply_conjugated(context, svd.v, true, svd.u.transposed(), true, call.only_pending(call.x));
+  }
   run_pass(context, UnscaleSolution{.call = svd.call, .shifts = shifts});
 }
 

@@ -1,0 +1,240 @@
+// The families of matrix_rank, pinv and gelss. One starts with a QR factorisation, which settles every item
+// whose rank it proves to be full. The SVD then runs with active sizes that leave those items out, so nothing waits.
+#include "ops/svd/pinv/families.hh"
+
+#include "ops/auxiliary/norm/call.hh"
+#include "ops/blas/trsm/call.hh"
+#include "ops/qr/geqrf/call.hh"
+#include "ops/qr/ormqr/call.hh"
+#include "ops/svd/pinv/kernel_full_rank.hh"
+
+namespace batchlas::ops {
+namespace {
+
+using namespace passes;
+using namespace select;
+
+using Route = void(Context&, const Truncation&);
+
+AnyMatrix frobenius_norms(Context& context, const AnyMatrix& a) {
+  const AnyMatrix norms = reals_for(context, a, 1);
+  context.run(NormOf::any_kind(a, norms, Norm::Frobenius));
+  return norms;
+}
+
+/// The Frobenius norm exceeds the 2-norm by up to the root of the order, and the root of the Gram matrix's by up to its
+/// fourth root. Only single precision has so few digits that the difference decides a proof.
+NormBounds norm_bounds(Context& context, const AnyMatrix& x) {
+  NormBounds bounds{frobenius_norms(context, x)};
+  if (real_type(x.dtype) != DType::F32 || x.cols <= 128) return bounds;
+  bounds.of_gram = reals_for(context, x, 1);
+  const Context::Scope scope(context);
+  const AnyMatrix gram = scratch_like(context, x);
+  multiply_conjugated(context, x.transposed(), true, x, false, gram);
+  context.run(NormOf::any_kind(gram, bounds.of_gram, Norm::Frobenius));
+  return bounds;
+}
+
+/// Some rows of packed scratch, with each column as an item.
+AnyMatrix column_items(const AnyMatrix& packed, int64_t first, int64_t count) {
+  return AnyMatrix::packed(packed.data, packed.dtype, packed.rows, 1, packed.cols * packed.batch)
+      .block(first, 0, count, 1);
+}
+
+/// A, or the transpose of a wide one, as Q R.
+class FullRankQr {
+ public:
+  FullRankQr(Context& context, const Truncation& call)
+      : context_(context),
+        call_(call),
+        order_(call.short_side()),
+        factors_(scratch_like(context, call.tall())),
+        tau_(context.scratch(call.dtype(), order_, 1, call.a.batch)),
+        r_(factors_.block(0, 0, order_, order_)) {
+    context.run(Geqrf{.a = call.tall(), .out = factors_, .tau = tau_});
+  }
+
+  /// Proves the ranks, and writes the pseudoinverses if they are wanted. `triangles` takes R.
+  void invert(const AnyMatrix& triangles) const {
+    const Context::Scope scope(context_);
+    const AnyMatrix inverse = scratch_like(context_, r_);
+    run_pass(context_, Move{.from = r_, .to = triangles, .portion = Portion::Upper});
+    run_pass(context_, Move{.to = inverse});
+    solve_transposed(inverse, inverse);
+    run_pass(context_, OnReals<ProveRanks>{{.call = call_,
+                                            .factor = norm_bounds(context_, triangles),
+                                            .inverse = norm_bounds(context_, inverse)}});
+    if (!call_.x.given() || call_.b.given()) return;
+    const AnyMatrix out = wide() ? call_.x : call_.x.transposed();
+    run_pass(context_, Move{.from = inverse, .to = top_of(out)});
+    lengthen(out);
+  }
+
+  void solve() const {
+    const AnyMatrix work = context_.scratch(call_.dtype(), call_.b.rows, call_.b.cols, call_.b.batch);
+    if (wide()) {
+      run_pass(context_, Move{.from = call_.b, .to = work});
+      solve_transposed(work, top_of(call_.x));
+      lengthen(call_.x);
+    } else {
+      context_.run(Ormqr{.v = factors_, .tau = tau_, .c = call_.b, .out = work, .adjoint = true});
+      context_.run(Trsm{.a = r_, .b = top_of(work), .x = call_.x, .alpha = {1}, .upper = true});
+    }
+    const int64_t rest = work.rows - order_;
+    run_pass(context_,
+             OnReals<CheckSides>{
+                 {.call = call_,
+                  .inside = frobenius_norms(context_, column_items(work, 0, order_)),
+                  .outside = rest > 0 ? frobenius_norms(context_, column_items(work, order_, rest)) : AnyMatrix{}}});
+  }
+
+ private:
+  bool wide() const { return call_.a.rows < call_.a.cols; }
+  AnyMatrix top_of(const AnyMatrix& x) const { return x.block(0, 0, order_, x.cols); }
+
+  void solve_transposed(const AnyMatrix& b, const AnyMatrix& x) const {
+    context_.run(Trsm{.a = r_.transposed(), .b = b, .x = x, .alpha = {1}});
+  }
+
+  /// Multiplies the top of `x` by the conjugate of the thin Q. After R⁻ᵀ, that gives the least solution for (Q R)ᵀ.
+  void lengthen(const AnyMatrix& x) const {
+    run_pass(context_, Move{.to = x.block(order_, 0, x.rows - order_, x.cols), .diagonal = 0});
+    context_.run(Ormqr{.v = factors_, .tau = tau_, .c = x, .out = x, .conjugate = is_complex(x.dtype)});
+  }
+
+  Context& context_;
+  const Truncation& call_;
+  int64_t order_;
+  AnyMatrix factors_;
+  AnyMatrix tau_;
+  AnyMatrix r_;
+};
+
+bool fits_a_team(const Context& context, const Truncation& call) {
+  if (!context.device().is_gpu()) return false;
+  gpu::Stream probe = context.stream();
+  probe.probe = true;
+  return solve_full_rank_in_teams(probe, call, {}) == nullptr;
+}
+
+/// Writes the results of the items of full rank, and every R to `triangles` if that is given.
+void settle(Context& context, const Truncation& call, const AnyMatrix& triangles) {
+  if (fits_a_team(context, call))
+    return context.step("solve in teams", [&] { solve_full_rank_in_teams(context.stream(), call, triangles); });
+  const Context::Scope scope(context);
+  const int64_t k = call.short_side();
+  const FullRankQr qr(context, call);
+  qr.invert(triangles.given() ? triangles : context.scratch(call.dtype(), k, k, call.a.batch));
+  if (call.b.cols > 0) qr.solve();
+}
+
+/// Some items of a call that has `pending`.
+Truncation items_of(Truncation call, int64_t first, int64_t count) {
+  for (AnyMatrix* matrix : {&call.a, &call.b, &call.x, &call.values, &call.residuals, &call.cutoffs})
+    *matrix = matrix->given() ? matrix->items(first, count) : *matrix;
+  for (int32_t** codes : {&call.counts, &call.info, &call.pending}) *codes += first;
+  return call;
+}
+
+/// A CPU reads the verdicts, and skips a chunk in which all are settled. The chunks have one size, and the last
+/// overlaps its neighbour, so that an item's kernel depends neither on its place nor on the others.
+void finish_by_chunks(Context& context, const Truncation& call, Route* by_svd) {
+  const int64_t batch = call.a.batch;
+  const int64_t enough = std::max<int64_t>((1 << 20) / (call.a.rows * call.a.cols), 2 * int64_t{simd::thread_count()});
+  const int64_t size = std::min(batch, enough);
+  for (int64_t end = size; end < (context.dry() ? 2 * size : batch + size); end += size) {
+    const Truncation chunk = items_of(call, std::min(end, batch) - size, size);
+    const auto any = [&](const int32_t* codes) { return std::any_of(codes, codes + size, std::identity{}); };
+    const Context::Scope scope(context);
+    if (context.dry() || any(chunk.pending) || any(chunk.info)) by_svd(context, chunk);
+  }
+}
+
+void run_full_rank_first(Context& context, const Truncation& given, Route* by_svd) {
+  const int64_t batch = given.a.batch;
+  const int64_t k = given.short_side();
+  Truncation call = given;
+  call.counts = integers(context, 1, batch, call.counts);
+  call.info = integers(context, 1, batch, call.info);
+  call.pending = integers(context, 1, batch);
+  {
+    const Context::Scope scope(context);
+    const AnyMatrix triangles = call.values.given() ? context.scratch(call.dtype(), k, k, batch) : AnyMatrix{};
+    settle(context, call, triangles);
+    if (triangles.given()) context.run(Gesvd{.a = triangles, .s = call.values, .info = call.info, .relative = false});
+  }
+  context.device().is_gpu() ? by_svd(context, call) : finish_by_chunks(context, call, by_svd);
+}
+
+Refusal has_own_entries(const Context& context, const Truncation& call, const Knobs& /*knobs*/) {
+  if (call.a.empty()) return "it is empty";
+  if (call.b.given() && call.a.stride == 0 && call.a.batch > 1) return "it would factorise a shared A for each item";
+  return precision_refusal(context, call.dtype());
+}
+
+}  // namespace
+
+TruncatedSvd::TruncatedSvd(Context& context, const Truncation& given) : call(given) {
+  const int64_t batch = call.a.batch;
+  call.counts = integers(context, 1, batch, call.counts);
+  call.info = integers(context, 1, batch, call.info);
+  const AnyMatrix a = call.b.given() && call.a.stride == 0 && !call.a.ragged() ? call.a.items(0, 1) : call.a;
+  const int64_t k = call.short_side();
+  const auto numbers = [&] { return context.scratch(DType::I32, 1, 1, a.batch); };
+  found = {reals_for(context, a, k), numbers(), numbers()};
+  if (call.x.given()) {
+    u = context.scratch(a.dtype, a.rows, k, a.batch);
+    v = context.scratch(a.dtype, a.cols, k, a.batch);
+  }
+  Gesvd svd{.a = a,
+            .s = found.values,
+            .u = u,
+            .v = v,
+            .info = found.codes.item<int32_t>(0),
+            .shifts = found.shifts.item<int32_t>(0),
+            .relative = call.x.given() || call.values.given() || !call.denoise};
+  if (call.pending != nullptr && context.device().is_gpu()) {
+    svd.a = call.only_pending(a);
+    context.run_ragged(svd);
+  } else if (k > 0) {
+    context.run(svd);
+  }
+  u = sized(u, a, a);
+  v = sized(v, a.transposed(), a.transposed());
+  if (a.batch == batch) return;
+  for (AnyMatrix* part : {&found.values, &found.shifts, &found.codes, &u, &v}) *part = detail::broadcast(*part, batch);
+}
+
+void multiply_conjugated(Context& context, const AnyMatrix& a, bool conjugate_a, const AnyMatrix& b, bool conjugate_b,
+                         const AnyMatrix& out, bool subtracts) {
+  const bool complex = is_complex(out.dtype);
+  const Gemm product{{.a = a,
+                      .b = b,
+                      .c = out,
+                      .out = out,
+                      .alpha = {subtracts ? -1.0 : 1.0},
+                      .beta = {subtracts ? 1.0 : 0.0},
+                      .conjugate_a = complex && conjugate_a,
+                      .conjugate_b = complex && conjugate_b}};
+  if (!out.empty()) out.ragged() ? context.run_ragged(product) : context.run(product);
+}
+
+Op<Truncation>::Definition truncating_op(std::string name, Route* by_svd) {
+  const auto after_qr = [=](Context& context, const Truncation& call, const Knobs&) {
+    run_full_rank_first(context, call, by_svd);
+  };
+  const auto any_call = [](const Context& context, const Truncation& call, const Knobs&) {
+    return precision_refusal(context, call.dtype());
+  };
+  const auto alone = [=](Context& context, const Truncation& call, const Knobs&) { by_svd(context, call); };
+  return {.name = std::move(name),
+          .fields = {exact_key("type"), log_key("m"), log_key("n", 2), log_key("nrhs"), log_key("batch")},
+          .key =
+              [](const Truncation& call) {
+                return Key{call.dtype(), call.tall().rows, call.short_side(), call.b.cols, call.a.batch};
+              },
+          .families = {family<Truncation>("qr", FamilyKind::Driver, {}, has_own_entries, after_qr),
+                       ragged_too(family<Truncation>("svd", FamilyKind::Driver, {}, any_call, alone))}};
+}
+
+}  // namespace batchlas::ops
