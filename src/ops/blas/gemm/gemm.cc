@@ -52,7 +52,7 @@ const auto& gemm_op = define_op<Gemm>({
 
 const Described gemm_description(
     erased::gemm, gemm<Complex>, gemm_op, checked,
-    {.summary = {.does = "Matrix product", .cuda = "`gemmStridedBatched`", .cpu = "`gemm`"},
+    {.summary = {.does = "Matrix product", .cuda = "`gemmStridedBatched`, or a loop of `gemm`", .cpu = "`gemm`"},
      .operands = {input("a"), input("b"), "c"}});
 
 }  // namespace

@@ -45,7 +45,7 @@ const auto& gemv_op = define_op<Gemv>({
 
 const Described gemv_description(
     erased::gemv, gemv<Complex>, gemv_op, checked,
-    {.summary = {.does = "Matrix times vector", .cuda = "`gemvStridedBatched`", .cpu = "`gemv`"},
+    {.summary = {.does = "Matrix times vector", .cuda = "`gemvStridedBatched`, or a loop of `gemv`", .cpu = "`gemv`"},
      .operands = {input("a"), input("x"), "y"},
      .options = {vectors("out")}});
 

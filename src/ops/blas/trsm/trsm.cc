@@ -85,9 +85,10 @@ const auto& trsm_op = define_op<Trsm>({
                  vendor_loop_family<Trsm>()},
 });
 
-const Described trsm_description(erased::trsm, trsm<Complex>, trsm_op, checked,
-                                 {.summary = {.does = "Triangular solve", .cuda = "`trsmBatched`", .cpu = "`trsm`"},
-                                  .operands = {input("a"), "b"}});
+const Described trsm_description(
+    erased::trsm, trsm<Complex>, trsm_op, checked,
+    {.summary = {.does = "Triangular solve", .cuda = "`trsmBatched`, or a loop of `trsm`", .cpu = "`trsm`"},
+     .operands = {input("a"), "b"}});
 
 }  // namespace
 

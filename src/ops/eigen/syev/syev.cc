@@ -44,10 +44,11 @@ const auto& syev_op = define_op<Syev>({
                  vendor_loop_family<Syev>()},
 });
 
-const Described syev_description(
-    erased::syev, syev<Complex>, syev_op, checked,
-    {.summary = {.does = "Hermitian eigenproblem", .cuda = "`syevjBatched`, to order 32", .cpu = "`syevd`, `heevd`"},
-     .operands = {"a", "w"}});
+const Described syev_description(erased::syev, syev<Complex>, syev_op, checked,
+                                 {.summary = {.does = "Hermitian eigenproblem",
+                                              .cuda = "`syevjBatched` to order 32, or a loop of `syevd`",
+                                              .cpu = "`syevd`, `heevd`"},
+                                  .operands = {"a", "w"}});
 
 }  // namespace
 

@@ -127,7 +127,7 @@ const auto& getrf_op = define_op<Getrf>({
 
 const Described getrf_description(erased::getrf, getrf<Complex>, getrf_op, checked,
                                   {.summary = {.does = "LU factorisation with partial pivoting",
-                                               .cuda = "`getrfBatched`, or a loop of `getrf` if not square",
+                                               .cuda = "`getrfBatched`, or a loop of `getrf`",
                                                .cpu = "`getrf`"},
                                    .operands = {"a", vectors("pivots")}});
 

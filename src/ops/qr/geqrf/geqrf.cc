@@ -77,9 +77,9 @@ const auto& geqrf_op = define_op<Geqrf>({
                  vendor_loop_family<Geqrf>()},
 });
 
-const Described geqrf_description(erased::geqrf, geqrf<Complex>, geqrf_op, checked,
-                                  {.summary = {.does = "QR factorisation", .cpu = "`geqrf`"},
-                                   .operands = {"a", "tau"}});
+const Described geqrf_description(
+    erased::geqrf, geqrf<Complex>, geqrf_op, checked,
+    {.summary = {.does = "QR factorisation", .cuda = "A loop of `geqrf`", .cpu = "`geqrf`"}, .operands = {"a", "tau"}});
 
 }  // namespace
 

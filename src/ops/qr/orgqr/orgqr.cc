@@ -37,9 +37,10 @@ Op<Ormqr>::Definition forming_op() {
 
 const auto& orgqr_op = define_op<Ormqr, Orgqr>(forming_op());
 
-const Described orgqr_description(erased::orgqr, orgqr<Complex>, orgqr_op, checked_q,
-                                  {.summary = {.does = "Forms the Q of `geqrf`", .cpu = "`orgqr`"},
-                                   .operands = {"a", input("tau")}});
+const Described orgqr_description(
+    erased::orgqr, orgqr<Complex>, orgqr_op, checked_q,
+    {.summary = {.does = "Forms the Q of `geqrf`", .cuda = "A loop of `orgqr`", .cpu = "`orgqr`"},
+     .operands = {"a", input("tau")}});
 
 }  // namespace
 

@@ -122,9 +122,10 @@ Refusal few_reflectors(const Ormqr& call) {
 
 const auto& ormqr_op = define_op<Ormqr>(reflectors_op("ormqr"));
 
-const Described ormqr_description(erased::ormqr, ormqr<Complex>, ormqr_op, checked_product,
-                                  {.summary = {.does = "Applies the Q of `geqrf`", .cpu = "`ormqr`"},
-                                   .operands = {input("a"), "c", input("tau")}});
+const Described ormqr_description(
+    erased::ormqr, ormqr<Complex>, ormqr_op, checked_product,
+    {.summary = {.does = "Applies the Q of `geqrf`", .cuda = "A loop of `ormqr`", .cpu = "`ormqr`"},
+     .operands = {input("a"), "c", input("tau")}});
 
 }  // namespace
 

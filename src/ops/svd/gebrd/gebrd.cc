@@ -98,7 +98,7 @@ const auto& gebrd_op = define_op<Gebrd>({
 });
 
 const Described gebrd_description(erased::gebrd, gebrd<Complex>, gebrd_op, checked,
-                                  {.summary = {.does = "Reduces general to bidiagonal"},
+                                  {.summary = {.does = "Reduces general to bidiagonal", .cuda = "A loop of `gebrd`"},
                                    .operands = {"a", "d", "e", "tauq", "taup"}});
 
 }  // namespace

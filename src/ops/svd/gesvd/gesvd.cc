@@ -173,9 +173,10 @@ const auto& gesvd_op = define_op<Gesvd>({
                  revisited(vendor_family<Gesvd>()), revisited(vendor_loop_family<Gesvd>())},
 });
 
-const Described gesvd_description(erased::gesvd, gesvd<Complex>, gesvd_op, checked,
-                                  {.summary = {.does = "Singular value decomposition", .cpu = "`gesdd`"},
-                                   .operands = {input("a"), "s", "u", "vh"}});
+const Described gesvd_description(
+    erased::gesvd, gesvd<Complex>, gesvd_op, checked,
+    {.summary = {.does = "Singular value decomposition", .cuda = "A loop of `gesvd`", .cpu = "`gesdd`"},
+     .operands = {input("a"), "s", "u", "vh"}});
 
 }  // namespace
 

@@ -80,7 +80,7 @@ const auto& sytrd_op = define_op<Sytrd>({
 });
 
 const Described sytrd_description(erased::sytrd, sytrd<Complex>, sytrd_op, checked,
-                                  {.summary = {.does = "Reduces Hermitian to tridiagonal"},
+                                  {.summary = {.does = "Reduces Hermitian to tridiagonal", .cuda = "A loop of `sytrd`"},
                                    .operands = {"a", "d", "e", "tau"}});
 
 }  // namespace
