@@ -75,5 +75,5 @@ void batchlas::ops::product_micro<batchlas::simd::Isa::BATCHLAS_ISA>(const Produ
 template <>
 void batchlas::ops::product_blocked<batchlas::simd::Isa::BATCHLAS_ISA>(const Product& call, const select::Knobs&) {
   using namespace simd::BATCHLAS_ISA;
-  gpu::with_scalar(call.dtype(), [&]<class T>(T) { BlockedProduct<T>::run(call.by_columns()); });
+  gpu::with_scalar(call.dtype(), [&]<class T>(T) { BlockedProduct<T>::run(call); });
 }

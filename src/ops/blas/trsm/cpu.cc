@@ -98,7 +98,9 @@ template <class P>
 void by_columns(const ops::Trsm& call) {
   using T = ScalarOf<P>;
   constexpr int width = width_of<P>;
-  constexpr int band = 16 * block_side<P> * width;
+  // Each band copies the triangle, so bands are only as narrow as it takes to give each thread some.
+  int64_t band = 16 * block_side<P> * width;
+  while (band > block_side<P> * width && call.x.batch * call.x.cols < 2 * band * (thread_count() - 1)) band /= 2;
   const int order = static_cast<int>(call.order());
   const int64_t bands = (call.x.cols + band - 1) / band;
   const int64_t runs = (min<int64_t>(call.x.cols, band) + width - 1) / width;

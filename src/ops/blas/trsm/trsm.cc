@@ -68,6 +68,10 @@ Refusal above_leaf(const Trsm& call, const Knobs& knobs) {
   return call.order() > knobs["leaf"] ? nullptr : "the order is not above the leaf's";
 }
 
+Refusal small_or_one_column(const Trsm& call) {
+  return call.order() <= 128 || call.x.cols == 1 ? nullptr : "the order is above 128, and it has several columns";
+}
+
 const auto& trsm_op = define_op<Trsm>({
     .name = "trsm",
     .fields = {exact_key("type"), exact_key("ragged"), exact_key("B"), log_key("n", 3), log_key("columns"),
@@ -79,7 +83,7 @@ const auto& trsm_op = define_op<Trsm>({
         },
     .families = {ragged_too(gpu_family<Trsm>("columns", trsm_columns, {{"rows", {8, 4}}, {"share", {1, 4}}})),
                  cpu_family<Trsm>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(trsm_lanes)),
-                 ragged_too(cpu_family<Trsm>("columns", order_at_most<128>, BATCHLAS_PER_ISA(trsm_vectors))),
+                 ragged_too(cpu_family<Trsm>("columns", small_or_one_column, BATCHLAS_PER_ISA(trsm_vectors))),
                  ragged_too(driver<Trsm>("halves", above_leaf, solve_by_halves, {{"leaf", {32, 64}}})),
                  ragged_too(gpu_family<Trsm>("streamed", trsm_streamed, {{"teams", {2, 1, 4}}})), vendor_family<Trsm>(),
                  vendor_loop_family<Trsm>()},
