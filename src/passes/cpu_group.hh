@@ -1,4 +1,5 @@
-// One thread as the group of an item. gpu_group.hh documents its functions.
+// One thread as the group of an item. gpu_group.hh documents its functions. The products with a large matrix are cut
+// into shares of columns, which spare threads may take. The cuts depend on its size alone, and so the bits do too.
 #pragma once
 
 #include <type_traits>
@@ -12,6 +13,8 @@ namespace batchlas::simd::BATCHLAS_ISA {
 class SerialGroup {
  public:
   static constexpr int width = 1;
+  /// Each share has a vector of partial sums, as each team does on a GPU.
+  static constexpr int most_shares = 16;
 
   explicit SerialGroup(void* local_memory) : local_memory_(local_memory) {}
 
@@ -72,30 +75,43 @@ class SerialGroup {
 
   template <class T>
   static void hermitian_times(passes::Packed<T> a, int first, int end, const T* x, T* parts) {
-    for (int i = first; i < end; ++i) parts[i] = T{};
-    for_blocks<4>(first, end, [&]<int Cols>(Constant<Cols>, int col) {
-      T weights[Cols];
-      for (int c = 0; c < Cols; ++c) {
-        weights[c] = x[col + c];
-        for (int i = col + c + 1; i < col + Cols; ++i) {
-          parts[i] = add_product(parts[i], a(i, col + c), weights[c]);
-          parts[col + c] = add_product(parts[col + c], conj(a(i, col + c)), x[i]);
+    const int64_t entries = int64_t{end - first} * (end - first) / 2;
+    const int shares = shares_for<T>(entries, end - first);
+    // The shares have equal areas of the triangle.
+    int cuts[most_shares + 1] = {first};
+    for (int share = 1; share <= shares; ++share)
+      cuts[share] =
+          end - static_cast<int>((end - first) * __builtin_sqrt(1 - static_cast<double>(share) / shares)) / 4 * 4;
+    in_shares(shares, entries, cuts, end, parts, [&](int share, T* sums) {
+      for_blocks<4>(cuts[share], cuts[share + 1], [&]<int Cols>(Constant<Cols>, int col) {
+        T weights[Cols];
+        for (int c = 0; c < Cols; ++c) {
+          weights[c] = x[col + c];
+          for (int i = col + c + 1; i < col + Cols; ++i) {
+            sums[i] = add_product(sums[i], a(i, col + c), weights[c]);
+            sums[col + c] = add_product(sums[col + c], conj(a(i, col + c)), x[i]);
+          }
         }
-      }
-      sweep<Cols>(a.from(0, col), col + Cols, end, x, parts + col,
-                  [&](int row, const auto& entries) { add_weighted(parts + row, entries, weights); });
+        sweep<Cols>(a.from(0, col), col + Cols, end, x, sums + col,
+                    [&](int row, const auto& entries) { add_weighted(sums + row, entries, weights); });
+      });
     });
   }
 
   template <class T>
   static void fused_gemv_pair(passes::Packed<T> a, int rows, int cols, const T* x, const auto& weight, T* parts) {
-    for (int i = 0; i < rows; ++i) parts[i] = T{};
-    for_blocks<4>(0, cols, [&]<int Cols>(Constant<Cols>, int col) {
-      T values[Cols];
-      adjoint_times(a.from(0, col), rows, Cols, x, values);
-      for (int c = 0; c < Cols; ++c) values[c] = weight(col + c, values[c]);
-      for_entries<Cols>(a.from(0, col), 0, rows,
-                        [&](int row, const auto& entries) { add_weighted(parts + row, entries, values); });
+    const int64_t entries = int64_t{rows} * cols;
+    const int shares = shares_for<T>(entries, cols);
+    const auto cut = [&](int share) { return min(cols, (cols + 3) / 4 * share / shares * 4); };
+    constexpr int tops[most_shares] = {};
+    in_shares(shares, entries, tops, rows, parts, [&](int share, T* sums) {
+      for_blocks<4>(cut(share), cut(share + 1), [&]<int Cols>(Constant<Cols>, int col) {
+        T values[Cols];
+        adjoint_times(a.from(0, col), rows, Cols, x, values);
+        for (int c = 0; c < Cols; ++c) values[c] = weight(col + c, values[c]);
+        for_entries<Cols>(a.from(0, col), 0, rows,
+                          [&](int row, const auto& entries) { add_weighted(sums + row, entries, values); });
+      });
     });
   }
 
@@ -107,6 +123,44 @@ class SerialGroup {
  private:
   template <class T>
   using PackOf = std::conditional_t<is_complex_v<T>, Complex<Pack<RealOf<T>>>, Pack<RealOf<T>>>;
+
+  /// A power of two, so that the threads get equally many, and a share stays in one thread's cache from step to step.
+  template <class T>
+  static int shares_for(int64_t entries, int cols) {
+    constexpr int64_t least_bytes = 96 * 1024;
+    int shares = 1;
+    while (shares < most_shares && entries * int64_t{sizeof(T)} >= 2 * shares * least_bytes && cols >= 32 * shares)
+      shares *= 2;
+    return shares;
+  }
+
+  /// Calls `add(share, sums)`, which adds to rows `tops[share]` to `end` − 1 of a zero vector, and leaves the total in
+  /// the first such vector of `parts`. The tops ascend.
+  template <class T>
+  static void in_shares(int shares, int64_t entries, const int* tops, int end, T* parts, const auto& add) {
+    const auto sums = [&](int share) { return parts + int64_t{share} * end; };
+    const auto take = [&](int64_t begin, int64_t stop, void* /*scratch*/) {
+      for (int share = static_cast<int>(begin); share < stop; ++share) {
+        T* const own = sums(share);
+        for (int i = tops[share]; i < end; ++i) own[i] = T{};
+        add(share, own);
+      }
+    };
+    constexpr int64_t size = sizeof(T);
+    for_each_range({shares, entries * size / 12 / shares, 0}, take);
+    if (shares == 1) return;
+    constexpr int run = 64;
+    const int first = tops[0];
+    for_each_range({(end - first + run - 1) / run, shares * run * size / 2, 0},
+                   [&](int64_t begin, int64_t stop, void*) {
+                     const int64_t last = min<int64_t>(first + stop * run, end);
+                     for (int share = 1; share < shares; ++share) {
+                       const T* const own = sums(share);
+                       for (int64_t i = gpu::max<int64_t>(first + begin * run, tops[share]); i < last; ++i)
+                         parts[i] = parts[i] + own[i];
+                     }
+                   });
+  }
 
   /// `V` is `T` or its pack.
   template <class V, class T>
@@ -194,7 +248,8 @@ template <batchlas::simd::Isa, class Pass>
 void batchlas::passes::run_groups_on_cpu(const Pass& pass) {
   using namespace simd::BATCHLAS_ISA;
   const GroupNeeds needs = pass.needs();
-  const simd::Loop loop{needs.items, needs.cycles + 100, static_cast<std::size_t>(needs.bytes + needs.team_bytes)};
+  const simd::Loop loop{needs.items, needs.cycles + 100,
+                        static_cast<std::size_t>(needs.bytes + SerialGroup::most_shares * needs.team_bytes)};
   with_pack(needs.dtype, [&]<class P>(P) {
     if constexpr (!Pass::real_only || !is_complex_v<P>) {
       for_each_range(loop, [&](int64_t begin, int64_t end, void* local_memory) {

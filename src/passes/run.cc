@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include "passes/move_lines.hh"
+#include "select/op.hh"
+
 namespace batchlas::passes {
 
 void run_whole_item(const TracePivots& pass, int64_t item) {
@@ -21,7 +24,14 @@ void run_whole_item(const TracePivots& pass, int64_t item) {
   }
 }
 
-template void run_pass(select::Context&, const Move&);
+void run_pass(select::Context& context, const Move& pass) {
+  constexpr std::array<void (*)(const Move&), std::size(simd::all_isas)> kernels = BATCHLAS_PER_ISA(move_lines);
+  const AnyMatrix lines = pass.to.lies_by_rows() ? pass.to.transposed() : pass.to;
+  if (context.device().is_gpu() || lines.empty() || lines.inc != 1 || lines.rows < 32)
+    return run_pass<Move>(context, pass);
+  context.step(Move::name, [&] { kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(pass); });
+}
+
 template void run_pass(select::Context&, const Rescale&);
 template void run_pass(select::Context&, const TracePivots&);
 template void run_pass(select::Context&, const MergeInfo&);

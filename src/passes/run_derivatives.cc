@@ -19,8 +19,7 @@ void run_by_strips(const Queue& queue, const Pass& pass, int64_t cycles) {
   if (extent.empty()) return;
   if (queue.device().is_gpu()) return run_on_gpu(stream_of(queue), pass);
   const simd::StandardArithmetic arithmetic;
-  auto* const body = gpu::with_scalar(extent.dtype, []<class T>(T) { return &run_strips<T, Pass>; });
-  simd::parallel_for({extent.batch * strips(extent), cycles, 0}, body, &pass);
+  run_on_cpu(pass, cycles / extent.rows + 1);
 }
 
 template <class Pass>

@@ -71,10 +71,25 @@ struct Footprint {
         down(Group::width / across) {}
 };
 
+/// As `each_entry` for one thread, which crosses a few columns before it goes down.
+template <class Visit>
+BATCHLAS_DEVICE void each_entry_by_strips(int64_t rows, int64_t cols, int64_t above, int64_t below,
+                                          const Visit& visit) {
+  for (int64_t first = 0; first < cols; first += strip) {
+    for (int64_t row = gpu::max<int64_t>(first - above, 0); row < gpu::min(rows, first + strip + below); ++row) {
+      const int64_t end = gpu::min(gpu::min(first + strip, cols), row + above + 1);
+      for (int64_t col = gpu::max(first, row - below); col < end; ++col) visit(row, col);
+    }
+  }
+}
+
 /// As `each_entry`, in a footprint of that many `columns`.
 template <class Group, class Visit>
 BATCHLAS_DEVICE void each_entry_across(const Group& group, int columns, int64_t rows, int64_t cols, int64_t above,
                                        int64_t below, const Visit& visit) {
+  if constexpr (Group::width == 1) {
+    if (columns > 1) return each_entry_by_strips(rows, cols, above, below, visit);
+  }
   const Footprint lanes(group, columns);
   for (int64_t col = group.team() * lanes.across + lanes.col; col < cols; col += group.teams() * lanes.across) {
     const int64_t end = gpu::min(rows, col + below + 1);
@@ -208,6 +223,9 @@ struct WriteResults {
     const Side<T> u(left, rows < cols ? right.from : left.from, item, rows, count);
     const Side<T> v(right, rows < cols ? left.from : right.from, item, cols, count);
     const bool has_rows = left.to.lies_by_rows() || right.to.lies_by_rows();
+    if constexpr (Group::width == 1) {
+      if (has_rows && group.size() == 1) return write_by_strips(u, v, share, count, code != 0);
+    }
     const Footprint lanes(group, has_rows && lead().cols >> share_bits() >= 32 ? 8 : 1);
     const int64_t together = int64_t{group.teams()} * lanes.across;
     for (int64_t first = share * together; first < gpu::max(u.cols, v.cols); first += shares() * together) {
@@ -277,15 +295,54 @@ struct WriteResults {
 
     BATCHLAS_DEVICE void write(Footprint lanes, int64_t col, Peak<T> peak, bool own, bool failed,
                                bool conjugate) const {
-      const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
-      const T phase = failed ? gpu::make<T>(nan, nan) : device::aligning_phase(peak.value);
+      const Peak<T> turn = turn_for(peak, own, failed);
       BATCHLAS_UNROLL_BY(4)
-      for (int64_t row = lanes.row; row < (col < cols ? rows : 0); row += lanes.down) {
-        const T value = gpu::conj_if(conjugate, read(row, col) * phase);
-        put(to, {row, col, item}, own && !failed && row == peak.row ? gpu::make<T>(gpu::real(value)) : value);
+      for (int64_t row = lanes.row; row < (col < cols ? rows : 0); row += lanes.down) write(row, col, turn, conjugate);
+    }
+
+    /// The factor for a column, and the row that becomes real, or -1.
+    BATCHLAS_DEVICE static Peak<T> turn_for(Peak<T> peak, bool own, bool failed) {
+      const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
+      return {failed ? gpu::make<T>(nan, nan) : device::aligning_phase(peak.value), own && !failed ? peak.row : -1};
+    }
+
+    BATCHLAS_DEVICE void write(int64_t row, int64_t col, Peak<T> turn, bool conjugate) const {
+      const T value = gpu::conj_if(conjugate, read(row, col) * turn.value);
+      put(to, {row, col, item}, row == turn.row ? gpu::make<T>(gpu::real(value)) : value);
+    }
+
+    /// Calls `visit(row, col, k)` along the rows of the strip whose column k is `first` + k.
+    template <class Visit>
+    BATCHLAS_DEVICE void across_strip(int64_t first, const Visit& visit) const {
+      const auto count = static_cast<int>(gpu::min<int64_t>(cols - first, strip));
+      for (int32_t row = 0; row < (count > 0 ? rows : 0); ++row) {
+        for (int k = 0; k < count; ++k) visit(row, first + k, k);
       }
     }
   };
+
+  /// One thread takes several columns at once, as it would otherwise use one entry of each cache line.
+  template <class T>
+  BATCHLAS_DEVICE void write_by_strips(const Side<T>& u, const Side<T>& v, int64_t share, int64_t count,
+                                       bool failed) const {
+    for (int64_t first = share * strip; first < gpu::max(u.cols, v.cols); first += shares() * strip) {
+      Peak<T> peaks[strip] = {};
+      Peak<T> turns[strip];
+      const auto finish = [&](const Side<T>& side, int64_t paired_cols, bool conjugate) {
+        for (int k = 0; k < strip; ++k) peaks[k] = first + k < paired_cols ? peaks[k] : Peak<T>{};
+        if (first + strip > paired_cols) {
+          side.across_strip(first, [&](int32_t row, int64_t col, int k) {
+            const T value = side.read(row, col);
+            if (col >= paired_cols && device::exceeds(value, peaks[k].value)) peaks[k] = {value, row};
+          });
+        }
+        for (int k = 0; k < strip; ++k) turns[k] = side.turn_for(peaks[k], first + k >= paired_cols, failed);
+        side.across_strip(first, [&](int32_t row, int64_t col, int k) { side.write(row, col, turns[k], conjugate); });
+      };
+      finish(u, 0, false);
+      finish(v, gpu::min(u.cols, count), true);
+    }
+  }
 };
 
 }  // namespace batchlas::passes

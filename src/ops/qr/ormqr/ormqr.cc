@@ -64,8 +64,13 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
   const int64_t m = call.order();
   const int64_t count = call.v.cols;
   const int64_t nb = std::min<int64_t>(knobs["nb"], count);
-  const AnyMatrix v = scratch_like(context, call.v);
-  const AnyMatrix y = scratch_like(context, call.v);
+  // A CPU's products pack their factors anyway, so the copy need not transpose.
+  const bool by_rows = call.v.lies_by_rows() && !context.device().is_gpu();
+  const auto copy = [&] {
+    return by_rows ? scratch_like(context, call.v.transposed()).transposed() : scratch_like(context, call.v);
+  };
+  const AnyMatrix v = copy();
+  const AnyMatrix y = copy();
   run_pass(context, ExpandReflectors{.call = call, .vectors = v, .weighted = y});
   const bool first_block_copies = call.adjoint && count > 0;
   if (!first_block_copies && (!call.c.given() || call.c.data != call.out.data))

@@ -30,6 +30,7 @@ struct CountAtNodes {
 
   BATCHLAS_INLINE int64_t nodes() const { return call.w.rows > 0 ? call.w.rows - 1 : 0; }
   BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(call.w, nodes()); }
+  BATCHLAS_INLINE int64_t cycles() const { return 20 + 10 * call.d.rows; }
 
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {
@@ -178,6 +179,7 @@ struct Bisect {
   CountAtNodes<Singular> top;
 
   BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(top.call.w, top.nodes() + 1); }
+  BATCHLAS_INLINE int64_t cycles() const { return 16 * top.cycles(); }
 
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {

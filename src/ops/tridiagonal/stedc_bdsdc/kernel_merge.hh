@@ -28,6 +28,12 @@ struct Entry {
   int rank;    ///< Its index in the sorted result.
 };
 
+/// 1 if the first key comes before the second, where their indices break a tie, and else 0. It has no branch.
+template <class R>
+BATCHLAS_DEVICE int precedes(R key, int index, R other_key, int other_index) {
+  return int{key < other_key} | (int{key == other_key} & int{index < other_index});
+}
+
 /// Tears the matrix into independent leaves, by changing the diagonal entries at each cut.
 struct Tear {
   static constexpr const char* name = "tear";
@@ -112,8 +118,8 @@ struct SortPoles : Level {
     const auto key = [&](int i) { return old[i] > floor ? old[i] : (i == half - 1 ? R(0) : R(-1)); };
     const R value = key(own);
     int rank = 0;
-    BATCHLAS_UNROLL_BY(4)
-    for (int i = 0; i < count; ++i) rank += key(i) < value || (key(i) == value && i < own) ? 1 : 0;
+    BATCHLAS_REDUCE(+ : rank)
+    for (int i = 0; i < count; ++i) rank += precedes(key(i), i, value, own);
 
     const bool first = own < half;
     const R e = joint<R>(matrix.e, at.item);
@@ -249,8 +255,8 @@ struct RecomputeZ : Level {
     const R value = key(own.d);
     const int source = own.source;
     int rank = 0;
-    BATCHLAS_UNROLL_BY(4)
-    for (int i = 0; i < end; ++i) rank += key(all[i].d) < value || (key(all[i].d) == value && all[i].source < source);
+    BATCHLAS_REDUCE(+ : rank)
+    for (int i = 0; i < end; ++i) rank += precedes(key(all[i].d), all[i].source, value, source);
     own.rank = rank;
     values.item<R>(at.item)[rank] = own.d;
 
@@ -261,7 +267,7 @@ struct RecomputeZ : Level {
     const R d = kept[slot].d;
     const int count = counts[at.item];
     R product = 1;
-    BATCHLAS_UNROLL_BY(4)
+    BATCHLAS_REDUCE(* : product)
     for (int j = 0; j < count; ++j)
       product *= j == slot ? 1 : found[j].distance(d) * gpu::reciprocal(found[j].gap(d, kept[j].d));
     const R square = gpu::abs(product * found[slot].distance(d));
@@ -269,64 +275,98 @@ struct RecomputeZ : Level {
   }
 };
 
-/// A thread writes one vector, and undoes the rotations of `Deflate` on the way.
+/// A thread writes one vector, and undoes the rotations of `Deflate` on the way. The vectors are rows, so a CPU writes
+/// several `Together`, which fills cache lines.
 template <bool Singular>
 struct FormVectors : Level {
   static constexpr const char* name = "form vectors";
 
-  template <class R>
+  template <class R, int Together = 1>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     const Entry<R>* const all = list<Entry<R>>(entries, at.item);
     const Pole<R>* const kept = list<Pole<R>>(poles, at.item);
-    const auto own = static_cast<int>(at.row);
-    const int slot = all[own].slot;
-    const auto root = slot < 0 ? Root<R, Singular>{} : list<Root<R, Singular>>(roots, at.item)[slot];
-    const R inverse_value = Singular && slot >= 0 ? gpu::reciprocal(all[own].d) : 0;
-    // A component of the eigenvector or right vector, and of the left one. The first pole is the middle one.
-    const auto components = [&](int i) {
-      const Pole<R> pole = kept[i];
-      const R v = pole.z * root.nearness(pole.d);
-      return Pair<R>{v, (i == 0 ? -root.offset : pole.d * v) * inverse_value};
-    };
-    Pair<R> scale{};
-    const int count = slot < 0 ? 0 : counts[at.item];
-    BATCHLAS_UNROLL_BY(4)
-    for (int i = 0; i < count; ++i) {
-      const auto [v, u] = components(i);
-      scale = {scale.v + v * v, scale.u + u * u};
-    }
-    scale = {gpu::rsqrt(scale.v), Singular ? gpu::rsqrt(scale.u) : 0};
-
-    R* const vs = (Singular ? right : left).template item<R>(at.item) + all[own].rank;
-    R* const us = left.item<R>(at.item) + all[own].rank;
-    Pair<R> carried{};
+    Vector<R> vectors[Together];
+    const int count = gpu::min(Together, size() - static_cast<int>(at.row));
+    for (int k = 0; k < (Together == 1 ? 1 : count); ++k) vectors[k] = begin<R>(at.item, static_cast<int>(at.row) + k);
+    R* const vs = (Singular ? right : left).template item<R>(at.item);
+    R* const us = left.item<R>(at.item);
     BATCHLAS_UNROLL_BY(2)
     for (int i = size() - 1; i >= 0; --i) {
       const Entry<R> entry = all[i];
-      const R itself = i == own ? 1 : 0;
-      const R linked = entry.link == own ? 1 : 0;
-      Pair<R> value = entry.slot == Entry<R>::alone ? Pair<R>{itself, itself} : carried;
-      if (entry.slot >= 0) value = {};
-      if (entry.slot >= 0 && slot >= 0) {
-        const auto [v, u] = components(entry.slot);
-        value = {v * scale.v, u * scale.u};
-      }
-      vs[entry.source * left.ld] = entry.c * value.v - entry.s * linked;
-      if (entry.slot != Entry<R>::alone)
-        carried = {entry.s * value.v + entry.c * linked, entry.s * value.u + entry.c * linked};
-      if (!Singular) continue;
-      // The rotations among the zero poles turn only right vectors.
-      const R unturned = entry.slot == 0 ? value.u : itself;
-      us[entry.source * left.ld] = entry.slot == 0 || entry.d == 0 ? unturned : entry.c * value.u - entry.s * linked;
+      const Pole<R> pole = entry.slot < 0 ? Pole<R>{} : kept[entry.slot];
+      const int64_t col = entry.source * left.ld;
+      for (int k = 0; k < (Together == 1 ? 1 : count); ++k) vectors[k].write(i, entry, pole, vs + col, us + col);
     }
   }
 
  private:
+  /// Of the eigenvector or right vector, and of the left one.
   template <class R>
   struct Pair {
     R v;
     R u;
   };
+
+  template <class R>
+  struct Vector {
+    int own;
+    int rank;
+    bool deflated;
+    Root<R, Singular> root;
+    R inverse_value;
+    Pair<R> scale;
+    Pair<R> carried;
+
+    /// The first pole is the middle one.
+    BATCHLAS_DEVICE Pair<R> components(Pole<R> pole, bool first) const {
+      const R v = pole.z * root.nearness(pole.d);
+      return {v, (first ? -root.offset : pole.d * v) * inverse_value};
+    }
+
+    BATCHLAS_DEVICE void write(int i, const Entry<R>& entry, Pole<R> pole, R* vs, R* us) {
+      const R itself = i == own ? 1 : 0;
+      const R linked = entry.link == own ? 1 : 0;
+      Pair<R> value = entry.slot == Entry<R>::alone ? Pair<R>{itself, itself} : carried;
+      if (entry.slot >= 0) value = {};
+      if (entry.slot >= 0 && !deflated) {
+        const auto [v, u] = components(pole, entry.slot == 0);
+        value = {v * scale.v, u * scale.u};
+      }
+      vs[rank] = entry.c * value.v - entry.s * linked;
+      if (entry.slot != Entry<R>::alone)
+        carried = {entry.s * value.v + entry.c * linked, entry.s * value.u + entry.c * linked};
+      if (!Singular) return;
+      // The rotations among the zero poles turn only right vectors.
+      const R unturned = entry.slot == 0 ? value.u : itself;
+      us[rank] = entry.slot == 0 || entry.d == 0 ? unturned : entry.c * value.u - entry.s * linked;
+    }
+  };
+
+  template <class R>
+  BATCHLAS_DEVICE Vector<R> begin(int64_t merge, int own) const {
+    const Entry<R> entry = list<Entry<R>>(entries, merge)[own];
+    Vector<R> vector{own, entry.rank, entry.slot < 0, {}, 0, {}, {}};
+    if (vector.deflated) return vector;
+    const Pole<R>* const kept = list<Pole<R>>(poles, merge);
+    vector.root = list<Root<R, Singular>>(roots, merge)[entry.slot];
+    vector.inverse_value = Singular ? gpu::reciprocal(entry.d) : 0;
+    const Pair<R> first = vector.components(kept[0], true);
+    R v_squares = first.v * first.v;
+    R u_squares = first.u * first.u;
+    const int count = counts[merge];
+    BATCHLAS_REDUCE(+ : v_squares, u_squares)
+    for (int i = 1; i < count; ++i) {
+      const auto [v, u] = vector.components({kept[i].d, kept[i].z}, false);
+      v_squares += v * v;
+      u_squares += u * u;
+    }
+    vector.scale = {gpu::rsqrt(v_squares), Singular ? gpu::rsqrt(u_squares) : 0};
+    return vector;
+  }
 };
+
+/// Runs one of the passes that have a thread for each value, with the loops over the poles in SIMD lanes.
+template <simd::Isa, class Pass>
+void run_level_on_cpu(const Pass& pass);
 
 }  // namespace batchlas::ops

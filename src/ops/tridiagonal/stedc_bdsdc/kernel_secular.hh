@@ -3,6 +3,14 @@
 
 #include "batchlas/device/detail/scaling.hh"
 
+/// Precedes a loop over the poles that only adds or multiplies into the named variables. A CPU runs it in SIMD lanes.
+#ifdef BATCHLAS_ISA
+#define BATCHLAS_OPENMP(text) _Pragma(#text)
+#define BATCHLAS_REDUCE(...) BATCHLAS_OPENMP(omp simd reduction(__VA_ARGS__))
+#else
+#define BATCHLAS_REDUCE(...) BATCHLAS_UNROLL_BY(4)
+#endif
+
 namespace batchlas::ops {
 
 template <class R>
@@ -86,18 +94,21 @@ class SecularEquation {
   };
 
   BATCHLAS_DEVICE Sums evaluate(Result root) const {
-    Sums sums{root.offset, gpu::abs(root.offset), 0, 0};
-    BATCHLAS_UNROLL_BY(4)
+    R value = root.offset;
+    R size = gpu::abs(root.offset);
+    R slope = 0;
+    R curvature = 0;
+    BATCHLAS_REDUCE(+ : value, size, slope, curvature)
     for (int i = 0; i < count_; ++i) {
-      const Pole<R> pole = poles_[i];
-      const R nearness = root.nearness(pole.d);
-      const R term = pole.z * nearness;
-      sums.value += pole.z * term;
-      sums.size += gpu::abs(pole.z * term);
-      sums.slope += term * term;
-      sums.curvature += term * term * nearness;
+      const R z = poles_[i].z;
+      const R nearness = root.nearness(poles_[i].d);
+      const R term = z * nearness;
+      value += z * term;
+      size += gpu::abs(z * term);
+      slope += term * term;
+      curvature += term * term * nearness;
     }
-    return sums;
+    return {value, size, slope, curvature};
   }
 
   /// The positive root r of value + s (1 − 1 / r) + (slope − s) (r − 1) / (1 − v (r − 1)), where s is the origin's

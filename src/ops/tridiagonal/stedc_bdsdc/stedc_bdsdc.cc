@@ -77,13 +77,22 @@ class Vectors {
   void* weights_ = nullptr;
 };
 
+template <class Pass>
+void run_level(Context& context, const Pass& pass) {
+  constexpr std::array<void (*)(const Pass&), std::size(simd::all_isas)> kernels = BATCHLAS_PER_ISA(run_level_on_cpu);
+  context.step(Pass::name, [&] {
+    if (context.device().is_gpu()) return run_on_gpu(context.stream(), OnReals<Pass>{pass});
+    kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(pass);
+  });
+}
+
 template <bool Singular>
 void solve_merges(Context& context, const Level& level) {
-  run_pass(context, OnReals<SortPoles>{{level}});
+  run_level(context, SortPoles{level});
   run_groups(context, Deflate{level});
-  run_pass(context, OnReals<FindRoots<Singular>>{{level}});
-  run_pass(context, OnReals<RecomputeZ<Singular>>{{level}});
-  run_pass(context, OnReals<FormVectors<Singular>>{{level}});
+  run_level(context, FindRoots<Singular>{level});
+  run_level(context, RecomputeZ<Singular>{level});
+  run_level(context, FormVectors<Singular>{level});
 }
 
 void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& knobs) {
