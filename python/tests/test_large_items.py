@@ -1,4 +1,4 @@
-"""A few large items on the CPU, where the threads share each item: the results are right, and no bit depends on them."""
+"""A few large items on the CPU, which threads share: the results are right, and no bit depends on the threads."""
 
 import contextlib
 import ctypes
