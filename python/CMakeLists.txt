@@ -17,10 +17,12 @@ set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTA
                                        INSTALL_RPATH_USE_LINK_PATH ON)
 
 # The typed functions of batchlas.ops are written from the descriptions in the module, each time that it is linked.
+# The module must load this build's library, even if an installed one is on the search path.
 set(writer ${CMAKE_CURRENT_SOURCE_DIR}/src/write_ops.py)
 set_property(TARGET _core APPEND PROPERTY LINK_DEPENDS ${writer})
 add_custom_command(TARGET _core POST_BUILD
-  COMMAND Python::Interpreter ${writer} ${PROJECT_SOURCE_DIR}/include/batchlas ${package}
+  COMMAND ${CMAKE_COMMAND} -E env --modify LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:batchlas_internal>
+          ${Python_EXECUTABLE} ${writer} ${PROJECT_SOURCE_DIR}/include/batchlas ${package}
   BYPRODUCTS ${package}/_generated_ops.py
   VERBATIM)
 

@@ -77,7 +77,7 @@ def diagnose(
 def clear_unused(site: Site, cotangents: list[_View], gradients: list[_View], /) -> bool: ...
 def fail_used(site: Site, cotangent: _View, places: _View, gradient: _View, /) -> bool: ...
 
-# A parameter's name, the axes of an array's item or else None, the default, and a flag's type and letters.
+# A parameter's name, an array's axes for each item (0 for integers), the default, and a flag's type and letters.
 _Parameter: TypeAlias = tuple[str, int | None, complex | str | None, str, dict[str, str]]
 
 # The operands and the options of each op, or None for one that is bound by hand.

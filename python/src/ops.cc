@@ -88,18 +88,18 @@ std::size_t run(const Description& op, const nb::tuple& site, const std::vector<
 /// The `_Parameter` of _core.pyi.
 nb::tuple to_python(const Parameter& parameter, const Place& place) {
   using Pair = std::pair<nb::object, nb::object>;
-  const int vector = parameter.vector ? 1 : 0;
   const auto array = [](int axes) { return Pair(nb::int_(axes), nb::none()); };
-  const auto [axes, initial] = std::visit(
-      Overloaded{[&](AnyMatrix*) { return array(2 - vector); }, [&]<class T>(Span<T>*) { return array(vector); },
-                 [](Number* number) { return Pair(nb::none(), nb::cast(number->value())); },
-                 [&]<class T>(T* value) {
-                   if constexpr (std::is_arithmetic_v<T>)
-                     return Pair(nb::none(), nb::cast(*value));
-                   else
-                     return array(2);
-                 }},
-      place);
+  const auto [axes, initial] =
+      std::visit(Overloaded{[&](AnyMatrix*) { return array(parameter.vector ? 1 : 2); },
+                            [&]<class T>(Span<T>*) { return array(0); },
+                            [](Number* number) { return Pair(nb::none(), nb::cast(number->value())); },
+                            [&]<class T>(T* value) {
+                              if constexpr (std::is_arithmetic_v<T>)
+                                return Pair(nb::none(), nb::cast(*value));
+                              else
+                                return array(2);
+                            }},
+                 place);
   nb::dict letters;
   for (const auto& [word, letter] : parameter.choices) letters[nb::cast(word)] = letter;
   return nb::make_tuple(parameter.name.c_str(), axes, initial, parameter.flag_type, letters);

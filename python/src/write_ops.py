@@ -17,7 +17,7 @@ CONVERSIONS = {bool: "switch", int: "whole_number", float: "real_number", comple
 
 class Parameter(NamedTuple):
     name: str
-    axes: int | None  # Of an array's item.
+    axes: int | None  # Of an array's item, or 0 for integers.
     default: complex | str | None
     flag_type: str
     letters: dict[str, str]
@@ -45,7 +45,7 @@ def docstring(op: str, operands: list[Parameter], options: list[Parameter], head
         choices = ", ".join(f"{letter!r} or {word!r}" for word, letter in option.letters.items())
         spellings = (f" {option.name} = ", f" {option.name}{{")
         fields = (line.partition("///< ") for line in header.splitlines())
-        comment = next(remark for code, _, remark in fields if any(spelling in code for spelling in spellings))
+        comment = next((remark for code, _, remark in fields if any(each in code for each in spellings)), "")
         if text := f"{choices} {comment}".strip():
             lines.append(f"{option.name}: {text}")
     return textwrap.indent("\n".join(lines), "    ").strip()
