@@ -8,7 +8,7 @@ namespace {
 template <class P>
 void multiply_item(const ops::Ormqr& call, int64_t item, int64_t panel, P* scratch, P* panel_scratch) {
   using T = ScalarOf<P>;
-  const Columns<P> v(call.v.active(item), Part::Lower, scratch);
+  const Columns<P> v(call.v.active(item), Part::Whole, scratch);
   for (int k = 0; call.conjugate && k < v.cols(); ++k) {
     for (int run = k / v.width; run < v.runs(); ++run) v(run, k) = conj(v(run, k));
   }
