@@ -81,7 +81,7 @@ std::vector<std::string> table_of_ops() {
                                 "|---|---|---|---|---|---|"};
   for (const descriptions::Description* op : descriptions::all()) {
     std::vector<std::string> operands;
-    for (const descriptions::Parameter& operand : op->operands) operands.push_back(operand.name);
+    std::ranges::transform(op->operands, std::back_inserter(operands), &descriptions::Parameter::name);
     const auto cell = [](std::string_view text) { return text.empty() ? " |" : fmt::format(" {} |", text); };
     rows.push_back(fmt::format("| `{}` | `{}` | {} | {} |{}{}", op->name, runtime::join(operands, ", "),
                                op->summary.does, takes_ragged(select::find_operation(op->name)) ? "Yes" : "No",
