@@ -30,7 +30,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "drivers": (r"src/passes/(run\w*|drivers)\.", "processor runtime select passes"),
     "cpu passes": (r"src/passes/cpu", "simd passes"),
     "passes": (r"src/passes/", "stream gpu device processor"),
-    "vendor": (r"src/vendor/", "stream gpu device types processor runtime kernel_interface select"),
+    "vendor": (r"src/vendor/", "stream gpu device types processor runtime kernel_interface select passes"),
     "verify": (r"src/verify/", "stream types processor runtime"),
     "cases": (
         r"src/cases/|src/ops/\w+/\w+/case\.",

@@ -194,6 +194,10 @@ class Catalogue {
     add("one entry among tiny ones", [&](Index i, Index j) { return i + j == 0 ? 1 : std::cos(i * j) / huge; });
     add("couplings whose squares are subnormal",
         [&](Index i, Index j) { return i == j ? i % 2 : std::cos(i * j) * (roundoff() > 1e-10 ? 1e-21 : 1e-158); });
+    add("a product of few distinct entries", [](Index i, Index j) { return (i % 3) * (j % 3); });
+    add("entries graded down to subnormal squares", [&](Index i, Index j) {
+      return std::cos(i * j + 1) * std::pow(roundoff() > 1e-10 ? 1e-15 : 1e-100, fraction(i, n_) + fraction(j, n_));
+    });
     add("a huge block and a tiny one", [&](Index i, Index j) {
       return (2 * i < n_) != (2 * j < n_) ? 0 : std::cos(i * j + 1) * (2 * i < n_ ? 1 / huge : huge);
     });

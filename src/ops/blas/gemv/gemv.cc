@@ -3,7 +3,6 @@
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/gemv/call.hh"
-#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -40,12 +39,12 @@ const auto& gemv_op = define_op<Gemv>({
                  gpu_family<Gemv>("chunks", gemv_chunks, {{"parts", {4, 1, 16}}}),
                  ragged_too(cpu_family<Gemv>("vectors", any_size, BATCHLAS_PER_ISA(gemv_vectors))),
                  cpu_family<Gemv, Product>("lanes", order_at_most<16>, BATCHLAS_PER_ISA(product_lanes)),
-                 vendor_family<Gemv>(), vendor_loop_family<Gemv>()},
+                 vendor_family<Gemv>()},
 });
 
 const Described gemv_description(
     erased::gemv, gemv<Complex>, gemv_op, checked,
-    {.summary = {.does = "Matrix times vector", .cuda = "`gemvStridedBatched`, or a loop of `gemv`", .cpu = "`gemv`"},
+    {.summary = {.does = "Matrix times vector", .cuda = "`gemvStridedBatched`", .cpu = "`gemv`"},
      .operands = {input("a"), input("x"), "y"},
      .options = {vectors("out")}});
 

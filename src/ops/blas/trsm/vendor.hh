@@ -18,10 +18,11 @@ struct TrsmOperands {
 };
 
 /// `solve(context, call, operands)` overwrites their `b`, with the call's alpha, which is not 0, and its diagonal.
+/// With `only_left`, row-major right-hand sides are copied, and not passed as a solve from the right.
 template <class Library>
-void trsm(Context& context, const Trsm& call, const auto& solve) {
+void trsm(Context& context, const Trsm& call, bool only_left, const auto& solve) {
   if (call.alpha.is_zero()) return scale_only<Library>(context, call.b, call.x, {});
-  const bool right = !is_column_major(call.x) && is_column_major(call.x.transposed());
+  const bool right = !only_left && !is_column_major(call.x) && is_column_major(call.x.transposed());
   const auto turned = [&](const AnyMatrix& x) { return right ? x.transposed() : x; };
   const int64_t copied = (as_it_lies(turned(call.a), call.conjugate) ? 0 : item_bytes(call.a)) +
                          (call.unit ? copied_bytes(turned(call.x)) : item_bytes(call.x));

@@ -37,11 +37,14 @@ Refusal can_run(const Context& context, const Trsm& call) {
   return operands_refusal(context, call);
 }
 
-void run(Context& context, const Trsm& call) { trsm<Library>(context, call, solve); }
+void run(Context& context, const Trsm& call) { trsm<Library>(context, call, /*only_left=*/false, solve); }
 
 Refusal can_loop(const Context& context, const ItemByItem<Trsm>& call) { return operands_refusal(context, call); }
 
-void run_loop(Context& context, const ItemByItem<Trsm>& call) { trsm<Library>(context, call, solve_each); }
+// The routine loses more time on a solve from the right than two copies take.
+void run_loop(Context& context, const ItemByItem<Trsm>& call) {
+  trsm<Library>(context, call, /*only_left=*/true, solve_each);
+}
 
 const select::VendorRoutine<Trsm> routine(Backend::CUDA, can_run, run);
 const select::VendorRoutine<ItemByItem<Trsm>> loop(Backend::CUDA, can_loop, run_loop);

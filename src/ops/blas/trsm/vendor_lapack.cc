@@ -18,7 +18,7 @@ void solve(Context& context, const Trsm& call, const TrsmOperands& given) {
 
 Refusal can_run(const Context& /*context*/, const Trsm& call) { return refusal({call.a, call.x}); }
 
-void run(Context& context, const Trsm& call) { trsm<Library>(context, call, solve); }
+void run(Context& context, const Trsm& call) { trsm<Library>(context, call, /*only_left=*/false, solve); }
 
 const select::VendorRoutine<Trsm> routine(Backend::CPU, can_run, run);
 

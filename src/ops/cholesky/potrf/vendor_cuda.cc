@@ -35,12 +35,9 @@ void run(Context& context, const Potrf& call) {
   potrf<Library>(context, lower, call.fill && is_column_major(lower.out), factor);
 }
 
-Refusal can_loop(const Context& context, const ItemByItem<Potrf>& call) {
-  return solver_loop_refusal(context, {call.out});
-}
+Refusal can_loop(const Context& context, const ItemByItem<Potrf>& call) { return solver_refusal(context, {call.out}); }
 
 void run_loop(Context& context, const ItemByItem<Potrf>& call) {
-  leave_room_for_capture<Potrf>(context, call);
   const Potrf lower = call.uplo == Uplo::Lower ? Potrf(call) : transposed(call);
   potrf<Library>(context, lower, is_column_major(lower.out), factor_each);
 }

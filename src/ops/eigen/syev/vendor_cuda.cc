@@ -30,6 +30,7 @@ void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, i
 }
 
 void solve_each(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, int32_t* info) {
+  dither<Library>(context, a);
   const cudaDataType type = data_type(a.dtype);
   const cudaDataType real = data_type(w.dtype);
   const WorkSize size = work_size(context, "Xsyevd_bufferSize", [&](auto handle, auto options, auto... bytes) {
@@ -41,6 +42,7 @@ void solve_each(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix&
                             a.rows, real, item(w, index), type, own.work, size.device, own.host_work, size.host,
                             info + index);
   });
+  Library::run(context, MakeAscending{w});
 }
 
 Refusal can_run(const Context& context, const Syev& call) {
@@ -61,7 +63,7 @@ Refusal can_loop(const Context& context, const ItemByItem<Syev>& call) {
 
 void run_loop(Context& context, const ItemByItem<Syev>& call) {
   leave_room_for_capture<Syev>(context, call);
-  syev<Library>(context, call, Library::chunk_size(context, item_bytes(call.a)), /*flush=*/true, solve_each);
+  syev<Library>(context, call, Library::chunk_size(context, item_bytes(call.a)), /*flush=*/false, solve_each);
 }
 
 const select::VendorRoutine<Syev> routine(Backend::CUDA, can_run, run);

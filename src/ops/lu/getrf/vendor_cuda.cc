@@ -32,11 +32,10 @@ Refusal can_run(const Context& context, const Getrf& call) {
 void run(Context& context, const Getrf& call) { getrf<Library>(context, call, /*trusts_zero_pivots=*/false, factor); }
 
 Refusal can_loop(const Context& context, const ItemByItem<Getrf>& call) {
-  return solver_loop_refusal(context, {}, {call.out});
+  return solver_refusal(context, {}, {call.out});
 }
 
 void run_loop(Context& context, const ItemByItem<Getrf>& call) {
-  leave_room_for_capture<Getrf>(context, call);
   getrf<Library>(context, call, /*trusts_zero_pivots=*/false, factor_each);
 }
 

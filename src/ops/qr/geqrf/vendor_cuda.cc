@@ -18,11 +18,10 @@ void factor(Context& context, const AnyMatrix& a, const AnyMatrix& tau) {
 }
 
 Refusal can_run(const Context& context, const ItemByItem<Geqrf>& call) {
-  return call.a.empty() ? "it is empty" : solver_loop_refusal(context, {call.out});
+  return call.a.empty() ? "it is empty" : solver_refusal(context, {call.out});
 }
 
 void run(Context& context, const ItemByItem<Geqrf>& call) {
-  leave_room_for_capture<Geqrf>(context, call);
   geqrf<Library>(context, call, /*sparingly=*/false, factor);
 }
 

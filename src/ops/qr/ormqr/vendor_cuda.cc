@@ -38,13 +38,10 @@ Refusal can_run(const Context& context, const ItemByItem<Ormqr>& call) {
   if (call.v.empty() || call.out.empty()) return "there is no reflector, or nothing to apply one to";
   if (std::max(call.out.rows, call.out.cols) > longest_side)
     return "its workspace has more elements than 32-bit sizes count";
-  return solver_loop_refusal(context, {call.tau, call.out}, {call.v});
+  return solver_refusal(context, {call.tau, call.out}, {call.v});
 }
 
-void run(Context& context, const ItemByItem<Ormqr>& call) {
-  call.c.given() ? leave_room_for_capture<Ormqr>(context, call) : leave_room_for_capture(context, ops::Orgqr{call});
-  ormqr<Library>(context, call, apply, form);
-}
+void run(Context& context, const ItemByItem<Ormqr>& call) { ormqr<Library>(context, call, apply, form); }
 
 const select::VendorRoutine<ItemByItem<Ormqr>> loop(Backend::CUDA, can_run, run);
 

@@ -8,7 +8,7 @@ namespace {
 using ops::Gebrd;
 
 Refusal can_run(const Context& context, const ItemByItem<Gebrd>& call) {
-  return call.d.rows < 2 ? "it has nothing beside the diagonal" : solver_loop_refusal(context, {}, {call.a});
+  return call.d.rows < 2 ? "it has nothing beside the diagonal" : uncaptured_refusal(context, {}, {call.a});
 }
 
 void run(Context& context, const ItemByItem<Gebrd>& call) {

@@ -25,7 +25,7 @@ void solve(Context& context, const ScaledSvd& svd, const AnyMatrix& vh) {
 
 Refusal can_run(const Context& context, const ItemByItem<Gesvd>& call) {
   const Refusal refused = spectrum_refusal(call);
-  return refused != nullptr ? refused : solver_loop_refusal(context, {});
+  return refused != nullptr ? refused : uncaptured_refusal(context, {});
 }
 
 void run(Context& context, const ItemByItem<Gesvd>& call) {

@@ -8,7 +8,7 @@ namespace {
 using ops::Sytrd;
 
 Refusal can_run(const Context& context, const ItemByItem<Sytrd>& call) {
-  return call.a.rows < 2 ? "it has nothing beside the diagonal" : solver_loop_refusal(context, {}, {call.a});
+  return call.a.rows < 2 ? "it has nothing beside the diagonal" : uncaptured_refusal(context, {}, {call.a});
 }
 
 void run(Context& context, const ItemByItem<Sytrd>& call) {
@@ -17,6 +17,7 @@ void run(Context& context, const ItemByItem<Sytrd>& call) {
   const AnyMatrix d = context.scratch(call.d.dtype, a.rows, 1, a.batch);
   const AnyMatrix e = scratch_like(context, d);
   const AnyMatrix tau = context.scratch(a.dtype, a.rows, 1, a.batch);
+  dither<Library>(context, a);
   const int elements = work_elements(context, "sytrd_bufferSize", [&](auto handle, int* count) {
     return dispatch<cusolverDnSsytrd_bufferSize, cusolverDnDsytrd_bufferSize, cusolverDnChetrd_bufferSize,
                     cusolverDnZhetrd_bufferSize>(a.dtype, handle, CUBLAS_FILL_MODE_LOWER, a.rows, nullptr, leading(a),
