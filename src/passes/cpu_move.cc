@@ -72,6 +72,7 @@ class LineMover {
       return pack<T>(corner(from_), corner(to_), length, static_cast<int>(patch.last - patch.first), 1);
     }
     const int32_t* const gathered = by_rows_ ? nullptr : origins_;
+    if (gathered != nullptr && from_.ld == 1 && patch.last - patch.first == tile_lines) return gather_rows(patch);
     const int64_t inc = from_.inc;
     const int64_t run = from_.lies_by_rows() ? 8 : length;
     for (int64_t top = patch.begin; top < patch.end; top += run) {
@@ -87,6 +88,18 @@ class LineMover {
           for (int64_t i = top; i < bottom; ++i) gpu::store(target + i, gpu::load(source + i * inc));
         }
       }
+    }
+  }
+
+  /// Collects a few rows of a row-major source at a time, and transposes them.
+  void gather_rows(const Patch& patch) const {
+    RealOf<T> rows[tile_lines][tile_lines * parts<T>];
+    for (int64_t top = patch.begin; top < patch.end; top += tile_lines) {
+      const auto count = static_cast<int>(min<int64_t>(patch.end - top, tile_lines));
+      for (int i = 0; i < count; ++i)
+        __builtin_memcpy(rows[i], from_.item<T>(item_) + origins_[top + i] * from_.inc + patch.first, sizeof(rows[i]));
+      pack<T>({rows[0], tile_lines * parts<T>, parts<T>, 0}, strided<T>(to_).from(top, patch.first, item_), count,
+              tile_lines, 1);
     }
   }
 

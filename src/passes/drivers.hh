@@ -18,6 +18,12 @@ inline AnyMatrix scratch_like(select::Context& context, const AnyMatrix& a) {
   return like;
 }
 
+/// The same, but on a CPU row-major if `layout` is. There a product takes any layout, and a transposing copy is slow.
+inline AnyMatrix scratch_like(select::Context& context, const AnyMatrix& a, const AnyMatrix& layout) {
+  const bool by_rows = layout.lies_by_rows() && !context.device().is_gpu();
+  return by_rows ? scratch_like(context, a.transposed()).transposed() : scratch_like(context, a);
+}
+
 /// The sizes of a b, with no memory.
 inline AnyMatrix product_shape(const AnyMatrix& a, const AnyMatrix& b) {
   AnyMatrix shape = a;

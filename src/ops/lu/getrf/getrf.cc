@@ -36,7 +36,7 @@ void factor_by_halves(Context& context, const Getrf& call, const Knobs& /*knobs*
   const int64_t m = a.rows;
   const int64_t left = a.cols > m ? m : first_half(a.cols);
   const int64_t right = a.cols - left;
-  const AnyMatrix first = scratch_like(context, a.block(0, 0, m, left));
+  const AnyMatrix first = scratch_like(context, a.block(0, 0, m, left), out);
   const AnyMatrix u12 = out.block(0, left, left, right);
   const AnyMatrix a22 = out.block(left, left, m - left, right);
   int32_t* const pivots = integers(context, std::max(left, a22.empty() ? 0 : right), a.batch);
@@ -58,7 +58,7 @@ void factor_by_halves(Context& context, const Getrf& call, const Knobs& /*knobs*
   factor(a.block(0, 0, m, left), first, first_info);
   {
     const Context::Scope scope(context);
-    const AnyMatrix rest = scratch_like(context, a.block(0, left, m, right));
+    const AnyMatrix rest = scratch_like(context, a.block(0, left, m, right), out);
     run_pass(context, Move{.from = a.block(0, left, m, right), .to = rest, .origins = origins});
     context.run(Trsm{
         .a = first.block(0, 0, left, left), .b = rest.block(0, 0, left, right), .x = u12, .alpha = {1}, .unit = true});

@@ -64,13 +64,8 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
   const int64_t m = call.order();
   const int64_t count = call.v.cols;
   const int64_t nb = std::min<int64_t>(knobs["nb"], count);
-  // A CPU's products pack their factors anyway, so the copy need not transpose.
-  const bool by_rows = call.v.lies_by_rows() && !context.device().is_gpu();
-  const auto copy = [&] {
-    return by_rows ? scratch_like(context, call.v.transposed()).transposed() : scratch_like(context, call.v);
-  };
-  const AnyMatrix v = copy();
-  const AnyMatrix y = copy();
+  const AnyMatrix v = scratch_like(context, call.v, call.v);
+  const AnyMatrix y = scratch_like(context, call.v, call.v);
   run_pass(context, ExpandReflectors{.call = call, .vectors = v, .weighted = y});
   const bool first_block_copies = call.adjoint && count > 0;
   if (!first_block_copies && (!call.c.given() || call.c.data != call.out.data))
@@ -88,7 +83,7 @@ void apply_by_blocks(Context& context, const Ormqr& call, const Knobs& knobs) {
     const AnyMatrix weighted = y.block(k, k, m - k, width).transposed();
     const Context::Scope scope(context);
     const AnyMatrix gram = scratch_like(context, product_shape(weighted, vectors));
-    const AnyMatrix w = scratch_like(context, product_shape(weighted, out));
+    const AnyMatrix w = scratch_like(context, product_shape(weighted, out), out);
     gram_in_pieces(context, weighted, vectors, gram, longest_sum(m, count));
     context.run(Gemm{{.a = weighted, .b = c, .c = w, .out = w, .alpha = {1}, .conjugate_a = complex}});
     context.run(Trsm{.a = gram, .b = w, .x = w, .alpha = {1}, .upper = !call.adjoint, .unit = true});
