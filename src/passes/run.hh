@@ -67,18 +67,13 @@ void run_on_cpu(const Pass& pass, int64_t cycles) {
   simd::parallel_for({extent.batch * tiles.count(extent), cycles * tiles.rows * tiles.cols / strip, 0}, body, &tiled);
 }
 
-/// A pass whose calls take long says how long in `cycles()`.
 template <class Pass>
 void run_pass(select::Context& context, const Pass& pass) {
   const AnyMatrix extent = pass.extent();
   if (extent.empty()) return;
   context.step(Pass::name, [&] {
     if (context.device().is_gpu()) return run_on_gpu(context.stream(), pass);
-    if constexpr (requires { pass.cycles(); }) {
-      run_on_cpu(pass, pass.cycles());
-    } else {
-      run_on_cpu(pass, 3 * strip);
-    }
+    run_on_cpu(pass, 3 * strip);
   });
 }
 

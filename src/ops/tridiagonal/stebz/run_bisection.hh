@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/tridiagonal/stebz/kernel_bisect.hh"
-#include "passes/run_groups.hh"
+#include "passes/run_per_isa.hh"
 
 namespace batchlas::ops {
 
@@ -12,8 +12,8 @@ void run_bisection(select::Context& context, const Stebz& call) {
   CountAtNodes<Singular> top{
       .call = call, .matrix = passes::normalised(context, call.d, call.e, call.d.rows), .counts = nullptr};
   top.counts = passes::integers(context, top.nodes(), call.d.batch);
-  passes::run_pass(context, passes::OnReals<CountAtNodes<Singular>>{top});
-  passes::run_pass(context, passes::OnReals<Bisect<Singular>>{{top}});
+  passes::run_real_pass(context, top, BATCHLAS_PER_ISA(bisect_on_cpu));
+  passes::run_real_pass(context, Bisect<Singular>{top}, BATCHLAS_PER_ISA(bisect_on_cpu));
 }
 
 }  // namespace batchlas::ops

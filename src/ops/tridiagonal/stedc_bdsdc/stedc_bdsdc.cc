@@ -9,7 +9,7 @@
 #include "ops/blas/gemm/call.hh"
 #include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
-#include "passes/run_groups.hh"
+#include "passes/run_per_isa.hh"
 
 namespace batchlas {
 namespace {
@@ -79,11 +79,7 @@ class Vectors {
 
 template <class Pass>
 void run_level(Context& context, const Pass& pass) {
-  constexpr std::array<void (*)(const Pass&), std::size(simd::all_isas)> kernels = BATCHLAS_PER_ISA(run_level_on_cpu);
-  context.step(Pass::name, [&] {
-    if (context.device().is_gpu()) return run_on_gpu(context.stream(), OnReals<Pass>{pass});
-    kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(pass);
-  });
+  run_real_pass(context, pass, BATCHLAS_PER_ISA(run_level_on_cpu));
 }
 
 template <bool Singular>

@@ -30,7 +30,7 @@ Refusal values_only(const Spectrum& call, const Knobs& /*knobs*/) {
 
 std::vector<FamilyOf<Spectrum>> families() {
   return {ragged_too(driver<Spectrum>("implicit", always, iterate)),
-          ragged_too(driver<Spectrum>("bisection", values_only, bisect)),
+          revised(2, ragged_too(driver<Spectrum>("bisection", values_only, bisect))),
           ragged_too(gpu_family<Spectrum>("thread", spectrum_thread))};
 }
 
