@@ -38,12 +38,40 @@ BATCHLAS_INLINE PartialNorm<RealOf<P>, Kind> across_columns(const AnyMatrix& a, 
                                   [&](int64_t i) { return load_run<P>(data + i * a.inc, a.ld, a.cols - first); });
 }
 
+/// The Frobenius norm from a plain sum of squares, or 0 if that has left its range. The columns are contiguous.
+template <class P>
+ElementOf<P> unscaled_norm(const AnyMatrix& a) {
+  using R = RealOf<P>;
+  constexpr int64_t width = width_of<P>;
+  constexpr int sums = 4;
+  constexpr int64_t piece = 64 * sums * width;
+  const int64_t length = a.rows * parts<P>;
+  R total{};
+  for (int64_t j = 0; j < a.cols; ++j) {
+    const auto* column = static_cast<const ElementOf<P>*>(a.data) + j * a.ld * parts<P>;
+    for (int64_t at = 0; at < length;) {
+      const int64_t end = min(at + piece, length);
+      R some[sums] = {};
+      for (; at + sums * width <= end; at += sums * width) {
+        BATCHLAS_STRAIGHT
+        for (int k = 0; k < sums; ++k) some[k] = some[k] + norm(load_run<R>(column + at + k * width, 1, width));
+      }
+      for (; at < end; at += width) some[0] = some[0] + norm(load_run<R>(column + at, 1, end - at));
+      total = total + ((some[0] + some[1]) + (some[2] + some[3]));
+    }
+  }
+  return SquareSum<ElementOf<P>>{.plain = sum_of_lanes(total)}.root();
+}
+
 /// One item, with vectors along its memory.
 template <class P, Norm Kind>
 ElementOf<P> norm_of(AnyMatrix a) {
   using R = RealOf<P>;
   constexpr int width = width_of<P>;
   if (Kind != Norm::One) a = ops::flattened(a);
+  if (Kind == Norm::Frobenius && a.inc == 1) {
+    if (const ElementOf<P> norm = unscaled_norm<P>(a); norm > 0) return norm;
+  }
   const auto* data = static_cast<const ScalarOf<P>*>(a.data);
   const bool across = a.lies_by_rows();
   PartialNorm<R, Kind> all;
