@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "batchlas/settings.hh"
 #include "batchlas/verify.hh"
 #include "ops/fixture.hh"
 #include "select/choose.hh"
@@ -53,6 +54,7 @@ TEST_P(LongItems, AreRightInEveryLayout) {
       Trial trial(rig(), shape, random_items(shape, 1),
                   {.layout = static_cast<Layout>(turn % ordinary_layouts), .nan_poison = true});
       check_family(family(), trial);
+      if (op().name.starts_with("or") && !queue().device().is_gpu()) check_family("vectors", trial);
       turn += 7;
     }
   }
@@ -140,6 +142,16 @@ TEST_P(RankProofs, HoldInEveryShapeBesideItemsThatNeedTheSvd) {
     items.push_back(failing_items(shape).front());
     shape.batch = 6;
     check(shape, items, {.layout = static_cast<Layout>(turn % ordinary_layouts), .nan_poison = true});
+  }
+}
+
+// pinv then takes Q from the tree, and matrix_rank only R.
+TEST_P(RankProofs, MayRestOnATree) {
+  const ScopedPin pin("geqrf", "tree");
+  for (const auto& [m, n] : {std::pair{700, 5}, {3, 600}}) {
+    const Problem shape(op(), dtype(), n, 2, fmt::format("m={}", m));
+    Trial trial(rig(), shape, random_items(shape, 1), {.nan_poison = true});
+    check_family("qr", trial);
   }
 }
 

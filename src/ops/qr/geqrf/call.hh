@@ -5,10 +5,17 @@
 
 namespace batchlas::ops {
 
+/// Lets a family skip the reflectors. One that does so writes R, and the thin Q if that is given, and sets `taken`.
+struct QrShortcut {
+  AnyMatrix q;
+  bool taken = false;
+};
+
 struct Geqrf {
   AnyMatrix a;
   AnyMatrix out;  ///< May be `a`.
   AnyMatrix tau;  ///< Has no active sizes.
+  QrShortcut* shortcut = nullptr;
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
   BATCHLAS_INLINE int64_t order() const { return a.rows > a.cols ? a.rows : a.cols; }

@@ -2,6 +2,7 @@
 
 #include "descriptions/described.hh"
 #include "ops/qr/geqrf/call.hh"
+#include "ops/qr/geqrf/explicit_qr.hh"
 #include "ops/qr/geqrf/leaves.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "passes/drivers.hh"
@@ -45,11 +46,18 @@ Refusal above_one_tile(const Geqrf& call, const Knobs& /*knobs*/) {
 }
 
 void factor_by_tree(Context& context, const Geqrf& call, const Knobs& knobs) {
-  const QrLeaves tree(context, call.a, call.a.cols, knobs);
-  context.run(Geqrf{.a = tree.stack(), .out = tree.stack(), .tau = call.tau});
-  const AnyMatrix reflectors = tree.new_leaves(call.out);
-  tree.expand(tree.stack(), reflectors);
-  tree.join(tree.stack(), reflectors, call.out);
+  const int64_t n = call.a.cols;
+  const QrLeaves tree(context, call.a, n, knobs);
+  const Geqrf stacked{.a = tree.stack(), .out = tree.stack(), .tau = call.tau};
+  if (call.shortcut == nullptr) {
+    context.run(stacked);
+    return tree.multiply(stacked.out, call.out);
+  }
+  call.shortcut->taken = true;
+  const AnyMatrix q = call.shortcut->q.given() ? tree.new_stack(n) : AnyMatrix{};
+  factor_explicitly(context, stacked, q);
+  passes::run_pass(context, passes::Move{.from = stacked.out.block(0, 0, n, n), .to = call.out.block(0, 0, n, n)});
+  if (q.given()) tree.multiply(q, call.shortcut->q);
 }
 
 Refusal tall(const Geqrf& call, const Knobs& /*knobs*/) { return QrLeaves::refusal(call.a.rows, call.a.cols); }
@@ -82,6 +90,15 @@ const Described geqrf_description(
     {.summary = {.does = "QR factorisation", .cuda = "A loop of `geqrf`", .cpu = "`geqrf`"}, .operands = {"a", "tau"}});
 
 }  // namespace
+
+void ops::factor_explicitly(Context& context, Geqrf call, const AnyMatrix& q) {
+  const int64_t count = call.tau.rows;
+  QrShortcut shortcut{q};
+  if (!q.given() || q.cols == count) call.shortcut = &shortcut;
+  if (!call.a.empty()) context.run(call);
+  if (!q.empty() && !shortcut.taken)
+    context.run(Orgqr{{.v = call.out.block(0, 0, call.out.rows, count), .tau = call.tau, .c = {}, .out = q}});
+}
 
 constinit decltype(erased::geqrf) erased::geqrf{geqrf_description};
 

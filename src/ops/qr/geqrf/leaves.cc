@@ -72,4 +72,10 @@ void QrLeaves::join(const AnyMatrix& stack, const AnyMatrix& leaves, const AnyMa
   passes::run_groups(context_, CollectLeaves{rows_of(out, leaves), head_of(stack), head_of(out)});
 }
 
+void QrLeaves::multiply(const AnyMatrix& stack, const AnyMatrix& out) const {
+  const AnyMatrix leaves = new_leaves(out);
+  expand(stack, leaves);
+  join(stack, leaves, out);
+}
+
 }  // namespace batchlas::ops

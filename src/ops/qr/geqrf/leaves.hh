@@ -37,6 +37,8 @@ class QrLeaves {
   void expand(const AnyMatrix& stack, const AnyMatrix& leaves, bool conjugate = false, bool contracted = false) const;
   /// Writes `out` from the head of `stack` and from `leaves`.
   void join(const AnyMatrix& stack, const AnyMatrix& leaves, const AnyMatrix& out) const;
+  /// Sets `out` to Z `stack`.
+  void multiply(const AnyMatrix& stack, const AnyMatrix& out) const;
 
  private:
   AnyMatrix head_of(const AnyMatrix& a) const { return a.block(0, 0, head_, a.cols); }

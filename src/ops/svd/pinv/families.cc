@@ -4,7 +4,7 @@
 
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/blas/trsm/call.hh"
-#include "ops/qr/geqrf/call.hh"
+#include "ops/qr/geqrf/explicit_qr.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/pinv/kernel_full_rank.hh"
 
@@ -51,7 +51,9 @@ class FullRankQr {
         factors_(scratch_like(context, call.tall())),
         tau_(context.scratch(call.dtype(), order_, 1, call.a.batch)),
         r_(factors_.block(0, 0, order_, order_)) {
-    context.run(Geqrf{.a = call.tall(), .out = factors_, .tau = tau_});
+    const Geqrf qr{.a = call.tall(), .out = factors_, .tau = tau_};
+    if (call.x.given() && !call.b.given()) q_ = scratch_like(context, factors_);
+    call.b.given() ? context.run(qr) : factor_explicitly(context, qr, q_);
   }
 
   /// Proves the ranks, and writes the pseudoinverses if they are wanted. `triangles` takes R.
@@ -64,18 +66,18 @@ class FullRankQr {
     run_pass(context_, OnReals<ProveRanks>{{.call = call_,
                                             .factor = norm_bounds(context_, triangles),
                                             .inverse = norm_bounds(context_, inverse)}});
-    if (!call_.x.given() || call_.b.given()) return;
-    const AnyMatrix out = wide() ? call_.x : call_.x.transposed();
-    run_pass(context_, Move{.from = inverse, .to = top_of(out)});
-    lengthen(out);
+    // The pseudoinverse of (Q R)ᵀ is conj(Q) R⁻ᵀ.
+    if (q_.given()) multiply_conjugated(context_, q_, true, inverse, false, wide() ? call_.x : call_.x.transposed());
   }
 
   void solve() const {
     const AnyMatrix work = context_.scratch(call_.dtype(), call_.b.rows, call_.b.cols, call_.b.batch);
     if (wide()) {
       run_pass(context_, Move{.from = call_.b, .to = work});
-      solve_transposed(work, top_of(call_.x));
-      lengthen(call_.x);
+      const AnyMatrix& x = call_.x;
+      solve_transposed(work, top_of(x));
+      run_pass(context_, Move{.to = x.block(order_, 0, x.rows - order_, x.cols), .diagonal = 0});
+      context_.run(Ormqr{.v = factors_, .tau = tau_, .c = x, .out = x, .conjugate = is_complex(x.dtype)});
     } else {
       context_.run(Ormqr{.v = factors_, .tau = tau_, .c = call_.b, .out = work, .adjoint = true});
       context_.run(Trsm{.a = r_, .b = top_of(work), .x = call_.x, .alpha = {1}, .upper = true});
@@ -96,18 +98,13 @@ class FullRankQr {
     context_.run(Trsm{.a = r_.transposed(), .b = b, .x = x, .alpha = {1}});
   }
 
-  /// Multiplies the top of `x` by the conjugate of the thin Q. After R⁻ᵀ, that gives the least solution for (Q R)ᵀ.
-  void lengthen(const AnyMatrix& x) const {
-    run_pass(context_, Move{.to = x.block(order_, 0, x.rows - order_, x.cols), .diagonal = 0});
-    context_.run(Ormqr{.v = factors_, .tau = tau_, .c = x, .out = x, .conjugate = is_complex(x.dtype)});
-  }
-
   Context& context_;
   const Truncation& call_;
   int64_t order_;
   AnyMatrix factors_;
   AnyMatrix tau_;
   AnyMatrix r_;
+  AnyMatrix q_;  ///< Only for the pseudoinverse.
 };
 
 bool fits_a_team(const Context& context, const Truncation& call) {
