@@ -24,7 +24,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "simd": (r"src/simd/", "stream gpu device processor"),
     "port drivers": (r"src/runtime/driver_(emulator|sycl)", "stream types gpu runtime"),
     "runtime": (r"src/runtime/", "stream types processor"),
-    "kernel interface": (r"src/select/kernel\.hh", "stream processor"),
+    "kernel interface": (r"src/select/(scratch_)?kernel\.hh", "stream processor"),
     "select": (r"src/select/", "stream types processor runtime kernel_interface"),
     "descriptions": (r"src/descriptions/", "stream types runtime select"),
     "drivers": (r"src/passes/(run\w*|drivers)\.", "processor runtime select passes"),

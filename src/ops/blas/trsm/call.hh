@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ops/blas/gemm/call.hh"
+#include "select/scratch_kernel.hh"
 
 namespace batchlas::ops {
 
@@ -22,6 +23,7 @@ struct Trsm {
 };
 
 select::GpuKernel<Trsm> trsm_columns, trsm_streamed;
+select::ScratchKernel<Trsm> trsm_resident;
 
 template <simd::Isa>
 void trsm_lanes(const Trsm& call, const select::Knobs& knobs);

@@ -3,6 +3,7 @@
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
 #include "ops/blas/trsm/call.hh"
+#include "select/scratch_family.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -84,6 +85,7 @@ const auto& trsm_op = define_op<Trsm>({
     .families = {ragged_too(gpu_family<Trsm>("columns", trsm_columns, {{"rows", {8, 4}}, {"share", {1, 4}}})),
                  cpu_family<Trsm>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(trsm_lanes)),
                  ragged_too(cpu_family<Trsm>("columns", small_or_one_column, BATCHLAS_PER_ISA(trsm_vectors))),
+                 ragged_too(scratch_family<Trsm>("resident", trsm_resident)),
                  ragged_too(driver<Trsm>("halves", above_leaf, solve_by_halves, {{"leaf", {32, 64}}})),
                  ragged_too(gpu_family<Trsm>("streamed", trsm_streamed, {{"teams", {2, 1, 4}}})), vendor_family<Trsm>(),
                  vendor_loop_family<Trsm>()},

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batchlas/flags.hh"
-#include "select/kernel.hh"
+#include "select/scratch_kernel.hh"
 
 namespace batchlas::ops {
 
@@ -21,6 +21,7 @@ select::GpuKernel<Potrf> potrf_thread;
 select::GpuKernel<Potrf> potrf_team;
 select::GpuKernel<Potrf> potrf_block;
 select::GpuKernel<Potrf> potrf_grid;
+select::ScratchKernel<Potrf> potrf_resident;
 
 template <simd::Isa>
 void potrf_lanes(const Potrf& call, const select::Knobs& knobs);

@@ -6,6 +6,7 @@
 #include "ops/blas/trsm/call.hh"
 #include "ops/cholesky/potrf/call.hh"
 #include "passes/drivers.hh"
+#include "select/scratch_family.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -118,6 +119,7 @@ const auto& potrf_op = define_op<Potrf>({
                  ragged_too(gpu_family<Potrf>("block", ops::potrf_block, {{"threads", {64, 128, 256}}})),
                  cpu_family<Potrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::potrf_lanes)),
                  ragged_too(cpu_family<Potrf>("columns", order_at_most<256>, BATCHLAS_PER_ISA(ops::potrf_columns))),
+                 ragged_too(scratch_family<Potrf>("resident", ops::potrf_resident, {{"warps", {8, 4, 16}}})),
                  ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)),
                  ragged_too(driver<Potrf>("panels", above_one_panel, factor_by_panels, {{"nb", {64, 128}}})),
                  vendor_family<Potrf>(), vendor_loop_family<Potrf>()},

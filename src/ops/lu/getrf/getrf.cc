@@ -6,6 +6,7 @@
 #include "ops/lu/getrf/kernel_range.hh"
 #include "passes/run_groups.hh"
 #include "runtime/text.hh"
+#include "select/scratch_family.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -120,6 +121,7 @@ const auto& getrf_op = define_op<Getrf>({
                  checking_afterwards(gpu_family<Getrf>("panel", ops::getrf_panel, {{"rows", {1, 2, 4}}})),
                  cpu_family<Getrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::getrf_lanes)),
                  ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
+                 checking_afterwards(scratch_family<Getrf>("resident", ops::getrf_resident)),
                  checking_afterwards(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
                  checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)), vendor_family<Getrf>(),
                  vendor_loop_family<Getrf>()},

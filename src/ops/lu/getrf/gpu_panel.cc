@@ -1,102 +1,17 @@
-// LU of tall and narrow items, with a block for each. Threads hold whole rows, in registers or else in the output. Rows
-// in registers never move; each records the position that pivoting has given it. Each warp writes the whole row of its
-// best pivot candidate to shared memory, so a step needs only one barrier.
-#include "batchlas/device/detail/lu_slab.hh"
-#include "batchlas/gpu/entries.hh"
-#include "ops/lu/getrf/call.hh"
+// LU of tall and narrow items, with a block for each. Threads hold whole rows, in registers or else in the output.
+#include "ops/lu/getrf/gpu_panel.hh"
 
 namespace batchlas::ops {
 namespace {
 
-using namespace device;
-
-constexpr int most_threads = 512;
-constexpr int most_teams = most_threads / 32;
-
-/// A candidate for the pivot. The larger size wins, and of equal sizes the earlier position. The default loses to every
-/// row.
-template <class R>
-struct Candidate {
-  uint32_t high = 0;
-  uint32_t low = 0;
-  uint32_t rank = 0;
-
-  template <class T>
-  BATCHLAS_DEVICE static Candidate of(T value, int position) {
-    const uint64_t bits = size_bits(size1(value));
-    const auto rank = ~static_cast<uint32_t>(position);
-    return sizeof(R) == 4 ? Candidate{static_cast<uint32_t>(bits), 0, rank}
-                          : Candidate{static_cast<uint32_t>(bits >> 32), static_cast<uint32_t>(bits), rank};
-  }
-
-  BATCHLAS_DEVICE int position() const { return static_cast<int>(~rank); }
-  BATCHLAS_DEVICE bool beats(const Candidate& other) const {
-    return high != other.high ? high > other.high : (low != other.low ? low > other.low : rank > other.rank);
-  }
-
-  BATCHLAS_DEVICE Candidate best_of(const gpu::Team<32>& team) const {
-    Candidate best{team.max(high)};
-    if constexpr (sizeof(R) == 8) best.low = team.max(high == best.high ? low : 0);
-    best.rank = team.max(high == best.high && low == best.low ? rank : 0);
-    return best;
-  }
-};
-
-template <class T>
-BATCHLAS_DEVICE bool is_bounded(T x) {
-  return size1(x) < Constants<RealOf<T>>::infinity;
-}
-
-/// The sizes of a block's item, and the record of its steps.
-class Progress {
- public:
-  BATCHLAS_DEVICE Progress(gpu::Block block, const Getrf& call)
-      : rows(static_cast<int>(call.a.rows_of(block.index()))),
-        cols(static_cast<int>(call.a.cols_of(block.index()))),
-        steps(min(rows, cols)),
-        block_(block),
-        call_(call) {}
-
-  /// Returns what the column below the pivot is divided by.
-  template <class T>
-  BATCHLAS_DEVICE Divisor<T> record(int k, int position, T pivot) {
-    if (block_.thread() == 0)
-      call_.pivots[block_.index() * min(call_.a.rows, call_.a.cols) + k] = position + (call_.from_zero ? 0 : 1);
-    const bool zero = size1(pivot) == 0;
-    if (zero || !is_bounded(pivot)) fail(k);
-    return Divisor<T>(zero ? make<T>(1) : pivot);
-  }
-
-  BATCHLAS_DEVICE void fail(int k) { failure_ = failure_ == 0 ? k + 1 : failure_; }
-
-  /// Returns whether the factors are to be NaN.
-  BATCHLAS_DEVICE bool report() const {
-    if (block_.thread() == 0 && call_.info != nullptr) call_.info[block_.index()] = failure_;
-    return call_.fill && failure_ != 0;
-  }
-
-  int rows;
-  int cols;
-  int steps;
-
- private:
-  gpu::Block block_;
-  const Getrf& call_;
-  int failure_ = 0;
-};
+using namespace lu_panel;
 
 template <class T, int Rows>
 struct PanelKernel {
-  using Choice = Candidate<RealOf<T>>;
   static constexpr int max_threads = most_threads;
   static constexpr int width = Rows * sizeof(T) <= 8 ? 32 : 256 / (Rows * sizeof(T));
-
-  /// Where the warps post their pivot candidates. Steps alternate between two of these, because slower threads may
-  /// still be reading the previous step's.
-  struct PivotBuffer {
-    Run<T, width> rows[most_teams];
-    Choice choices[most_teams];
-  };
+  using Panel = Elimination<T, Rows, width>;
+  using PivotBuffer = typename Panel::PivotBuffer;
 
   Getrf call;
 
@@ -113,10 +28,7 @@ struct PanelKernel {
       for (int j = 0; j < width; ++j, entry += call.a.ld)
         x[r][j] = row < progress.rows && j < progress.cols ? gpu::load(entry) : T{};
     }
-    BATCHLAS_UNROLL
-    for (int k = 0; k < width; ++k) {
-      if (k < progress.steps) step(block, progress, x, positions, k);
-    }
+    Panel::run(block, progress, x, positions, block.team<32>().index(), block.threads() / 32);
     const bool spoilt = progress.report();
     BATCHLAS_UNROLL
     for (int r = 0; r < Rows; ++r) {
@@ -125,44 +37,6 @@ struct PanelKernel {
       for (int j = 0; j < width; ++j, entry += call.out.ld) {
         if (positions[r] >= 0 && j < progress.cols) gpu::store(entry, spoilt ? not_a_number<T>() : x[r][j]);
       }
-    }
-  }
-
-  BATCHLAS_DEVICE static void step(gpu::Block block, Progress& progress, T (&x)[Rows][width], int (&positions)[Rows],
-                                   int k) {
-    const auto team = block.team<32>();
-    PivotBuffer& board = block.shared<PivotBuffer>()[k % 2];
-    Choice own;
-    BATCHLAS_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      const Choice row = Choice::of(x[r][k], positions[r]);
-      if (positions[r] >= k && row.beats(own)) own = row;
-    }
-    const Choice offered = own.best_of(team);
-    if (team.lane() == 0) board.choices[team.index()] = offered;
-    BATCHLAS_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      if (offered.rank == 0 || positions[r] != offered.position()) continue;
-      BATCHLAS_UNROLL
-      for (int j = k / Chunk<T>::size * Chunk<T>::size; j < width; ++j) board.rows[team.index()][j] = x[r][j];
-    }
-    block.sync();
-
-    const Choice seen = team.lane() < block.threads() / 32 ? board.choices[team.lane()] : Choice{};
-    const Choice best = seen.best_of(team);
-    const Run<T, width>& top = board.rows[team.max<uint32_t>(seen.rank == best.rank ? team.lane() : 0)];
-    const Divisor<T> divisor = progress.record(k, best.position(), top[k]);
-    BATCHLAS_ROLLED
-    for (int j = k + 1 == progress.rows ? k + 1 : width; j < width; ++j) {
-      if (!is_bounded(top[j])) progress.fail(k);
-    }
-    BATCHLAS_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      positions[r] = positions[r] == best.position() ? k : (positions[r] == k ? best.position() : positions[r]);
-      if (positions[r] <= k) continue;
-      x[r][k] = divisor.divide(x[r][k]);
-      BATCHLAS_UNROLL
-      for (int j = k + 1; j < width; ++j) x[r][j] = subtract_product(x[r][j], x[r][k], top[j]);
     }
   }
 };
@@ -213,7 +87,9 @@ struct StreamedKernel {
         gpu::store(at(k, j), board.top[j]);
       }
       block.sync();
-      const Divisor<T> divisor = progress.record(k, pivot, board.top[k]);
+      const Divisor<T> divisor = divisor_of(board.top[k]);
+      if (block.thread() == 0) progress.record(k, pivot);
+      if (!is_regular(board.top[k])) progress.fail(k);
       for (int j = k + 1; k + 1 == progress.rows && j < progress.cols; ++j) {
         if (!is_bounded(board.top[j])) progress.fail(k);
       }

@@ -1,7 +1,7 @@
 // A checked geqrf call, and the kernels that take it.
 #pragma once
 
-#include "select/kernel.hh"
+#include "select/scratch_kernel.hh"
 
 namespace batchlas::ops {
 
@@ -27,6 +27,7 @@ inline constexpr int most_qr_columns = 128;
 inline constexpr int most_qr_rows = 1 << 30;
 
 select::GpuKernel<Geqrf> geqrf_registers, geqrf_team, geqrf_block, geqrf_streamed;
+select::ScratchKernel<Geqrf> geqrf_resident;
 
 template <simd::Isa>
 void geqrf_lanes(const Geqrf& call, const select::Knobs& knobs);

@@ -6,6 +6,7 @@
 #include "ops/qr/geqrf/leaves.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "passes/drivers.hh"
+#include "select/scratch_family.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -80,6 +81,7 @@ const auto& geqrf_op = define_op<Geqrf>({
                  cpu_family<Geqrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(geqrf_lanes)),
                  ragged_too(cpu_family<Geqrf>("columns", narrow, BATCHLAS_PER_ISA(geqrf_columns))),
                  ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
+                 ragged_too(scratch_family<Geqrf>("resident", geqrf_resident)),
                  ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)),
                  driver<Geqrf>("tree", tall, factor_by_tree, {QrLeaves::knob()}), vendor_family<Geqrf>(),
                  vendor_loop_family<Geqrf>()},

@@ -1,7 +1,7 @@
 // A checked product with the Q of a QR factorisation, and the kernels that take it.
 #pragma once
 
-#include "select/kernel.hh"
+#include "select/scratch_kernel.hh"
 
 namespace batchlas::ops {
 
@@ -21,6 +21,9 @@ struct Ormqr {
 struct Orgqr : Ormqr {};
 
 select::GpuKernel<Ormqr> ormqr_columns, orgqr_registers;
+select::ScratchKernel<Ormqr> ormqr_resident;
+/// The columns for each warp of `ormqr_resident`.
+inline constexpr int ormqr_warp_columns = 16;
 
 template <simd::Isa>
 void ormqr_lanes(const Ormqr& call, const select::Knobs& knobs);

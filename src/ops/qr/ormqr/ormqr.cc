@@ -9,6 +9,7 @@
 #include "ops/qr/ormqr/families.hh"
 #include "ops/qr/ormqr/kernel_reflectors.hh"
 #include "passes/drivers.hh"
+#include "select/scratch_family.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -120,6 +121,21 @@ Refusal few_reflectors(const Ormqr& call) {
   return fits ? nullptr : "it has more than 128 reflectors or 2^30 rows";
 }
 
+/// If several blocks share an item whose Q may overwrite its reflectors, they read a copy of those.
+FamilyOf<Ormqr> resident() {
+  FamilyOf<Ormqr> family = scratch_family<Ormqr>("resident", ormqr_resident, {{"warps", {16, 4}}});
+  family.run = [multiply = family.run](Context& context, const void* erased, const Knobs& knobs) {
+    Ormqr call = *static_cast<const Ormqr*>(erased);
+    if (!call.c.given() && call.out.cols > int64_t{knobs["warps"]} * ormqr_warp_columns) {
+      const AnyMatrix copy = scratch_like(context, call.v);
+      if (call.v.data == call.out.data)
+        run_pass(context, Move{.from = std::exchange(call.v, copy), .to = copy, .portion = Portion::Lower});
+    }
+    multiply(context, &call, knobs);
+  };
+  return family;
+}
+
 const auto& ormqr_op = define_op<Ormqr>(reflectors_op("ormqr"));
 
 const Described ormqr_description(
@@ -136,7 +152,7 @@ Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
       .key =
           [](const Ormqr& call) { return Key{call.dtype(), call.order(), call.v.cols, call.out.cols, call.out.batch}; },
       .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
-                   cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)),
+                   cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)), ragged_too(resident()),
                    ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
                    cpu_family<Ormqr>("vectors", few_reflectors, BATCHLAS_PER_ISA(ormqr_vectors)),
                    driver<Ormqr>("tree", few_and_long, apply_by_tree, {QrLeaves::knob()}), vendor_family<Ormqr>(),
