@@ -31,6 +31,9 @@ struct TuneOptions {
   int calls = 200;
   uint64_t seed = 1;
   int dense = 0;
+  bool extend = false;
+  double seconds = 0;  ///< For the ladders; 0 for the tier's own limit.
+  double slack = 1;    ///< What thinning multiplies its wider bounds by.
 };
 int tune(const TuneOptions& options);
 int gate(const TuneOptions& options);

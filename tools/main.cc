@@ -80,17 +80,23 @@ class Program {
     command.add_flag("--dense", tune_.dense, "Also time batches between the tier's; twice for yet more");
     command.add_option("--out", tune_.folder,
                        "The folder of the tables and the ledger (default: BATCHLAS_TUNED_DIR, or tuned)");
+    CLI::Option* extending =
+        command.add_flag("--extend", tune_.extend, "Time only the sparse grid of large, tall and few items");
+    command.add_option("--seconds", tune_.seconds, "The time for that grid (default: the tier's)")->check(positive);
     CLI::Option* fresh = command.add_flag("--fresh", tune_.fresh, "Time again what the ledger already has");
     CLI::Option* gating =
-        command.add_flag("--gate", gate_, "Fail if a cell is slower than in the ledger")->excludes(fresh);
+        command.add_flag("--gate", gate_, "Fail if a cell is slower than in the ledger")->excludes(fresh, extending);
     CLI::Option* stale =
         command.add_flag("--stale", stale_, "List the tables that a change of families or revisions outdates")
-            ->excludes(fresh, gating);
+            ->excludes(fresh, extending, gating);
     CLI::Option* auditing =
         command.add_flag("--audit", audit_, "Measure how good the automatic choice is off the grid")
-            ->excludes(fresh, gating, stale);
-    command.add_flag("--thin", thin_, "Keep only what decides a choice in the folder's tables")
-        ->excludes(fresh, gating, stale, auditing);
+            ->excludes(fresh, extending, gating, stale);
+    CLI::Option* thinning = command.add_flag("--thin", thin_, "Keep only what decides a choice in the folder's tables")
+                                ->excludes(fresh, extending, gating, stale, auditing);
+    command.add_option("--slack", tune_.slack, "Widen thinning's bounds for small batches by this factor (default: 1)")
+        ->check(CLI::Range(1.0, 100.0))
+        ->needs(thinning);
     command.add_option("--tolerance", tune_.tolerance, "Per cent that the gate and the audit allow (default: 10)")
         ->check(positive);
     command.add_option("--calls", tune_.calls, "The audit's number of calls (default: 200)")

@@ -13,6 +13,7 @@
 #include "bench/peers/peers.hh"
 #include "runtime/queue_state.hh"
 #include "runtime/text.hh"
+#include "simd/cpu.hh"
 
 namespace batchlas::tools {
 namespace {
@@ -59,7 +60,8 @@ struct Runner {
   double best = INFINITY;       ///< With it.
 
   int lead = 1;
-  bool queued = false;              ///< The last run was the time of a GPU alone.
+  bool queued = false;  ///< The last run was the time of a GPU alone.
+  bool done = false;
   std::optional<double> warm_up{};  ///< The time of a slow arm, which is not run again if it is far behind.
 
   /// Nothing if the host was late, and a longer lead may yet hide that.
@@ -88,6 +90,8 @@ struct Runner {
     const bool loaded = best < far_behind * std::exchange(last, best);
     const double seconds = 1e-9 * ns.value_or(0) * static_cast<double>(outcome->batch);
     if ((loaded && seconds > slow_seconds) || (queued && seconds > slow_queued_seconds)) warm_up = ns;
+    if (ns && seconds < arm->once_below) times = {*ns};
+    done = !times.empty();
     const cases::Check check = arm->instance->check(items_to_verify(arm->instance->problem(), effort));
     outcome->residual = check.residual;
     if (!arm->approximate || !std::isfinite(check.residual)) outcome->failure = check.failure;
@@ -161,22 +165,13 @@ std::vector<Outcome> race(Stopwatch& stopwatch, const std::vector<Arm>& arms, co
   for (int round = 0; round < effort.most_rounds; ++round) {
     if (round >= effort.least_rounds && std::chrono::steady_clock::now() > deadline) break;
     for (Runner& runner : field) {
-      if (!runner.outcome->passed() || is_hopeless(runner, field, effort)) continue;
+      if (runner.done || !runner.outcome->passed() || is_hopeless(runner, field, effort)) continue;
       runner.guarded(stopwatch.queue(), [&] { runner.time(stopwatch, jitter(dice)); });
     }
     std::ranges::reverse(field);
   }
   for (const Runner& runner : field) runner.outcome->ns = runner.outcome->passed() ? median(runner.times) : 0;
   return outcomes;
-}
-
-std::vector<Outcome> race_routes(Stopwatch& stopwatch, const cases::Problem& problem,
-                                 const std::vector<const select::Candidate*>& routes, const Effort& effort) {
-  cases::Instance instance(stopwatch.queue(), problem);
-  std::vector<Arm> arms;
-  arms.reserve(routes.size());
-  for (const select::Candidate* route : routes) arms.push_back(pinned_arm(instance, route->spelling));
-  return race(stopwatch, arms, effort);
 }
 
 const Outcome* fastest(const std::vector<Outcome>& outcomes) {

@@ -8,7 +8,6 @@
 
 #include "batchlas/buffer.hh"
 #include "cases/instance.hh"
-#include "select/operation.hh"
 
 namespace batchlas::tools {
 
@@ -51,6 +50,7 @@ struct Arm {
   int team = 0;              ///< An arm is hopeless by comparison with those of its team.
   bool favoured = false;     ///< Timed in full even if hopeless.
   bool approximate = false;  ///< A large residual is reported, but is no failure.
+  double once_below = 0;     ///< A first run that takes fewer seconds is the only one.
 };
 
 /// An arm that runs the instance with its op pinned to `route`.
@@ -65,15 +65,12 @@ struct Effort {
   /// A GPU's lead grows by up to this many spells, at random. A launch is a microsecond slower after some histories of
   /// them, and with a fixed rhythm one arm meets that in every round.
   int jitter = 2;
+  bool hurries = false;  ///< A run that is expected to be slow may be made only once.
 };
 
 /// Warms each arm up and verifies it, and then times the arms in rounds of alternating order. An arm's error becomes
 /// its `failure`. Throws DeviceError if it leaves the device unusable.
 std::vector<Outcome> race(Stopwatch& stopwatch, const std::vector<Arm>& arms, const Effort& effort);
-
-/// Races routes of the library on new data.
-std::vector<Outcome> race_routes(Stopwatch& stopwatch, const cases::Problem& problem,
-                                 const std::vector<const select::Candidate*>& routes, const Effort& effort);
 
 /// Null if none passed.
 const Outcome* fastest(const std::vector<Outcome>& outcomes);

@@ -86,6 +86,13 @@ std::string time_text(double ns) {
   return text;
 }
 
+std::string row_text(const Table::Row& row, std::string_view bar) {
+  std::string text = runtime::join(row.key, " ");
+  for (const Table::Entry& entry : row.entries)
+    text += fmt::format("{}{} {}", bar, entry.spelling, time_text(entry.ns));
+  return text;
+}
+
 }  // namespace
 
 std::optional<Range> Range::parse(std::string_view word) {
@@ -134,15 +141,11 @@ std::string Table::text() const {
   bool thinned = false;
   for (const Row& row : rows) {
     if (row.thinned && !std::exchange(thinned, true)) text += "\nthinned";
-    text.append("\n").append(to_string(row));
+    text.append("\n").append(row_text(row, row.thinned ? "|" : " | "));
   }
   return text + '\n';
 }
 
-std::string to_string(const Table::Row& row) {
-  std::string text = runtime::join(row.key, " ");
-  for (const Table::Entry& entry : row.entries) text += fmt::format(" | {} {}", entry.spelling, time_text(entry.ns));
-  return text;
-}
+std::string to_string(const Table::Row& row) { return row_text(row, " | "); }
 
 }  // namespace batchlas::select

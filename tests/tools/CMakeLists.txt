@@ -4,7 +4,7 @@ if(NOT TARGET batchlas_program)
   return()
 endif()
 
-add_executable(batchlas_tool_tests harness.cc bench_test.cc projection_test.cc stored_test.cc thin_test.cc tune_test.cc)
+add_executable(batchlas_tool_tests harness.cc bench_test.cc extension_test.cc projection_test.cc stored_test.cc thin_test.cc tune_test.cc)
 # The first release wrote the files in stored/, and every later one must open them as they are.
 target_compile_definitions(batchlas_tool_tests PRIVATE "BATCHLAS_STORED=\"${CMAKE_CURRENT_SOURCE_DIR}/stored\"")
 target_link_libraries(batchlas_tool_tests PRIVATE batchlas_tools batchlas_cases batchlas_test_support)

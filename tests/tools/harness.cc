@@ -33,8 +33,9 @@ select::FamilyOf<Twice> scripted(const char* name, int64_t largest_order) {
     if (behaviour.fault == Behaviour::Fault::Throws) throw DeviceError("the launch failed");
     const int64_t items = call.a.batch - (behaviour.fault == Behaviour::Fault::LastItemWrong ? 1 : 0);
     for (int64_t item = 0; item < items; ++item) *call.a.item<float>(item) *= 2;
+    const int more = behaviour.more_milliseconds ? behaviour.more_milliseconds(call.a.rows, call.a.batch) : 0;
     std::this_thread::sleep_for(
-        std::chrono::milliseconds(behaviour.milliseconds + std::exchange(behaviour.loading, 0)));
+        std::chrono::milliseconds(behaviour.milliseconds + more + std::exchange(behaviour.loading, 0)));
   };
   return select::family<Twice>(name, select::FamilyKind::Cpu, {}, can_run, run);
 }

@@ -23,6 +23,7 @@ struct Behaviour {
   Fault fault = Fault::None;
   int calls = 0;
   int loading = 0;  ///< More milliseconds, for the next call alone.
+  std::function<int(int64_t n, int64_t batch)> more_milliseconds{};
 };
 Behaviour& family(const std::string& name);
 

@@ -67,7 +67,8 @@ TEST_F(Tune, AFailureIsNeverRankedAndIsTriedAgain) {
   const Output output = run();
   EXPECT_EQ(output.status, 1);
   EXPECT_THAT(output.text, HasSubstr("FAILED twice type=f32 n=4 batch=100: second: item 99"));
-  EXPECT_THAT(read(table), ContainsRegex("\nf32 4 100 \\| first [^|]+\nf32 16 100 \\| first [^|]+$"));
+  EXPECT_THAT(read(table),
+              ContainsRegex("\nf32 4 100 \\| first [^|]+\nf32 16 100 \\| first [^|]+\n# untimed f32 4 100 "));
   family("second").fault = family("narrow").fault = Fault::None;
   EXPECT_EQ(run().status, 0);
   EXPECT_THAT(read(table), HasSubstr("f32 4 100 | second"));

@@ -6,6 +6,7 @@
 #include "commands.hh"
 #include "progress.hh"
 #include "runtime/text.hh"
+#include "tune/contest.hh"
 #include "tune/grid.hh"
 
 namespace batchlas::tools {
@@ -71,8 +72,8 @@ class RandomCalls {
 
 int audit(const TuneOptions& options) {
   if (!options.folder.empty()) change_setting("BATCHLAS_TUNED_DIR", options.folder);
-  Stopwatch stopwatch(open_queue(options.scope));
-  RandomCalls calls(options, stopwatch.queue());
+  Contest contest(open_queue(options.scope));
+  RandomCalls calls(options, contest.queue());
   Progress progress;
   progress.expect(options.calls);
   int good = 0;
@@ -80,8 +81,9 @@ int audit(const TuneOptions& options) {
   std::vector<double> factors;
   for (int call = 0; call < options.calls; ++call) {
     const cases::Problem problem = calls.next();
-    const Survey routes = survey(stopwatch.queue(), problem);
-    const std::vector<Outcome> outcomes = race_routes(stopwatch, problem, routes.runnable(), effort);
+    const Survey routes = survey(contest.queue(), problem);
+    const std::vector<Outcome> outcomes = contest.run(problem, {problem.describe(), problem.n}, routes.runnable(),
+                                                      effort, Contest::Spares::Vendors, {}, routes.chosen());
     const Outcome& chosen = *std::ranges::find(outcomes, routes.chosen()->spelling, &Outcome::name);
     contested += outcomes.size() > 1 ? 1 : 0;
     if (!chosen.passed()) {

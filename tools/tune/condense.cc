@@ -55,18 +55,10 @@ std::optional<RouteList> entries_for(std::vector<Demand> demands, RouteSet avail
   return entries;
 }
 
-/// The cell alone, with every larger batch if it is saturated.
-select::Box plain_box(const select::Metric& metric, const TimedCell& cell) {
-  select::Box box{.low = cell.position, .high = cell.position, .thinned = true};
-  if (cell.saturated && metric.batch_column != select::Metric::no_column)
-    box.high[metric.batch_column] = select::Box::endless;
-  return box;
-}
-
-/// That box, stretched halfway to each neighbour that differs from the cell in one key. Where gaps are left between
-/// rows, a merged row draws in the calls that lie in them, and few merges pass.
+/// The cell's box, stretched halfway to each neighbour that differs from the cell in one key. Where gaps are left
+/// between rows, a merged row draws in the calls that lie in them, and few merges pass.
 select::Box stretched_box(const select::Metric& metric, const std::vector<TimedCell>& cells, const TimedCell& cell) {
-  select::Box box = plain_box(metric, cell);
+  select::Box box = cell.thinned_box(metric);
   for (const TimedCell& other : cells) {
     const auto column =
         static_cast<std::size_t>(std::ranges::mismatch(cell.position, other.position).in1 - cell.position.begin());
@@ -98,7 +90,11 @@ class Search {
  public:
   Search(const select::Metric& metric, const std::vector<TimedCell>& cells, std::vector<Probe> probes,
          const std::vector<int>& entry_bytes)
-      : metric_(metric), probes_(std::move(probes)), entry_bytes_(entry_bytes), served_(cells.size()) {
+      : metric_(metric),
+        probes_(std::move(probes)),
+        entry_bytes_(entry_bytes),
+        older_(static_cast<int>(cells.size())),
+        served_(cells.size() + 1) {
     for (const TimedCell& cell : cells) {
       const int place = kept_.emplace_back(static_cast<int>(rows_.size()));
       rows_.push_back({stretched_box(metric, cells, cell), {place}, cell.timed});
@@ -106,7 +102,7 @@ class Search {
     for (bool shrunk = true; shrunk;) {
       link_probes();
       shrunk = false;
-      for (const int row : kept_) shrunk |= shrink_on_conflict(row, plain_box(metric, cells[row]));
+      for (const int row : kept_) shrunk |= shrink_on_conflict(row, cells[row].thinned_box(metric));
     }
     for (const int row : kept_) {
       waive_conflicts(row);
@@ -162,7 +158,7 @@ class Search {
   }
 
   Link nearest(const Probe& probe, int except, int and_except) const {
-    Link best;
+    Link best{probe.reach, older_};
     for (const int row : kept_) {
       if (row != except && row != and_except) best = std::min(best, link(probe, rows_[row], row));
     }
@@ -260,8 +256,10 @@ class Search {
     const auto served_by = [&](int row) -> auto& { return changed.try_emplace(row, served_[row]).first->second; };
     if (widened != none) served_by(widened);
     for (const auto& [probe, to] : moves) {
-      if (links_[probe].row != dropped) std::erase(served_by(links_[probe].row), probe);
-      served_by(to.row).push_back(probe);
+      if (probes_[probe].needs_new_row && to.distance > links_[probe].distance) return false;
+      if (probes_[probe].needs_new_row && to.row == older_) return false;
+      if (links_[probe].row != dropped && links_[probe].row != older_) std::erase(served_by(links_[probe].row), probe);
+      if (to.row != older_) served_by(to.row).push_back(probe);
     }
     std::map<int, int> sizes{{dropped, 0}};
     int growth = -bytes_[dropped];
@@ -285,6 +283,7 @@ class Search {
   const select::Metric& metric_;
   std::vector<Probe> probes_;
   const std::vector<int>& entry_bytes_;
+  int older_;  ///< Stands for all the rows that were thinned before, which come last and never change.
   std::vector<MergedRow> rows_;           ///< In the places of the cells that they began as.
   std::vector<int> kept_;                 ///< Those places, in ascending order.
   std::vector<std::vector<int>> served_;  ///< The probes of each row.
@@ -297,6 +296,13 @@ class Search {
 int first_of(const RouteList& ranked, RouteSet set) {
   const auto found = std::ranges::find_if(ranked, [&](int route) { return (set & only(route)) != 0; });
   return found == ranked.end() ? none : *found;
+}
+
+select::Box TimedCell::thinned_box(const select::Metric& metric) const {
+  select::Box box{.low = position, .high = position, .thinned = true};
+  if (saturated && metric.batch_column != select::Metric::no_column)
+    box.high[metric.batch_column] = select::Box::endless;
+  return box;
 }
 
 int TimedCell::choice(RouteSet runnable) const { return first_of(ranked, runnable); }

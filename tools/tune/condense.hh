@@ -20,11 +20,15 @@ inline RouteSet only(int route) { return RouteSet{1} << route; }
 struct TimedCell {
   select::Position position{};
   bool saturated = false;  ///< No cell of up to twice its size has a larger batch, so it stands for all larger batches.
+  bool stand_in = false;   ///< It has the times of the cell that serves its position in the full table.
   RouteList ranked{};
-  RouteSet timed = 0;        ///< The same routes. No other can run the cell.
+  RouteSet timed = 0;        ///< The same routes.
+  RouteSet untimed = 0;      ///< The others that can run the cell.
   std::vector<double> ns{};  ///< By route.
 
   select::Box box() const { return {position, position}; }
+  /// With every larger batch if it is saturated.
+  select::Box thinned_box(const select::Metric& metric) const;
   /// The route that the row picks among these; -1 for none.
   int choice(RouteSet runnable) const;
 };
@@ -42,6 +46,9 @@ struct Probe {
   select::Position position;
   bool ignores_batch;
   std::vector<Demand> demands;
+  /// Its distance from the rows that were thinned before. They keep it unless a new row is as near.
+  float reach = INFINITY;
+  bool needs_new_row = false;  ///< It is a cell that those rows do not reach, or serve badly.
 };
 
 /// The first of `ranked` that is in the set; -1 for none.

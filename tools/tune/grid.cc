@@ -43,16 +43,23 @@ int64_t dividing_order(const Gap& gap, const std::string& winner, const auto& ca
 }  // namespace
 
 const Tier& Tier::named(std::string_view name) {
-  static const Tier quick{
-      .name = "quick",
-      .grid = &cases::Case::quick,
-      .effort = {.least_rounds = 2, .most_rounds = 7, .seconds = 0.005, .hopeless = 1.4, .items = 8, .jitter = 0},
-      .gpu_operand_bytes = int64_t{128} << 20,
-      .cpu_operand_bytes = int64_t{1} << 20,
-      .worth_refining = 1.15,
-      .refinements = 2,
-      .widest_step = 16,
-      .gpu_density = 0};
+  static const Tier quick{.name = "quick",
+                          .grid = &cases::Case::quick,
+                          .effort = {.least_rounds = 2,
+                                     .most_rounds = 7,
+                                     .seconds = 0.005,
+                                     .hopeless = 1.4,
+                                     .items = 8,
+                                     .jitter = 0,
+                                     .hurries = true},
+                          .gpu_operand_bytes = int64_t{128} << 20,
+                          .cpu_operand_bytes = int64_t{1} << 20,
+                          .worth_refining = 1.15,
+                          .refinements = 2,
+                          .widest_step = 16,
+                          .gpu_density = 0,
+                          .extension_seconds = 4,
+                          .longest_call = 0.15};
   static const Tier full{.name = "full",
                          .grid = &cases::Case::full,
                          .effort = {.least_rounds = 5, .most_rounds = 21, .seconds = 0.03, .hopeless = 2, .items = 64},
@@ -61,7 +68,9 @@ const Tier& Tier::named(std::string_view name) {
                          .worth_refining = 1.05,
                          .refinements = 16,
                          .widest_step = 0,
-                         .gpu_density = 1};
+                         .gpu_density = 1,
+                         .extension_seconds = 60,
+                         .longest_call = 2};
   for (const Tier* tier : {&quick, &full}) {
     if (tier->name == runtime::fold(name)) return *tier;
   }
@@ -75,12 +84,21 @@ int64_t Tier::saturating_batch(const Device& device, const cases::Problem& probl
          std::clamp(problem.batch_filling(cpu_operand_bytes), least_items_per_thread, cpu_operand_bytes / 256);
 }
 
+int64_t Tier::full_batch(const Device& device, const cases::Problem& problem, int64_t most) const {
+  return int64_t{1} << std::lround(std::log2(std::min(saturating_batch(device, problem), most)));
+}
+
+Effort Tier::effort_on(const Device& device) const {
+  // A GPU's times vary less.
+  Effort adapted = effort;
+  if (device.is_gpu()) adapted.seconds /= 2;
+  return adapted;
+}
+
 std::optional<cases::Problem> Series::at(int64_t n, const Tier& tier, const Device& device) const {
   cases::Problem cell = problem;
   cell.n = n;
-  // With the same batches at every order, no call is drawn to another order's row by a nearer batch.
-  const int64_t full =
-      int64_t{1} << std::lround(std::log2(std::min(tier.saturating_batch(device, cell), largest_batch)));
+  const int64_t full = tier.full_batch(device, cell, largest_batch);
   if (problem.batch == full_batch) cell.batch = full;
   return below_full && cell.batch >= full ? std::nullopt : std::optional(cell);
 }

@@ -21,13 +21,18 @@ struct Tier {
   int refinements;            ///< How many times a gap between orders is divided.
   /// From order 64 on, cells this near stand for whole steps of a tiled kernel, and no order is added between them.
   int widest_step;
-  int gpu_density;  ///< Is added to `dense`.
+  int gpu_density;           ///< Is added to `dense`.
+  double extension_seconds;  ///< For the ladders of an op of usual worth.
+  double longest_call;       ///< In seconds, on a ladder. A single item may take four times as long.
 
   /// Throws std::invalid_argument, listing the tiers.
   static const Tier& named(std::string_view name);
 
   /// The batch that saturates the device; a CPU's is short enough to be timed quickly.
   int64_t saturating_batch(const Device& device, const cases::Problem& problem) const;
+  /// That or `most`, rounded to a power of two, so that no call is drawn to another order's row by a nearer batch.
+  int64_t full_batch(const Device& device, const cases::Problem& problem, int64_t most = INT64_MAX) const;
+  Effort effort_on(const Device& device) const;
 };
 
 /// Cells that differ only in their order, and in the batch if that is `full_batch`.

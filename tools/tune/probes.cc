@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <random>
+#include <utility>
 
 namespace batchlas::tools {
 namespace {
@@ -12,6 +13,7 @@ using select::Position;
 
 // How many times as long as the full table's choice a thinned table's may take. The less is known of a call's times,
 // the wider the bound.
+constexpr double driver_bound = 1;
 constexpr double saturated_bound = 1.02;
 constexpr double timed_bound = 1.05;
 constexpr double estimated_bound = 1.2;
@@ -21,6 +23,8 @@ constexpr RouteSet every_route = ~RouteSet{0};
 /// Probes lie this far from a cell towards each of its nearest cells, so that two of them bracket the midpoint.
 constexpr float share_of_the_way = 0.4F;
 constexpr std::size_t neighbours = 8;
+/// Older rows keep the calls within this distance of them, unless a cell is nearer.
+constexpr float guarded_reach = 4;
 /// Each cell has a stray probe within each of these numbers of octaves in every key.
 constexpr float stray_octaves[] = {0.5, 1, 2, 2, 4, 4};
 
@@ -37,19 +41,23 @@ bool covers_sizes(const select::Metric& metric, const Position& large, const Pos
 
 class Prober {
  public:
-  Prober(const select::Metric& metric, const std::vector<TimedCell>& cells, const Restrictions& restrictions)
-      : metric_(metric), cells_(cells), restrictions_(restrictions) {}
+  Prober(const select::Metric& metric, const Evidence& evidence, const Restrictions& restrictions, double slack)
+      : metric_(metric), cells_(evidence.cells), older_(evidence.older), restrictions_(restrictions), slack_(slack) {}
 
   std::vector<Probe> run(const std::vector<KnownCall>& calls) && {
-    for (const TimedCell& cell : cells_) probe_cell(cell);
     for (const TimedCell& cell : cells_) {
-      if (cell.saturated && has_batch()) probe_larger_batches(cell);
+      if (!cell.stand_in) probe_cell(cell);
+    }
+    for (const TimedCell& cell : cells_) {
+      if (cell.saturated && !cell.stand_in && has_batch()) probe_larger_batches(cell);
     }
     for (const KnownCall& call : calls) probe_call(call);
     for (const TimedCell& cell : cells_) {
+      if (cell.stand_in) continue;
       probe_neighbourhood(cell);
       for (const float octaves : stray_octaves) probe_stray(cell, octaves);
     }
+    for (const OlderRow& row : older_) guard_row(row.box);
     std::erase_if(probes_, [](const Probe& probe) { return probe.demands.empty(); });
     return std::move(probes_);
   }
@@ -72,14 +80,57 @@ class Prober {
 
   /// Starts a probe, to which the demands that follow are added. It is to choose about as well as `row` does.
   void begin(const Position& position, const TimedCell& row, bool ignores_batch = false) {
-    probes_.push_back({position, ignores_batch, {}});
+    probes_.push_back({position, ignores_batch, {}, nearest_older(position, ignores_batch).first});
     full_row_ = &row;
+  }
+
+  /// With its distance, which is infinite if there is none.
+  std::pair<float, const OlderRow*> nearest_older(const Position& position, bool ignores_batch = false) const {
+    std::pair<float, const OlderRow*> best{INFINITY, nullptr};
+    for (const OlderRow& row : older_) {
+      const float distance = metric_.distance(row.box, position, ignores_batch);
+      if (distance < best.first) best = {distance, &row};
+    }
+    return best;
+  }
+
+  /// Keeps new rows away from a call that older ones serve, unless a cell is about as near. Returns whether it does.
+  bool guard(const Position& position) {
+    const float reach = nearest_older(position).first;
+    if (reach > guarded_reach || metric_.distance(nearest(position).box(), position) <= reach) return false;
+    probes_.push_back({position, false, {{.runnable = every_route, .good = 0}}, reach});
+    return true;
+  }
+
+  /// At its smallest and its largest sizes, for its smallest, middle and largest batch.
+  void guard_row(const select::Box& box) {
+    for (Position corner : {box.low, box.high}) {
+      for (const float share : {0.0F, 0.5F, 1.0F}) {
+        const std::size_t batch = metric_.batch_column;
+        if (has_batch())
+          corner[batch] = std::lerp(box.low[batch], std::min(box.high[batch], box.low[batch] + 8), share);
+        guard(corner);
+      }
+    }
+  }
+
+  /// Whether an older row has the sizes of the newest probe, and meets its demands.
+  bool is_served_by_older() const {
+    const Probe& probe = probes_.back();
+    const OlderRow* row = nearest_older(probe.position).second;
+    return covers(row->box.high, probe.position) && covers(probe.position, row->box.low) &&
+           std::ranges::all_of(probe.demands, [&](const Demand& demand) {
+             const int route = first_of(row->entries, demand.runnable);
+             return route >= 0 && (demand.good & only(route)) != 0;
+           });
   }
 
   /// By the times of `estimate`, a choice among `routes` may take `bound` times as long as the full table's.
   void demand(const TimedCell& estimate, RouteSet routes, double bound, bool is_timed = false) {
-    Demand demand{.runnable = routes & estimate.timed, .good = 0, .cell = is_timed ? &estimate : nullptr};
-    const int choice = full_row_->choice(demand.runnable);
+    Demand demand{
+        .runnable = routes & (estimate.timed | estimate.untimed), .good = 0, .cell = is_timed ? &estimate : nullptr};
+    const int choice = full_row_->choice(routes & estimate.timed);
+    if (bound > saturated_bound) bound = 1 + slack_ * (bound - 1);
     if (choice < 0) return;
     for (const int route : estimate.ranked) {
       if (estimate.ns[route] <= bound * estimate.ns[choice]) demand.good |= only(route) & demand.runnable;
@@ -96,6 +147,7 @@ class Prober {
   void probe_cell(const TimedCell& cell) {
     begin(cell.position, cell);
     demand_with_and_without_vendor(cell, every_route, cell.saturated ? saturated_bound : timed_bound, true);
+    probes_.back().needs_new_row = !older_.empty() && !is_served_by_older();
     demand(cell, restrictions_.ragged & restrictions_.native, estimated_bound);
     for (const RouteSet family : restrictions_.families) {
       if (std::popcount(family & cell.timed) < 2) continue;
@@ -120,18 +172,20 @@ class Prober {
     demand(cell, restrictions_.native, timed_bound);
   }
 
-  /// A route that can run the call but not its nearest cell has no time to judge it by, and so is never good.
+  /// A route that can run the call but not its nearest cell has no time to judge it by, and so is never good. A
+  /// driver's call has another shape than that cell, so routes that tie there may not tie on the call.
   void probe_call(const KnownCall& call) {
+    if (guard(call.position)) return;
     const TimedCell& row = nearest(call.position);
     begin(call.position, row);
-    demand_with_and_without_vendor(row, call.runnable, call.under_ladder ? timed_bound : guessed_bound);
+    demand_with_and_without_vendor(row, call.runnable, call.saturating ? driver_bound : guessed_bound);
     for (Demand& demand : probes_.back().demands) demand.runnable |= call.runnable & restrictions_.native;
   }
 
   /// A call on the way from `near` to `far`, with interpolated times. Only the routes that run at both ends count, so
   /// that a row has a good entry just past the limit of its first.
   void probe_between(const TimedCell& near, const TimedCell& far) {
-    TimedCell between{.timed = near.timed & far.timed, .ns = near.ns};
+    TimedCell between{.timed = near.timed & far.timed, .untimed = near.untimed, .ns = near.ns};
     std::ranges::transform(near.position, far.position, between.position.begin(),
                            [](float from, float to) { return whole(std::lerp(from, to, share_of_the_way)); });
     if (between.position == near.position || &nearest(between.position) != &near) return;
@@ -174,7 +228,9 @@ class Prober {
 
   const select::Metric& metric_;
   const std::vector<TimedCell>& cells_;
+  const std::vector<OlderRow>& older_;
   Restrictions restrictions_;
+  double slack_;
   std::mt19937 engine_;  ///< Its seed is fixed, so that a table always thins to the same rows.
   std::vector<Probe> probes_;
   const TimedCell* full_row_ = nullptr;  ///< The row that the newest probe is compared with.
@@ -195,9 +251,34 @@ void mark_saturated(const select::Metric& metric, std::vector<TimedCell>& cells)
   }
 }
 
-std::vector<Probe> probes_for(const select::Metric& metric, const std::vector<TimedCell>& cells,
-                              const Restrictions& restrictions, const std::vector<KnownCall>& calls) {
-  return Prober(metric, cells, restrictions).run(calls);
+void add_stand_ins(const select::Metric& metric, Evidence& evidence) {
+  const std::vector<TimedCell> timed = evidence.cells;
+  const auto nearest = [&](const std::vector<TimedCell>& cells, const Position& call, bool thinned) {
+    return std::ranges::min_element(cells, {}, [&](const TimedCell& cell) {
+      return metric.distance(thinned ? cell.thinned_box(metric) : cell.box(), call);
+    });
+  };
+  // A copy draws in calls too.
+  for (std::size_t before = 0; std::exchange(before, evidence.cells.size()) < evidence.cells.size();) {
+    for (const KnownCall& call : evidence.calls) {
+      if (!call.saturating) continue;
+      const TimedCell& full = *nearest(timed, call.position, false);
+      const TimedCell& drawing = *nearest(evidence.cells, call.position, true);
+      const auto has_its_shape = [&](const TimedCell& cell) {
+        return covers_sizes(metric, cell.position, call.position) && covers_sizes(metric, call.position, cell.position);
+      };
+      if (drawing.choice(call.runnable) == full.choice(call.runnable)) continue;
+      if (has_its_shape(drawing) || std::ranges::any_of(timed, has_its_shape)) continue;
+      TimedCell& copy = *evidence.cells.insert(evidence.cells.begin(), full);
+      copy.position = call.position;
+      copy.stand_in = true;
+    }
+  }
+}
+
+std::vector<Probe> probes_for(const select::Metric& metric, const Evidence& evidence, const Restrictions& restrictions,
+                              double slack) {
+  return Prober(metric, evidence, restrictions, slack).run(evidence.calls);
 }
 
 }  // namespace batchlas::tools

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "cells.hh"
 #include "files.hh"
 #include "runtime/settings.hh"
 #include "runtime/text.hh"
@@ -27,8 +28,25 @@ void read_origin(std::string_view line, std::map<std::string, TableFile::Origin>
   for (const std::string_view type : std::span(head).subspan(2)) origins[std::string(type)] = origin;
 }
 
-TableFile::Origin origin_today(const TableUpdate& update, bool gpu) {
-  TableFile::Origin origin{.machine = update.machine, .families = family_names(*update.operation, gpu)};
+/// Takes "# full KEY" and "# untimed KEY | ROUTES".
+void read_note(std::string_view line, std::map<RowKey, CellNote>& notes) {
+  const auto fields = runtime::split(line, '|');
+  const auto head = runtime::words(fields.front());
+  if (head.size() < 3 || head[0] != "#") return;
+  const RowKey key(head.begin() + 2, head.end());
+  if (head[1] == "full") notes[key].full = true;
+  if (head[1] != "untimed" || fields.size() != 2) return;
+  for (const std::string_view route : runtime::words(fields[1])) notes[key].untimed.emplace_back(route);
+}
+
+/// `older` is the machine of the thinned rows that remain, if any do.
+TableFile::Origin origin_today(const TableUpdate& update, bool gpu, const std::string& older) {
+  const Machine& machine = update.machine;
+  const bool same = older.find(machine.hardware) != std::string::npos;
+  TableFile::Origin origin{.machine = older.empty() ? machine.hardware + "; " + machine.software
+                                      : same        ? older
+                                                    : older + "; in part " + machine.hardware,
+                           .families = family_names(*update.operation, gpu)};
   for (const select::Operation* reached : operations_under(*update.operation)) origin.revisions.add(*reached, gpu);
   return origin;
 }
@@ -43,29 +61,32 @@ struct KeyOrder {
   }
 };
 
-/// The table so far, without what the op can no longer read.
-TableFile starting_point(const std::filesystem::path& path, const select::Operation& operation, const Table& blank) {
-  TableFile file{blank};
-  const auto& built_in = select::embedded_tables();
-  const auto embedded = std::ranges::find(built_in, path.filename().string(), &select::EmbeddedTable::file);
-  if (std::filesystem::exists(path)) {
-    file = TableFile::parse(read_file(path), path.string());
-  } else if (embedded != built_in.end()) {
-    file = TableFile::parse(embedded->text, embedded->file);
-  }
-  if (!std::ranges::equal(file.table.fields, blank.fields, {}, &select::KeyField::name, &select::KeyField::name)) {
-    runtime::warn_once(fmt::format("{}: the op's keys have changed, so the old rows are dropped", path.string()));
-    return {blank};
-  }
-  file.table = {blank.op, blank.device, blank.fields, std::move(file.table.rows)};
+std::filesystem::path path_of(const std::filesystem::path& folder, const TableUpdate& update) {
+  return folder / fmt::format("{}.{}.txt", update.operation->name(), update.device);
+}
+
+/// Gives the rows today's keys. One that they lack is any size, or the flag of the op's plainest call. Returns false if
+/// they have a key that the op has lost.
+bool adopt_keys(TableFile& file, const select::Operation& operation) {
+  const std::vector<select::KeyField> old = std::exchange(file.table.fields, operation.fields());
+  if (std::ranges::equal(old, operation.fields(), {}, &select::KeyField::name, &select::KeyField::name)) return true;
+  const auto is_lost = [&](const select::KeyField& field) {
+    const select::KeyField* own = select::find_field(operation.fields(), field.name);
+    return own == nullptr || own->exact() != field.exact();
+  };
+  if (std::ranges::any_of(old, is_lost) || select::find_field(old, "type") == nullptr) return false;
+  Queue queue(Device("cpu"));
+  const RowKey plain = key_words(survey(queue, cases::Problem(cases::find(operation.name()), DType::F32, 8)).key());
   for (Table::Row& row : file.table.rows) {
-    std::erase_if(row.entries, [&](const Table::Entry& entry) {
-      const bool unknown = operation.named_by(entry.spelling, file.is_for_gpu()).empty();
-      if (unknown) select::warn_of_unknown_route(operation, file.is_for_gpu(), entry.spelling, path.string());
-      return unknown;
-    });
+    RowKey key;
+    for (const select::KeyField& field : operation.fields()) {
+      const select::KeyField* had = select::find_field(old, field.name);
+      key.push_back(had != nullptr ? row.key.at(had - old.data()) : (field.exact() ? plain.at(key.size()) : "1+"));
+    }
+    if (auto note = file.notes.extract(row.key)) file.notes[key] = note.mapped();
+    row.key = key;
   }
-  return file;
+  return true;
 }
 
 }  // namespace
@@ -76,7 +97,9 @@ TableFile TableFile::parse(std::string_view text, std::string_view source) {
   for (const std::string_view line : runtime::split(text, '\n')) {
     try {
       ++number;
+      if (line.find('#') == std::string_view::npos) continue;
       read_origin(line, file.origins);
+      read_note(line, file.notes);
     } catch (const std::invalid_argument& error) {
       runtime::reject("{}:{}: {}", source, number, error.what());
     }
@@ -93,7 +116,15 @@ std::string TableFile::text() const {
   }
   std::string text = "# From `batchlas tune`, in ns per matrix.\n";
   for (const auto& [rest, types] : types_by_origin) text += fmt::format("# timed {} | {}\n", spaced(types), rest);
-  return text + table.text();
+  text += table.text();
+  for (const Table::Row& row : table.rows) {
+    const auto note = notes.find(row.key);
+    if (row.thinned || note == notes.end()) continue;
+    if (note->second.full) text += fmt::format("# full {}\n", spaced(row.key));
+    if (!note->second.untimed.empty())
+      text += fmt::format("# untimed {} | {}\n", spaced(row.key), spaced(note->second.untimed));
+  }
+  return text;
 }
 
 std::string TableFile::type_of(const Table::Row& row) const {
@@ -132,7 +163,7 @@ std::set<std::string> family_names(const select::Operation& operation, bool gpu)
   return names;
 }
 
-std::vector<std::string> key_words(std::string_view described) {
+RowKey key_words(std::string_view described) {
   std::vector<std::string> words;
   for (const std::string_view pair : runtime::words(described)) words.emplace_back(runtime::split(pair, '=').back());
   return words;
@@ -151,18 +182,45 @@ std::set<std::filesystem::path> tables_in(const std::filesystem::path& folder) {
   return paths;
 }
 
-std::filesystem::path update_table(const std::filesystem::path& folder, const TableUpdate& update) {
+TableFile table_to_update(const std::filesystem::path& folder, const TableUpdate& update) {
   const select::Operation& operation = *update.operation;
-  std::filesystem::path path = folder / fmt::format("{}.{}.txt", operation.name(), update.device);
-  TableFile file = starting_point(path, operation, {operation.name(), update.device, operation.fields(), {}});
+  const std::filesystem::path path = path_of(folder, update);
+  const Table blank{operation.name(), update.device, operation.fields(), {}};
+  TableFile file{blank};
+  const auto& built_in = select::embedded_tables();
+  const auto embedded = std::ranges::find(built_in, path.filename().string(), &select::EmbeddedTable::file);
+  if (std::filesystem::exists(path)) {
+    file = TableFile::parse(read_file(path), path.string());
+  } else if (embedded != built_in.end()) {
+    file = TableFile::parse(embedded->text, embedded->file);
+  }
+  if (!adopt_keys(file, operation)) {
+    runtime::warn_once(fmt::format("{}: the op's keys have changed, so the old rows are dropped", path.string()));
+    return {blank};
+  }
+  file.table = {blank.op, blank.device, blank.fields, std::move(file.table.rows)};
+  for (Table::Row& row : file.table.rows) {
+    std::erase_if(row.entries, [&](const Table::Entry& entry) {
+      const bool unknown = operation.named_by(entry.spelling, file.is_for_gpu()).empty();
+      if (unknown) select::warn_of_unknown_route(operation, file.is_for_gpu(), entry.spelling, path.string());
+      return unknown;
+    });
+  }
+  return file;
+}
 
+std::filesystem::path update_table(const std::filesystem::path& folder, const TableUpdate& update) {
+  TableFile file = table_to_update(folder, update);
   std::map<std::vector<std::string>, Table::Row, KeyOrder> rows;
   std::map<std::string, bool> outdated;  // By type, for those that were timed.
   for (const Table::Row& row : update.rows) {
     outdated[file.type_of(row)] = false;
     rows[row.key] = row;
+    file.notes[row.key] = update.notes.contains(row.key) ? update.notes.at(row.key) : CellNote();
   }
   for (auto& [type, is_outdated] : outdated) is_outdated = !file.changes_since_timing(type).empty();
+
+  for (const std::string& type : update.refreshed) outdated[type] = false;
 
   std::vector<Table::Row> thinned;  // Their order breaks ties, so it is kept.
   std::set<std::string> still_outdated;
@@ -176,13 +234,16 @@ std::filesystem::path update_table(const std::filesystem::path& folder, const Ta
     (old.thinned ? thinned.emplace_back() : rows[old.key]) = old;
   }
   for (const auto& [type, is_outdated] : outdated) {
-    if (!still_outdated.contains(type)) file.origins[type] = origin_today(update, file.is_for_gpu());
+    if (still_outdated.contains(type)) continue;
+    const bool keeps_thinned = std::ranges::any_of(thinned, [&](const auto& row) { return file.type_of(row) == type; });
+    file.origins[type] = origin_today(update, file.is_for_gpu(), keeps_thinned ? file.origins[type].machine : "");
   }
 
   file.table.rows.clear();
   for (auto& [key, row] : rows) file.table.rows.push_back(std::move(row));
   std::ranges::move(thinned, std::back_inserter(file.table.rows));
   std::erase_if(file.table.rows, [](const Table::Row& row) { return row.entries.empty(); });
+  std::filesystem::path path = path_of(folder, update);
   replace_file(path, file.text());
   return path;
 }

@@ -7,10 +7,19 @@
 #include <string>
 #include <vector>
 
+#include "machine.hh"
 #include "select/table.hh"
 #include "tune/revisions.hh"
 
 namespace batchlas::tools {
+
+using RowKey = std::vector<std::string>;
+
+/// What thinning must know of a cell, and its row cannot say.
+struct CellNote {
+  std::vector<std::string> untimed{};  ///< Routes that can run it, but were spared or failed.
+  bool full = false;                   ///< It stands for all larger batches.
+};
 
 /// A table, and the comments in which the tuner says where its rows come from. docs/tables.md gives their form.
 struct TableFile {
@@ -22,6 +31,7 @@ struct TableFile {
 
   select::Table table;
   std::map<std::string, Origin> origins{};  ///< By type.
+  std::map<RowKey, CellNote> notes{};
 
   /// Throws std::invalid_argument that begins with `source` and the line.
   static TableFile parse(std::string_view text, std::string_view source);
@@ -39,7 +49,7 @@ struct TableFile {
 std::set<std::string> family_names(const select::Operation& operation, bool gpu);
 
 /// The values in a key such as "type=f32 n=8".
-std::vector<std::string> key_words(std::string_view described);
+RowKey key_words(std::string_view described);
 
 /// `given`, or else BATCHLAS_TUNED_DIR, or else "tuned".
 std::filesystem::path tuning_folder(const std::string& given);
@@ -49,13 +59,19 @@ std::set<std::filesystem::path> tables_in(const std::filesystem::path& folder);
 /// New rows for an op's table.
 struct TableUpdate {
   const select::Operation* operation;
-  std::string device;                      ///< As in tables.
-  std::string machine;                     ///< For the reader.
+  std::string device;  ///< As in tables.
+  Machine machine;
   std::vector<select::Table::Row> rows{};  ///< One without entries takes the old row of its key away.
-  bool whole_grid = true;  ///< The rows cover their types, whose outdated or thinned rows are therefore dropped.
+  std::map<RowKey, CellNote> notes{};
+  /// Types whose old rows were raced against the families that have changed, and are therefore no longer outdated.
+  std::set<std::string> refreshed{};
+  bool whole_grid = false;  ///< The rows cover their types, whose outdated or thinned rows are therefore dropped.
 };
 
-/// Merges the rows into the table in `folder`, or else into the built-in one, and replaces the file. Returns its path.
+/// The op's table in `folder`, or else the built-in one, with today's keys and without routes that no longer exist.
+TableFile table_to_update(const std::filesystem::path& folder, const TableUpdate& update);
+
+/// Merges the rows into that table, and replaces the file in `folder`. Returns its path.
 std::filesystem::path update_table(const std::filesystem::path& folder, const TableUpdate& update);
 
 }  // namespace batchlas::tools

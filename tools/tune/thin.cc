@@ -58,15 +58,17 @@ int64_t value_at(float logarithm) {
   return logarithm >= select::Box::endless ? INT64_MAX : std::llround(std::exp2(static_cast<double>(logarithm)));
 }
 
-double to_three_digits(double value) {
-  return runtime::parse_number<double>(fmt::format("{:.3g}", value)).value_or(value);
+double to_two_digits(double value) {
+  return runtime::parse_number<double>(fmt::format("{:.2g}", value)).value_or(value);
 }
 
 /// Thins one table, a group of rows with the same exact keys at a time.
 class Thinner {
  public:
-  Thinner(const TableFile& file, const std::string& source, const WalkedCalls& calls)
+  Thinner(const TableFile& file, const std::string& source, const WalkedCalls& calls, double slack)
       : operation_(select::find_operation(file.table.op)),
+        notes_(file.notes),
+        slack_(slack),
         fields_(file.table.fields),
         gpu_(file.is_for_gpu()),
         routes_(operation_.candidates(gpu_)),
@@ -80,7 +82,7 @@ class Thinner {
       restrictions_.families.back() |= only(route);
       if (is_native(&candidate)) restrictions_.native |= only(route);
       if (candidate.family->takes_ragged) restrictions_.ragged |= only(route);
-      entry_bytes_.push_back(static_cast<int>(fmt::format(" | {} 1.23", short_spelling(candidate)).size()));
+      entry_bytes_.push_back(static_cast<int>(fmt::format("|{} 1.2", short_spelling(candidate)).size()));
     }
     if (const select::KeyField* ragged = select::find_field(file.table.fields, "ragged")) {
       const auto is_ragged = [&](const Table::Row& row) { return row.key[ragged - file.table.fields.data()] == "Y"; };
@@ -91,32 +93,43 @@ class Thinner {
       RouteSet runnable = ~restrictions_.native;
       for (const select::Candidate* candidate : call.runnable)
         runnable |= only(static_cast<int>(candidate - routes_.data()));
-      calls_[full_.nearest(key, false)].push_back({full_.position_of(key), runnable, call.under_ladder});
+      calls_[full_.nearest(key, false)].push_back({full_.position_of(key), runnable, call.saturating});
     }
   }
 
   const std::vector<Ranking::Group>& groups() const { return full_.groups(); }
 
+  /// Rows for the group's cells, which go before those that were thinned earlier.
   std::vector<Table::Row> thin(const Ranking::Group& group, Summary& summary) const {
-    std::vector<TimedCell> cells;
-    cells.reserve(group.rows.size());
-    std::vector<KnownCall> calls;
+    Evidence evidence;
     for (const Ranking::Row& row : group.rows) {
-      cells.push_back(cell_of(row));
-      if (calls_.contains(&row)) std::ranges::copy(calls_.at(&row), std::back_inserter(calls));
+      if (row.box.thinned) {
+        evidence.older.push_back({row.box, cell_of(row).ranked});
+      } else {
+        evidence.cells.push_back(cell_of(row));
+      }
+      if (calls_.contains(&row)) std::ranges::copy(calls_.at(&row), std::back_inserter(evidence.calls));
     }
+    const std::vector<TimedCell>& cells = evidence.cells;
+    if (cells.empty()) return {};
     const select::Metric& metric = full_.metric();
-    mark_saturated(metric, cells);
-    auto merged = condense(metric, cells, probes_for(metric, cells, restrictions_, calls), entry_bytes_);
-    for (const RouteSet family : restrictions_.families) add_knob_entries(metric, cells, family, merged);
-    judge(cells, merged, summary);
+    summary.rows_before += cells.size();
+    // Beside older rows, the cells alone do not show which batches are large.
+    if (evidence.older.empty()) {
+      mark_saturated(metric, evidence.cells);
+      add_stand_ins(metric, evidence);
+    }
+    auto merged = condense(metric, cells, probes_for(metric, evidence, restrictions_, slack_), entry_bytes_);
+    if (evidence.older.empty()) {
+      for (const RouteSet family : restrictions_.families) add_knob_entries(metric, cells, family, merged);
+    }
+    judge(evidence, merged, summary);
 
     std::vector<Table::Row> rows;
     rows.reserve(merged.size());
     for (const MergedRow& row : merged) {
       rows.push_back({.key = key_of(row, group), .entries = entries_of(row, cells), .thinned = true});
     }
-    summary.rows_before += cells.size();
     summary.rows_after += rows.size();
     return rows;
   }
@@ -131,6 +144,13 @@ class Thinner {
         cell.timed |= only(route);
         cell.ranked.push_back(route);
         cell.ns[route] = entry.ns;
+      }
+    }
+    if (const auto note = notes_.find(row.text->key); note != notes_.end()) {
+      cell.saturated = note->second.full;
+      for (const std::string& spelling : note->second.untimed) {
+        for (const select::Candidate* candidate : operation_.named_by(spelling, gpu_))
+          cell.untimed |= only(static_cast<int>(candidate - routes_.data())) & ~cell.timed;
       }
     }
     return cell;
@@ -152,14 +172,16 @@ class Thinner {
     for (const int route : row.entries) {
       const auto can_run = [&](int cell) { return (cells[cell].timed & only(route)) != 0; };
       const int last = *std::find_if(row.cells.rbegin(), row.cells.rend(), can_run);
-      entries.push_back({short_spelling(routes_[route]), to_three_digits(cells[last].ns[route])});
+      entries.push_back({short_spelling(routes_[route]), cells[last].ns[route]});
     }
     return entries;
   }
 
-  void judge(const std::vector<TimedCell>& cells, const std::vector<MergedRow>& rows, Summary& summary) const {
+  void judge(const Evidence& evidence, std::vector<MergedRow> rows, Summary& summary) const {
+    for (const OlderRow& row : evidence.older) rows.push_back({.box = row.box, .cells = {}, .entries = row.entries});
     if (rows.empty()) return;
-    for (const TimedCell& cell : cells) {
+    for (const TimedCell& cell : evidence.cells) {
+      if (cell.stand_in) continue;
       const auto distance = [&](const MergedRow& row) { return full_.metric().distance(row.box, cell.position); };
       const RouteList& entries = std::ranges::min_element(rows, {}, distance)->entries;
       const auto count = [&](RouteSet runnable, Regret& regret) {
@@ -172,6 +194,8 @@ class Thinner {
   }
 
   const select::Operation& operation_;
+  std::map<RowKey, CellNote> notes_;
+  double slack_;
   std::vector<select::KeyField> fields_;
   bool gpu_;
   const std::vector<select::Candidate>& routes_;
@@ -181,29 +205,30 @@ class Thinner {
   std::map<const Ranking::Row*, std::vector<KnownCall>> calls_;  ///< By the row that serves them.
 };
 
-/// A type that has thinned rows is left as it is, since they do not hold the times of their cells.
-void thin_file(const std::filesystem::path& path, const WalkedCalls& calls, Summary& summary) {
-  TableFile file = TableFile::parse(read_file(path), path.string());
-  std::set<std::string> types = file.types();
-  for (const Table::Row& row : file.table.rows) {
-    if (row.thinned) types.erase(file.type_of(row));
-  }
-  if (types.empty()) return;
-  if (types.contains("")) runtime::reject("{}: a table without the key 'type' cannot be thinned", path.string());
+void thin_file(const std::filesystem::path& path, const WalkedCalls& calls, double slack, Summary& summary) {
+  const std::string before = read_file(path);
+  TableFile file = TableFile::parse(before, path.string());
+  if (file.types().contains("")) runtime::reject("{}: a table without the key 'type' cannot be thinned", path.string());
 
-  const Thinner thinner(file, path.string(), calls);
+  const Thinner thinner(file, path.string(), calls, slack);
   const std::size_t rows_before = file.table.rows.size();
-  const auto is_due = [&](const Table::Row& row) { return types.contains(file.type_of(row)); };
-  std::erase_if(file.table.rows, is_due);
+  std::vector<Table::Row> rows;
   for (const Ranking::Group& group : thinner.groups()) {
-    if (is_due(*group.rows.front().text))
-      std::ranges::move(thinner.thin(group, summary), std::back_inserter(file.table.rows));
+    std::ranges::move(thinner.thin(group, summary), std::back_inserter(rows));
+    for (const Ranking::Row& row : group.rows) {
+      if (row.box.thinned) rows.push_back(*row.text);
+    }
   }
+  for (Table::Row& row : rows) {
+    for (Table::Entry& entry : row.entries) entry.ns = to_two_digits(entry.ns);
+  }
+  file.table.rows = std::move(rows);
   for (auto& [type, origin] : file.origins) {
     if (origin.families.empty())
       origin.families = family_names(select::find_operation(file.table.op), file.is_for_gpu());
   }
   const std::string text = file.text();
+  if (text == before) return;
   replace_file(path, text);
   summary.bytes += text.size();
   fmt::print("{}: {} of {} rows are kept, in {} bytes\n", path.string(), file.table.rows.size(), rows_before,
@@ -237,9 +262,10 @@ int thin(const TuneOptions& options) {
   for (const cases::Case* op : cases_of(options.scope)) {
     const select::Operation& operation = select::find_operation(op->name);
     const auto in_effect = select::load_ranking(operation, device.is_gpu(), device.architecture(), folder.string());
-    if (in_effect && tables.contains(in_effect->source())) thin_file(in_effect->source(), walks[&operation], summary);
+    if (in_effect && tables.contains(in_effect->source()))
+      thin_file(in_effect->source(), walks[&operation], options.slack, summary);
   }
-  if (summary.rows_before == 0) {
+  if (summary.bytes == 0) {
     fmt::print("{} has no table for {} that is still to be thinned.\n", folder.string(), device.architecture());
   } else {
     fmt::print("{} of {} rows are kept, in {} bytes. The regret is {}; without vendors it is {}.\n", summary.rows_after,

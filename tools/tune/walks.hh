@@ -11,13 +11,13 @@ namespace batchlas::tools {
 
 struct WalkedCall {
   std::vector<const select::Candidate*> runnable{};
-  bool under_ladder = false;  ///< A driver makes it for one of the benchmark's default cells.
+  bool saturating = false;  ///< A driver makes it for real items in a batch that saturates the device.
 };
 
 using WalkedCalls = std::map<select::Key, WalkedCall>;
 
-/// Every call, at any depth, that the ladder and the quick grids lead to under the tables in effect. Each order of a
-/// grid is joined by the next, which may be just past a kernel's limit.
+/// Every call, at any depth, that the ladder, each order up to 128 and the quick grids lead to under the tables in
+/// effect. Each order of a grid is joined by the next, which may be just past a kernel's limit.
 std::map<const select::Operation*, WalkedCalls> walk_calls(const Device& device);
 
 }  // namespace batchlas::tools

@@ -1,0 +1,63 @@
+// Times an op's ladders, and adds to its table the cells that it had no row for, or a worse route.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <map>
+#include <set>
+
+#include "select/ranking.hh"
+#include "tune/ladders.hh"
+#include "tune/timings.hh"
+
+namespace batchlas::tools {
+
+class Extension {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// Takes the table as it is now for the one to extend.
+  Extension(Timings& timings, const cases::Case& op, const std::vector<DType>& types);
+
+  /// Whether essential shapes are left, or else others.
+  bool has_work(bool essential) const { return !lines_[essential ? 0 : 1].empty(); }
+  /// Starts no shape after the deadline, and writes the table. Once a type's essential shapes are done, the families
+  /// that were added or revised count as timed.
+  void run(bool essential, Clock::time_point deadline);
+  /// What was done and what was left, in a line.
+  std::string summary() const;
+
+ private:
+  /// One shape, at all its batches.
+  struct Line {
+    const Ladder* ladder;
+    DType type;
+    int64_t size;
+  };
+  using Rankings = std::map<int64_t, Ranked>;  ///< By batch. Empty for a cell that was not timed.
+
+  void time_line(const Line& line);
+  /// The batch after this one, at which the fastest native route is still quick enough; 0 if there is none.
+  int64_t next_batch(const Place& place, int64_t batch, int64_t full) const;
+  double least_native_seconds(const Place& place, int64_t batch) const;
+  Ranked time_cell(const cases::Problem& problem, const Place& place, bool is_gridded, bool is_full);
+  Routes challengers_in(const cases::Problem& problem, const Routes& runnable);
+  void refine_sizes(const Line& line, const Rankings& rankings);
+  void write();
+
+  Timings& timings_;
+  const cases::Case& op_;
+  std::vector<Ladder> ladders_;
+  std::array<std::deque<Line>, 2> lines_;           ///< The essential ones, and the others.
+  std::map<DType, std::set<std::string>> changes_;  ///< Since the type's rows were timed.
+  std::unique_ptr<select::Ranking> table_;
+  std::map<std::pair<const Ladder*, DType>, std::pair<int64_t, Rankings>> last_lines_;
+  Routes runnable_;  ///< On the shape in hand.
+  std::set<std::string> seen_;
+  TableUpdate update_;
+  int timed_ = 0;
+  std::size_t added_ = 0;
+  std::chrono::duration<double> spent_{};
+};
+
+}  // namespace batchlas::tools
