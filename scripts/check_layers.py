@@ -16,7 +16,7 @@ LAYERS: dict[str, tuple[str, str]] = {
     "device": (r"include/batchlas/device(/|\.hh)|src/device/", "stream gpu"),
     "op headers": (r"include/batchlas/ops(/|\.hh)", "stream types"),
     "containers": (
-        r"include/batchlas/(batchlas|csr|generators|linalg\w*|matrix|storage)\.hh|src/(matrix|linalg)/",
+        r"include/batchlas/(batchlas|csr|generators|linalg\w*|matrix|storage)\.hh|src/matrix/",
         "stream types op_headers runtime processor",
     ),
     "types": (r"include/batchlas/", "stream"),
@@ -36,17 +36,18 @@ LAYERS: dict[str, tuple[str, str]] = {
         r"src/cases/|src/ops/\w+/\w+/case\.",
         "stream types processor runtime select op_headers containers verify",
     ),
-    "calls": (r"src/ops/\w+/\w+/(call|kernel_\w+)\.hh", "stream gpu device kernel_interface passes"),
+    "calls": (r"src/(ops/\w+/\w+|linalg(/\w+)?)/(call|kernel_\w+)\.hh", "stream gpu device kernel_interface passes"),
     "staging": (r"src/ops/\w+/\w+/scaled\.hh", "calls drivers"),
-    "gpu kernels": (r"src/ops/\w+/\w+/gpu", "stream gpu device kernel_interface calls passes"),
+    "gpu kernels": (r"src/(ops/\w+/\w+|linalg(/\w+)?)/gpu", "stream gpu device kernel_interface calls passes"),
     "cpu kernels": (
-        r"src/ops/\w+/\w+/cpu",
+        r"src/(ops/\w+/\w+|linalg(/\w+)?)/cpu",
         "stream gpu device processor simd kernel_interface calls passes cpu_passes",
     ),
     "vendor routines": (
         r"src/ops/\w+/\w+/vendor",
         "stream types processor runtime select vendor calls drivers staging",
     ),
+    "linalg": (r"src/linalg/", "stream types processor runtime select op_headers containers passes calls drivers"),
     "ops": (
         r"src/ops/",
         "stream types processor runtime kernel_interface select descriptions op_headers calls drivers staging",

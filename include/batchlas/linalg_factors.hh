@@ -1,10 +1,7 @@
 // The part of linalg.hh that makes and uses factorisations.
 #pragma once
 
-#include <concepts>
-
-#include "batchlas/flags.hh"
-#include "batchlas/matrix.hh"
+#include "batchlas/linalg_request.hh"
 
 namespace batchlas::linalg {
 
@@ -14,16 +11,22 @@ struct LuOptions {
 
 struct LuSolveOptions {
   Transpose trans = Transpose::NoTrans;
+  Span<int32_t> info{};
+  BatchShapes shapes{};
 };
 
 struct ChoSolveOptions {
   Uplo uplo = Uplo::Lower;  ///< The triangle that holds the factor.
+  Span<int32_t> info{};
+  BatchShapes shapes{};
 };
 
 struct TriangularOptions {
   Uplo uplo = Uplo::Lower;
   Transpose trans = Transpose::NoTrans;
   Diag diag = Diag::NonUnit;
+  Span<int32_t> info{};
+  BatchShapes shapes{};
 };
 
 /// For m x n items, Q has min(m, n) columns, or m, or none.
@@ -53,86 +56,58 @@ struct SlogdetResult {
 };
 
 namespace erased {
-using batchlas::erased::Storage;
-
-Event inv_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& inverse, const LuOptions& options);
-/// With `logs`, `dets` takes the signs.
-Event det_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets, const AnyMatrix& logs);
-Event lu_factor_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& factors, Span<int32_t> pivots,
-                     const LuOptions& options);
-Event lu_solve_into(Queue& queue, const AnyMatrix& factors, Span<const int32_t> pivots, const AnyMatrix& b,
-                    const AnyMatrix& x, const LuSolveOptions& options);
-Event cho_solve_into(Queue& queue, const AnyMatrix& factor, const AnyMatrix& b, const AnyMatrix& x,
-                     const ChoSolveOptions& options);
-Event solve_triangular_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
-                            const TriangularOptions& options);
-Event qr_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& q, const AnyMatrix& r);
-
-std::pair<Storage, Storage> qr(Queue& queue, const AnyMatrix& a, const QrOptions& options);
-/// Room for the X of a system, either of whose operands may be a batch of one.
-Storage solution(const char* name, const Queue& queue, const AnyMatrix& a, const AnyMatrix& b);
+Request inv(const AnyMatrix& a, const LuOptions& options);
+Request det(const AnyMatrix& a);
+Request slogdet(const AnyMatrix& a);
+Request lu_factor(const AnyMatrix& a, const LuOptions& options);
+Request lu_solve(const AnyMatrix& factors, Span<const int32_t> pivots, const AnyMatrix& b,
+                 const LuSolveOptions& options);
+Request cho_solve(const AnyMatrix& factor, const AnyMatrix& b, const ChoSolveOptions& options);
+Request solve_triangular(const AnyMatrix& a, const AnyMatrix& b, const TriangularOptions& options);
+/// Its results are R and then Q.
+Request qr(const AnyMatrix& a, int64_t rows_of_r, bool with_q);
 }  // namespace erased
-
-/// A batch of matrices or of vectors: a view or an owner.
-template <class A>
-concept Dense = requires(const A& a) {
-  { a.erased() } -> std::convertible_to<AnyMatrix>;
-  requires Scalar<std::remove_pointer_t<decltype(a.data())>>;
-};
-
-/// The `Matrix` or `Vector` that can hold the same.
-template <Dense A, class T = std::remove_cvref_t<decltype(*std::declval<A>().data())>>
-using OwnerOf = std::conditional_t<std::is_convertible_v<const A&, MatrixOf<T>>, Matrix<T>, Vector<T>>;
 
 template <Scalar T>
 Event inv_into(Queue& queue, MatrixOf<T> a, MatrixView<T> inverse, const LuOptions& options = {}) {
-  return erased::inv_into(queue, a, inverse, options);
+  return erased::write(queue, erased::inv(a, options), {inverse});
 }
 template <Scalar T>
 Matrix<std::remove_const_t<T>> inv(Queue& queue, MatrixView<T> a, const LuOptions& options = {}) {
-  Matrix<std::remove_const_t<T>> inverse(queue, a.rows(), a.cols(), a.batch());
-  erased::inv_into(queue, a, inverse, options);
-  return inverse;
+  return erased::compute(queue, erased::inv(a, options)).template take<Matrix<std::remove_const_t<T>>>();
 }
 
 /// A vector of one element for each item. A singular item is no failure, and has 0.
 template <Scalar T>
 Event det_into(Queue& queue, MatrixOf<T> a, VectorView<T> dets) {
-  return erased::det_into(queue, a, dets, {});
+  return erased::write(queue, erased::det(a), {dets});
 }
 template <Scalar T>
 Vector<std::remove_const_t<T>> det(Queue& queue, MatrixView<T> a) {
-  Vector<std::remove_const_t<T>> dets(queue, 1, a.batch());
-  erased::det_into(queue, a, dets, {});
-  return dets;
+  return erased::compute(queue, erased::det(a)).template take<Vector<std::remove_const_t<T>>>();
 }
 
 /// det / |det| and log |det|, which are 0 and −∞ for a singular item.
 template <Scalar T>
 Event slogdet_into(Queue& queue, MatrixOf<T> a, VectorView<T> sign, VectorView<Real<T>> logabsdet) {
-  return erased::det_into(queue, a, sign, logabsdet);
+  return erased::write(queue, erased::slogdet(a), {sign, logabsdet});
 }
 template <Scalar T>
 SlogdetResult<std::remove_const_t<T>> slogdet(Queue& queue, MatrixView<T> a) {
-  SlogdetResult<std::remove_const_t<T>> result{Vector<std::remove_const_t<T>>(queue, 1, a.batch()),
-                                               Vector<Real<T>>(queue, 1, a.batch())};
-  erased::det_into(queue, a, result.sign, result.logabsdet);
-  return result;
+  erased::Results results = erased::compute(queue, erased::slogdet(a));
+  return {results.take<Vector<std::remove_const_t<T>>>(0), results.take<Vector<Real<T>>>(1)};
 }
 
 /// The factors and pivots of `getrf`.
 template <Scalar T>
 Event lu_factor_into(Queue& queue, MatrixOf<T> a, MatrixView<T> factors, Span<int32_t> pivots,
                      const LuOptions& options = {}) {
-  return erased::lu_factor_into(queue, a, factors, pivots, options);
+  return erased::write(queue, erased::lu_factor(a, options), {factors}, pivots);
 }
 template <Scalar T>
 LuResult<std::remove_const_t<T>> lu_factor(Queue& queue, MatrixView<T> a, const LuOptions& options = {}) {
-  LuResult<std::remove_const_t<T>> result{
-      Matrix<std::remove_const_t<T>>(queue, a.rows(), a.cols(), a.batch()),
-      Buffer<int32_t>(queue, (a.rows() < a.cols() ? a.rows() : a.cols()) * a.batch())};
-  erased::lu_factor_into(queue, a, result.factors, result.pivots, options);
-  return result;
+  erased::Results results = erased::compute(queue, erased::lu_factor(a, options));
+  return {results.take<Matrix<std::remove_const_t<T>>>(0), std::move(results.integers)};
 }
 
 // In the three solves B is a batch of matrices or of vectors, and a batch of one is shared, as in `matmul`.
@@ -140,48 +115,45 @@ LuResult<std::remove_const_t<T>> lu_factor(Queue& queue, MatrixView<T> a, const 
 /// The X of op(A) X = B, from `lu_factor(A)`.
 Event lu_solve_into(Queue& queue, const Dense auto& factors, Span<const int32_t> pivots, const Dense auto& b,
                     const Dense auto& x, const LuSolveOptions& options = {}) {
-  return erased::lu_solve_into(queue, factors, pivots, b, x, options);
+  return erased::write(queue, erased::lu_solve(factors, pivots, b, options), {x});
 }
 template <Scalar T, Dense B>
 OwnerOf<B> lu_solve(Queue& queue, const LuResult<T>& lu, const B& b, const LuSolveOptions& options = {}) {
-  OwnerOf<B> x(erased::solution("lu_solve", queue, lu.factors, b));
-  erased::lu_solve_into(queue, lu.factors, lu.pivots, b, x, options);
-  return x;
+  return erased::compute(queue, erased::lu_solve(lu.factors, lu.pivots, b, options)).template take<OwnerOf<B>>();
 }
 
 /// The X of A X = B, from `cholesky(A)`.
 Event cho_solve_into(Queue& queue, const Dense auto& factor, const Dense auto& b, const Dense auto& x,
                      const ChoSolveOptions& options = {}) {
-  return erased::cho_solve_into(queue, factor, b, x, options);
+  return erased::write(queue, erased::cho_solve(factor, b, options), {x});
 }
 template <Dense B>
 OwnerOf<B> cho_solve(Queue& queue, const Dense auto& factor, const B& b, const ChoSolveOptions& options = {}) {
-  OwnerOf<B> x(erased::solution("cho_solve", queue, factor, b));
-  erased::cho_solve_into(queue, factor, b, x, options);
-  return x;
+  return erased::compute(queue, erased::cho_solve(factor, b, options)).template take<OwnerOf<B>>();
 }
 
-/// The X of op(A) X = B for a triangle of A. As in `trsm`, a zero on the diagonal gives infinities or NaN.
+/// The X of op(A) X = B for a triangle of A. An item with a zero on its diagonal fails.
 Event solve_triangular_into(Queue& queue, const Dense auto& a, const Dense auto& b, const Dense auto& x,
                             const TriangularOptions& options = {}) {
-  return erased::solve_triangular_into(queue, a, b, x, options);
+  return erased::write(queue, erased::solve_triangular(a, b, options), {x});
 }
 template <Dense B>
 OwnerOf<B> solve_triangular(Queue& queue, const Dense auto& a, const B& b, const TriangularOptions& options = {}) {
-  OwnerOf<B> x(erased::solution("solve_triangular", queue, a, b));
-  erased::solve_triangular_into(queue, a, b, x, options);
-  return x;
+  return erased::compute(queue, erased::solve_triangular(a, b, options)).template take<OwnerOf<B>>();
 }
 
 /// A = Q R, with orthonormal columns in Q and zeros below the diagonal of R. The shapes of `q` and `r` give the mode.
 template <Scalar T>
 Event qr_into(Queue& queue, MatrixOf<T> a, MatrixView<std::type_identity_t<T>> q, MatrixView<T> r) {
-  return erased::qr_into(queue, a, q, r);
+  return erased::write(queue, erased::qr(a, r.rows(), q.cols() > 0), {r, q});
 }
 template <Scalar T>
 QrResult<std::remove_const_t<T>> qr(Queue& queue, MatrixView<T> a, const QrOptions& options = {}) {
-  auto [q, r] = erased::qr(queue, a, options);
-  return {Matrix<std::remove_const_t<T>>(std::move(q)), Matrix<std::remove_const_t<T>>(std::move(r))};
+  using Owner = Matrix<std::remove_const_t<T>>;
+  const bool with_q = options.mode != QrMode::R;
+  const int64_t inner = options.mode == QrMode::Complete || a.rows() < a.cols() ? a.rows() : a.cols();
+  erased::Results results = erased::compute(queue, erased::qr(a, inner, with_q));
+  return {with_q ? results.take<Owner>(1) : Owner(queue, a.rows(), 0, a.batch()), results.take<Owner>(0)};
 }
 
 }  // namespace batchlas::linalg

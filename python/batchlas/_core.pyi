@@ -1,5 +1,5 @@
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 # A DLPack capsule, a DeviceArray or an XlaBuffer.
 _View: TypeAlias = object
@@ -20,6 +20,69 @@ class DeviceArray:
     ) -> None: ...
     def upload(self, host: _View, /) -> None: ...
     def download(self, host: _View, /) -> None: ...
+
+# A function of src/linalg. A flag is a number, a letter or None. Its inputs broadcast, and the last may be left out.
+class Function:
+    __name__: str
+    # Each one's name, the axes of an item (matrix, sides, row, vector or number) and its type (scalar, real or index).
+    inputs: tuple[tuple[str, str, str], ...]
+    # If not, only input that is not finite fails, and only in a call that asks.
+    fails: bool
+    # Whether a failed item becomes NaN only in a job that has `info`.
+    is_solver: bool
+
+    # From the inputs' shapes and types: the batch, and for each output the shape of an item, its type, which of its two
+    # axes a user does not see, and the input whose batch it has, or -1.
+    def plan(
+        self, flags: tuple[object, ...], arrays: tuple[tuple[tuple[int, ...], str], ...], as_matrices: bool, /
+    ) -> tuple[tuple[int, ...], list[tuple[tuple[int, ...], str, tuple[bool, bool], int]]]: ...
+
+    # On stacks of matrices. The outputs may end with `info`. Returns the bytes of scratch that the call needs.
+    def run(
+        self, site: Site, flags: tuple[object, ...], inputs: Sequence[_View], outputs: Sequence[_View], /
+    ) -> int: ...
+
+class _Functions:
+    def __getattr__(self, name: str) -> Function: ...
+
+functions: _Functions
+
+# An array library, whose arrays the functions read and make themselves.
+class Library:
+    # `empty(like, shape, dtype)` takes one of `dtypes`. An array is read through DLPack's exchange API, else through
+    # the capsule that `export` gives, else through the buffer protocol.
+    def __init__(
+        self,
+        empty: Callable[[Any, tuple[int, ...], Any], Any],
+        dtypes: tuple[Any, ...],
+        export: Callable[[Any], object] | None = None,
+        exchange_api: object = None,
+    ) -> None: ...
+
+    # The results as a user gets them, with None for what only derivatives want; or None if an array needs converting.
+    # With `check` it waits, and the list ends with `info` as a NumPy array, or with None if no item has failed.
+    def call(
+        self,
+        function: Function,
+        flags: tuple[object, ...],
+        arrays: Sequence[Any],
+        check: bool,
+        stream: int,
+        settings: _Settings,
+        /,
+    ) -> list[Any] | None: ...
+
+    # The `count` outputs of a job.
+    def run(
+        self,
+        function: Function,
+        flags: tuple[object, ...],
+        inputs: Sequence[Any],
+        count: int,
+        stream: int,
+        settings: _Settings,
+        /,
+    ) -> list[Any]: ...
 
 class XlaBuffer:
     shape: tuple[int, ...]
@@ -57,20 +120,6 @@ def any_nonzero(view: _View, stream: int, /) -> bool: ...
 
 # Whether an op can walk these matrices, broadcast to the batch, with one stride.
 def has_one_stride(view: _View, batch: tuple[int, ...], /) -> bool: ...
-
-# After `op` has run on these operands, writes to `info` why each item failed, and fills a failed `x` with NaN. `flags`
-# has the op's letters for uplo, trans and diag, where it takes them, and `codes` is its own info or None.
-def diagnose(
-    site: Site,
-    op: str,
-    flags: str,
-    codes: _View,
-    info: _View,
-    a: _View,
-    b: _View = None,
-    x: _View = None,
-    pivots: _View = None,
-) -> None: ...
 
 # In place: zero for what is not finite in the gradients of an item whose cotangents are zero, and NaN for the gradient
 # of one whose cotangent is not zero at `places`. Each does nothing and returns False if it cannot walk its operands.

@@ -14,8 +14,7 @@ import numpy as np
 from ._calls._arguments import REAL_OF, as_arrays, common_batch, common_type, letter, real_number, switch, whole_number
 from ._calls._csr import CsrBatch, IluFactors, as_batch
 from ._calls._sparse_steps import multiply_sparse, solve_with_ilu, sparse_eigenpairs
-from ._calls._steps import INFO
-from ._frameworks import NUMPY, Array, DType, Job, Shape
+from ._frameworks import INFO, NUMPY, Array, DType, Job, Shape
 from ._runtime._config import Device
 from ._runtime._errors import LinAlgError, failure, failure_of_parts
 from ._runtime._running import check_info, raises, run

@@ -1,27 +1,14 @@
 #include "call.hh"
 
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-
 #include <algorithm>
 
-#include "runtime/settings.hh"
+#include "linalg/function.hh"
 #include "runtime/text.hh"
 #include "sparse.hh"
 
 namespace batchlas::python {
-namespace {
 
-/// As Python prints a shape.
-std::string to_string(Extents shape) {
-  std::vector<std::string> extents;
-  for (const int64_t extent : shape) extents.push_back(std::to_string(extent));
-  return fmt::format("({}{})", runtime::join(extents, ", "), shape.size() == 1 ? "," : "");
-}
-
-bool is_pinned(const char* op) { return ScopedPin::find(op) != nullptr || runtime::settings().routes.contains(op); }
-
-}  // namespace
+using linalg::to_string;
 
 void* stream_of(nb::handle integer) {
   return reinterpret_cast<void*>(nb::cast<uintptr_t>(integer));  // NOLINT(performance-no-int-to-ptr)
@@ -111,25 +98,12 @@ AnyIlu Call::factors(const char* name, nb::handle object) {
   return nb::cast<const Ilu&>(object).factors;
 }
 
-Queue& Call::open() {
+std::size_t Call::run(const std::function<void(Queue&, select::Context&)>& body) {
   if (!device_) runtime::reject("{}: no operand was given", op_);
-  const auto [pins, reproducible] = nb::cast<std::pair<nb::tuple, bool>>(settings_);
-  QueueLease& lease = lease_.emplace(*device_, stream_, reproducible);
-  for (const nb::handle pin : pins) {
-    const auto [op, route] = nb::cast<std::pair<std::string, std::string>>(pin);
-    pins_.emplace_back(op, route);
-  }
-  // A capture runs on a stream of its own, where a vendor library would have to allocate a new handle.
-  if (device_->is_gpu() && !placeholders_ && lease.capturing() && !is_pinned(op_)) pins_.emplace_back(op_, "native");
-  return lease.queue();
-}
-
-Workspace Call::workspace(std::size_t bytes) {
-  if (bytes == 0) return {};
-  scratch_ = allocate_(bytes);
-  if (scratch_.is_none()) return {};
-  const Tensor tensor = read("the workspace", scratch_);
-  return Span(static_cast<std::byte*>(tensor.data), tensor.bytes());
+  Session session(*device_, stream_, settings_);
+  return session.run_at(
+      op_, [&](select::Context& context) { body(session.queue(), context); }, {.checks_memory = true}, allocate_,
+      placeholders_);
 }
 
 }  // namespace batchlas::python

@@ -1,21 +1,18 @@
-// One call of an op from Python. A binding hands it each argument, and then the op's two entry points.
+// One call of an op from Python. A binding hands it each argument, and then what to run.
 #pragma once
 
-#include <list>
 #include <optional>
 
 #include "batchlas/any_csr.hh"
-#include "batchlas/settings.hh"
-#include "queues.hh"
-#include "signals.hh"
+#include "session.hh"
 #include "tensor.hh"
 
 namespace batchlas::python {
 
 /// Defined by ops.cc.
 void bind_ops(nb::module_& module);
-/// Defined by diagnosis.cc.
-void bind_diagnosis(nb::module_& module);
+/// Defined by functions.cc.
+void bind_functions(nb::module_& module);
 /// Defined by derivatives.cc.
 void bind_derivatives(nb::module_& module);
 
@@ -45,26 +42,15 @@ class Call {
   AnyOperator dense_or_sparse(const char* name, nb::handle object);
   static AnyIlu factors(const char* name, nb::handle object);
 
-  /// Runs the op without the GIL, or only checks it if its operands are placeholders. Returns its bytes of scratch.
-  template <class Run, class Size, class... Arguments>
-  std::size_t run(Run* op, Size* buffer_size, const Arguments&... arguments) {
-    Queue& queue = open();
-    const std::size_t bytes = buffer_size(queue, arguments...);
-    if (placeholders_) return bytes;
-    const Workspace scratch = workspace(bytes);
-    const Interruptible without_gil;
-    op(queue, arguments..., scratch);
-    return bytes;
-  }
+  /// Runs the body of a `select::Sequence` without the GIL, or only checks it if the operands are placeholders. Returns
+  /// its bytes of scratch.
+  std::size_t run(const std::function<void(Queue&, select::Context&)>& body);
 
  private:
   Tensor read(const char* name, nb::handle object);
   AnyMatrix operand(const char* name, nb::handle object, std::size_t rank);
   Span<int32_t> indices(const char* name, nb::handle object, Extents shape, bool written = true);
   std::vector<int64_t> pivots_shape() const;
-  /// Takes a queue and sets the pins.
-  Queue& open();
-  Workspace workspace(std::size_t bytes);
 
   const char* op_;
   std::vector<int64_t> batch_;
@@ -74,9 +60,6 @@ class Call {
   std::optional<Device> device_;
   AnyMatrix first_;
   bool placeholders_ = false;
-  std::optional<QueueLease> lease_;
-  std::list<ScopedPin> pins_;
-  nb::object scratch_;
 };
 
 }  // namespace batchlas::python

@@ -12,18 +12,10 @@ namespace {
 using View = nb::handle;
 
 template <class Pass>
-void run(Queue& queue, const Pass& pass, Workspace /*workspace*/) {
-  passes::run_derivative_pass(queue, pass);
-}
-
-template <class Pass>
-std::size_t buffer_size(Queue& /*queue*/, const Pass& /*pass*/) {
-  return 0;
-}
-
-template <class Pass>
 std::size_t launch(Call& call, const Pass& pass) {
-  return call.run(run<Pass>, buffer_size<Pass>, pass);
+  return call.run([&](Queue& queue, select::Context& context) {
+    if (!context.dry()) passes::run_derivative_pass(queue, pass);
+  });
 }
 
 /// Whether each has one stride, all axes of the batch, and the precision of the first.

@@ -20,14 +20,12 @@ namespace {
 bool any_nonzero(nb::handle view, nb::handle stream) {
   const Tensor tensor = Tensor::of(view);
   if (!tensor.is_row_major()) runtime::reject("any_nonzero: the array must be contiguous");
-  QueueLease lease(tensor.device, stream_of(stream), false);
-  if (lease.capturing()) {
-    throw std::runtime_error("check=True waits for the result, which a graph capture cannot do; pass check=False");
-  }
+  Session session(tensor.device, stream_of(stream), nb::make_tuple(nb::tuple(), false));
+  session.refuse_capture();
   const nb::gil_scoped_release release;
   std::vector<unsigned char> bytes(tensor.bytes());
-  lease.queue().copy_bytes(bytes.data(), tensor.data, bytes.size());
-  lease.queue().wait();
+  session.queue().copy_bytes(bytes.data(), tensor.data, bytes.size());
+  session.queue().wait();
   return bytes != std::vector<unsigned char>(bytes.size());
 }
 
@@ -106,7 +104,7 @@ NB_MODULE(_core, module) {
   module.def("any_nonzero", &any_nonzero);
   module.def("has_one_stride", &has_one_stride);
   bind_derivatives(module);
-  bind_diagnosis(module);
+  bind_functions(module);
   bind_ops(module);
   bind_xla(module);
 }

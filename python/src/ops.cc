@@ -65,11 +65,6 @@ void read(Call& call, const Description& op, const Parameter& parameter, const P
       place);
 }
 
-Event submit(Queue& queue, const ArgumentList& arguments, Workspace workspace) {
-  return arguments.run(queue, workspace);
-}
-std::size_t measure(Queue& queue, const ArgumentList& arguments) { return arguments.buffer_size(queue); }
-
 std::size_t run(const Description& op, const nb::tuple& site, const std::vector<nb::handle>& given) {
   Call call(op.name.c_str(), site);
   const std::unique_ptr<ArgumentList> arguments = op.new_arguments();
@@ -82,7 +77,7 @@ std::size_t run(const Description& op, const nb::tuple& site, const std::vector<
         read(call, op, op.parameter(index), place, given[index]);
     }
   }
-  return call.run(submit, measure, *arguments);
+  return call.run([&](Queue& queue, select::Context& /*context*/) { arguments->run(queue, {}); });
 }
 
 /// The `_Parameter` of _core.pyi.

@@ -1,7 +1,6 @@
 #include "tensor.hh"
 
-#include <nanobind/ndarray.h>
-
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <numeric>
@@ -38,20 +37,13 @@ constexpr std::array<TypeName, 5> type_names{{{DType::F32, dlpack::dtype_code::F
                                               {DType::C128, dlpack::dtype_code::Complex, "complex128"},
                                               {DType::I32, dlpack::dtype_code::Int, "int32"}}};
 
-DType type_of(dlpack::dtype type) {
+DType dtype_of_dlpack(dlpack::dtype type) {
   for (const TypeName& known : type_names) {
     if (type == dlpack::dtype{static_cast<uint8_t>(known.code), static_cast<uint8_t>(8 * size_of(known.dtype)), 1}) {
       return known.dtype;
     }
   }
   return DType::None;
-}
-
-DType type_of(std::string_view name) {
-  for (const TypeName& known : type_names) {
-    if (name == known.name) return known.dtype;
-  }
-  runtime::reject("no op takes the type {}", name);
 }
 
 Device device_of(dlpack::device device) {
@@ -73,16 +65,6 @@ Device device_of(dlpack::device device) {
   }
 }
 
-Tensor tensor_of(const dlpack::dltensor& tensor, bool read_only) {
-  return {.device = device_of(tensor.device),
-          .data = tensor.data == nullptr ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset,
-          .dtype = type_of(tensor.dtype),
-          .element_bytes = tensor.dtype.bits / 8,
-          .shape = {tensor.shape, static_cast<std::size_t>(tensor.ndim)},
-          .strides = tensor.strides,
-          .read_only = read_only};
-}
-
 template <class Contents>
 const Contents* opened(nb::handle capsule, const char* name) {
   if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
@@ -90,6 +72,25 @@ const Contents* opened(nb::handle capsule, const char* name) {
 }
 
 }  // namespace
+
+DType type_of(std::string_view name) {
+  for (const TypeName& known : type_names) {
+    if (name == known.name) return known.dtype;
+  }
+  runtime::reject("no op takes the type {}", name);
+}
+
+std::string_view name_of(DType dtype) { return std::ranges::find(type_names, dtype, &TypeName::dtype)->name; }
+
+Tensor tensor_of(const dlpack::dltensor& tensor, bool read_only) {
+  return {.device = device_of(tensor.device),
+          .data = tensor.data == nullptr ? nullptr : static_cast<char*>(tensor.data) + tensor.byte_offset,
+          .dtype = dtype_of_dlpack(tensor.dtype),
+          .element_bytes = tensor.dtype.bits / 8,
+          .shape = {tensor.shape, static_cast<std::size_t>(tensor.ndim)},
+          .strides = tensor.strides,
+          .read_only = read_only};
+}
 
 int64_t product(Extents extents) { return std::reduce(extents.begin(), extents.end(), int64_t{1}, std::multiplies()); }
 

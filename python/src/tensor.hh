@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
 #include <cstdint>
 #include <optional>
@@ -65,6 +66,10 @@ class DeviceArray {
   Allocation memory_;
 };
 
+Tensor tensor_of(const nb::dlpack::dltensor& tensor, bool read_only);
 std::vector<int64_t> extents_of(nb::handle tuple);
+/// From NumPy's name of a type, and back.
+DType type_of(std::string_view name);
+std::string_view name_of(DType dtype);
 
 }  // namespace batchlas::python

@@ -171,6 +171,12 @@ def _add_spectra():
 
     for name, point in {"": square, " tall": tall, " wide": wide}.items():
         add("svd" + name, svd, precise.svd, point)
+    add(
+        "svd hermitian",
+        lambda a: linalg.svd(a, compute_uv=False, hermitian=True),
+        lambda a: precise.svd(hermitian(a))[1],
+        square,
+    )
     add("svdvals", linalg.svdvals, lambda a: precise.svd(a)[1], tall)
     points = {
         "beside a tie": singular(3, 3, 3, 1, 1),

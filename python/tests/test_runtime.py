@@ -13,8 +13,8 @@ import pytest
 
 import batchlas
 from batchlas import linalg
-from batchlas._calls import _steps
-from batchlas._frameworks import Job
+from batchlas._core import functions
+from batchlas._frameworks import INFO, Job
 from support import assert_close, assert_eigenpairs, invertible, positive, random, run_python
 
 
@@ -170,7 +170,7 @@ def test_calls_keep_no_reference_to_their_arrays():
 
 def test_host_arrays_go_through_the_librarys_own_memory():
     a, b = invertible((2, 1), 4)[..., ::-1], random((3, 4, 2))
-    job = Job(_steps.solve_general, (), (2, 3), (((4, 2), a.dtype), _steps.INFO))
+    job = Job(functions.solve_general, (), (2, 3), (((4, 2), a.dtype), INFO))
     x, info = batchlas._runtime._streaming.run_through("cpu", job, (a, b))
     assert_close(x, np.linalg.solve(a, b))
     assert info.tolist() == [[0] * 3] * 2

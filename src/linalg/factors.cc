@@ -1,78 +1,162 @@
-#include "batchlas/ops.hh"
-#include "linalg/results.hh"
+// Factorisations, inverses and determinants.
+#include "batchlas/ops/det.hh"
+#include "batchlas/ops/geqrf.hh"
+#include "batchlas/ops/getrf.hh"
+#include "batchlas/ops/inv.hh"
+#include "batchlas/ops/orgqr.hh"
+#include "batchlas/ops/potrf.hh"
+#include "linalg/checks.hh"
+#include "linalg/request.hh"
+#include "linalg/stacks.hh"
+#include "passes/run.hh"
 #include "runtime/text.hh"
 
-namespace batchlas::linalg::erased {
+namespace batchlas::linalg {
+namespace {
 
-Event inv_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& inverse, const LuOptions& options) {
-  return batchlas::erased::inv(queue, a, inverse, {options.info});
-}
+using Role = Diagnosis::Role;
 
-Event det_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& dets, const AnyMatrix& logs) {
-  return batchlas::erased::det(queue, a, dets, {logs});
-}
+void plan_square(Plan& plan) { plan.matrix("the result", plan.order(0), plan.order(0)); }
 
-Event lu_factor_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& factors, Span<int32_t> pivots,
-                     const LuOptions& options) {
-  return batchlas::erased::getrf(queue, a, pivots, {.info = options.info, .out = factors, .fill = true});
-}
+/// Flag: the `Uplo`.
+const Function& factor_cholesky = define({
+    .name = "factor_cholesky",
+    .title = "cholesky",
+    .inputs = {{.name = "a", .reusable = true}},
+    .plan = plan_square,
+    .run =
+        [](Work& work) {
+          const AnyMatrix& a = work.in[0];
+          const auto uplo = work.flags[0].as<Uplo>();
+          batchlas::erased::potrf(work.queue, a, {.uplo = uplo, .info = work.info, .out = work.out[0], .fill = true});
+          explain(work, Role::Hermitian, uplo == Uplo::Upper ? a.transposed() : a);
+        },
+    .diagnoses = Care::Causes,
+});
 
-Storage solution(const char* name, const Queue& queue, const AnyMatrix& a, const AnyMatrix& b) {
-  return allocate(name, queue, b.dtype, b.rows, b.cols, common_batch(a, b));
-}
+/// Flag: whether the pivots count from 1.
+const Function& factor_lu = define({
+    .name = "factor_lu",
+    .title = "lu_factor",
+    .inputs = {{.name = "a", .reusable = true}},
+    .plan =
+        [](Plan& plan) {
+          const AnyMatrix& a = plan.in(0);
+          plan.matrix("the factors", a.rows, a.cols);
+          plan.vector("pivots", std::min(a.rows, a.cols), DType::I32);
+        },
+    .run =
+        [](Work& work) {
+          // The diagnosis reads the factors of a failed item, and fills them itself.
+          batchlas::erased::getrf(work.queue, work.in[0], span_of(work.out[1]),
+                                  {.info = work.info,
+                                   .out = work.out[0],
+                                   .fill = work.care != Care::Causes,
+                                   .from_zero = !work.flags[0].as<bool>()});
+          explain(work, Role::Factorised, work.in[0], work.out[0]);
+        },
+    .diagnoses = Care::Causes,
+});
 
-Event lu_solve_into(Queue& queue, const AnyMatrix& factors, Span<const int32_t> pivots, const AnyMatrix& b,
-                    const AnyMatrix& x, const LuSolveOptions& options) {
-  Storage copies;
-  // Pivots have no stride, so shared ones are repeated.
-  if (factors.batch == 1 && x.batch > 1 && std::cmp_greater_equal(pivots.size(), factors.rows)) {
-    copies = temporary("lu_solve", queue, DType::I32, factors.rows, 1, x.batch);
-    const auto one = AnyMatrix::packed(const_cast<int32_t*>(pivots.data()), DType::I32, factors.rows, 1, 1);
-    batchlas::erased::copy(queue, shared(one, x.batch), copies.view);
-    pivots = {copies.view.item<int32_t>(0), static_cast<std::size_t>(factors.rows * x.batch)};
-  }
-  return batchlas::erased::getrs(queue, shared(factors, x.batch), shared(b, x.batch), pivots, {options.trans, x});
-}
+const Function& invert = define({
+    .name = "invert",
+    .title = "inv",
+    .inputs = {{"a"}},
+    .plan = plan_square,
+    .run =
+        [](Work& work) {
+          batchlas::erased::inv(work.queue, work.in[0], work.out[0], {work.info});
+          explain(work, Role::General, work.in[0]);
+        },
+    .diagnoses = Care::Causes,
+});
 
-Event cho_solve_into(Queue& queue, const AnyMatrix& factor, const AnyMatrix& b, const AnyMatrix& x,
-                     const ChoSolveOptions& options) {
-  return batchlas::erased::potrs(queue, shared(factor, x.batch), shared(b, x.batch), {options.uplo, x});
-}
+const Function& determinant = define({
+    .name = "determinant",
+    .title = "det",
+    .inputs = {{"a"}},
+    .plan =
+        [](Plan& plan) {
+          plan.order(0);
+          plan.number("the determinants");
+        },
+    .run = [](Work& work) { batchlas::erased::det(work.queue, work.in[0], work.out[0], {}); },
+    .fails = false,
+});
 
-Event solve_triangular_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x,
-                            const TriangularOptions& options) {
-  return batchlas::erased::trsm(queue, shared(a, x.batch), shared(b, x.batch),
-                                {.uplo = options.uplo, .trans = options.trans, .diag = options.diag, .out = x});
-}
+const Function& log_determinant = define({
+    .name = "log_determinant",
+    .title = "slogdet",
+    .inputs = {{"a"}},
+    .plan =
+        [](Plan& plan) {
+          plan.order(0);
+          plan.number("sign");
+          plan.number("logabsdet", plan.real());
+        },
+    .run = [](Work& work) { batchlas::erased::det(work.queue, work.in[0], work.out[0], {work.out[1]}); },
+    .fails = false,
+});
 
-Event qr_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& q, const AnyMatrix& r) {
+/// With `Reflectors`, R's place is taken by the factors of `geqrf`.
+enum class Mode : char { Thin = 'T', All = 'A', R = 'R', Reflectors = 'H' };
+
+void plan_qr(Plan& plan) {
+  plan.refuse_ragged();
+  const AnyMatrix& a = plan.in(0);
+  const auto mode = plan.flag(0).as<Mode>();
   const int64_t steps = std::min(a.rows, a.cols);
-  const bool fits = r.rows >= steps && r.rows <= a.rows && r.cols == a.cols && r.batch == a.batch &&
-                    (q.cols == 0 || (q.rows == a.rows && q.cols == r.rows && q.batch == a.batch));
-  if (!fits) {
-    runtime::reject(
-        "qr: A is {}x{}, Q {}x{} and R {}x{}; they need one batch, and R from {} to {} rows, which Q has as columns "
-        "unless it has none",
-        a.rows, a.cols, q.rows, q.cols, r.rows, r.cols, steps, a.rows);
-  }
-  if (a.ragged()) runtime::reject("qr: A is ragged; geqrf and orgqr take such batches");
-  const Storage factors = temporary("qr", queue, a.dtype, a.rows, a.cols, a.batch);
-  const Storage tau = temporary("qr", queue, a.dtype, steps, 1, a.batch);
-  const AnyMatrix top = factors.view.block(0, 0, r.rows, r.cols);
-  const ElementwiseOptions zeros{.alpha = 0, .beta = 0, .out = r};
-  batchlas::erased::elementwise_buffer_size(queue, top, top, zeros);  // Checks R before Q is written.
-  batchlas::erased::geqrf(queue, a, tau.view, {factors.view});
-  if (q.cols > 0) batchlas::erased::orgqr(queue, factors.view, tau.view, {q});
-  batchlas::erased::elementwise(queue, top, top, zeros);
-  return batchlas::erased::lascl(queue, top, {.portion = Portion::Upper, .out = r});
+  const int64_t inner = plan.flag(1).as(mode == Mode::All || mode == Mode::Reflectors ? a.rows : steps);
+  if (inner < steps || inner > a.rows)
+    runtime::reject("qr: R has {} rows, but needs from {} to {}", inner, steps, a.rows);
+  plan.matrix("R", inner, a.cols);
+  plan.vector("tau", steps).kept = mode != Mode::Reflectors;
+  if (mode == Mode::Thin || mode == Mode::All) plan.matrix("Q", a.rows, inner);
 }
 
-std::pair<Storage, Storage> qr(Queue& queue, const AnyMatrix& a, const QrOptions& options) {
-  const int64_t inner = options.mode == QrMode::Complete ? a.rows : std::min(a.rows, a.cols);
-  Storage q = allocate("qr", queue, a.dtype, a.rows, options.mode == QrMode::R ? 0 : inner, a.batch);
-  Storage r = allocate("qr", queue, a.dtype, inner, a.cols, a.batch);
-  qr_into(queue, a, q.view, r.view);
-  return {std::move(q), std::move(r)};
+void run_qr(Work& work) {
+  const AnyMatrix& a = work.in[0];
+  const AnyMatrix& r = work.out[0];
+  const AnyMatrix factors = r.rows == a.rows ? r : work.scratch(a.dtype, a.rows, a.cols);
+  batchlas::erased::geqrf(work.queue, a, work.out[1], {.out = factors});
+  if (work.out.size() > 2) batchlas::erased::orgqr(work.queue, factors, work.out[1], {.out = work.out[2]});
+  if (work.flags[0].as<Mode>() == Mode::Reflectors) return;
+  const AnyMatrix top = factors.block(0, 0, r.rows, r.cols);
+  const passes::Move by_rows{.from = top.transposed(), .to = r.transposed(), .portion = Portion::Lower};
+  passes::run_pass(work.context,
+                   r.lies_by_rows() ? by_rows : passes::Move{.from = top, .to = r, .portion = Portion::Upper});
 }
 
-}  // namespace batchlas::linalg::erased
+/// Flags: the `Mode`, and perhaps the rows of R.
+const Function& factor_qr = define({
+    .name = "factor_qr",
+    .title = "qr",
+    .inputs = {{.name = "a", .reusable = true}},
+    .plan = plan_qr,
+    .run = run_qr,
+    .fails = false,
+});
+
+}  // namespace
+
+erased::Request erased::cholesky(const AnyMatrix& a, const CholeskyOptions& options) {
+  return request(factor_cholesky, {options.uplo}, {a}, options.info);
+}
+
+erased::Request erased::lu_factor(const AnyMatrix& a, const LuOptions& options) {
+  return request(factor_lu, {true}, {a}, options.info);
+}
+
+erased::Request erased::inv(const AnyMatrix& a, const LuOptions& options) {
+  return request(invert, {}, {a}, options.info);
+}
+
+erased::Request erased::det(const AnyMatrix& a) { return request(determinant, {}, {a}); }
+
+erased::Request erased::slogdet(const AnyMatrix& a) { return request(log_determinant, {}, {a}); }
+
+erased::Request erased::qr(const AnyMatrix& a, int64_t rows_of_r, bool with_q) {
+  return request(factor_qr, {with_q ? Mode::Thin : Mode::R, rows_of_r}, {a});
+}
+
+}  // namespace batchlas::linalg

@@ -1,142 +1,281 @@
-#include <limits>
-
-#include "batchlas/ops.hh"
-#include "linalg/results.hh"
+// Eigenvalues and eigenvectors of Hermitian and tridiagonal items, and functions of a Hermitian matrix.
+#include "batchlas/ops/copy.hh"
+#include "batchlas/ops/gemm.hh"
+#include "batchlas/ops/stebz.hh"
+#include "batchlas/ops/stedc.hh"
+#include "batchlas/ops/stein.hh"
+#include "batchlas/ops/syev.hh"
+#include "batchlas/ops/syevx.hh"
+#include "batchlas/ops/sygv.hh"
+#include "linalg/checks.hh"
+#include "linalg/kernel_items.hh"
+#include "linalg/request.hh"
+#include "linalg/solves.hh"
+#include "linalg/stacks.hh"
+#include "ops/eigen/sygv/call.hh"
+#include "passes/run.hh"
 #include "runtime/text.hh"
 
-namespace batchlas::linalg::erased {
+namespace batchlas::linalg {
 namespace {
 
-namespace ops = batchlas::erased;
+// Every function of this file has the flags `first` and `last` at these places. They are the ranks, from 0, of the
+// pairs that are wanted, and are not given if all are.
+constexpr std::size_t first_flag = 1;
+constexpr std::size_t last_flag = 2;
 
-constexpr GemmOptions adjoint_first{.transA = Transpose::ConjTrans};
-constexpr GemmOptions adjoint_second{.transB = Transpose::ConjTrans};
-
-/// A function that takes several ops checks its results first, so that a bad call writes nothing.
-void require(const char* function, const char* name, const AnyMatrix& a, const AnyMatrix& operand, int64_t rows,
-             int64_t cols) {
-  if (a.ragged() || operand.ragged()) runtime::reject("{}: it takes no ragged batch; syev and gesvd do", function);
-  if (operand.dtype == a.dtype && operand.rows == rows && operand.cols == cols && operand.batch == a.batch) return;
-  runtime::reject("{}: {} is {} {}x{} with a batch of {}, but must be {} {}x{} with a batch of {}", function, name,
-                  to_string(operand.dtype), operand.rows, operand.cols, operand.batch, to_string(a.dtype), rows, cols,
-                  a.batch);
+template <bool Vectors>
+void plan_pairs(Plan& plan, int64_t order, const char* range) {
+  const auto first = plan.flag(first_flag).as<int64_t>(0);
+  const auto last = plan.flag(last_flag).as<int64_t>(order - 1);
+  if (plan.flag(first_flag).given() && (first < 0 || last < first - 1 || last >= order))
+    runtime::reject("{}: {} is ({}, {}); it needs 0 <= first <= last < {}", plan.title(), range, first, last, order);
+  plan.vector("w", last - first + 1, plan.real());
+  if (Vectors) plan.matrix("V", order, last - first + 1);
 }
 
-/// The options of a truncating op. With no `rcond` it takes `least`, unless its own rounding is more.
-template <class Options>
-Options truncation(const char* function, const RankOptions& options, double least) {
-  if (std::isnan(options.rcond)) runtime::reject("{}: rcond is NaN", function);
-  return {.cutoff = options.rcond < 0 ? least : options.rcond, .denoise = options.rcond < 0, .info = options.info};
+template <bool Vectors>
+void plan_hermitian(Plan& plan) {
+  if (plan.in(1).given() && plan.order(0) != plan.order(1)) {
+    runtime::reject("{}: a has the shape {} and b {}; they need one order", plan.title(), plan.shape_of(0),
+                    plan.shape_of(1));
+  }
+  plan_pairs<Vectors>(plan, plan.order(0), "subset_by_index");
 }
 
-/// NumPy's tolerance, max(m, n) ε.
-double tolerance(const AnyMatrix& a, DType dtype) {
-  const double epsilon =
-      real_type(dtype) == DType::F32 ? std::numeric_limits<float>::epsilon() : std::numeric_limits<double>::epsilon();
-  return epsilon * static_cast<double>(std::max(a.rows, a.cols));
+AnyMatrix vectors_of(const Work& work) { return work.out.size() > 1 ? work.out[1] : AnyMatrix{}; }
+Job job_of(const AnyMatrix& vectors) { return vectors.given() ? Job::Vectors : Job::None; }
+
+/// Whether to find all pairs. Divide and conquer finds all vectors sooner than inverse iteration finds a third of them.
+bool takes_all(const Work& work) {
+  const int64_t order = work.in[0].rows;
+  return work.out[0].rows == order || (vectors_of(work).given() && 3 * work.out[0].rows > order);
+}
+
+/// Has `solve(w, v)` find all pairs, and keeps those that are wanted.
+void from_all_pairs(const Work& work, const auto& solve) {
+  const AnyMatrix& w = work.out[0];
+  const AnyMatrix v = vectors_of(work);
+  const int64_t order = work.in[0].rows;
+  if (w.rows == order) return solve(w, v);
+  const AnyMatrix values = work.scratch(w.dtype, order);
+  const AnyMatrix vectors = v.given() ? work.scratch(v.dtype, order, order) : v;
+  solve(values, vectors);
+  const auto first = work.flags[first_flag].as<int64_t>();
+  batchlas::erased::copy(work.queue, values.block(first, 0, w.rows, 1), w);
+  if (v.given()) batchlas::erased::copy(work.queue, vectors.block(0, first, order, w.rows), v);
+}
+
+void run_hermitian(Work& work) {
+  const auto uplo = work.flags[0].as<Uplo>();
+  if (takes_all(work)) {
+    return from_all_pairs(work, [&](const AnyMatrix& w, const AnyMatrix& v) {
+      batchlas::erased::syev(work.queue, work.in[0], w, {.jobz = job_of(v), .uplo = uplo, .info = work.info, .out = v});
+    });
+  }
+  batchlas::erased::syevx(work.queue, work.in[0], work.out[0], vectors_of(work),
+                          {.jobz = job_of(vectors_of(work)),
+                           .uplo = uplo,
+                           .range = Range::Index,
+                           .first = work.flags[first_flag].as<int64_t>(),
+                           .info = work.info});
+}
+
+/// Inputs: A and B, or A, the factor of B and its `info`.
+void solve_pencils(Work& work) {
+  const auto uplo = work.flags[0].as<Uplo>();
+  from_all_pairs(work, [&](const AnyMatrix& w, const AnyMatrix& v) {
+    if (work.in.size() == 2) {
+      batchlas::erased::sygv(work.queue, work.in[0], work.in[1], w,
+                             {.jobz = job_of(v), .uplo = uplo, .info = work.info, .out = v});
+    } else {
+      work.context.run(ops::Sygv{
+          {.a = work.in[0], .w = w, .vectors = v, .uplo = uplo, .info = work.info.data()}, work.in[1], work.in[2]});
+    }
+  });
+}
+
+void run_pencil(Stacks& stacks) {
+  const auto uplo = stacks.flags[0].as<Uplo>();
+  const Batch own = own_items(stacks.batch, stacks.in.last(1));
+  if (own.items() < stacks.batch.items() && may_share(stacks) && stacks.out[0].item.rows > 0) {
+    const auto [factors, codes] = factorise_each(stacks, own, stacks.in[1], uplo);
+    const std::array inputs{stacks.in[0], factors, codes};
+    each_run({stacks, stacks.batch, inputs, stacks.out, stacks.info}, solve_pencils);
+  } else {
+    each_run(stacks, solve_pencils);
+  }
+  if (stacks.care != Care::Causes) return;
+  diagnose(stacks, {.role = Diagnosis::Role::Pencil,
+                    .batch = stacks.batch,
+                    .a = as_lower(stacks.in[0], uplo),
+                    .b = as_lower(stacks.in[1], uplo),
+                    .codes = stacks.info});
+}
+
+/// Its first flag is the `Uplo`.
+template <bool Vectors>
+const Function& define_hermitian(const char* name, bool generalised) {
+  Function function{.name = name,
+                    .title = Vectors ? "eigh" : "eigvalsh",
+                    .inputs = {{.name = "a", .reusable = Vectors}},
+                    .plan = plan_hermitian<Vectors>,
+                    .run = run_hermitian};
+  if (generalised) {
+    function.inputs.push_back({"b"});
+    function.run = nullptr;
+    function.run_stacks = run_pencil;
+    function.diagnoses = Care::Causes;
+  }
+  return define(function);
+}
+
+const Function& eigenvalues = define_hermitian<false>("eigenvalues", false);
+const Function& eigenpairs = define_hermitian<true>("eigenpairs", false);
+const Function& generalised_eigenvalues = define_hermitian<false>("generalised_eigenvalues", true);
+const Function& generalised_eigenpairs = define_hermitian<true>("generalised_eigenpairs", true);
+
+int64_t tridiagonal_order(const Plan& plan) {
+  if (is_complex(plan.dtype())) throw TypeError("eigh_tridiagonal: d and e must be real");
+  const int64_t order = plan.in(0).rows;
+  if (plan.operand(0).axes == 0 || plan.operand(1).axes == 0 || plan.in(1).rows != std::max<int64_t>(order - 1, 0)) {
+    runtime::reject("eigh_tridiagonal: d has the shape {} and e {}; e must be one shorter", plan.shape_of(0),
+                    plan.shape_of(1));
+  }
+  return order;
+}
+
+void run_tridiagonal(Work& work) {
+  const auto first = work.flags[first_flag].as<int64_t>(0);
+  const auto tolerance = work.flags[0].as(0.0);
+  const AnyMatrix& w = work.out[0];
+  const AnyMatrix vectors = vectors_of(work);
+  const AnyMatrix& e = work.in[1];
+  const bool reread = work.in[0].data == w.data && tolerance > 0;
+  const AnyMatrix d = reread ? copy_of(work.queue, work.context, work.in[0]) : work.in[0];
+  if (takes_all(work)) {
+    from_all_pairs(work, [&](const AnyMatrix& all, const AnyMatrix& z) {
+      batchlas::erased::stedc(work.queue, d, e, z, {.jobz = job_of(z), .info = work.info, .out = all});
+    });
+  } else {
+    batchlas::erased::stebz(work.queue, d, e, w, {.first = first, .info = work.info});
+    if (vectors.given()) batchlas::erased::stein(work.queue, d, e, w, vectors, {.info = work.info});
+  }
+  if (tolerance > 0) batchlas::erased::stebz(work.queue, d, e, w, {.first = first, .tolerance = tolerance});
+}
+
+std::vector<Input> diagonals() { return {{.name = "d", .axes = Axes::Vector, .reusable = true}, {"e", Axes::Vector}}; }
+
+/// Its first flag is the tolerance of the values, or 0.
+template <bool Vectors>
+const Function& define_tridiagonal(const char* name) {
+  return define({.name = name,
+                 .title = "eigh_tridiagonal",
+                 .inputs = diagonals(),
+                 .plan = [](Plan& plan) { plan_pairs<Vectors>(plan, tridiagonal_order(plan), "select_range"); },
+                 .run = run_tridiagonal});
+}
+
+const Function& tridiagonal_eigenvalues = define_tridiagonal<false>("tridiagonal_eigenvalues");
+const Function& tridiagonal_eigenpairs = define_tridiagonal<true>("tridiagonal_eigenpairs");
+
+/// How many eigenvalues are at most the first flag, and how many at most the second.
+[[maybe_unused]] const Function& count_tridiagonal_eigenvalues = define({
+    .name = "count_tridiagonal_eigenvalues",
+    .title = "eigh_tridiagonal",
+    .inputs = diagonals(),
+    .plan =
+        [](Plan& plan) {
+          tridiagonal_order(plan);
+          plan.count("the lower count");
+          plan.count("the upper count");
+        },
+    .run =
+        [](Work& work) {
+          for (std::size_t bound = 0; bound < 2; ++bound) {
+            batchlas::erased::stebz(work.queue, work.in[0], work.in[1], work.scratch(work.in[0].dtype, 0),
+                                    {.range = Range::Value,
+                                     .low = -std::numeric_limits<double>::infinity(),
+                                     .high = work.flags[bound].as<double>(),
+                                     .counts = span_of(work.out[bound]),
+                                     .info = work.info});
+          }
+        },
+});
+
+void run_function(Work& work) {
+  const AnyMatrix& a = work.in[0];
+  const AnyMatrix& w = work.out[1];
+  const AnyMatrix& v = work.out[2];
+  const auto uplo = work.flags[0].as<Uplo>();
+  const bool explains = work.care == Care::Causes;
+  const Span<int32_t> solved = explains ? span_of(work.scratch(DType::I32, 1)) : Span<int32_t>();
+  batchlas::erased::syev(work.queue, a, w, {.uplo = uplo, .info = solved, .out = v});
+  // The eigenvalues of an item that has failed are NaN, so its weights fail too.
+  const AnyMatrix weighted = work.scratch(a.dtype, a.rows, a.cols);
+  batchlas::erased::weigh(work.queue, v, w,
+                          {.function = work.flags[1].as<Weight>(),
+                           .power = work.flags[2].as<double>(),
+                           .info = work.info,
+                           .out = weighted,
+                           .matrix = a,
+                           .uplo = uplo});
+  batchlas::erased::gemm(work.queue, weighted, v, work.out[0], {.transB = Transpose::ConjTrans});
+  if (explains)
+    passes::run_pass(work.context, BlameSpectrum{.a = a, .solved = solved.data(), .info = work.info.data()});
+}
+
+/// Flags: the `Uplo`, the `Weight` and its power.
+const Function& function_of_spectrum = define({
+    .name = "function_of_spectrum",
+    .title = "hermitian_function",
+    .inputs = {{.name = "a", .reusable = true}},
+    .plan =
+        [](Plan& plan) {
+          plan.refuse_ragged();
+          const int64_t order = plan.order(0);
+          plan.matrix("the result", order, order);
+          plan.vector("w", order, plan.real()).kept = true;
+          plan.matrix("V", order, order).kept = true;
+        },
+    .run = run_function,
+    .diagnoses = Care::Causes,
+});
+
+/// The Hermitian items that the lower triangles stand for.
+[[maybe_unused]] const Function& mirror_lower = define({
+    .name = "mirror_lower",
+    .title = "hermitian",
+    .inputs = {{"a"}},
+    .plan = [](Plan& plan) { plan.matrix("the result", plan.order(0), plan.order(0)); },
+    .run = [](Work& work) { passes::run_pass(work.context, MirrorLower{.from = work.in[0], .to = work.out[0]}); },
+    .fails = false,
+});
+
+Flag bound(const std::optional<IndexRange>& range, int64_t IndexRange::* end) {
+  return range ? Flag(*range.*end) : Flag();
 }
 
 }  // namespace
 
-Event eigh_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& w, const AnyMatrix& v, const EighOptions& options) {
-  return ops::syev(
-      queue, a, w,
-      {.jobz = v.given() ? Job::Vectors : Job::None, .uplo = options.uplo, .info = options.info, .out = v});
+erased::Request erased::eigh(const AnyMatrix& a, bool vectors, const EighOptions& options) {
+  const std::initializer_list<Flag> flags{options.uplo, bound(options.subset, &IndexRange::first),
+                                          bound(options.subset, &IndexRange::last)};
+  if (!options.b.given()) return request(vectors ? eigenpairs : eigenvalues, flags, {a}, options.info);
+  return request(vectors ? generalised_eigenpairs : generalised_eigenvalues, flags, {a, options.b}, options.info,
+                 options.shapes);
 }
 
-std::pair<Storage, Storage> eigh(Queue& queue, const AnyMatrix& a, const EighOptions& options) {
-  Storage w = allocate("eigh", queue, real_type(a.dtype), a.rows, 1, a.batch);
-  Storage v = allocate("eigh", queue, a.dtype, a.rows, a.cols, a.batch);
-  eigh_into(queue, a, w.view, v.view, options);
-  return {std::move(w), std::move(v)};
+erased::Request erased::eigh_tridiagonal(const AnyMatrix& d, const AnyMatrix& e, bool vectors,
+                                         const SpectrumOptions& options) {
+  return request(
+      vectors ? tridiagonal_eigenpairs : tridiagonal_eigenvalues,
+      {options.tolerance, bound(options.subset, &IndexRange::first), bound(options.subset, &IndexRange::last)}, {d, e},
+      options.info, options.shapes);
 }
 
-Storage eigvalsh(Queue& queue, const AnyMatrix& a, const EighOptions& options) {
-  Storage w = allocate("eigvalsh", queue, real_type(a.dtype), a.rows, 1, a.batch);
-  eigh_into(queue, a, w.view, {}, options);
-  return w;
+erased::Request erased::hermitian_function(const AnyMatrix& a, const FunctionOptions& options) {
+  return request(function_of_spectrum, {options.uplo, options.function, options.power}, {a}, options.info);
 }
 
-Event eigh_tridiagonal_into(Queue& queue, const AnyMatrix& d, const AnyMatrix& e, const AnyMatrix& w,
-                            const AnyMatrix& v, const SpectrumOptions& options) {
-  return ops::stedc(queue, d, e, v, {.info = options.info, .out = w});
-}
-
-Event hermitian_function_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& result,
-                              const FunctionOptions& options) {
-  const char* const name = "hermitian_function";
-  require(name, "the result", a, result, a.rows, a.cols);
-  const Storage w = temporary(name, queue, real_type(a.dtype), a.rows, 1, a.batch);
-  const Storage v = temporary(name, queue, a.dtype, a.rows, a.cols, a.batch);
-  const Storage weighted = temporary(name, queue, a.dtype, a.rows, a.cols, a.batch);
-  eigh_into(queue, a, w.view, v.view, {.uplo = options.uplo});
-  ops::weigh(queue, v.view, w.view,
-             {.function = options.function,
-              .power = options.power,
-              .info = options.info,
-              .out = weighted.view,
-              .matrix = a,
-              .uplo = options.uplo});
-  return ops::gemm(queue, weighted.view, v.view, result, adjoint_second);
-}
-
-Event svd_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& u, const AnyMatrix& s, const AnyMatrix& vh,
-               const SpectrumOptions& options) {
-  const auto job = [](const AnyMatrix& x) {
-    return !x.given() ? Job::None : (x.rows == x.cols ? Job::All : Job::Thin);
-  };
-  return ops::gesvd(queue, a, s, u, vh, {job(u), job(vh), options.info});
-}
-
-std::array<Storage, 3> svd(Queue& queue, const AnyMatrix& a, const SvdOptions& options) {
-  const int64_t k = std::min(a.rows, a.cols);
-  std::array parts{allocate("svd", queue, a.dtype, a.rows, options.full_matrices ? a.rows : k, a.batch),
-                   allocate("svd", queue, real_type(a.dtype), k, 1, a.batch),
-                   allocate("svd", queue, a.dtype, options.full_matrices ? a.cols : k, a.cols, a.batch)};
-  svd_into(queue, a, parts[0].view, parts[1].view, parts[2].view, {options.info});
-  return parts;
-}
-
-Event matrix_rank_into(Queue& queue, const AnyMatrix& a, Span<int32_t> rank, const RankOptions& options) {
-  return ops::matrix_rank(queue, a, rank, truncation<MatrixRankOptions>("matrix_rank", options, tolerance(a, a.dtype)));
-}
-
-Event pinv_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& inverse, const RankOptions& options) {
-  require("pinv", "the inverse", a, inverse, a.cols, a.rows);
-  return ops::pinv(queue, a, inverse, truncation<PinvOptions>("pinv", options, 0));
-}
-
-std::pair<Storage, Storage> least_squares_solution(const Queue& queue, const AnyMatrix& a, const AnyMatrix& b) {
-  return {allocate("lstsq", queue, b.dtype, a.cols, b.cols, common_batch(a, b)),
-          allocate("lstsq", queue, real_type(b.dtype), std::min(a.rows, a.cols), 1, common_batch(a, b))};
-}
-
-Event lstsq_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& x, Span<int32_t> rank,
-                 const AnyMatrix& s, const RankOptions& options) {
-  const AnyMatrix each = shared(a, x.batch);
-  require("lstsq", "B", each, shared(b, x.batch), a.rows, b.cols);
-  require("lstsq", "X", each, x, a.cols, b.cols);
-  auto truncating = truncation<GelssOptions>("lstsq", options, tolerance(a, DType::F64));
-  truncating.values = s;
-  truncating.counts = rank;
-  return ops::gelss(queue, each, shared(b, x.batch), x, truncating);
-}
-
-Event polar_into(Queue& queue, const AnyMatrix& a, const AnyMatrix& u, const AnyMatrix& p,
-                 const PolarOptions& options) {
-  const bool left = options.side == Side::Left;
-  require("polar", "U", a, u, a.rows, a.cols);
-  require("polar", "P", a, p, left ? a.rows : a.cols, left ? a.rows : a.cols);
-  const int64_t k = std::min(a.rows, a.cols);
-  const Storage left_vectors = temporary("polar", queue, a.dtype, a.rows, k, a.batch);
-  const Storage s = temporary("polar", queue, real_type(a.dtype), k, 1, a.batch);
-  const Storage vh = temporary("polar", queue, a.dtype, k, a.cols, a.batch);
-  // U may take the place of A, which P is still to be made from. The singular values may overflow where P does not.
-  const Storage q = temporary("polar", queue, a.dtype, a.rows, a.cols, a.batch);
-  ops::gesvd(queue, a, s.view, left_vectors.view, vh.view, {.info = options.info});
-  ops::gemm(queue, left_vectors.view, vh.view, q.view);
-  left ? ops::gemm(queue, a, q.view, p, adjoint_second) : ops::gemm(queue, q.view, a, p, adjoint_first);
-  return ops::copy(queue, q.view, u);
-}
-
-}  // namespace batchlas::linalg::erased
+}  // namespace batchlas::linalg

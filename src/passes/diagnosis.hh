@@ -5,7 +5,9 @@
 #pragma once
 
 #include "device/overflow.hh"
+#include "passes/fill_with_nan.hh"
 #include "passes/item_pass.hh"
+#include "passes/stacks.hh"
 
 namespace batchlas::passes {
 
@@ -27,12 +29,17 @@ struct Diagnosis {
   static constexpr int32_t bad_pivot = -3;
 
   Role role;
-  AnyMatrix a;
-  AnyMatrix b;            ///< Need not be given.
-  AnyMatrix x;            ///< Need not be given. It has no padding, and becomes NaN in a failed item.
-  const int32_t* pivots;  ///< Counted from 0; may be null. A stray one has made the solution NaN.
-  const int32_t* codes;   ///< The op's own `info`. It may be null, or `info`.
-  int32_t* info;          ///< One of the three above; else the op's code, or the first zero divisor, from 1; else 0.
+  Batch batch;
+  Stack a;
+  Stack b{};                       ///< Need not be given.
+  AnyMatrix x{};                   ///< Has a type and a batch, but may be empty. It becomes NaN in a failed item.
+  Stack pivots{};                  ///< Need not be given. A stray one has made the solution NaN.
+  int32_t first_row = 0;           ///< What the pivots count from.
+  const int32_t* codes = nullptr;  ///< The op's own `info`. It may be null, or `info`.
+  Stack shared_codes{};            ///< In place of those: the `info` of factors that items share. It fails no item.
+  /// One of the three above; else the op's code, or the first zero divisor, from 1; else 0. It may be null.
+  int32_t* info = nullptr;
+  bool packed = false;  ///< The items of X are whole, and have no padding.
 
   BATCHLAS_INLINE int64_t entries() const { return x.rows * x.cols; }
   /// Those of X that are read in every item.
@@ -52,6 +59,7 @@ struct ItemCheck {
   int64_t size;
 
   BATCHLAS_DEVICE bool sees_bad_solution() const {
+    if (!call.packed) return call.watched() > 0 && sees_non_finite(call.x.active(item), Diagnosis::Role::General);
     const T* const x = call.x.item<T>(item);
     bool bad = false;
     BATCHLAS_UNROLL_BY(4)
@@ -60,10 +68,14 @@ struct ItemCheck {
   }
 
   BATCHLAS_DEVICE bool sees_bad_divisor() const {
+    const int64_t rows = call.divides() && call.x.cols_of(item) > 0 ? call.x.rows_of(item) : 0;
+    bool doubtful = call.role == Diagnosis::Role::TransposedLu;
+    for (int64_t k = lane; k < rows; k += size) doubtful |= is_zero(get<T>(call.x, {k, 0, item}));
+    if (!doubtful) return false;
+    const AnyMatrix a = call.a.at(call.batch, item);
     bool bad = false;
-    for (int64_t k = lane; call.divides() && k < call.x.rows; k += size) {
-      if (call.role != Diagnosis::Role::TransposedLu && !is_zero(get<T>(call.x, {k, 0, item}))) continue;
-      const T divisor = get<T>(call.a, {k, k, item});
+    for (int64_t k = lane; k < rows; k += size) {
+      const T divisor = get<T>(a, {k, k, 0});
       bad |= !is_finite(divisor) || is_zero(divisor);
     }
     return bad;
@@ -73,24 +85,29 @@ struct ItemCheck {
   template <class Group>
   BATCHLAS_DEVICE int32_t fail(Group& group) const {
     using Role = Diagnosis::Role;
-    const int32_t code = call.code(item);
+    const AnyMatrix a = call.a.at(call.batch, item);
+    const int32_t code =
+        call.shared_codes.item.given() ? *call.shared_codes.at(call.batch, item).item<int32_t>(0) : call.code(item);
     const bool overflowed =
         call.role == Role::Factorised && code > 0 && !is_zero(get<T>(call.x, {code - 1, code - 1, item}));
-    const bool unfit = sees_non_finite(call.a, call.role) ||
-                       sees_non_finite(call.b, call.role == Role::Pencil ? Role::Hermitian : Role::General);
-    const int32_t fault = group.max(sees_bad_pivot() ? 2 : (unfit ? 1 : 0));
-    const auto order = static_cast<int32_t>(call.a.rows);
-    const int32_t zero = order - group.max(order - first_zero_divisor());
-    const T nan = gpu::make<T>(gpu::Constants<gpu::RealOf<T>>::nan, gpu::Constants<gpu::RealOf<T>>::nan);
-    for (int64_t k = lane; k < call.entries(); k += size) gpu::store(call.x.item<T>(item) + k, nan);
+    const bool unfit =
+        sees_non_finite(a, call.role) ||
+        sees_non_finite(call.b.at(call.batch, item), call.role == Role::Pencil ? Role::Hermitian : Role::General);
+    const int32_t fault = group.max(sees_bad_pivot(a.rows) ? 2 : (unfit ? 1 : 0));
+    const auto order = static_cast<int32_t>(a.rows);
+    const int32_t zero = order - group.max(order - first_zero_divisor(a));
+    fill_with_nan<T>(call.x.lies_by_rows() ? call.x.transposed() : call.x, item, static_cast<int>(lane),
+                     static_cast<int>(size));
     if (fault != 0) return fault == 2 ? Diagnosis::bad_pivot : Diagnosis::not_finite;
     if (zero < order) return zero + 1;
+    if (code == Diagnosis::not_finite && call.shared_codes.item.given()) return code;
     return code > 0 && !overflowed ? code : Diagnosis::out_of_range;
   }
 
  private:
   BATCHLAS_DEVICE static bool is_zero(T value) { return gpu::real(value) == 0 && gpu::imag(value) == 0; }
 
+  /// Of a single item.
   BATCHLAS_DEVICE bool sees_non_finite(const AnyMatrix& a, Diagnosis::Role role) const {
     using Role = Diagnosis::Role;
     const bool whole =
@@ -104,27 +121,27 @@ struct ItemCheck {
     for (Place at = gpu::place_in(walked, lane); at.item == 0; at = gpu::advanced(walked, at, step)) {
       const int64_t below = by_rows ? at.col - at.row : at.row - at.col;
       if (!whole && below < (role == Role::UnitTriangle ? 1 : 0)) continue;
-      const T value = get<T>(walked, {at.row, at.col, item});
+      const T value = get<T>(walked, at);
       if (hermitian && below == 0 ? !is_finite(gpu::real(value)) : !is_finite(value)) return true;
     }
     return false;
   }
 
-  BATCHLAS_DEVICE bool sees_bad_pivot() const {
-    const int64_t order = call.a.rows;
-    for (int64_t k = lane; call.pivots != nullptr && k < order; k += size) {
-      const int32_t pivot = call.pivots[item * order + k];
+  BATCHLAS_DEVICE bool sees_bad_pivot(int64_t order) const {
+    const AnyMatrix pivots = call.pivots.at(call.batch, item);
+    for (int64_t k = lane; pivots.given() && k < order; k += size) {
+      const int64_t pivot = int64_t{*gpu::address<int32_t>(pivots, {k, 0, 0})} - call.first_row;
       if (pivot < k || pivot >= order) return true;
     }
     return false;
   }
 
   /// The index, from 0, of the first zero divisor that this thread reads, or the order if there is none.
-  BATCHLAS_DEVICE int32_t first_zero_divisor() const {
-    for (int64_t k = lane; call.divides() && k < call.a.rows; k += size) {
-      if (is_zero(get<T>(call.a, {k, k, item}))) return static_cast<int32_t>(k);
+  BATCHLAS_DEVICE int32_t first_zero_divisor(const AnyMatrix& a) const {
+    for (int64_t k = lane; call.divides() && k < a.rows; k += size) {
+      if (is_zero(get<T>(a, {k, k, 0}))) return static_cast<int32_t>(k);
     }
-    return static_cast<int32_t>(call.a.rows);
+    return static_cast<int32_t>(a.rows);
   }
 };
 
@@ -135,7 +152,7 @@ struct Diagnose {
   Diagnosis call;
   bool screened;  ///< The codes name every item that has failed.
 
-  BATCHLAS_INLINE GroupNeeds needs() const { return {call.a.dtype, call.a.batch, 0, 0}; }
+  BATCHLAS_INLINE GroupNeeds needs() const { return {call.x.dtype, call.x.batch, 0, 0}; }
 
   template <class T, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
@@ -143,7 +160,7 @@ struct Diagnose {
     const bool suspect = !screened && (check.sees_bad_solution() || check.sees_bad_divisor());
     const bool failed = group.max(suspect || call.code(item) != 0 ? 1 : 0) != 0;
     const int32_t code = failed ? check.fail(group) : 0;
-    if (group.lane() == 0) call.info[item] = code;
+    if (group.lane() == 0 && call.info != nullptr) call.info[item] = code;
   }
 };
 
@@ -151,7 +168,7 @@ struct Diagnose {
 struct DiagnoseSmall {
   Diagnose pass;
 
-  BATCHLAS_INLINE AnyMatrix extent() const { return each_item(pass.call.a); }
+  BATCHLAS_INLINE AnyMatrix extent() const { return each_item(pass.call.x); }
 
   template <class T>
   BATCHLAS_DEVICE void run(Place at) const {
@@ -165,7 +182,7 @@ struct DiagnoseSmall {
 struct ScreenLarge {
   Diagnosis call;
 
-  BATCHLAS_INLINE AnyMatrix extent() const { return each_row(call.a, (call.entries() + strip - 1) / strip); }
+  BATCHLAS_INLINE AnyMatrix extent() const { return each_row(call.x, (call.entries() + strip - 1) / strip); }
 
   template <class T>
   BATCHLAS_DEVICE void run(Place at) const {

@@ -4,8 +4,7 @@
 #include <bit>
 #include <type_traits>
 
-#include "runtime/profiler.hh"
-#include "simd/team.hh"
+#include "passes/drivers.hh"
 
 namespace batchlas::passes {
 namespace {
@@ -55,10 +54,11 @@ void diagnose_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*sc
   const int64_t length = 1 + run_entries / std::max<int64_t>(call.watched(), 1);
   for (int64_t first = begin; first < end; first += length) {
     const int64_t count = std::min(length, end - first);
-    const Survey run = survey(reinterpret_cast<const gpu::RealOf<T>*>(call.x.item<T>(first)), count * reals);
+    const auto* const values = reinterpret_cast<const gpu::RealOf<T>*>(call.x.item<T>(first));
+    const Survey run = call.packed ? survey(values, count * reals) : Survey{.finite = false, .has_zero = true};
     const bool reads_divisors = call.divides() && (run.has_zero || call.role == Diagnosis::Role::TransposedLu);
     if (run.finite && !reads_divisors && (call.codes == nullptr || all_zero(call.codes + first, count))) {
-      if (call.codes != call.info) std::fill_n(call.info + first, count, 0);
+      if (call.info != nullptr && call.codes != call.info) std::fill_n(call.info + first, count, 0);
       continue;
     }
     for (int64_t item = first; item < first + count; ++item) {
@@ -66,20 +66,21 @@ void diagnose_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*sc
       const bool failed = call.code(item) != 0 || (!run.finite && examination.sees_bad_solution()) ||
                           (reads_divisors && examination.sees_bad_divisor());
       OneThread group;
-      call.info[item] = failed ? examination.fail(group) : 0;
+      const int32_t code = failed ? examination.fail(group) : 0;
+      if (call.info != nullptr) call.info[item] = code;
     }
   }
 }
 
-void diagnose_on_gpu(const Queue& queue, Diagnosis call) {
-  const gpu::Stream stream{.native = queue.state().driver->launch_handle(), .limits = queue.device().state().limits};
-  const int64_t elements = call.a.rows * call.a.cols;
+void diagnose_on_gpu(const select::Context& context, Diagnosis call) {
+  const gpu::Stream stream = context.stream();
+  const int64_t elements = call.a.item.rows * call.a.item.cols;
   if (call.watched() <= most_for_thread && elements <= most_failed_for_thread)
     return run_on_gpu(stream, DiagnoseSmall{{call, false}});
 
   const bool screens = call.watched() > most_for_block && (call.codes == nullptr || call.codes == call.info);
   if (screens) {
-    if (call.codes == nullptr) queue.zero_bytes(call.info, sizeof(int32_t) * call.a.batch);
+    if (call.codes == nullptr) context.queue().zero_bytes(call.info, sizeof(int32_t) * call.x.batch);
     call.codes = call.info;
     run_on_gpu(stream, ScreenLarge{call});
   }
@@ -91,16 +92,16 @@ void diagnose_on_gpu(const Queue& queue, Diagnosis call) {
 
 }  // namespace
 
-void diagnose(const Queue& queue, const Diagnosis& call) {
-  if (call.a.batch == 0) return;
-  const runtime::CurrentDevice current(*queue.state().driver);
-  // As in an op, a call whose results are empty reads nothing.
-  if (call.x.given() && call.x.empty()) return queue.zero_bytes(call.info, sizeof(int32_t) * call.a.batch);
-  const runtime::ProfilerRange range("diagnose");
-  if (queue.device().is_gpu()) return diagnose_on_gpu(queue, call);
-  const simd::StandardArithmetic arithmetic;
-  auto* const body = gpu::with_scalar(call.a.dtype, []<class T>(T) { return &diagnose_on_cpu<T>; });
-  simd::parallel_for({call.a.batch, 2 + call.watched() * size_of(call.a.dtype) / 8, 0}, body, &call);
+void diagnose(select::Context& context, Diagnosis call) {
+  const select::Context::Scope scope(context);
+  const bool on_gpu = context.device().is_gpu();
+  if (on_gpu && call.watched() > most_for_block) call.info = integers(context, 1, call.x.batch, call.info);
+  call.packed = call.x.empty() || (call.x.fills_stride() && !call.x.ragged());
+  context.step("diagnose", [&] {
+    if (on_gpu) return diagnose_on_gpu(context, call);
+    auto* const body = gpu::with_scalar(call.x.dtype, []<class T>(T) { return &diagnose_on_cpu<T>; });
+    simd::parallel_for({call.x.batch, 2 + call.watched() * size_of(call.x.dtype) / 8, 0}, body, &call);
+  });
 }
 
 }  // namespace batchlas::passes

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "passes/diagnosis.hh"
-#include "runtime/queue_state.hh"
+#include "select/context.hh"
 
 namespace batchlas::passes {
 
-/// For operands that the op before it has checked. It selects nothing, takes no scratch and does not wait.
-void diagnose(const Queue& queue, const Diagnosis& call);
+/// For operands that the op before it has checked. It works out `packed` itself.
+void diagnose(select::Context& context, Diagnosis call);
 
 }  // namespace batchlas::passes

@@ -67,8 +67,10 @@ void KernelTrace::end() {
 // A device's markers give only differences of times, so times are counted back from the host's clock at the end of the
 // call. An event holds no text from the user, so nothing needs escaping for JSON.
 void KernelTrace::write() const {
+  if (spans_.empty()) return;
   const auto offset = [&](const auto& marker) { return 1e6 * marker->seconds_since(*spans_.front().start); };
-  const double length = offset(spans_.front().stop);
+  double length = 0;
+  for (const Span& span : spans_) length = std::max(length, offset(span.stop));
   const std::chrono::duration<double, std::micro> now = std::chrono::steady_clock::now().time_since_epoch();
   std::vector<std::string> events;
   for (const Span& span : spans_) {

@@ -7,6 +7,7 @@
 
 #include "batchlas/buffer.hh"
 #include "passes/run_diagnosis.hh"
+#include "select/sequence.hh"
 #include "support/devices.hh"
 
 namespace batchlas::test {
@@ -45,9 +46,19 @@ class Diagnoses : public DeviceTest {
     const auto solutions = Buffer<float>::from_host(queue(), x.values);
     const auto rows = Buffer<int32_t>::from_host(queue(), pivots);
     const auto info = Buffer<int32_t>::from_host(queue(), codes.empty() ? std::vector<int32_t>(a.batch, 7) : codes);
-    passes::diagnose(queue(),
-                     {role, a.in(matrices), b.in(sides), x.in(solutions), pivots.empty() ? nullptr : rows.data(),
-                      codes.empty() ? nullptr : info.data(), info.data()});
+    const auto stack = [](const AnyMatrix& items) { return passes::Stack{items, {items.stride}}; };
+    const AnyMatrix exchanges = AnyMatrix::packed(rows.data(), DType::I32, a.rows, 1, a.batch);
+    const select::Sequence::Body body = [&](select::Context& context) {
+      passes::diagnose(context, {.role = role,
+                                 .batch = {1, {a.batch}},
+                                 .a = stack(a.in(matrices)),
+                                 .b = stack(b.in(sides)),
+                                 .x = x.in(solutions),
+                                 .pivots = stack(pivots.empty() ? AnyMatrix{} : exchanges),
+                                 .codes = codes.empty() ? nullptr : info.data(),
+                                 .info = info.data()});
+    };
+    select::Sequence("diagnose", queue(), body).run({});
     std::vector<int32_t> found = info.to_host();
     const std::vector<float> after = solutions.to_host();
     int64_t wrong = 0;

@@ -118,7 +118,7 @@ TEST_P(Linalg, MultipliesAndSharesASingleItem) {
   const auto target = Matrix<double>::Ones(queue(), 3, 1, 2);
   linalg::matmul_into(queue(), good_and_bad(), row, target.slice(1, 0, 2, 1));
   EXPECT_THAT(target.to_host(), ElementsAre(1, 24, 52, 1, 11, 11));
-  EXPECT_THAT([&] { linalg::matmul(queue(), row, row); }, refuses("must be 1x1"));
+  EXPECT_THAT([&] { linalg::matmul(queue(), row, row); }, refuses("need a shared inner dimension"));
 }
 
 TEST_P(Linalg, FactorsAndMarksAFailedItem) {

@@ -6,13 +6,14 @@
 namespace batchlas {
 
 struct GelssOptions {
-  double cutoff = 0;       ///< A singular value counts as 0 if it is at most this times the largest.
-  bool denoise = true;     ///< The cut-off is at least the level of rounding, 4 √max(m, n) ε.
-  AnyMatrix cutoffs{};     ///< A real 1 x 1 matrix for each item, in place of `cutoff`.
-  AnyMatrix values{};      ///< A vector that takes the singular values.
-  AnyMatrix residuals{};   ///< A vector that takes |B - A X|² of each column, unless it has no entries.
-  Span<int32_t> counts{};  ///< Per item: the rank.
-  Span<int32_t> info{};    ///< Per item: as for `gesvd`, or -2 if X overflows.
+  double cutoff = 0;              ///< A singular value counts as 0 if it is at most this times the largest.
+  bool denoise = true;            ///< The cut-off is at least the level of rounding, 4 √max(m, n) ε.
+  AnyMatrix cutoffs{};            ///< A real 1 x 1 matrix for each item, in place of `cutoff`.
+  AnyMatrix values{};             ///< A vector that takes the singular values.
+  AnyMatrix residuals{};          ///< A vector that takes |B - A X|² of each column, unless it has no entries.
+  Span<int32_t> counts{};         ///< Per item: the rank.
+  Span<int32_t> info{};           ///< Per item: as for `gesvd`, or -2 if X overflows.
+  bool separate_columns = false;  ///< A column that is not finite or overflows spoils only itself, and not `info`.
 };
 
 namespace erased {

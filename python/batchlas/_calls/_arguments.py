@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from .._core import Function
 from .._frameworks import NUMPY, Array, DType, Framework, Shape, framework_of
+from .._frameworks.base import INT32 as INT32
 from .._runtime._errors import LinAlgError
 
-INT32 = np.dtype(np.int32)
 REAL_OF: dict[DType, DType] = {np.dtype(code): np.dtype(code.lower()) for code in "fdFD"}
 """The types that ops compute in, and the real type of each."""
 
 
 def letter(function: str, name: str, value: object, letters: Mapping[str, str]) -> str:
     """The letter of a flag that was given as its letter or its word, in any case."""
+    if type(value) is str and value in letters.values():
+        return value
     folded = value.strip().upper() if isinstance(value, str) else None
     for word, code in letters.items():
         if folded == code or folded == word.upper():
@@ -63,7 +66,7 @@ def complex_number(function: str, name: str, value: object) -> complex:
 
 
 def pair(function: str, name: str, value: Any) -> tuple[Any, Any]:
-    if not isinstance(value, tuple | list) or len(value) != 2:
+    if not isinstance(value, (tuple, list)) or len(value) != 2:
         raise TypeError(f"{function}: {name} must be a pair, not {type(value).__name__}")
     return value[0], value[1]
 
@@ -140,22 +143,32 @@ def matrix_shape(function: str, name: str, extents: Sequence[int]) -> Shape:
     return shape
 
 
-def square_shape(function: str, name: str, extents: Sequence[int]) -> Shape:
-    shape = matrix_shape(function, name, extents)
-    if shape[-1] != shape[-2]:
-        raise LinAlgError(f"{function}: {name} has the shape {shape}; its last two dimensions must be square")
-    return shape
+def as_inputs(name: str, function: Function, values: Sequence[Any]) -> tuple[Framework, list[Array]]:
+    """The arguments of one of the library's functions, in the types that it takes."""
+    inputs = function.inputs[: len(values)]
+    framework, arrays, dtypes = as_arrays(name, [each[0] for each in inputs], *values)
+    scalar = framework.available(common_type(*(dtypes[at] for at, each in enumerate(inputs) if each[2] == "scalar")))
+    converted = []
+    for (operand, _, kind), array, dtype in zip(inputs, arrays, dtypes, strict=True):
+        if kind == "scalar":
+            converted.append(framework.convert(array, scalar))
+        elif kind == "index":
+            converted.append(_as_indices(name, operand, framework, array))
+        elif dtype.kind == "c":
+            raise TypeError(f"{name}: {operand} is of type {array.dtype}; it must be real")
+        else:
+            with np.errstate(over="ignore"):
+                converted.append(framework.convert(array, REAL_OF[scalar]))
+    return framework, converted
 
 
-def as_matrices(function: str, a: Any) -> tuple[Framework, Array, DType]:
-    """The only argument, in the type that it is computed in."""
-    framework = framework_of(a)
-    if framework is not None and (dtype := framework.dtype(a)) in REAL_OF:
-        framework.admit(function, "a", a)
-    else:
-        framework, (a,), dtypes = as_arrays(function, ("a",), a)
-        dtype = framework.available(common_type(*dtypes))
-    return framework, framework.convert(a, dtype), dtype
+def _as_indices(function: str, name: str, framework: Framework, array: Array) -> Array:
+    dtype = framework.dtype(array)
+    if dtype.kind not in "iu" and 0 not in array.shape[-1:]:
+        raise ValueError(f"{function}: {name} is {array.dtype} of the shape {tuple(array.shape)}; it needs integers")
+    if dtype.itemsize > INT32.itemsize:  # One that is out of range must not wrap into it.
+        array = framework.convert(array, np.dtype(np.int64)).clip(-1, np.iinfo(INT32).max)
+    return framework.convert(array, INT32)
 
 
 def common_batch(function: str, names: Sequence[str], first: Shape, second: Shape) -> Shape:

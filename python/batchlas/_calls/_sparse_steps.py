@@ -1,4 +1,4 @@
-"""The ops as ``batchlas.sparse`` calls them, in the form that ``_steps`` describes."""
+"""The ops as ``batchlas.sparse`` calls them, each as the step of a ``Job``."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

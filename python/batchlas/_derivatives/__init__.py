@@ -11,16 +11,15 @@ Neither binds a rule whose result is final, as in an ordinary backward pass: see
 
 from collections.abc import Sequence
 
-from .._calls import _singular_steps
+from .._core import functions as steps
 from .._frameworks import Array, Framework, Job
-from . import determinants, functions, passes, pseudoinverse, qr, solves, spectra  # noqa: F401
+from . import determinants, functions, norms, passes, pseudoinverse, qr, solves, spectra  # noqa: F401
 from .algebra import RULES, Call, algebra_of
-from .norms import with_measure_rule
 
-__all__ = ["RULES", "algebra_of", "pull_back", "require_rule", "with_measure_rule"]
+__all__ = ["RULES", "algebra_of", "pull_back", "require_rule"]
 
 # Their results are constants, so no cotangent reaches them.
-_CONSTANT = *passes.STEPS, _singular_steps.count_values
+_CONSTANT = *passes.STEPS, steps.count_values, steps.find_non_finite
 
 
 def require_rule(job: Job) -> None:

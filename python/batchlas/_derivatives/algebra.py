@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from .._calls import _jobs, _steps
-from .._frameworks import Array, Framework, Job
+from .._core import Function
+from .._core import functions as steps
+from .._frameworks import Array, Framework, job_for
 from .._runtime import _settings
 
 Arrays = Sequence[Array]
@@ -29,12 +30,12 @@ class Call(NamedTuple):
 
 Rule = Callable[["Algebra", Call], Arrays]
 """Gives the inputs' cotangents, with the batch's shape."""
-RULES: dict[Callable[..., int], Rule] = {}
+RULES: dict[object, Rule] = {}
 
 
-def rule(*steps: Callable[..., int]) -> Callable[[Rule], Rule]:
+def rule(*served: object) -> Callable[[Rule], Rule]:
     def register(function: Rule) -> Rule:
-        RULES.update(dict.fromkeys(steps, function))
+        RULES.update(dict.fromkeys(served, function))
         return function
 
     return register
@@ -182,11 +183,16 @@ class Algebra:
         """The size of each item's largest entry. It is a constant, and the items are not empty."""
         return self.xp.amax(abs(self.constant(x)), (-2, -1))[..., None, None]
 
-    def run(self, job: Job, *inputs: Array) -> Arrays:
-        return self.framework.run(job, [self.framework.convert(x, self.dtype(inputs[0])) for x in inputs])
+    def run(self, function: Function, flags: Sequence[object], *inputs: Array) -> Arrays:
+        kinds = [kind for _, _, kind in function.inputs]
+        dtype = self.dtype(inputs[0])
+        arrays = [
+            self.framework.convert(x, dtype) if kind == "scalar" else x for x, kind in zip(inputs, kinds, strict=False)
+        ]
+        return self.framework.run(job_for(function, tuple(flags), arrays), arrays)
 
     def product(self, left: Array, right: Array, transposes: str = "NN") -> Array:
-        return self.run(_jobs.transposed_product(left.shape, right.shape, self.dtype(left), transposes), left, right)[0]
+        return self.run(steps.multiply, transposes, left, right)[0]
 
     def sandwich(self, left: Array, middle: Array, right: Array) -> Array:
         """``left @ middle.H @ right`` for three of one shape, through the smaller of the two squares."""
@@ -200,19 +206,19 @@ class Algebra:
     def from_basis(self, v: Array, x: Array) -> Array:
         return self.product(self.product(v, x), v, "NC")
 
-    def solve(self, step: Callable[..., int], flags: str, a: Array, b: Array) -> Array:
-        return self.run(_jobs.solution("solve", step, tuple(flags), a.shape, b.shape, self.dtype(a)), a, b)[0]
+    def solve(self, step: Function, flags: str, a: Array, b: Array) -> Array:
+        return self.run(step, flags, a, b)[0]
 
     def solve_triangle(self, a: Array, b: Array, flags: str) -> Array:
         """``flags`` are the letters of ``uplo``, ``trans`` and ``diag``."""
-        return self.solve(_steps.solve_triangle, flags, a, b)
+        return self.solve(steps.solve_triangle, flags, a, b)
 
     def inverse(self, a: Array) -> Array:
-        return self.run(_jobs.inverse(a.shape, self.dtype(a)), a)[0]
+        return self.run(steps.invert, (), a)[0]
 
     def thin_svd(self, a: Array) -> Arrays:
         """``s``, ``u`` and ``vh``."""
-        return self.run(_jobs.singular("svd", a.shape, self.dtype(a), "T"), a)[:3]
+        return self.run(steps.singular_triplets, "T", a)[:3]
 
     def columns(self, x: Array) -> Array:
         """The index of each column."""

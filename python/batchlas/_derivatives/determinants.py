@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from .._calls import _jobs, _steps
+from .._core import functions as steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, has_final_form, rule, total
 from .passes import determinant_gradient, hard_cofactors
@@ -65,7 +65,7 @@ def _cofactors_by_svd(la: Algebra, a: Array, *directions: Array) -> Array:
     logarithm = xp.log2(s[..., : s.shape[-1] - 1 - count]).sum(-1)[..., None]
     whole = xp.where(logarithm > -math.inf, xp.round(logarithm), 0)
     turn = la.product(u, vh)
-    sign = la.run(_jobs.determinant("slogdet", turn.shape, la.dtype(turn)), turn)[0][..., None]
+    sign = la.run(steps.log_determinant, (), turn)[0][..., None]
     found = la.product(la.product(u, _adjugate_at_diagonal(la, s, inner), "NC"), vh)
     return shifted(la, found * (sign.conj() * 2.0 ** (logarithm - whole)), exponent + whole - rows - cols)
 
@@ -105,7 +105,7 @@ def _gradient(la: Algebra, a: Array, det: Array, g: Array) -> Array:
     return la.repair(_gradient_by_svd, hard != 0, found, a, g)
 
 
-@rule(_steps.determinant)
+@rule(steps.determinant, steps.log_determinant)
 def _determinant(la: Algebra, call: Call) -> Arrays:
     a = call.inputs[0]
     first, g = call.outputs[0][..., None], call.cotangents[0]

@@ -6,7 +6,7 @@ Every derivative is a sum of chains: k directions, multiplied in the basis of ei
 
 import math
 
-from .._calls import _steps
+from .._core import functions as steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
 from .divided_differences import weigh_chain
@@ -53,7 +53,7 @@ def _function_cotangent(la: Algebra, call: Call) -> Array:
     return found
 
 
-@rule(_steps.function_of_spectrum)
+@rule(steps.function_of_spectrum)
 def _function(la: Algebra, call: Call) -> Arrays:
     """The step's eigenpairs have a cotangent only in a recorded graph of a backward pass."""
     (w, v), (g, gw, gv) = call.outputs[1:3], call.cotangents[:3]

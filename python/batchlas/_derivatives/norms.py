@@ -1,11 +1,10 @@
 """Norms and condition numbers. Each is one number, so its gradient is found first and the cotangent applied last."""
 
 import math
-from typing import Any
 
-from .._calls import _jobs, _steps
-from .._frameworks import Array, Framework
-from .algebra import RULES, Algebra, Arrays, Call, Rule, adjoint, algebra_of, anywhere
+from .._core import functions as steps
+from .._frameworks import Array
+from .algebra import RULES, Algebra, Arrays, Call, Rule, adjoint, anywhere
 from .passes import zeros
 from .polar import unitary_factor
 from .scaling import moderating_factor
@@ -13,7 +12,7 @@ from .solves import inverse_cotangent
 from .spectra import singular_cotangent
 
 Order = float | str
-_ORDERS: dict[str, Order] = {"F": "fro", "O": 1, "I": math.inf, "S": 2}
+_ORDERS: dict[str, Order] = {"F": "fro", "N": "nuc", "O": 1, "o": -1, "I": math.inf, "i": -math.inf, "S": 2, "s": -2}
 
 
 def _signs(la: Algebra, a: Array) -> Array:
@@ -60,7 +59,7 @@ def _by_values(la: Algebra, a: Array, svd: Arrays, order: Order) -> Arrays:
 def _norm(la: Algebra, a: Array, order: Order) -> Arrays:
     """The norm and its gradient, which is not finite where there is none."""
     if order == "fro":
-        norm = la.run(_jobs.measure("matrix_norm", _steps.norm, a.shape, la.dtype(a), "F"), a)[0][..., None]
+        norm = la.run(steps.norm, "F", a)[0][..., None]
         return norm, la.over(a, norm)
     if isinstance(order, str) or abs(order) == 2:
         return _by_values(la, a, la.thin_svd(a), order)
@@ -100,17 +99,4 @@ def _rule_of(is_condition: bool) -> Rule:
     return pull_back
 
 
-RULES.update({_steps.norm: _rule_of(False), _steps.condition: _rule_of(True)})
-
-
-def with_measure_rule(framework: Framework, is_condition: bool, order: Any, a: Array, values: Array) -> Array:
-    """``values``, the norms or condition numbers of ``a`` in an order that no step has, with their own derivatives.
-
-    Those of the parts that they were put together from would miss a kink, or fail at a tie.
-    """
-    la = algebra_of(framework)
-
-    def slopes(g: Array, value: Array, a: Array, _: Array) -> Arrays:
-        return (_cotangent(la, is_condition, order, a, value, g),)
-
-    return la.define(lambda _, values: values * 1, slopes, (a,), values[..., None, None])[..., 0, 0]
+RULES.update({steps.norm: _rule_of(False), steps.condition: _rule_of(True)})

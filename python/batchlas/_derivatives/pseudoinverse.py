@@ -4,7 +4,9 @@ Both are those of the matrix without its dropped singular values. Golub and Pere
 that matrix, which keeps its rank, and ``_before_truncation`` carries it back to the whole one.
 """
 
-from .._calls import _singular_steps
+import sys
+
+from .._core import functions as steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, rule, total
 from .scaling import moderating_factor
@@ -38,21 +40,28 @@ def _before_truncation(la: Algebra, found: Array, a: Array, y: Array, rank: Arra
     return _across_cut(la, found, dropped, y, a, rank)
 
 
-def _jumps(la: Algebra, call: Call, rank: Array) -> Array:
+def _cutoffs(call: Call, given: int) -> Arrays:
+    """The input with each item's cut-off, if the call has one after its ``given`` others."""
+    return call.inputs[given:]
+
+
+def _jumps(la: Algebra, call: Call, rank: Array, given: int = 2) -> Array:
     """The items at which the least change raises the rank, as their cut-off is zero."""
-    a, cutoffs = call.inputs[0], call.inputs[-1]
+    a = call.inputs[0]
+    cutoffs, *_ = *_cutoffs(call, given), la.epsilon(a) if call.flags[1] is None else call.flags[1]
     is_zero = (la.largest(a) == 0) & (cutoffs < 1)
     return (rank < min(a.shape[-2:])) & (is_zero if call.flags[0] else is_zero | (cutoffs == 0))
 
 
-@rule(_singular_steps.pseudo_inverse)
+@rule(steps.pseudo_inverse)
 def _pseudoinverse(la: Algebra, call: Call) -> Arrays:
     xp, a, x, g = la.xp, call.inputs[0], call.outputs[0], call.cotangents[0]
     (m, n), rank = a.shape[-2:], call.outputs[1][..., None, None]
+    none = [None for _ in _cutoffs(call, 1)]
     if m * n == 0:
-        return xp.zeros_like(x.mT), None
+        return xp.zeros_like(x.mT), *none
     if is_cut := la.may(rank < min(m, n)):
-        (x,) = la.held(_jumps(la, call, rank), x)
+        (x,) = la.held(_jumps(la, call, rank, 1), x)
     y, h = adjoint(x), adjoint(g)
     found = inverse_cotangent(la, x, g) if m == n else -la.sandwich(y, h, y)
     if m != n or is_cut:
@@ -66,18 +75,19 @@ def _pseudoinverse(la: Algebra, call: Call) -> Arrays:
             part = la.sandwich(y, small, h) * (1 / factor)
             found = found + xp.where(rank < n, part - la.sandwich(part, small, large), 0)
     if is_cut:
-        found = la.unless_used(_before_truncation(la, found, a, y, rank), g, _jumps(la, call, rank))
-    return found, None
+        found = la.unless_used(_before_truncation(la, found, a, y, rank), g, _jumps(la, call, rank, 1))
+    return found, *none
 
 
 def _solution_cotangents(
     la: Algebra, call: Call, a: Array, x: Array, residual: Array, g: Array, factor: Array
 ) -> Arrays:
     """``a`` and the ``residual`` have been multiplied by ``factor``, which leaves the solution as it is."""
-    xp, (m, n), cutoffs = la.xp, a.shape[-2:], call.inputs[2]
+    xp, (m, n) = la.xp, a.shape[-2:]
     rank = call.outputs[1][..., None, None]
-    job = _singular_steps.pseudo_inverse_job(a.shape, cutoffs.shape, la.dtype(a), *call.flags)
-    inverse, own_rank = la.framework.run(job, [la.framework.convert(a, la.dtype(a)), cutoffs])[:2]
+    # Without a cut-off, least squares take the epsilon of doubles, and the pseudoinverse that of its type.
+    flags = call.flags[0], max(m, n) * sys.float_info.epsilon if call.flags[1] is None else call.flags[1]
+    inverse, own_rank = la.run(steps.pseudo_inverse, flags, a, *_cutoffs(call, 2))[:2]
     if is_cut := la.may(rank < min(m, n)):
         (inverse,) = la.held(_jumps(la, call, rank), inverse)
     gb = la.product(inverse, g, "CN") * factor
@@ -94,18 +104,19 @@ def _solution_cotangents(
     return la.unless_used(ga, g, at_cutoff) if la.may(at_cutoff) else ga, gb
 
 
-@rule(_singular_steps.least_squares)
+@rule(steps.least_squares)
 def _least_squares(la: Algebra, call: Call) -> Arrays:
-    xp, (a, b, _), x, (g, _, gs, g_squares) = la.xp, call.inputs, call.outputs[0], call.cotangents[:4]
+    none = [None for _ in _cutoffs(call, 2)]
+    xp, (a, b), x, (g, _, gs, g_squares) = la.xp, call.inputs[:2], call.outputs[0], call.cotangents[:4]
     (m, n), rank = a.shape[-2:], call.outputs[1][..., None, None]
     ga, gb = (xp.broadcast_to(xp.zeros_like(each), (*x.shape[:-2], *each.shape[-2:])) for each in (a, b))
     if gs is not None:
         ga = singular_cotangent(la, a, la.thin_svd(a), gs)
     g_squares = g_squares if m > n else None
     if m * b.shape[-1] == 0 or (g is None and g_squares is None):
-        return ga, gb, None
+        return ga, gb, *none
     if n == 0:
-        return ga, gb if g_squares is None else 2 * la.times(b, g_squares[..., None, :]), None
+        return ga, gb if g_squares is None else 2 * la.times(b, g_squares[..., None, :]), *none
     factor, is_cut, given = moderating_factor(la, a), la.may(rank < min(m, n)), g
     scaled = a * factor
     parts: list[Arrays] = []
@@ -123,4 +134,4 @@ def _least_squares(la: Algebra, call: Call) -> Arrays:
     for each in (given, None if g_squares is None else g_squares[..., None, :]):
         if is_cut and each is not None:
             found = la.unless_used(found, each, _jumps(la, call, rank))
-    return found if gs is None else found + ga, gb, None
+    return found if gs is None else found + ga, gb, *none

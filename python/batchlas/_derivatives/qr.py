@@ -4,7 +4,7 @@ From the first column that depends on those before it, the columns of Q and the 
 column of a real square Q is the exception, as the others determine it.
 """
 
-from .._calls import _jobs, _steps
+from .._core import functions as steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, has_final_form, rule, total
 from .passes import dependent_columns
@@ -62,7 +62,7 @@ def _reduced(la: Algebra, a: Array, q: Array, r: Array, gq: Array, gr: Array) ->
     return la.unless_used(la.unless_used(found, gq, lost), gr, lost.mT & upper)
 
 
-@rule(_steps.factor_qr)
+@rule(steps.factor_qr)
 def _qr(la: Algebra, call: Call) -> Arrays:
     (a,), xp, k = call.inputs, la.xp, call.outputs[1].shape[-1]
     if call.cotangents[1] is not None:
@@ -70,12 +70,12 @@ def _qr(la: Algebra, call: Call) -> Arrays:
     if k == 0:
         return (xp.zeros_like(a),)
     has_q = len(call.outputs) > 2
-    factors, _, q = (call.outputs if has_q else la.run(_jobs.qr(a.shape, la.dtype(a), "reduced"), a))[:3]
+    factors, _, q = (call.outputs if has_q else la.run(steps.factor_qr, "T", a))[:3]
     g_factors, gq = call.cotangents[0], call.cotangents[2] if has_q else None
     gr, thin = None if g_factors is None else xp.triu(g_factors[..., :k, :]), None if gq is None else gq[..., :k]
     found = _reduced(la, a, q[..., :k], xp.triu(factors[..., :k, :]), thin, gr)
     if gq is not None and gq.shape[-1] > k:
         found = la.unless_used(found, gq, la.columns(gq) >= k)
-    if g_factors is not None and not has_q:  # Only the mode "raw" shows the reflectors.
+    if g_factors is not None and call.flags[0] == "H":  # The mode "raw" shows the reflectors.
         found = la.unless_used(found, g_factors, la.columns(factors.mT)[:, None] > la.columns(factors))
     return (found,)

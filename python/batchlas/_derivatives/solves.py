@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from .. import _core
-from .._calls import _steps
 from .._calls._arguments import INT32, common_batch
+from .._core import functions as steps
 from .._frameworks import Array, Job
 from .algebra import Algebra, Arrays, Call, adjoint, rule
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .._core import Site
 
 
-@rule(_steps.multiply)
+@rule(steps.multiply)
 def _product(la: Algebra, call: Call) -> Arrays:
     (left, right), (a, b), g = call.flags, call.inputs, call.cotangents[0]
     other = {"N": "C", "C": "N"}
@@ -22,7 +22,7 @@ def _product(la: Algebra, call: Call) -> Arrays:
     )
 
 
-@rule(_steps.factor_cholesky)
+@rule(steps.factor_cholesky)
 def _cholesky(la: Algebra, call: Call) -> Arrays:
     uplo = call.flags[0]
     factor, g = (x if uplo == "L" else adjoint(x) for x in (call.outputs[0], call.cotangents[0]))
@@ -30,15 +30,15 @@ def _cholesky(la: Algebra, call: Call) -> Arrays:
     return (la.onto_triangle(la.solve_triangle(factor, adjoint(half), "LCN"), uplo),)
 
 
-@rule(_steps.solve_general)
+@rule(steps.solve_general)
 def _solve(la: Algebra, call: Call) -> Arrays:
-    y = la.solve(_steps.solve_general, "", adjoint(call.inputs[0]), call.cotangents[0])
+    y = la.solve(steps.solve_general, "", adjoint(call.inputs[0]), call.cotangents[0])
     return la.product(-y, call.outputs[0], "NC"), y
 
 
-@rule(_steps.solve_positive)
+@rule(steps.solve_positive)
 def _solve_positive(la: Algebra, call: Call) -> Arrays:
-    y = la.solve(_steps.solve_positive, call.flags[0], call.inputs[0], call.cotangents[0])
+    y = la.solve(steps.solve_positive, call.flags[0], call.inputs[0], call.cotangents[0])
     return la.onto_triangle(la.product(-y, call.outputs[0], "NC"), call.flags[0]), y
 
 
@@ -47,17 +47,17 @@ def _failing_with(la: Algebra, factor: Array, y: Array) -> Array:
     return y + 0 * la.constant(factor).diagonal(0, -2, -1)[..., None]
 
 
-@rule(_steps.solve_with_cholesky)
+@rule(steps.solve_with_cholesky)
 def _cho_solve(la: Algebra, call: Call) -> Arrays:
     uplo = call.flags[0]
-    y = la.solve(_steps.solve_with_cholesky, uplo, call.inputs[0], call.cotangents[0])
+    y = la.solve(steps.solve_with_cholesky, uplo, call.inputs[0], call.cotangents[0])
     outer = la.product(-y, call.outputs[0], "NC")
     factor, both = la.triangle(call.inputs[0], uplo), outer + adjoint(outer)
     whole = la.product(both, factor) if uplo == "L" else la.product(factor, both)
     return la.triangle(whole, uplo), _failing_with(la, factor, y)
 
 
-@rule(_steps.solve_triangle)
+@rule(steps.solve_triangle)
 def _solve_triangle(la: Algebra, call: Call) -> Arrays:
     uplo, trans, diag = call.flags
     a = call.inputs[0].conj() if trans == "T" else call.inputs[0]
@@ -67,14 +67,12 @@ def _solve_triangle(la: Algebra, call: Call) -> Arrays:
     return la.triangle(whole, uplo, strict=diag == "U"), y
 
 
-@rule(_steps.solve_with_lu)
+@rule(steps.solve_with_lu)
 def _lu_solve(la: Algebra, call: Call) -> Arrays:
     trans, (factors, b, pivots), x, g = call.flags[0], call.inputs, call.outputs[0], call.cotangents[0]
     if trans == "T":
         factors = factors.conj()
-    dtype = la.dtype(x)
-    job = Job(_steps.solve_with_lu, ("C" if trans == "N" else "N",), tuple(x.shape[:-2]), ((x.shape[-2:], dtype),))
-    y = la.framework.run(job, [la.framework.convert(factors, dtype), la.framework.convert(g, dtype), pivots])[0]
+    y = la.run(steps.solve_with_lu, "C" if trans == "N" else "N", factors, g, pivots)[0]
     # Of the two solves, one is with the matrix and one with its adjoint. The pivots act after both factors of that one.
     plain, side = (x, g) if trans == "N" else (y, b)
     half = la.solve_triangle(factors, -side, "UCN")
@@ -88,8 +86,8 @@ def conjugate(site: "Site", x: object, g: object, found: object, staged: object,
     return max(
         _core.stage_conjugation(site, x, g, staged, found),
         _core.scale_conjugation(site, staged, found, shifts),
-        _steps.multiply(site, "C", "N", staged, found, half),
-        _steps.multiply(site, "N", "C", half, staged, found),
+        steps.multiply.run(site, ("C", "N"), (staged, found), (half,)),
+        steps.multiply.run(site, ("N", "C"), (half, staged), (found,)),
         _core.unscale_conjugation(site, found, shifts),
     )
 
@@ -98,7 +96,8 @@ def inverse_cotangent(la: Algebra, x: Array, g: Array) -> Array:
     """``-x.H @ g @ x.H``, even if the first product is out of range."""
     batch, n = common_batch("inv", ("a", "cotangent"), tuple(x.shape[:-2]), tuple(g.shape[:-2])), x.shape[-1]
     square = (n, n), la.dtype(x)
-    return la.run(Job(conjugate, (), batch, (square, square, square, ((1, 2 * n + 2), INT32))), x, g)[0]
+    job = Job(conjugate, (), batch, (square, square, square, ((1, 2 * n + 2), INT32)))
+    return la.framework.run(job, [la.framework.convert(each, la.dtype(x)) for each in (x, g)])[0]
 
 
 @rule(conjugate)
@@ -108,6 +107,6 @@ def _conjugate(la: Algebra, call: Call) -> Arrays:
     return -gx, inverse_cotangent(la, adjoint(x), h)
 
 
-@rule(_steps.invert)
+@rule(steps.invert)
 def _inverse(la: Algebra, call: Call) -> Arrays:
     return (inverse_cotangent(la, call.outputs[0], call.cotangents[0]),)

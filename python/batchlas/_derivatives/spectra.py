@@ -5,9 +5,8 @@ simple, whatever the others do, so it is defined as a map of its own and not thr
 """
 
 import math
-from collections.abc import Callable
 
-from .._calls import _jobs, _steps
+from .._core import functions as steps
 from .._frameworks import Array
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, has_final_form, rule, total
 from .passes import coupled, smooth_rates, ties_and_zeros
@@ -115,19 +114,22 @@ def hermitian_cotangents(
 
 
 def _all_pairs(la: Algebra, call: Call) -> Arrays:
-    shapes, dtype = [x.shape for x in call.inputs], la.dtype(call.inputs[0])
-    make: Callable[..., object] = _jobs.spectrum if len(shapes) == 1 else _jobs.generalised_spectrum
-    return la.run(make("eigh", *shapes, dtype, call.flags[0]), *call.inputs)[:2]  # type: ignore[arg-type]
+    function = steps.eigenpairs if len(call.inputs) == 1 else steps.generalised_eigenpairs
+    return la.run(function, call.flags[:1], *call.inputs)[:2]
 
 
-@rule(_steps.eigenpairs, _steps.generalised_eigenpairs)
+@rule(steps.eigenpairs, steps.generalised_eigenpairs)
 def _eigenpairs(la: Algebra, call: Call) -> Arrays:
     (w, v), (gw, gv) = call.outputs[:2], call.cotangents[:2]
+    if len(call.flags) > 1:
+        return _some_eigenpairs(la, call, gw, gv)
     return hermitian_cotangents(la, call.flags[0], call.inputs, w, v, gw, gv, v)
 
 
-@rule(_steps.eigenvalues, _steps.generalised_eigenvalues)
+@rule(steps.eigenvalues, steps.generalised_eigenvalues)
 def _eigenvalues(la: Algebra, call: Call) -> Arrays:
+    if len(call.flags) > 1:
+        return _some_eigenpairs(la, call, call.cotangents[0], None)
     w, v = _all_pairs(la, call)
     return hermitian_cotangents(la, call.flags[0], call.inputs, w, v, call.cotangents[0], None, v)
 
@@ -136,14 +138,17 @@ def _spliced(la: Algebra, whole: Array, part: Array, first: int) -> Array:
     return la.xp.concatenate([whole[..., :first], part, whole[..., first + part.shape[-1] :]], -1)
 
 
-@rule(_steps.some_eigenvalues, _steps.some_eigenpairs)
-def _some_eigenpairs(la: Algebra, call: Call) -> Arrays:
-    (uplo, first), (w, basis) = call.flags, _all_pairs(la, call)
-    gw, gv = (*call.cotangents, None)[:2]
+def _some_eigenpairs(la: Algebra, call: Call, gw: Array, gv: Array) -> Arrays:
+    (uplo, first, _), (w, basis) = call.flags, _all_pairs(la, call)
     # Where two components are the largest, the call's own vector may have another sign than the one found here.
     v = basis if gv is None else _spliced(la, basis, call.outputs[1], first)
     gw, gv = (None if g is None else _spliced(la, la.xp.zeros_like(x), g, first) for x, g in ((w, gw), (v, gv)))
     return hermitian_cotangents(la, uplo, call.inputs, w, v, gw, gv, basis)
+
+
+@rule(steps.mirror_lower)
+def _mirror_lower(la: Algebra, call: Call) -> Arrays:
+    return (la.onto_triangle(call.cotangents[0], "L"),)
 
 
 def _outer(la: Algebra, x: Array, y: Array, m: int) -> Array:
@@ -266,7 +271,7 @@ def singular_cotangent(la: Algebra, a: Array, svd: Arrays, gs: Array, gu: Array 
     return total(found, _singular_vectors(la, a, s, u, v, gu, gv, tied, zero) if has_vectors else None)
 
 
-@rule(_steps.singular_triplets)
+@rule(steps.singular_triplets)
 def _svd(la: Algebra, call: Call) -> Arrays:
     (s, u, vh), (gs, gu, gvh), k = call.outputs[:3], call.cotangents[:3], call.outputs[0].shape[-1]
     thin = None if gu is None else gu[..., :k], None if gvh is None else gvh[..., :k, :]
@@ -277,13 +282,13 @@ def _svd(la: Algebra, call: Call) -> Arrays:
     return (found,)
 
 
-@rule(_steps.singular_values)
+@rule(steps.singular_values)
 def _svdvals(la: Algebra, call: Call) -> Arrays:
     (a,) = call.inputs
     return (singular_cotangent(la, a, la.thin_svd(a), call.cotangents[0]),)
 
 
-@rule(_steps.polar_factors)
+@rule(steps.polar_factors)
 def _polar(la: Algebra, call: Call) -> Arrays:
     """The step's SVD has a cotangent only in a recorded graph of a backward pass."""
     of_factors, of_svd = call.cotangents[:2], call.cotangents[2:5]

@@ -2,11 +2,14 @@
 
 import importlib
 import sys
+from collections.abc import Sequence
 
-from .base import Array, DType, Framework, Job, Shape
+from .._core import Function
+from .base import INFO, Array, DType, Framework, Job, Shape
 from .numpy_arrays import FRAMEWORK as NUMPY
+from .plans import plan
 
-__all__ = ["NUMPY", "Array", "DType", "Framework", "Job", "Shape", "framework_of"]
+__all__ = ["INFO", "NUMPY", "Array", "DType", "Framework", "Job", "Shape", "framework_of", "job_for", "plan"]
 
 _ARRAY_CLASSES = {"torch": "Tensor", "cupy": "ndarray", "jax": "Array", "numpy": "ndarray"}
 _by_type: dict[type, Framework | None] = {}
@@ -26,3 +29,8 @@ def framework_of(value: object) -> Framework | None:
         return _by_type[type(value)]
     except KeyError:
         return _by_type.setdefault(type(value), _identify(value))
+
+
+def job_for(function: Function, flags: tuple[object, ...], inputs: Sequence[Array]) -> Job:
+    """For inputs that are all stacks of matrices."""
+    return plan(function, flags, framework_of(inputs[0]) or NUMPY, inputs, as_matrices=True)[0]

@@ -1,6 +1,5 @@
 """What the package needs from an array library, and how one op is run with it."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -17,21 +16,31 @@ DType: TypeAlias = np.dtype[Any]
 Shape: TypeAlias = tuple[int, ...]
 
 BYTE = np.dtype(np.uint8)
+INT32 = np.dtype(np.int32)
+LIBRARY_TYPES = tuple(map(np.dtype, ("float32", "float64", "complex64", "complex128", "int32")))
+"""In the order in which ``_core.Library`` takes them."""
+INFO = ((), INT32)
+"""``info`` as the last of a job's outputs."""
 
 # A longer `info` is reduced on its device, so that checking it does not move it to the host.
 _LONGEST_COPIED_INFO = 1 << 14
-# Enough to keep the device busy.
-_SLAB_BYTES_ON_CPU, _SLAB_BYTES_ON_GPU = 8 << 20, 256 << 20
 
 
 class Job(NamedTuple):
-    """An op or two that read stacks of matrices and fill new arrays, as ``step(site, *flags, *inputs, *outputs)``."""
+    """A call that reads stacks of matrices and fills new arrays, in a form that can be recorded or split."""
 
-    step: Callable[..., int]
+    step: "_core.Function | Callable[..., int]"
+    """One that is written in Python is called as ``step(site, *flags, *inputs, *outputs)``."""
     flags: tuple[object, ...]
     batch: Shape
     outputs: tuple[tuple[Shape, DType], ...]
     """Each one's shape after the batch, and its type."""
+
+    def execute(self, site: "_core.Site", inputs: Sequence[object], outputs: Sequence[object]) -> int:
+        """Runs on views, and returns the bytes of scratch that it needs."""
+        if isinstance(self.step, _core.Function):
+            return self.step.run(site, self.flags, inputs, outputs)
+        return self.step(site, *self.flags, *inputs, *outputs)
 
 
 class Framework(ABC):
@@ -61,17 +70,10 @@ class Framework(ABC):
         """Whether its memory holds its conjugate, so that ``convert`` would copy it."""
         return False
 
-    def contiguous(self, array: Array) -> Array:
-        return self.xp.ascontiguousarray(array)
-
     def fill_nan(self, array: Array, where: Array) -> Array:
         """The array with NaN where the broadcast mask is set. May write to it."""
         self.xp.copyto(array, np.nan, where=where)
         return array
-
-    def keep_upper(self, array: Array) -> Array:
-        """The array with zeros below each diagonal. May write to it."""
-        return self.xp.triu(array)
 
     def arange(self, like: Array, stop: int) -> Array:
         return self.xp.arange(stop)
@@ -86,6 +88,12 @@ class Framework(ABC):
 
     def check_later(self, reason: str, info: Array) -> Array | None:
         """None if ``info`` can be read now. Else a mask of the failed items, whose computation raises if it has any."""
+        return None
+
+    def call(
+        self, function: _core.Function, flags: tuple[object, ...], arrays: Sequence[Any], check: bool
+    ) -> list[Array] | None:
+        """As ``_core.Library.call``. None, too, unless all are this library's arrays, and none is tracked or lazy."""
         return None
 
     @abstractmethod
@@ -113,6 +121,11 @@ class MutableFramework(Framework):
     Outputs and scratch come from that allocator. Since all work is on the current stream, no export needs to
     synchronise, and an array may be dropped while work on it is still queued.
     """
+
+    library: _core.Library
+
+    def contiguous(self, array: Array) -> Array:
+        return self.xp.ascontiguousarray(array)
 
     @abstractmethod
     def empty(self, like: Array, shape: Shape, dtype: DType) -> Array: ...
@@ -145,34 +158,17 @@ class MutableFramework(Framework):
     def run(self, job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
         step, flags, batch, specifications = job
         like, export = inputs[0], self.export
+        if isinstance(step, _core.Function):
+            return self.library.run(
+                step, flags, inputs, len(specifications), self.stream(like), _settings.current.get()
+            )
         outputs = [self.empty(like, batch + shape, dtype) for shape, dtype in specifications]
-        if len(batch) < 2:
-            step(self.site(like, batch), *flags, *map(export, inputs), *map(export, outputs))
-        else:
-            self._run_in_slabs(job, inputs, outputs)
+        # A step in Python calls ops itself, and they walk a stack with one stride.
+        views = [
+            view
+            if _core.has_one_stride(view, batch)
+            else export(self.contiguous(self.xp.broadcast_to(x, batch + x.shape[-2:])))
+            for x, view in zip(inputs, map(export, inputs), strict=True)
+        ]
+        job.execute(self.site(like, batch), views, list(map(export, outputs)))
         return outputs
-
-    def _run_in_slabs(self, job: Job, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-        """An op walks a stack with one stride. One that has none is copied, a slab of the batch at a time.
-
-        So an input that is shared along some axes is never held once for every item.
-        """
-        batch, like = job.batch, inputs[0]
-        views = list(map(self.export, inputs))
-        unwalkable = [at for at, view in enumerate(views) if not _core.has_one_stride(view, batch)]
-        copied = math.prod(batch) * sum(math.prod(inputs[at].shape[-2:]) * inputs[at].itemsize for at in unwalkable)
-        slabs = copied and -(-copied // (_SLAB_BYTES_ON_CPU if self.location(like) == "cpu" else _SLAB_BYTES_ON_GPU))
-        if slabs <= 1:
-            for at in unwalkable:
-                views[at] = self.export(
-                    self.contiguous(self.xp.broadcast_to(inputs[at], batch + inputs[at].shape[-2:]))
-                )
-            job.step(self.site(like, batch), *job.flags, *views, *map(self.export, outputs))
-            return
-        axis = next(axis for axis, length in enumerate(batch) if length > 1)
-        whole = [self.xp.broadcast_to(x, batch + x.shape[-2:]) for x in inputs]
-        thickness = max(batch[axis] // slabs, 1)
-        for first in range(0, batch[axis], thickness):
-            slab = (*[slice(None)] * axis, slice(first, first + thickness))
-            parts = [x[slab] for x in whole]
-            self._run_in_slabs(job._replace(batch=tuple(parts[0].shape[:-2])), parts, [x[slab] for x in outputs])

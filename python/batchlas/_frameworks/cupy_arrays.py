@@ -1,12 +1,15 @@
 """CuPy."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import cupy
 import numpy as np
 from numpy.typing import NDArray
 
-from .base import Array, DType, MutableFramework, Shape
+from .. import _core
+from .._runtime import _settings
+from .base import LIBRARY_TYPES, Array, DType, MutableFramework, Shape
 
 _NO_SYNCHRONISATION = -1
 
@@ -14,6 +17,17 @@ _NO_SYNCHRONISATION = -1
 class CuPy(MutableFramework):
     name = "CuPy"
     xp = cupy
+
+    def __init__(self) -> None:
+        self.library = _core.Library(self.empty, LIBRARY_TYPES, self.export)
+
+    def call(
+        self, function: _core.Function, flags: tuple[object, ...], arrays: Sequence[Any], check: bool
+    ) -> list[Array] | None:
+        for array in arrays:
+            if type(array) is not cupy.ndarray:
+                return None
+        return self.library.call(function, flags, arrays, check, self.stream(arrays[0]), _settings.current.get())
 
     def arange(self, like: Array, stop: int) -> Array:
         with like.device:

@@ -89,9 +89,6 @@ class Jax(Framework):
         canonical: DType = jax.dtypes.canonicalize_dtype(dtype)
         return canonical
 
-    def contiguous(self, array: Array) -> Array:
-        return array
-
     def fill_nan(self, array: Array, where: Array) -> Array:
         return jnp.where(where, np.nan, array)
 

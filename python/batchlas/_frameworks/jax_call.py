@@ -60,7 +60,9 @@ def _read(attribute: str) -> tuple[Job, Settings, int | None, int]:
 def _execute(attribute: str, stream: int, allocate: Callable[[int], object], buffers: list[_core.XlaBuffer]) -> None:
     job, settings, slot, inputs = _read(attribute)
     batch = buffers[inputs].shape[: len(buffers[0].shape) - 2]
-    job.step((batch, stream, settings, allocate), *_flags(job, slot), *buffers)
+    job._replace(flags=_flags(job, slot)).execute(
+        (batch, stream, settings, allocate), buffers[:inputs], buffers[inputs:]
+    )
 
 
 def _batch(inputs: Sequence[Any]) -> tuple[Any, ...]:
@@ -99,11 +101,11 @@ def _map(axis: Any, inputs: Sequence[Array], mapped: Sequence[int | None], **par
     return outputs, [0] * len(outputs)
 
 
-def _rehearse(platform: str, job: Job, flags: Sequence[object], settings: Settings, types: Sequence[Any]) -> None:
+def _rehearse(platform: str, job: Job, settings: Settings, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
     """Raises whatever the call would, which from inside a computation would lose its type."""
     device = "cpu" if platform == "cpu" else f"cuda:{jax.local_devices(backend=platform)[0].local_hardware_id}"
-    placeholders = [_core.DeviceArray(device, x.shape, x.dtype.name, placeholder=True) for x in types]
-    job.step((job.batch, 0, settings, lambda _: None), *flags, *placeholders)
+    views = [_core.DeviceArray(device, x.shape, x.dtype.name, placeholder=True) for x in (*inputs, *outputs)]
+    job.execute((job.batch, 0, settings, lambda _: None), views[: len(inputs)], views[len(inputs) :])
 
 
 def _split_by_items(batch: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]) -> dict[str, Any]:
@@ -134,9 +136,9 @@ def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Sett
     static = all(isinstance(length, int) for x in (*inputs, *outputs) for length in x.shape)
     split = static and len(batch) > 0 and getattr(module.axis_context, "num_devices", None) != 1
 
-    # An op walks an input with one stride, which is 0 if one matrix serves all items. Pivots cannot be shared.
+    # XLA splits only operands that have the whole batch. A step in Python needs one stride, which may be 0.
     def as_passed(x: Any) -> Any:
-        shared = not split and x.dtype.kind != "i" and all(length == 1 for length in x.shape[:-2])
+        shared = not split and (isinstance(job.step, _core.Function) or all(length == 1 for length in x.shape[:-2]))
         return x if shared or x.shape[:-2] == batch else _stack_type(inputs, x.shape[-2:], x.dtype)
 
     passed = list(map(as_passed, inputs))
@@ -151,7 +153,7 @@ def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Sett
 
     operands = mlir.lower_fun(broadcast, multiple_results=True)(context.replace(avals_out=passed), *operands)
     if static and not exporting:
-        _rehearse(platform, job._replace(batch=batch), _flags(job, slot), settings, (*passed, *outputs))
+        _rehearse(platform, job._replace(batch=batch, flags=_flags(job, slot)), settings, passed, outputs)
     description = describe(job._replace(outputs=()), settings)
     rule = jax.ffi.ffi_lowering(_TARGET, extra_attributes=_split_by_items(batch, passed, outputs) if split else None)
     return rule(context.replace(avals_in=passed), *operands, job=json.dumps([description, slot, len(passed)]))

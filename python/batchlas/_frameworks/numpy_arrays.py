@@ -1,12 +1,15 @@
 """NumPy."""
 
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .base import Array, DType, MutableFramework, Shape
+from .. import _core
+from .._runtime import _settings
+from .base import LIBRARY_TYPES, Array, DType, MutableFramework, Shape
 
 
 def _is_exportable(array: NDArray[Any]) -> bool:
@@ -36,6 +39,15 @@ def _refuse_what_is_lost(function: str, name: str, value: Any) -> None:
 class NumPy(MutableFramework):
     name = "NumPy"
     xp = np
+    library = _core.Library(lambda like, shape, dtype: np.empty(shape, dtype), LIBRARY_TYPES)
+
+    def call(
+        self, function: _core.Function, flags: tuple[object, ...], arrays: Sequence[Any], check: bool
+    ) -> list[Array] | None:
+        for array in arrays:
+            if type(array) is not np.ndarray:
+                return None
+        return self.library.call(function, flags, arrays, check, 0, _settings.current.get())
 
     def admit(self, function: str, name: str, array: Array) -> None:
         if type(array) is not np.ndarray:

@@ -14,7 +14,8 @@ from torch.autograd import forward_ad
 from torch.utils.dlpack import to_dlpack
 
 from .. import _core
-from .base import Array, DType, Job, MutableFramework, Shape
+from .._runtime import _settings
+from .base import LIBRARY_TYPES, Array, DType, Job, MutableFramework, Shape
 
 _NAMES = "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64 float32 float64 complex64 complex128".split()  # noqa: SIM905
 _TO_TORCH = {np.dtype(name): getattr(torch, name) for name in _NAMES if hasattr(torch, name)}
@@ -24,18 +25,28 @@ _PLAIN = torch.Tensor, torch.nn.Parameter
 _PRE_DISPATCH = _C.DispatchKey.PreDispatch
 
 
-def _is_traced(array: Array) -> bool:
-    """Whether a call on it must go through the dispatcher: under a compiler, tracer, transform or dispatch mode."""
+def _thread_is_traced() -> bool:
+    """Whether a compiler, tracer, transform or dispatch mode is at work."""
     return bool(
-        type(array) not in _PLAIN
-        or _C._are_functorch_transforms_active()
+        _C._are_functorch_transforms_active()
         or forward_ad._current_level >= 0
         or _C._len_torch_dispatch_stack()
         or _C._dispatch_tls_is_dispatch_key_included(_PRE_DISPATCH)
         or _C._is_tracing()
-        or not _C._has_storage(array)
-        or torch._is_functional_tensor(array)
     )
+
+
+def _is_wrapped(array: Array) -> bool:
+    return type(array) not in _PLAIN or not _C._has_storage(array) or torch._is_functional_tensor(array)
+
+
+def _is_traced(array: Array) -> bool:
+    """Whether a call on it must go through the dispatcher."""
+    return _is_wrapped(array) or _thread_is_traced()
+
+
+def _is_dense(array: Array) -> bool:
+    return array.layout is torch.strided and (array.is_cuda or array.is_cpu) and not array.is_nested
 
 
 def _is_lazy(array: Array) -> bool:
@@ -56,6 +67,22 @@ class Torch(MutableFramework):
     name = "PyTorch"
     xp = torch
     export = staticmethod(to_dlpack)
+    library = _core.Library(
+        lambda like, shape, dtype: like.new_empty(shape, dtype=dtype),
+        tuple(_TO_TORCH[dtype] for dtype in LIBRARY_TYPES),
+        to_dlpack,
+        getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
+    )
+
+    def call(
+        self, function: _core.Function, flags: tuple[object, ...], arrays: Sequence[Any], check: bool
+    ) -> list[Array] | None:
+        for x in arrays:
+            if _is_wrapped(x) or (x.requires_grad and torch.is_grad_enabled()) or _is_lazy(x) or not _is_dense(x):
+                return None
+        if _thread_is_traced():
+            return None
+        return self.library.call(function, flags, arrays, check, self.stream(arrays[0]), _settings.current.get())
 
     def dtype(self, array: Array) -> DType:
         return _FROM_TORCH.get(array.dtype, _NO_EQUIVALENT)
@@ -63,7 +90,7 @@ class Torch(MutableFramework):
     def admit(self, function: str, name: str, array: Array) -> None:
         if array.is_nested:
             raise TypeError(f"{function}: {name} is a nested tensor; pass the list that its unbind() gives")
-        if array.layout is not torch.strided or not (array.is_cuda or array.is_cpu):
+        if not _is_dense(array):
             raise TypeError(
                 f"{function}: {name} is a {array.layout} tensor on {array.device}; it must be dense, on the CPU or CUDA"
             )
@@ -82,9 +109,6 @@ class Torch(MutableFramework):
 
     def fill_nan(self, array: Array, where: Array) -> Array:
         return array.masked_fill(where, math.nan) if self.is_tracked(array) else array.masked_fill_(where, math.nan)
-
-    def keep_upper(self, array: Array) -> Array:
-        return array.triu() if self.is_tracked(array) else array.triu_()
 
     def arange(self, like: Array, stop: int) -> Array:
         return torch.arange(stop, device=like.device)

@@ -23,10 +23,8 @@ def _job(description: str, inputs: Sequence[Array]) -> Job:
 
 def _execute(description: str, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
     job = _job(description, inputs)
-    # Pivots cannot be shared or strided, and a transform may have made them so.
-    ready = [x.expand(*job.batch, -1, -1).contiguous() if x.dtype is torch.int32 else x for x in inputs]
     with _settings.resumed(parse(description)[1]):
-        return list(MutableFramework.run(FRAMEWORK, job, [with_memory(x.detach()) for x in ready]))
+        return list(MutableFramework.run(FRAMEWORK, job, [with_memory(x.detach()) for x in inputs]))
 
 
 def _shape(description: str, inputs: list[Array]) -> list[Array]:

@@ -1,7 +1,7 @@
 """The error for items that failed.
 
 A *reason* is "function: cause", where the cause is that of a positive ``info``. A negative one has the same cause in
-every function.
+every function, so the name is enough for one in which only input that is not finite fails.
 """
 
 from collections.abc import Sequence
@@ -37,9 +37,12 @@ class LinAlgError(np.linalg.LinAlgError):
         self._reason = message
 
 
-def with_cause_above(reason: str, code: int, cause: str) -> str:
-    """The reason of a function whose codes above ``code`` have another cause."""
-    return f"{reason}\n{code} {cause}"
+def with_cause_above_order(reason: str, cause: str) -> str:
+    """The reason of a function whose codes above the order of its matrices have another cause.
+
+    ``evaluate`` fills in that order.
+    """
+    return f"{reason}\n{{order}} {cause}"
 
 
 def _causes(reason: str, codes: NDArray[np.int32]) -> NDArray[np.object_]:

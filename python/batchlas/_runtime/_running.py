@@ -1,25 +1,102 @@
-"""Runs a job on the device that was asked for, and raises for the items that failed."""
+"""Calls a function of the library on the device that was asked for, and raises for the items that failed."""
 
-import functools
-import math
-import operator
 from collections.abc import Sequence
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._calls._arguments import INT32, switch
-from .._calls._steps import INFO
-from .._frameworks import Array, DType, Framework, Job, Shape
+from .._calls._arguments import as_inputs, switch
+from .._core import Function, functions
+from .._frameworks import INFO, Array, Framework, Job, framework_of, job_for, plan
 from . import _streaming
 from ._errors import NOT_FINITE, failure
 
-# Up to this many elements, a further launch would show in the time of a call, and the call is cheap to repeat.
-_MOST_REPEATED = 1 << 20
+_AS_MATRICES: dict[str, Any] = {"vector": (..., None), "number": (..., None, None)}
+_ONE_AXIS_AS_MATRIX: dict[str, Any] = {"sides": (..., None), "row": None}
 
 list_places: ContextVar[tuple[list[int], int] | None] = ContextVar("batchlas list places", default=None)
 """While a group of a list's items runs as one batch: their positions, and the length of the list."""
+
+
+def evaluate(
+    function: Function,
+    flags: tuple[object, ...],
+    values: Sequence[Any],
+    reason: str,
+    check: bool | None,
+    device: object,
+    check_finite: bool = True,
+) -> Sequence[Array]:
+    """The results of a public function, from its arguments. ``reason`` is as ``_errors`` describes it."""
+    return evaluate_directly(function, flags, values, reason, check, device, check_finite) or _evaluate_as_job(
+        function, flags, values, reason, check, device, check_finite
+    )
+
+
+def evaluate_directly(
+    function: Function,
+    flags: tuple[object, ...],
+    values: Sequence[Any],
+    reason: str,
+    check: bool | None,
+    device: object,
+    check_finite: bool = True,
+) -> Sequence[Array] | None:
+    """The same in one call of the library, or None if the arguments need converting, recording or moving."""
+    if device is not None or (framework := framework_of(values[0])) is None:
+        return None
+    raising = function.fails if check is None else check if type(check) is bool else raises(framework, reason, check)
+    results = framework.call(function, flags, values, raising)
+    if raising and results is not None:
+        info = results.pop()
+        if check_finite is not True and _spares_non_finite(reason, check, check_finite) and info is not None:
+            info[info == NOT_FINITE] = 0
+        if info is not None and info.any():
+            raise failure(_with_order(reason, values[0]), info)
+    return results
+
+
+def _evaluate_as_job(
+    function: Function,
+    flags: tuple[object, ...],
+    values: Sequence[Any],
+    reason: str,
+    check: bool | None,
+    device: object,
+    check_finite: bool,
+) -> Sequence[Array]:
+    framework, arrays = as_inputs(reason.partition(":")[0], function, values)
+    job, indices = plan(function, flags, framework, arrays, as_matrices=False)
+    inputs = [_as_matrices(array, axes) for array, (_, axes, _) in zip(arrays, function.inputs, strict=False)]
+    raising = (function.fails or check is not None) and raises(framework, reason, check)
+    # A solver needs its `info` to make a failed item NaN.
+    if function.is_solver or (raising and function.fails):
+        *results, info = run(framework, job._replace(outputs=(*job.outputs, INFO)), inputs, device)
+    else:
+        results = list(run(framework, job, inputs, device))
+        if raising:
+            (info,) = framework.run(job_for(functions.find_non_finite, (), inputs)._replace(outputs=(INFO,)), inputs)
+    if raising:
+        if check_finite is not True and _spares_non_finite(reason, check, check_finite):
+            info = framework.xp.where(info == NOT_FINITE, 0, info)
+        results = list(check_info(framework, _with_order(reason, arrays[0]), info, results))
+    return [result if index is None else result[index] for result, index in zip(results, indices, strict=True)]
+
+
+def _as_matrices(array: Array, axes: str) -> Array:
+    indices = _ONE_AXIS_AS_MATRIX | _AS_MATRICES if array.ndim == 1 else _AS_MATRICES
+    return array[indices[axes]] if axes in indices else array
+
+
+def _with_order(reason: str, a: Array) -> str:
+    return reason.format(order=a.shape[-1]) if "{" in reason else reason
+
+
+def _spares_non_finite(reason: str, check: bool | None, check_finite: bool) -> bool:
+    """As in SciPy, ``check_finite=False`` lets input that is not finite pass, unless ``check`` asks for more."""
+    return not switch(reason.partition(":")[0], "check_finite", check_finite) and not check
 
 
 def target_of(framework: Framework, like: Array, device: object) -> tuple[str, str]:
@@ -53,11 +130,6 @@ def raises(framework: Framework, reason: str, check: bool | None) -> bool:
     return framework.raises(check)
 
 
-def has_passed(framework: Framework, info: Array) -> bool:
-    """Whether no item failed. It waits, unless the computation is traced: then it cannot tell, and says no."""
-    return not framework.is_tracked(info) and framework.failures(info) is None
-
-
 def _check_later(framework: Framework, reason: str, info: Array) -> Array | None:
     """As the framework's own, but the items of a group are named by their places in their list."""
     if (group := list_places.get()) is None or not framework.is_tracked(info):
@@ -80,77 +152,3 @@ def check_info(framework: Framework, reason: str, info: Array, results: Sequence
     if failed is not None:
         raise failure(reason, failed)
     return results
-
-
-def if_finite(
-    function: str, framework: Framework, check: bool | None, inputs: Sequence[Array], results: Sequence[Array]
-) -> Sequence[Array]:
-    """For a function in which no item fails by default. An explicit ``check`` raises for those that are not finite."""
-    if check is None or not switch(function, "check", check):
-        return results
-    failed = functools.reduce(operator.or_, (~framework.xp.isfinite(x).all(-1).all(-1) for x in inputs))
-    info = NOT_FINITE * framework.convert(failed, INT32)
-    return check_info(framework, function + ": Input is not finite", info[...], results)
-
-
-def _reporting(job: Job, *infos: tuple[Shape, DType]) -> Job:
-    step, flags, batch, outputs = job
-    return Job(step, flags, batch, outputs + infos)
-
-
-def _checked(
-    framework: Framework, reason: str, info: Array, results: Sequence[Array], check: bool | None, check_finite: bool
-) -> Sequence[Array]:
-    """As in SciPy, ``check_finite=False`` lets input that is not finite pass, unless ``check`` asks for more."""
-    if check_finite is not True and not switch(reason.partition(":")[0], "check_finite", check_finite) and not check:
-        if has_passed(framework, info):
-            return results
-        info = framework.xp.where(info == NOT_FINITE, 0, info)
-    return check_info(framework, reason, info, results)
-
-
-def compute(
-    framework: Framework,
-    job: Job,
-    inputs: Sequence[Array],
-    reason: str,
-    check: bool | None,
-    device: object,
-    check_finite: bool = True,
-) -> Sequence[Array]:
-    """The outputs of a job whose items can fail. Its ``info`` exists only if it is checked."""
-    if not raises(framework, reason, check):
-        return run(framework, job, inputs, device)
-    *results, info = run(framework, _reporting(job, INFO), inputs, device)
-    return _checked(framework, reason, info, results, check, check_finite)
-
-
-def compute_solution(
-    framework: Framework,
-    job: Job,
-    inputs: Sequence[Array],
-    reason: str,
-    check: bool | None,
-    device: object,
-    check_finite: bool = True,
-) -> Array:
-    """As ``compute`` for a solver, which needs its ``info`` to make a failed item NaN."""
-    x, info = run(framework, _reporting(job, INFO), inputs, device)
-    return _checked(framework, reason, info, (x,), check, check_finite)[0] if raises(framework, reason, check) else x
-
-
-def compute_factors(
-    framework: Framework, job: Job, a: Array, reason: str, check: bool | None, device: object, check_finite: bool = True
-) -> Sequence[Array]:
-    """As ``compute`` for a step that gives the cause of a failure in a second ``info``.
-
-    A small call does without it, and is repeated if it fails.
-    """
-    if not raises(framework, reason, check):
-        return run(framework, job, (a,), device)
-    if device is None and not framework.is_tracked(a) and math.prod(a.shape) <= _MOST_REPEATED:
-        *results, codes = framework.run(_reporting(job, INFO), (a,))
-        if has_passed(framework, codes):
-            return results
-    *results, _, info = run(framework, _reporting(job, INFO, INFO), (a,), device)
-    return _checked(framework, reason, info, results, check, check_finite)

@@ -100,7 +100,11 @@ class _Pipeline:
             _core.DeviceArray(self.device, shape, dtype.name, placeholder=True)
             for shape, dtype in self._operands(count)
         ]
-        return self.job.step(((count,), 0, self.settings, lambda _: None), *self.job.flags, *arrays)
+        return self._execute(count, 0, None, arrays)
+
+    def _execute(self, count: int, stream: int, scratch: object, operands: Sequence[object]) -> int:
+        site, split = ((count,), stream, self.settings, lambda _: scratch), len(self.inputs)
+        return self.job.execute(site, operands[:split], operands[split:])
 
     def _bytes(self, count: int) -> int:
         return sum(math.prod(shape) * dtype.itemsize for shape, dtype in self._operands(count)) + self._scratch_bytes(
@@ -149,7 +153,7 @@ class _Pipeline:
                 target.upload(NUMPY.export(_items(source, self.job.batch, first, count)))
             elif fresh:
                 target.upload(NUMPY.export(np.ascontiguousarray(source)))
-        self.job.step(((count,), stream, self.settings, lambda _: scratch), *self.job.flags, *operands)
+        self._execute(count, stream, scratch, operands)
         for result, output in zip(operands[len(self.inputs) :], self.outputs, strict=True):
             result.download(NUMPY.export(output[first : first + count]))
 

@@ -2,12 +2,14 @@
 
 from typing import Any, Literal, NamedTuple
 
-from .._calls import _jobs
-from .._calls._arguments import as_matrices, switch
+from .._calls._arguments import switch
+from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
-from .._runtime._running import compute_factors, if_finite, run
+from .._runtime._running import evaluate
 from ._ragged import is_ragged, map_ragged
+
+_QR_MODES = {"reduced": "T", "complete": "A", "r": "R", "raw": "H"}
 
 
 class QRResult(NamedTuple):
@@ -29,9 +31,10 @@ def cholesky(
     """
     if is_ragged(a):
         return map_ragged(cholesky, {"a": a}, upper=upper, check=check, device=device)
-    framework, a, dtype = as_matrices("cholesky", a)
-    job = _jobs.cholesky(a.shape, dtype, "U" if switch("cholesky", "upper", upper) else "L")
-    return compute_factors(framework, job, a, "cholesky: Matrix is not positive definite", check, device)[0]
+    flags = ("U" if switch("cholesky", "upper", upper) else "L",)
+    return evaluate(functions.factor_cholesky, flags, (a,), "cholesky: Matrix is not positive definite", check, device)[
+        0
+    ]
 
 
 def lu_factor(
@@ -51,9 +54,7 @@ def lu_factor(
             lu_factor, {"a": a}, check_finite=check_finite, check=check, device=device
         )
         return lists
-    framework, a, dtype = as_matrices("lu_factor", a)
-    job = _jobs.lu(a.shape, dtype)
-    factors, pivots = compute_factors(framework, job, a, "lu_factor: Singular matrix", check, device, check_finite)
+    factors, pivots = evaluate(functions.factor_lu, (), (a,), "lu_factor: Singular matrix", check, device, check_finite)
     return factors, pivots
 
 
@@ -71,37 +72,28 @@ def qr(
     """
     if is_ragged(a):
         return map_ragged(qr, {"a": a}, mode=mode, check=check, device=device)
-    framework, a, dtype = as_matrices("qr", a)
-    if not isinstance(mode, str) or mode not in ("reduced", "complete", "r", "raw"):
+    if not isinstance(mode, str) or mode not in _QR_MODES:
         raise ValueError(f"qr: mode is {mode!r}; it must be 'reduced', 'complete', 'r' or 'raw'")
-    results = run(framework, _jobs.qr(a.shape, dtype, mode), (a,), device)
-    factors, tau, *q = if_finite("qr", framework, check, (a,), results)
+    r, tau, *q = evaluate(functions.factor_qr, (_QR_MODES[mode],), (a,), "qr", check, device)
     if mode == "raw":
-        return factors.swapaxes(-1, -2), tau
-    rows, cols = a.shape[-2:]
-    if rows > cols and mode != "complete":
-        r = framework.xp.triu(factors[..., :cols, :])
-    else:
-        r = framework.keep_upper(factors)
+        return r.swapaxes(-1, -2), tau
     return QRResult(q[0], r) if q else r
 
 
-def _numbers(function: str, a: Array, check: bool | None, device: object) -> list[Array]:
-    """For a single matrix NumPy gives scalars, and the other libraries arrays."""
-    framework, a, dtype = as_matrices(function, a)
-    results = run(framework, _jobs.determinant(function, a.shape, dtype), (a,), device)
-    return [values[..., 0][()] for values in if_finite(function, framework, check, (a,), results)]
+def unwrapped(numbers: Array) -> Array:
+    """For a single matrix NumPy gives a scalar, and the other libraries an array."""
+    return numbers if numbers.ndim else numbers[()]
 
 
 def slogdet(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> SlogdetResult:
     """The sign of each determinant and the logarithm of its size: 0 and -inf for a singular matrix."""
     if is_ragged(a):
         return SlogdetResult(*map_ragged(slogdet, {"a": a}, check=check, device=device))
-    return SlogdetResult(*_numbers("slogdet", a, check, device))
+    return SlogdetResult(*map(unwrapped, evaluate(functions.log_determinant, (), (a,), "slogdet", check, device)))
 
 
 def det(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> Array:
     """The determinant of each matrix. It waits only with ``check=True``, which raises for one that is not finite."""
     if is_ragged(a):
         return map_ragged(det, {"a": a}, check=check, device=device)
-    return _numbers("det", a, check, device)[0]
+    return unwrapped(evaluate(functions.determinant, (), (a,), "det", check, device)[0])

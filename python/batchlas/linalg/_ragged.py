@@ -55,7 +55,7 @@ def holds_a_vector_each(
 
 def goes_by_item(function: str, a: Any, b: Any) -> bool:
     """Whether a call with matrices and right-hand sides, or a product, is one for ``map_ragged``."""
-    if not isinstance(a, list | tuple) and not isinstance(b, list | tuple):
+    if not isinstance(a, (list, tuple)) and not isinstance(b, (list, tuple)):
         return False
     if is_ragged(a) or is_ragged(b):
         return True

@@ -7,12 +7,12 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
-from .._calls import _jobs
-from .._calls._arguments import as_arrays, as_matrices, common_type, letter
+from .._calls._arguments import letter
+from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
-from .._runtime._errors import OUT_OF_RANGE, with_cause_above
-from .._runtime._running import check_info, compute, has_passed, raises, run
+from .._runtime._errors import with_cause_above_order
+from .._runtime._running import evaluate
 from ._ragged import is_ragged, map_ragged
 
 _TRIANGLES = {"Lower": "L", "Upper": "U"}
@@ -24,46 +24,34 @@ class EighResult(NamedTuple):
 
 
 def _uplo(function: str, triangle: str) -> str:
-    if getattr(triangle, "ndim", 0) > 0:
+    if type(triangle) is not str and getattr(triangle, "ndim", 0) > 0:
         raise TypeError(f"{function}: the second argument is UPLO, as in NumPy; pass a second matrix as b=")
-    return triangle if triangle == "L" else letter(function, "UPLO", triangle, _TRIANGLES)
+    return letter(function, "UPLO", triangle, _TRIANGLES)
 
 
-def index_range(function: str, name: str, bounds: Sequence[int], order: int) -> slice:
+def index_range(function: str, name: str, bounds: Sequence[int]) -> tuple[int, int]:
+    """The library compares them with the order."""
     try:
-        low, high = map(operator.index, bounds)
+        first, last = map(operator.index, bounds)
     except (TypeError, ValueError):
         raise ValueError(f"{function}: {name} is {bounds!r}; it must be two integers") from None
-    if not 0 <= low <= high < order:
-        raise ValueError(f"{function}: {name} is {bounds!r}; it needs 0 <= first <= last < {order}")
-    return slice(low, high + 1)
-
-
-def is_wide(count: int, order: int) -> bool:
-    """Divide and conquer finds all vectors sooner than inverse iteration finds a third of them."""
-    return 3 * count > order
+    if not 0 <= first <= last < 1 << 53:
+        raise ValueError(f"{function}: {name} is {bounds!r}; it needs 0 <= first <= last < n")
+    return first, last
 
 
 def _spectrum(
-    function: str, a: Array, b: Array, triangle: str, bounds: Sequence[int] | None, check: bool | None, device: object
+    name: str, a: Array, b: Array, triangle: str, bounds: Sequence[int] | None, check: bool | None, device: object
 ) -> Sequence[Array]:
-    reason = function + ": Eigenvalues did not converge"
+    subset = () if bounds is None else index_range(name, "subset_by_index", bounds)
+    flags, reason = (_uplo(name, triangle), *subset), name + ": Eigenvalues did not converge"
     if b is None:
-        framework, a, dtype = as_matrices(function, a)
-        inputs, job = [a], _jobs.spectrum(function, a.shape, dtype, _uplo(function, triangle))
-    else:
-        framework, (a, b), dtypes = as_arrays(function, ("a", "b"), a, b)
-        dtype = framework.available(common_type(*dtypes))
-        inputs = [framework.convert(a, dtype), framework.convert(b, dtype)]
-        job = _jobs.generalised_spectrum(function, a.shape, b.shape, dtype, _uplo(function, triangle))
-        reason = with_cause_above(reason, job.outputs[0][0][0], "b is not positive definite")
-    subset = None if bounds is None else index_range(function, "subset_by_index", bounds, a.shape[-1])
-    if subset is not None and b is None:
-        count = subset.stop - subset.start
-        if function == "eigvalsh" or not is_wide(count, a.shape[-1]):
-            job, subset = _jobs.part_of_spectrum(job, subset.start, count), None
-    results = compute(framework, job, inputs, reason, check, device)
-    return results if subset is None else [result[..., subset] for result in results]
+        function = functions.eigenpairs if name == "eigh" else functions.eigenvalues
+        return evaluate(function, flags, (a,), reason, check, device)
+    function = functions.generalised_eigenpairs if name == "eigh" else functions.generalised_eigenvalues
+    return evaluate(
+        function, flags, (a, b), with_cause_above_order(reason, "b is not positive definite"), check, device
+    )
 
 
 def _ragged_spectrum(function: Callable[..., Any], a: Array, b: Array, **options: Any) -> Any:
@@ -144,13 +132,5 @@ def hermitian_function(
     if is_ragged(a):
         return map_ragged(hermitian_function, {"a": a}, function=function, UPLO=UPLO, check=check, device=device)
     name, weight = "hermitian_function", _weight(function)
-    framework, a, dtype = as_matrices(name, a)
-    job = _jobs.hermitian_function(a.shape, dtype, _uplo(name, UPLO), *weight)
-    result, *_, outside, info = run(framework, job, (a,), device)
-    # The eigenvalues of an item that fails are NaN, so its weights fail too.
-    if not raises(framework, name, check) or has_passed(framework, outside):
-        return result
-    where, order = framework.xp.where, job.outputs[0][0][0]
-    codes = where(info > 0, info + order, where(info < 0, info, where(outside < 0, OUT_OF_RANGE, outside)))
-    reason = with_cause_above(f"{name}: {_cause_of_bad_weights(*weight)}", order, "Eigenvalues did not converge")
-    return check_info(framework, reason, codes, (result,))[0]
+    reason = with_cause_above_order(f"{name}: {_cause_of_bad_weights(*weight)}", "Eigenvalues did not converge")
+    return evaluate(functions.function_of_spectrum, (_uplo(name, UPLO), *weight), (a,), reason, check, device)[0]

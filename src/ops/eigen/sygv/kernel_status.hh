@@ -10,14 +10,15 @@ struct ReportCholeskyFailure {
   static constexpr const char* name = "blame factor";
 
   AnyMatrix b;
-  const int32_t* factor;
+  AnyMatrix codes;
   int32_t* info;
 
   BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(b); }
 
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
-    if (factor[at.item] != 0) info[at.item] = static_cast<int32_t>(b.rows) + factor[at.item];
+    const int32_t code = *codes.item<int32_t>(at.item);
+    if (code != 0) info[at.item] = static_cast<int32_t>(b.rows) + code;
   }
 };
 

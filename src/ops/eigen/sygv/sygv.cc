@@ -31,16 +31,26 @@ Sygv checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
           sized(arguments.with_active_rows("B", arguments.input("B", b, square), first.active_rows), first, first)};
 }
 
+/// The factors of B and their `info`. A shared B is factorised once.
+std::pair<AnyMatrix, AnyMatrix> factorise(Context& context, const Sygv& call) {
+  if (call.codes.given()) return {call.b, call.codes};
+  const bool shared = call.b.stride == 0 && !call.b.ragged();
+  const AnyMatrix b = shared ? call.b.items(0, 1) : call.b;
+  const AnyMatrix factor = scratch_like(context, b);
+  const AnyMatrix codes = context.scratch(DType::I32, 1, 1, b.batch);
+  context.run(Potrf{.a = b, .out = factor, .uplo = call.uplo, .fill = true, .info = codes.item<int32_t>(0)});
+  if (!shared) return {factor, codes};
+  return {detail::broadcast(factor, call.b.batch), detail::broadcast(codes, call.b.batch)};
+}
+
 void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
   const bool upper = call.uplo == Uplo::Upper;
   const bool complex = is_complex(call.dtype());
-  const AnyMatrix factor = scratch_like(context, call.b);
+  const auto [factor, codes] = factorise(context, call);
   const AnyMatrix c = scratch_like(context, call.a);
   const AnyMatrix values = reals_for(context, c, c.rows);
   const Scales scales = scales_for(context, c);
-  int32_t* const factored = integers(context, 1, c.batch);
   int32_t* const solved = integers(context, 1, c.batch);
-  context.run(Potrf{.a = call.b, .out = factor, .uplo = call.uplo, .fill = true, .info = factored});
   run_groups(context, Normalise{.from = upper ? call.a.transposed() : call.a,
                                 .to = c,
                                 .scales = scales,
@@ -53,7 +63,7 @@ void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
   context.run(Syev{.a = c, .w = values, .vectors = call.vectors.given() ? c : AnyMatrix{}, .info = solved});
   if (call.vectors.given())
     context.run(Trsm{.a = l.transposed(), .b = c, .x = c, .alpha = {1}, .upper = true, .conjugate = complex && !upper});
-  run_pass(context, ReportCholeskyFailure{.b = call.b, .factor = factored, .info = solved});
+  run_pass(context, ReportCholeskyFailure{.b = call.b, .codes = codes, .info = solved});
   run_groups(context, WriteResults{.shape = c,
                                    .scales = scales,
                                    .values = {values, call.w},

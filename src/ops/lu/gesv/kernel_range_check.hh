@@ -68,7 +68,11 @@ struct RangeCheck {
     const auto balance = Balance<R>::of(group, EntriesOf<T>(call.a, item), n);
     const int64_t cols = doubted && call.b.given() ? call.b.cols_of(item) : 0;
     const bool finite_sides = magnitude_of(group, EntriesOf<T>(call.b, item), n, cols).finite();
-    if (n == 0 || !balance.finite()) return false;
+    return n > 0 && confirmed_by(balance, finite_sides);
+  }
+
+  BATCHLAS_DEVICE bool confirmed_by(const Balance<R>& balance, bool finite_sides) const {
+    if (!balance.finite()) return false;
     if (!balance.even()) return true;
     return pivots.least != 0 && (!pivots.in_range() || (finite_sides && !pivots.carried(solution)));
   }

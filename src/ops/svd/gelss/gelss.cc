@@ -20,6 +20,7 @@ Truncation checked_system(runtime::Arguments& arguments, const AnyMatrix& a, con
                           const GelssOptions& options) {
   Truncation call = checked_with_result(arguments, a, x, b, options);
   call.b = arguments.with_active_rows("B", arguments.input("B", b, {a.rows, b.cols}), a.active_rows);
+  call.separate_columns = options.separate_columns;
   if (options.residuals.rows != 0)
     call.residuals =
         sized(arguments.output("residuals", options.residuals, {b.cols, 1, real_type(a.dtype)}), b.transposed());

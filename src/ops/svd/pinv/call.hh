@@ -20,6 +20,7 @@ struct Truncation {
   double noise = 0;  ///< The relative cut-off that rounding sets, for an item that fills its slot.
   bool denoise = false;
   bool absolute = false;
+  bool separate_columns = false;
   int32_t* counts = nullptr;  ///< May be null until the driver has taken scratch, as may `info`.
   int32_t* info = nullptr;
   /// After a QR factorisation: 0 for an item that it has settled, and else `whole_item`. Otherwise null.

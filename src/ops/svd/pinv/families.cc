@@ -166,6 +166,7 @@ void run_full_rank_first(Context& context, const Truncation& given, Route* by_sv
 Refusal has_own_entries(const Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   if (call.a.empty()) return "it is empty";
   if (call.b.given() && call.a.stride == 0 && call.a.batch > 1) return "it would factorise a shared A for each item";
+  if (call.separate_columns) return "a bad column would fail its whole item";
   return precision_refusal(context, call.dtype());
 }
 

@@ -99,11 +99,12 @@ struct UnscaleSolution {
   Truncation call;
   const int32_t* shifts;
 
-  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(call.x); }
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(call.x, call.separate_columns ? call.x.cols : 1); }
 
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
+    if (call.separate_columns) return unscale_column<T>(at.item, at.row);
     // Each column of a solution has its own shift, and a pseudoinverse has one.
     const int64_t count = call.is_settled(at.item) ? 0 : (call.b.given() ? call.x.cols : 1);
     const int64_t width = call.b.given() ? 1 : call.x.cols;
@@ -129,6 +130,17 @@ struct UnscaleSolution {
   }
 
  private:
+  template <class T>
+  BATCHLAS_DEVICE void unscale_column(int64_t item, int64_t col) const {
+    if (col >= call.x.cols_of(item)) return;
+    constexpr auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
+    const int32_t shift = shifts[item * call.x.cols + col];
+    const bool failed = shift == not_finite || call.info[item] != 0;
+    if (shift == 0 && !failed) return;
+    replace<T>(call.x.block(0, col, call.x.rows, 1), item,
+               [&](T value) { return failed ? gpu::make<T>(nan, nan) : device::shifted(value, shift); });
+  }
+
   template <class T, class Function>
   BATCHLAS_DEVICE static void replace(const AnyMatrix& a, int64_t item, const Function& function) {
     for (passes::Place at{0, 0, item}; at.col < a.cols_of(item); ++at.col) {

@@ -1,0 +1,50 @@
+#include "session.hh"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+
+#include "signals.hh"
+#include "tensor.hh"
+
+namespace batchlas::python {
+
+Session::Session(const Device& device, void* stream, nb::handle settings)
+    : lease_(device, stream, nb::cast<bool>(nb::cast<nb::tuple>(settings)[1])) {
+  const auto pins = nb::cast<nb::tuple>(nb::cast<nb::tuple>(settings)[0]);
+  for (const nb::handle pin : pins) {
+    const auto [op, route] = nb::cast<std::pair<std::string, std::string>>(pin);
+    pins_.emplace_back(op, route);
+  }
+}
+
+void Session::refuse_capture() const {
+  if (lease_.capturing())
+    throw std::runtime_error("check=True waits for the result, which a graph capture cannot do; pass check=False");
+}
+
+void Session::run(const char* name, const select::Sequence::Body& body, select::SequenceOptions options,
+                  const std::function<Workspace(std::size_t)>& allocate) {
+  // A capture runs on a stream of its own, where a vendor library would have to allocate a new handle.
+  options.native = lease_.capturing();
+  select::Sequence sequence(name, queue(), body, options);
+  const std::size_t bytes = sequence.scratch_bytes();
+  const Workspace workspace = bytes == 0 ? Workspace() : allocate(bytes);
+  const Interruptible without_gil;
+  sequence.run(workspace);
+}
+
+std::size_t Session::run_at(const char* name, const select::Sequence::Body& body, select::SequenceOptions options,
+                            nb::handle allocate, bool placeholders) {
+  if (placeholders) return select::Sequence(name, queue(), body, {.ragged = options.ragged}).scratch_bytes();
+  std::size_t needed = 0;
+  nb::object scratch;
+  run(name, body, options, [&](std::size_t bytes) -> Workspace {
+    scratch = allocate(needed = bytes);
+    if (scratch.is_none()) return {};
+    const Tensor tensor = Tensor::of(scratch);
+    return Span(static_cast<std::byte*>(tensor.data), tensor.bytes());
+  });
+  return needed;
+}
+
+}  // namespace batchlas::python

@@ -1,0 +1,19 @@
+#include "passes/gpu.hh"
+
+#include "linalg/kernel_items.hh"
+#include "linalg/kernel_norms.hh"
+#include "passes/group_pass.hh"
+
+namespace batchlas::passes {
+
+template void run_on_gpu(const gpu::Stream&, const linalg::Gather&);
+template void run_on_gpu(const gpu::Stream&, const linalg::MarkNonFinite&);
+template void run_on_gpu(const gpu::Stream&, const linalg::SpreadCodes&);
+template void run_on_gpu(const gpu::Stream&, const linalg::MirrorLower&);
+template void run_on_gpu(const gpu::Stream&, const linalg::BlameSpectrum&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::SpreadSpectrum>&);
+template void run_on_gpu(const gpu::Stream&, const linalg::SumColumns&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::Summarise>&);
+template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::ConcludeCondition>&);
+
+}  // namespace batchlas::passes

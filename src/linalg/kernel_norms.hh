@@ -1,0 +1,70 @@
+// The passes for the orders of a norm that the op does not have.
+#pragma once
+
+#include "device/norms.hh"
+#include "device/sum.hh"
+#include "passes/pass.hh"
+
+namespace batchlas::linalg {
+
+/// The sum of the moduli down each column.
+struct SumColumns {
+  static constexpr const char* name = "sum columns";
+
+  AnyMatrix a;
+  AnyMatrix sums;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(a, a.cols); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    device::Sum<gpu::RealOf<T>> sum;
+    for (int64_t row = 0; row < a.rows; ++row) sum.add(device::modulus(passes::get<T>(a, {row, at.row, at.item})));
+    passes::put(sums, at, passes::is_finite(sum.rounded) ? sum.total() : sum.rounded);
+  }
+};
+
+/// Makes one number of each item's vector. NaN in it gives NaN.
+struct Summarise {
+  static constexpr const char* name = "summarise";
+  enum class Kind : uint8_t { Sum, Least, LastOverFirst };
+
+  AnyMatrix values;
+  AnyMatrix results;
+  Kind kind;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(values); }
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    R sum = 0;
+    R least = gpu::Constants<R>::infinity;
+    for (int64_t k = values.rows - 1; k >= 0; --k) {
+      const R value = passes::get<R>(values, {k, 0, at.item});
+      sum += value;
+      least = value < least || value != value ? value : least;
+    }
+    if (kind == Kind::LastOverFirst) least /= passes::get<R>(values, at);
+    passes::put(results, at, kind == Kind::Sum ? sum : least);
+  }
+};
+
+/// A condition number from its two factors. As in NumPy, it is NaN only for an item that holds NaN.
+struct ConcludeCondition {
+  static constexpr const char* name = "conclude condition";
+
+  AnyMatrix largest;  ///< The `Max` norms of the items.
+  AnyMatrix factors;  ///< If not given, 1.
+  AnyMatrix results;  ///< Has the other factor.
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(results); }
+
+  template <class R>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    const R product = passes::get<R>(results, at) * (factors.given() ? passes::get<R>(factors, at) : R(1));
+    const R size = passes::get<R>(largest, at);
+    passes::put(results, at, product != product && size == size ? gpu::Constants<R>::infinity : product);
+  }
+};
+
+}  // namespace batchlas::linalg
