@@ -58,22 +58,12 @@ TEST_F(Pages, LinkToFilesAndHeadingsThatExist) {
   }
 }
 
-bool any_family(const select::Operation& operation, bool gpu, const auto& wanted) {
-  return std::ranges::any_of(operation.candidates(gpu), wanted, &select::Candidate::family);
-}
-
-bool has_vendor(const select::Operation& operation, Backend backend) {
-  return any_family(operation, backend != Backend::CPU, [&](const select::Family* family) {
-    return family->kind == select::FamilyKind::Vendor && family->linked(backend);
-  });
-}
-
 /// A stage's family may take a ragged batch from a driver, and not from a user. The op's case tests what users may
 /// pass.
 bool takes_ragged(const select::Operation& operation) {
   const auto found = std::ranges::find(cases::all(), operation.name(), &cases::Case::name);
   if (found != cases::all().end()) return cases::Problem(*found).has("ragged");
-  return any_family(operation, false, [](const select::Family* family) { return family->takes_ragged; });
+  return std::ranges::any_of(operation.candidates(false), &select::Family::takes_ragged, &select::Candidate::family);
 }
 
 std::vector<std::string> table_of_ops() {
@@ -105,16 +95,6 @@ TEST_F(Pages, HaveTheTableOfOpsThatTheDescriptionsGive) {
   }
   lines.insert(lines.erase(first, end), table.begin(), table.end());
   EXPECT_TRUE(std::ofstream(page) << runtime::join(lines, "\n") << '\n');
-}
-
-TEST_F(Pages, NameAVendorRoutineForEachOpThatHasOne) {
-  for (const descriptions::Description* op : descriptions::all()) {
-    for (const auto& [backend, named] : {std::pair{Backend::CUDA, op->summary.cuda}, {Backend::CPU, op->summary.cpu}}) {
-      if (!has_vendor(select::find_operation("gemm"), backend)) continue;
-      EXPECT_EQ(has_vendor(select::find_operation(op->name), backend), !named.empty())
-          << "the description of " << op->name << " on " << to_string(backend);
-    }
-  }
 }
 
 }  // namespace

@@ -38,6 +38,24 @@ TEST(Descriptions, CoverEveryOp) {
   for (const select::Operation* operation : select::operations()) EXPECT_NO_THROW(described(operation->name()));
 }
 
+bool has_vendor(std::string_view op, Backend backend) {
+  return std::ranges::any_of(
+      select::find_operation(op).candidates(backend != Backend::CPU), [&](const auto& candidate) {
+        return candidate.family->kind == select::FamilyKind::Vendor && candidate.family->linked(backend);
+      });
+}
+
+TEST(Descriptions, NameAVendorRoutineForEachOpThatHasOne) {
+  if (!has_vendor("gemm", Backend::CUDA) && !has_vendor("gemm", Backend::CPU))
+    GTEST_SKIP() << "this build has no vendor";
+  for (const Description* op : descriptions::all()) {
+    for (const auto& [backend, named] : {std::pair{Backend::CUDA, op->summary.cuda}, {Backend::CPU, op->summary.cpu}}) {
+      if (!has_vendor("gemm", backend)) continue;
+      EXPECT_EQ(has_vendor(op->name, backend), !named.empty()) << op->name << " on " << to_string(backend);
+    }
+  }
+}
+
 TEST(Descriptions, TakeNamesKindsAndFlagsFromTheHeaders) {
   EXPECT_EQ(spelled(described("gebrd").operands), "a d:vector:real e:vector:real tauq:vector taup:vector");
   EXPECT_EQ(spelled(described("bdsqr").operands), "d:vector:real e:input:vector:real u vh");
