@@ -30,7 +30,7 @@ void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, i
 }
 
 void solve_each(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, int32_t* info) {
-  dither<Library>(context, a);
+  dither<Library>(context, a, /*coarse=*/true);  // Its divide and conquer goes wrong on tiny entries too.
   const cudaDataType type = data_type(a.dtype);
   const cudaDataType real = data_type(w.dtype);
   const WorkSize size = work_size(context, "Xsyevd_bufferSize", [&](auto handle, auto options, auto... bytes) {

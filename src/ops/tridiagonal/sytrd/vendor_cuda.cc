@@ -17,7 +17,7 @@ void run(Context& context, const ItemByItem<Sytrd>& call) {
   const AnyMatrix d = context.scratch(call.d.dtype, a.rows, 1, a.batch);
   const AnyMatrix e = scratch_like(context, d);
   const AnyMatrix tau = context.scratch(a.dtype, a.rows, 1, a.batch);
-  dither<Library>(context, a);
+  dither<Library>(context, a, /*coarse=*/false);
   const int elements = work_elements(context, "sytrd_bufferSize", [&](auto handle, int* count) {
     return dispatch<cusolverDnSsytrd_bufferSize, cusolverDnDsytrd_bufferSize, cusolverDnChetrd_bufferSize,
                     cusolverDnZhetrd_bufferSize>(a.dtype, handle, CUBLAS_FILL_MODE_LOWER, a.rows, nullptr, leading(a),
