@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "scope.hh"
@@ -15,10 +16,12 @@ int explain(const Scope& scope);
 struct BenchOptions {
   Scope scope;
   std::string csv;
-  double operand_mib = 256;
+  double operand_mib = 0;  ///< 0 for the default.
   bool targets = false;
   bool candidates = false;
   bool no_peers = false;
+  std::optional<uint64_t> seed{};  ///< Draws the cells.
+  int cells = 200;
 };
 int bench(const BenchOptions& options);
 

@@ -63,12 +63,17 @@ class Program {
     CLI::App& command = *app_.add_subcommand("bench", "Time ops beside other libraries' routines");
     command.add_option("OP", bench_.scope.ops, "Ops (default: all)");
     add_scope(command, bench_.scope, "f32 f64", "full");
-    command.add_option("--mib", bench_.operand_mib, "MiB in the largest operand of a full batch (default: 256)")
+    command
+        .add_option("--mib", bench_.operand_mib,
+                    "MiB in the largest operand of a full batch (default: 256, or 16 for drawn calls on a CPU)")
         ->check(positive);
     command.add_option("--csv", bench_.csv, "Write a row for each cell and peer to this file");
     command.add_flag("--candidates", bench_.candidates, "Time every native family and knob as well");
     CLI::Option* targets = command.add_flag("--targets", bench_.targets, "Use no vendor route, and judge the targets");
     command.add_flag("--no-peers", bench_.no_peers, "Time no other library")->excludes(targets);
+    CLI::Option* seed = command.add_option("--seed", bench_.seed, "Draw calls of any shape, and print the worst first")
+                            ->excludes(targets);
+    command.add_option("--cells", bench_.cells, "How many to draw (default: 200)")->check(positive)->needs(seed);
     on(command, [this] { return bench(bench_); });
   }
 

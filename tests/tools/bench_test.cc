@@ -106,6 +106,23 @@ TEST_P(EveryPeer, PassesVerificationWithEveryOption) {
   }
 }
 
+TEST_P(EveryPeer, PassesOnDrawnCallsWhichComeWorstFirst) {
+  const std::string device = GetParam();
+  if (device == "gpu" && !Device::default_device().is_gpu()) GTEST_SKIP() << "there is no GPU";
+  const Output output = program("bench --seed 2 --cells 60 --n 40 --mib 0.05 --csv results.csv --device " + device);
+  if (output.text.find("none of these calls has a peer") != std::string::npos) GTEST_SKIP() << "there is no peer";
+  ASSERT_EQ(output.status, 0) << output.text;
+  for (const char* kind : {"layout=R", "shared=", "ragged=1", "pad=3", " c128 "})
+    EXPECT_THAT(output.text, HasSubstr(kind));
+  std::vector<double> ratios;
+  for (const std::string_view line : runtime::split(output.text, '\n')) {
+    const auto words = runtime::words(line);
+    if (words.size() > 8 && words[6].ends_with('x')) ratios.push_back(std::stod(std::string(words[6])));
+  }
+  EXPECT_GE(ratios.size(), 57) << output.text;
+  EXPECT_TRUE(std::ranges::is_sorted(ratios)) << output.text;
+}
+
 INSTANTIATE_TEST_SUITE_P(On, EveryPeer, testing::Values("cpu", "gpu"),
                          [](const auto& test) { return std::string(test.param); });
 

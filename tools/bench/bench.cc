@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "bench/drawn.hh"
 #include "bench/peers/peers.hh"
 #include "bench/results.hh"
 #include "bench/roof.hh"
@@ -9,28 +10,29 @@
 #include "commands.hh"
 #include "files.hh"
 #include "machine.hh"
+#include "progress.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::tools {
 namespace {
 
 constexpr Effort effort{.least_rounds = 3, .most_rounds = 41, .seconds = 0.04, .hopeless = 1.5, .items = 64};
+constexpr Effort drawn_effort{.least_rounds = 2, .most_rounds = 21, .seconds = 0.01, .hopeless = 1.5, .items = 8};
 
-/// The data of one cell, and of the same call at the smaller batches of slow peers.
+/// The data of one cell, and of the same call as its peers take it.
 class Instances {
  public:
-  Instances(Queue& queue, cases::Problem problem) : queue_(queue), problem_(std::move(problem)) {}
+  Instances(Queue& queue, cases::Care care) : queue_(queue), care_(care) {}
 
-  cases::Instance& at_most(int64_t batch) {
-    cases::Problem problem = problem_;
-    problem.batch = std::min(problem.batch, batch);
-    return by_batch_.try_emplace(problem.batch, queue_, problem).first->second;
+  cases::Instance& of(cases::Problem problem, int64_t largest_batch = INT64_MAX) {
+    problem.batch = std::min(problem.batch, largest_batch);
+    return made_.try_emplace(problem.describe(), queue_, problem, 1, care_).first->second;
   }
 
  private:
   Queue& queue_;
-  cases::Problem problem_;
-  std::map<int64_t, cases::Instance> by_batch_;
+  cases::Care care_;
+  std::map<std::string, cases::Instance> made_;
 };
 
 /// Prepares on its first run, which is not timed, so that the race reports an error there as it does any other.
@@ -61,8 +63,9 @@ class Benchmark {
 
  private:
   void run_race(const Survey& routes, CellResult& cell) {
-    Instances instances(stopwatch_.queue(), cell.problem);
-    cases::Instance& ours = instances.at_most(cell.problem.batch);
+    const bool drawn = options_.seed.has_value();
+    Instances instances(stopwatch_.queue(), drawn ? cases::Care::Quick : cases::Care::Thorough);
+    cases::Instance& ours = instances.of(cell.problem);
     std::vector<Arm> arms{
         {.name = routes.chosen()->spelling, .instance = &ours, .run = [&] { ours.run(); }, .favoured = true}};
     for (const select::Candidate* candidate : routes.runnable()) {
@@ -72,11 +75,12 @@ class Benchmark {
     }
     const auto route_count = std::ssize(arms);
     if (!options_.no_peers) {
-      for (const Peer& peer : peers_for(stopwatch_.queue().device(), cell.problem)) {
-        arms.push_back(peer_arm(peer, instances.at_most(peer.largest_batch)));
+      const cases::Problem theirs = drawn ? for_peers(cell.problem) : cell.problem;
+      for (const Peer& peer : peers_for(stopwatch_.queue().device(), theirs, drawn ? Field::Whole : Field::Ladder)) {
+        arms.push_back(peer_arm(peer, instances.of(theirs, peer.largest_batch)));
       }
     }
-    const std::vector<Outcome> outcomes = race(stopwatch_, arms, effort);
+    const std::vector<Outcome> outcomes = race(stopwatch_, arms, drawn ? drawn_effort : effort);
     cell.routes.assign(outcomes.begin(), outcomes.begin() + route_count);
     cell.peers.assign(outcomes.begin() + route_count, outcomes.end());
   }
@@ -94,42 +98,73 @@ void report_losses(const std::vector<CellResult>& cells) {
              std::ranges::count_if(cells, loses), std::ranges::count_if(cells, has_ratio));
 }
 
+/// Failures come before all, and cells without a peer's time last.
+void print_worst_first(std::vector<CellResult> cells, const std::function<void(const CellResult&)>& print) {
+  std::ranges::stable_sort(cells, {}, [](const CellResult& cell) {
+    const double ratio = cell.ratio(cell.chosen());
+    return cell.chosen().passed() && ratio == 0 ? INFINITY : ratio;
+  });
+  std::ranges::for_each(cells, print);
+  std::erase_if(cells,
+                [](const CellResult& cell) { return cell.problem.op().tiled && cell.problem.op().name != "trsm"; });
+  fmt::print("Products aside, it reaches 2 in {} of {} cells.\n",
+             std::ranges::count_if(cells, [](const CellResult& cell) { return cell.ratio(cell.chosen()) >= 2; }),
+             cells.size());
+}
+
+std::vector<cases::Problem> ladder_problems(const Scope& scope, Queue& queue, int64_t operand_bytes) {
+  const Extent extent{.types = {DType::F32, DType::F64},
+                      .orders = ladder(queue.device().is_gpu()),
+                      .batches = {full_batch},
+                      .operand_bytes = operand_bytes};
+  std::vector<cases::Problem> problems = problems_of(scope, queue.device(), extent);
+  std::erase_if(problems, [&](const cases::Problem& problem) {
+    return !survey(queue, problem).has_native_route() && scope.orders.empty();
+  });
+  if (problems.empty())
+    runtime::reject("no order of the ladder has a native route for these calls; name some with --n");
+  return problems;
+}
+
 }  // namespace
 
 int bench(const BenchOptions& options) {
   if (options.targets) change_setting("BATCHLAS_NO_VENDOR", "1");
   Queue queue = open_queue(options.scope);
   const Device& device = queue.device();
-  const Extent extent{.types = {DType::F32, DType::F64},
-                      .orders = ladder(device.is_gpu()),
-                      .batches = {full_batch},
-                      .operand_bytes = static_cast<int64_t>(options.operand_mib * (1 << 20))};
-  std::vector<cases::Problem> problems = problems_of(options.scope, device, extent);
-  std::erase_if(problems, [&](const cases::Problem& problem) {
-    return !survey(queue, problem).has_native_route() && options.scope.orders.empty();
-  });
-  if (problems.empty())
-    runtime::reject("no order of the ladder has a native route for these calls; name some with --n");
+  const double usual_mib = options.seed && !device.is_gpu() ? 16 : 256;
+  const auto operand_bytes =
+      static_cast<int64_t>((options.operand_mib > 0 ? options.operand_mib : usual_mib) * (1 << 20));
+  const std::vector<cases::Problem> problems =
+      options.seed ? drawn_problems(options.scope, device, operand_bytes, *options.seed, options.cells)
+                   : ladder_problems(options.scope, queue, operand_bytes);
   std::optional<AppendedFile> csv;
   if (!options.csv.empty()) {
     replace_file(options.csv, csv_header());
     csv.emplace(options.csv);
   }
 
-  Benchmark benchmark(options, queue, types_of(options.scope, device, extent.types), extent.operand_bytes);
+  Benchmark benchmark(options, queue, types_of(options.scope, device, {DType::F32, DType::F64}), operand_bytes);
   const Machine machine = machine_of(device);
   fmt::print("{} ({}); {}\nPeers: {}\nRoof: {}\n\n{}", machine.hardware, device.architecture(), machine.software,
              options.no_peers ? "skipped" : describe_peers(device.backend()), benchmark.roof().describe(),
              options.candidates ? candidates_header() : table_header());
+  const auto print = [&](const CellResult& cell) {
+    fmt::print("{}{}", options.candidates ? candidates_line(cell) : table_line(cell), failure_lines(cell));
+  };
+  std::optional<Progress> progress;
+  if (options.seed) progress.emplace().expect(problems.size());
   std::vector<CellResult> cells;
   bool passed = true;
   for (const cases::Problem& problem : problems) {
     const CellResult& cell = cells.emplace_back(benchmark.measure(problem));
-    fmt::print("{}{}", options.candidates ? candidates_line(cell) : table_line(cell), failure_lines(cell));
+    progress ? progress->advance(problem.describe()) : print(cell);
     if (csv) csv->append(csv_rows(cell, machine.hardware));
     passed &= std::ranges::all_of(cell.routes, &Outcome::passed);
   }
+  progress.reset();
 
+  if (options.seed) print_worst_first(cells, print);
   if (options.targets) {
     fmt::print("\nTargets, for the {}\n",
                options.candidates ? "fastest native route" : "automatic choice without vendors");

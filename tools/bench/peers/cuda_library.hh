@@ -40,6 +40,24 @@ inline cublasFillMode_t fill_mode(const cases::Problem& problem) {
   return problem.flag<Uplo>("uplo") == Uplo::Lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
 }
 
+inline cublasOperation_t operation(const cases::Problem& problem, const char* name) {
+  const auto flag = problem.flag<Transpose>(name);
+  if (flag == Transpose::NoTrans) return CUBLAS_OP_N;
+  return flag == Transpose::ConjTrans && is_complex(problem.dtype) ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+inline cublasSideMode_t side_mode(const cases::Problem& problem) {
+  return problem.flag<Side>("side") == Side::Left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT;
+}
+
+inline cublasDiagType_t diagonal_mode(const cases::Problem& problem) {
+  return problem.flag<Diag>("diag") == Diag::Unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+}
+
+inline cusolverEigMode_t eigen_mode(const cases::Problem& problem) {
+  return problem.flag<Job>("jobz") == Job::Vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+}
+
 /// The peers of gtsv, of spmm, and of the spectral ops.
 std::vector<Peer> tridiagonal_peers(const cases::Problem& problem);
 std::vector<Peer> sparse_peers(const cases::Problem& problem);
@@ -142,6 +160,7 @@ struct Batch {
     queue.wait();
   }
 
+  Native<T>* item(int64_t index) const { return data + index * stride; }
   Native<T>** pointers() const { return array.as<Native<T>*>(); }
 
   Native<T>* data;

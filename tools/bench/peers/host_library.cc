@@ -18,6 +18,8 @@ using cases::Problem;
 /// Fortran takes the length of each character argument after the others.
 constexpr std::size_t letter = 1;
 
+int64_t busy_threads(const Problem& problem) { return std::min<int64_t>(simd::thread_count(), problem.batch); }
+
 Share for_each_item(const auto& work) {
   return [work](int thread, int64_t first, int64_t count) {
     for (int64_t item = first; item < first + count; ++item) work(thread, item);
@@ -105,7 +107,7 @@ Share qr(const HostLibrary& library, const Problem& problem, const Operands& ope
   const HostOperand a(operands["A"]);
   const HostOperand tau(operands["tau"]);
   const int length = 64 * a.cols + 4096;
-  const auto work = std::make_shared<std::vector<std::complex<double>>>(int64_t{length} * simd::thread_count());
+  const auto work = std::make_shared<std::vector<std::complex<double>>>(length * busy_threads(problem));
   return for_each_item([=](int thread, int64_t item) {
     int status = 0;
     routine.call(&a.rows, &a.cols, a.item(item), &a.ld, tau.item(item), work->data() + int64_t{length} * thread,
@@ -125,7 +127,7 @@ Share eigen(const HostLibrary& library, const Problem& problem, const Operands& 
   const char uplo = problem.flag<char>("uplo");
   // Elements in each of the work arrays and in a copy of A: more than either routine can use.
   const int length = a.stride + 2 * a.rows * a.rows + 128 * a.rows + 64;
-  const auto scratch = std::make_shared<std::vector<std::complex<double>>>(int64_t{4} * length * simd::thread_count());
+  const auto scratch = std::make_shared<std::vector<std::complex<double>>>(int64_t{4} * length * busy_threads(problem));
   return for_each_item([=](int thread, int64_t item) {
     auto* work = scratch->data() + int64_t{4} * length * thread;
     auto* reals = work + length;
@@ -155,7 +157,7 @@ Share singular(const HostLibrary& library, const Problem& problem, const Operand
   const int u_ld = std::max(u.ld, 1);
   const int vh_ld = std::max(vh.ld, 1);
   const int length = 8 * a.stride + 128 * (a.rows + a.cols);
-  const auto scratch = std::make_shared<std::vector<std::complex<double>>>(int64_t{4} * length * simd::thread_count());
+  const auto scratch = std::make_shared<std::vector<std::complex<double>>>(int64_t{4} * length * busy_threads(problem));
   return for_each_item([=](int thread, int64_t item) {
     auto* work = scratch->data() + int64_t{4} * length * thread;
     auto* reals = work + length;
@@ -217,10 +219,13 @@ std::vector<Loop> loops_for(const Problem& problem) {
   if (op == "getrf") return {{"getrf", lu}};
   if (op == "gesv") return {{"getrf + getrs", lu}};
   if (op == "geqrf") return {{"geqrf", qr}};
+  // On large items the QR algorithm takes many times as long as divide and conquer.
+  const bool large = (problem.has("m") ? std::min(problem.size("m"), problem.n) : problem.n) > 256;
+  if (op == "syev" && large) return {{"syevd", eigen<true>}};
   if (op == "syev") return {{"syev", eigen<false>}, {"syevd", eigen<true>}};
-  if (op == "gesvd" && problem.flag<Job>("jobu") == problem.flag<Job>("jobvh"))
-    return {{"gesvd", singular<false>}, {"gesdd", singular<true>}};
-  return {};
+  if (op != "gesvd" || problem.flag<Job>("jobu") != problem.flag<Job>("jobvh")) return {};
+  if (large) return {{"gesdd", singular<true>}};
+  return {{"gesvd", singular<false>}, {"gesdd", singular<true>}};
 }
 
 }  // namespace batchlas::tools

@@ -1,6 +1,7 @@
-// Loops over OpenBLAS, one matrix to a thread at a time.
+// Loops over OpenBLAS, one matrix to a thread at a time, or for few items one at a time on its own threads.
 #include "bench/peers/host_library.hh"
 #include "runtime/text.hh"
+#include "simd/cpu.hh"
 
 namespace batchlas::tools {
 namespace {
@@ -33,6 +34,12 @@ std::vector<Peer> offer(const cases::Problem& problem) {
       };
     };
     peers.push_back({fmt::format("OpenBLAS {} loop", loop.routine), prepare, loop_batch(problem)});
+    if (problem.batch >= 2 * simd::thread_count()) continue;
+    const auto threaded = [=](const Queue&, const cases::Problem& timed, const cases::Operands& operands) -> Peer::Run {
+      return [batch = timed.batch, share = loop.make(openblas(), timed, operands)] { share(0, 0, batch); };
+    };
+    peers.push_back(
+        {.name = fmt::format("OpenBLAS threaded {}", loop.routine), .prepare = threaded, .field = Field::Whole});
   }
   return peers;
 }

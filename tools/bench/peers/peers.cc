@@ -17,9 +17,10 @@ std::vector<const PeerLibrary*>& libraries() {
 
 /// Whether BLAS and LAPACK have such a call: in place, not empty, and with 32-bit sizes.
 bool is_conventional(const cases::Problem& problem) {
-  for (const char* extension : {"out", "fill", "ragged"}) {
+  for (const char* extension : {"out", "fill", "ragged", "from_zero"}) {
     if (problem.has(extension) && problem.enabled(extension)) return false;
   }
+  if (problem.row_major) return false;
   if (problem.has("pivots") && !problem.enabled("pivots")) return false;
   return std::ranges::all_of(cases::Operands(problem), [](const cases::Operand& operand) {
     return !operand.matrix.empty() && operand.matrix.stride <= INT_MAX && operand.matrix.batch <= INT_MAX;
@@ -33,12 +34,13 @@ PeerLibrary::PeerLibrary(Backend backend, Describe* describe, Offer* offer) noex
   libraries().push_back(this);
 }
 
-std::vector<Peer> peers_for(const Device& device, const cases::Problem& problem) {
+std::vector<Peer> peers_for(const Device& device, const cases::Problem& problem, Field field) {
   std::vector<Peer> peers;
   if (!is_conventional(problem)) return peers;
   for (const PeerLibrary* library : libraries()) {
     if (library->backend == device.backend()) std::ranges::move(library->offer(problem), std::back_inserter(peers));
   }
+  std::erase_if(peers, [&](const Peer& peer) { return peer.field > field; });
   return peers;
 }
 

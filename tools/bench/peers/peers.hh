@@ -10,6 +10,9 @@
 
 namespace batchlas::tools {
 
+/// The ladder's targets name the routines that they are measured against. A drawn call meets all there are.
+enum class Field : uint8_t { Ladder, Whole };
+
 struct Peer {
   using Run = std::function<void()>;
 
@@ -18,7 +21,8 @@ struct Peer {
   std::function<Run(const Queue&, const cases::Problem&, const cases::Operands&)> prepare;
   /// A slow routine is timed on no more items than this, which still fill the device.
   int64_t largest_batch = std::numeric_limits<int64_t>::max();
-  bool approximate = false;  ///< It is timed even if its residual is too large, but finite.
+  bool approximate = false;     ///< It is timed even if its residual is too large, but finite.
+  Field field = Field::Ladder;  ///< The least that it is part of.
 };
 
 /// A file of peers defines one at namespace scope.
@@ -34,7 +38,7 @@ struct PeerLibrary {
 };
 
 /// The routines that compute exactly this call.
-std::vector<Peer> peers_for(const Device& device, const cases::Problem& problem);
+std::vector<Peer> peers_for(const Device& device, const cases::Problem& problem, Field field = Field::Ladder);
 /// The names and versions of the installed libraries, or "none".
 std::string describe_peers(Backend backend);
 

@@ -10,12 +10,6 @@ namespace {
 using cases::Operands;
 using cases::Problem;
 
-cublasOperation_t operation(const Problem& problem, const char* name) {
-  const auto flag = problem.flag<Transpose>(name);
-  if (flag == Transpose::NoTrans) return CUBLAS_OP_N;
-  return flag == Transpose::ConjTrans && is_complex(problem.dtype) ? CUBLAS_OP_C : CUBLAS_OP_T;
-}
-
 template <class T>
 Peer::Run gemm(const Queue& queue, const Problem& problem, const Operands& operands) {
   const Handles* handles = Handles::of(queue);
@@ -73,10 +67,10 @@ Peer::Run trsm(const Queue& queue, const Problem& problem, const Operands& opera
   const Handles* handles = Handles::of(queue);
   const Batch<T> a(queue, operands["A"]);
   const Batch<T> b(queue, operands["B"]);
-  const auto side = problem.flag<Side>("side") == Side::Left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT;
+  const auto side = side_mode(problem);
   const auto uplo = fill_mode(problem);
   const auto trans = operation(problem, "trans");
-  const auto diag = problem.flag<Diag>("diag") == Diag::Unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+  const auto diag = diagonal_mode(problem);
   const auto alpha = native<T>(problem.number("alpha"));
   return [=] {
     check(BATCHLAS_FORM(cublas, trsmBatched)(handles->blas, side, uplo, trans, diag, b.rows, b.cols, &alpha,
@@ -229,7 +223,7 @@ Peer::Run ormqr(const Queue& queue, const Problem& problem, const Operands& oper
   const Batch<T> a(operands["A"]);
   const Batch<T> tau(operands["tau"]);
   const Batch<T> c(operands["C"]);
-  const auto side = problem.flag<Side>("side") == Side::Left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT;
+  const auto side = side_mode(problem);
   const auto adjoint = is_complex(problem.dtype) ? CUBLAS_OP_C : CUBLAS_OP_T;
   const auto trans = problem.flag<Transpose>("trans") == Transpose::NoTrans ? CUBLAS_OP_N : adjoint;
   int length = 0;
@@ -257,6 +251,9 @@ std::vector<Peer> offer(const Problem& problem) {
   if (op == "trsm") return {{"trsmBatched", trsm<T>, solver_batch}};
   if (op == "syrk" || op == "herk") return {{"gemmStridedBatched", gram<T>}};
   if (op == "potrf") return {{"potrfBatched", potrf<T>, solver_batch}};
+  // These give each item one block, which takes minutes over a large one.
+  const bool by_blocks = op == "getrf" || op == "gesv" || op == "inv" || op == "geqrf" || op == "gels";
+  if (by_blocks && problem.flops() > 1e10) return {};
   if (op == "getrf" && problem.size("m") == problem.n) return {{"getrfBatched", getrf<T>}};
   if (op == "gesv") return {{"getrfBatched + getrsBatched", gesv<T>}};
   if (op == "geqrf") return {{"geqrfBatched", geqrf<T>}};

@@ -10,10 +10,6 @@ namespace {
 using cases::Operands;
 using cases::Problem;
 
-cusolverEigMode_t eigen_mode(const Problem& problem) {
-  return problem.flag<Job>("jobz") == Job::Vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
-}
-
 /// The eigensolvers take the stride of `w` to be the order.
 bool has_packed_values(const Problem& problem) { return Operands(problem)["w"].stride == problem.n; }
 
@@ -153,8 +149,9 @@ std::vector<Peer> offer(const Problem& problem) {
   if (op == "syev" && has_packed_values(problem)) {
     const int64_t filling = std::clamp<int64_t>((1 << 24) / (problem.n * problem.n), 256, 1 << 18);
     // XsyevBatched takes about 300 kB of workspace for each item, however small.
-    return {{"syevjBatched", syevj<T>, problem.n <= 32 ? filling : filling / 4},
-            {"XsyevBatched", xsyev<T>, std::min<int64_t>(filling, 1 << 14)}};
+    std::vector<Peer> peers{{"XsyevBatched", xsyev<T>, std::min<int64_t>(filling, 1 << 14)}};
+    if (problem.n <= 512) peers.push_back({"syevjBatched", syevj<T>, problem.n <= 32 ? filling : filling / 4});
+    return peers;
   }
   if (op == "sygv" && has_packed_values(problem) && problem.flag<Job>("jobz") == Job::Vectors)
     return {{"sygvd loop", sygvd<T>, 4}};

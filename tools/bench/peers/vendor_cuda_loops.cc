@@ -1,0 +1,243 @@
+// Loops over the routines of cuBLAS and cuSOLVER for one matrix, which are the fastest for a few large items.
+#include <algorithm>
+
+#include "batchlas/ops/copy.hh"
+#include "bench/peers/cuda_library.hh"
+
+namespace batchlas::tools::cuda {
+namespace {
+
+using cases::Operands;
+using cases::Problem;
+
+/// A loop takes the same time for each further item.
+constexpr int64_t loop_length = 8;
+
+Peer::Run for_each_item(const Problem& problem, const auto& work) {
+  return [work, count = problem.batch] {
+    for (int64_t item = 0; item < count; ++item) work(item);
+  };
+}
+
+Peer::Run in_turn(const Peer::Run& first, const Peer::Run& second) {
+  return [=] {
+    first();
+    second();
+  };
+}
+
+template <class T>
+Memory elements(const Queue& queue, int count) {
+  return {queue.workspace(Allocation::size_for("a peer", {count + 1, sizeof(T)}))};
+}
+
+template <class T>
+Peer::Run gemm(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  const Batch<T> b(operands["B"]);
+  const Batch<T> c(operands["C"]);
+  const auto trans_a = operation(problem, "transA");
+  const auto trans_b = operation(problem, "transB");
+  const auto alpha = native<T>(problem.number("alpha"));
+  const auto beta = native<T>(problem.number("beta"));
+  const auto k = static_cast<int>(problem.size("k"));
+  return for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_FORM(cublas, gemm_v2)(handles->blas, trans_a, trans_b, c.rows, c.cols, k, &alpha, a.item(i), a.ld,
+                                         b.item(i), b.ld, &beta, c.item(i), c.ld));
+  });
+}
+
+template <class T>
+Peer::Run trsm(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  const Batch<T> b(operands["B"]);
+  const auto side = side_mode(problem);
+  const auto uplo = fill_mode(problem);
+  const auto trans = operation(problem, "trans");
+  const auto diag = diagonal_mode(problem);
+  const auto alpha = native<T>(problem.number("alpha"));
+  return for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_FORM(cublas, trsm_v2)(handles->blas, side, uplo, trans, diag, b.rows, b.cols, &alpha, a.item(i),
+                                         a.ld, b.item(i), b.ld));
+  });
+}
+
+template <class T>
+Peer::Run potrf(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  const auto uplo = fill_mode(problem);
+  int32_t* info = operands.integers("info").data();
+  int length = 0;
+  check(BATCHLAS_FORM(cusolverDn, potrf_bufferSize)(handles->solver, uplo, a.rows, a.data, a.ld, &length));
+  const Memory work = elements<T>(queue, length);
+  return for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_FORM(cusolverDn, potrf)(handles->solver, uplo, a.rows, a.item(i), a.ld, work.as<Native<T>>(), length,
+                                           info + i));
+  });
+}
+
+template <class T>
+Peer::Run potrs(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  const Batch<T> b(operands["B"]);
+  const auto uplo = fill_mode(problem);
+  const Memory status = elements<int>(queue, 1);
+  return for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_FORM(cusolverDn, potrs)(handles->solver, uplo, a.rows, b.cols, a.item(i), a.ld, b.item(i), b.ld,
+                                           status.as<int>()));
+  });
+}
+
+template <class T>
+Peer::Run posv(const Queue& queue, const Problem& problem, const Operands& operands) {
+  return in_turn(potrf<T>(queue, problem, operands), potrs<T>(queue, problem, operands));
+}
+
+template <class T>
+Peer::Run getrf(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  int32_t* pivots = operands.integers("pivots").data();
+  int32_t* info = operands.integers("info").data();
+  int length = 0;
+  check(BATCHLAS_FORM(cusolverDn, getrf_bufferSize)(handles->solver, a.rows, a.cols, a.data, a.ld, &length));
+  const Memory work = elements<T>(queue, length);
+  return for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_FORM(cusolverDn, getrf)(handles->solver, a.rows, a.cols, a.item(i), a.ld, work.as<Native<T>>(),
+                                           pivots + i * std::min(a.rows, a.cols), info + i));
+  });
+}
+
+template <class T>
+Peer::Run getrs(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  const Batch<T> b(operands["B"]);
+  const auto trans = operation(problem, "trans");
+  const int32_t* pivots = operands.integers("pivots").data();
+  const Memory status = elements<int>(queue, 1);
+  return for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_FORM(cusolverDn, getrs)(handles->solver, trans, a.rows, b.cols, a.item(i), a.ld, pivots + i * a.rows,
+                                           b.item(i), b.ld, status.as<int>()));
+  });
+}
+
+template <class T>
+Peer::Run gesv(const Queue& queue, const Problem& problem, const Operands& operands) {
+  return in_turn(getrf<T>(queue, problem, operands), getrs<T>(queue, problem, operands));
+}
+
+template <class T>
+Peer::Run geqrf(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  const Batch<T> tau(operands["tau"]);
+  int length = 0;
+  check(BATCHLAS_FORM(cusolverDn, geqrf_bufferSize)(handles->solver, a.rows, a.cols, a.data, a.ld, &length));
+  const Memory work = elements<T>(queue, length);
+  const Memory status = elements<int>(queue, 1);
+  return for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_FORM(cusolverDn, geqrf)(handles->solver, a.rows, a.cols, a.item(i), a.ld, tau.item(i),
+                                           work.as<Native<T>>(), length, status.as<int>()));
+  });
+}
+
+template <class T>
+Peer::Run orgqr(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Batch<T> a(operands["A"]);
+  const Batch<T> tau(operands["tau"]);
+  int length = 0;
+  check(
+      pick<T>(cusolverDnSorgqr_bufferSize, cusolverDnDorgqr_bufferSize, cusolverDnCungqr_bufferSize,
+              cusolverDnZungqr_bufferSize)(handles->solver, a.rows, a.cols, tau.rows, a.data, a.ld, tau.data, &length));
+  const Memory work = elements<T>(queue, length);
+  const Memory status = elements<int>(queue, 1);
+  return for_each_item(problem, [=](int64_t i) {
+    check(pick<T>(cusolverDnSorgqr, cusolverDnDorgqr, cusolverDnCungqr, cusolverDnZungqr)(
+        handles->solver, a.rows, a.cols, tau.rows, a.item(i), a.ld, tau.item(i), work.as<Native<T>>(), length,
+        status.as<int>()));
+  });
+}
+
+/// Without vectors the op leaves A alone and cuSOLVER does not, so it is then given a copy.
+template <class T>
+Peer::Run syevd(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const auto jobz = eigen_mode(problem);
+  const auto uplo = fill_mode(problem);
+  const Spare copy(queue, operands["A"]);
+  const Batch<T> a(jobz == CUSOLVER_EIG_MODE_VECTOR ? operands["A"] : copy.matrix);
+  const Batch<Real<T>> w(operands["w"]);
+  int32_t* info = operands.integers("info").data();
+  int length = 0;
+  check(BATCHLAS_JACOBI(evd_bufferSize)(handles->solver, jobz, uplo, a.rows, a.data, a.ld, w.data, &length));
+  const Memory work = elements<T>(queue, length);
+  const Peer::Run solve = for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_JACOBI(evd)(handles->solver, jobz, uplo, a.rows, a.item(i), a.ld, w.item(i), work.as<Native<T>>(),
+                               length, info + i));
+  });
+  return [=, queue = queue, given = operands["A"]]() mutable {
+    if (jobz != CUSOLVER_EIG_MODE_VECTOR) erased::copy(queue, given, copy.matrix);
+    solve();
+  };
+}
+
+/// It spoils A, and the op does not.
+template <class T>
+Peer::Run gesvd(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const Handles* handles = Handles::of(queue);
+  const Spare copy(queue, operands["A"]);
+  const Batch<T> a(copy.matrix);
+  const Batch<T> u(operands["U"]);
+  const Batch<T> vh(operands["Vh"]);
+  const Batch<Real<T>> s(operands["s"]);
+  int32_t* info = operands.integers("info").data();
+  const signed char job = operands["U"].given() ? 'S' : 'N';
+  int length = 0;
+  check(BATCHLAS_FORM(cusolverDn, gesvd_bufferSize)(handles->solver, a.rows, a.cols, &length));
+  const Memory work = elements<T>(queue, length);
+  const Memory unconverged = elements<T>(queue, a.cols);
+  const Peer::Run solve = for_each_item(problem, [=](int64_t i) {
+    check(BATCHLAS_FORM(cusolverDn, gesvd)(handles->solver, job, job, a.rows, a.cols, a.item(i), a.ld, s.item(i),
+                                           u.item(i), std::max(u.ld, a.rows), vh.item(i), std::max(vh.ld, a.cols),
+                                           work.as<Native<T>>(), length, unconverged.as<Real<T>>(), info + i));
+  });
+  return [=, queue = queue, given = operands["A"]]() mutable {
+    erased::copy(queue, given, copy.matrix);
+    solve();
+  };
+}
+
+template <class T>
+std::vector<Peer> offer(const Problem& problem) {
+  const std::string& op = problem.op().name;
+  const auto loop = [](const char* name, auto* prepare) {
+    return std::vector<Peer>{{.name = name, .prepare = prepare, .largest_batch = loop_length, .field = Field::Whole}};
+  };
+  if (op == "gemm") return loop("gemm loop", gemm<T>);
+  if (op == "trsm") return loop("trsm loop", trsm<T>);
+  if (op == "potrf") return loop("potrf loop", potrf<T>);
+  if (op == "potrs") return loop("potrs loop", potrs<T>);
+  if (op == "posv") return loop("potrf + potrs loop", posv<T>);
+  if (op == "getrf") return loop("getrf loop", getrf<T>);
+  if (op == "getrs") return loop("getrs loop", getrs<T>);
+  if (op == "gesv") return loop("getrf + getrs loop", gesv<T>);
+  if (op == "geqrf") return loop("geqrf loop", geqrf<T>);
+  if (op == "orgqr") return loop("orgqr loop", orgqr<T>);
+  if (op == "syev") return loop("syevd loop", syevd<T>);
+  if (op != "gesvd" || problem.size("m") < problem.n) return {};
+  const auto job = problem.flag<Job>("jobu");
+  return job == problem.flag<Job>("jobvh") && job != Job::All ? loop("gesvd loop", gesvd<T>) : std::vector<Peer>();
+}
+
+const PeerLibrary library(
+    Backend::CUDA, [] { return std::string(); },
+    [](const Problem& problem) { return visit(problem.dtype, [&]<class T>(T) { return offer<T>(problem); }); });
+
+}  // namespace
+}  // namespace batchlas::tools::cuda
