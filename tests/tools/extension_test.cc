@@ -63,7 +63,7 @@ TEST_F(Extend, AddsRowsForFewItemsAndKeepsTheOthersThroughThinning) {
       EXPECT_EQ(route(n, 1, {.reproducible = true}), "first") << n;
     }
   }
-  EXPECT_THAT(read(table), ContainsRegex("batch:log\nthinned\nf32 4-8 1\\|second [^|]+\nf32 4-16 16\\+"));
+  EXPECT_THAT(read(table), ContainsRegex("batch:log\nthinned\nf32 4-16 1\\|second [^|]+\nf32 4-16 16\\+"));
   EXPECT_THAT(run().text, HasSubstr("0 cells timed"));
 }
 
@@ -76,6 +76,7 @@ TEST_F(Extend, ANewFamilyRacesTheChoiceAndTakesOnlyWhatItWins) {
   EXPECT_THAT(read("cpu_baseline.ledger"), ContainsRegex("n=4 batch=256 \\| first [^|]+\\| second [^|]+\n"));
   ASSERT_EQ(run(tools::thin).status, 0);
   EXPECT_EQ(route(6, 16), "second");
+  EXPECT_EQ(route(6, 4), "second");
   EXPECT_EQ(route(6, 256), "first");
   EXPECT_EQ(route(6, 1 << 20), "first");
   EXPECT_EQ(run(tools::list_stale).status, 0);

@@ -48,7 +48,7 @@ struct Probe {
   std::vector<Demand> demands;
   /// Its distance from the rows that were thinned before. They keep it unless a new row is as near.
   float reach = INFINITY;
-  bool needs_new_row = false;  ///< It is a cell that those rows do not reach, or serve badly.
+  bool needs_new_row = false;  ///< A cell that those rows miss or serve badly; without them, one of the largest.
 };
 
 /// The first of `ranked` that is in the set; -1 for none.

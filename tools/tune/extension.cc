@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t batch_step = 16;
 /// Items with more elements are the dearest to make and to check, so they come last.
-constexpr int64_t most_essential_elements = int64_t{1} << 22;
+int64_t most_essential_elements(const Device& device) { return device.is_gpu() ? 1 << 22 : 1 << 21; }
 constexpr int64_t most_elements = int64_t{1} << 24;
 /// A new route must be this much faster than a row's to take its place.
 constexpr double clear_win = 1.05;
@@ -74,7 +74,7 @@ Coverage coverage_of(const select::Ranking& table, const select::Decision& decis
   }
   if (!row->box.thinned && row->text->key == key) return Coverage::Open;
   const float gap = table.metric().distance(row->box, table.position_of(decision.key)) - (row->box.thinned ? 1.F : 0.F);
-  return gap < 1 || (is_gridded && row->box.thinned) ? Coverage::Covered : Coverage::Open;
+  return gap < 1 || is_gridded ? Coverage::Covered : Coverage::Open;
 }
 
 }  // namespace
@@ -91,7 +91,7 @@ Extension::Extension(Timings& timings, const cases::Case& op, const std::vector<
     for (const DType type : types) {
       for (const int64_t size : ladder.sizes) {
         const int64_t elements = elements_in(ladder.at(op, type, size));
-        const bool essential = ladder.essential && elements <= most_essential_elements;
+        const bool essential = ladder.essential && elements <= most_essential_elements(timings.device());
         if (elements <= most_elements) lines_.at(essential ? 0 : 1).push_back({&ladder, type, size});
       }
     }
@@ -127,24 +127,24 @@ void Extension::time_line(const Line& line) {
   const int64_t full = timings_.tier().full_batch(timings_.device(), problem);
   runnable_ = survey(timings_.queue(), problem).runnable();
   if (least_native_seconds(place, 1) > 4 * timings_.tier().longest_call) return;
-  Rankings rankings;
+  findings_ = {line.size};
   const int64_t least_gridded = std::min<int64_t>(timings_.device().is_gpu() ? 16 : 32, full);
   const auto time_batch = [&](int64_t batch) {
     problem.batch = batch;
-    rankings[batch] =
+    findings_.rankings[batch] =
         time_cell(problem, place, line.size <= line.ladder->gridded && batch >= least_gridded, batch == full);
   };
   for (int64_t batch = 1; batch != 0; batch = next_batch(place, batch, full)) time_batch(batch);
   // Twice, for steps of two where the winner changes.
   for (int pass = 0; pass < 2; ++pass) {
-    const Rankings coarse = rankings;
+    const std::map coarse = findings_.rankings;
     for (auto low = coarse.begin(); low != coarse.end() && std::next(low) != coarse.end(); ++low) {
       const auto& [batch, entries] = *std::next(low);
       const int64_t between = int64_t{1} << std::ilogb(midway(low->first, batch));
       if (between > low->first && disagree(low->second, entries)) time_batch(between);
     }
   }
-  refine_sizes(line, rankings);
+  refine_sizes(line);
 }
 
 double Extension::least_native_seconds(const Place& place, int64_t batch) const {
@@ -192,6 +192,7 @@ Ranked Extension::time_cell(const cases::Problem& problem, const Place& place, b
   }
   const Ranked entries = timings_.rank(problem, place, routes, wanted, Contest::Spares::Any);
   if (coverage == Coverage::Open || is_overturned(incumbents, runnable, entries)) {
+    findings_.overturned |= coverage == Coverage::Covered;
     add_row(update_, routes, entries);
     if (is_full) update_.notes[update_.rows.back().key].full = true;
   }
@@ -210,15 +211,23 @@ Routes Extension::challengers_in(const cases::Problem& problem, const Routes& ru
   return challengers;
 }
 
-void Extension::refine_sizes(const Line& line, const Rankings& rankings) {
+void Extension::refine_sizes(const Line& line) {
   if (std::ranges::count(line.ladder->sizes, line.size) == 0) return;
-  const auto [size_below, below] = std::exchange(last_lines_[{line.ladder, line.type}], {line.size, rankings});
-  const bool changed = std::ranges::any_of(below, [&](const auto& cell) {
-    return rankings.contains(cell.first) && disagree(cell.second, rankings.at(cell.first));
+  const Findings below = std::exchange(last_lines_[{line.ladder, line.type}], findings_);
+  if (below.size == 0) return;
+  // The rows between two sizes are as fine as the op's grid, so a route that has won at either must meet them too.
+  if ((below.overturned || findings_.overturned) && line.size <= line.ladder->gridded) {
+    const int64_t step = std::max<int64_t>((line.size - below.size) / 4, 2);
+    for (int64_t size = below.size + step; size < line.size; size += step)
+      lines_.at(line.ladder->essential ? 0 : 1).push_back({line.ladder, line.type, size});
+    return;
+  }
+  const bool changed = std::ranges::any_of(below.rankings, [&](const auto& cell) {
+    return findings_.rankings.contains(cell.first) && disagree(cell.second, findings_.rankings.at(cell.first));
   });
-  // The op's own grid is finer among small orders. Drivers and vendors do best at multiples of 16.
-  if (changed && size_below >= 256)
-    lines_[1].push_back({line.ladder, line.type, midway(size_below, line.size) / 16 * 16});
+  // Drivers and vendors do best at multiples of 16.
+  if (changed && below.size >= 256)
+    lines_[1].push_back({line.ladder, line.type, midway(below.size, line.size) / 16 * 16});
 }
 
 void Extension::write() {

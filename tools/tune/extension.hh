@@ -34,7 +34,11 @@ class Extension {
     DType type;
     int64_t size;
   };
-  using Rankings = std::map<int64_t, Ranked>;  ///< By batch. Empty for a cell that was not timed.
+  struct Findings {
+    int64_t size = 0;
+    std::map<int64_t, Ranked> rankings{};  ///< By batch. Empty for a cell that was not timed.
+    bool overturned = false;               ///< A route has beaten a row's choice.
+  };
 
   void time_line(const Line& line);
   /// The batch after this one, at which the fastest native route is still quick enough; 0 if there is none.
@@ -42,7 +46,7 @@ class Extension {
   double least_native_seconds(const Place& place, int64_t batch) const;
   Ranked time_cell(const cases::Problem& problem, const Place& place, bool is_gridded, bool is_full);
   Routes challengers_in(const cases::Problem& problem, const Routes& runnable);
-  void refine_sizes(const Line& line, const Rankings& rankings);
+  void refine_sizes(const Line& line);
   void write();
 
   Timings& timings_;
@@ -51,8 +55,9 @@ class Extension {
   std::array<std::deque<Line>, 2> lines_;           ///< The essential ones, and the others.
   std::map<DType, std::set<std::string>> changes_;  ///< Since the type's rows were timed.
   std::unique_ptr<select::Ranking> table_;
-  std::map<std::pair<const Ladder*, DType>, std::pair<int64_t, Rankings>> last_lines_;
-  Routes runnable_;  ///< On the shape in hand.
+  std::map<std::pair<const Ladder*, DType>, Findings> last_lines_;
+  Routes runnable_;    ///< On the shape in hand.
+  Findings findings_;  ///< The same.
   std::set<std::string> seen_;
   TableUpdate update_;
   int timed_ = 0;

@@ -71,7 +71,7 @@ const std::map<std::string, Plan>& plans() {
         {"syr2k", {0.25, 2048}},
         {"her2k", {0.25, 2048, {{"k=32 beta=1 n={0}", large, false}}}},
         {"trsm", {3, 4096, triangular}},
-        {"potrf", {2, 4096, {{"uplo=U n={0}", {2, 8, 32, 64, 128, 256, 512, 1024, 2048, 4096}}}}},
+        {"potrf", {2, 4096}},
         {"potrs", {1, 2048, solves}},
         {"posv", {0.5, 2048, factor_and_solve}},
         {"getrf", {2, 4096, {{"n=16 m={0}", {1024, 4096}}, {"n=128 m={0}", {512, 2048}}}}},
@@ -100,6 +100,8 @@ const std::map<std::string, Plan>& plans() {
         {"gels", {0.5, 1024, least_squares}},
         {"sytrd", {1.5, 4096}},
         {"gebrd", {1.5, 2048}},
+        {"steqr", {0.25, 512}},
+        {"bdsqr", {0.25, 512}},
         {"stedc", {0.25, 1024}},
         {"bdsdc", {0.25, 1024}},
         {"syev", {4, 4096}},
@@ -135,7 +137,7 @@ const Plan& plan_of(const cases::Case& op) {
 /// Powers of two from the grid's first order on.
 Sizes orders_up_to(const cases::TuningGrid& grid, int64_t largest) {
   Sizes orders{grid.orders.front()};
-  for (int64_t n = 8; n <= std::max(largest, grid.orders.back()); n *= n < 32 ? 4 : 2) {
+  for (int64_t n = 8; n <= std::max(largest, grid.orders.back()); n *= 2) {
     if (n > orders.front()) orders.push_back(n);
   }
   return orders;
@@ -151,14 +153,17 @@ std::vector<Ladder> ladders_of(const cases::Case& op) {
   const Plan& plan = plan_of(op);
   if (op.quick.orders.empty()) return {};
   std::vector<Ladder> ladders = plan.ladders;
+  const auto is_ragged = [&](const std::string& variant) {
+    return cases::Problem(op, DType::F32, 1, 1, variant).ragged();
+  };
   for (int count = 0; const std::string& variant : op.quick.variants) {
-    const bool ragged = cases::Problem(op, DType::F32, 1, 1, variant).ragged();
-    ladders.push_back({variant + " n={0}", orders_up_to(op.quick, ragged ? 0 : plan.largest_order), count++ < 3,
-                       op.quick.orders.back()});
+    const bool ragged = is_ragged(variant);
+    ladders.push_back({variant + " n={0}", orders_up_to(op.quick, ragged ? 0 : plan.largest_order),
+                       ragged || count++ < 3, op.quick.orders.back()});
   }
   for (const cases::TuningGrid::Extra& extra : op.quick.extras) {
     if (std::ranges::count(op.quick.variants, extra.variant) == 0)
-      ladders.push_back({extra.variant + " n={0}", extra.orders, false, extra.orders.back()});
+      ladders.push_back({extra.variant + " n={0}", extra.orders, is_ragged(extra.variant), extra.orders.back()});
   }
   return ladders;
 }

@@ -97,7 +97,11 @@ class Prober {
   /// Keeps new rows away from a call that older ones serve, unless a cell is about as near. Returns whether it does.
   bool guard(const Position& position) {
     const float reach = nearest_older(position).first;
-    if (reach > guarded_reach || metric_.distance(nearest(position).box(), position) <= reach) return false;
+    if (reach > guarded_reach) return false;
+    // A cell within an older row has beaten it, and speaks for the calls as far as the next cell of a sparse grid.
+    const TimedCell& cell = nearest(position);
+    if (metric_.distance(cell.box(), position) <= (nearest_older(cell.position).first < 2 ? guarded_reach : reach))
+      return false;
     probes_.push_back({position, false, {{.runnable = every_route, .good = 0}}, reach});
     return true;
   }
@@ -147,7 +151,7 @@ class Prober {
   void probe_cell(const TimedCell& cell) {
     begin(cell.position, cell);
     demand_with_and_without_vendor(cell, every_route, cell.saturated ? saturated_bound : timed_bound, true);
-    probes_.back().needs_new_row = !older_.empty() && !is_served_by_older();
+    probes_.back().needs_new_row = older_.empty() ? is_largest(cell) : !is_served_by_older();
     demand(cell, restrictions_.ragged & restrictions_.native, estimated_bound);
     for (const RouteSet family : restrictions_.families) {
       if (std::popcount(family & cell.timed) < 2) continue;

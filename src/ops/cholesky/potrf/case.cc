@@ -52,7 +52,7 @@ Case define() {
           .flops = flops,
           .variants = {"", "uplo=U", "out=1 fill=1", "uplo=U out=1", "uplo=U fill=1", "out=1", "uplo=U out=1 fill=1",
                        "ragged=1", "ragged=1 uplo=U out=1 fill=1"},
-          .quick = quick_tiered_grid().with({"ragged=1"}, {16, 32, 64, 96, 128}),
+          .quick = quick_tiered_grid({"", "uplo=U"}).with({"ragged=1"}, {16, 32, 64, 96, 128}),
           .full = full_tiered_grid({"", "uplo=U", "ragged=1"}),
           .broken_promise = broken_promise,
           .any_order = true,
