@@ -125,3 +125,24 @@ def test_spectra(dtype, batch, order):
         u, s, vh = on_any_threads(lambda: linalg.svd(a))
     assert_close(u[..., : order - 37] * s[..., None, :] @ vh, a, order=order)
     assert_close(adjoint(u) @ u, np.broadcast_to(np.eye(order, dtype=dtype), u.shape), order=order)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64])
+@LAYOUTS
+@pytest.mark.parametrize(("m", "n"), [(261, 261), (300, 97), (97, 300)])
+def test_slabs(dtype, by_rows, m, n):
+    a, steps = laid(random((2, m, n), dtype), by_rows), min(m, n)
+    square = laid(positive((2,), m, dtype), by_rows)
+    with batchlas.pin(**dict.fromkeys(["geqrf", "orgqr", "getrf", "potrf", "trsm"], "slabs")):
+        q, r = on_any_threads(lambda: linalg.qr(a))
+        factors, pivots = on_any_threads(lambda: linalg.lu_factor(a))
+        (lower,) = on_any_threads(lambda: linalg.cholesky(square))
+        (x,) = on_any_threads(lambda: linalg.solve_triangular(adjoint(lower), a, lower=False))
+    assert_close(q @ r, a, order=m)
+    assert_close(lower @ adjoint(lower), square, order=m)
+    assert_close(adjoint(lower) @ x, a, order=m)
+    exchanged = a.copy()
+    for item, step in np.ndindex(2, steps):
+        exchanged[item, [step, pivots[item, step]]] = exchanged[item, [pivots[item, step], step]]
+    unit = np.tril(factors[..., :steps], -1) + np.eye(m, steps, dtype=dtype)
+    assert_close(unit @ np.triu(factors[:, :steps]), exchanged, order=max(m, n))

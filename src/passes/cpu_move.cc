@@ -33,7 +33,7 @@ class LineMover {
     const Patch tile{first, min(first + tile_lines, to_.cols_of(item_)), begin,
                      min(begin + tile_length, to_.rows_of(item_))};
     if (tile.first >= tile.last || tile.begin >= tile.end) return;
-    if (pass_.has_failed(item_) || (!from_.given() && origins_ != nullptr)) return by_entries(tile);
+    if (pass_.has_failed(item_) || to_.inc != 1 || (!from_.given() && origins_ != nullptr)) return by_entries(tile);
     // Only the entries of the square on the diagonal need a look each.
     const int64_t top = min(max(tile.first, tile.begin), tile.end);
     const int64_t bottom = min(max(tile.last, tile.begin), tile.end);
@@ -54,7 +54,7 @@ class LineMover {
     for (int64_t j = patch.first; j < patch.last; ++j) {
       for (int64_t i = patch.begin; i < patch.end; ++i) {
         const passes::Place at = by_rows_ ? passes::Place{j, i, item_} : passes::Place{i, j, item_};
-        if (pass_.writes(at, failed)) gpu::store(line(j) + i, pass_.entry<T>(at, failed));
+        if (pass_.writes(at, failed)) gpu::store(line(j) + i * to_.inc, pass_.entry<T>(at, failed));
       }
     }
   }

@@ -6,7 +6,7 @@
 
 namespace batchlas::passes {
 
-/// The columns or the rows of `pass.to` must be contiguous.
+/// It is fast if the columns or the rows of `pass.to` are contiguous, and not short.
 template <simd::Isa>
 void move_lines(const Move& pass);
 

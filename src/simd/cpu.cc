@@ -1,5 +1,7 @@
 #include "simd/cpu.hh"
 
+#include <algorithm>
+#include <array>
 #include <new>
 #include <utility>
 
@@ -13,44 +15,45 @@ struct alignas(4096) Page {
   std::byte bytes[4096];
 };
 
-/// These have no destructors, so that a static object's destructor may still call an op after the thread's have run.
-thread_local Page* kept_pages = nullptr;
-thread_local std::size_t kept_count = 0;
+struct Block {
+  Page* pages;
+  std::size_t count;
+};
 
-void release_pages() {
-  delete[] std::exchange(kept_pages, nullptr);
-  kept_count = 0;
-}
+void release(Block& block) { delete[] std::exchange(block, {}).pages; }
 
-/// Borrows this thread's pages, so that an interruption that calls an op finds none and makes its own.
+/// A thread keeps a block for each depth of nested loops. These have no destructors, so that a static object's
+/// destructor may still call an op after the thread's have run.
+thread_local std::array<Block, 4> kept{};
+thread_local std::size_t depth = 0;
+
+/// Borrows this thread's block. A loop that is nested deeper, in an op that an interruption calls, makes its own.
 class Pages {
  public:
-  explicit Pages(std::size_t count) {
-    if (count > kept_count) {
+  explicit Pages(std::size_t count) : block_(depth < kept.size() ? kept.at(depth) : own_) {
+    if (count > block_.count) {
       thread_local const struct Owner {
-        ~Owner() { release_pages(); }
+        ~Owner() { std::ranges::for_each(kept, release); }
       } owner;
-      release_pages();
-      kept_pages = new (std::nothrow) Page[count];
-      if (kept_pages == nullptr) throw OutOfMemory(count * sizeof(Page), "cpu");
-      kept_count = count;
+      release(block_);
+      Page* const pages = new (std::nothrow) Page[count];
+      if (pages == nullptr) throw OutOfMemory(count * sizeof(Page), "cpu");
+      block_ = {pages, count};
     }
-    pages_ = std::exchange(kept_pages, nullptr);
-    count_ = std::exchange(kept_count, 0);
+    ++depth;
   }
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;
   ~Pages() {
-    release_pages();
-    kept_pages = pages_;
-    kept_count = count_;
+    --depth;
+    release(own_);
   }
 
-  Page* at(std::size_t index) const { return pages_ + index; }
+  Page* at(std::size_t index) const { return block_.pages + index; }
 
  private:
-  Page* pages_;
-  std::size_t count_;
+  Block own_{};
+  Block& block_;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace batchlas::simd {
 namespace {
 
 /// Offering work to a thread and collecting its results costs a good part of this.
-constexpr int64_t least_cycles_per_thread = 15'000;
+constexpr int64_t least_cycles_per_thread = 20'000;
 /// A thread's share comes in several pieces, so that others can take over from one that is late or slow.
 constexpr int64_t least_cycles_per_piece = 40'000;
 constexpr int64_t most_pieces_per_thread = 16;

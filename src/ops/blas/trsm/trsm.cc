@@ -2,6 +2,7 @@
 
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
+#include "ops/blas/gemm/kernel_slabs.hh"
 #include "ops/blas/trsm/call.hh"
 #include "select/scratch_family.hh"
 #include "select/vendor_loop.hh"
@@ -73,6 +74,11 @@ Refusal small_or_one_column(const Trsm& call) {
   return call.order() <= 128 || call.x.cols == 1 ? nullptr : "the order is above 128, and it has several columns";
 }
 
+Refusal fits_slabs(const Trsm& call) {
+  if (call.alpha.is_zero()) return "alpha is 0";
+  return slabs_refusal(call.x.block(0, 0, call.order(), std::min<int64_t>(call.x.cols, 64)));
+}
+
 const auto& trsm_op = define_op<Trsm>({
     .name = "trsm",
     .fields = {exact_key("type"), exact_key("ragged"), exact_key("B"), log_key("n", 3), log_key("columns"),
@@ -87,7 +93,8 @@ const auto& trsm_op = define_op<Trsm>({
                  ragged_too(cpu_family<Trsm>("columns", small_or_one_column, BATCHLAS_PER_ISA(trsm_vectors))),
                  ragged_too(scratch_family<Trsm>("resident", trsm_resident)),
                  ragged_too(driver<Trsm>("halves", above_leaf, solve_by_halves, {{"leaf", {32, 64}}})),
-                 ragged_too(gpu_family<Trsm>("streamed", trsm_streamed, {{"teams", {2, 1, 4}}})), vendor_family<Trsm>(),
+                 ragged_too(gpu_family<Trsm>("streamed", trsm_streamed, {{"teams", {2, 1, 4}}})),
+                 cpu_family<Trsm>("slabs", fits_slabs, BATCHLAS_PER_ISA(trsm_slabs)), vendor_family<Trsm>(),
                  vendor_loop_family<Trsm>()},
 });
 

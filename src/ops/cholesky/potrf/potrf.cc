@@ -2,6 +2,7 @@
 
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/families.hh"
+#include "ops/blas/gemm/kernel_slabs.hh"
 #include "ops/blas/syrk_herk_syr2k_her2k/call.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/cholesky/potrf/call.hh"
@@ -106,6 +107,8 @@ Refusal above_one_tile(const Potrf& call, const Knobs& /*knobs*/) {
   return call.order() > 16 ? nullptr : "the order is not above 16";
 }
 
+Refusal fits_slabs(const Potrf& call) { return slabs_refusal(call.a); }
+
 const auto& potrf_op = define_op<Potrf>({
     .name = "potrf",
     .fields = {exact_key("type"), exact_key("ragged"), exact_key("uplo"), log_key("n", 3), log_key("batch")},
@@ -122,7 +125,8 @@ const auto& potrf_op = define_op<Potrf>({
                  ragged_too(scratch_family<Potrf>("resident", ops::potrf_resident, {{"warps", {8, 4, 16}}})),
                  ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)),
                  ragged_too(driver<Potrf>("panels", above_one_panel, factor_by_panels, {{"nb", {64, 128}}})),
-                 vendor_family<Potrf>(), vendor_loop_family<Potrf>()},
+                 cpu_family<Potrf>("slabs", fits_slabs, BATCHLAS_PER_ISA(potrf_slabs)), vendor_family<Potrf>(),
+                 vendor_loop_family<Potrf>()},
 });
 
 const Described potrf_description(

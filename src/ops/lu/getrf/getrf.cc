@@ -1,6 +1,7 @@
 #include "batchlas/ops/getrf.hh"
 
 #include "descriptions/described.hh"
+#include "ops/blas/gemm/kernel_slabs.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/lu/getrf/call.hh"
 #include "ops/lu/getrf/kernel_range.hh"
@@ -108,6 +109,8 @@ Refusal above_one_tile(const Getrf& call, const Knobs& /*knobs*/) {
 
 Refusal narrow(const Getrf& call) { return call.a.cols <= 256 ? nullptr : "it has more than 256 columns"; }
 
+Refusal fits_slabs(const Getrf& call) { return slabs_refusal(call.a); }
+
 const auto& getrf_op = define_op<Getrf>({
     .name = "getrf",
     .fields = {exact_key("type"), exact_key("ragged"), log_key("m", 2), log_key("n", 2), log_key("batch")},
@@ -123,8 +126,9 @@ const auto& getrf_op = define_op<Getrf>({
                  ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
                  checking_afterwards(scratch_family<Getrf>("resident", ops::getrf_resident)),
                  checking_afterwards(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
-                 checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)), vendor_family<Getrf>(),
-                 vendor_loop_family<Getrf>()},
+                 checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)),
+                 checking_afterwards(cpu_family<Getrf>("slabs", fits_slabs, BATCHLAS_PER_ISA(getrf_slabs))),
+                 vendor_family<Getrf>(), vendor_loop_family<Getrf>()},
 });
 
 const Described getrf_description(erased::getrf, getrf<Complex>, getrf_op, checked,

@@ -1,6 +1,7 @@
 #include "batchlas/ops/geqrf.hh"
 
 #include "descriptions/described.hh"
+#include "ops/blas/gemm/kernel_slabs.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/geqrf/explicit_qr.hh"
 #include "ops/qr/geqrf/leaves.hh"
@@ -68,6 +69,8 @@ Refusal narrow(const Geqrf& call) {
                                                                        : "it has more than 128 columns or 2^30 rows";
 }
 
+Refusal fits_slabs(const Geqrf& call) { return slabs_refusal(call.a); }
+
 const auto& geqrf_op = define_op<Geqrf>({
     .name = "geqrf",
     .fields = {exact_key("type"), exact_key("ragged"), log_key("m", 2), log_key("n", 2), log_key("batch")},
@@ -83,7 +86,8 @@ const auto& geqrf_op = define_op<Geqrf>({
                  ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
                  ragged_too(scratch_family<Geqrf>("resident", geqrf_resident)),
                  ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)),
-                 driver<Geqrf>("tree", tall, factor_by_tree, {QrLeaves::knob()}), vendor_family<Geqrf>(),
+                 driver<Geqrf>("tree", tall, factor_by_tree, {QrLeaves::knob()}),
+                 cpu_family<Geqrf>("slabs", fits_slabs, BATCHLAS_PER_ISA(geqrf_slabs)), vendor_family<Geqrf>(),
                  vendor_loop_family<Geqrf>()},
 });
 

@@ -1,10 +1,18 @@
-// The pass that prepares reflectors for products by blocks.
+// What prepares reflectors for products by blocks.
 #pragma once
 
 #include "ops/qr/ormqr/call.hh"
 #include "passes/pass.hh"
 
 namespace batchlas::ops {
+
+/// The most rows that one product sums for a block's Gram matrix. Constant reflectors, as from a matrix of ones, give
+/// equal terms that all round the same way. The loss of orthogonality in Q then grows with the length of the sums, and
+/// with the number of reflectors relative to the order.
+BATCHLAS_INLINE int64_t longest_sum(int64_t order, int64_t count) {
+  const int64_t least = count > 256 ? 2 : 1;
+  return 32 * (order / (2 * count) > least ? order / (2 * count) : least);
+}
 
 /// Writes the reflectors out as V, and as Y = V diag(conj(t)), where t are the factors of the product that is wanted.
 struct ExpandReflectors {

@@ -2,6 +2,7 @@
 #include "batchlas/ops/ormqr.hh"
 
 #include "descriptions/described.hh"
+#include "ops/blas/gemm/kernel_slabs.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/geqrf/leaves.hh"
@@ -37,13 +38,6 @@ Ormqr checked_product(runtime::Arguments& arguments, const AnyMatrix& a, const A
           .out = by_columns(out),
           .adjoint = right != (trans != Transpose::NoTrans),
           .conjugate = is_complex(c.dtype) && right != (trans == Transpose::Trans)};
-}
-
-/// The most rows that one product sums for a block's Gram matrix. Constant reflectors, as from a matrix of ones, give
-/// equal terms that all round the same way. The loss of orthogonality in Q then grows with the length of the sums, and
-/// with the number of reflectors relative to the order.
-int64_t longest_sum(int64_t order, int64_t count) {
-  return 32 * std::max<int64_t>(count > 256 ? 2 : 1, order / (2 * count));
 }
 
 void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram, int64_t piece) {
@@ -136,6 +130,8 @@ FamilyOf<Ormqr> resident() {
   return family;
 }
 
+Refusal fits_slabs(const Ormqr& call) { return slabs_refusal(call.v); }
+
 const auto& ormqr_op = define_op<Ormqr>(reflectors_op("ormqr"));
 
 const Described ormqr_description(
@@ -155,7 +151,8 @@ Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
                    cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)), ragged_too(resident()),
                    ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
                    cpu_family<Ormqr>("vectors", few_reflectors, BATCHLAS_PER_ISA(ormqr_vectors)),
-                   driver<Ormqr>("tree", few_and_long, apply_by_tree, {QrLeaves::knob()}), vendor_family<Ormqr>(),
+                   driver<Ormqr>("tree", few_and_long, apply_by_tree, {QrLeaves::knob()}),
+                   cpu_family<Ormqr>("slabs", fits_slabs, BATCHLAS_PER_ISA(ormqr_slabs)), vendor_family<Ormqr>(),
                    vendor_loop_family<Ormqr>()}};
 }
 
