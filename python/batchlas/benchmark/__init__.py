@@ -28,6 +28,8 @@ def _positive(text: str) -> int:
 
 def _draw(parser: argparse.ArgumentParser, arguments: argparse.Namespace, device: batchlas.Device) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX shares the card with the others.
+    # XLA takes seconds to try its own kernels on each product. Without that it calls cuBLAS, as the other peers do.
+    os.environ.setdefault("XLA_FLAGS", "--xla_gpu_autotune_level=0 --xla_gpu_enable_triton_gemm=false")
     found = libraries.installed(device, arguments.libraries)
     if not found:
         parser.error(f"no array library for {device} is installed and chosen; a GPU needs PyTorch, JAX or CuPy")

@@ -14,7 +14,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
@@ -56,27 +56,35 @@ class _Arm:
     """One library's way to make a cell's call, which the pool gets ready."""
 
     def __init__(self, cell: Cell, library: Library, linalg: Any, spelling: Spelling, lengths: list[int]) -> None:
-        self.cell, self.library, self.lengths = cell, library, lengths
+        self.cell, self.library, self.linalg, self.lengths = cell, library, linalg, lengths
         self._call = library.prepared(lambda *given: spelling(linalg, *given), cell.gradient)
         self._compiled: dict[int, Future[Callable[..., Any]]] = {}
 
-    def prepare(self, pool: Executor, home: Library) -> None:
-        if isinstance(self.library, Jax):
-            for length in self.lengths:
-                part = shapes(dataclasses.replace(self.cell, batch=(length, *self.cell.batch[1:])))
-                self._compiled[length] = pool.submit(self.library.compiled, self._call, part, TYPES[self.cell.type])
-        elif self.library.device.backend != "cpu":
-            pool.submit(self._load_kernels, home)
+    @property
+    def kernels(self) -> tuple[object, ...]:
+        """What decides the kernels that the call loads."""
+        cell = self.cell
+        return self.library.name, self.linalg, cell.function.name, cell.type, cell.gradient, cell.layout, cell.shared
 
-    def _load_kernels(self, home: Library) -> None:
+    def load_kernels(self, home: Library) -> None:
         """By a small call of the same kind. If that fails, so will the one that is timed."""
         cell = self.cell
         sizes = {name: min(getattr(cell, name), 3) for name in ("rows", "cols", "sides")}
         small = dataclasses.replace(cell, batch=tuple(min(length, 2) for length in cell.batch), **sizes)
-        self.library.wait(self._call(*Operands(small, distinct_items(small), home).stacked(self.library, 2)))
+        self._call(*Operands(small, distinct_items(small), home).stacked(self.library, 2))
+
+    def compile(self, pool: Executor) -> None:
+        if not isinstance(self.library, Jax):
+            return
+        with contextlib.suppress(Exception):  # The call that is timed then raises it again.
+            for length in self.lengths:
+                part = shapes(dataclasses.replace(self.cell, batch=(length, *self.cell.batch[1:])))
+                self._compiled[length] = pool.submit(
+                    self.library.lowered(self._call, part, TYPES[self.cell.type]).compile
+                )
 
     def call(self, length: int) -> Callable[..., Any]:
-        return self._compiled[length].result() if self._compiled else self._call
+        return self._compiled[length].result() if length in self._compiled else self._call
 
     def time(self, length: int, given: Sequence[Array], repeats: int) -> tuple[float, Any]:
         """The median after a call to warm up, and the results."""
@@ -121,8 +129,6 @@ class _Race:
             for library in libraries.values()
             if (spelling := cell.function.spelling(library.name)) and (library.has_gradients or not cell.gradient)
         ]
-        for arm in (self.ours, *self.peers):
-            arm.prepare(pool, home)
 
     def run(self, repeats: int) -> Result:
         result = Result(self.cell)
@@ -176,6 +182,19 @@ class _Race:
         return estimate
 
 
+def _prepared(cells: Sequence[Cell], libraries: dict[str, Library], home: Library, cores: int) -> list[_Race]:
+    with ThreadPoolExecutor(cores) as pool:
+        races = [_Race(cell, libraries, home, pool) for cell in cells]
+        arms = [arm for each in races for arm in (each.ours, *each.peers)]
+        if home.device.backend != "cpu":
+            # CuPy compiles its kernels at their first use. That needs the GIL often, so it is done before JAX traces.
+            eager = {arm.kernels: arm for arm in arms if not isinstance(arm.library, Jax)}
+            wait([pool.submit(arm.load_kernels, home) for arm in eager.values()])
+        for arm in arms:
+            arm.compile(pool)
+    return races
+
+
 def race(cells: Sequence[Cell], libraries: dict[str, Library], repeats: int, seconds: float) -> Iterator[Result]:
     """No cell starts after so many seconds."""
     device, cores = next(iter(libraries.values())).device, os.cpu_count() or 1
@@ -183,8 +202,7 @@ def race(cells: Sequence[Cell], libraries: dict[str, Library], repeats: int, sec
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for first in range(0, len(cells), group):
-            with ThreadPoolExecutor(cores) as pool:
-                races = [_Race(cell, libraries, home, pool) for cell in cells[first : first + group]]
+            races = _prepared(cells[first : first + group], libraries, home, cores)
             while races:
                 if time.monotonic() > deadline:
                     return

@@ -74,6 +74,7 @@ class CuPy(Library):
     def __init__(self, device: batchlas.Device) -> None:
         super().__init__(device)
         self.module.cuda.Device(int(device.name.partition(":")[2])).use()
+        importlib.import_module("cupyx.scipy.linalg")  # Threads that import it at once may deadlock.
 
     def put(self, array: Array) -> Array:
         return self.module.asarray(array) if isinstance(array, np.ndarray) else self.module.from_dlpack(array)
@@ -166,12 +167,11 @@ class Jax(Library):
     def _cotangent(self, result: Array) -> Array:
         return result.conj() if result.dtype.kind in "fc" else np.zeros(result.shape, self.module.dtypes.float0)
 
-    def compiled(self, prepared: Any, shapes: Sequence[Sequence[int]], dtype: str) -> Callable[..., Any]:
-        """For operands of these shapes. Several threads can compile at once."""
+    def lowered(self, prepared: Any, shapes: Sequence[Sequence[int]], dtype: str) -> Any:
+        """For operands of these shapes. It holds the GIL, but the result's `compile` does not."""
         sharding = self.module.sharding.SingleDeviceSharding(self.place)
         operands = [self.module.ShapeDtypeStruct(shape, dtype, sharding=sharding) for shape in shapes]
-        executable: Callable[..., Any] = prepared.lower(*operands).compile()
-        return executable
+        return prepared.lower(*operands)
 
     def peak_bytes(self, call: Any, work: Callable[[], object]) -> float:
         work()
