@@ -3,11 +3,11 @@
 #include "batchlas/ops/geqrf.hh"
 #include "batchlas/ops/getrf.hh"
 #include "batchlas/ops/inv.hh"
-#include "batchlas/ops/orgqr.hh"
 #include "batchlas/ops/potrf.hh"
 #include "linalg/checks.hh"
 #include "linalg/request.hh"
 #include "linalg/stacks.hh"
+#include "ops/qr/geqrf/explicit_qr.hh"
 #include "passes/run.hh"
 #include "runtime/text.hh"
 
@@ -118,9 +118,10 @@ void run_qr(Work& work) {
   const AnyMatrix& a = work.in[0];
   const AnyMatrix& r = work.out[0];
   const AnyMatrix factors = r.rows == a.rows ? r : work.scratch(a.dtype, a.rows, a.cols);
-  batchlas::erased::geqrf(work.queue, a, work.out[1], {.out = factors});
-  if (work.out.size() > 2) batchlas::erased::orgqr(work.queue, factors, work.out[1], {.out = work.out[2]});
-  if (work.flags[0].as<Mode>() == Mode::Reflectors) return;
+  if (work.flags[0].as<Mode>() == Mode::Reflectors)
+    return static_cast<void>(batchlas::erased::geqrf(work.queue, a, work.out[1], {.out = factors}));
+  ops::factor_explicitly(work.context, {.a = a, .out = factors, .tau = work.out[1]},
+                         work.out.size() > 2 ? work.out[2] : AnyMatrix{});
   const AnyMatrix top = factors.block(0, 0, r.rows, r.cols);
   const passes::Move by_rows{.from = top.transposed(), .to = r.transposed(), .portion = Portion::Lower};
   passes::run_pass(work.context,
