@@ -95,16 +95,6 @@ class RouteCache {
   std::vector<const Candidate*> named_;
 };
 
-/// The route that this call is pinned to; empty for none. A pin binds only the outermost call of its op.
-std::string_view pin_of(const Context& context, const Operation& operation) {
-  if (std::ranges::count(context.callers(), &operation) > 0) return {};
-  const std::string* route = ScopedPin::find(operation.name());
-  const auto& routes = context.settings().routes;
-  if (const auto found = routes.find(operation.name()); route == nullptr && found != routes.end())
-    route = &found->second;
-  return route == nullptr || *route == "auto" ? std::string_view() : *route;
-}
-
 class Selection {
  public:
   Selection(const Context& context, const Operation& operation, const void* call)
@@ -239,6 +229,15 @@ void print_trace(const Decision& decision) {
 }
 
 }  // namespace
+
+std::string_view pin_of(const Context& context, const Operation& operation) {
+  if (std::ranges::count(context.callers(), &operation) > 0) return {};
+  const std::string* route = ScopedPin::find(operation.name());
+  const auto& routes = context.settings().routes;
+  if (const auto found = routes.find(operation.name()); route == nullptr && found != routes.end())
+    route = &found->second;
+  return route == nullptr || *route == "auto" ? std::string_view() : *route;
+}
 
 const Candidate& choose(const Context& context, const Operation& operation, const void* call) {
   Selection selection(context, operation, call);

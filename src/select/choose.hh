@@ -15,6 +15,9 @@ namespace batchlas::select {
 /// std::invalid_argument for a bad pin, and NoRouteError if nothing can run.
 const Candidate& choose(const Context& context, const Operation& operation, const void* call);
 
+/// The route that this call is pinned to; empty for none. A pin binds only the outermost call of its op.
+std::string_view pin_of(const Context& context, const Operation& operation);
+
 /// The inputs and the result of one choice, for traces and for `batchlas explain`.
 struct Decision {
   struct Verdict {

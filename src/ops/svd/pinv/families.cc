@@ -7,6 +7,7 @@
 #include "ops/qr/geqrf/explicit_qr.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/pinv/kernel_full_rank.hh"
+#include "select/choose.hh"
 
 namespace batchlas::ops {
 namespace {
@@ -72,27 +73,36 @@ class FullRankQr {
 
   void solve() const {
     const AnyMatrix work = context_.scratch(call_.dtype(), call_.b.rows, call_.b.cols, call_.b.batch);
+    const bool copies = wide() || call_.separate_columns;
+    if (copies) run_pass(context_, Move{.from = call_.b, .to = work});
+    const AnyMatrix sizes = call_.separate_columns ? scale_columns(work) : AnyMatrix{};
     if (wide()) {
-      run_pass(context_, Move{.from = call_.b, .to = work});
       const AnyMatrix& x = call_.x;
       solve_transposed(work, top_of(x));
       run_pass(context_, Move{.to = x.block(order_, 0, x.rows - order_, x.cols), .diagonal = 0});
       context_.run(Ormqr{.v = factors_, .tau = tau_, .c = x, .out = x, .conjugate = is_complex(x.dtype)});
     } else {
-      context_.run(Ormqr{.v = factors_, .tau = tau_, .c = call_.b, .out = work, .adjoint = true});
+      context_.run(Ormqr{.v = factors_, .tau = tau_, .c = copies ? work : call_.b, .out = work, .adjoint = true});
       context_.run(Trsm{.a = r_, .b = top_of(work), .x = call_.x, .alpha = {1}, .upper = true});
     }
     const int64_t rest = work.rows - order_;
-    run_pass(context_,
-             OnReals<CheckSides>{
-                 {.call = call_,
-                  .inside = frobenius_norms(context_, column_items(work, 0, order_)),
-                  .outside = rest > 0 ? frobenius_norms(context_, column_items(work, order_, rest)) : AnyMatrix{}}});
+    const AnyMatrix inside = frobenius_norms(context_, column_items(work, 0, order_));
+    const AnyMatrix outside = rest > 0 ? frobenius_norms(context_, column_items(work, order_, rest)) : AnyMatrix{};
+    run_pass(context_, OnReals<CheckSides>{{.call = call_, .inside = inside, .outside = outside, .sizes = sizes}});
+    if (sizes.given()) run_pass(context_, MultiplyColumns{.x = call_.x, .units = sizes});
   }
 
  private:
   bool wide() const { return call_.a.rows < call_.a.cols; }
   AnyMatrix top_of(const AnyMatrix& x) const { return x.block(0, 0, order_, x.cols); }
+
+  /// Brings each column near 1 by a power of two, and returns the norms that they had.
+  AnyMatrix scale_columns(const AnyMatrix& packed) const {
+    const AnyMatrix sizes = frobenius_norms(context_, column_items(packed, 0, packed.rows));
+    const AnyMatrix divisors = AnyMatrix::packed(sizes.data, sizes.dtype, packed.cols, 1, packed.batch);
+    run_pass(context_, Rescale{.from = packed, .to = packed, .divisors = divisors, .roughly = true});
+    return sizes;
+  }
 
   void solve_transposed(const AnyMatrix& b, const AnyMatrix& x) const {
     context_.run(Trsm{.a = r_.transposed(), .b = b, .x = x, .alpha = {1}});
@@ -108,7 +118,7 @@ class FullRankQr {
 };
 
 bool fits_a_team(const Context& context, const Truncation& call) {
-  if (!context.device().is_gpu()) return false;
+  if (!context.device().is_gpu() || call.separate_columns) return false;
   gpu::Stream probe = context.stream();
   probe.probe = true;
   return solve_full_rank_in_teams(probe, call, {}) == nullptr;
@@ -166,7 +176,8 @@ void run_full_rank_first(Context& context, const Truncation& given, Route* by_sv
 Refusal has_own_entries(const Context& context, const Truncation& call, const Knobs& /*knobs*/) {
   if (call.a.empty()) return "it is empty";
   if (call.b.given() && call.a.stride == 0 && call.a.batch > 1) return "it would factorise a shared A for each item";
-  if (call.separate_columns) return "a bad column would fail its whole item";
+  const std::string_view pin = pin_of(context, *operation_for<Gesvd>);
+  if (!pin.empty() && pin != "native") return "gesvd is pinned, so it is to run on A";
   return precision_refusal(context, call.dtype());
 }
 

@@ -61,12 +61,14 @@ struct ProveRanks {
 };
 
 /// Writes the residuals, and makes an item pending if a column of its B is not finite, or is near the type's limits.
+/// Separate columns must not affect each other, so they have been scaled instead.
 struct CheckSides {
   static constexpr const char* name = "check sides";
 
   Truncation call;
   AnyMatrix inside;   ///< For each column of each item, the norm of its part in the range of A,
   AnyMatrix outside;  ///< and of the rest if A is tall.
+  AnyMatrix sizes;    ///< Of separate columns: each one's norm before it was scaled, which gives way to the unit of X.
 
   BATCHLAS_INLINE AnyMatrix extent() const {
     return AnyMatrix::packed(nullptr, inside.dtype, call.b.cols, 1, call.b.batch);
@@ -77,8 +79,28 @@ struct CheckSides {
     const int64_t index = at.item * call.b.cols + at.row;
     const R residual = outside.given() ? *outside.item<R>(index) : 0;
     const R size = *inside.item<R>(index) + residual;
-    if (call.residuals.given()) passes::put(call.residuals, at, residual * residual);
-    if (size != 0 && !is_moderate(size)) call.pending[at.item] = Truncation::whole_item;
+    const R unit = sizes.given() ? device::UnitScale<R>(*sizes.item<R>(index)).inverse + size * 0 : 1;
+    if (call.residuals.given()) passes::put(call.residuals, at, gpu::norm(residual * unit));
+    if (sizes.given()) {
+      *sizes.item<R>(index) = unit;
+    } else if (size != 0 && !is_moderate(size)) {
+      call.pending[at.item] = Truncation::whole_item;
+    }
+  }
+};
+
+struct MultiplyColumns {
+  static constexpr const char* name = "multiply columns";
+
+  AnyMatrix x;
+  AnyMatrix units;  ///< A real number for each column of each item.
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return x; }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    for (const int64_t end = gpu::min(x.cols, at.col + passes::strip); at.col < end; ++at.col)
+      passes::put(x, at, passes::get<T>(x, at) * *units.item<gpu::RealOf<T>>(at.item * x.cols + at.col));
   }
 };
 

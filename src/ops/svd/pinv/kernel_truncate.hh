@@ -134,7 +134,7 @@ struct UnscaleSolution {
   BATCHLAS_DEVICE void unscale_column(int64_t item, int64_t col) const {
     if (col >= call.x.cols_of(item)) return;
     constexpr auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
-    const int32_t shift = shifts[item * call.x.cols + col];
+    const int32_t shift = call.is_settled(item) ? 0 : shifts[item * call.x.cols + col];
     const bool failed = shift == not_finite || call.info[item] != 0;
     if (shift == 0 && !failed) return;
     replace<T>(call.x.block(0, col, call.x.rows, 1), item,
