@@ -117,8 +117,8 @@ const Function& count_values = define({
         },
 });
 
-void plan_rank_and_values(Plan& plan, bool kept) {
-  for (Output* output : {&plan.count("rank"), &plan_values(plan)}) {
+void plan_rank_and_values(Plan& plan, bool kept, int64_t count) {
+  for (Output* output : {&plan.count("rank"), &plan.vector("s", count, plan.real())}) {
     output->kept = kept;
     output->optional = true;
   }
@@ -131,7 +131,7 @@ const Function& pseudo_inverse = define({
     .plan =
         [](Plan& plan) {
           plan.matrix("the inverse", plan.in(0).cols, plan.in(0).rows);
-          plan_rank_and_values(plan, true);
+          plan_rank_and_values(plan, true, value_count(plan.in(0)));
         },
     .run =
         [](Work& work) {
@@ -142,6 +142,7 @@ const Function& pseudo_inverse = define({
         },
 });
 
+/// A third flag leaves `s` without entries, which spares an item of full rank its SVD.
 void plan_least_squares(Plan& plan) {
   const AnyMatrix& a = plan.in(0);
   const Operand& b = plan.operand(1);
@@ -150,22 +151,24 @@ void plan_least_squares(Plan& plan) {
         fmt::format("lstsq: b has the shape {}, but a needs ({},) or (..., {}, k)", plan.shape_of(1), a.rows, a.rows));
   }
   plan.matrix("X", a.cols, b.item.cols).drops_cols = b.axes == 1;
-  plan_rank_and_values(plan, false);
+  plan_rank_and_values(plan, false, plan.flag(2).as<bool>() ? 0 : value_count(a));
   plan.vector("residuals", a.rows > a.cols ? b.item.cols : 0, plan.real()).optional = true;
 }
+
+AnyMatrix unless_empty(const AnyMatrix& values) { return values.rows > 0 ? values : AnyMatrix{}; }
 
 /// For items that share their matrix and its cut-off.
 void solve_together(const Stacks& stacks, const Batch& own) {
   const Stack& a = stacks.in[0];
   const Stack& b = stacks.in[1];
   const int64_t items = stacks.batch.items();
-  const Stack values = scratch_stack(stacks, own, real_type(a.item.dtype), value_count(a.item));
+  const Stack values = scratch_stack(stacks, own, real_type(a.item.dtype), stacks.out[2].item.rows);
   const Stack ranks = scratch_stack(stacks, own, DType::I32, 1);
   const Stack codes = scratch_stack(stacks, own, DType::I32, 1);
   const Body solve = [](Work& work) {
     auto options = truncation<GelssOptions>(work, work.in[1], DType::F64);
     options.residuals = work.out[1].transposed();
-    options.values = work.out[2];
+    options.values = unless_empty(work.out[2]);
     options.counts = span_of(work.out[3]);
     options.info = span_of(work.out[4]);
     options.separate_columns = true;
@@ -199,7 +202,7 @@ void run_least_squares(Stacks& stacks) {
   each_run(stacks, [](Work& work) {
     auto options = truncation<GelssOptions>(work, work.in[2], DType::F64);
     options.counts = span_of(work.out[1]);
-    options.values = work.out[2];
+    options.values = unless_empty(work.out[2]);
     options.residuals = work.out[3];
     batchlas::erased::gelss(work.queue, work.in[0], work.in[1], work.out[0], options);
   });

@@ -82,6 +82,10 @@ class Framework(ABC):
         """Whether the library records what is done to it, for a gradient or a compiler."""
         return False
 
+    def snapshot(self, array: Array) -> Array | None:
+        """A copy to compute on later. None if the array repeats its memory, or if results must be plain tuples."""
+        return None
+
     def raises(self, check: bool | None) -> bool:
         """Whether a failed item raises, given a public function's ``check``."""
         return check is None or bool(check)
@@ -123,6 +127,10 @@ class MutableFramework(Framework):
     """
 
     library: _core.Library
+
+    def snapshot(self, array: Array) -> Array | None:
+        repeats = any(step == 0 and extent > 1 for step, extent in zip(array.strides, array.shape, strict=True))
+        return None if repeats else array.copy(order="K")
 
     def contiguous(self, array: Array) -> Array:
         return self.xp.ascontiguousarray(array)

@@ -116,6 +116,10 @@ class Torch(MutableFramework):
     def is_tracked(self, array: Array) -> bool:
         return (array.requires_grad and torch.is_grad_enabled()) or _is_traced(array)
 
+    def snapshot(self, array: Array) -> Array | None:
+        repeats = any(step == 0 and extent > 1 for step, extent in zip(array.stride(), array.shape, strict=True))
+        return None if repeats else array.clone()
+
     def check_later(self, reason: str, info: Array) -> Array | None:
         return _custom_ops().check(info, reason) if _is_traced(info) else None
 

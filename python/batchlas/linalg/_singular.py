@@ -1,6 +1,8 @@
 """The singular value decomposition of ``batchlas.linalg``, and what is made of it."""
 
+import contextvars
 import math
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,11 +12,14 @@ from .._core import functions
 from .._frameworks import NUMPY, Array, framework_of
 from .._runtime._config import Device
 from .._runtime._running import evaluate
+from ._deferred import DeferredTuple
 from ._factors import unwrapped
 from ._ragged import goes_by_item, is_ragged, map_ragged
 
 _UNSET: Any = object()
 _INT64 = np.dtype(np.int64)
+_FEW_VALUES = 8
+"""Up to so many singular values cost about as much as the copy that would defer them."""
 
 
 class SVDResult(NamedTuple):
@@ -128,6 +133,32 @@ def pinv(
     return evaluate(functions.pseudo_inverse, (given is None, cutoff), inputs, reason, check, device)[0]
 
 
+def _snapshot_for_values(a: Array, b: Array, check: bool | None, device: object) -> Array | None:
+    """A copy of ``a``, if ``s`` is to be computed from it later.
+
+    Only a checked call defers. It waits, so it is not part of a CUDA graph, and the copy is ready on every stream.
+    """
+    framework = framework_of(a)
+    if framework is None or device is not None or not (check is None or check is True):
+        return None
+    framework.admit("lstsq", "a", a)
+    if a.ndim < 2 or min(a.shape[-2:]) <= _FEW_VALUES or framework_of(b) is not framework:
+        return None
+    return None if framework.is_tracked(a) or framework.is_tracked(b) else framework.snapshot(a)
+
+
+def _values_later(a: Array, x: Array, batch: tuple[int, ...]) -> Callable[[], Array]:
+    """They have the precision of ``x``, and are found under the present settings."""
+    framework, settings = framework_of(x) or NUMPY, contextvars.copy_context()
+    a = framework.convert(a, framework.dtype(x))
+
+    def compute() -> Array:
+        s = settings.copy().run(svdvals, a)
+        return s if tuple(s.shape[:-1]) == batch else framework.xp.broadcast_to(s, batch + s.shape[-1:]) * 1
+
+    return compute
+
+
 def lstsq(
     a: Array, b: Array, rcond: Array | None = None, *, check: bool | None = None, device: str | Device | None = None
 ) -> tuple[Array, ...]:
@@ -138,16 +169,22 @@ def lstsq(
     ``pinv``. The default is that or, if it is more, NumPy's: ``max(m, n)`` times the epsilon of float64.
     ``residuals`` has each column's squared residual, and is empty unless ``m > n``. As in NumPy, it is also empty for
     one checked matrix of a rank below ``n``, outside a trace. An item whose solution overflows fails.
+
+    An item of full rank needs no SVD but for ``s``. So a checked call on large items computes ``s`` from a copy of
+    ``a`` when it is first read, and ``lstsq(a, b)[0]`` never does.
     """
     if goes_by_item("lstsq", a, b):
         return tuple(map_ragged(lstsq, {"a": a, "b": b}, ("rcond",), rcond=rcond, check=check, device=device))
     cutoff, each = _cutoff("lstsq", "rcond", rcond)
-    flags, reason = (rcond is None, cutoff), "lstsq: SVD did not converge"
+    kept = _snapshot_for_values(a, b, check, device)
+    flags, reason = (rcond is None, cutoff, kept is not None), "lstsq: SVD did not converge"
     x, rank, s, residuals = evaluate(functions.least_squares, flags, (a, b, *each), reason, check, device)
     if rank.ndim == 0 and len(residuals):
         framework = framework_of(rank) or NUMPY
-        if framework.raises(check) and not framework.is_tracked(rank) and int(rank) < len(s):
+        if framework.raises(check) and not framework.is_tracked(rank) and int(rank) < len(x):
             residuals = residuals[:0]
+    if kept is not None:
+        return DeferredTuple((x, residuals, unwrapped(rank)), _values_later(kept, x, tuple(rank.shape)))
     return x, residuals, unwrapped(rank), s
 
 
