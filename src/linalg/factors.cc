@@ -7,7 +7,7 @@
 #include "linalg/checks.hh"
 #include "linalg/request.hh"
 #include "linalg/stacks.hh"
-#include "ops/qr/geqrf/explicit_qr.hh"
+#include "ops/qr/geqrf/call.hh"
 #include "passes/run.hh"
 #include "runtime/text.hh"
 

@@ -3,6 +3,10 @@
 
 #include "select/scratch_kernel.hh"
 
+namespace batchlas::select {
+class Context;
+}
+
 namespace batchlas::ops {
 
 /// Lets a family skip the reflectors. One that does so writes R, and the thin Q if that is given, and sets `taken`.
@@ -20,6 +24,10 @@ struct Geqrf {
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
   BATCHLAS_INLINE int64_t order() const { return a.rows > a.cols ? a.rows : a.cols; }
 };
+
+/// For a caller that has no use for the reflectors. It writes `tau`, R to the upper triangle of `out`, and the first
+/// columns of Q to `q` if that is given. The rest of `out` is scratch.
+void factor_explicitly(select::Context& context, Geqrf call, const AnyMatrix& q);
 
 /// The most columns that `geqrf_columns` takes.
 inline constexpr int most_qr_columns = 128;

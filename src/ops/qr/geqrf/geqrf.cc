@@ -3,7 +3,6 @@
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/kernel_slabs.hh"
 #include "ops/qr/geqrf/call.hh"
-#include "ops/qr/geqrf/explicit_qr.hh"
 #include "ops/qr/geqrf/leaves.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "passes/drivers.hh"

@@ -4,7 +4,7 @@
 
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/blas/trsm/call.hh"
-#include "ops/qr/geqrf/explicit_qr.hh"
+#include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/pinv/kernel_full_rank.hh"
 #include "select/choose.hh"
