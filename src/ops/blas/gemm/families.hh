@@ -22,6 +22,12 @@ inline AnyMatrix square(AnyMatrix a) {
 /// The driver that shares the depth of a product out.
 select::FamilyOf<Gemm> split_depth();
 
+/// A limit for a CPU kernel that gives each item one lane of one thread, however many right-hand sides it has.
+template <class Call>
+Refusal fits_a_lane(const Call& call) {
+  return call.order() <= 64 && call.x.cols <= 128 ? nullptr : "the order is above 64, or it has more than 128 columns";
+}
+
 template <class Call>
 std::vector<select::FamilyOf<Call>> product_families() {
   using namespace select;

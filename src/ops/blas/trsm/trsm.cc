@@ -89,7 +89,7 @@ const auto& trsm_op = define_op<Trsm>({
                      call.x.batch};
         },
     .families = {ragged_too(gpu_family<Trsm>("columns", trsm_columns, {{"rows", {8, 4}}, {"share", {1, 4}}})),
-                 cpu_family<Trsm>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(trsm_lanes)),
+                 cpu_family<Trsm>("lanes", fits_a_lane, BATCHLAS_PER_ISA(trsm_lanes)),
                  ragged_too(cpu_family<Trsm>("columns", small_or_one_column, BATCHLAS_PER_ISA(trsm_vectors))),
                  ragged_too(scratch_family<Trsm>("resident", trsm_resident)),
                  ragged_too(driver<Trsm>("halves", above_leaf, solve_by_halves, {{"leaf", {32, 64}}})),

@@ -120,7 +120,7 @@ Op<Solve>::Definition ops::solve_op(std::string name) {
           .fields = {exact_key("type"), log_key("n", 3), log_key("nrhs"), log_key("batch")},
           .key = [](const Solve& call) { return Key{call.dtype(), call.order(), call.x.cols, call.x.batch}; },
           .families = {gpu_family<Solve>("columns", solve_columns, {{"rows", {8, 4}}, {"share", {1, 4}}}),
-                       cpu_family<Solve>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(solve_lanes)),
+                       cpu_family<Solve>("lanes", fits_a_lane, BATCHLAS_PER_ISA(solve_lanes)),
                        ragged_too(driver<Solve>("steps", always, solve_in_steps)), vendor_family<Solve>()}};
 }
 
