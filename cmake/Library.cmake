@@ -43,7 +43,7 @@ file(GLOB_RECURSE function_gpu_kernels CONFIGURE_DEPENDS src/linalg/gpu*.cc)
 file(GLOB_RECURSE function_cpu_kernels CONFIGURE_DEPENDS src/linalg/cpu*.cc)
 list(REMOVE_ITEM functions ${function_gpu_kernels} ${function_cpu_kernels})
 file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.cc src/select/*.cc src/descriptions/*.cc src/simd/*.cc src/verify/*.cc src/matrix/*.cc
-     src/passes/run.cc src/passes/run_derivatives.cc src/passes/run_diagnosis.cc)
+     src/passes/run.cc src/passes/run_diagnosis.cc)
 list(FILTER sources EXCLUDE REGEX "/driver_(cuda|hip|streams|sycl|emulator|none)[^/]*$")
 file(GLOB driver CONFIGURE_DEPENDS src/runtime/driver_${BATCHLAS_GPU_BACKEND}*.cc)
 if(BATCHLAS_GPU_BACKEND MATCHES "cuda|hip")

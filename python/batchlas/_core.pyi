@@ -59,8 +59,9 @@ class Library:
         exchange_api: object = None,
     ) -> None: ...
 
-    # The results as a user gets them, with None for what only derivatives want; or None if an array needs converting.
-    # With `check` it waits, and the list ends with `info` as a NumPy array, or with None if no item has failed.
+    # The results as a user gets them, or None if an array needs converting. What only derivatives want is None, unless
+    # it `keeps` that. With `check` it waits, and the list ends with `info` as a NumPy array, or with None if no item
+    # has failed.
     def call(
         self,
         function: Function,
@@ -69,8 +70,24 @@ class Library:
         check: bool,
         stream: int,
         settings: _Settings,
+        keeps: bool = False,
         /,
     ) -> list[Any] | None: ...
+
+    # The gradient of each input that is `wanted`, and else None, after such a call with `keeps`. `saved` has its arrays
+    # and then its results. None stands for a result that `backward` does not use, and for a cotangent of zero.
+    def pull_back(
+        self,
+        function: Function,
+        backward: Function,
+        flags: tuple[object, ...],
+        saved: tuple[Any, ...],
+        cotangents: tuple[Any, ...],
+        wanted: tuple[bool, ...],
+        stream: int,
+        settings: _Settings,
+        /,
+    ) -> list[Any]: ...
 
     # The `count` outputs of a job.
     def run(
@@ -123,8 +140,6 @@ def has_one_stride(view: _View, batch: tuple[int, ...], /) -> bool: ...
 
 # In place: zero for what is not finite in the gradients of an item whose cotangents are zero, and NaN for the gradient
 # of one whose cotangent is not zero at `places`. Each does nothing and returns False if it cannot walk its operands.
-def clear_unused(site: Site, cotangents: list[_View], gradients: list[_View], /) -> bool: ...
-def fail_used(site: Site, cotangent: _View, places: _View, gradient: _View, /) -> bool: ...
 
 # A parameter's name, an array's axes for each item (0 for integers), the default, and a flag's type and letters.
 _Parameter: TypeAlias = tuple[str, int | None, complex | str | None, str, dict[str, str]]
@@ -132,6 +147,6 @@ _Parameter: TypeAlias = tuple[str, int | None, complex | str | None, str, dict[s
 # The operands and the options of each op, or None for one that is bound by hand.
 def describe_ops() -> dict[str, tuple[list[_Parameter], list[_Parameter]] | None]: ...
 
-# Every op, as op(site, operands..., options...), and the other passes of derivatives.cc. It returns the bytes of
+# Every op, as op(site, operands..., options...). It returns the bytes of
 # scratch that the call needs.
 def __getattr__(op: str) -> Callable[..., int]: ...

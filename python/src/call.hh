@@ -13,8 +13,6 @@ namespace batchlas::python {
 void bind_ops(nb::module_& module);
 /// Defined by functions.cc.
 void bind_functions(nb::module_& module);
-/// Defined by derivatives.cc.
-void bind_derivatives(nb::module_& module);
 
 /// A stream's handle, from the integer that Python holds it in.
 void* stream_of(nb::handle integer);

@@ -6,6 +6,7 @@
 
 #include "call.hh"
 #include "library.hh"
+#include "linalg/adjoints/layout.hh"
 #include "linalg/checks.hh"
 #include "linalg/invocation.hh"
 #include "runtime/text.hh"
@@ -128,16 +129,22 @@ class OwnedCall {
  public:
   OwnedCall(const Library& library, const Function& function, const nb::tuple& flags, const Inputs& inputs,
             nb::handle stream, nb::handle settings)
+      : OwnedCall(library, function, flags_of(flags), inputs, inputs.operands(), stream, settings) {}
+
+  /// For other operands on the device of `inputs`.
+  OwnedCall(const Library& library, const Function& function, const linalg::Flags& flags, const Inputs& inputs,
+            std::span<const Operand> operands, nb::handle stream, nb::handle settings)
       : library_(library),
         like_(inputs.first()),
-        call_(function, flags_of(flags), inputs.operands()),
+        call_(function, flags, operands),
         session_(inputs.device(), stream_of(stream), settings) {}
 
-  /// As a job has them or, `as_results`, as a user gets them: what only derivatives want is None.
-  nb::list make_outputs(bool as_results) {
+  /// As a job has them or, `as_results`, as a user gets them: what only derivatives want is None, unless it `keeps`
+  /// that.
+  nb::list make_outputs(bool as_results, bool keeps = false) {
     nb::list arrays;
     for (const Output& output : call_.outputs()) {
-      if (as_results && output.kept) {
+      if (as_results && output.kept && !keeps) {
         arrays.append(nb::none());
         outputs_.push_back({});
         continue;
@@ -214,13 +221,59 @@ class OwnedCall {
 };
 
 nb::object call_directly(const Library& library, const Function& function, const nb::tuple& flags, nb::handle arrays,
-                         bool check, nb::handle stream, nb::handle settings) {
+                         bool check, nb::handle stream, nb::handle settings, bool keeps) {
   const Inputs inputs = inputs_of(library, function, arrays, false);
   if (!inputs.readable() || !have_their_types(function, inputs.operands())) return nb::none();
   OwnedCall call(library, function, flags, inputs, stream, settings);
-  nb::list results = call.make_outputs(true);
+  nb::list results = call.make_outputs(true, keeps);
   check ? results.append(call.run_checked()) : call.run(nullptr, Care::Failures);
   return results;
+}
+
+/// A result of `call_directly`, or its cotangent, as a stack of matrices. A vector of values is a row.
+Operand read_result(const Invocation& call, const Output& output, const Tensor& tensor) {
+  const std::size_t axes = tensor.shape.size() - call.batch().size();
+  Operand operand =
+      read_input({"", axes == 0 ? Axes::Number : (axes == 1 ? Axes::Vector : Axes::Matrix)}, tensor, false);
+  if (axes == 1 && !output.drops_cols) operand.item = operand.item.transposed();
+  return operand;
+}
+
+nb::list pull_back(const Library& library, const Function& function, const Function& backward, const nb::tuple& flags,
+                   const nb::tuple& saved, const nb::tuple& cotangents, const nb::tuple& wanted, nb::handle stream,
+                   nb::handle settings) {
+  const std::size_t count = wanted.size();
+  const nb::object arrays = nb::steal(PyTuple_GetSlice(saved.ptr(), 0, static_cast<Py_ssize_t>(count)));
+  const Inputs inputs = inputs_of(library, function, arrays, false);
+  linalg::Flags given = flags_of(flags);
+  const Invocation forward(function, given, inputs.operands());
+  Few<Operand> operands;
+  unsigned present = 0;
+  unsigned gradients = 0;
+  for (std::size_t index = 0; index < count; ++index) {
+    operands.push_back(inputs.operands()[index]);
+    present |= 1U << index;
+    if (nb::cast<bool>(wanted[index]) && function.inputs[index].axes != Axes::Number) gradients |= 1U << index;
+  }
+  Dimensions dimensions;
+  for (const std::size_t first : {adjoints::first_output, adjoints::first_cotangent}) {
+    for (std::size_t index = 0; index < cotangents.size(); ++index) {
+      const nb::handle array = first == adjoints::first_output ? saved[count + index] : cotangents[index];
+      if (array.is_none()) continue;
+      operands.push_back(read_result(forward, forward.outputs()[index], library.read(array, dimensions)));
+      present |= 1U << (first + index);
+    }
+  }
+  if (present >> adjoints::first_cotangent == 0) gradients = 0;
+  given[adjoints::wanted_flag] = gradients;
+  given[adjoints::present_flag] = present;
+  OwnedCall call(library, backward, given, inputs, operands, stream, settings);
+  nb::list found = call.make_outputs(true);
+  call.run(nullptr, Care::None);
+  for (std::size_t index = 0; index < count; ++index) {
+    if ((gradients >> index & 1U) == 0) found.insert(static_cast<Py_ssize_t>(index), nb::none());
+  }
+  return found;
 }
 
 void require_readable(const Function& function, const Inputs& inputs) {
@@ -326,7 +379,8 @@ void bind_functions(nb::module_& module) {
   nb::class_<Library>(module, "Library")
       .def(nb::init<nb::object, const nb::tuple&, nb::object, nb::handle>(), "empty"_a, "dtypes"_a,
            "export"_a.none() = nb::none(), "exchange_api"_a.none() = nb::none())
-      .def("call", &call_directly)
+      .def("call", &call_directly, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg() = false)
+      .def("pull_back", &pull_back)
       .def("run", &run_job);
 }
 

@@ -103,7 +103,6 @@ NB_MODULE(_core, module) {
   });
   module.def("any_nonzero", &any_nonzero);
   module.def("has_one_stride", &has_one_stride);
-  bind_derivatives(module);
   bind_functions(module);
   bind_ops(module);
   bind_xla(module);

@@ -40,7 +40,18 @@ NEVER_WAIT = ON_ANY_SHAPE | {
     "cho_solve": lambda a: linalg.cho_solve((a, True), a[0], check=False),
     "solve_triangular": lambda a: linalg.solve_triangular(a, a[0], check=False),
 }
-MAY_WAIT = {name: unchecked(getattr(linalg, name)) for name in ("det", "pinv", "cond")}
+# These may wait if the backward pass is recorded.
+MEASURES = {
+    "pinv": unchecked(linalg.pinv),
+    "pinv cut off": unchecked(linalg.pinv, 0.42),
+    "lstsq": lambda a: linalg.lstsq(a, a[0, :, :2].cos(), 1e-9, check=False)[: 1 + (a.shape[1] > a.shape[2])],
+    "cond": unchecked(linalg.cond),
+    **{f"norm {p}": unchecked(linalg.matrix_norm, ord=p) for p in ("fro", "nuc", 1, -np.inf, 2, -2)},
+}
+MAY_WAIT = MEASURES | {
+    "det": unchecked(linalg.det),
+    **{f"cond {p}": unchecked(linalg.cond, p) for p in ("fro", "nuc", 1, -2)},
+}
 
 
 def parts(results):
@@ -72,13 +83,13 @@ def forbid_waiting(kind, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("name", NEVER_WAIT)
+@pytest.mark.parametrize("name", NEVER_WAIT | MAY_WAIT)
 def test_it_does_not_wait(kind, forbid_waiting, name):
-    for dtype, create_graph in itertools.product((np.float32, np.complex128), (False, True)):
+    for dtype, create_graph in itertools.product((np.float32, np.complex128), {False, name in NEVER_WAIT}):
         a = kind.put(np.stack([positive((), 3, dtype), np.eye(3, dtype=dtype)])).requires_grad_()
 
         def gradient(a=a, create_graph=create_graph):
-            loss = sum((x * x).real.sum() for x in parts(NEVER_WAIT[name](a)))
+            loss = sum((x * x).real.sum() for x in parts((NEVER_WAIT | MAY_WAIT)[name](a)))
             return kind.module.autograd.grad(loss, a, create_graph=create_graph)[0]
 
         np.testing.assert_allclose(kind.get(forbid_waiting(gradient)), kind.get(gradient()), rtol=1e-3, atol=1e-4)
@@ -96,11 +107,11 @@ def degenerate_items(m, n, dtype):
     return np.stack([*items, twice, np.zeros((m, n)), np.full((m, n), np.nan)]).astype(dtype)
 
 
-def assert_same_gradients(found, expected):
+def assert_same_gradients(found, expected, least=1):
     defined = np.isfinite(expected).all((1, 2))
     np.testing.assert_array_equal(np.isfinite(found).all((1, 2)), defined)
     for x, y in zip(found[defined], expected[defined], strict=True):
-        np.testing.assert_allclose(x, y, rtol=0, atol=1e-11 * max(abs(y).max(), 1))
+        np.testing.assert_allclose(x, y, rtol=0, atol=1e-11 * max(abs(y).max(), least))
 
 
 def cotangents_for(shape, dtype):
@@ -116,7 +127,7 @@ def cotangents_for(shape, dtype):
 @pytest.mark.parametrize("dtype", [np.float64, np.complex128])
 @pytest.mark.parametrize("name", NEVER_WAIT | MAY_WAIT)
 def test_it_agrees_with_a_recorded_one(kind, name, dtype):
-    for m, n in [(3, 3), (25, 25), *([(4, 3), (3, 5)] if name in ON_ANY_SHAPE else [])]:
+    for m, n in [(3, 3), (25, 25), *([(4, 3), (3, 5)] if name in ON_ANY_SHAPE | MEASURES else [])]:
         a = kind.put(degenerate_items(m, n, dtype)).requires_grad_()
         for result in parts((NEVER_WAIT | MAY_WAIT)[name](a)):
             for g in map(kind.put, cotangents_for(result.shape, dtype if result.is_complex() else np.float64)):
@@ -124,7 +135,8 @@ def test_it_agrees_with_a_recorded_one(kind, name, dtype):
                     kind.get(kind.module.autograd.grad(result, a, g, retain_graph=True, create_graph=recorded)[0])
                     for recorded in (False, True)
                 )
-                assert_same_gradients(found, expected)
+                # The cofactors of an item of lower rank are rounding errors of those of the ordinary one.
+                assert_same_gradients(found, expected, abs(expected[0]).max() if name == "det" else 1)
 
 
 @pytest.mark.parametrize("device", ["jax_cpu", "jax_cuda"])
@@ -133,17 +145,15 @@ def test_it_agrees_with_a_recorded_one_in_jax(device, name):
     kind, function = make_kind(device), (NEVER_WAIT | MAY_WAIT)[name]
     jax, a = kind.module, kind.put(degenerate_items(4 if name in ON_ANY_SHAPE else 3, 3, np.float64))
 
-    def gradient(a, cotangents):
-        return jax.vjp(lambda a: parts(function(a)), a)[1](cotangents)[0]
-
-    @jax.jit
-    def both(a, cotangents):
-        return gradient(a, cotangents), jax.vjp(gradient, a, cotangents)[0]
-
+    torch = make_kind("torch_cpu").module
+    tensor = torch.from_numpy(kind.get(a).copy()).requires_grad_()
+    gradient = jax.jit(lambda a, cotangents: jax.vjp(lambda a: parts(function(a)), a)[1](cotangents)[0])
     zeros = [np.zeros(x.shape) for x in parts(function(a))]
-    for at, result in enumerate(zeros):
+    for at, result in enumerate(parts(function(tensor))):
         for g in cotangents_for(result.shape, np.float64):
-            assert_same_gradients(*map(kind.get, both(a, (*zeros[:at], g, *zeros[at + 1 :]))))
+            (expected,) = torch.autograd.grad(result, tensor, torch.from_numpy(g), create_graph=True)
+            found = gradient(a, (*zeros[:at], g, *zeros[at + 1 :]))
+            assert_same_gradients(kind.get(found), expected.detach().numpy())
 
 
 @pytest.mark.parametrize("name", ["matmul", "inv", "eigh", "svd", "qr"])

@@ -18,13 +18,13 @@ def engine(request):
 
 
 def grad(kind, function):
-    """Of a real function of one real array. PyTorch's is eager, so that rules may look at values."""
+    """Of a real function of one real array. PyTorch's is eager, and the outermost is the compiled one."""
     if kind.module.__name__ == "jax":
         return kind.module.grad(function)
 
     def gradient(x):
-        x = x if x.requires_grad else x.clone().requires_grad_()
-        return kind.module.autograd.grad(function(x), x, create_graph=True)[0]
+        is_inner, x = x.requires_grad, x if x.requires_grad else x.clone().requires_grad_()
+        return kind.module.autograd.grad(function(x), x, create_graph=is_inner)[0]
 
     return gradient
 

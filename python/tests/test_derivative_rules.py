@@ -6,7 +6,8 @@ import itertools
 import numpy as np
 import pytest
 
-from batchlas import _derivatives, linalg
+from batchlas import _derivatives
+from batchlas._derivatives.algebra import Algebra
 from support import make_kind, random
 
 mp = pytest.importorskip("mpmath", reason="mpmath is not installed").mp
@@ -54,13 +55,13 @@ def expected_slopes(name, dtype):
         return [float(slope) for slope in slopes]
 
 
-def torch_slopes(kind, name, dtype):
+def torch_slopes(kind, name, dtype, orders):
     case = CASES[name]
     arrays = [make(dtype) for make in case.makers]
     tensors = [kind.put(x).requires_grad_() for x in arrays]
     value, slopes = loss_of(case.function(*tensors), dtype, kind.put), []
-    for j, ways in enumerate(directions(arrays, case.orders)):
-        gradients = kind.module.autograd.grad(value, tensors, create_graph=j + 1 < case.orders)
+    for j, ways in enumerate(directions(arrays, orders)):
+        gradients = kind.module.autograd.grad(value, tensors, create_graph=j + 1 < orders)
         value = sum((g.conj() * kind.put(way)).real.sum() for g, way in zip(gradients, ways, strict=True))
         slopes.append(value.item())
     return slopes
@@ -71,7 +72,9 @@ def torch_slopes(kind, name, dtype):
 def test_on_pytorch(device, name):
     kind = make_kind(device)
     for dtype in (np.float64, np.complex128)[: 1 if CASES[name].is_real else 2]:
-        assert torch_slopes(kind, name, dtype) == pytest.approx(expected_slopes(name, dtype), rel=1e-9, abs=1e-10)
+        for orders in (1, CASES[name].orders):  # The last derivative is the compiled one.
+            expected = expected_slopes(name, dtype)[:orders]
+            assert torch_slopes(kind, name, dtype, orders) == pytest.approx(expected, rel=1e-9, abs=1e-10)
 
 
 @pytest.mark.parametrize("device", ["jax_cpu", "jax_cuda"])
@@ -93,17 +96,14 @@ def test_on_jax(device, name, dtype):
 
 
 def test_every_rule_has_a_case(monkeypatch):
-    kind, reached, pull_back = make_kind("torch_cpu"), set(), _derivatives.pull_back
+    kind, reached, by_rule = make_kind("torch_cpu"), set(), Algebra.by_rule
 
-    def noting(framework, job, *arrays):
-        reached.add(job.step)
-        return pull_back(framework, job, *arrays)
+    def noting(la, step, call):
+        reached.add(step)
+        return by_rule(la, step, call)
 
-    monkeypatch.setattr(_derivatives, "pull_back", noting)
+    monkeypatch.setattr(Algebra, "by_rule", noting)
     for case in CASES.values():
         tensors = [kind.put(make(np.float64)).requires_grad_() for make in case.makers]
-        loss_of(case.function(*tensors), np.float64, kind.put).backward()
-    # This step occurs only in a backward pass.
-    a = kind.put(random((2, 2))).requires_grad_()
-    kind.module.autograd.grad(linalg.inv(a).sum(), a, create_graph=True)[0].sum().backward()
+        kind.module.autograd.grad(loss_of(case.function(*tensors), np.float64, kind.put), tensors, create_graph=True)
     assert reached == set(_derivatives.RULES)

@@ -1,4 +1,4 @@
-// The gradient of the determinant, for the items whose inverse gives it.
+// Which items' inverses give the higher derivatives of their determinants.
 #pragma once
 
 #include <type_traits>
@@ -11,14 +11,13 @@ namespace batchlas::passes {
 /// The items whose cofactors are not the determinant times the inverse to working accuracy. That product loses a
 /// factor of the condition number, as the two have their own rounding errors.
 struct FindHardCofactors {
+  static constexpr const char* name = "find hard cofactors";
   static constexpr bool real_only = false;
 
   AnyMatrix a;
   AnyMatrix inverse;
   AnyMatrix det;
-  AnyMatrix g;  ///< The determinant's cotangent. Need not be given.
   AnyMatrix hard;
-  AnyMatrix gradient;  ///< Given with `g`: that times the conjugate cofactors, which is wrong for a hard item.
 
   BATCHLAS_INLINE GroupNeeds needs() const {
     return {a.dtype, a.batch, threads_for(a.rows * a.cols), 4 * a.rows * a.cols};
@@ -35,11 +34,6 @@ struct FindHardCofactors {
     const bool out_of_range = size < gpu::Constants<R>::smallest || size == gpu::Constants<R>::infinity;
     const bool is_hard = out_of_range || (size > 0 && !(condition < ordinary));
     if (group.lane() == 0) put(hard, {0, 0, item}, is_hard ? R{1} : R{0});
-    if (!g.given()) return;
-    const T rate = get<T>(g, {0, 0, item});
-    along_rows(group, gradient, [&](int64_t i, int64_t j) {
-      put(gradient, {i, j, item}, rate * gpu::conj(determinant * get<T>(inverse, {j, i, item})));
-    });
   }
 
  private:

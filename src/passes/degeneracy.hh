@@ -25,6 +25,7 @@ struct RealRow {
 
 /// The values that are equal to another, and those that are zero.
 struct FindTies {
+  static constexpr const char* name = "find ties";
   static constexpr bool real_only = false;
 
   AnyMatrix values;
@@ -106,6 +107,7 @@ struct FindTies {
 /// Copies the values' cotangent, but as NaN for an item whose loss has a kink. Sorted values have one where they meet,
 /// unless the loss treats them alike. Singular ones have one at zero.
 struct FindKinks {
+  static constexpr const char* name = "find kinks";
   static constexpr bool real_only = true;
 
   AnyMatrix values;
@@ -138,6 +140,7 @@ struct FindKinks {
 
 /// The columns of an upper triangle from the first that those before it span.
 struct FindDependentColumns {
+  static constexpr const char* name = "find dependent columns";
   static constexpr bool real_only = false;
 
   AnyMatrix r;
@@ -199,52 +202,6 @@ struct FindDependentColumns {
       if (sum >= R{0.5} / gpu::Constants<R>::epsilon) return true;
     }
     return false;
-  }
-};
-
-/// The cotangent of a matrix in the bases of its vectors, from those of the vectors. Tied vectors are left out.
-///
-/// Its extent is the transpose of `inner`, so that neighbouring threads lie along a row.
-struct CoupleVectors {
-  AnyMatrix values;
-  AnyMatrix tied;
-  AnyMatrix zero;   ///< Given for singular vectors, and not for eigenvectors.
-  AnyMatrix left;   ///< Uᴴ times the cotangent of U. For singular vectors, one of the two need not be given.
-  AnyMatrix right;  ///< The same for V.
-  AnyMatrix inner;
-
-  BATCHLAS_INLINE AnyMatrix extent() const { return inner.transposed(); }
-
-  template <class T>
-  BATCHLAS_DEVICE void run(Place at) const {
-    const int64_t j = at.row;
-    for (int64_t i = at.col; i < gpu::min(at.col + strip, inner.rows); ++i) {
-      const Place to{i, j, at.item};
-      put(inner, to,
-          zero.given() ? half<T>(to, 1) + gpu::conj(half<T>({j, i, at.item}, -1))
-                       : get<T>(left, to) * over_gap<gpu::RealOf<T>>(to));
-    }
-  }
-
- private:
-  template <class R>
-  BATCHLAS_DEVICE R over_gap(Place at) const {
-    const RealRow<R> w(values, at.item);
-    return at.row == at.col || RealRow<R>(tied, at.item)[at.col] != 0 ? 0 : 1 / (w[at.col] - w[at.row]);
-  }
-
-  /// What goes to the left vectors for a `sign` of 1, and to the right ones for −1.
-  template <class T>
-  BATCHLAS_DEVICE T half(Place at, gpu::RealOf<T> sign) const {
-    using R = gpu::RealOf<T>;
-    const RealRow<R> s(values, at.item);
-    const T of_left = left.given() ? get<T>(left, at) : T{};
-    const T of_right = right.given() ? get<T>(right, at) : T{};
-    const bool diagonal = at.row == at.col;
-    const bool idle = RealRow<R>(tied, at.item)[at.col] != 0 || (diagonal && RealRow<R>(zero, at.item)[at.col] != 0);
-    T apart = of_left - of_right;
-    if (diagonal) apart = (apart - gpu::conj(apart)) * R{0.5};
-    return ((of_left + of_right) * over_gap<R>(at) + apart * (idle ? 0 : sign / (s[at.col] + s[at.row]))) * R{0.5};
   }
 };
 

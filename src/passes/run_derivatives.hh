@@ -1,15 +1,27 @@
+// What the passes of the derivatives are run with.
 #pragma once
 
-#include "passes/cofactors.hh"
-#include "passes/conjugation.hh"
-#include "passes/cotangents.hh"
-#include "passes/degeneracy.hh"
-#include "runtime/queue_state.hh"
+#include <algorithm>
+
+#include "passes/item_pass.hh"
+#include "passes/run.hh"
 
 namespace batchlas::passes {
 
-/// Runs a pass of the four headers above. It checks no shape, selects nothing, takes no scratch and does not wait.
+/// Runs an item pass, with a thread or a block for each item.
 template <class Pass>
-void run_derivative_pass(const Queue& queue, const Pass& pass);
+void run_item_pass(select::Context& context, const Pass& pass) {
+  context.step(Pass::name, [&] {
+    const GroupNeeds needs = pass.needs();
+    if (needs.items == 0) return;
+    if (!context.device().is_gpu()) return run_on_cpu(ThreadToItem<Pass>{pass}, needs.cycles + 1);
+    const gpu::Stream stream = context.stream();
+    if (needs.threads == 1) return run_on_gpu(stream, ThreadToItem<Pass>{pass});
+    const int width = std::max(stream.limits.width, 32);
+    const int64_t threads =
+        std::clamp<int64_t>(needs.threads, width, std::min(stream.limits.threads, most_group_threads));
+    run_groups_on_gpu(stream, pass, {static_cast<int>(threads / width * width), 0, nullptr});
+  });
+}
 
 }  // namespace batchlas::passes

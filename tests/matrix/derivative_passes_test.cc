@@ -6,7 +6,9 @@
 #include <limits>
 
 #include "batchlas/buffer.hh"
-#include "passes/run_derivatives.hh"
+#include "linalg/adjoints/program.hh"
+#include "passes/cofactors.hh"
+#include "select/sequence.hh"
 #include "support/devices.hh"
 
 namespace batchlas::test {
@@ -71,11 +73,12 @@ class DerivativePasses : public DeviceTest {
 
   template <class Pass>
   void run(const Pass& pass) {
-    passes::run_derivative_pass(queue(), pass);
+    const select::Sequence::Body body = [&](select::Context& context) { adjoints::Program::launch(context, pass); };
+    select::Sequence("a pass", queue(), body).run({});
   }
   template <class T>
-  AnyMatrix on(Items<T>& items) {
-    return items.view(queue());
+  adjoints::View on(Items<T>& items) {
+    return {items.view(queue())};
   }
 };
 
@@ -84,7 +87,7 @@ TEST_P(DerivativePasses, ClearOnlyUnusedItems) {
     Items<> g(4, n, n), h(4, 1, n), x(4, n, n, nan), y(4, n, 2, nan);
     g(1, n - 1, n - 1) = 1;
     h(2, 0, n - 1) = nan;
-    run(passes::ClearUnused{{on(g), on(h), {}}, {on(x), on(y)}});
+    run(adjoints::ClearUnused{on(x), on(y), on(g), on(h), {}});
     EXPECT_THAT(x.fetch().counts(0), ElementsAre(n * n, 0, 0, n * n));
     EXPECT_THAT(y.fetch().counts(0), ElementsAre(2 * n, 0, 0, 2 * n));
   }
@@ -94,10 +97,9 @@ TEST_P(DerivativePasses, FailOnlyItemsThatUseAMarkedColumn) {
   for (const int64_t n : orders) {
     Items<> g(3, n, n), x(3, n, n);
     g(0, n - 1, n - 1) = g(1, n - 1, n - 1) = g(2, n - 1, n - 2) = 1;
-    std::vector<uint8_t> marks(3 * n);
-    marks[2 * n - 1] = marks[3 * n - 1] = 1;
-    const auto places = Buffer<uint8_t>::from_host(queue(), marks);
-    run(passes::FailUsed{on(g), AnyMatrix::packed(places.data(), DType::None, 1, n, 3), on(x)});
+    Items<> places(3, 1, n);
+    places(1, 0, n - 1) = places(2, 0, n - 1) = 1;
+    run(adjoints::FailUsed{on(x), on(g), on(places)});
     EXPECT_THAT(x.fetch().counts(nan), ElementsAre(0, n * n, 0));
   }
 }
@@ -158,10 +160,7 @@ TEST_P(DerivativePasses, FindHardCofactorsButNotThoseOfNan) {
     inverse(1, n - 1, 1) = 2000;
     inverse(2, n - 1, 1) = inverse(4, 0, 0) = det(4, 0, 0) = nan;
     det(3, 0, 0) = 0;
-    Items<> g(5, 1, 1, 3), gradient(5, n, n);
-    run(passes::FindHardCofactors{on(a), on(inverse), on(det), on(g), on(hard), on(gradient)});
-    EXPECT_THAT(gradient.fetch().counts(3), ElementsAre(n, n, n, 0, 0));
-    EXPECT_EQ(gradient(1, 1, n - 1), 6000);
+    run(passes::FindHardCofactors{on(a), on(inverse), on(det), on(hard)});
     EXPECT_THAT(hard.fetch().counts(0), ElementsAre(1, 0, 0, 0, 1));
   }
 }
@@ -172,10 +171,10 @@ TEST_P(DerivativePasses, CoupleVectorsThatAreNotTied) {
     left(0, 0, n - 1) = left(1, 0, n - 1) = tied(1, 0, n - 1) = 1;
     const float over_gap = 1.0F / static_cast<float>(n - 1);
     const float over_sum = 1.0F / static_cast<float>(n + 1);
-    run(passes::CoupleVectors{on(w), on(tied), {}, on(left), {}, on(inner)});
+    run(adjoints::CoupleVectors{on(inner), on(w), on(tied), {}, on(left), {}});
     EXPECT_THAT(inner.fetch().counts(0), ElementsAre(n * n - 1, n * n));
     EXPECT_FLOAT_EQ(inner(0, 0, n - 1), over_gap);
-    run(passes::CoupleVectors{on(w), on(tied), on(zero), on(left), {}, on(inner)});
+    run(adjoints::CoupleVectors{on(inner), on(w), on(tied), on(zero), on(left), {}});
     EXPECT_THAT(inner.fetch().counts(0), ElementsAre(n * n - 2, n * n));
     EXPECT_NEAR(inner(0, 0, n - 1), (over_gap + over_sum) / 2, 1e-7);
     EXPECT_NEAR(inner(0, n - 1, 0), (over_gap - over_sum) / 2, 1e-7);
@@ -184,19 +183,18 @@ TEST_P(DerivativePasses, CoupleVectorsThatAreNotTied) {
 
 TEST_P(DerivativePasses, ScaleOnlyALargeInverse) {
   for (const int64_t n : orders) {
-    Items<> x(2, n, n, 1), g(2, n, n, 1), staged_x(2, n, n, nan), staged_g(2, n, n, nan);
+    Items<> x(2, n, n, 1), g(2, n, n, 1);
     Items<int32_t> shifts(2, 1, 2 * n + 2, 7);
     for (int64_t k = 0; k < n; ++k) {
       x(1, n - 1, k) = 0x1p60F;
       g(1, n - 1, k) = 0x1p-60F;
     }
-    run(passes::StageConjugation{on(x), on(g), on(staged_x), on(staged_g)});
-    run(passes::ScaleConjugation{on(staged_x.fetch()), on(staged_g.fetch()), on(shifts)});
-    EXPECT_THAT(staged_x.fetch().counts(1), ElementsAre(n * n, n * n));
-    EXPECT_THAT(staged_g.fetch().counts(-1), ElementsAre(n * n, n * n));
-    run(passes::UnscaleConjugation{on(staged_x), on(shifts.fetch())});
-    EXPECT_THAT(staged_x.fetch().counts(0x1p60F), ElementsAre(0, n));
-    EXPECT_EQ(staged_x(1, 0, n - 1), 0x1p60F);
+    run(adjoints::ScaleConjugation{on(x), on(g), on(shifts)});
+    EXPECT_THAT(x.fetch().counts(1), ElementsAre(n * n, n * n));
+    EXPECT_THAT(g.fetch().counts(1), ElementsAre(n * n, n * n));
+    run(adjoints::UnscaleConjugation{on(x), on(shifts.fetch())});
+    EXPECT_THAT(x.fetch().counts(0x1p60F), ElementsAre(0, n));
+    EXPECT_EQ(x(1, 0, n - 1), 0x1p60F);
   }
 }
 

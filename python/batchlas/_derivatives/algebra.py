@@ -6,7 +6,7 @@ import importlib
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from .._frameworks import Array, Framework, job_for
 from .._runtime import _settings
 
 Arrays = Sequence[Array]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Call(NamedTuple):
@@ -39,16 +38,6 @@ def rule(*served: object) -> Callable[[Rule], Rule]:
         return function
 
     return register
-
-
-def has_final_form(function: _Function) -> _Function:
-    """For a function of an algebra that does less if its result is final. JAX cannot tell that as it traces."""
-
-    @functools.wraps(function)
-    def run(la: "Algebra", *arguments: object) -> Any:
-        return function(la, *arguments) if la.all_final else la._primitives.in_both_forms(la, function, arguments)
-
-    return cast(_Function, run)
 
 
 def adjoint(x: Array) -> Array:
@@ -77,15 +66,11 @@ def _summed_to(x: Array, shape: Sequence[int]) -> Array:
 class Algebra:
     """Its arrays are stacks of matrices; an item's vector is a row, and its number a matrix of one entry."""
 
-    def __init__(self, framework: Framework, all_final: bool = False) -> None:
-        self.all_final = all_final
+    def __init__(self, framework: Framework) -> None:
         self.framework, self.xp, self.dtype = framework, framework.xp, framework.dtype
         self._primitives = importlib.import_module(f".{framework.name.lower()}_primitives", __package__)
         self.constant: Callable[[Array], Array] = self._primitives.constant
-
-    def is_final(self, *arrays: Array) -> bool:
-        """Whether nothing will differentiate what is made from these arrays, of which some may be None."""
-        return self.all_final or self._primitives.is_final(arrays)
+        self.vjp: Callable[[Callable[..., Arrays], Arrays, Arrays], Arrays] = self._primitives.vjp
 
     def may(self, mask: Array) -> bool:
         """False only if the mask can be read now, and is set nowhere. It waits for a GPU."""
@@ -118,6 +103,11 @@ class Algebra:
 
         count, settings = len(inputs), _settings.current.get()
         return self._primitives.define(value, backward, inputs, fixed)
+
+    def by_rule(self, step: object, call: Call) -> list[Array]:
+        """The cotangent of each input of a call."""
+        found = self.settle(RULES[step](self, call), call.inputs, call.cotangents)
+        return [self.xp.zeros_like(given) if g is None else g for g, given in zip(found, call.inputs, strict=True)]
 
     def settle(self, found: Arrays, inputs: Arrays, cotangents: Arrays) -> list[Array]:
         """What a rule has found, in the inputs' shapes and types, and with zero for an item that is not used.
@@ -160,10 +150,8 @@ class Algebra:
     def unless_used(self, x: Array, g: Array, places: Array) -> Array:
         """``x``, which was found without the entries ``places`` of the cotangent ``g``, as those have no derivative.
 
-        That they are zero here does not make them so nearby, so the next derivative asks again. May write to ``x``.
+        That they are zero here does not make them so nearby, so the next derivative asks again.
         """
-        if self.is_final(x, g, places) and self._primitives.fail_used(x, g, places):
-            return x
         return self.unless(x, anywhere(places & (g != 0)), g, places)
 
     def held(self, places: Array, *arrays: Array) -> Arrays:
@@ -171,7 +159,7 @@ class Algebra:
 
         An output that has no derivative and is not used must be held, or the next order would find it used.
         """
-        return arrays if self.is_final(*arrays) else [self.xp.where(places, self.constant(x), x) for x in arrays]
+        return [self.xp.where(places, self.constant(x), x) for x in arrays]
 
     def is_complex(self, x: Array) -> bool:
         return self.dtype(x).kind == "c"
@@ -233,9 +221,6 @@ class Algebra:
         return self.xp.tril(x, -int(strict)) if uplo == "L" else self.xp.triu(x, int(strict))
 
     def halve_diagonal(self, x: Array) -> Array:
-        """May write to ``x``."""
-        if self.is_final(x) and self._primitives.halve_diagonal(x):
-            return x
         return self.xp.where(self.diagonal_mask(x), x / 2, x)
 
     def from_triangle(self, a: Array, uplo: str) -> Array:
@@ -248,16 +233,14 @@ class Algebra:
         return self.halve_diagonal(self.triangle(g + adjoint(g), uplo))
 
 
-@has_final_form
 def _without_unused(la: Algebra, found: Arrays, cotangents: Arrays) -> Arrays:
-    is_final = la.is_final(*found, *cotangents)
-    if not found or (is_final and la._primitives.clear_unused(found, cotangents)):
+    if not found:
         return found
     if all(map(la._primitives.is_at_hand, found)) and cmath.isfinite(total(*(x.sum() for x in found)).item()):
         return found
     zeros = [(g == 0).all(tuple(range(found[0].ndim - 2, g.ndim))) for g in cotangents]
     unused = functools.reduce(operator.and_, zeros)[..., None, None]
-    return [la.xp.where(unused if is_final else unused & anywhere(~la.xp.isfinite(x)), 0, x) for x in found]
+    return [la.xp.where(unused & anywhere(~la.xp.isfinite(x)), 0, x) for x in found]
 
 
 algebra_of = functools.cache(Algebra)

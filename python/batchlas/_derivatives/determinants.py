@@ -7,8 +7,8 @@ import numpy as np
 
 from .._core import functions as steps
 from .._frameworks import Array
-from .algebra import Algebra, Arrays, Call, adjoint, has_final_form, rule, total
-from .passes import determinant_gradient, hard_cofactors
+from .algebra import Algebra, Arrays, Call, adjoint, rule, total
+from .passes import hard_cofactors
 from .scaling import equilibrated, exponents, shifted
 
 
@@ -93,24 +93,14 @@ def _cofactors(la: Algebra, a: Array, det: Array, directions: Arrays = ()) -> Ar
     return la.define(value, slopes, (a, *directions), det)
 
 
-def _gradient_by_svd(la: Algebra, a: Array, g: Array) -> Array:
-    return g * _cofactors_by_svd(la, a)
-
-
-@has_final_form
-def _gradient(la: Algebra, a: Array, det: Array, g: Array) -> Array:
-    if a.shape[-1] == 0 or not la.is_final(a, g):
-        return la.times(g, _cofactors(la, a, det))
-    hard, found = determinant_gradient(la, a, la.inverse(a), det, g)
-    return la.repair(_gradient_by_svd, hard != 0, found, a, g)
-
-
-@rule(steps.determinant, steps.log_determinant)
+@rule(steps.determinant)
 def _determinant(la: Algebra, call: Call) -> Arrays:
-    a = call.inputs[0]
-    first, g = call.outputs[0][..., None], call.cotangents[0]
-    if len(call.outputs) == 1:
-        return (_gradient(la, a, first, g[..., None]),)
-    turn = None if g is None else la.times(g[..., None], first.conj())  # The sign only turns.
-    growth = None if call.cotangents[1] is None else call.cotangents[1][..., None]
-    return (la.times(total(None if turn is None else (turn - turn.conj()) / 2, growth), adjoint(la.inverse(a))),)
+    return (la.times(call.cotangents[0][..., None], _cofactors(la, call.inputs[0], call.outputs[0][..., None])),)
+
+
+@rule(steps.log_determinant)
+def _log_determinant(la: Algebra, call: Call) -> Arrays:
+    (a,), sign, (g, growth) = call.inputs, call.outputs[0], call.cotangents[:2]
+    turn = None if g is None else la.times(g[..., None], sign[..., None].conj())  # The sign only turns.
+    rate = total(None if turn is None else (turn - turn.conj()) / 2, None if growth is None else growth[..., None])
+    return (la.times(rate, adjoint(la.inverse(a))),)

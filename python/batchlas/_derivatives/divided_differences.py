@@ -140,15 +140,15 @@ def _through_roots(
 
 def _first_differences(la: Algebra, function: str, power: float, w: Array) -> Array:
     """``(f(w[i]) - f(w[j])) / (w[i] - w[j])``, without cancellation where the two are close or equal."""
-    xp, is_final = la.xp, la.is_final(w)
+    xp = la.xp
 
     def spared(unused: Array, x: Array) -> Array:
         """A recorded graph may be differentiated, and then even a branch that is not taken must be finite."""
-        return x if is_final else xp.where(unused, 1, x)
+        return xp.where(unused, 1, x)
 
     def over_step(rise: Array, step: Array, limit: float, slope: float) -> Array:
         flat = step == 0
-        return xp.where(flat, limit if is_final else limit + slope * step, rise / spared(flat, step))
+        return xp.where(flat, limit + slope * step, rise / spared(flat, step))
 
     first = w.mT >= w if function == "E" else abs(w.mT) >= abs(w)
     large, small = xp.where(first, w.mT, w), xp.where(first, w, w.mT)
@@ -157,7 +157,7 @@ def _first_differences(la: Algebra, function: str, power: float, w: Array) -> Ar
         return xp.exp(large) * over_step(xp.expm1(gap), gap, 1, 1 / 2)
     step = gap / xp.where(large == 0, 1, large)
     close = abs(step) <= 0.5
-    step = step if is_final else xp.where(close, step, 0)
+    step = xp.where(close, step, 0)
     if function == "L":
         near, rise = over_step(xp.log1p(step), step, 1, -1 / 2) / large, xp.log(small) - xp.log(large)
     else:

@@ -1,6 +1,5 @@
 """What ``Algebra`` needs from JAX."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,8 +9,7 @@ import jax.numpy as jnp
 
 from .._frameworks import Array
 from .._frameworks.jax_arrays import varying_alike
-from .._runtime import _settings
-from .algebra import Algebra, Arrays, algebra_of
+from .algebra import Algebra, Arrays
 
 constant = jax.lax.stop_gradient
 
@@ -27,31 +25,8 @@ def is_readable(x: Array) -> bool:
 is_at_hand = is_readable
 
 
-def is_final(arrays: Arrays) -> bool:
-    """Whatever has been traced can be differentiated later."""
-    return False
-
-
-def _not_in_place(*arrays: object) -> bool:
-    return False
-
-
-clear_unused = fail_used = halve_diagonal = _not_in_place
-
-
-def in_both_forms(la: Algebra, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
-    """The final form gives the value, and the other takes its place if that is differentiated."""
-    leaves, tree = jax.tree.flatten(arguments)
-    fixed, settings = [None if isinstance(x, jax.Array) else x for x in leaves], _settings.current.get()
-
-    def run(algebra: Algebra, *arrays: Array) -> Any:
-        remaining = iter(arrays)
-        with _settings.resumed(settings):
-            return function(algebra, *tree.unflatten([next(remaining) if x is None else x for x in fixed]))
-
-    both = jax.custom_vjp(lambda *arrays: run(algebra_of(la.framework, True), *arrays))
-    both.defvjp(lambda *arrays: jax.vjp(functools.partial(run, la), *arrays), lambda pull_back, g: pull_back(g))
-    return both(*varying_alike([x for x in leaves if isinstance(x, jax.Array)]))
+def vjp(function: Callable[..., Arrays], arrays: Arrays, cotangents: Arrays) -> Arrays:
+    return [x.conj() for x in jax.vjp(function, *arrays)[1]([g.conj() for g in cotangents])]
 
 
 def define(value: Callable[..., Array], slopes: Callable[..., Arrays], inputs: Arrays, fixed: Arrays) -> Array:

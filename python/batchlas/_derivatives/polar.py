@@ -1,7 +1,7 @@
 """The polar decomposition. It is smooth at full rank, where its singular vectors may not be."""
 
 from .._frameworks import Array
-from .algebra import Algebra, Arrays, Call, adjoint, anywhere, has_final_form, total
+from .algebra import Algebra, Arrays, Call, adjoint, anywhere, total
 from .passes import zeros
 
 
@@ -21,18 +21,10 @@ def _solve_with_positive(la: Algebra, both_sides: bool, c: Array, p: Array, v: A
     return la.define(value, slopes, (c, p), v, weights)
 
 
-@has_final_form
 def _unitary_cotangent(la: Algebra, g: Array, q: Array, a: Array, values: Array, u: Array, v: Array) -> Array:
     """The last three are a thin SVD, in which any positive number stands for a value that is zero."""
     if a.shape[-2] < a.shape[-1]:
         return adjoint(_unitary_cotangent(la, adjoint(g), adjoint(q), adjoint(a), values, v, u))
-    if la.is_final(g, values, u, v):
-        turned = la.product(g, v)
-        along = la.product(u, turned, "CN")
-        found = la.product(u, (along - adjoint(along)) / (values + values.mT))
-        if a.shape[-2] > a.shape[-1]:
-            found = found + (turned - la.product(u, along)) / values
-        return la.product(found, v, "NC")
     p, along = la.product(q, a, "CN"), la.product(q, g, "CN")
     found = la.product(q, _solve_with_positive(la, True, along, p, v, 1 / (values + values.mT)))
     if a.shape[-2] == a.shape[-1]:

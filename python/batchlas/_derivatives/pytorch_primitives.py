@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from .. import _core
 from .._frameworks import Array, Job
 from .._frameworks.descriptions import describe, parse
 from .._frameworks.torch_arrays import FRAMEWORK, _custom_ops, _is_traced
@@ -32,38 +31,9 @@ def is_at_hand(x: Array) -> bool:
     return bool(x.is_cpu) and not _is_traced(x)
 
 
-def is_final(arrays: Arrays) -> bool:
-    return not (torch.is_grad_enabled() or any(x is not None and _is_traced(x) for x in arrays))
-
-
-def in_both_forms(la: Algebra, function: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
-    return function(la, *arguments)
-
-
-def _views(arrays: Arrays) -> list[object] | None:
-    """Of their own memory, which may hold their conjugates. None if one is lazy in another way."""
-    if any(x.is_neg() or x._is_zerotensor() for x in arrays):
-        return None
-    return [FRAMEWORK.export(x.conj() if x.is_conj() else x) for x in arrays]
-
-
-def clear_unused(found: Arrays, cotangents: Arrays) -> bool:
-    """``Algebra.settle`` in place. False if the pass cannot walk these arrays."""
-    like, count = found[0], len(found)
-    views = _views([*found, *(g.unsqueeze(-2) if g.ndim == like.ndim - 1 else g for g in cotangents)])
-    return views is not None and _core.clear_unused(FRAMEWORK.site(like, like.shape[:-2]), views[count:], views[:count])
-
-
-def fail_used(x: Array, g: Array, places: Array) -> bool:
-    """``Algebra.unless_used`` in place. False if the pass cannot walk these arrays."""
-    views = _views((g, places if places.ndim > 1 else places[None], x))
-    return views is not None and _core.fail_used(FRAMEWORK.site(x, x.shape[:-2]), *views)
-
-
-def halve_diagonal(x: Array) -> bool:
-    """In place."""
-    x.diagonal(0, -2, -1).div_(2)
-    return True
+def vjp(function: Callable[..., Arrays], arrays: Arrays, cotangents: Arrays) -> Arrays:
+    found: Arrays = torch.func.vjp(function, *arrays)[1](list(cotangents))
+    return found
 
 
 class _Defined(torch.autograd.Function):  # type: ignore[misc]

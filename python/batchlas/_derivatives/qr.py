@@ -6,7 +6,7 @@ column of a real square Q is the exception, as the others determine it.
 
 from .._core import functions as steps
 from .._frameworks import Array
-from .algebra import Algebra, Arrays, Call, adjoint, anywhere, has_final_form, rule, total
+from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
 from .passes import dependent_columns
 
 
@@ -27,19 +27,12 @@ def _pull_back(la: Algebra, q: Array, r: Array, square: Array, gq: Array, gr: Ar
     return found if gr is None else found + la.product(q, gr)
 
 
-@has_final_form
 def _reduced(la: Algebra, a: Array, q: Array, r: Array, gq: Array, gr: Array) -> Array:
     xp, (m, k) = la.xp, q.shape[-2:]
     # The last entry of a real square triangle divides nothing but zeros.
     square, spares_last = r[..., :k], m == k and not la.is_complex(a)
-    marks, divisor = dependent_columns(la, square, spares_last)
+    marks = dependent_columns(la, square, spares_last)
     lost, beyond_q = la.marked(marks), (lambda along: gq - la.product(q, along)) if m > k and gq is not None else None
-    if la.is_final(q, r, gq, gr):
-        # If the cotangents are zero at the lost columns and rows, those pivots too divide only zeros.
-        found = _pull_back(la, q, r, divisor, gq, gr, beyond_q)
-        if lost is not None and gq is not None:
-            found = la.unless_used(found, gq, lost)
-        return found if lost is None or gr is None else la.unless_used(found, gr, lost.mT)
     if spares_last:
         last = la.columns(square) == k - 1
         square = xp.where(last[:, None] & last, 1, square)
@@ -64,7 +57,7 @@ def _reduced(la: Algebra, a: Array, q: Array, r: Array, gq: Array, gr: Array) ->
 
 @rule(steps.factor_qr)
 def _qr(la: Algebra, call: Call) -> Arrays:
-    (a,), xp, k = call.inputs, la.xp, call.outputs[1].shape[-1]
+    (a,), xp, k = call.inputs, la.xp, min(call.inputs[0].shape[-2:])
     if call.cotangents[1] is not None:
         raise NotImplementedError("qr: the mode 'raw' has no derivative")
     if k == 0:

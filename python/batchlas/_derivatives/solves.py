@@ -1,20 +1,14 @@
 """Products, Cholesky's factor, linear systems and the inverse."""
 
-from typing import TYPE_CHECKING
-
-from .. import _core
-from .._calls._arguments import INT32, common_batch
 from .._core import functions as steps
 from .._frameworks import Array, Job
+from . import backward
 from .algebra import Algebra, Arrays, Call, adjoint, rule
-
-if TYPE_CHECKING:
-    from .._core import Site
 
 
 @rule(steps.multiply)
 def _product(la: Algebra, call: Call) -> Arrays:
-    (left, right), (a, b), g = call.flags, call.inputs, call.cotangents[0]
+    (left, right), (a, b), g = [flag or "N" for flag in (*call.flags, None, None)[:2]], call.inputs, call.cotangents[0]
     other = {"N": "C", "C": "N"}
     return (
         la.product(g, b, "N" + other[right]) if left == "N" else la.product(b, g, right + "C"),
@@ -49,12 +43,11 @@ def _failing_with(la: Algebra, factor: Array, y: Array) -> Array:
 
 @rule(steps.solve_with_cholesky)
 def _cho_solve(la: Algebra, call: Call) -> Arrays:
-    uplo = call.flags[0]
-    y = la.solve(steps.solve_with_cholesky, uplo, call.inputs[0], call.cotangents[0])
-    outer = la.product(-y, call.outputs[0], "NC")
-    factor, both = la.triangle(call.inputs[0], uplo), outer + adjoint(outer)
-    whole = la.product(both, factor) if uplo == "L" else la.product(factor, both)
-    return la.triangle(whole, uplo), _failing_with(la, factor, y)
+    uplo, (factor, b), g = call.flags[0], call.inputs, call.cotangents[0]
+    y = la.solve(steps.solve_with_cholesky, uplo, factor, g)
+    half_g, half_b = (la.solve_triangle(factor, side, "LNN" if uplo == "L" else "UCN") for side in (g, b))
+    lower = -la.xp.tril(la.product(y, half_b, "NC") + la.product(call.outputs[0], half_g, "NC"))
+    return lower if uplo == "L" else adjoint(lower), _failing_with(la, factor, y)
 
 
 @rule(steps.solve_triangle)
@@ -81,30 +74,20 @@ def _lu_solve(la: Algebra, call: Call) -> Arrays:
     return both.conj() if trans == "T" else both, _failing_with(la, factors, y), None
 
 
-def conjugate(site: "Site", x: object, g: object, found: object, staged: object, half: object, shifts: object) -> int:
-    """The step of ``inverse_cotangent``. Its outputs but the first are scratch."""
-    return max(
-        _core.stage_conjugation(site, x, g, staged, found),
-        _core.scale_conjugation(site, staged, found, shifts),
-        steps.multiply.run(site, ("C", "N"), (staged, found), (half,)),
-        steps.multiply.run(site, ("N", "C"), (half, staged), (found,)),
-        _core.unscale_conjugation(site, found, shifts),
-    )
-
-
 def inverse_cotangent(la: Algebra, x: Array, g: Array) -> Array:
     """``-x.H @ g @ x.H``, even if the first product is out of range."""
-    batch, n = common_batch("inv", ("a", "cotangent"), tuple(x.shape[:-2]), tuple(g.shape[:-2])), x.shape[-1]
-    square = (n, n), la.dtype(x)
-    job = Job(conjugate, (), batch, (square, square, square, ((1, 2 * n + 2), INT32)))
-    return la.framework.run(job, [la.framework.convert(each, la.dtype(x)) for each in (x, g)])[0]
 
+    def value(x: Array, g: Array) -> Array:
+        # The input gives only its shape.
+        call = Call((), [la.constant(x if x.shape == g.shape else x + g)], [x], [la.framework.convert(g, la.dtype(x))])
+        (found,) = backward.gradients(la.framework, Job(steps.invert, (), (), ()), call, [True])
+        return found + 0 * x[..., :1, :1]  # An item that failed must show it, even if it is not used.
 
-@rule(conjugate)
-def _conjugate(la: Algebra, call: Call) -> Arrays:
-    (x, g), h = call.inputs, call.cotangents[0]
-    gx = la.product(la.product(g, x, "NC"), h, "NC") + la.product(h, la.product(x, g, "CN"), "CN")
-    return -gx, inverse_cotangent(la, adjoint(x), h)
+    def slopes(h: Array, _: Array, x: Array, g: Array) -> Arrays:
+        gx = la.product(la.product(g, x, "NC"), h, "NC") + la.product(h, la.product(x, g, "CN"), "CN")
+        return -gx, inverse_cotangent(la, adjoint(x), h)
+
+    return la.define(value, slopes, (x, g))
 
 
 @rule(steps.invert)

@@ -4,12 +4,10 @@ A vector's cotangent goes through the reduced resolvent at its value. That is sm
 simple, whatever the others do, so it is defined as a map of its own and not through the other vectors.
 """
 
-import math
-
 from .._core import functions as steps
 from .._frameworks import Array
-from .algebra import Algebra, Arrays, Call, adjoint, anywhere, has_final_form, rule, total
-from .passes import coupled, smooth_rates, ties_and_zeros
+from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
+from .passes import smooth_rates, ties_and_zeros
 from .polar import polar_cotangent, unitary_factor
 
 # In rounding errors: a rate of turning below this part of its terms is zero.
@@ -75,7 +73,6 @@ def _hermitian_resolvent(la: Algebra, uplo: str, inputs: Arrays, basis: Array, w
     return la.define(value, slopes, inputs, basis, weights)
 
 
-@has_final_form
 def hermitian_cotangents(
     la: Algebra, uplo: str, pencil: Arrays, w: Array, v: Array, gw: Array, gv: Array, basis: Array
 ) -> Arrays:
@@ -83,31 +80,25 @@ def hermitian_cotangents(
     xp, w, gw = la.xp, _as_row(w), _as_row(gw)
     if w.shape[-1] == 0:
         return [xp.zeros_like(v) for _ in pencil]
-    is_final, vectors = la.is_final(w, v, gw, gv, basis), (basis, basis) if len(pencil) == 1 else ()
-    marks = None if is_final and gv is None else ties_and_zeros(la, w, *vectors)[0]
-    tied, rates, shared = None if marks is None else la.marked(marks), gw, None
-    if is_final:
-        rates = None if gw is None else smooth_rates(la, w, gw, False)
-    elif tied is not None:
+    vectors = (basis, basis) if len(pencil) == 1 else ()
+    tied, rates, shared = la.marked(ties_and_zeros(la, w, *vectors)[0]), gw, None
+    if tied is not None:
         if gw is not None and len(pencil) == 1:
             shared = _shared_rate(la, gw, tied)
             rates = gw - shared
         w, v = la.held(tied if gw is None else tied & (rates == 0), w, v)
     left, stretch = None if gw is None else la.times(v, rates), None
     if gv is not None:
-        g = gv if is_final or tied is None else xp.where(tied, 0, gv)
+        g = gv if tied is None else xp.where(tied, 0, gv)
         if la.is_complex(v):
             g = _without_phase(la, v, g, _dots(la, v, g).imag)
-        if is_final:
-            turned = la.product(basis, coupled(la, w, marks, None, la.product(basis, g, "CN"), None))
-        else:
-            weights = _reciprocals(la, w - w.mT, la.diagonal_mask(w) if tied is None else la.diagonal_mask(w) | tied)
-            turned = _hermitian_resolvent(la, uplo, (g, w, v, *pencil), basis, weights)
+        weights = _reciprocals(la, w - w.mT, la.diagonal_mask(w) if tied is None else la.diagonal_mask(w) | tied)
+        turned = _hermitian_resolvent(la, uplo, (g, w, v, *pencil), basis, weights)
         left = total(left, turned)
         stretch = la.times(v, _dots(la, v, g).real / 2) if len(pencil) > 1 else None
     if tied is not None:
         left = left if gv is None else la.unless_used(left, gv, tied)
-        left = left if gw is None or is_final else _unless_kinked(la, left, w, gw, tied)
+        left = left if gw is None else _unless_kinked(la, left, w, gw, tied)
     sides = [left] if len(pencil) == 1 else [left, -total(la.times(left, w), stretch)]
     found = [la.onto_triangle(la.product(side, v, "NC"), uplo) for side in sides]
     return found if shared is None else [found[0] + xp.where(la.diagonal_mask(w), shared, 0)]
@@ -121,14 +112,14 @@ def _all_pairs(la: Algebra, call: Call) -> Arrays:
 @rule(steps.eigenpairs, steps.generalised_eigenpairs)
 def _eigenpairs(la: Algebra, call: Call) -> Arrays:
     (w, v), (gw, gv) = call.outputs[:2], call.cotangents[:2]
-    if len(call.flags) > 1:
+    if any(flag is not None for flag in call.flags[1:]):
         return _some_eigenpairs(la, call, gw, gv)
     return hermitian_cotangents(la, call.flags[0], call.inputs, w, v, gw, gv, v)
 
 
 @rule(steps.eigenvalues, steps.generalised_eigenvalues)
 def _eigenvalues(la: Algebra, call: Call) -> Arrays:
-    if len(call.flags) > 1:
+    if any(flag is not None for flag in call.flags[1:]):
         return _some_eigenpairs(la, call, call.cotangents[0], None)
     w, v = _all_pairs(la, call)
     return hermitian_cotangents(la, call.flags[0], call.inputs, w, v, call.cotangents[0], None, v)
@@ -196,29 +187,6 @@ def _turns_at_zero(la: Algebra, v: Array, g: Array, zero: Array) -> Array:
     return anywhere(zero & turns[..., None, :])
 
 
-def _final_singular_vectors(la: Algebra, s: Array, u: Array, v: Array, gu: Array, gv: Array) -> Array:
-    """The value of ``_singular_vectors``, in half its products."""
-    xp, (ties, zeros), free = la.xp, ties_and_zeros(la, s, u, v), gu
-    if la.is_complex(u):
-        turn = total(*(_dots(la, x, g).imag for x, g in ((u, gu), (v, gv)) if g is not None))
-        free = _without_phase(la, u, xp.zeros_like(u) if gu is None else gu, turn)
-    left, right = (None if g is None else la.product(x, g, "CN") for x, g in ((u, free), (v, gv)))
-    found, (m, n) = la.product(u, coupled(la, s, ties, zeros, left, right)), (u.shape[-2], v.shape[-2])
-    tied = la.marked(ties)
-    rough = tied if m == n else ties + zeros != 0
-    if m > n and free is not None:
-        found = found + (free - la.product(u, left)) * xp.where(rough, 0, 1 / s)
-    found = la.product(found, v, "NC")
-    if n > m and gv is not None:
-        found = found + la.product(u, (gv - la.product(v, right)) * xp.where(rough, 0, 1 / s), "NC")
-    for g, places in ((gu, rough if m > n else tied), (gv, rough if n > m else tied)):
-        if g is not None and places is not None:
-            found = la.unless_used(found, g, places)
-    if la.is_complex(u) and gv is not None and (zero := la.marked(zeros)) is not None:
-        found = xp.where(_turns_at_zero(la, v, gv, zero), math.nan, found)
-    return found
-
-
 def _singular_vectors(
     la: Algebra, a: Array, s: Array, u: Array, v: Array, gu: Array, gv: Array, *masks: Array
 ) -> Array:
@@ -245,16 +213,12 @@ def _singular_vectors(
     return la.unless(la.unless_used(found, whole, longer), undefined, a, anywhere(zero & (whole != 0)))
 
 
-@has_final_form
 def singular_cotangent(la: Algebra, a: Array, svd: Arrays, gs: Array, gu: Array = None, gvh: Array = None) -> Array:
     """From the cotangents of a thin SVD."""
     xp, s, u, v, gs = la.xp, _as_row(svd[0]), svd[1], adjoint(svd[2]), _as_row(gs)
     if s.shape[-1] == 0:
         return xp.zeros_like(a)
     gv, has_vectors = None if gvh is None else adjoint(gvh), gu is not None or gvh is not None
-    if la.is_final(s, u, v, gs, gu, gv):
-        found = None if gs is None else la.product(u * smooth_rates(la, s, gs, True), v, "NC")
-        return total(found, _final_singular_vectors(la, s, u, v, gu, gv) if has_vectors else None)
     (tied, zero), found, rates = map(la.marked, ties_and_zeros(la, s, u, v)), None, gs
     if tied is not None or zero is not None:
         tied, zero = (xp.zeros_like(s, dtype=bool) if mask is None else mask for mask in (tied, zero))

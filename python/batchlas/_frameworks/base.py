@@ -35,6 +35,8 @@ class Job(NamedTuple):
     batch: Shape
     outputs: tuple[tuple[Shape, DType], ...]
     """Each one's shape after the batch, and its type."""
+    like: tuple[int, ...] = ()
+    """For gradients: the input whose batch each output has, in place of the job's."""
 
     def execute(self, site: "_core.Site", inputs: Sequence[object], outputs: Sequence[object]) -> int:
         """Runs on views, and returns the bytes of scratch that it needs."""
@@ -164,7 +166,7 @@ class MutableFramework(Framework):
         return self.to_host(info) if _core.any_nonzero(self.export(summary), self.stream(info)) else None
 
     def run(self, job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
-        step, flags, batch, specifications = job
+        step, flags, batch, specifications, _ = job
         like, export = inputs[0], self.export
         if isinstance(step, _core.Function):
             return self.library.run(

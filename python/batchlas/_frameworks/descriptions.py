@@ -23,7 +23,8 @@ def has_plain_flags(job: Job) -> bool:
 def describe(job: Job, settings: Settings) -> str:
     """Leaves out the batch, which follows from the inputs."""
     outputs = [([*map(int, shape)], dtype.name) for shape, dtype in job.outputs]
-    return json.dumps([job.step.__module__.removeprefix("batchlas."), job.step.__name__, job.flags, outputs, settings])
+    module = job.step.__module__.removeprefix("batchlas.")
+    return json.dumps([module, job.step.__name__, job.flags, outputs, job.like, settings])
 
 
 def _tuples(value: Any) -> Any:
@@ -32,6 +33,6 @@ def _tuples(value: Any) -> Any:
 
 @functools.lru_cache(maxsize=1024)
 def parse(description: str) -> tuple[Job, Settings]:
-    module, name, flags, outputs, settings = _tuples(json.loads(description))
+    module, name, flags, outputs, like, settings = _tuples(json.loads(description))
     step = getattr(importlib.import_module(f"batchlas.{module}"), name)
-    return Job(step, flags, (), tuple((shape, np.dtype(dtype)) for shape, dtype in outputs)), Settings(*settings)
+    return Job(step, flags, (), tuple((shape, np.dtype(dtype)) for shape, dtype in outputs), like), Settings(*settings)

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax._src.core import trace_state_clean
 from jax.custom_derivatives import SymbolicZero
+from jax.interpreters import ad
 from numpy.typing import NDArray
 
 from .. import _derivatives
@@ -32,38 +33,61 @@ def varying_alike(arrays: Sequence[Array]) -> Sequence[Array]:
     return [jnp.where(varying, x, x) for x in arrays]
 
 
-def _differentiable(job: Job, settings: _settings.Settings) -> Callable[..., list[Array]]:
-    slot = None if has_plain_flags(job) else Slot(job.flags)
-    bare = job._replace(batch=(), flags=() if slot else job.flags)
-
+def _with_rule(job: Job, settings: _settings.Settings, slot: Slot | None) -> Callable[..., list[Array]]:
     @jax.custom_vjp  # type: ignore[misc]
     def compute(*arrays: Array) -> list[Array]:
-        aligned = [jax.lax.expand_dims(x, range(len(job.batch) + 2 - x.ndim)) for x in arrays]
-        return list(primitive.bind(*aligned, job=bare, settings=settings, slot=slot and slot.number))
+        return list(primitive.bind(*arrays, job=job, settings=settings, slot=slot and slot.number))
 
     def forward(*given: Any) -> tuple[list[Array], object]:
         _derivatives.require_rule(job)
         arrays = [each.value for each in given]
         outputs = compute(*arrays)
-        return outputs, (arrays, outputs)
+        # Unlike a bool, neither of these becomes an array.
+        return outputs, (arrays, outputs, [() if each.perturbed else None for each in given])
 
     def backward(kept: Any, cotangents: Sequence[Array]) -> tuple[Array, ...]:
         # JAX's cotangents are the conjugates of the rules'.
         known = [None if isinstance(g, SymbolicZero) or g.dtype == jax.float0 else g.conj() for g in cotangents]
         if all(g is None for g in known):
             return (None,) * len(kept[0])
+        call, wanted = _derivatives.Call(job.flags, kept[0], kept[1], known), [mark is not None for mark in kept[2]]
         with _settings.resumed(settings):
-            return tuple(g.conj() for g in _derivatives.pull_back(FRAMEWORK, job, kept[0], kept[1], known))
+            found = _derivatives.pull_back(FRAMEWORK, job, call, wanted, compiled=True)
+        return tuple(None if g is None else g.conj() for g in found)
 
     backward.slot = slot  # type: ignore[attr-defined]  # A trace keeps the rules, and with them the slot.
     compute.defvjp(forward, backward, symbolic_zeros=True)
+    return compute  # type: ignore[no-any-return]
+
+
+def _push_forward(
+    inputs: Sequence[Array], tangents: Sequence[Any], job: Job, settings: _settings.Settings, slot: None
+) -> tuple[Sequence[Array], Sequence[Any]]:
+    """The rule is attached only now. Before vmap, it would find the gradient of an unmapped input for each item."""
+    varied = {at: tangent for at, tangent in enumerate(tangents) if not isinstance(tangent, ad.Zero)}
+
+    def compute(values: dict[int, Array]) -> list[Array]:
+        return _with_rule(job, settings, None)(*(values.get(at, x) for at, x in enumerate(inputs)))
+
+    outputs, slopes = jax.jvp(compute, ({at: inputs[at] for at in varied},), (varied,))
+    return outputs, [ad.Zero(jax.typeof(x)) if x.dtype == jax.float0 else x for x in slopes]
+
+
+ad.primitive_jvps[primitive] = _push_forward
+
+
+def _differentiable(job: Job, settings: _settings.Settings) -> Callable[..., list[Array]]:
+    if has_plain_flags(job):
+        compute = functools.partial(primitive.bind, job=job._replace(batch=()), settings=settings, slot=None)
+    else:
+        compute = _with_rule(job._replace(batch=(), flags=()), settings, Slot(job.flags))  # type: ignore[assignment]
 
     def call(*arrays: Array) -> list[Array]:
         # The primitive finds the batch from its inputs, of which none need have all of it.
         if jnp.broadcast_shapes(*(x.shape[:-2] for x in arrays)) != job.batch:
             arrays = jnp.broadcast_to(arrays[0], job.batch + arrays[0].shape[-2:]), *arrays[1:]
-        outputs: list[Array] = compute(*varying_alike(arrays))
-        return outputs
+        aligned = [jax.lax.expand_dims(x, range(len(job.batch) + 2 - x.ndim)) for x in arrays]
+        return list(compute(*varying_alike(aligned)))
 
     return call
 

@@ -81,7 +81,8 @@ def _stack_type(inputs: Sequence[Any], item: Sequence[int], dtype: Any) -> Any:
 
 
 def _output_types(*inputs: Any, job: Job, **_: object) -> list[Any]:
-    return [_stack_type(inputs, shape, dtype) for shape, dtype in job.outputs]
+    sources = [(inputs[at],) for at in job.like] or [inputs] * len(job.outputs)
+    return [_stack_type(source, *output) for source, output in zip(sources, job.outputs, strict=True)]
 
 
 def _run_now(*inputs: Array, job: Job, settings: Settings, slot: int | None) -> Any:
@@ -97,6 +98,8 @@ def _map(axis: Any, inputs: Sequence[Array], mapped: Sequence[int | None], **par
         outputs = primitive.bind(*inputs, **parameters)
         return outputs, [None] * len(outputs)
     moved = [x[None] if at is None else jax.numpy.moveaxis(x, at, 0) for x, at in zip(inputs, mapped, strict=True)]
+    for at in parameters["job"].like:  # Each place along the axis has a gradient of its own.
+        moved[at] = batching.bdim_at_front(inputs[at], mapped[at], axis.size, axis.explicit_mesh_axis)
     outputs = primitive.bind(*moved, **parameters)
     return outputs, [0] * len(outputs)
 
@@ -142,6 +145,7 @@ def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Sett
         return x if shared or x.shape[:-2] == batch else _stack_type(inputs, x.shape[-2:], x.dtype)
 
     passed = list(map(as_passed, inputs))
+    written = _output_types(*passed, job=job)
 
     def broadcast(*arrays: Array) -> list[Array]:
         return [
@@ -153,10 +157,20 @@ def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Sett
 
     operands = mlir.lower_fun(broadcast, multiple_results=True)(context.replace(avals_out=passed), *operands)
     if static and not exporting:
-        _rehearse(platform, job._replace(batch=batch, flags=_flags(job, slot)), settings, passed, outputs)
+        _rehearse(platform, job._replace(batch=batch, flags=_flags(job, slot)), settings, passed, written)
     description = describe(job._replace(outputs=()), settings)
-    rule = jax.ffi.ffi_lowering(_TARGET, extra_attributes=_split_by_items(batch, passed, outputs) if split else None)
-    return rule(context.replace(avals_in=passed), *operands, job=json.dumps([description, slot, len(passed)]))
+    rule = jax.ffi.ffi_lowering(_TARGET, extra_attributes=_split_by_items(batch, passed, written) if split else None)
+    attribute = json.dumps([description, slot, len(passed)])
+    results = rule(context.replace(avals_in=passed, avals_out=written), *operands, job=attribute)
+
+    def summed(*arrays: Array) -> list[Array]:
+        """The gradient of an operand that was broadcast."""
+        return [
+            x.sum([axis for axis in range(x.ndim) if x.shape[axis] != to.shape[axis]], keepdims=True)
+            for x, to in zip(arrays, outputs, strict=True)
+        ]
+
+    return mlir.lower_fun(summed)(context.replace(avals_in=written), *results) if job.like and split else results
 
 
 def _explicit(x: Any) -> Any:

@@ -11,6 +11,8 @@ from .._core import Function
 from .base import Array, DType, Framework, Job, Shape
 
 _ITEM_AXES = {"vector": 1, "number": 0}
+_AS_MATRICES: dict[str, Any] = {"vector": (..., None), "number": (..., None, None)}
+_ONE_AXIS_AS_MATRIX: dict[str, Any] = _AS_MATRICES | {"sides": (..., None), "row": None}
 _STAND_IN = 1 << 19
 """The least of the lengths that stand for those which JAX leaves open."""
 
@@ -61,6 +63,15 @@ def _broadcast(first: Shape, second: Shape) -> Shape:
     if any(one != 1 and other != 1 and one != other for one, other in pairs):
         raise ValueError(f"the batches {first} and {second} do not broadcast")
     return tuple(other if one == 1 else one for one, other in pairs)
+
+
+def as_job_inputs(function: Function, arrays: Sequence[Array]) -> list[Array]:
+    """A public function's arguments as stacks of matrices."""
+    inputs = []
+    for array, (_, axes, _) in zip(arrays, function.inputs, strict=False):
+        indices = _ONE_AXIS_AS_MATRIX if array.ndim == 1 else _AS_MATRICES
+        inputs.append(array[indices[axes]] if axes in indices else array)
+    return inputs
 
 
 def plan(

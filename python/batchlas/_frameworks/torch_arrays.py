@@ -54,6 +54,14 @@ def _is_lazy(array: Array) -> bool:
     return bool(array.is_conj() or array.is_neg() or array._is_zerotensor())
 
 
+def are_plain(arrays: Sequence[Array]) -> bool:
+    """Whether the library can read each that is not None from its memory, and nothing needs to see the call."""
+    for x in arrays:
+        if x is not None and (_is_wrapped(x) or _is_lazy(x) or not _is_dense(x)):
+            return False
+    return not _thread_is_traced()
+
+
 def with_memory(array: Array) -> Array:
     return array.clone() if _is_lazy(array) else array
 
@@ -77,11 +85,13 @@ class Torch(MutableFramework):
     def call(
         self, function: _core.Function, flags: tuple[object, ...], arrays: Sequence[Any], check: bool
     ) -> list[Array] | None:
-        for x in arrays:
-            if _is_wrapped(x) or (x.requires_grad and torch.is_grad_enabled()) or _is_lazy(x) or not _is_dense(x):
-                return None
-        if _thread_is_traced():
+        if not are_plain(arrays):
             return None
+        for x in arrays:
+            if x is None:
+                return None
+            if x.requires_grad and torch.is_grad_enabled():
+                return _custom_ops().call_recorded(function, flags, arrays, check)  # type: ignore[no-any-return]
         return self.library.call(function, flags, arrays, check, self.stream(arrays[0]), _settings.current.get())
 
     def dtype(self, array: Array) -> DType:

@@ -10,11 +10,13 @@ import torch
 from torch import _C
 
 from .. import _derivatives
+from .._core import Function
 from .._runtime import _settings
 from .._runtime._errors import failure
 from .base import Array, Job, MutableFramework
 from .descriptions import describe, has_plain_flags, parse
-from .torch_arrays import FRAMEWORK, _is_traced, with_memory
+from .plans import as_job_inputs, plan
+from .torch_arrays import FRAMEWORK, _is_traced, are_plain, with_memory
 
 
 def _job(description: str, inputs: Sequence[Array]) -> Job:
@@ -29,14 +31,25 @@ def _execute(description: str, inputs: list[torch.Tensor]) -> list[torch.Tensor]
 
 def _shape(description: str, inputs: list[Array]) -> list[Array]:
     job = _job(description, inputs)
-    return [FRAMEWORK.empty(inputs[0], job.batch + shape, dtype) for shape, dtype in job.outputs]
+    batches = [tuple(inputs[at].shape[:-2]) for at in job.like] or [job.batch] * len(job.outputs)
+    pairs = zip(batches, job.outputs, strict=True)
+    return [FRAMEWORK.empty(inputs[0], batch + shape, dtype) for batch, (shape, dtype) in pairs]
+
+
+def _mapped(run: Callable[..., Any], length: int, axes: Any, description: str, inputs: Sequence[Array]) -> Any:
+    """The mapped axis becomes the first of the batch. Each place along it has a gradient of its own."""
+    like = parse(description)[0].like
+    moved = [
+        x.movedim(axis, 0) if axis is not None else x.expand(length if at in like else 1, *x.shape)
+        for at, (x, axis) in enumerate(zip(inputs, axes, strict=True))
+    ]
+    rank = max(x.ndim for x in moved)
+    outputs = run(description, [x[(slice(None), *[None] * (rank - x.ndim))] for x in moved])
+    return [outputs[index].reshape(moved[at].shape) for index, at in enumerate(like)] or list(outputs)
 
 
 def _map(context: Any, axes: Any, description: str, inputs: list[Array]) -> tuple[list[Array], list[int]]:
-    """The mapped axis becomes the first of the batch."""
-    moved = [x[None] if axis is None else x.movedim(axis, 0) for x, axis in zip(inputs, axes[1], strict=True)]
-    rank = max(x.ndim for x in moved)
-    outputs = _run(description, [x[(slice(None), *[None] * (rank - x.ndim))] for x in moved])
+    outputs = _mapped(_run, context.batch_size, axes[1], description, inputs)
     return outputs, [0] * len(outputs)
 
 
@@ -76,35 +89,49 @@ def over_prototype_batches(function: Callable[..., Any], arrays: Sequence[Array]
 
 
 def _keep(ctx: Any, job: Job, settings: _settings.Settings, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-    ctx.job, ctx.settings, ctx.count = job, settings, len(inputs)
+    ctx.job, ctx.settings, ctx.wanted = job, settings, [x.requires_grad for x in inputs]
     ctx.set_materialize_grads(False)
     ctx.save_for_backward(*inputs, *outputs)
 
 
-def _pull_back(ctx: Any, cotangents: Sequence[Array]) -> list[Array]:
+def _pull_back(
+    job: Job, settings: _settings.Settings, saved: Sequence[Array], wanted: Sequence[bool], cotangents: Sequence[Array]
+) -> list[Array]:
+    """``saved`` has the inputs, and then the outputs."""
+    count = len(wanted)
     if all(g is None for g in cotangents):
-        return [None] * ctx.count
-    saved, job = ctx.saved_tensors, ctx.job
+        return [None] * count
     _derivatives.require_rule(job)
+    # With create_graph a second derivative is to come. But torch.func always records, whether one comes or not.
+    compiled = not torch.is_grad_enabled() or _C._are_functorch_transforms_active() or any(map(_is_transformed, saved))
 
     def rule(*cotangents: Array) -> list[Array]:
-        return _derivatives.pull_back(FRAMEWORK, job, saved[: ctx.count], saved[ctx.count :], cotangents)
+        call = _derivatives.Call(job.flags, saved[:count], saved[count:], cotangents)
+        found = _derivatives.pull_back(FRAMEWORK, job, call, wanted, compiled)
+        return [torch.zeros_like(x) if g is None and batched else g for g, x in zip(found, saved, strict=False)]
 
-    with _settings.resumed(ctx.settings):
+    batched = any(g is not None and _C._functorch.is_legacy_batchedtensor(g) for g in cotangents)
+    with _settings.resumed(settings):
         return list(over_prototype_batches(rule, cotangents))
+
+
+def _is_transformed(x: Array) -> bool:
+    return x is not None and bool(_C._functorch.is_functorch_wrapped_tensor(x))
+
+
+def _pull_back_kept(ctx: Any, cotangents: Sequence[Array]) -> list[Array]:
+    return _pull_back(ctx.job, ctx.settings, ctx.saved_tensors, ctx.wanted, cotangents)
 
 
 # A recorded graph holds the op itself.
 _run.register_autograd(
-    lambda ctx, cotangents: (None, _pull_back(ctx, cotangents)),
+    lambda ctx, cotangents: (None, _pull_back_kept(ctx, cotangents)),
     setup_context=lambda ctx, inputs, output: _keep(ctx, *parse(inputs[0]), inputs[1], output),
 )
 
 
 class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
     """Unlike the formula that is registered with the op, it works under ``torch.func`` too."""
-
-    generate_vmap_rule = True
 
     @staticmethod
     def forward(description: str, *inputs: Array) -> tuple[Array, ...]:
@@ -116,7 +143,13 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
-        return None, *_pull_back(ctx, cotangents)
+        return None, *_pull_back_kept(ctx, cotangents)
+
+    @staticmethod
+    def vmap(context: Any, axes: Any, description: str, *inputs: Array) -> tuple[tuple[Array, ...], tuple[int, ...]]:
+        """The rule that PyTorch would generate finds the gradient of an unmapped input for each item."""
+        outputs = _mapped(_run_traced, context.batch_size, axes[1:], description, inputs)
+        return tuple(outputs), (0,) * len(outputs)
 
 
 class _Eager(torch.autograd.Function):  # type: ignore[misc]
@@ -131,9 +164,64 @@ class _Eager(torch.autograd.Function):  # type: ignore[misc]
     backward = staticmethod(_Differentiable.backward)
 
 
+class _Direct(torch.autograd.Function):  # type: ignore[misc]
+    """For a public function's own arguments and results, with one call of the library each way and no job."""
+
+    @staticmethod
+    def forward(ctx: Any, request: tuple[Function, tuple[object, ...], bool, list[Any]], *arrays: Array) -> Any:
+        function, flags, check, report = request
+        settings = _settings.current.get()
+        results = FRAMEWORK.library.call(function, flags, arrays, check, FRAMEWORK.stream(arrays[0]), settings, True)
+        if results is None:
+            return None
+        if check:
+            report.append(results.pop())
+        ctx.call = function, flags, settings
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*arrays, *_derivatives.backward.used_outputs(function, results))
+        return tuple(results)
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
+        (function, flags, settings), saved, wanted = ctx.call, ctx.saved_tensors, ctx.needs_input_grad[1:]
+        if not torch.is_grad_enabled() and are_plain(cotangents):
+            step, stream = _derivatives.backward.BACKWARD[function], FRAMEWORK.stream(saved[0])
+            current = _settings.current.get()
+            settings = settings if current is settings else settings.then(current)
+            found = FRAMEWORK.library.pull_back(function, step, flags, saved, cotangents, wanted, stream, settings)
+            return None, *found
+        arrays = saved[: len(wanted)]
+        job = plan(function, flags, FRAMEWORK, arrays, as_matrices=False)[0]
+        outputs, rates = (
+            [x if x is None else x.reshape(job.batch + shape) for x, (shape, _) in zip(each, job.outputs, strict=True)]
+            for each in (saved[len(wanted) :], cotangents)
+        )
+        found = _pull_back(job, settings, [*as_job_inputs(function, arrays), *outputs], wanted, rates)
+        return None, *(g if g is None else g.reshape(x.shape) for g, x in zip(found, arrays, strict=True))
+
+
+# Function.apply itself only looks for transforms, of which there are none.
+_apply_direct = super(torch.autograd.Function, _Direct).apply
+
+
+def call_recorded(function: Function, flags: tuple[object, ...], arrays: Sequence[Array], check: bool) -> Any:
+    """``Framework.call`` for plain tensors that need a gradient."""
+    if not _derivatives.backward.is_compiled(function, flags):
+        return None
+    report: list[Any] = []
+    results = _apply_direct((function, flags, check, report), *arrays)
+    return None if results is None else [*results, *report]
+
+
 def takes_functions(inputs: Sequence[Array]) -> bool:
     """Neither torch.jit.trace nor torch.func.functionalize takes an autograd.Function."""
     return not (_C._is_tracing() or any(type(x) is torch.Tensor and torch._is_functional_tensor(x) for x in inputs))
+
+
+def _run_traced(description: str, inputs: Sequence[Array]) -> Sequence[Array]:
+    bare = not takes_functions(inputs)
+    outputs: Sequence[Array] = _run(description, list(inputs)) if bare else _Differentiable.apply(description, *inputs)
+    return outputs
 
 
 def run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
@@ -141,10 +229,7 @@ def run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
         raise NotImplementedError("batchlas.sparse takes no tensor that is traced or needs a gradient")
     if not any(map(_is_traced, inputs)):
         return _Eager.apply(job, *inputs)  # type: ignore[no-any-return]
-    description = describe(job, _settings.current.get())
-    bare = not takes_functions(inputs)
-    outputs: Sequence[Array] = _run(description, list(inputs)) if bare else _Differentiable.apply(description, *inputs)
-    return outputs
+    return _run_traced(describe(job, _settings.current.get()), inputs)
 
 
 # The rules have an op of their own, which a graph from a cache or a file may hold.

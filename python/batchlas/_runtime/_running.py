@@ -10,11 +10,9 @@ from .. import _core
 from .._calls._arguments import as_inputs, switch
 from .._core import Function, functions
 from .._frameworks import INFO, Array, Framework, Job, framework_of, job_for, plan
+from .._frameworks.plans import as_job_inputs
 from . import _streaming
 from ._errors import NOT_FINITE, failure
-
-_AS_MATRICES: dict[str, Any] = {"vector": (..., None), "number": (..., None, None)}
-_ONE_AXIS_AS_MATRIX: dict[str, Any] = {"sides": (..., None), "row": None}
 
 list_places: ContextVar[tuple[list[int], int] | None] = ContextVar("batchlas list places", default=None)
 """While a group of a list's items runs as one batch: their positions, and the length of the list."""
@@ -69,7 +67,7 @@ def _evaluate_as_job(
 ) -> Sequence[Array]:
     framework, arrays = as_inputs(reason.partition(":")[0], function, values)
     job, indices = plan(function, flags, framework, arrays, as_matrices=False)
-    inputs = [_as_matrices(array, axes) for array, (_, axes, _) in zip(arrays, function.inputs, strict=False)]
+    inputs = as_job_inputs(function, arrays)
     raising = (function.fails or check is not None) and raises(framework, reason, check)
     # A solver needs its `info` to make a failed item NaN.
     if function.is_solver or (raising and function.fails):
@@ -83,11 +81,6 @@ def _evaluate_as_job(
             info = framework.xp.where(info == NOT_FINITE, 0, info)
         results = list(check_info(framework, _with_order(reason, arrays[0]), info, results))
     return [result if index is None else result[index] for result, index in zip(results, indices, strict=True)]
-
-
-def _as_matrices(array: Array, axes: str) -> Array:
-    indices = _ONE_AXIS_AS_MATRIX | _AS_MATRICES if array.ndim == 1 else _AS_MATRICES
-    return array[indices[axes]] if axes in indices else array
 
 
 def _with_order(reason: str, a: Array) -> str:

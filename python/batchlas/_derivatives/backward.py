@@ -1,0 +1,116 @@
+"""The backward passes that the library has compiled. Each is a job, whose own derivative is that of the rule here."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, cast
+
+from .._core import Function
+from .._core import functions as steps
+from .._frameworks import Array, Framework, Job, job_for
+from .algebra import Algebra, Arrays, Call, Rule
+
+# What each output is to a backward pass: "d" if it is differentiated, "c" if it is a constant aid, and "-" if unused.
+_OUTPUTS = {
+    steps.multiply: "-",
+    steps.mirror_lower: "-",
+    steps.factor_cholesky: "d",
+    steps.solve_general: "d",
+    steps.solve_positive: "d",
+    steps.solve_with_cholesky: "d",
+    steps.solve_triangle: "d",
+    steps.solve_with_lu: "d",
+    steps.invert: "d",
+    steps.determinant: "c",
+    steps.log_determinant: "d-",
+    steps.factor_qr: "d-d",
+    steps.eigenvalues: "-",
+    steps.eigenpairs: "dd",
+    steps.generalised_eigenvalues: "-",
+    steps.generalised_eigenpairs: "dd",
+    steps.function_of_spectrum: "ccc",
+    steps.singular_values: "-",
+    steps.singular_triplets: "ddd",
+    steps.polar_factors: "d-ccc",
+    steps.pseudo_inverse: "dcc",
+    steps.least_squares: "dcc-",
+    steps.norm: "c",
+    steps.condition: "c",
+}
+BACKWARD: dict[object, Function] = {step: getattr(steps, step.__name__ + "_backward") for step in _OUTPUTS}
+
+# These outputs have a cotangent only in a recorded graph of a backward pass, or have no derivative.
+_HIDDEN: dict[object, slice] = {
+    steps.factor_qr: slice(1, 2),
+    steps.function_of_spectrum: slice(1, 3),
+    steps.polar_factors: slice(2, 5),
+}
+
+# As src/linalg/adjoints/layout.hh lays out the flags and the operands.
+_FLAGS, _FIRST_OUTPUT, _FIRST_COTANGENT, _PLACES = 3, 3, 8, 12
+_AS_MATRIX = (...,), (..., None, slice(None)), (..., None, None)
+
+
+def is_compiled(step: object, flags: Sequence[object]) -> bool:
+    """The reflectors of a QR factorisation are not."""
+    return step in BACKWARD and not (step is steps.factor_qr and flags[0] == "H")
+
+
+def takes(job: Job, cotangents: Arrays) -> bool:
+    hidden = cotangents[_HIDDEN.get(job.step, slice(0))]
+    return is_compiled(job.step, job.flags) and all(g is None for g in hidden)
+
+
+def used_outputs(step: Any, outputs: Arrays) -> list[Array]:
+    """With None for the others."""
+    return [None if role == "-" else x for role, x in zip(_OUTPUTS[step], outputs, strict=False)]
+
+
+def gradients(framework: Framework, job: Job, call: Call, wanted: Sequence[bool]) -> list[Array]:
+    """Of the inputs that are wanted, and else None."""
+    inputs, outputs, step = call.inputs, used_outputs(job.step, call.outputs), BACKWARD[job.step]
+    rank, given = max(x.ndim for x in inputs), {}
+    for first, arrays in ((0, inputs), (_FIRST_OUTPUT, outputs), (_FIRST_COTANGENT, call.cotangents[: len(outputs)])):
+        for place, x in enumerate(arrays, first):
+            if x is not None:
+                given[place] = framework.convert(x if first == 0 else x[_AS_MATRIX[rank - x.ndim]], framework.dtype(x))
+    # A cut-off, which is a number, has no gradient.
+    kinds = [axes for _, axes, _ in cast(Function, job.step).inputs]
+    like = tuple(at for at in range(len(inputs)) if wanted[at] and kinds[at] != "number")
+    if not like:
+        return [None] * len(inputs)
+    flags = *(*job.flags, *[None] * _FLAGS)[:_FLAGS], sum(1 << at for at in like), sum(1 << at for at in given)
+    shapes = tuple((tuple(inputs[at].shape[-2:]), framework.dtype(inputs[at])) for at in like)
+    batch = tuple(given[max(given)].shape[:-2])
+    found = dict(zip(like, framework.run(Job(step, flags, batch, shapes, like), [*given.values()]), strict=True))
+    return [found[at].reshape(x.shape) if at in found else None for at, x in enumerate(inputs)]
+
+
+def _second_order(forward: Function, la: Algebra, call: Call) -> Arrays:
+    """Differentiates the rule of the forward function."""
+    *flags, wanted, present = call.flags
+    places, roles = [place for place in range(_PLACES) if present >> place & 1], _OUTPUTS[forward]
+    count = sum(place < _FIRST_OUTPUT for place in places)
+    like = [at for at in range(count) if wanted >> at & 1]
+    rates = {at: h for at, h in zip(like, call.cotangents, strict=True) if h is not None}
+    arrays = dict(zip(places, call.inputs, strict=True))
+    aids = {_FIRST_OUTPUT + at for at, role in enumerate(roles) if role == "c"}
+    varied = [place for place, x in arrays.items() if place not in aids and la.dtype(x).kind != "i"]
+    items = [shape for shape, _ in job_for(forward, tuple(flags), call.inputs[:count]).outputs]
+
+    def first_order(*values: Array) -> list[Array]:
+        given = {place: la.constant(x) for place, x in arrays.items()} | dict(zip(varied, values, strict=True))
+        outputs, cotangents = (
+            [
+                None if (x := given.get(first + at)) is None else x.reshape((*x.shape[:-2], *item))
+                for at, item in enumerate(items)
+            ]
+            for first in (_FIRST_OUTPUT, _FIRST_COTANGENT)
+        )
+        found = la.by_rule(forward, Call(flags, [given[at] for at in range(count)], outputs, cotangents))
+        return [found[at] for at in rates]
+
+    slopes = dict(zip(varied, la.vjp(first_order, [arrays[place] for place in varied], [*rates.values()]), strict=True))
+    return [slopes.get(place) for place in places]
+
+
+SECOND_ORDER: dict[object, Rule] = {BACKWARD[step]: functools.partial(_second_order, step) for step in _OUTPUTS}

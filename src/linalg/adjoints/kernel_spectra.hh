@@ -1,0 +1,243 @@
+// The steps of the gradients that go through eigenvectors or singular vectors. Values are sorted rows.
+#pragma once
+
+#include "linalg/adjoints/kernel_steps.hh"
+#include "passes/degeneracy.hh"
+
+namespace batchlas::adjoints {
+
+using passes::RealRow;
+
+/// The cotangent of a matrix in the bases of its vectors, from those of the vectors. Tied vectors are left out.
+struct CoupleVectors {
+  static constexpr const char* name = "couple vectors";
+
+  View out;
+  View values;
+  View tied;
+  View zero;   ///< Given for singular vectors, and not for eigenvectors.
+  View left;   ///< Uᴴ times the cotangent of U. For singular vectors, one of the two need not be given.
+  View right;  ///< The same for V.
+
+  template <class T>
+  BATCHLAS_DEVICE T entry(Place at) const {
+    if (!zero.given()) return read<T>(left, at) * over_gap<gpu::RealOf<T>>(at);
+    return half<T>(at, 1) + gpu::conj(half<T>({at.col, at.row, at.item}, -1));
+  }
+
+ private:
+  template <class R>
+  BATCHLAS_DEVICE R over_gap(Place at) const {
+    const RealRow<R> w(values, at.item);
+    return at.row == at.col || RealRow<R>(tied, at.item)[at.col] != 0 ? 0 : 1 / (w[at.col] - w[at.row]);
+  }
+
+  /// What goes to the left vectors for a `sign` of 1, and to the right ones for −1.
+  template <class T>
+  BATCHLAS_DEVICE T half(Place at, gpu::RealOf<T> sign) const {
+    using R = gpu::RealOf<T>;
+    const RealRow<R> s(values, at.item);
+    const T of_left = left.given() ? read<T>(left, at) : T{};
+    const T of_right = right.given() ? read<T>(right, at) : T{};
+    const bool diagonal = at.row == at.col;
+    const bool idle = RealRow<R>(tied, at.item)[at.col] != 0 || (diagonal && RealRow<R>(zero, at.item)[at.col] != 0);
+    T apart = of_left - of_right;
+    if (diagonal) apart = (apart - gpu::conj(apart)) * R{0.5};
+    return ((of_left + of_right) * over_gap<R>(at) + apart * (idle ? 0 : sign / (s[at.col] + s[at.row]))) * R{0.5};
+  }
+};
+
+/// Makes `g` the cotangent of complex vectors that are free to turn. Ours keep their largest component real, and so
+/// turn against it. The imaginary parts of `turns` are the rates at which the loss grows with each vector's phase.
+struct FreePhases {
+  static constexpr const char* name = "free phases";
+
+  View g;
+  View vectors;
+  View turns;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(g, g.cols); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(Place at) const {
+    if constexpr (gpu::is_complex_v<T>) {
+      Place peak{0, at.row, at.item};
+      auto largest = read<T>(vectors, peak).re;
+      BATCHLAS_UNROLL_BY(4)
+      for (int64_t i = 1; i < vectors.rows; ++i) {
+        const auto part = read<T>(vectors, {i, at.row, at.item}).re;
+        if (part > largest) peak.row = i;
+        largest = gpu::max(part, largest);
+      }
+      write(g, peak, read<T>(g, peak) - T{0, read<T>(turns, {0, at.row, at.item}).im / largest});
+    }
+  }
+};
+
+/// A row that marks the complex vectors on whose phase the loss depends by more than rounding errors.
+struct FindTurns {
+  static constexpr const char* name = "find turns";
+
+  View out;
+  View vectors;
+  View g;
+  View zero;  ///< Only the vectors that it marks are looked at.
+
+  template <class T>
+  BATCHLAS_DEVICE T entry(Place at) const {
+    using R = gpu::RealOf<T>;
+    R turn = 0;
+    R size = 0;
+    const int64_t rows = passes::get<R>(zero, at) != 0 ? g.rows : 0;
+    for (at.row = 0; at.row < rows; ++at.row) {
+      turn += gpu::imag(gpu::conj(read<T>(vectors, at)) * read<T>(g, at));
+      size += device::modulus(read<T>(g, at));
+    }
+    return gpu::make<T>(gpu::abs(turn) > passes::tie_errors * gpu::Constants<R>::epsilon * size ? 1 : 0);
+  }
+};
+
+/// A function of `weigh`.
+struct SpectralFunction {
+  double power;
+  char letter;
+};
+
+/// `inner` times (f(wᵢ) − f(wⱼ)) / (wᵢ − wⱼ), without cancellation where the two values are close or equal.
+struct WeighByDifferences {
+  static constexpr const char* name = "weigh by differences";
+
+  View out;
+  View inner;
+  View values;
+  View zero;    ///< If given, the values that count as zero.
+  View result;  ///< An item that failed in the function alone has a spectrum, and must still have no derivative.
+  SpectralFunction f;
+
+  template <class T>
+  BATCHLAS_DEVICE T entry(Place at) const {
+    using R = gpu::RealOf<T>;
+    // The slope at zero is 0 for a power above 1. For a smaller one there is none, and any value serves.
+    const auto value = [&](int64_t k) -> double {
+      if (zero.given() && RealRow<R>(zero, at.item)[k] != 0) return f.power > 1 ? 0 : 1;
+      return RealRow<R>(values, at.item)[k];
+    };
+    const R corner = gpu::real(read<T>(result, {0, 0, at.item}));
+    return read<T>(inner, at) * (corner == corner ? static_cast<R>(difference(value(at.row), value(at.col))) : corner);
+  }
+
+ private:
+  /// (eˣ − 1) / x and log(1 + x) / x, by quotients in which the rounding of the sum cancels.
+  BATCHLAS_DEVICE static double mean_exp(double x) {
+    const double grown = gpu::exp(x);
+    return grown == 1 ? 1 : (grown - 1) / (gpu::abs(x) > 0.5 ? x : gpu::log(grown));
+  }
+  BATCHLAS_DEVICE static double mean_log(double x) {
+    const double grown = 1 + x;
+    return grown == 1 ? 1 : gpu::log(grown) / (grown - 1);
+  }
+
+  BATCHLAS_DEVICE double difference(double x, double y) const {
+    const bool first = f.letter == 'E' ? x >= y : gpu::abs(x) >= gpu::abs(y);
+    const double large = first ? x : y;
+    const double small = first ? y : x;
+    const double gap = small - large;
+    if (f.letter == 'E') return gpu::exp(large) * mean_exp(gap);
+    const double step = large == 0 ? 0 : gap / large;
+    const bool close = gpu::abs(step) <= 0.5;
+    if (f.letter == 'L') return close ? mean_log(step) / large : (gpu::log(small) - gpu::log(large)) / gap;
+    if (f.power == 0) return 0 * gap;
+    if (f.power == 0.5) return 1 / (device::root_of(small) + device::root_of(large));
+    if (!close) return (gpu::pow(small, f.power) - gpu::pow(large, f.power)) / gap;
+    const double slope = f.power * mean_log(step);
+    return slope * mean_exp(slope * step) * gpu::pow(large, f.power - 1);
+  }
+};
+
+struct Cutoff {
+  double ratio;  ///< Unless each item has its own.
+  bool denoise;
+};
+
+/// What the gradient of a truncated SVD needs to know of each item.
+struct JudgeCut {
+  static constexpr const char* name = "judge cut";
+
+  /// The entries of `verdicts`.
+  enum Verdict : uint8_t {
+    Factor,  ///< The power of two that brings the largest value near 1, or NaN if the item has failed.
+    IsCut,   ///< Whether its gradient is found from an SVD.
+    Jumps,   ///< Whether the least change raises its rank, as its cut-off is zero.
+    Count,
+  };
+
+  View verdicts;
+  View weights;  ///< Two rows: the values times the factor, and the reciprocals of those that are kept.
+  View values;
+  View rank;
+  View cutoffs;
+  Cutoff cutoff;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(verdicts); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(Place at) const {
+    using R = gpu::RealOf<T>;
+    const RealRow<R> s(values, at.item);
+    const RealRow<R> verdict(verdicts, at.item);
+    const int64_t count = values.cols;
+    const int32_t kept = *rank.item<int32_t>(at.item);
+    const bool failed = s[0] != s[0];
+    const R factor = failed ? s[0] : device::UnitScale<R>(s[0] == 0 ? 1 : s[0]).factor;
+    const double ratio = cutoffs.given() ? passes::get<R>(cutoffs, at) : cutoff.ratio;
+    const bool cut = !failed && (kept < count || s[count - 1] <= 4 * gpu::Constants<R>::epsilon * s[0]);
+    verdict[Factor] = factor;
+    verdict[IsCut] = cut ? 1 : 0;
+    verdict[Jumps] = kept < count && ((s[0] == 0 && ratio < 1) || (!cutoff.denoise && ratio == 0)) ? 1 : 0;
+    for (int64_t k = 0; k < count; ++k) {
+      passes::put(weights, {0, k, at.item}, s[k] * factor);
+      passes::put(weights, {1, k, at.item}, k < kept ? 1 / (s[k] * factor) : R{0});
+    }
+  }
+};
+
+/// The active size of each item: `size` if the mask marks it, and else 0.
+struct SizeMarked {
+  static constexpr const char* name = "size marked";
+
+  AnyMatrix mask;
+  int32_t* sizes;
+  int32_t size;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(mask); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(Place at) const {
+    sizes[at.item] = passes::get<gpu::RealOf<T>>(mask, at) != 0 ? size : 0;
+  }
+};
+
+/// The cotangent of a matrix in the bases of its singular vectors, from that of the adjoint of its pseudoinverse.
+struct CoupleAcrossCut {
+  static constexpr const char* name = "couple across cut";
+
+  View out;
+  View inner;
+  View weights;  ///< Those of `JudgeCut`.
+
+  template <class T>
+  BATCHLAS_DEVICE T entry(Place at) const {
+    using R = gpu::RealOf<T>;
+    const auto weight = [&](int64_t row, int64_t col) { return passes::get<R>(weights, {row, col, at.item}); };
+    const R first = weight(1, at.row);
+    const R second = weight(1, at.col);
+    const T mirrored = gpu::conj(read<T>(inner, {at.col, at.row, at.item}));
+    if ((first == 0) == (second == 0)) return -(mirrored * first) * second;
+    const T own = read<T>(inner, at);
+    const R gap = gpu::abs(weight(0, at.row) - weight(0, at.col));
+    const R sum = weight(0, at.row) + weight(0, at.col);
+    return (device::quotient(own + mirrored, gap) + device::quotient(own - mirrored, sum)) * ((first + second) / 2);
+  }
+};
+
+}  // namespace batchlas::adjoints
