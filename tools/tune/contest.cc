@@ -96,12 +96,15 @@ std::vector<Outcome> Contest::run(const cases::Problem& problem, const Place& pl
   field.insert(field.end(), routes.begin(), routes.end());
   Routes first;
   Routes doubtful;
+  std::vector<Outcome> outcomes;
   for (const select::Candidate* route : routes) {
     const bool may_spare = route != favoured && (spares == Spares::Any || !is_native(route));
-    if (may_spare && !is_native(route)) scout(problem, place, *route);
+    if (const auto failure = may_spare && !is_native(route) ? scout(problem, place, *route) : std::nullopt) {
+      outcomes.push_back(*failure);
+      continue;
+    }
     (may_spare && is_far_behind(place, problem.batch, *route, field) ? doubtful : first).push_back(route);
   }
-  std::vector<Outcome> outcomes;
   std::optional<cases::Instance> instance;
   Routes timed = rivals;
   const auto race_all = [&](const Routes& entrants) {
@@ -137,18 +140,21 @@ void Contest::race_on(cases::Instance& instance, const Place& place, const Route
   }
 }
 
-void Contest::scout(const cases::Problem& problem, const Place& place, const select::Candidate& route) {
+std::optional<Outcome> Contest::scout(const cases::Problem& problem, const Place& place,
+                                      const select::Candidate& route) {
   constexpr Effort glance{.least_rounds = 1, .most_rounds = 1, .seconds = 0, .hopeless = 1, .items = 2};
   const int64_t known = forecasts_[{place.series, route.spelling}].largest_batch(place.size);
-  if (known * scouting_step >= problem.batch) return;
+  if (known * scouting_step >= problem.batch) return {};
   cases::Problem smaller = problem;
   for (smaller.batch = 2; smaller.batch * scouting_step <= problem.batch; smaller.batch *= scouting_step) {
-    if (forecast(place, problem.batch, route) > slow_seconds) return;
+    if (forecast(place, problem.batch, route) > slow_seconds) break;
     if (smaller.batch <= known) continue;
     cases::Instance instance(queue(), smaller, 1, cases::Care::Quick);
-    std::vector<Outcome> ignored;
-    race_on(instance, place, {&route}, glance, ignored);
+    std::vector<Outcome> outcomes;
+    race_on(instance, place, {&route}, glance, outcomes);
+    if (!outcomes.front().passed()) return outcomes.front();
   }
+  return {};
 }
 
 }  // namespace batchlas::tools

@@ -60,7 +60,8 @@ class Contest {
  private:
   void race_on(cases::Instance& instance, const Place& place, const Routes& routes, const Effort& effort,
                std::vector<Outcome>& outcomes);
-  void scout(const cases::Problem& problem, const Place& place, const select::Candidate& route);
+  /// Returns the outcome of a run that failed.
+  std::optional<Outcome> scout(const cases::Problem& problem, const Place& place, const select::Candidate& route);
 
   Stopwatch stopwatch_;
   std::map<std::pair<std::string, std::string>, Forecast> forecasts_;  ///< By series and route.

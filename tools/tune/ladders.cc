@@ -32,7 +32,7 @@ const std::map<std::string, Plan>& plans() {
       triangular.push_back({left.pattern + " side=R trans=T", left.sizes, left.essential});
     const std::vector<Ladder> factor_and_solve{
         {"n=4 nrhs={0}", {64, 1024, 32'768}}, {"n=32 nrhs={0}", {256, 8192}}, {"n={0} nrhs=32", large, false}};
-    const std::vector<Ladder> least_squares{{"n=16 m={0}", long_side}, {"n=2 m={0}", long_side, false}};
+    const std::vector<Ladder> truncations{{"values=0 n=16 m={0}", long_side}, {"values=0 n=2 m={0}", long_side, false}};
 
     return std::map<std::string, Plan>{
         {"gemm",
@@ -97,7 +97,7 @@ const std::map<std::string, Plan>& plans() {
            {"k=64 nrhs=64 n={0}", {1024, 4096}},
            {"k=16 nrhs=1 n={0}", rows, false}}}},
         {"orgqr", {2, 4096, {{"n=2 extra={0}", rows}, {"n=16 extra={0}", rows}, {"n=128 extra={0}", {512, 4096}}}}},
-        {"gels", {0.5, 1024, least_squares}},
+        {"gels", {0.5, 1024, {{"n=16 m={0}", long_side}}}},
         {"sytrd", {1.5, 4096}},
         {"gebrd", {1.5, 2048}},
         {"steqr", {0.25, 512}},
@@ -114,8 +114,8 @@ const std::map<std::string, Plan>& plans() {
            {"n=2 jobu=N jobvh=N m={0}", rows},
            {"n=128 m={0}", {512, 4096}, false},
            {"n=128 jobu=N jobvh=N m={0}", {512, 4096}, false}}}},
-        {"gelss", {0.5, 0, least_squares}},
-        {"pinv", {0.5, 0, least_squares}},
+        {"gelss", {0.5, 256, truncations}},
+        {"pinv", {0.5, 256, truncations}},
         {"norm",
          {1,
           2048,

@@ -21,7 +21,7 @@ Clock::time_point after(double seconds) {
 /// An op comes after those that it calls.
 std::vector<const cases::Case*> ops_in_order(const Scope& scope) {
   std::vector<const cases::Case*> ops = cases_of(scope);
-  std::ranges::stable_sort(ops, {}, [](const cases::Case* op) { return std::pair(op->level, -worth_of(*op)); });
+  std::ranges::stable_sort(ops, {}, &cases::Case::level);
   return ops;
 }
 

@@ -44,7 +44,7 @@ Case define() {
           .full = full_tiered_grid().with({"extra=7n"}, {4, 8, 16, 32, 64}),
           .any_order = true,
           .borrows_kernels = true,
-          .level = 2};
+          .level = 3};
 }
 
 const Registration registration(define);
