@@ -53,7 +53,10 @@ def test_products(dtype, m, n, k, layouts):
         ops.gemm(a, b, out, alpha=3, beta=-5)
         return out
 
-    assert_close(*on_any_threads(multiply), 3 * a @ b - 5 * c, order=30)
+    expected = 3 * a @ b - 5 * c
+    assert_close(*on_any_threads(multiply), expected, order=30)
+    with threads(7), batchlas.pin(gemm="vendor"):
+        assert_close(multiply(), expected, order=30)
 
 
 @TYPES
