@@ -124,6 +124,38 @@ def test_a_shared_matrix_is_not_held_for_each_item(own, reproducible):
         assert peak <= 6 * (a.nbytes + 2 * b.nbytes) + (1 << 20)
 
 
+@pytest.mark.parametrize("columns", [1, 3])
+@pytest.mark.parametrize("op", ["gesv", "posv"])
+def test_the_ops_solve_with_a_shared_matrix_as_with_copies(mutable_kind, op, columns):
+    put, get = mutable_kind.put, mutable_kind.get
+    b = random((200, 14, columns), np.complex64)
+    b[5, 2, 0], b[9, :, -1] = np.nan, 3e38
+    for a in (positive((), 14, np.complex64) / 64, np.ones((14, 14), np.complex64)):
+        results = []
+        for matrices in (a, np.tile(a, (200, 1, 1))):
+            x, pivots = put(b), put(np.zeros((200, 14), np.int32))
+            given = (pivots,) if op == "gesv" else ()
+            info = getattr(batchlas.ops, op)(put(matrices), put(b), *given, out=x)
+            results.append((get(info), get(pivots), np.delete(get(x), [5, 9], 0)))
+        np.testing.assert_equal(results[0][:2], results[1][:2])
+        np.testing.assert_allclose(results[0][2], results[1][2], atol=1e-3)
+        assert results[0][0][9] != 0
+
+
+def test_the_ops_fold_a_shared_matrix(mutable_kind):
+    put, get = mutable_kind.put, mutable_kind.get
+    a, b = positive((), 5, np.complex128), random((300, 5, 1), np.complex128)
+    x, y, z, rows = put(b), put(b), put(b), put(b.mT.copy())
+    batchlas.ops.trsm(put(a), x, alpha=2, trans="C")
+    assert_close(get(x), 2 * np.linalg.solve(adjoint(np.tril(a)), b))
+    batchlas.ops.potrs(put(np.linalg.cholesky(a)), y)
+    assert_close(get(y), np.linalg.solve(a, b))
+    batchlas.ops.gemm(put(a), put(b), z, beta=3)
+    assert_close(get(z), a @ b + 3 * b)
+    batchlas.ops.gemm(put(b), put(a), rows, transA="C", beta=1)
+    assert_close(get(rows), adjoint(b) @ a + b.mT)
+
+
 def test_reproducible_bits_do_not_depend_on_sharing():
     a, b = invertible((), 12), random((300, 12, 1))
     with batchlas.reproducible():
@@ -133,13 +165,14 @@ def test_reproducible_bits_do_not_depend_on_sharing():
 def test_a_shared_matrix_is_factorised_once(tmp_path):
     program = """
 import numpy as np
-from batchlas import linalg
+from batchlas import linalg, ops
 a, b = np.eye(40) * np.ones((3, 1, 1, 1)), np.ones((50, 40, 40))
 linalg.solve(a, b), linalg.solve(a, b, assume_a="pos"), linalg.lstsq(a, b), linalg.eigh(b, b=a)
+ops.gesv(a[0, 0], b, None, out=b.copy()), ops.posv(a[0, 0], b, out=b.copy())
 """
     path = tmp_path / "trace.json"
     run_python(program, BATCHLAS_KERNEL_TRACE="1", BATCHLAS_KERNEL_TRACE_PATH=str(path))
     calls = [json.dumps(event) for event in json.loads(path.read_text())["traceEvents"]]
     for op in ("getrf", "potrf", "gelss"):
         assert (found := [call for call in calls if f'"{op} ' in call])
-        assert all('batch=3"' in call for call in found)
+        assert all(call.endswith(('batch=3"}}', 'batch=1"}}')) for call in found)

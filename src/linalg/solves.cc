@@ -49,7 +49,7 @@ std::optional<Batch> distinct_matrices(const Stacks& stacks) {
 }
 
 /// Inputs: the factors, their pivots and their `info`, A, and B.
-void solve_with_shared_lu(Work& work) {
+void substitute_lu(Work& work) {
   const AnyMatrix& factors = work.in[0];
   const AnyMatrix& x = work.out[0];
   const auto trans = work.flags[0].as(Transpose::NoTrans);
@@ -70,20 +70,10 @@ void solve_with_shared_lu(Work& work) {
 }
 
 void run_general(Stacks& stacks) {
-  const Stack& a = stacks.in[0];
   Diagnosis diagnosis = system_of(stacks, Role::General);
   if (const std::optional<Batch> own = distinct_matrices(stacks)) {
     runtime::Arguments("solve", stacks.queue).flag("trans", stacks.flags[0].as(Transpose::NoTrans));
-    const Stack factors = scratch_stack(stacks, *own, a.item.dtype, a.item.rows, a.item.cols);
-    const Stack pivots = scratch_stack(stacks, *own, DType::I32, a.item.rows);
-    const Stack codes = diagnosis.shared_codes = scratch_stack(stacks, *own, DType::I32, 1);
-    each_run(stacks, *own, {a}, {factors, pivots, codes}, [](Work& work) {
-      work.context.run(ops::Getrf{.a = work.in[0],
-                                  .out = work.out[0],
-                                  .pivots = work.out[1].item<int32_t>(0),
-                                  .info = work.out[2].item<int32_t>(0)});
-    });
-    by_columns(stacks, {factors, pivots, codes, a, stacks.in[1]}, {stacks.out[0]}, solve_with_shared_lu);
+    diagnosis.shared_codes = solve_by_shared_lu(stacks, *own).codes;
   } else {
     diagnosis.codes = stacks.info;
     each_run(stacks, [](Work& work) {
@@ -112,12 +102,9 @@ void substitute_cholesky(Work& work) {
 }
 
 void run_positive(Stacks& stacks) {
-  const Stack& a = stacks.in[0];
   Diagnosis diagnosis = system_of(stacks, Role::Hermitian, stacks.flags[0].as<Uplo>());
   if (const std::optional<Batch> own = distinct_matrices(stacks)) {
-    const CholeskyFactors found = factorise_each(stacks, *own, a, stacks.flags[0].as<Uplo>());
-    diagnosis.shared_codes = found.codes;
-    by_columns(stacks, {found.factors, stacks.in[1]}, {stacks.out[0]}, substitute_cholesky);
+    diagnosis.shared_codes = solve_by_shared_cholesky(stacks, *own).codes;
   } else {
     diagnosis.codes = stacks.info;
     each_run(stacks, [](Work& work) {
@@ -205,13 +192,34 @@ const Function& solve_with_lu = define({
 
 }  // namespace
 
-CholeskyFactors factorise_each(const Scene& scene, const Batch& own, const Stack& a, Uplo uplo) {
-  const CholeskyFactors found{.factors = scratch_stack(scene, own, a.item.dtype, a.item.rows, a.item.cols),
-                              .codes = scratch_stack(scene, own, DType::I32, 1)};
+SharedFactors factorise_each(const Scene& scene, const Batch& own, const Stack& a, Uplo uplo) {
+  const SharedFactors found{.factors = scratch_stack(scene, own, a.item.dtype, a.item.rows, a.item.cols),
+                            .codes = scratch_stack(scene, own, DType::I32, 1)};
   each_run(scene, own, {a}, {found.factors, found.codes}, [uplo](Work& work) {
     batchlas::erased::potrf(work.queue, work.in[0],
                             {.uplo = uplo, .info = span_of(work.out[1]), .out = work.out[0], .fill = true});
   });
+  return found;
+}
+
+SharedFactors solve_by_shared_cholesky(const Stacks& stacks, const Batch& own) {
+  const SharedFactors found = factorise_each(stacks, own, stacks.in[0], stacks.flags[0].as<Uplo>());
+  by_columns(stacks, {found.factors, stacks.in[1]}, {stacks.out[0]}, substitute_cholesky);
+  return found;
+}
+
+SharedFactors solve_by_shared_lu(const Stacks& stacks, const Batch& own) {
+  const Stack& a = stacks.in[0];
+  const SharedFactors found{.factors = scratch_stack(stacks, own, a.item.dtype, a.item.rows, a.item.cols),
+                            .pivots = scratch_stack(stacks, own, DType::I32, a.item.rows),
+                            .codes = scratch_stack(stacks, own, DType::I32, 1)};
+  each_run(stacks, own, {a}, {found.factors, found.pivots, found.codes}, [](Work& work) {
+    work.context.run(ops::Getrf{.a = work.in[0],
+                                .out = work.out[0],
+                                .pivots = work.out[1].item<int32_t>(0),
+                                .info = work.out[2].item<int32_t>(0)});
+  });
+  by_columns(stacks, {found.factors, found.pivots, found.codes, a, stacks.in[1]}, {stacks.out[0]}, substitute_lu);
   return found;
 }
 

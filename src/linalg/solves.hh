@@ -1,15 +1,23 @@
+// The solves with a matrix that items share.
 #pragma once
 
 #include "linalg/function.hh"
 
 namespace batchlas::linalg {
 
-struct CholeskyFactors {
-  Stack factors;  ///< NaN where the code is not 0.
-  Stack codes;
+/// In scratch, for the items that have a matrix of their own.
+struct SharedFactors {
+  Stack factors;
+  Stack pivots{};
+  Stack codes;  ///< The `info` of the factorisation.
 };
 
-/// Factorises, into scratch, the matrices of a stack that items share.
-CholeskyFactors factorise_each(const Scene& scene, const Batch& own, const Stack& a, Uplo uplo);
+/// The factors of a matrix that fails are NaN.
+SharedFactors factorise_each(const Scene& scene, const Batch& own, const Stack& a, Uplo uplo);
+
+/// Each takes A and B and gives X, which is not finite in an item that fails. The first flag is the `Transpose` for the
+/// first, and the `Uplo` for the second.
+SharedFactors solve_by_shared_lu(const Stacks& stacks, const Batch& own);
+SharedFactors solve_by_shared_cholesky(const Stacks& stacks, const Batch& own);
 
 }  // namespace batchlas::linalg

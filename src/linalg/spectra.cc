@@ -99,8 +99,8 @@ void run_pencil(Stacks& stacks) {
   const auto uplo = stacks.flags[0].as<Uplo>();
   const Batch own = own_items(stacks.batch, stacks.in.last(1));
   if (own.items() < stacks.batch.items() && may_share(stacks) && stacks.out[0].item.rows > 0) {
-    const auto [factors, codes] = factorise_each(stacks, own, stacks.in[1], uplo);
-    const std::array inputs{stacks.in[0], factors, codes};
+    const SharedFactors found = factorise_each(stacks, own, stacks.in[1], uplo);
+    const std::array inputs{stacks.in[0], found.factors, found.codes};
     each_run({stacks, stacks.batch, inputs, stacks.out, stacks.info}, solve_pencils);
   } else {
     each_run(stacks, solve_pencils);

@@ -95,8 +95,10 @@ void Context::end_step() const {
 std::size_t Context::measure(const Queue& queue, const Operation& operation, const void* call,
                              const runtime::Arguments& arguments) {
   if (arguments.nothing_to_write()) return 0;
-  const Sequence::Body body = [&](Context& context) { context.run(operation, call); };
-  return Sequence(arguments.op(), queue, body, {.ragged = arguments.ragged()}).scratch_bytes();
+  const Sequence::Body body = [&](Context& /*context*/) {
+    Sequence::open()->add_checked(operation, call, arguments.ragged());
+  };
+  return Sequence(arguments.op(), queue, body).scratch_bytes();
 }
 
 Event Context::submit(const Queue& queue, const Operation& operation, const void* call, runtime::Arguments& arguments,

@@ -7,6 +7,7 @@
 #include "runtime/text.hh"
 #include "select/choose.hh"
 #include "select/kernel_trace.hh"
+#include "select/shortcut.hh"
 #include "simd/team.hh"
 
 namespace batchlas::select {
@@ -70,11 +71,23 @@ void Sequence::add(const Operation& operation, const void* call, runtime::Argume
     if (info != nullptr && !context_.dry_) context_.queue().zero_bytes(info, sizeof(int32_t) * arguments.batch());
     return;
   }
-  std::optional<ScopedPin> pin;
+  add_checked(operation, call, arguments.ragged());
+}
+
+void Sequence::add_checked(const Operation& operation, const void* call, bool ragged) {
   const std::string& op = operation.name();
-  if (options_.native && ScopedPin::find(op) == nullptr && !context_.settings().routes.contains(op))
-    pin.emplace(op, "native");
-  const bool ragged = std::exchange(context_.ragged_, arguments.ragged());
+  const bool pinned = ScopedPin::find(op) != nullptr || context_.settings().routes.contains(op);
+  std::optional<ScopedPin> pin;
+  if (options_.native && !pinned) pin.emplace(op, "native");
+  if (!pinned && !ragged && !context_.ragged_ && !context_.reproducible()) {
+    const Context::Scope scope(context_);
+    // What a shortcut runs may be in scratch.
+    const bool checks_memory = std::exchange(options_.checks_memory, false);
+    const bool taken = Shortcut::took(context_, operation, call);
+    options_.checks_memory = checks_memory;
+    if (taken) return;
+  }
+  const bool outer = std::exchange(context_.ragged_, ragged);
   if (added_++ > 0) {
     if (!context_.dry_) simd::Interruption::poll();
     context_.run(operation, call);
@@ -86,7 +99,7 @@ void Sequence::add(const Operation& operation, const void* call, runtime::Argume
     }
     context_.run(operation, call, *first_);
   }
-  context_.ragged_ = ragged;
+  context_.ragged_ = outer;
 }
 
 }  // namespace batchlas::select

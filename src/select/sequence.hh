@@ -37,6 +37,8 @@ class Sequence {
   bool is_on(const Queue& queue) const { return &queue.state() == &context_.queue().state(); }
   /// Takes the place of `Context::submit` in the body.
   void add(const Operation& operation, const void* call, runtime::Arguments& arguments);
+  /// The same for a call that has something to write, without a look at its memory.
+  void add_checked(const Operation& operation, const void* call, bool ragged);
 
  private:
   void walk();
