@@ -35,7 +35,8 @@ void Session::run(const char* name, const select::Sequence::Body& body, select::
 
 std::size_t Session::run_at(const char* name, const select::Sequence::Body& body, select::SequenceOptions options,
                             nb::handle allocate, bool placeholders) {
-  if (placeholders) return select::Sequence(name, queue(), body, {.ragged = options.ragged}).scratch_bytes();
+  if (placeholders)
+    return select::Sequence(name, queue(), body, {.ragged = options.ragged, .only_sizes = true}).scratch_bytes();
   std::size_t needed = 0;
   nb::object scratch;
   run(name, body, options, [&](std::size_t bytes) -> Workspace {

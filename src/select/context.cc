@@ -98,7 +98,7 @@ std::size_t Context::measure(const Queue& queue, const Operation& operation, con
   const Sequence::Body body = [&](Context& /*context*/) {
     Sequence::open()->add_checked(operation, call, arguments.ragged());
   };
-  return Sequence(arguments.op(), queue, body).scratch_bytes();
+  return Sequence(arguments.op(), queue, body, {.only_sizes = true}).scratch_bytes();
 }
 
 Event Context::submit(const Queue& queue, const Operation& operation, const void* call, runtime::Arguments& arguments,

@@ -93,7 +93,7 @@ void Sequence::add_checked(const Operation& operation, const void* call, bool ra
     context_.run(operation, call);
   } else {
     if (context_.dry_) {
-      context_.dry_ = false;  // This choice is the final one, which traces show.
+      context_.dry_ = options_.only_sizes;  // Else this choice is the final one, which traces show.
       first_ = &choose(context_, operation, call);
       context_.dry_ = true;
     }

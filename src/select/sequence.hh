@@ -17,6 +17,7 @@ struct SequenceOptions {
   bool ragged = false;         ///< For the ops that the body runs through the context.
   bool checks_memory = false;  ///< Each op checks the memory of its operands, of which none may then be scratch.
   bool native = false;         ///< An op that has no pin takes a native route.
+  bool only_sizes = false;     ///< It will not be run.
 };
 
 /// Walks a body as a driver is walked: first dry, and then for real. The public ops that the body calls on the queue
