@@ -32,8 +32,9 @@ Refusal many_entries(const NormOf& call, const Knobs& /*knobs*/) {
   return call.a.rows * call.a.cols > 64 ? nullptr : "it has at most 64 entries";
 }
 
-/// A norm is that of the norms of any shares of its columns, and those take many blocks or threads for one item.
-void from_shares(Context& context, const NormOf& call, const Knobs& knobs) {
+/// A norm is that of the norms of any shares of its columns. This finds those with many blocks or threads for one item,
+/// and returns the smaller call that is left.
+NormOf shrunk(Context& context, const NormOf& call) {
   AnyMatrix a = call.kind == Norm::One ? call.a : ops::flattened(call.a);
   if (call.kind != Norm::One && a.cols > a.rows) a = a.transposed();
   const bool on_gpu = context.device().is_gpu();
@@ -46,9 +47,17 @@ void from_shares(Context& context, const NormOf& call, const Knobs& knobs) {
   context.step("norms of shares", [&] {
     if (on_gpu) return ops::norm_shares_on_gpu(context.stream(), shares);
     constexpr PerIsa<ops::NormsOfShares> kernels = BATCHLAS_PER_ISA(ops::norm_shares_on_cpu);
-    kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(shares, knobs);
+    kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(shares, {});
   });
-  context.run(NormOf::any_kind(norms, call.norms, call.kind == Norm::One && count == 1 ? Norm::Max : call.kind));
+  return NormOf::any_kind(norms, call.norms, call.kind == Norm::One && count == 1 ? Norm::Max : call.kind);
+}
+
+/// It goes on until the rest is one share for each of 64 threads, as the tables have no rows for the odd shapes
+/// between.
+void from_shares(Context& context, const NormOf& call, const Knobs& /*knobs*/) {
+  NormOf rest = shrunk(context, call);
+  while (rest.a.rows * rest.a.cols > int64_t{64} * 64) rest = shrunk(context, rest);
+  context.run(rest);
 }
 
 Refusal only_spectral(const NormOf& call, const Knobs& /*knobs*/) {
