@@ -10,6 +10,7 @@
 #include "linalg/checks.hh"
 #include "linalg/invocation.hh"
 #include "runtime/text.hh"
+#include "select/waiting.hh"
 
 namespace batchlas::python {
 namespace {
@@ -169,6 +170,7 @@ class OwnedCall {
   /// run.
   nb::object run_checked() {
     session_.refuse_capture();
+    const select::CallerWaits waits;
     if (!has_failures(Care::Failures)) return nb::none();
     if (call_.function().diagnoses == Care::Causes) has_failures(Care::Causes);
     const nb::object codes = nb::module_::import_("numpy").attr("empty")(tuple_of(call_.batch()), "int32");
@@ -280,6 +282,9 @@ void require_readable(const Function& function, const Inputs& inputs) {
   if (!inputs.readable()) runtime::reject("{}: an operand is of a type that no op takes", function.title);
 }
 
+/// A job has `info` in order to check it. Only a solver has it in any case.
+bool is_checked(const Function& function, bool has_info) { return has_info && function.diagnoses != Care::Failures; }
+
 nb::list run_job(const Library& library, const Function& function, const nb::tuple& flags, nb::handle arrays,
                  std::size_t count, nb::handle stream, nb::handle settings) {
   const Inputs inputs = inputs_of(library, function, arrays, true);
@@ -288,6 +293,7 @@ nb::list run_job(const Library& library, const Function& function, const nb::tup
   nb::list outputs = call.make_outputs(false);
   const Library::Array info = count > outputs.size() ? call.make_info() : Library::Array{};
   if (info.object.is_valid()) outputs.append(info.object);
+  const select::CallerWaits waits(is_checked(function, info.object.is_valid()));
   call.run(static_cast<int32_t*>(info.data), info.object.is_valid() ? Care::Causes : Care::None);
   return outputs;
 }
@@ -317,6 +323,7 @@ std::size_t run_on_views(const Function& function, const nb::tuple& site, const 
   int32_t stand_in = 0;
   if (reports && inputs.placeholders()) info = &stand_in;
   Session session(inputs.device(), stream_of(site[1]), site[2]);
+  const select::CallerWaits waits(is_checked(function, reports));
   const select::Sequence::Body body = [&](select::Context& context) {
     call.run(session.queue(), context, outputs, info, reports ? Care::Causes : Care::None);
   };

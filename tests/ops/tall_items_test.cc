@@ -8,6 +8,7 @@
 #include "batchlas/verify.hh"
 #include "ops/fixture.hh"
 #include "select/choose.hh"
+#include "select/waiting.hh"
 
 namespace batchlas::test {
 namespace {
@@ -132,7 +133,7 @@ TEST_P(RankProofs, AreNotMisledByTheDiagonal) {
 
 TEST_P(RankProofs, HoldInEveryShapeBesideItemsThatNeedTheSvd) {
   int64_t turn = salt();
-  for (const auto& [m, n] : {std::pair{64, 8}, {7, 100}, {256, 2}, {17, 13}, {300, 3}, {20, 40}}) {
+  for (const auto& [m, n] : {std::pair{64, 8}, {7, 100}, {256, 2}, {17, 13}, {300, 3}, {20, 40}, {66, 70}}) {
     if (!takes(++turn, by_device(2, 1, 1))) continue;
     Problem shape(op(), dtype(), n, 1, op().variants.at(1));
     shape.set("m", std::to_string(m));
@@ -141,7 +142,9 @@ TEST_P(RankProofs, HoldInEveryShapeBesideItemsThatNeedTheSvd) {
         tabulate(m, n, [](int64_t i, int64_t j) { return static_cast<double>(1 + i % 3 + j % 2 * (i % 2)); });
     items.push_back(failing_items(shape).front());
     shape.batch = 6;
-    check(shape, items, {.layout = static_cast<Layout>(turn % ordinary_layouts), .nan_poison = true});
+    const select::CallerWaits waits(turn / 2 % 2 == 0);
+    check(shape, items,
+          {.layout = static_cast<Layout>(turn % static_cast<int>(Layout::Broadcast)), .nan_poison = true});
   }
 }
 
@@ -155,10 +158,14 @@ TEST_P(RankProofs, MayRestOnATree) {
   }
 }
 
-TEST_P(RankProofs, SpareACpuTheSvd) {
-  if (queue().device().is_gpu()) GTEST_SKIP() << "a GPU launches the SVD on empty items";
-  const Problem shape(op(), dtype(), 140, 1, "m=200 values=0");
-  Trial trial(rig(), shape, random_items(shape, 1));
+// In single precision, only the Gram matrices prove the second item's rank.
+TEST_P(RankProofs, SpareACallerThatWaitsTheSvd) {
+  if (emulated() && dtype() != DType::F32) GTEST_SKIP() << "the emulator is slow at this order";
+  const select::CallerWaits waits;
+  const Problem shape(op(), dtype(), 140, 2, "m=150 values=0");
+  Items items = random_items(shape, 2);
+  items[1].a() = tabulate(150, 140, [](int64_t i, int64_t j) { return i == j ? (i < 70 ? 1.0 : 1e-3) : 0.0; });
+  Trial trial(rig(), shape, items);
   int decompositions = 0;
   const select::Observer observer([&](const select::Decision& decision) {
     decompositions += !decision.dry && decision.operation->name() == "gesvd";

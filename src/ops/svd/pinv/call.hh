@@ -25,6 +25,7 @@ struct Truncation {
   int32_t* info = nullptr;
   /// After a QR factorisation: 0 for an item that it has settled, and else `whole_item`. Otherwise null.
   int32_t* pending = nullptr;
+  bool masks_svd = false;  ///< The SVD itself leaves the settled items out, and not only the steps after it.
 
   /// As an active size, it leaves nothing out.
   static constexpr int32_t whole_item = INT32_MAX;

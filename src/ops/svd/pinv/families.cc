@@ -2,18 +2,24 @@
 // whose rank it proves to be full. The SVD then runs with active sizes that leave those items out, so nothing waits.
 #include "ops/svd/pinv/families.hh"
 
+#include <optional>
+
+#include "batchlas/settings.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/pinv/kernel_full_rank.hh"
 #include "select/choose.hh"
+#include "select/waiting.hh"
 
 namespace batchlas::ops {
 namespace {
 
 using namespace passes;
 using namespace select;
+
+constexpr int64_t few_items = 16;
 
 using Route = void(Context&, const Truncation&);
 
@@ -23,17 +29,26 @@ AnyMatrix frobenius_norms(Context& context, const AnyMatrix& a) {
   return norms;
 }
 
-/// The Frobenius norm exceeds the 2-norm by up to the root of the order, and the root of the Gram matrix's by up to its
-/// fourth root. Only single precision has so few digits that the difference decides a proof.
-NormBounds norm_bounds(Context& context, const AnyMatrix& x) {
-  NormBounds bounds{frobenius_norms(context, x)};
-  if (real_type(x.dtype) != DType::F32 || x.cols <= 128) return bounds;
-  bounds.of_gram = reals_for(context, x, 1);
+/// The Frobenius norm of Xᴴ X, for the pending items. That of any other means nothing.
+AnyMatrix gram_norms(Context& context, const Truncation& call, const AnyMatrix& x) {
+  const AnyMatrix norms = reals_for(context, x, 1);
   const Context::Scope scope(context);
   const AnyMatrix gram = scratch_like(context, x);
-  multiply_conjugated(context, x.transposed(), true, x, false, gram);
-  context.run(NormOf::any_kind(gram, bounds.of_gram, Norm::Frobenius));
-  return bounds;
+  multiply_conjugated(context, x.transposed(), true, x, false, call.only_pending(gram));
+  context.run(NormOf::any_kind(gram, norms, Norm::Frobenius));
+  return norms;
+}
+
+/// The Frobenius norm exceeds the 2-norm by up to the root of the order, and the root of the Gram matrix's by up to its
+/// fourth root. Only single precision has so few digits that the difference decides a proof.
+void prove_ranks(Context& context, const Truncation& call, const AnyMatrix& r, const AnyMatrix& inverse) {
+  OnReals<ProveRanks> proof{
+      {.call = call, .factor = {frobenius_norms(context, r)}, .inverse = {frobenius_norms(context, inverse)}}};
+  run_pass(context, proof);
+  if (real_type(r.dtype) != DType::F32 || r.cols <= 128 || !may_be_marked(context, call.pending, r.batch)) return;
+  proof.factor.of_gram = gram_norms(context, call, r);
+  proof.inverse.of_gram = gram_norms(context, call, inverse);
+  run_pass(context, proof);
 }
 
 /// Some rows of packed scratch, with each column as an item.
@@ -64,9 +79,7 @@ class FullRankQr {
     run_pass(context_, Move{.from = r_, .to = triangles, .portion = Portion::Upper});
     run_pass(context_, Move{.to = inverse});
     solve_transposed(inverse, inverse);
-    run_pass(context_, OnReals<ProveRanks>{{.call = call_,
-                                            .factor = norm_bounds(context_, triangles),
-                                            .inverse = norm_bounds(context_, inverse)}});
+    prove_ranks(context_, call_, triangles, inverse);
     // The pseudoinverse of (Q R)ᵀ is conj(Q) R⁻ᵀ.
     if (q_.given()) multiply_conjugated(context_, q_, true, inverse, false, wide() ? call_.x : call_.x.transposed());
   }
@@ -143,6 +156,12 @@ Truncation items_of(Truncation call, int64_t first, int64_t count) {
   return call;
 }
 
+/// The values of R may have failed to converge, which leaves a settled item for `by_svd` to clear.
+bool may_need_svd(const Context& context, const Truncation& call) {
+  return may_be_marked(context, call.pending, call.a.batch) ||
+         (call.values.given() && may_be_marked(context, call.info, call.a.batch));
+}
+
 /// A CPU reads the verdicts, and skips a chunk in which all are settled. The chunks have one size, and the last
 /// overlaps its neighbour, so that an item's kernel depends neither on its place nor on the others.
 void finish_by_chunks(Context& context, const Truncation& call, Route* by_svd) {
@@ -151,9 +170,8 @@ void finish_by_chunks(Context& context, const Truncation& call, Route* by_svd) {
   const int64_t size = std::min(batch, enough);
   for (int64_t end = size; end < (context.dry() ? 2 * size : batch + size); end += size) {
     const Truncation chunk = items_of(call, std::min(end, batch) - size, size);
-    const auto any = [&](const int32_t* codes) { return std::any_of(codes, codes + size, std::identity{}); };
     const Context::Scope scope(context);
-    if (context.dry() || any(chunk.pending) || any(chunk.info)) by_svd(context, chunk);
+    if (may_need_svd(context, chunk)) by_svd(context, chunk);
   }
 }
 
@@ -170,7 +188,24 @@ void run_full_rank_first(Context& context, const Truncation& given, Route* by_sv
     settle(context, call, triangles);
     if (triangles.given()) context.run(Gesvd{.a = triangles, .s = call.values, .info = call.info, .relative = false});
   }
-  context.device().is_gpu() ? by_svd(context, call) : finish_by_chunks(context, call, by_svd);
+  if (!context.device().is_gpu()) return finish_by_chunks(context, call, by_svd);
+  // A wait would cost as much as the few launches of small items.
+  const bool looks = may_read_results(context) && !call.finishes_in_threads();
+  // The routes that give one item many blocks take no active sizes.
+  call.masks_svd = !looks || batch > few_items || context.reproducible();
+  if (!looks || may_need_svd(context, call)) by_svd(context, call);
+}
+
+/// The tables rank the routes by their time on whole items, but here most are empty. So the one that takes a single
+/// launch goes first, up to the order at which it falls far behind on the others.
+void decompose_pending(Context& context, const Gesvd& svd) {
+  const auto can_run = [&](const Candidate* route) {
+    return route->family->can_run(context, &svd, route->knobs) == nullptr;
+  };
+  std::optional<ScopedPin> pin;
+  if (svd.short_side() <= 64 && std::ranges::any_of(operation_for<Gesvd>->resolve("jacobi", true), can_run))
+    pin.emplace("gesvd", "jacobi");
+  context.run_ragged(svd);
 }
 
 Refusal has_own_entries(const Context& context, const Truncation& call, const Knobs& /*knobs*/) {
@@ -202,9 +237,9 @@ TruncatedSvd::TruncatedSvd(Context& context, const Truncation& given) : call(giv
             .info = found.codes.item<int32_t>(0),
             .shifts = found.shifts.item<int32_t>(0),
             .relative = call.x.given() || call.values.given() || !call.denoise};
-  if (call.pending != nullptr && context.device().is_gpu()) {
+  if (call.masks_svd) {
     svd.a = call.only_pending(a);
-    context.run_ragged(svd);
+    decompose_pending(context, svd);
   } else if (k > 0) {
     context.run(svd);
   }

@@ -45,6 +45,7 @@ struct NormBounds {
   }
 };
 
+/// With the norms of the Gram matrices, it tries the pending items again.
 struct ProveRanks {
   static constexpr const char* name = "prove ranks";
 
@@ -56,6 +57,7 @@ struct ProveRanks {
 
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {
+    if (factor.of_gram.given() && call.is_settled(at.item)) return;
     record_proof(call, at.item, proves_full_rank(call, at.item, factor.of<R>(at.item), inverse.of<R>(at.item)));
   }
 };
