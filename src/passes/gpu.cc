@@ -6,6 +6,7 @@
 #include "passes/pivots.hh"
 #include "passes/spectra.hh"
 #include "passes/status.hh"
+#include "passes/wide_normalise.hh"
 
 namespace batchlas::passes {
 
@@ -15,6 +16,8 @@ template void run_on_gpu(const gpu::Stream&, const MergeInfo&);
 template void run_on_gpu(const gpu::Stream&, const CheckDiagonal&);
 
 template void run_groups_on_gpu(const gpu::Stream&, const Normalise&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const WideNormalise<false>&, const GroupLaunch&);
+template void run_groups_on_gpu(const gpu::Stream&, const WideNormalise<true>&, const GroupLaunch&);
 template void run_groups_on_gpu(const gpu::Stream&, const CopyBand&, const GroupLaunch&);
 template void run_groups_on_gpu(const gpu::Stream&, const WriteResults&, const GroupLaunch&);
 template void run_groups_on_gpu(const gpu::Stream&, const NormaliseDiagonals&, const GroupLaunch&);

@@ -51,12 +51,13 @@ TEST_P(VendorItems, TakeEveryVariantByRowsAndByColumns) {
   }
 }
 
-bool has_loop(const Target& target) {
+bool has_large_routine(const Target& target) {
   const auto& routes = select::find_operation(target.op->name).candidates(true);
-  return !target.device.stands_in() && std::ranges::any_of(routes, [](const auto& route) { return is_loop(&route); });
+  const bool loops = std::ranges::any_of(routes, [](const auto& route) { return is_loop(&route); });
+  return !target.device.stands_in() && (loops || (target.op->name == "syev" && target.device.name == "cpu"));
 }
 
-INSTANTIATE_TEST_SUITE_P(, VendorItems, testing::ValuesIn(targets(device_kinds(), has_loop)),
+INSTANTIATE_TEST_SUITE_P(, VendorItems, testing::ValuesIn(targets(device_kinds(), has_large_routine)),
                          testing::PrintToStringParamName());
 
 }  // namespace

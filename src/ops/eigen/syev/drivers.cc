@@ -7,7 +7,7 @@
 #include "ops/tridiagonal/sytrd/call.hh"
 #include "ops/tridiagonal/sytrd_sb2st/call.hh"
 #include "ops/tridiagonal/sytrd_sy2sb/call.hh"
-#include "passes/run_groups.hh"
+#include "passes/run_normalise.hh"
 
 namespace batchlas::ops {
 namespace {
@@ -29,11 +29,11 @@ class Eigensolver {
         z_(sized(call.vectors, call.a, call.a)),
         failures_(integers(context, 1, call.a.batch)) {
     const bool upper = call.uplo == Uplo::Upper;
-    run_groups(context, Normalise{.from = upper ? call.a.transposed() : call.a,
-                                  .to = work_,
-                                  .scales = scales_,
-                                  .shape = Normalise::Shape::Lower,
-                                  .conjugate = upper});
+    normalise(context, {.from = upper ? call.a.transposed() : call.a,
+                        .to = work_,
+                        .scales = scales_,
+                        .shape = Normalise::Shape::Lower,
+                        .conjugate = upper});
   }
 
   void in_one_stage() {

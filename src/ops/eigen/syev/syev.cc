@@ -4,7 +4,6 @@
 #include "ops/blas/gemm/families.hh"
 #include "ops/eigen/syev/drivers.hh"
 #include "passes/drivers.hh"
-#include "select/vendor_loop.hh"
 
 namespace batchlas {
 namespace {
@@ -40,15 +39,13 @@ const auto& syev_op = define_op<Syev>({
                  ragged_too(cpu_family<Syev>("sorted", small_and_ragged, BATCHLAS_PER_ISA(ops::syev_lanes_ql))),
                  cpu_family<Syev>("jacobi", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_jacobi)),
                  ragged_too(driver<Syev>("blocked", passes::always, ops::syev_blocked)),
-                 driver<Syev>("two_stage", passes::always, ops::syev_two_stage), vendor_family<Syev>(),
-                 vendor_loop_family<Syev>()},
+                 driver<Syev>("two_stage", passes::always, ops::syev_two_stage), vendor_family<Syev>()},
 });
 
-const Described syev_description(erased::syev, syev<Complex>, syev_op, checked,
-                                 {.summary = {.does = "Hermitian eigenproblem",
-                                              .cuda = "`syevjBatched` to order 32, or a loop of `syevd`",
-                                              .cpu = "`syevd`, `heevd`"},
-                                  .operands = {"a", "w"}});
+const Described syev_description(
+    erased::syev, syev<Complex>, syev_op, checked,
+    {.summary = {.does = "Hermitian eigenproblem", .cuda = "`syevjBatched`, to order 32", .cpu = "`syevd`, `heevd`"},
+     .operands = {"a", "w"}});
 
 }  // namespace
 

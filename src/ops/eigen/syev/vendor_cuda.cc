@@ -1,7 +1,7 @@
-// Jacobi's method for a batch, and divide and conquer for each item. XsyevBatched is wrong on matrices of low rank,
-// such as one of all ones.
+// Jacobi's method. XsyevBatched is faster at large orders, but wrong on matrices of low rank, such as one of all ones.
+// Xsyevd waits for the device, and is no faster than the native driver around the vendor's sytrd and ormqr.
 #include "ops/eigen/syev/vendor.hh"
-#include "vendor/cuda_loop.hh"
+#include "vendor/cuda.hh"
 
 namespace batchlas::vendor::cuda {
 namespace {
@@ -29,22 +29,6 @@ void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, i
   });
 }
 
-void solve_each(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, int32_t* info) {
-  dither<Library>(context, a, /*coarse=*/true);  // Its divide and conquer goes wrong on tiny entries too.
-  const cudaDataType type = data_type(a.dtype);
-  const cudaDataType real = data_type(w.dtype);
-  const WorkSize size = work_size(context, "Xsyevd_bufferSize", [&](auto handle, auto options, auto... bytes) {
-    return cusolverDnXsyevd_bufferSize(handle, options, mode(jobz), CUBLAS_FILL_MODE_LOWER, a.rows, type, nullptr,
-                                       a.rows, real, nullptr, type, bytes...);
-  });
-  for_each_item(context, "Xsyevd", a.batch, size, [&](const Solver& own, int64_t index) {
-    return cusolverDnXsyevd(own.handle, own.options, mode(jobz), CUBLAS_FILL_MODE_LOWER, a.rows, type, item(a, index),
-                            a.rows, real, item(w, index), type, own.work, size.device, own.host_work, size.host,
-                            info + index);
-  });
-  Library::run(context, MakeAscending{w});
-}
-
 Refusal can_run(const Context& context, const Syev& call) {
   return call.order() > 32 ? "above order 32 it is less accurate than LAPACK" : capture_refusal(context);
 }
@@ -56,18 +40,7 @@ void run(Context& context, const Syev& call) {
                 /*flush=*/true, solve);
 }
 
-Refusal can_loop(const Context& context, const ItemByItem<Syev>& call) {
-  if (call.order() * call.order() > INT_MAX / 4) return "its workspace has more elements than 32-bit sizes count";
-  return capture_refusal(context);
-}
-
-void run_loop(Context& context, const ItemByItem<Syev>& call) {
-  leave_room_for_capture<Syev>(context, call);
-  syev<Library>(context, call, Library::chunk_size(context, item_bytes(call.a)), /*flush=*/false, solve_each);
-}
-
 const select::VendorRoutine<Syev> routine(Backend::CUDA, can_run, run);
-const select::VendorRoutine<ItemByItem<Syev>> loop(Backend::CUDA, can_loop, run_loop);
 
 }  // namespace
 }  // namespace batchlas::vendor::cuda

@@ -7,7 +7,7 @@
 #include "ops/cholesky/potrf/call.hh"
 #include "ops/eigen/sygv/call.hh"
 #include "ops/eigen/sygv/kernel_status.hh"
-#include "passes/run_groups.hh"
+#include "passes/run_normalise.hh"
 
 namespace batchlas {
 namespace {
@@ -51,11 +51,11 @@ void reduce(Context& context, const Sygv& call, const Knobs& /*knobs*/) {
   const AnyMatrix values = reals_for(context, c, c.rows);
   const Scales scales = scales_for(context, c);
   int32_t* const solved = integers(context, 1, c.batch);
-  run_groups(context, Normalise{.from = upper ? call.a.transposed() : call.a,
-                                .to = c,
-                                .scales = scales,
-                                .shape = Normalise::Shape::Hermitian,
-                                .conjugate = upper});
+  normalise(context, {.from = upper ? call.a.transposed() : call.a,
+                      .to = c,
+                      .scales = scales,
+                      .shape = Normalise::Shape::Hermitian,
+                      .conjugate = upper});
   // The transpose of an upper factor is the conjugate of L.
   const AnyMatrix l = upper ? factor.transposed() : factor;
   context.run(Trsm{.a = l, .b = c, .x = c, .alpha = {1}, .conjugate = complex && upper});

@@ -6,6 +6,7 @@ namespace batchlas::vendor::cuda {
 namespace {
 
 void factor(Context& context, const AnyMatrix& a, const AnyMatrix& tau) {
+  Library::run(context, Dither{.a = a});
   const cudaDataType type = data_type(a.dtype);
   const WorkSize size = work_size(context, "Xgeqrf_bufferSize", [&](auto handle, auto options, auto... bytes) {
     return cusolverDnXgeqrf_bufferSize(handle, options, a.rows, a.cols, type, nullptr, leading(a), type, nullptr, type,

@@ -4,7 +4,7 @@
 #include "ops/blas/gemm/call.hh"
 #include "ops/svd/gebrd/call.hh"
 #include "ops/svd/gebrd/kernel_panel.hh"
-#include "passes/run_groups.hh"
+#include "passes/run_normalise.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -71,7 +71,7 @@ FamilyOf<Gebrd> on_scaled_copy(FamilyOf<Gebrd> family) {
     const AnyMatrix out = wide ? call.out.transposed() : call.out;
     const AnyMatrix work = aligned_scratch(context, call.dtype(), out.rows, out.cols, out.batch);
     const Scales scales = scales_for(context, work);
-    run_groups(context, Normalise{.from = call.a, .to = work, .scales = scales, .shape = Normalise::Shape::Tall});
+    normalise(context, {.from = call.a, .to = work, .scales = scales, .shape = Normalise::Shape::Tall});
     const Gebrd scaled{.a = work,
                        .out = {},
                        .d = call.d,

@@ -19,6 +19,7 @@ void run(Context& context, const ItemByItem<Gebrd>& call) {
   const AnyMatrix tauq = context.scratch(a.dtype, a.cols, 1, a.batch);
   const AnyMatrix taup = scratch_like(context, tauq);
   Library::run(context, Multiply{.a = taup});  // The last one stands for no reflector.
+  Library::run(context, Dither{.a = a});
   const int elements = work_elements(context, "gebrd_bufferSize", [&](auto handle, int* count) {
     return dispatch<cusolverDnSgebrd_bufferSize, cusolverDnDgebrd_bufferSize, cusolverDnCgebrd_bufferSize,
                     cusolverDnZgebrd_bufferSize>(a.dtype, handle, a.rows, a.cols, count);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/svd/gesvd/call.hh"
-#include "passes/run_groups.hh"
+#include "passes/run_normalise.hh"
 
 namespace batchlas::ops {
 
@@ -24,9 +24,7 @@ struct ScaledSvd {
         failures(passes::integers(context, 1, work.batch)) {
     left = passes::sized(left, work, call.all_u || call.all_v ? work.transposed() : work);
     right = passes::sized(right, work.transposed(), work);
-    passes::run_groups(
-        context,
-        passes::Normalise{.from = call.a, .to = work, .scales = scales, .shape = passes::Normalise::Shape::Tall});
+    passes::normalise(context, {.from = call.a, .to = work, .scales = scales, .shape = passes::Normalise::Shape::Tall});
   }
 
   /// `right` holds V, or with `conjugated` the transpose of Vh.

@@ -8,6 +8,7 @@ namespace {
 
 void solve(Context& context, const ScaledSvd& svd, const AnyMatrix& vh) {
   const AnyMatrix& a = svd.work;
+  Library::run(context, Dither{.a = a});
   const cudaDataType type = data_type(a.dtype);
   const cudaDataType real = data_type(svd.values.dtype);
   const char jobu = left_job(svd);

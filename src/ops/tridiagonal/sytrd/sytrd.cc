@@ -4,7 +4,7 @@
 #include "ops/tridiagonal/sytrd/call.hh"
 #include "ops/tridiagonal/sytrd/kernel_panel.hh"
 #include "ops/tridiagonal/sytrd/products.hh"
-#include "passes/run_groups.hh"
+#include "passes/run_normalise.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -62,7 +62,7 @@ FamilyOf<Sytrd> on_scaled_copy(FamilyOf<Sytrd> family) {
     if (!call.out.given()) return reduce(context, erased, knobs);
     const AnyMatrix work = aligned_scratch(context, call.dtype(), call.a.rows, call.a.rows, call.a.batch);
     const Scales scales = scales_for(context, work);
-    run_groups(context, Normalise{.from = call.a, .to = work, .scales = scales});
+    normalise(context, {.from = call.a, .to = work, .scales = scales});
     const Sytrd scaled{.a = work, .out = {}, .d = call.d, .e = call.e, .tau = call.tau};
     reduce(context, &scaled, knobs);
     run_groups(context, CopyBand{.from = work, .to = call.out, .above = -2});
