@@ -1,4 +1,6 @@
 // The product of matrices, and arithmetic entry by entry.
+#include "linalg/products.hh"
+
 #include "batchlas/ops/elementwise.hh"
 #include "batchlas/ops/gemm.hh"
 #include "linalg/request.hh"
@@ -35,16 +37,18 @@ void run_product(Stacks& stacks) {
   const Stack a = applied(0);
   const Stack b = applied(1);
   const bool by_rows = repeated_entries(b, stacks.batch) > repeated_entries(a, stacks.batch);
-  const Body multiply = [by_rows](Work& work) {
-    const auto stored = [&](int index) {
-      const bool flipped = by_rows != (transpose_of(work.flags[index]) != Transpose::NoTrans);
-      const AnyMatrix& factor = work.in[by_rows ? 1 - index : index];
-      return flipped ? factor.transposed() : factor;
+  const int64_t columns = by_rows ? a.item.rows : b.item.cols;
+  const Body multiply = [by_rows, columns](Work& work) {
+    const auto run = [&](const ops::Product& part) {
+      const ops::Product given = by_rows ? part.transposed() : part;
+      const Transpose left = transpose_of(work.flags[0]);
+      const Transpose right = transpose_of(work.flags[1]);
+      batchlas::erased::gemm(work.queue, left == Transpose::NoTrans ? given.a : given.a.transposed(),
+                             right == Transpose::NoTrans ? given.b : given.b.transposed(), given.out,
+                             {.transA = left, .transB = right, .precision = work.flags[2].as(Precision::Exact)});
     };
-    batchlas::erased::gemm(work.queue, stored(0), stored(1), by_rows ? work.out[0].transposed() : work.out[0],
-                           {.transA = transpose_of(work.flags[0]),
-                            .transB = transpose_of(work.flags[1]),
-                            .precision = work.flags[2].as(Precision::Exact)});
+    const ops::Product whole{.a = work.in[0], .b = work.in[1], .c = work.out[0], .out = work.out[0], .alpha = {1}};
+    whole.out.cols == columns ? run(whole) : in_panels(work.context, whole, run);
   };
   if (by_rows) return by_columns(stacks, {transposed(b), transposed(a)}, {transposed(stacks.out[0])}, multiply);
   by_columns(stacks, {a, b}, {stacks.out[0]}, multiply);
@@ -78,6 +82,26 @@ const Function& combination = define({
 });
 
 }  // namespace
+
+void in_panels(const select::Context& context, const ops::Product& folded,
+               const std::function<void(const ops::Product&)>& run) {
+  const int64_t side = std::max(folded.a.rows, folded.a.cols);
+  const int64_t width = side <= 16 ? 32 : 64;
+  const int64_t panels = folded.out.cols / width;
+  if (!context.device().is_gpu() || folded.out.batch > 1 || side > 32 || panels < 2) return run(folded);
+  const auto run_part = [&](int64_t first, int64_t cols, int64_t count) {
+    ops::Product part = folded;
+    part.a = detail::broadcast(folded.a, count);
+    for (AnyMatrix* operand : {&part.b, &part.c, &part.out}) {
+      *operand = operand->block(0, first, operand->rows, cols);
+      operand->batch = count;
+      operand->stride = cols * operand->ld;
+    }
+    if (cols > 0) run(part);
+  };
+  run_part(0, width, panels);
+  run_part(panels * width, folded.out.cols % width, 1);
+}
 
 erased::Request erased::matmul(const AnyMatrix& a, const AnyMatrix& b, const MatmulOptions& options) {
   return request(product, {options.transA, options.transB, options.precision}, {a, b}, {}, options.shapes);

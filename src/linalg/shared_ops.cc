@@ -1,5 +1,6 @@
 // The ops treat a matrix whose batch stride is 0 as the functions do: it is factorised once, and its items' columns go
 // together where their strides allow that.
+#include "linalg/products.hh"
 #include "linalg/solves.hh"
 #include "linalg/stacks.hh"
 #include "ops/blas/trsm/call.hh"
@@ -37,7 +38,7 @@ bool take_product(Context& context, const ops::Gemm& given) {
   if (!is_shared(given.a) && !is_shared(given.b)) return false;
   ops::Gemm call{is_shared(given.a) ? ops::Product(given) : given.transposed()};
   if (!fold(call.a, {&call.b, &call.c, &call.out})) return false;
-  context.run(call);
+  in_panels(context, call, [&](const ops::Product& part) { context.run(ops::Gemm{part}); });
   return true;
 }
 

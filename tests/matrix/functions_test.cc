@@ -158,6 +158,23 @@ TEST_P(Functions, BroadcastOverSeveralAxes) {
               refuses("cannot have the shape (2, 2)"));
 }
 
+TEST_P(Functions, MultiplyManyItemsByOneMatrix) {
+  const auto one = Matrix<double>::Random(queue(), 3, 3, 1);
+  const auto many = Matrix<double>::Random(queue(), 3, 3, 50, {.seed = 1});
+  const Matrix<double> copies(queue(), one.broadcast(50));
+  for (const Transpose trans : {Transpose::NoTrans, Transpose::Trans}) {
+    const linalg::MatmulOptions options{.transA = trans};
+    EXPECT_THAT(linalg::matmul(queue(), one, many, options).to_host(),
+                near(linalg::matmul(queue(), copies, many, options).to_host()));
+    EXPECT_THAT(linalg::matmul(queue(), many, one, options).to_host(),
+                near(linalg::matmul(queue(), many, copies, options).to_host()));
+  }
+  const auto [folded, apart] = std::pair(many.clone(), many.clone());
+  gemm(queue(), one.broadcast(50), many, folded, {.beta = 2});
+  gemm(queue(), copies, many, apart, {.beta = 2});
+  EXPECT_THAT(folded.to_host(), near(apart.to_host()));
+}
+
 TEST_P(Functions, KeepItemsApartThatShareAMatrix) {
   const auto a = matrix(2, 2, {0.5, 0, 0, 4});
   const auto b = vector(2, {1, 4, NAN, 1, 1.7e308, 0, 2, 8});
