@@ -1,7 +1,12 @@
 // The command line of `batchlas`.
 #include <CLI/CLI.hpp>
+#include <climits>
 #include <cstdio>
 #include <iostream>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "batchlas/version.hh"
 #include "commands.hh"
@@ -159,6 +164,11 @@ class Program {
 int main(int count, char** arguments) {
   // Results appear as they come, in a pipe too.
   std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
+#ifdef __GLIBC__
+  // Each cell takes and frees large buffers, and new pages from the system cost more than the cell's check.
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, INT_MAX);
+#endif
   try {
     return batchlas::tools::Program().run(count, arguments);
   } catch (const std::exception& error) {

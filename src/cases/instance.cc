@@ -58,27 +58,24 @@ void generate_once(const Operand& operand, const AnyMatrix& host, uint64_t seed,
 }
 
 /// Judging a large item takes longer than timing it, and many routes and batches give the same bits. So verdicts
-/// are remembered by a hash of its operands.
-double residual_of(const Problem& single, const Operands& before, const Operands& after) {
+/// are remembered by a hash of its operands. With a `quick_seed`, that and the problem decide the inputs.
+double residual_of(const Problem& single, const Operands& before, const Operands& after,
+                   std::optional<uint64_t> quick_seed) {
   thread_local std::unordered_map<std::string, double> known;
   std::string key = fmt::format("{} {}", single.describe(), single.spot_check);
+  if (quick_seed) key += fmt::format(" {}", *quick_seed);
   const auto add = [&](const AnyMatrix& a) {
     const std::string_view bytes(static_cast<const char*>(a.data), bytes_of(a, 1));
     key += fmt::format(" {}x{}:{:x}", a.rows, a.cols, std::hash<std::string_view>{}(bytes));
   };
   for (const Operand& operand : before) {
-    if (operand.reads != Part::None) add(operand.matrix);
+    if (operand.reads != Part::None && !quick_seed) add(operand.matrix);
     if (operand.writes != Part::None) add(after[operand.name]);
   }
   if (known.size() > 50'000) known.clear();
-  const auto found = known.find(key);
-  return found != known.end() ? found->second : known[key] = single.op().residuals(single, before, after).front();
-}
-
-/// Products are judged on a few entries, in less time than their operands are hashed.
-double quick_residual_of(const Problem& single, const Operands& before, const Operands& after) {
-  if (const auto residual = projected_residual(single, before, after)) return *residual;
-  return single.op().tiled ? single.op().residuals(single, before, after).front() : residual_of(single, before, after);
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  const std::optional<double> projected = quick_seed ? projected_residual(single, before, after) : std::nullopt;
+  return known[key] = projected ? *projected : single.op().residuals(single, before, after).front();
 }
 
 }  // namespace
@@ -87,6 +84,7 @@ Instance::Instance(const Queue& queue, const Problem& problem, uint64_t seed, Ca
     : queue_(queue),
       problem_(problem),
       operands_(problem),
+      seed_(seed),
       quick_(care == Care::Quick && !problem.ragged() && exceeds(problem, 1 << 15)),
       period_(quick_ ? 1 : period_of(problem)) {
   const int64_t distinct = std::min(problem.batch, period_);
@@ -196,7 +194,7 @@ Check Instance::check(int64_t items) {
     if (const Span<int32_t> info = after.integers("info"); !info.empty() && *info.data() != 0) {
       return {INFINITY, fmt::format("item {} has info {}", item_at(k), *info.data())};
     }
-    const double residual = (quick_ ? quick_residual_of : residual_of)(single, on_host(k, false), after);
+    const double residual = residual_of(single, on_host(k, false), after, quick_ ? std::optional(seed_) : std::nullopt);
     if (residual <= check.residual) continue;
     check.residual = residual;
     if (!verify::passes(check.residual)) {

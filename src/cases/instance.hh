@@ -58,6 +58,7 @@ class Instance {
   Queue queue_;
   Problem problem_;
   Operands operands_;
+  uint64_t seed_;
   bool quick_;  ///< Its items are large, and that care was asked for.
   int64_t period_;
   WorkspaceLease memory_;

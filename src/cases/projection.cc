@@ -88,6 +88,16 @@ Error gemm(const Call& call) {
   return difference(call.result("C"), beta == 0.0 ? product : product + beta * call.given("C"));
 }
 
+Error trsm(const Call& call) {
+  const Problem& problem = call.problem;
+  if (problem.number("alpha") == 0.0) return {};
+  const auto diag = problem.flag<Diag>("diag");
+  const Map stored = Map::of(call.before["A"], triangle(call.uplo(), diag), call.trans());
+  const Map a = diag == Diag::Unit ? stored + identity(problem.n) : stored;
+  const bool left = problem.flag<Side>("side") == Side::Left;
+  return difference(left ? a * call.result("B") : call.result("B") * a, problem.number("alpha") * call.given("B"));
+}
+
 Error potrf(const Call& call) {
   return difference(from_cholesky(call.after.result("A"), call.uplo()), Map::hermitian(call.before["A"], call.uplo()));
 }
@@ -204,7 +214,7 @@ std::optional<double> projected_residual(const Problem& problem, const Operands&
       {"gebrd", gebrd}, {"gels", gels},   {"gelss", gelss}, {"gemm", gemm},   {"geqrf", geqrf},
       {"gesv", gesv},   {"gesvd", gesvd}, {"getrf", getrf}, {"getri", getri}, {"getrs", getrs},
       {"inv", inv},     {"orgqr", orgqr}, {"ormqr", ormqr}, {"pinv", pinv},   {"posv", posv},
-      {"potrf", potrf}, {"potrs", potrs}, {"syev", syev},   {"sytrd", sytrd}};
+      {"potrf", potrf}, {"potrs", potrs}, {"syev", syev},   {"sytrd", sytrd}, {"trsm", trsm}};
   const auto check = checks.find(problem.op().name);
   if (check == checks.end()) return {};
   int64_t longest = 0;

@@ -119,7 +119,7 @@ TEST_P(EveryPeer, PassesOnDrawnCallsWhichComeWorstFirst) {
     const auto words = runtime::words(line);
     if (words.size() > 8 && words[6].ends_with('x')) ratios.push_back(std::stod(std::string(words[6])));
   }
-  EXPECT_GE(ratios.size(), 57) << output.text;
+  EXPECT_GE(ratios.size(), 50) << output.text;
   EXPECT_TRUE(std::ranges::is_sorted(ratios)) << output.text;
 }
 

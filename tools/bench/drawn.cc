@@ -52,6 +52,7 @@ void draw_shape(Dice& dice, cases::Problem& problem, int64_t largest_order, int6
     set("extra", rows - problem.n);
   }
   const int64_t most_columns = std::min(most_sides, elements / std::max(rows, problem.n));
+  set("per_row", dice.size(std::min<int64_t>(problem.n, 64)));
   set("nrhs", dice.size(most_columns));
   if (problem.op().tiled && dice.one_in(2)) set("k", dice.size(most_columns));
 }

@@ -15,6 +15,8 @@ constexpr double far_behind = 2.5;
 /// A vendor's route is tried on batches this many times larger each, before it is trusted with a large one.
 constexpr int64_t scouting_step = 16;
 
+constexpr Effort glance{.least_rounds = 1, .most_rounds = 1, .seconds = 0, .hopeless = 1, .items = 2};
+
 struct Point {
   int64_t x;
   double seconds;
@@ -135,6 +137,11 @@ void Contest::race_on(cases::Instance& instance, const Place& place, const Route
       arm.once_below = 4 * seconds;
   }
   for (Outcome& outcome : race(stopwatch_, arms, effort)) {
+    // A vendor may load a kernel during any run, and that time would rule its route out of all larger cells.
+    const double seconds = 1e-9 * outcome.ns * static_cast<double>(batch);
+    const select::Candidate* route = *std::ranges::find(routes, outcome.name, &select::Candidate::spelling);
+    if (!is_native(route) && seconds > slow_seconds && seconds < 1 && seconds > 20 * forecast(place, batch, *route))
+      outcome = race(stopwatch_, {pinned_arm(instance, outcome.name)}, glance).front();
     if (outcome.passed()) record(place, batch, {outcome.name, outcome.ns});
     outcomes.push_back(std::move(outcome));
   }
@@ -142,7 +149,6 @@ void Contest::race_on(cases::Instance& instance, const Place& place, const Route
 
 std::optional<Outcome> Contest::scout(const cases::Problem& problem, const Place& place,
                                       const select::Candidate& route) {
-  constexpr Effort glance{.least_rounds = 1, .most_rounds = 1, .seconds = 0, .hopeless = 1, .items = 2};
   const int64_t known = forecasts_[{place.series, route.spelling}].largest_batch(place.size);
   if (known * scouting_step >= problem.batch) return {};
   cases::Problem smaller = problem;

@@ -135,13 +135,13 @@ void Extension::time_line(const Line& line) {
         time_cell(problem, place, line.size <= line.ladder->gridded && batch >= least_gridded, batch == full);
   };
   for (int64_t batch = 1; batch != 0; batch = next_batch(place, batch, full)) time_batch(batch);
-  // Twice, for steps of two where the winner changes.
-  for (int pass = 0; pass < 2; ++pass) {
+  // Where the winner changes the steps shrink to four, and to two among few items.
+  for (const int64_t most : {full, batch_step}) {
     const std::map coarse = findings_.rankings;
     for (auto low = coarse.begin(); low != coarse.end() && std::next(low) != coarse.end(); ++low) {
       const auto& [batch, entries] = *std::next(low);
       const int64_t between = int64_t{1} << std::ilogb(midway(low->first, batch));
-      if (between > low->first && disagree(low->second, entries)) time_batch(between);
+      if (batch <= most && between > low->first && disagree(low->second, entries)) time_batch(between);
     }
   }
   refine_sizes(line);

@@ -21,9 +21,9 @@ const std::map<std::string, Plan>& plans() {
     const Sizes rows{256, 1024, 8192, 100'000};
     const Sizes long_side{1024, 16'384, 100'000};
     // A matrix that the batch shares is given the other operand's items as one.
-    const Sizes folded{1024, 32'768, 1 << 20};
+    const Sizes folded{1024, 16'384, 1 << 18};
     const Sizes large{128, 512, 2048};
-    const std::vector<Ladder> solves{{"n=4 nrhs={0}", {64, 1024, 32'768, 1 << 20}},
+    const std::vector<Ladder> solves{{"n=4 nrhs={0}", {64, 4096, 1 << 18}},
                                      {"n=32 nrhs={0}", {1024, 65'536}},
                                      {"n=256 nrhs={0}", {16, 8192}},
                                      {"n={0} nrhs=32", large, false}};

@@ -28,6 +28,8 @@ constexpr float guarded_reach = 4;
 /// Each cell has a stray probe within each of these numbers of octaves in every key.
 constexpr float stray_octaves[] = {0.5, 1, 2, 2, 4, 4};
 
+double widened_driver_bound(double slack) { return driver_bound + (slack - 1) * (saturated_bound - 1); }
+
 /// The nearest logarithm of a whole number.
 float whole(float logarithm) { return select::logarithm(std::llround(std::exp2(std::min(logarithm, 62.0F)))); }
 
@@ -118,11 +120,11 @@ class Prober {
     }
   }
 
-  /// Whether an older row has the sizes of the newest probe, and meets its demands.
-  bool is_served_by_older() const {
+  /// Whether an older row meets the demands of the cell's probe, which is the newest, and the table loses no reach.
+  bool is_served_by_older(const TimedCell& cell) const {
     const Probe& probe = probes_.back();
     const OlderRow* row = nearest_older(probe.position).second;
-    return covers(row->box.high, probe.position) && covers(probe.position, row->box.low) &&
+    return (covers(row->box.high, probe.position) || !is_largest(cell)) &&
            std::ranges::all_of(probe.demands, [&](const Demand& demand) {
              const int route = first_of(row->entries, demand.runnable);
              return route >= 0 && (demand.good & only(route)) != 0;
@@ -134,7 +136,11 @@ class Prober {
     Demand demand{
         .runnable = routes & (estimate.timed | estimate.untimed), .good = 0, .cell = is_timed ? &estimate : nullptr};
     const int choice = full_row_->choice(routes & estimate.timed);
-    if (bound > saturated_bound) bound = 1 + slack_ * (bound - 1);
+    if (bound == driver_bound) {
+      bound = widened_driver_bound(slack_);
+    } else if (bound > saturated_bound || !older_.empty()) {
+      bound = 1 + slack_ * (bound - 1);
+    }
     if (choice < 0) return;
     for (const int route : estimate.ranked) {
       if (estimate.ns[route] <= bound * estimate.ns[choice]) demand.good |= only(route) & demand.runnable;
@@ -151,7 +157,7 @@ class Prober {
   void probe_cell(const TimedCell& cell) {
     begin(cell.position, cell);
     demand_with_and_without_vendor(cell, every_route, cell.saturated ? saturated_bound : timed_bound, true);
-    probes_.back().needs_new_row = older_.empty() ? is_largest(cell) : !is_served_by_older();
+    probes_.back().needs_new_row = older_.empty() ? is_largest(cell) : !is_served_by_older(cell);
     demand(cell, restrictions_.ragged & restrictions_.native, estimated_bound);
     for (const RouteSet family : restrictions_.families) {
       if (std::popcount(family & cell.timed) < 2) continue;
@@ -255,7 +261,7 @@ void mark_saturated(const select::Metric& metric, std::vector<TimedCell>& cells)
   }
 }
 
-void add_stand_ins(const select::Metric& metric, Evidence& evidence) {
+void add_stand_ins(const select::Metric& metric, Evidence& evidence, double slack) {
   const std::vector<TimedCell> timed = evidence.cells;
   const auto nearest = [&](const std::vector<TimedCell>& cells, const Position& call, bool thinned) {
     return std::ranges::min_element(cells, {}, [&](const TimedCell& cell) {
@@ -271,7 +277,9 @@ void add_stand_ins(const select::Metric& metric, Evidence& evidence) {
       const auto has_its_shape = [&](const TimedCell& cell) {
         return covers_sizes(metric, cell.position, call.position) && covers_sizes(metric, call.position, cell.position);
       };
-      if (drawing.choice(call.runnable) == full.choice(call.runnable)) continue;
+      const int wanted = full.choice(call.runnable);
+      const int taken = drawing.choice(call.runnable & full.timed);
+      if (wanted < 0 || (taken >= 0 && full.ns[taken] <= widened_driver_bound(slack) * full.ns[wanted])) continue;
       if (has_its_shape(drawing) || std::ranges::any_of(timed, has_its_shape)) continue;
       TimedCell& copy = *evidence.cells.insert(evidence.cells.begin(), full);
       copy.position = call.position;

@@ -38,10 +38,10 @@ void mark_saturated(const select::Metric& metric, std::vector<TimedCell>& cells)
 
 /// Once a saturated cell stands for all larger batches, it draws in drivers' calls that the full table gave to a cell
 /// of smaller items. Puts a copy of that cell at each such call whose route would change, before the others.
-void add_stand_ins(const select::Metric& metric, Evidence& evidence);
+void add_stand_ins(const select::Metric& metric, Evidence& evidence, double slack);
 
 /// Probes on, between and beyond cells that have the same exact keys, and at the calls that they serve. The probes that
-/// matter most come first. `slack` widens all bounds but those for saturating batches.
+/// matter most come first. `slack` widens all bounds but those for a grid's saturating batches.
 std::vector<Probe> probes_for(const select::Metric& metric, const Evidence& evidence, const Restrictions& restrictions,
                               double slack);
 

@@ -62,6 +62,15 @@ double to_two_digits(double value) {
   return runtime::parse_number<double>(fmt::format("{:.2g}", value)).value_or(value);
 }
 
+/// Keeps the hardware of each run. The ledger has the versions.
+std::string without_versions(std::string_view machine) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : runtime::split(machine, ';')) {
+    if (!part.starts_with("BatchLAS ")) parts.emplace_back(part);
+  }
+  return runtime::join(parts, "; ");
+}
+
 /// Thins one table, a group of rows with the same exact keys at a time.
 class Thinner {
  public:
@@ -117,7 +126,7 @@ class Thinner {
     // Beside older rows, the cells alone do not show which batches are large.
     if (evidence.older.empty()) {
       mark_saturated(metric, evidence.cells);
-      add_stand_ins(metric, evidence);
+      add_stand_ins(metric, evidence, slack_);
     }
     auto merged = condense(metric, cells, probes_for(metric, evidence, restrictions_, slack_), entry_bytes_);
     if (evidence.older.empty()) {
@@ -224,6 +233,7 @@ void thin_file(const std::filesystem::path& path, const WalkedCalls& calls, doub
   }
   file.table.rows = std::move(rows);
   for (auto& [type, origin] : file.origins) {
+    origin.machine = without_versions(origin.machine);
     if (origin.families.empty())
       origin.families = family_names(select::find_operation(file.table.op), file.is_for_gpu());
   }

@@ -134,7 +134,8 @@ class Tuner {
     std::deque<std::pair<Extension, double>> extensions;
     double seconds = 0;
     for (const cases::Case* op : ops_) {
-      if (ladders_of(*op).empty()) continue;
+      const bool has_choice = select::find_operation(op->name).candidates(timings_.device().is_gpu()).size() > 1;
+      if (!has_choice || ladders_of(*op).empty()) continue;
       extensions.emplace_back(Extension(timings_, *op, types), worth_of(*op));
       seconds += worth_of(*op) * timings_.tier().extension_seconds;
     }
