@@ -9,7 +9,7 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/batchlas)
 file(MAKE_DIRECTORY ${package})
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/call.cc src/functions.cc src/library.cc
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS src/call.cc src/functions.cc src/library.cc src/lists.cc
                     src/module.cc src/ops.cc src/queues.cc src/session.cc src/sparse.cc src/tensor.cc src/xla.cc)
 target_include_directories(_core PRIVATE src)
 target_link_libraries(_core PRIVATE batchlas_internal)

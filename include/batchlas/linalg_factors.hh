@@ -65,7 +65,7 @@ Request lu_solve(const AnyMatrix& factors, Span<const int32_t> pivots, const Any
 Request cho_solve(const AnyMatrix& factor, const AnyMatrix& b, const ChoSolveOptions& options);
 Request solve_triangular(const AnyMatrix& a, const AnyMatrix& b, const TriangularOptions& options);
 /// Its results are R and then Q.
-Request qr(const AnyMatrix& a, int64_t rows_of_r, bool with_q);
+Request qr(const AnyMatrix& a, int64_t rows_of_r, QrMode mode);
 }  // namespace erased
 
 template <Scalar T>
@@ -145,14 +145,16 @@ OwnerOf<B> solve_triangular(Queue& queue, const Dense auto& a, const B& b, const
 /// A = Q R, with orthonormal columns in Q and zeros below the diagonal of R. The shapes of `q` and `r` give the mode.
 template <Scalar T>
 Event qr_into(Queue& queue, MatrixOf<T> a, MatrixView<std::type_identity_t<T>> q, MatrixView<T> r) {
-  return erased::write(queue, erased::qr(a, r.rows(), q.cols() > 0), {r, q});
+  const QrMode mode =
+      q.cols() == 0 ? QrMode::R : (r.rows() > r.cols() && q.cols() == q.rows() ? QrMode::Complete : QrMode::Reduced);
+  return erased::write(queue, erased::qr(a, r.rows(), mode), {r, q});
 }
 template <Scalar T>
 QrResult<std::remove_const_t<T>> qr(Queue& queue, MatrixView<T> a, const QrOptions& options = {}) {
   using Owner = Matrix<std::remove_const_t<T>>;
   const bool with_q = options.mode != QrMode::R;
   const int64_t inner = options.mode == QrMode::Complete || a.rows() < a.cols() ? a.rows() : a.cols();
-  erased::Results results = erased::compute(queue, erased::qr(a, inner, with_q));
+  erased::Results results = erased::compute(queue, erased::qr(a, inner, options.mode));
   return {with_q ? results.take<Owner>(1) : Owner(queue, a.rows(), 0, a.batch()), results.take<Owner>(0)};
 }
 

@@ -30,6 +30,8 @@ class Function:
     fails: bool
     # Whether a failed item becomes NaN only in a job that has `info`.
     is_solver: bool
+    # The same on padded items. Its first input has a column of sizes for each; see src/linalg/sized.hh.
+    sized: Function
 
     # From the inputs' shapes and types: the batch, and for each output the shape of an item, its type, which of its two
     # axes a user does not see, and the input whose batch it has, or -1.
@@ -88,6 +90,21 @@ class Library:
         settings: _Settings,
         /,
     ) -> list[Any]: ...
+
+    # The same with a list of items for each input and each result. It ends with None or, with `check`, with an array
+    # that is not 0 if an item has failed, and does not wait. It returns None for whatever it cannot run. `split` cuts
+    # an array into a list, given the offset, the count and the shape of each run of results.
+    def call_on_lists(
+        self,
+        function: Function,
+        flags: tuple[object, ...],
+        lists: tuple[Sequence[Any], ...],
+        check: bool,
+        stream: int,
+        settings: _Settings,
+        split: Callable[[Any, list[tuple[int, int, tuple[int, ...]]]], list[Any]],
+        /,
+    ) -> list[Any] | None: ...
 
     # The `count` outputs of a job.
     def run(

@@ -18,7 +18,7 @@ from ._frameworks import INFO, NUMPY, Array, DType, Job, Shape
 from ._runtime._config import Device
 from ._runtime._errors import LinAlgError, failure, failure_of_parts
 from ._runtime._running import check_info, raises, run
-from .linalg._ragged import holds_a_vector_each
+from .linalg._lists import holds_a_vector_each
 from .linalg._spectra import EighResult
 
 __all__ = ["CsrBatch", "Ilu", "eigsh", "iluk", "spmm"]

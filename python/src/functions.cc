@@ -1,4 +1,6 @@
 // The functions of linalg, each of whose calls crosses into C++ once. _core.pyi describes the ways in.
+#include "functions.hh"
+
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
@@ -9,6 +11,7 @@
 #include "linalg/adjoints/layout.hh"
 #include "linalg/checks.hh"
 #include "linalg/invocation.hh"
+#include "linalg/sized.hh"
 #include "runtime/text.hh"
 #include "select/waiting.hh"
 
@@ -23,40 +26,10 @@ using linalg::Invocation;
 using linalg::Operand;
 using linalg::Output;
 
+/// The backward passes, which have more, take no sizes.
+constexpr std::size_t most_inputs_with_sizes = 3;
 /// A longer `info` is reduced on its device, so that checking it does not move it to the host.
 constexpr int64_t longest_copied_info = 1 << 14;
-
-linalg::Flags flags_of(const nb::tuple& given) {
-  linalg::Flags flags;
-  for (std::size_t index = 0; index < given.size(); ++index) {
-    const nb::handle flag = given[index];
-    if (flag.is_none()) continue;
-    flags.at(index) = nb::isinstance<nb::str>(flag) ? linalg::Flag(nb::cast<char>(flag)) : nb::cast<double>(flag);
-  }
-  return flags;
-}
-
-/// Splits an array into its batch and its items. In a job every input is a stack of matrices.
-Operand read_input(const linalg::Input& input, const Tensor& tensor, bool as_matrices) {
-  const std::size_t rank = tensor.shape.size();
-  const std::size_t wanted = as_matrices ? 2 : (input.axes == Axes::Number ? 0 : (input.axes == Axes::Vector ? 1 : 2));
-  const std::size_t axes = std::min(rank, wanted);
-  const std::size_t first = rank - axes;
-  const int64_t rows = axes > 0 ? tensor.shape[first] : 1;
-  const AnyMatrix item{.data = tensor.data,
-                       .dtype = tensor.dtype,
-                       .rows = rows,
-                       .cols = axes > 1 ? tensor.shape[first + 1] : 1,
-                       .batch = 1,
-                       .inc = axes > 0 ? tensor.strides[first] : 1,
-                       .ld = axes > 1 ? tensor.strides[first + 1] : rows,
-                       .read_only = true,
-                       .any_strides = true};
-  return {.item = axes == 1 && input.axes == Axes::Row ? item.transposed() : item,
-          .shape = tensor.shape.first(first),
-          .strides = {tensor.strides, first},
-          .axes = static_cast<int>(axes)};
-}
 
 /// The inputs of a call, which are all on one device.
 class Inputs {
@@ -98,25 +71,6 @@ class Inputs {
 Inputs inputs_of(const Library& library, const Function& function, nb::handle arrays, bool as_matrices) {
   return {function, arrays, as_matrices,
           [&](nb::handle array, Dimensions& dimensions) { return library.read(array, dimensions); }};
-}
-
-/// Whether the inputs need no conversion.
-bool have_their_types(const Function& function, std::span<const Operand> inputs) {
-  DType scalar = DType::None;
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    const DType dtype = inputs[index].item.dtype;
-    const linalg::Type type = function.inputs[index].type;
-    if (scalar == DType::None && type == linalg::Type::Scalar) scalar = dtype;
-    const DType wanted = linalg::type_beside(type, scalar);
-    if (scalar == DType::I32 || (dtype != DType::None && wanted != DType::None && dtype != wanted)) return false;
-  }
-  return true;
-}
-
-/// The axes of an output's items. With `drops`, those that a user does not see are left out.
-void add_item_shape(const Output& output, bool drops, auto& shape) {
-  if (output.axes > 0 && !(drops && output.drops_rows)) shape.push_back(output.rows);
-  if (output.axes > 1 && !(drops && output.drops_cols)) shape.push_back(output.cols);
 }
 
 AnyMatrix row_major(const Invocation& call, const Output& output, void* data) {
@@ -350,7 +304,7 @@ nb::tuple plan(const Function& function, const nb::tuple& flags, const nb::tuple
   return nb::make_tuple(tuple_of(call.batch()), outputs);
 }
 
-void publish(const nb::module_& functions, const Function& function) {
+nb::object publish(const nb::module_& functions, const Function& function) {
   constexpr std::array axes{"matrix", "sides", "row", "vector", "number"};
   constexpr std::array types{"scalar", "real", "index", "any"};
   nb::list inputs;
@@ -358,15 +312,59 @@ void publish(const nb::module_& functions, const Function& function) {
     inputs.append(nb::make_tuple(input.name, axes.at(static_cast<std::size_t>(input.axes)),
                                  types.at(static_cast<std::size_t>(input.type))));
   }
-  const nb::object object = nb::cast(function, nb::rv_policy::copy);
+  nb::object object = nb::cast(function, nb::rv_policy::copy);
   object.attr("__name__") = function.name;
   object.attr("inputs") = nb::tuple(inputs);
   object.attr("fails") = function.fails;
   object.attr("is_solver") = function.diagnoses == Care::Failures;
   functions.attr(function.name) = object;
+  return object;
 }
 
 }  // namespace
+
+linalg::Flags flags_of(const nb::tuple& given) {
+  linalg::Flags flags;
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    const nb::handle flag = given[index];
+    if (flag.is_none()) continue;
+    flags.at(index) = nb::isinstance<nb::str>(flag) ? linalg::Flag(nb::cast<char>(flag)) : nb::cast<double>(flag);
+  }
+  return flags;
+}
+
+Operand read_input(const linalg::Input& input, const Tensor& tensor, bool as_matrices) {
+  const std::size_t rank = tensor.shape.size();
+  const std::size_t wanted = as_matrices ? 2 : (input.axes == Axes::Number ? 0 : (input.axes == Axes::Vector ? 1 : 2));
+  const std::size_t axes = std::min(rank, wanted);
+  const std::size_t first = rank - axes;
+  const int64_t rows = axes > 0 ? tensor.shape[first] : 1;
+  const AnyMatrix item{.data = tensor.data,
+                       .dtype = tensor.dtype,
+                       .rows = rows,
+                       .cols = axes > 1 ? tensor.shape[first + 1] : 1,
+                       .batch = 1,
+                       .inc = axes > 0 ? tensor.strides[first] : 1,
+                       .ld = axes > 1 ? tensor.strides[first + 1] : rows,
+                       .read_only = true,
+                       .any_strides = true};
+  return {.item = axes == 1 && input.axes == Axes::Row ? item.transposed() : item,
+          .shape = tensor.shape.first(first),
+          .strides = {tensor.strides, first},
+          .axes = static_cast<int>(axes)};
+}
+
+bool have_their_types(const Function& function, std::span<const Operand> inputs) {
+  DType scalar = DType::None;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const DType dtype = inputs[index].item.dtype;
+    const linalg::Type type = function.inputs[index].type;
+    if (scalar == DType::None && type == linalg::Type::Scalar) scalar = dtype;
+    const DType wanted = linalg::type_beside(type, scalar);
+    if (scalar == DType::I32 || (dtype != DType::None && wanted != DType::None && dtype != wanted)) return false;
+  }
+  return true;
+}
 
 void bind_functions(nb::module_& module) {
   using namespace nb::literals;
@@ -382,12 +380,19 @@ void bind_functions(nb::module_& module) {
   const nb::module_ functions = module.def_submodule("functions");
   module.attr("Function") =
       nb::class_<Function>(functions, "Function", nb::dynamic_attr()).def("plan", &plan).def("run", &run_on_views);
-  for (const auto& [name, function] : linalg::functions()) publish(functions, *function);
+  // It is a copy, as the loop defines further functions.
+  const auto defined = linalg::functions();
+  for (const auto& [name, function] : defined) {
+    const nb::object object = publish(functions, *function);
+    if (function->inputs.size() <= most_inputs_with_sizes)
+      object.attr("sized") = publish(functions, linalg::define_sized(*function));
+  }
   nb::class_<Library>(module, "Library")
       .def(nb::init<nb::object, const nb::tuple&, nb::object, nb::handle>(), "empty"_a, "dtypes"_a,
            "export"_a.none() = nb::none(), "exchange_api"_a.none() = nb::none())
       .def("call", &call_directly, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg() = false)
       .def("pull_back", &pull_back)
+      .def("call_on_lists", &call_on_lists)
       .def("run", &run_job);
 }
 

@@ -20,6 +20,7 @@ class Session {
   Session(const Device& device, void* stream, nb::handle settings);
 
   Queue& queue() { return lease_.queue(); }
+  bool capturing() const { return lease_.capturing(); }
   /// For a call that waits.
   void refuse_capture() const;
 

@@ -25,7 +25,7 @@ PLACES = {
     "list": (lambda a: linalg.inv([A, a]), A),
     "nested": (lambda a: linalg.eigvalsh([(A, a)]), A),
     "rows": (lambda row: linalg.inv([A[0], row, A[2]]), A[1]),
-    "ragged": (lambda a: linalg.cholesky([np.eye(2), a])[1], A),
+    "ragged": (lambda a: linalg.cholesky([np.eye(40), a])[1], A),
     "b": (lambda b: linalg.solve(A, b), A),
     "vector": (lambda b: linalg.solve_triangular(A, b), A[0]),
     "pencil": (lambda b: linalg.eigvalsh(A, b=b), A),

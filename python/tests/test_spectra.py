@@ -231,7 +231,7 @@ def test_a_bad_call_names_its_cause(call, error, message):
 def test_a_ragged_batch_takes_a_tolerance_for_each_item():
     items = [np.eye(2), np.eye(3), np.eye(2)]
     assert linalg.matrix_rank(items, tol=[0.5, 0.5, 2]) == [2, 3, 0]
-    with pytest.raises(ValueError, match="tol has 2 values for 3 matrices"):
+    with pytest.raises(ValueError, match="tolerance has 2 values for 3 matrices"):
         linalg.matrix_rank(items, tol=[0.5, 2])
 
 

@@ -8,7 +8,7 @@
 #include "linalg/request.hh"
 #include "linalg/stacks.hh"
 #include "ops/qr/geqrf/call.hh"
-#include "passes/run.hh"
+#include "passes/run_groups.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::linalg {
@@ -102,7 +102,6 @@ const Function& log_determinant = define({
 enum class Mode : char { Thin = 'T', All = 'A', R = 'R', Reflectors = 'H' };
 
 void plan_qr(Plan& plan) {
-  plan.refuse_ragged();
   const AnyMatrix& a = plan.in(0);
   const auto mode = plan.flag(0).as<Mode>();
   const int64_t steps = std::min(a.rows, a.cols);
@@ -116,12 +115,14 @@ void plan_qr(Plan& plan) {
 
 void run_qr(Work& work) {
   const AnyMatrix& a = work.in[0];
-  const AnyMatrix& r = work.out[0];
-  const AnyMatrix factors = r.rows == a.rows ? r : work.scratch(a.dtype, a.rows, a.cols);
-  if (work.flags[0].as<Mode>() == Mode::Reflectors)
+  const auto mode = work.flags[0].as<Mode>();
+  const AnyMatrix r = passes::sized(work.out[0], a, a);
+  const AnyMatrix factors = r.rows == a.rows ? r : passes::scratch_like(work.context, a);
+  if (mode == Mode::Reflectors)
     return static_cast<void>(batchlas::erased::geqrf(work.queue, a, work.out[1], {.out = factors}));
+  const AnyMatrix q = work.out.size() > 2 ? work.out[2] : AnyMatrix{};
   ops::factor_explicitly(work.context, {.a = a, .out = factors, .tau = work.out[1]},
-                         work.out.size() > 2 ? work.out[2] : AnyMatrix{});
+                         passes::sized(q, a, mode == Mode::All ? a.transposed() : a));
   const AnyMatrix top = factors.block(0, 0, r.rows, r.cols);
   const passes::Move by_rows{.from = top.transposed(), .to = r.transposed(), .portion = Portion::Lower};
   passes::run_pass(work.context,
@@ -156,8 +157,9 @@ erased::Request erased::det(const AnyMatrix& a) { return request(determinant, {}
 
 erased::Request erased::slogdet(const AnyMatrix& a) { return request(log_determinant, {}, {a}); }
 
-erased::Request erased::qr(const AnyMatrix& a, int64_t rows_of_r, bool with_q) {
-  return request(factor_qr, {with_q ? Mode::Thin : Mode::R, rows_of_r}, {a});
+erased::Request erased::qr(const AnyMatrix& a, int64_t rows_of_r, QrMode mode) {
+  return request(factor_qr,
+                 {mode == QrMode::R ? Mode::R : (mode == QrMode::Complete ? Mode::All : Mode::Thin), rows_of_r}, {a});
 }
 
 }  // namespace batchlas::linalg

@@ -64,12 +64,6 @@ int64_t Plan::order(std::size_t index) const {
                                function_.inputs[index].name, shape_of(index)));
 }
 
-void Plan::refuse_ragged() const {
-  for (const Operand& input : inputs_) {
-    if (input.item.ragged()) runtime::reject("{}: it takes no ragged batch", title());
-  }
-}
-
 Output& Plan::matrix(const char* name, int64_t rows, int64_t cols, DType dtype) {
   return outputs_.push_back(
       {.name = name, .dtype = dtype == DType::None ? dtype_ : dtype, .axes = 2, .rows = rows, .cols = cols});

@@ -113,7 +113,6 @@ class Plan {
   std::string shape_of(std::size_t index) const;
   /// Of an input that must be square.
   int64_t order(std::size_t index) const;
-  void refuse_ragged() const;
 
   /// Each adds an output, by default in the type of the call.
   Output& matrix(const char* name, int64_t rows, int64_t cols, DType dtype = DType::None);
@@ -176,6 +175,8 @@ struct Function {
   bool fails = true;
   /// The least care at which it diagnoses its items. Below that, `info` is the op's own.
   Care diagnoses = Care::None;
+  /// Of a function that `define_sized` has made.
+  const Function* whole = nullptr;
 };
 
 /// Registers a function, which is never destroyed.

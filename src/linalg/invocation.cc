@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "linalg/checks.hh"
+#include "linalg/sized.hh"
 #include "linalg/stacks.hh"
 #include "runtime/text.hh"
 
@@ -90,6 +91,7 @@ class Broadcast {
     const Function& function = call_.function();
     const std::span<const Stack> all = stacks_;
     Stacks stacks{scene, batch_, all.first(inputs()), all.subspan(inputs()), info};
+    if (function.whole != nullptr) return run_sized(stacks, *function.whole);
     if (batch_.axes > 1 && call_.ragged())
       runtime::reject("{}: each operand of a ragged batch must have one stride from item to item", call_.title());
     if (!function.fails && info != nullptr) {

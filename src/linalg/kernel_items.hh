@@ -87,6 +87,27 @@ struct MirrorLower {
   }
 };
 
+/// NumPy's relative cut-off for the singular values of each item.
+struct DefaultCutoffs {
+  static constexpr const char* name = "default cut-offs";
+
+  AnyMatrix a;
+  double epsilon;
+  /// A long vector's only value is above any fraction of itself, but not above max(m, n) epsilons of it.
+  bool spares_vectors;
+  AnyMatrix cutoffs{};
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return cutoffs; }
+  BATCHLAS_INLINE double of(int64_t rows, int64_t cols) const {
+    return spares_vectors && gpu::min(rows, cols) <= 1 ? 0 : epsilon * static_cast<double>(gpu::max(rows, cols));
+  }
+
+  template <class R>
+  BATCHLAS_DEVICE void run(Place at) const {
+    passes::put(cutoffs, at, static_cast<R>(of(a.rows_of(at.item), a.cols_of(at.item))));
+  }
+};
+
 /// Merges the `info` of an eigensolver into that of the weights which were made from its values.
 struct BlameSpectrum {
   static constexpr const char* name = "blame spectrum";
@@ -100,7 +121,7 @@ struct BlameSpectrum {
   template <class T>
   BATCHLAS_DEVICE void run(Place at) const {
     const int32_t code = solved[at.item];
-    if (code != 0) info[at.item] = code > 0 ? code + static_cast<int32_t>(a.rows_of(at.item)) : code;
+    if (code != 0) info[at.item] = code > 0 ? code + static_cast<int32_t>(a.rows) : code;
     if (code == 0 && info[at.item] < 0) info[at.item] = device::out_of_range;
   }
 };

@@ -19,7 +19,8 @@ struct SumColumns {
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     device::Sum<gpu::RealOf<T>> sum;
-    for (int64_t row = 0; row < a.rows; ++row) sum.add(device::modulus(passes::get<T>(a, {row, at.row, at.item})));
+    const int64_t rows = at.row < a.cols_of(at.item) ? a.rows_of(at.item) : 0;
+    for (int64_t row = 0; row < rows; ++row) sum.add(device::modulus(passes::get<T>(a, {row, at.row, at.item})));
     passes::put(sums, at, passes::is_finite(sum.rounded) ? sum.total() : sum.rounded);
   }
 };
@@ -29,6 +30,7 @@ struct Summarise {
   static constexpr const char* name = "summarise";
   enum class Kind : uint8_t { Sum, Least, LastOverFirst };
 
+  AnyMatrix shape;  ///< An item has a value for each row or column of this, whichever are fewer.
   AnyMatrix values;
   AnyMatrix results;
   Kind kind;
@@ -39,12 +41,13 @@ struct Summarise {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     R sum = 0;
     R least = gpu::Constants<R>::infinity;
-    for (int64_t k = values.rows - 1; k >= 0; --k) {
+    const int64_t count = gpu::min(shape.rows_of(at.item), shape.cols_of(at.item));
+    for (int64_t k = count - 1; k >= 0; --k) {
       const R value = passes::get<R>(values, {k, 0, at.item});
       sum += value;
       least = value < least || value != value ? value : least;
     }
-    if (kind == Kind::LastOverFirst) least /= passes::get<R>(values, at);
+    if (kind == Kind::LastOverFirst && count > 0) least /= passes::get<R>(values, at);
     passes::put(results, at, kind == Kind::Sum ? sum : least);
   }
 };

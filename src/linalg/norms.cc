@@ -5,8 +5,8 @@
 #include "batchlas/ops/norm.hh"
 #include "linalg/kernel_norms.hh"
 #include "linalg/request.hh"
+#include "passes/drivers.hh"
 #include "passes/group_pass.hh"
-#include "passes/run.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::linalg {
@@ -19,14 +19,16 @@ bool has_op(Order order) {
   return order != Order::Nuclear && order != Order::MinusOne && order != Order::MinusTwo && order != Order::MinusInf;
 }
 
-void summarise(const Work& work, const AnyMatrix& values, const AnyMatrix& results, Summary kind) {
-  passes::run_pass(work.context, passes::OnReals<Summarise>{{.values = values, .results = results, .kind = kind}});
+void summarise(const Work& work, const AnyMatrix& shape, const AnyMatrix& values, const AnyMatrix& results,
+               Summary kind) {
+  passes::run_pass(work.context,
+                   passes::OnReals<Summarise>{{.shape = shape, .values = values, .results = results, .kind = kind}});
 }
 
 void summarise_spectrum(const Work& work, const AnyMatrix& a, const AnyMatrix& results, Summary kind) {
   const AnyMatrix values = work.scratch(results.dtype, std::min(a.rows, a.cols));
   batchlas::erased::gesvd(work.queue, a, values, {}, {}, {.jobu = Job::None, .jobvh = Job::None});
-  summarise(work, values, results, kind);
+  summarise(work, a, values, results, kind);
 }
 
 void measure(const Work& work, const AnyMatrix& a, const AnyMatrix& norms) {
@@ -40,7 +42,7 @@ void measure(const Work& work, const AnyMatrix& a, const AnyMatrix& norms) {
     const AnyMatrix summed = order == Order::MinusOne ? a : a.transposed();
     const AnyMatrix sums = work.scratch(norms.dtype, summed.cols);
     passes::run_pass(work.context, SumColumns{.a = summed, .sums = sums});
-    summarise(work, sums, norms, Summary::Least);
+    summarise(work, passes::product_shape(summed.transposed(), summed), sums, norms, Summary::Least);
   }
 }
 
@@ -48,7 +50,6 @@ bool is_empty(const AnyMatrix& a) { return a.rows == 0 || a.cols == 0; }
 
 void plan_norm(Plan& plan) {
   const auto order = plan.flag(0).as<Order>();
-  if (!has_op(order)) plan.refuse_ragged();
   if (!has_op(order) && order != Order::Nuclear && is_empty(plan.in(0)))
     runtime::reject("matrix_norm: x has the shape {}, and so no norm of a negative order", plan.shape_of(0));
   plan.number("the norms", plan.real());
@@ -66,7 +67,6 @@ const Function& norms = define({
 
 void plan_condition(Plan& plan) {
   const auto order = plan.flag(0).as<Order>();
-  if (!has_op(order)) plan.refuse_ragged();
   if (order != Order::Two && order != Order::MinusTwo) plan.order(0);
   if (is_empty(plan.in(0))) throw ShapeError("cond: it is not defined on empty matrices");
   plan.number("the condition numbers", plan.real());
@@ -84,13 +84,13 @@ void run_condition(Work& work) {
   AnyMatrix largest = work.scratch(results.dtype, 1);
   batchlas::erased::norm(work.queue, a, largest, {Norm::Max});
   largest.inc = 0;
-  const AnyMatrix scaled = work.scratch(a.dtype, a.rows, a.cols);
+  const AnyMatrix scaled = passes::scratch_like(work.context, a);
   passes::run_pass(work.context, passes::Rescale{.from = a, .to = scaled, .divisors = largest, .roughly = true});
   ConcludeCondition conclusion{.largest = largest, .factors = {}, .results = results};
   if (order == Order::MinusTwo) {
     summarise_spectrum(work, scaled, results, Summary::LastOverFirst);
   } else {
-    const AnyMatrix inverse = work.scratch(a.dtype, a.rows, a.cols);
+    const AnyMatrix inverse = passes::scratch_like(work.context, a);
     conclusion.factors = work.scratch(results.dtype, 1);
     batchlas::erased::inv(work.queue, scaled, inverse, {});
     measure(work, scaled, results);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "linalg/invocation.hh"
+#include "linalg/sized.hh"
 #include "linalg/stacks.hh"
 #include "runtime/overlap.hh"
 #include "runtime/queue_state.hh"
@@ -54,7 +55,8 @@ class Call {
 
   Invocation invocation() const { return {function_, flags_, operands_}; }
 
-  Event run(const Invocation& call, std::span<const AnyMatrix> outputs) {
+  /// `fresh` outputs are the call's own, and are padded with zeros if it is ragged.
+  Event run(const Invocation& call, std::span<const AnyMatrix> outputs, std::span<const AnyMatrix> fresh = {}) {
     std::vector<std::pair<const char*, AnyMatrix>> written;
     for (std::size_t index = 0; index < outputs.size(); ++index) {
       const AnyMatrix& given = outputs[index];
@@ -78,6 +80,7 @@ class Call {
         operands_[index].item = copy_of(queue_, context, input);
         lay_out(function_.inputs[index].name, operands_[index].item, layouts_.at(index));
       }
+      for (const AnyMatrix& output : fresh.first(call.ragged() ? fresh.size() : 0)) clear(context, output);
       call.run(queue_, context, outputs, info.empty() ? nullptr : info.data(),
                info.empty() ? Care::Failures : Care::Causes);
     };
@@ -179,20 +182,21 @@ Results compute(Queue& queue, const Request& request) {
   const Invocation invocation = call.invocation();
   const int64_t batch = invocation.items();
   Results results;
+  Few<AnyMatrix> fresh;
   Few<AnyMatrix> outputs;
   for (const Output& wanted : invocation.outputs()) {
     if (wanted.kept || is_option(request, invocation, wanted)) {
       outputs.push_back(wanted.kept ? AnyMatrix{} : request.last.value_or(AnyMatrix{}));
     } else if (wanted.dtype == DType::I32) {
       results.integers = {queue, static_cast<int64_t>(Allocation::size_for(invocation.title(), {wanted.rows, batch}))};
-      outputs.push_back(call.integers(wanted.name, results.integers, wanted.rows, batch));
+      fresh.push_back(outputs.push_back(call.integers(wanted.name, results.integers, wanted.rows, batch)));
     } else {
       results.arrays.push_back(
           batchlas::erased::allocate(invocation.title(), queue, wanted.dtype, wanted.rows, wanted.cols, batch));
-      outputs.push_back(results.arrays.back().view);
+      fresh.push_back(outputs.push_back(results.arrays.back().view));
     }
   }
-  call.run(invocation, outputs);
+  call.run(invocation, outputs, fresh);
   return results;
 }
 

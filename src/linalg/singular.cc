@@ -8,7 +8,7 @@
 #include "linalg/kernel_items.hh"
 #include "linalg/request.hh"
 #include "linalg/stacks.hh"
-#include "passes/drivers.hh"
+#include "passes/run_groups.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::linalg {
@@ -50,7 +50,6 @@ const Function& singular_triplets = define({
 });
 
 void plan_polar(Plan& plan) {
-  plan.refuse_ragged();
   const AnyMatrix& a = plan.in(0);
   const int64_t order = plan.flag(0).as<Side>() == Side::Left ? a.rows : a.cols;
   plan.matrix("U", a.rows, a.cols);
@@ -62,10 +61,11 @@ void plan_polar(Plan& plan) {
 
 /// P is made from A, as the singular values may overflow where P does not.
 void run_polar(Work& work) {
-  const AnyMatrix& q = work.out[0];
+  const auto like_a = [&](const AnyMatrix& x) { return passes::sized(x, work.in[0], work.in[0]); };
+  const AnyMatrix q = like_a(work.out[0]);
   const AnyMatrix a = work.in[0].data == q.data ? copy_of(work.queue, work.context, work.in[0]) : work.in[0];
   batchlas::erased::gesvd(work.queue, a, work.out[2], work.out[3], work.out[4], {.info = work.info});
-  batchlas::erased::gemm(work.queue, work.out[3], work.out[4], q, {});
+  batchlas::erased::gemm(work.queue, like_a(work.out[3]), like_a(work.out[4]), q, {});
   if (work.flags[0].as<Side>() == Side::Left) {
     batchlas::erased::gemm(work.queue, a, q, work.out[1], {.transB = Transpose::ConjTrans});
   } else {
@@ -88,13 +88,19 @@ constexpr Input cutoffs_input{"rcond", Axes::Number, Type::Real};
 
 /// NumPy's cut-off is max(m, n) ε, with the ε of `precision`.
 template <class Options>
-Options truncation(const Work& work, const AnyMatrix& cutoffs, DType precision) {
+Options truncation(const Work& work, AnyMatrix cutoffs, DType precision) {
   using Single = std::numeric_limits<float>;
   using Double = std::numeric_limits<double>;
   const AnyMatrix& a = work.in[0];
   const double epsilon = real_type(precision) == DType::F32 ? Single::epsilon() : Double::epsilon();
   const double most = real_type(a.dtype) == DType::F32 ? Single::max() : Double::max();
-  const double cutoff = work.flags[1].as(epsilon * static_cast<double>(std::max(a.rows, a.cols)));
+  const DefaultCutoffs usual{.a = a, .epsilon = epsilon, .spares_vectors = std::is_same_v<Options, MatrixRankOptions>};
+  if (a.ragged() && !work.flags[1].given() && !cutoffs.given()) {
+    passes::OnReals<DefaultCutoffs> each{usual};
+    cutoffs = each.cutoffs = work.scratch(real_type(a.dtype), 1);
+    passes::run_pass(work.context, each);
+  }
+  const double cutoff = work.flags[1].as(usual.of(a.rows, a.cols));
   return {.cutoff = std::clamp(cutoff, -most, most),
           .denoise = work.flags[0].as<bool>(),
           .cutoffs = cutoffs,
@@ -110,8 +116,6 @@ const Function& count_values = define({
     .run =
         [](Work& work) {
           auto options = truncation<MatrixRankOptions>(work, work.in[1], work.in[0].dtype);
-          // A long vector's only value is above any fraction of itself, but not above max(m, n) epsilons of it.
-          if (!work.flags[1].given() && value_count(work.in[0]) <= 1) options.cutoff = 0;
           options.absolute = work.flags[2].as<bool>();
           batchlas::erased::matrix_rank(work.queue, work.in[0], span_of(work.out[0]), options);
         },

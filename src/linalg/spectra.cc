@@ -1,5 +1,4 @@
 // Eigenvalues and eigenvectors of Hermitian and tridiagonal items, and functions of a Hermitian matrix.
-#include "batchlas/ops/copy.hh"
 #include "batchlas/ops/gemm.hh"
 #include "batchlas/ops/stebz.hh"
 #include "batchlas/ops/stedc.hh"
@@ -13,7 +12,7 @@
 #include "linalg/solves.hh"
 #include "linalg/stacks.hh"
 #include "ops/eigen/sygv/call.hh"
-#include "passes/run.hh"
+#include "passes/run_groups.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::linalg {
@@ -49,7 +48,13 @@ Job job_of(const AnyMatrix& vectors) { return vectors.given() ? Job::Vectors : J
 /// Whether to find all pairs. Divide and conquer finds all vectors sooner than inverse iteration finds a third of them.
 bool takes_all(const Work& work) {
   const int64_t order = work.in[0].rows;
-  return work.out[0].rows == order || (vectors_of(work).given() && 3 * work.out[0].rows > order);
+  return work.out[0].rows == order || work.in[0].ragged() || (vectors_of(work).given() && 3 * work.out[0].rows > order);
+}
+
+/// A square of the order that each item of `a` has.
+AnyMatrix with_order_of(const AnyMatrix& a, const AnyMatrix& square) {
+  const AnyMatrix by_rows = a.active_rows == nullptr ? a.transposed() : a;
+  return passes::sized(square, by_rows, by_rows.transposed());
 }
 
 /// Has `solve(w, v)` find all pairs, and keeps those that are wanted.
@@ -62,8 +67,11 @@ void from_all_pairs(const Work& work, const auto& solve) {
   const AnyMatrix vectors = v.given() ? work.scratch(v.dtype, order, order) : v;
   solve(values, vectors);
   const auto first = work.flags[first_flag].as<int64_t>();
-  batchlas::erased::copy(work.queue, values.block(first, 0, w.rows, 1), w);
-  if (v.given()) batchlas::erased::copy(work.queue, vectors.block(0, first, order, w.rows), v);
+  const auto keep = [&](const AnyMatrix& part, const AnyMatrix& to) {
+    passes::run_pass(work.context, passes::Move{.from = part, .to = passes::sized(to, part, part)});
+  };
+  keep(with_order_of(work.in[0], values).block(first, 0, w.rows, 1), w);
+  if (v.given()) keep(with_order_of(work.in[0], vectors).block(0, first, order, w.rows), v);
 }
 
 void run_hermitian(Work& work) {
@@ -172,7 +180,12 @@ const Function& define_tridiagonal(const char* name) {
   return define({.name = name,
                  .title = "eigh_tridiagonal",
                  .inputs = diagonals(),
-                 .plan = [](Plan& plan) { plan_pairs<Vectors>(plan, tridiagonal_order(plan), "select_range"); },
+                 .plan =
+                     [](Plan& plan) {
+                       if (plan.flag(0).as(0.0) > 0 && plan.in(0).ragged())
+                         runtime::reject("eigh_tridiagonal: a ragged batch takes no tolerance");
+                       plan_pairs<Vectors>(plan, tridiagonal_order(plan), "select_range");
+                     },
                  .run = run_tridiagonal});
 }
 
@@ -206,13 +219,13 @@ const Function& tridiagonal_eigenpairs = define_tridiagonal<true>("tridiagonal_e
 void run_function(Work& work) {
   const AnyMatrix& a = work.in[0];
   const AnyMatrix& w = work.out[1];
-  const AnyMatrix& v = work.out[2];
+  const AnyMatrix v = with_order_of(a, work.out[2]);
   const auto uplo = work.flags[0].as<Uplo>();
   const bool explains = work.care == Care::Causes;
   const Span<int32_t> solved = explains ? span_of(work.scratch(DType::I32, 1)) : Span<int32_t>();
-  batchlas::erased::syev(work.queue, a, w, {.uplo = uplo, .info = solved, .out = v});
+  batchlas::erased::syev(work.queue, a, w, {.uplo = uplo, .info = solved, .out = work.out[2]});
   // The eigenvalues of an item that has failed are NaN, so its weights fail too.
-  const AnyMatrix weighted = work.scratch(a.dtype, a.rows, a.cols);
+  const AnyMatrix weighted = passes::scratch_like(work.context, v);
   batchlas::erased::weigh(work.queue, v, w,
                           {.function = work.flags[1].as<Weight>(),
                            .power = work.flags[2].as<double>(),
@@ -232,7 +245,6 @@ const Function& function_of_spectrum = define({
     .inputs = {{.name = "a", .reusable = true}},
     .plan =
         [](Plan& plan) {
-          plan.refuse_ragged();
           const int64_t order = plan.order(0);
           plan.matrix("the result", order, order);
           plan.vector("w", order, plan.real()).kept = true;

@@ -32,6 +32,19 @@ class Sequence {
   std::size_t scratch_bytes() const;
   void run(const Workspace& workspace);
 
+  /// While it lives, the body runs as that of a ragged call does.
+  class Ragged {
+   public:
+    explicit Ragged(Context& context) : context_(context), before_(std::exchange(context.ragged_, true)) {}
+    Ragged(const Ragged&) = delete;
+    Ragged& operator=(const Ragged&) = delete;
+    ~Ragged() { context_.ragged_ = before_; }
+
+   private:
+    Context& context_;
+    bool before_;
+  };
+
   /// The sequence whose body this thread is in, or null.
   static Sequence* open();
   const char* name() const { return name_; }

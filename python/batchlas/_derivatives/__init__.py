@@ -13,18 +13,21 @@ from collections.abc import Sequence
 
 from .._core import functions as steps
 from .._frameworks import Array, Framework, Job
-from . import backward, determinants, functions, norms, passes, pseudoinverse, qr, solves, spectra  # noqa: F401
+from . import backward, determinants, functions, norms, passes, pseudoinverse, qr, sized, solves, spectra  # noqa: F401
 from .algebra import RULES, Call, algebra_of
 
 __all__ = ["RULES", "Call", "algebra_of", "backward", "pull_back", "require_rule"]
 
 # Their results are constants, so no cotangent reaches them.
-_CONSTANT = *passes.STEPS, steps.count_values, steps.find_non_finite
+_CONSTANT = (
+    *passes.STEPS,
+    *(each for step in (steps.count_values, steps.find_non_finite) for each in (step, step.sized)),
+)
 
 
 def require_rule(job: Job) -> None:
-    if job.step not in RULES and job.step not in backward.SECOND_ORDER and job.step not in _CONSTANT:
-        name = job.step.__name__.replace("_", " ")
+    if not any(job.step in known for known in (RULES, sized.RULES, backward.SECOND_ORDER, _CONSTANT)):
+        name = job.step.__name__.removeprefix("sized_").replace("_", " ")
         raise NotImplementedError(f"batchlas has no derivative for this call ({name}); stop the gradient before it")
 
 
@@ -33,6 +36,8 @@ def pull_back(framework: Framework, job: Job, call: Call, wanted: Sequence[bool]
     la = algebra_of(framework)
     if job.step in backward.SECOND_ORDER:
         return list(backward.SECOND_ORDER[job.step](la, call))
+    if job.step in sized.RULES:
+        return sized.pull_back(la, job.step, call, wanted, compiled)
     if compiled and backward.takes(job, call.cotangents):
         return backward.gradients(framework, job, call, wanted)
     return la.by_rule(job.step, call)

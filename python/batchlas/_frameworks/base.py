@@ -1,5 +1,6 @@
 """What the package needs from an array library, and how one op is run with it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -102,6 +103,12 @@ class Framework(ABC):
         """As ``_core.Library.call``. None, too, unless all are this library's arrays, and none is tracked or lazy."""
         return None
 
+    def call_on_lists(
+        self, function: _core.Function, flags: tuple[object, ...], lists: tuple[Sequence[Any], ...], check: bool
+    ) -> list[Any] | None:
+        """The same for ``_core.Library.call_on_lists``."""
+        return None
+
     @abstractmethod
     def location(self, array: Array) -> str:
         """The name of its device, such as "cuda:0"."""
@@ -154,6 +161,26 @@ class MutableFramework(Framework):
     def overwrite(self, arrays: Sequence[Array], call: Callable[[], object]) -> None:
         """Makes a call that writes to some of the arrays."""
         call()
+
+    def are_plain_items(self, items: Sequence[Any]) -> bool:
+        """Whether all are this library's own arrays, whose memory holds their values, and none is tracked."""
+        return set(map(type, items)) == {self.xp.ndarray}
+
+    def split(self, flat: Array, runs: Sequence[tuple[int, int, Shape]]) -> list[Array]:
+        """A view of each item. A run has an offset, a count and the shape of its items."""
+        items: list[Array] = []
+        for offset, count, shape in runs:
+            stack = flat[offset : offset + count * math.prod(shape)]
+            items.extend((stack.reshape(shape),) if count == 1 and shape else stack.reshape(count, *shape))
+        return items
+
+    def call_on_lists(
+        self, function: _core.Function, flags: tuple[object, ...], lists: tuple[Sequence[Any], ...], check: bool
+    ) -> list[Any] | None:
+        if not all(map(self.are_plain_items, lists)):
+            return None
+        stream, settings = self.stream(lists[0][0]), _settings.current.get()
+        return self.library.call_on_lists(function, flags, lists, check, stream, settings, self.split)
 
     def site(self, like: Array, batch: Shape) -> "_core.Site":
         def allocate(size: int) -> object:

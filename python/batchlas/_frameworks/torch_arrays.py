@@ -3,6 +3,7 @@
 import functools
 import importlib
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -93,6 +94,26 @@ class Torch(MutableFramework):
             if x.requires_grad and torch.is_grad_enabled():
                 return _custom_ops().call_recorded(function, flags, arrays, check)  # type: ignore[no-any-return]
         return self.library.call(function, flags, arrays, check, self.stream(arrays[0]), _settings.current.get())
+
+    def are_plain_items(self, items: Sequence[Any]) -> bool:
+        # The library finds those that have no memory, or are not dense.
+        if not items or not set(map(type, items)).issubset(_PLAIN) or _is_traced(items[0]) or not _is_dense(items[0]):
+            return False
+        if torch.is_grad_enabled() and any(map(operator.attrgetter("requires_grad"), items)):
+            return False
+        return not (
+            any(map(torch.Tensor.is_neg, items)) or (items[0].is_complex() and any(map(torch.Tensor.is_conj, items)))
+        )
+
+    def split(self, flat: Array, runs: Sequence[tuple[int, int, Shape]]) -> list[Array]:
+        items: list[Array] = []
+        for offset, count, shape in runs:
+            strides = (*shape[1:], 1)[: len(shape)]
+            if count == 1:
+                items.append(flat.as_strided(shape, strides, offset))
+            else:
+                items.extend(flat.as_strided((count, *shape), (math.prod(shape), *strides), offset).unbind())
+        return items
 
     def dtype(self, array: Array) -> DType:
         return _FROM_TORCH.get(array.dtype, _NO_EQUIVALENT)

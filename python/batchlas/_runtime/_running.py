@@ -28,7 +28,7 @@ def evaluate(
     check_finite: bool = True,
 ) -> Sequence[Array]:
     """The results of a public function, from its arguments. ``reason`` is as ``_errors`` describes it."""
-    return evaluate_directly(function, flags, values, reason, check, device, check_finite) or _evaluate_as_job(
+    return evaluate_directly(function, flags, values, reason, check, device, check_finite) or evaluate_as_job(
         function, flags, values, reason, check, device, check_finite
     )
 
@@ -52,11 +52,11 @@ def evaluate_directly(
         if check_finite is not True and _spares_non_finite(reason, check, check_finite) and info is not None:
             info[info == NOT_FINITE] = 0
         if info is not None and info.any():
-            raise failure(_with_order(reason, values[0]), info)
+            raise failure(with_order(reason, values[0]), info)
     return results
 
 
-def _evaluate_as_job(
+def evaluate_as_job(
     function: Function,
     flags: tuple[object, ...],
     values: Sequence[Any],
@@ -75,15 +75,16 @@ def _evaluate_as_job(
     else:
         results = list(run(framework, job, inputs, device))
         if raising:
-            (info,) = framework.run(job_for(functions.find_non_finite, (), inputs)._replace(outputs=(INFO,)), inputs)
+            finder = functions.find_non_finite.sized if function.inputs[0][0] == "sizes" else functions.find_non_finite
+            (info,) = framework.run(job_for(finder, (), inputs)._replace(outputs=(INFO,)), inputs)
     if raising:
         if check_finite is not True and _spares_non_finite(reason, check, check_finite):
             info = framework.xp.where(info == NOT_FINITE, 0, info)
-        results = list(check_info(framework, _with_order(reason, arrays[0]), info, results))
+        results = list(check_info(framework, with_order(reason, arrays[0]), info, results))
     return [result if index is None else result[index] for result, index in zip(results, indices, strict=True)]
 
 
-def _with_order(reason: str, a: Array) -> str:
+def with_order(reason: str, a: Array) -> str:
     return reason.format(order=a.shape[-1]) if "{" in reason else reason
 
 

@@ -2,7 +2,7 @@
 
 Work runs where the arrays are, on the current stream, and results are of the same kind. Inputs are never changed. A
 list of matrices that differ in size gives lists, as does one that comes with a list of vectors. Beyond NumPy's and
-SciPy's arguments there are two keywords:
+SciPy's arguments there are three keywords:
 
 check
     True waits for the result, and raises ``LinAlgError`` if any item failed. False neither waits nor raises, and the
@@ -11,6 +11,9 @@ check
     that is not finite. SciPy's ``overwrite_a`` and ``overwrite_b`` are accepted, and never acted on.
 device
     "gpu", or a name such as "cuda:1", sends host arrays through that device, in chunks; see ``batchlas.streaming``.
+sizes
+    One order for each item, or a tuple of their rows and their columns. Each item is then the top left corner of its
+    slot in a padded stack. The padding is ignored, and the results are padded with zeros.
 """
 
 from .._runtime._errors import LinAlgError

@@ -14,7 +14,8 @@ from .._calls._arguments import as_arrays, matrix_shape, pair
 from .._frameworks import Array
 from .._runtime import _settings, _streaming
 from .._runtime._errors import LinAlgError, failure, reason_of
-from ._ragged import goes_by_item
+from ._lists import are_paired
+from ._sizes import parts_of
 
 _RANKS = dict.fromkeys(("a", "A", "b", "x", "x1", "x2"), 2) | {"d": 1, "e": 1, "tol": 0, "rtol": 0, "rcond": 0}
 """The parameters that may have a batch, with the axes of an item."""
@@ -28,7 +29,9 @@ _Place = tuple[str, int | None]
 
 def _given(arguments: dict[str, Any]) -> Iterator[tuple[_Place, Any, int]]:
     for name, value in arguments.items():
-        if name in _PAIRS:
+        if name == "sizes" and type(value) is list:
+            yield from (((name, at), part, 0) for at, part in enumerate(value))
+        elif name in _PAIRS:
             yield from (((name, at), value[at], rank) for at, rank in enumerate(_PAIRS[name]))
         elif name in _RANKS and value is not None and (_RANKS[name] or is_dask_collection(value) or np.ndim(value)):
             yield (name, None), value, _RANKS[name]
@@ -39,7 +42,7 @@ def _operands(function: str, arguments: dict[str, Any]) -> Iterator[tuple[_Place
         pair(function, name, arguments[name])
     given = list(_given(arguments))
     matrices = [value for _, value, rank in given if rank == 2]
-    if len(matrices) == 2 and goes_by_item(function, *matrices):
+    if len(matrices) == 2 and are_paired(function, *matrices):
         raise ValueError(f"{function}: a list of vectors, or one of several sizes, does not go with a Dask array")
     for place, value, rank in given:
         name = place[0]
@@ -75,13 +78,17 @@ class _Task:
 
     def call(self, *chunks: Array) -> Any:
         arguments = self.filled(*chunks).arguments
+        if parts := arguments.get("sizes"):
+            arguments["sizes"] = parts[0] if len(parts) == 1 else tuple(parts)
         bound = inspect.BoundArguments(inspect.signature(self.function), arguments)  # type: ignore[arg-type]
         limited = nullcontext() if self.memory_limit is None else _streaming.streaming(memory_limit=self.memory_limit)
         with _settings.applied(self.settings), limited:
             return self.function(*bound.args, **bound.kwargs)
 
     def filled(self, *values: Array) -> "_Task":
-        arguments = {name: list(value) if name in _PAIRS else value for name, value in self.arguments.items()}
+        arguments = {
+            name: list(value) if name in (*_PAIRS, "sizes") else value for name, value in self.arguments.items()
+        }
         for (name, at), value in zip(self.places, values, strict=False):
             if at is None:
                 arguments[name] = value
@@ -116,6 +123,9 @@ def map_chunks(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict
     arguments = dict(inspect.signature(function).bind(*args, **kwargs).arguments)
     if str(arguments.get("select")).lower() in ("v", "value", "1"):
         raise ValueError(f"{function.__name__}: select='v' takes no Dask array, as the count of its results is unknown")
+    if (sizes := arguments.pop("sizes", None)) is not None:
+        batches = (x.shape[: x.ndim - rank] for _, x, rank in _operands(function.__name__, arguments))
+        arguments["sizes"] = parts_of(function.__name__, sizes, np.broadcast_shapes(*batches))
     places, operands, ranks = zip(*_operands(function.__name__, arguments), strict=True)
     # A vector beside matrices has no batch. Where nothing has one, the others get one for the time being.
     stacked = [rank != 1 or place[0] not in _VECTORS for place, rank in zip(places, ranks, strict=True)]
@@ -142,7 +152,7 @@ def map_chunks(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict
     def signature(letter: str, counts: list[int]) -> str:
         return ",".join(f"({','.join(axes(letter, number, rank))})" for number, rank in enumerate(counts))
 
-    sizes = {
+    lengths = {
         name: size
         for number, item in enumerate(items)
         for name, size in zip(axes("o", number, len(item)), item, strict=True)
@@ -153,7 +163,7 @@ def map_chunks(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict
         signature("i", [*ranks, *[0] * len(indices)]) + "->" + signature("o", list(map(len, items))),
         *arrays,
         *indices,
-        output_sizes=sizes,
+        output_sizes=lengths,
         meta=metas if isinstance(probe, tuple) else metas[0],
     )
     parts = [part[0] if single else part for part in (lazy if isinstance(probe, tuple) else (lazy,))]

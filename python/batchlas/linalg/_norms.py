@@ -1,15 +1,13 @@
 """The norms and condition numbers of ``batchlas.linalg``."""
 
 import math
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from .._calls._arguments import as_scalar
 from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
-from .._runtime._running import evaluate
-from ._factors import unwrapped
-from ._ragged import is_ragged, map_ragged
+from ._ragged import each, evaluate, unwrapped
 
 Order: TypeAlias = float | Literal["fro", "nuc"] | None
 
@@ -44,24 +42,25 @@ def matrix_norm(
     ord: Order = "fro",
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """The norm of each matrix, for any of NumPy's orders. An item that holds NaN has NaN.
 
     It waits only with ``check=True``, which raises for an item that is not finite.
     """
-    if is_ragged(x):
-        return map_ragged(matrix_norm, {"x": x}, keepdims=keepdims, ord=ord, check=check, device=device)
-    (norms,) = evaluate(functions.norm, (_letter("matrix_norm", "ord", ord),), (x,), "matrix_norm", check, device)
-    return norms[..., None, None] if keepdims else unwrapped(norms)
+    (norms,) = evaluate(
+        functions.norm, (_letter("matrix_norm", "ord", ord),), (x,), "matrix_norm", check, device, sizes
+    )
+    return each(norms, lambda stack: stack[..., None, None]) if keepdims else unwrapped(norms)
 
 
-def cond(x: Array, p: Order = None, *, check: bool | None = None, device: str | Device | None = None) -> Array:
+def cond(
+    x: Array, p: Order = None, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None
+) -> Array:
     """The condition number of each matrix in the norm ``p``; by default 2, which like -2 takes any shape.
 
     A singular item has infinity, and one that holds NaN has NaN. It waits only with ``check=True``, which raises for an
     item that is not finite.
     """
-    if is_ragged(x):
-        return map_ragged(cond, {"x": x}, p=p, check=check, device=device)
     flags = ("S" if p is None else _letter("cond", "p", p),)
-    return unwrapped(evaluate(functions.condition, flags, (x,), "cond", check, device)[0])
+    return unwrapped(evaluate(functions.condition, flags, (x,), "cond", check, device, sizes)[0])

@@ -1,5 +1,7 @@
 """The matrix product of ``batchlas.linalg``."""
 
+from typing import Any
+
 import numpy as np
 
 from .._calls._arguments import REAL_OF, as_arrays
@@ -7,9 +9,9 @@ from .._core import functions
 from .._frameworks import Array, Framework
 from .._frameworks.plans import plan_shapes
 from .._runtime._config import Device
-from .._runtime._running import evaluate, evaluate_directly, target_of
-from ._factors import unwrapped
-from ._ragged import goes_by_item, map_ragged
+from .._runtime._running import evaluate_directly, target_of
+from ._lists import are_paired, evaluate_lists
+from ._ragged import evaluate, unwrapped
 
 
 def _as_stored(framework: Framework, x: Array) -> tuple[Array, str]:
@@ -17,22 +19,30 @@ def _as_stored(framework: Framework, x: Array) -> tuple[Array, str]:
     return (x.mT.conj(), "C") if x.ndim > 1 and framework.is_lazy_conjugate(x) else (x, "N")
 
 
-def matmul(x1: Array, x2: Array, /, *, check: bool | None = None, device: str | Device | None = None) -> Array:
+def matmul(
+    x1: Array, x2: Array, /, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None
+) -> Array:
     """The matrix product of ``(..., m, k)`` and ``(..., k, n)``. A one-dimensional operand is a vector.
 
     A product of integers or booleans is left to the arrays' own library, which keeps it exact.
     """
-    if goes_by_item("matmul", x1, x2):
-        return map_ragged(matmul, {"x1": x1, "x2": x2}, check=check, device=device)
-    if results := evaluate_directly(functions.multiply, (), (x1, x2), "matmul", check, device):
+    if sizes is None and (results := evaluate_directly(functions.multiply, (), (x1, x2), "matmul", check, device)):
         return unwrapped(results[0])
+    if are_paired("matmul", x1, x2):
+
+        def on_stacks(*stacks: Array) -> tuple[Array]:
+            return (matmul(*stacks, check=check, device=device),)
+
+        return evaluate_lists("matmul", functions.multiply, (), (x1, x2), check, device, sizes, on_stacks)[0]
     framework, (x1, x2), dtypes = as_arrays("matmul", ("x1", "x2"), x1, x2)
     dtype = framework.available(np.promote_types(*dtypes))
     if dtype not in REAL_OF:
+        if sizes is not None:
+            raise TypeError(f"matmul: sizes needs floating-point factors, but these are {dtype}")
         plan_shapes(functions.multiply, (), (x1.shape, x2.shape), (np.dtype(float),) * 2, as_matrices=False)
         if device is not None:
             target_of(framework, x1, device)
         return framework.xp.matmul(framework.convert(x1, dtype), framework.convert(x2, dtype))
-    (x1, first), (x2, second) = _as_stored(framework, x1), _as_stored(framework, x2)
+    (x1, first), (x2, second) = (_as_stored(framework, x) if sizes is None else (x, "N") for x in (x1, x2))
     factors = framework.convert(x1, dtype), framework.convert(x2, dtype)
-    return unwrapped(evaluate(functions.multiply, (first, second), factors, "matmul", check, device)[0])
+    return unwrapped(evaluate(functions.multiply, (first, second), factors, "matmul", check, device, sizes)[0])

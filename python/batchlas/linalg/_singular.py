@@ -11,10 +11,9 @@ from .._calls._arguments import as_arrays, letter, switch
 from .._core import functions
 from .._frameworks import NUMPY, Array, framework_of
 from .._runtime._config import Device
-from .._runtime._running import evaluate
 from ._deferred import DeferredTuple
-from ._factors import unwrapped
-from ._ragged import goes_by_item, is_ragged, map_ragged
+from ._lists import is_ragged
+from ._ragged import evaluate, unwrapped
 
 _UNSET: Any = object()
 _INT64 = np.dtype(np.int64)
@@ -31,7 +30,7 @@ class SVDResult(NamedTuple):
 def _operand(function: str, a: Array, hermitian: bool) -> Array:
     """A ``hermitian`` matrix is made from its lower triangle."""
     if switch(function, "hermitian", hermitian):
-        return evaluate(functions.mirror_lower, (), (a,), function, None, None)[0]
+        return evaluate(functions.mirror_lower, (), (a,), function, None, None, None)[0]
     return a
 
 
@@ -54,6 +53,7 @@ def svd(
     *,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Any:
     """``a = U @ diag(S) @ Vh`` for each ``m`` by ``n`` matrix, with ``S`` descending; or ``S`` alone.
 
@@ -61,22 +61,19 @@ def svd(
     column of ``U`` is real and positive. With ``hermitian``, only the lower triangle is read. The ``info`` of a failed
     item is -1 if it is not finite, and positive if it did not converge.
     """
-    if is_ragged(a):
-        options = {"full_matrices": full_matrices, "compute_uv": compute_uv, "hermitian": hermitian}
-        return map_ragged(svd, {"a": a}, **options, check=check, device=device)
     full_matrices, compute_uv = switch("svd", "full_matrices", full_matrices), switch("svd", "compute_uv", compute_uv)
     inputs, reason = (_operand("svd", a, hermitian),), "svd: SVD did not converge"
     if not compute_uv:
-        return evaluate(functions.singular_values, (), inputs, reason, check, device)[0]
-    s, u, vh = evaluate(functions.singular_triplets, ("A" if full_matrices else "T",), inputs, reason, check, device)
+        return evaluate(functions.singular_values, (), inputs, reason, check, device, sizes)[0]
+    s, u, vh = evaluate(
+        functions.singular_triplets, ("A" if full_matrices else "T",), inputs, reason, check, device, sizes
+    )
     return SVDResult(u, s, vh)
 
 
-def svdvals(x: Array, /, *, check: bool | None = None, device: str | Device | None = None) -> Array:
+def svdvals(x: Array, /, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None) -> Array:
     """The singular values of ``svd``, without the work for the vectors."""
-    if is_ragged(x):
-        return map_ragged(svdvals, {"x": x}, check=check, device=device)
-    return evaluate(functions.singular_values, (), (x,), "svdvals: SVD did not converge", check, device)[0]
+    return evaluate(functions.singular_values, (), (x,), "svdvals: SVD did not converge", check, device, sizes)[0]
 
 
 def matrix_rank(
@@ -87,6 +84,7 @@ def matrix_rank(
     rtol: Array | None = None,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """How many singular values are above ``tol``, or above ``rtol`` times the largest. A vector counts as a row.
 
@@ -95,16 +93,15 @@ def matrix_rank(
     """
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank: tol and rtol cannot both be given")
-    if is_ragged(A):
-        options = {"tol": tol, "rtol": rtol, "hermitian": hermitian}
-        return map_ragged(matrix_rank, {"A": A}, ("tol", "rtol"), **options, check=check, device=device)
-    framework, (a,), _ = as_arrays("matrix_rank", ("a",), A)
-    a = a.reshape(1, math.prod(a.shape)) if a.ndim < 2 else _operand("matrix_rank", a, hermitian)
+    a = A if is_ragged(A) else as_arrays("matrix_rank", ("a",), A)[1][0]
+    a = a.reshape(1, math.prod(a.shape)) if getattr(a, "ndim", 2) < 2 else _operand("matrix_rank", a, hermitian)
     name, given = ("rtol", rtol) if tol is None else ("tol", tol)
     cutoff, each = _cutoff("matrix_rank", name, given)
     flags, reason = (given is None, cutoff, tol is not None), "matrix_rank: SVD did not converge"
-    (rank,) = evaluate(functions.count_values, flags, (a, *each), reason, check, device)
-    return unwrapped(framework.convert(rank, framework.available(_INT64)))
+    (rank,) = evaluate(functions.count_values, flags, (a, *each), reason, check, device, sizes)
+    framework, (stack,), _ = as_arrays("matrix_rank", ("a",), rank)
+    wide = framework.convert(stack, framework.available(_INT64))
+    return list(wide) if type(rank) is list else unwrapped(wide)
 
 
 def pinv(
@@ -115,6 +112,7 @@ def pinv(
     rtol: Array | None = _UNSET,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """The Moore-Penrose inverse, in which singular values up to ``rcond`` times the largest count as zero.
 
@@ -124,13 +122,10 @@ def pinv(
     """
     if rcond is not None and rtol is not _UNSET:
         raise ValueError("pinv: rcond and rtol cannot both be given")
-    if is_ragged(a):
-        options = {"rcond": rcond, "rtol": rtol, "hermitian": hermitian}
-        return map_ragged(pinv, {"a": a}, ("rcond", "rtol"), **options, check=check, device=device)
     name, given = ("rcond", rcond) if rtol is _UNSET else ("rtol", rtol)
     cutoff, each = _cutoff("pinv", name, 0 if given is None and rtol is _UNSET else given)
     inputs, reason = (_operand("pinv", a, hermitian), *each), "pinv: SVD did not converge"
-    return evaluate(functions.pseudo_inverse, (given is None, cutoff), inputs, reason, check, device)[0]
+    return evaluate(functions.pseudo_inverse, (given is None, cutoff), inputs, reason, check, device, sizes)[0]
 
 
 def _snapshot_for_values(a: Array, b: Array, check: bool | None, device: object) -> Array | None:
@@ -160,7 +155,13 @@ def _values_later(a: Array, x: Array, batch: tuple[int, ...]) -> Callable[[], Ar
 
 
 def lstsq(
-    a: Array, b: Array, rcond: Array | None = None, *, check: bool | None = None, device: str | Device | None = None
+    a: Array,
+    b: Array,
+    rcond: Array | None = None,
+    *,
+    check: bool | None = None,
+    device: str | Device | None = None,
+    sizes: Any = None,
 ) -> tuple[Array, ...]:
     """``(x, residuals, rank, s)``, where ``x`` is the least among those that minimise ``|a @ x - b|``.
 
@@ -173,13 +174,11 @@ def lstsq(
     An item of full rank needs no SVD but for ``s``. So a checked call on large items computes ``s`` from a copy of
     ``a`` when it is first read, and ``lstsq(a, b)[0]`` never does.
     """
-    if goes_by_item("lstsq", a, b):
-        return tuple(map_ragged(lstsq, {"a": a, "b": b}, ("rcond",), rcond=rcond, check=check, device=device))
     cutoff, each = _cutoff("lstsq", "rcond", rcond)
-    kept = _snapshot_for_values(a, b, check, device)
+    kept = _snapshot_for_values(a, b, check, device) if sizes is None else None
     flags, reason = (rcond is None, cutoff, kept is not None), "lstsq: SVD did not converge"
-    x, rank, s, residuals = evaluate(functions.least_squares, flags, (a, b, *each), reason, check, device)
-    if rank.ndim == 0 and len(residuals):
+    x, rank, s, residuals = evaluate(functions.least_squares, flags, (a, b, *each), reason, check, device, sizes)
+    if sizes is None and type(rank) is not list and rank.ndim == 0 and len(residuals):
         framework = framework_of(rank) or NUMPY
         if framework.raises(check) and not framework.is_tracked(rank) and int(rank) < len(x):
             residuals = residuals[:0]
@@ -189,15 +188,17 @@ def lstsq(
 
 
 def polar(
-    a: Array, side: Literal["left", "right"] = "right", *, check: bool | None = None, device: str | Device | None = None
+    a: Array,
+    side: Literal["left", "right"] = "right",
+    *,
+    check: bool | None = None,
+    device: str | Device | None = None,
+    sizes: Any = None,
 ) -> tuple[Array, Array]:
     """``(u, p)`` of ``a = u @ p``, or of ``a = p @ u`` if ``side`` is "left".
 
     ``p`` is positive semidefinite, and ``u`` has orthonormal columns or rows.
     """
-    if is_ragged(a):
-        lists: tuple[Array, Array] = map_ragged(polar, {"a": a}, side=side, check=check, device=device)
-        return lists
     flags = (letter("polar", "side", side, {"Left": "L", "Right": "R"}),)
-    u, p, *_ = evaluate(functions.polar_factors, flags, (a,), "polar: SVD did not converge", check, device)
+    u, p, *_ = evaluate(functions.polar_factors, flags, (a,), "polar: SVD did not converge", check, device, sizes)
     return u, p

@@ -1,14 +1,12 @@
 """The functions of ``batchlas.linalg`` that solve linear systems."""
 
-from collections.abc import Callable
 from typing import Any, Literal
 
 from .._calls._arguments import as_scalar, letter, pair, switch
 from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
-from .._runtime._running import evaluate
-from ._ragged import goes_by_item, is_ragged, map_ragged
+from ._ragged import evaluate
 
 _STRUCTURES = {"General": "GEN", "Positive definite": "POS"}
 _TRANSPOSES = {"NoTrans": "N", "Trans": "T", "ConjTrans": "C"}
@@ -25,11 +23,6 @@ def _transpose(function: str, trans: int | str) -> str:
     return letter(function, "trans", trans, _TRANSPOSES)
 
 
-def _named(name: str, function: Callable[..., Array]) -> Callable[..., Array]:
-    function.__name__ = name
-    return function
-
-
 def solve(
     a: Array,
     b: Array,
@@ -38,25 +31,22 @@ def solve(
     lower: bool = False,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """``x`` of ``a @ x = b``, for ``a`` of shape ``(..., m, m)`` and ``b`` of shape ``(m,)`` or ``(..., m, k)``.
 
     As in SciPy, ``assume_a="pos"`` solves by Cholesky's method from the upper triangle, or the lower if ``lower``.
     A positive ``info`` is the first pivot, from 1, at which an item's factorisation broke down.
     """
-    if goes_by_item("solve", a, b):
-        return map_ragged(solve, {"a": a, "b": b}, assume_a=assume_a, lower=lower, check=check, device=device)
     if assume_a is not None and letter("solve", "assume_a", assume_a, _STRUCTURES) == "POS":
         flags, reason = (_triangle("solve", lower),), "solve: Matrix is not positive definite"
-        return evaluate(functions.solve_positive, flags, (a, b), reason, check, device)[0]
-    return evaluate(functions.solve_general, (), (a, b), "solve: Singular matrix", check, device)[0]
+        return evaluate(functions.solve_positive, flags, (a, b), reason, check, device, sizes)[0]
+    return evaluate(functions.solve_general, (), (a, b), "solve: Singular matrix", check, device, sizes)[0]
 
 
-def inv(a: Array, *, check: bool | None = None, device: str | Device | None = None) -> Array:
+def inv(a: Array, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None) -> Array:
     """The inverse of each matrix. A positive ``info`` is an item's first zero pivot, from 1."""
-    if is_ragged(a):
-        return map_ragged(inv, {"a": a}, check=check, device=device)
-    return evaluate(functions.invert, (), (a,), "inv: Singular matrix", check, device)[0]
+    return evaluate(functions.invert, (), (a,), "inv: Singular matrix", check, device, sizes)[0]
 
 
 def lu_solve(
@@ -68,6 +58,7 @@ def lu_solve(
     *,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """``x`` of ``a @ x = b`` from ``lu_factor(a)``; with a ``trans`` of 1 or 2, for the transpose or the adjoint.
 
@@ -75,11 +66,8 @@ def lu_solve(
     taken from them. A positive ``info`` is the first zero, from 1, on the diagonal of ``lu``.
     """
     lu, piv = pair("lu_solve", "lu_and_piv", lu_and_piv)
-    if goes_by_item("lu_solve", lu, b):
-        each = _named("lu_solve", lambda lu, piv, b, **options: lu_solve((lu, piv), b, trans, **options))
-        return map_ragged(each, {"lu": lu, "piv": piv, "b": b}, check_finite=check_finite, check=check, device=device)
     flags, reason = (_transpose("lu_solve", trans),), "lu_solve: Singular matrix"
-    return evaluate(functions.solve_with_lu, flags, (lu, b, piv), reason, check, device, check_finite)[0]
+    return evaluate(functions.solve_with_lu, flags, (lu, b, piv), reason, check, device, sizes, check_finite)[0]
 
 
 def _shared_flag(lower: Any) -> bool:
@@ -103,6 +91,7 @@ def cho_solve(
     *,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """``x`` of ``a @ x = b`` from ``(cholesky(a), True)``, or from an upper factor and ``False``.
 
@@ -110,11 +99,8 @@ def cho_solve(
     """
     factor, flag = pair("cho_solve", "c_and_lower", c_and_lower)
     lower = flag if type(flag) is bool else _shared_flag(flag)
-    if goes_by_item("cho_solve", factor, b):
-        each = _named("cho_solve", lambda c, b, **options: cho_solve((c, lower), b, **options))
-        return map_ragged(each, {"c": factor, "b": b}, check_finite=check_finite, check=check, device=device)
     flags, reason = ("L" if lower else "U",), "cho_solve: Singular matrix"
-    return evaluate(functions.solve_with_cholesky, flags, (factor, b), reason, check, device, check_finite)[0]
+    return evaluate(functions.solve_with_cholesky, flags, (factor, b), reason, check, device, sizes, check_finite)[0]
 
 
 def solve_triangular(
@@ -128,15 +114,13 @@ def solve_triangular(
     *,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """``x`` of ``a @ x = b`` for the upper or ``lower`` triangle of ``a``; ``trans`` is as for ``lu_solve``.
 
     A positive ``info`` is the first zero, from 1, on the diagonal.
     """
     name = "solve_triangular"
-    if goes_by_item(name, a, b):
-        options = {"trans": trans, "lower": lower, "unit_diagonal": unit_diagonal, "check_finite": check_finite}
-        return map_ragged(solve_triangular, {"a": a, "b": b}, **options, check=check, device=device)
     diag = "U" if switch(name, "unit_diagonal", unit_diagonal) else "N"
     flags, reason = (_triangle(name, lower), _transpose(name, trans), diag), "solve_triangular: Singular matrix"
-    return evaluate(functions.solve_triangle, flags, (a, b), reason, check, device, check_finite)[0]
+    return evaluate(functions.solve_triangle, flags, (a, b), reason, check, device, sizes, check_finite)[0]

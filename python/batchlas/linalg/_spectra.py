@@ -1,10 +1,9 @@
 """The eigenvalue functions of ``batchlas.linalg``."""
 
-import functools
 import math
 import numbers
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from .._calls._arguments import letter
@@ -12,8 +11,7 @@ from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
 from .._runtime._errors import with_cause_above_order
-from .._runtime._running import evaluate
-from ._ragged import is_ragged, map_ragged
+from ._ragged import evaluate
 
 _TRIANGLES = {"Lower": "L", "Upper": "U"}
 
@@ -41,22 +39,24 @@ def index_range(function: str, name: str, bounds: Sequence[int]) -> tuple[int, i
 
 
 def _spectrum(
-    name: str, a: Array, b: Array, triangle: str, bounds: Sequence[int] | None, check: bool | None, device: object
+    name: str,
+    a: Array,
+    b: Array,
+    triangle: str,
+    bounds: Sequence[int] | None,
+    check: bool | None,
+    device: object,
+    sizes: Any,
 ) -> Sequence[Array]:
     subset = () if bounds is None else index_range(name, "subset_by_index", bounds)
     flags, reason = (_uplo(name, triangle), *subset), name + ": Eigenvalues did not converge"
     if b is None:
         function = functions.eigenpairs if name == "eigh" else functions.eigenvalues
-        return evaluate(function, flags, (a,), reason, check, device)
+        return evaluate(function, flags, (a,), reason, check, device, sizes)
     function = functions.generalised_eigenpairs if name == "eigh" else functions.generalised_eigenvalues
     return evaluate(
-        function, flags, (a, b), with_cause_above_order(reason, "b is not positive definite"), check, device
+        function, flags, (a, b), with_cause_above_order(reason, "b is not positive definite"), check, device, sizes
     )
-
-
-def _ragged_spectrum(function: Callable[..., Any], a: Array, b: Array, **options: Any) -> Any:
-    each = functools.wraps(function)(lambda a, b=None: function(a, b=b, **options))
-    return map_ragged(each, {"a": a} if b is None else {"a": a, "b": b})
 
 
 def eigh(
@@ -67,6 +67,7 @@ def eigh(
     subset_by_index: Sequence[int] | None = None,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> EighResult:
     """The ascending eigenvalues, and the eigenvectors in columns, of each symmetric or Hermitian matrix.
 
@@ -77,10 +78,7 @@ def eigh(
     With a positive definite ``b`` it solves ``a @ v = b @ v * w``, for vectors with ``v.H @ b @ v = I``. An ``info``
     above ``n`` is then ``n`` plus that of ``cholesky(b)``.
     """
-    if is_ragged(a) or is_ragged(b):
-        options = {"UPLO": UPLO, "subset_by_index": subset_by_index, "check": check, "device": device}
-        return EighResult(*_ragged_spectrum(eigh, a, b, **options))
-    return EighResult(*_spectrum("eigh", a, b, UPLO, subset_by_index, check, device))
+    return EighResult(*_spectrum("eigh", a, b, UPLO, subset_by_index, check, device, sizes))
 
 
 def eigvalsh(
@@ -91,11 +89,10 @@ def eigvalsh(
     subset_by_index: Sequence[int] | None = None,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """The eigenvalues of ``eigh``, without the work for the vectors."""
-    if is_ragged(a) or is_ragged(b):
-        return _ragged_spectrum(eigvalsh, a, b, UPLO=UPLO, subset_by_index=subset_by_index, check=check, device=device)
-    return _spectrum("eigvalsh", a, b, UPLO, subset_by_index, check, device)[0]
+    return _spectrum("eigvalsh", a, b, UPLO, subset_by_index, check, device, sizes)[0]
 
 
 def _weight(function: object) -> tuple[str, float]:
@@ -122,6 +119,7 @@ def hermitian_function(
     *,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Array:
     """The square root, logarithm, exponential or a power of each symmetric or Hermitian matrix.
 
@@ -129,8 +127,6 @@ def hermitian_function(
     number. One above ``n`` is ``n`` plus that of ``eigh``. For a positive power, eigenvalues that are negative only by
     rounding count as zero.
     """
-    if is_ragged(a):
-        return map_ragged(hermitian_function, {"a": a}, function=function, UPLO=UPLO, check=check, device=device)
     name, weight = "hermitian_function", _weight(function)
     reason = with_cause_above_order(f"{name}: {_cause_of_bad_weights(*weight)}", "Eigenvalues did not converge")
-    return evaluate(functions.function_of_spectrum, (_uplo(name, UPLO), *weight), (a,), reason, check, device)[0]
+    return evaluate(functions.function_of_spectrum, (_uplo(name, UPLO), *weight), (a,), reason, check, device, sizes)[0]

@@ -10,8 +10,8 @@ from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
 from .._runtime._errors import LinAlgError
-from .._runtime._running import evaluate
-from ._ragged import is_ragged, map_ragged
+from ._lists import is_ragged
+from ._ragged import evaluate
 from ._spectra import EighResult, index_range
 
 _NAME = "eigh_tridiagonal"
@@ -19,16 +19,16 @@ _SELECTIONS = {"All": "A", "Value": "V", "Index": "I"}
 _DRIVERS = ("auto", "stemr", "sterf", "stebz", "stev", "stevd")
 
 
-def _ranks_between(d: Array, e: Array, bounds: Sequence[Any], device: object) -> tuple[int, int]:
+def _ranks_between(d: Array, e: Array, bounds: Sequence[Any], device: object, sizes: Any) -> tuple[int, int]:
     """Of the first and the last eigenvalue above the first bound and up to the second. It waits for their count."""
     low, high = (real_number(_NAME, "a bound of select_range", bound) for bound in bounds)
     if not low <= high:
         raise ValueError(f"{_NAME}: select_range is {bounds!r}; it needs low <= high")
-    if max(np.ndim(d), np.ndim(e)) > 1:
+    if sizes is not None or is_ragged(d, 1) or is_ragged(e, 1) or max(np.ndim(d), np.ndim(e)) > 1:
         raise ValueError(f"{_NAME}: select='v' takes one matrix, as items may differ in their count")
     try:
         first, end = map(
-            int, evaluate(functions.count_tridiagonal_eigenvalues, (low, high), (d, e), _NAME, True, device)
+            int, evaluate(functions.count_tridiagonal_eigenvalues, (low, high), (d, e), _NAME, True, device, None)
         )
     except LinAlgError:  # A matrix that is not finite gets one pair to fail in, so as not to pass for an empty range.
         return 0, 0
@@ -52,6 +52,7 @@ def eigh_tridiagonal(
     *,
     check: bool | None = None,
     device: str | Device | None = None,
+    sizes: Any = None,
 ) -> Any:
     """As ``eigh`` for real tridiagonal matrices: the diagonals ``d``, ``(..., n)``, and ``e``, ``(..., n - 1)``.
 
@@ -60,10 +61,6 @@ def eigh_tridiagonal(
     memory is a small multiple of the results' and the inputs'. Values are found to within epsilon times the norm, or to
     a smaller positive ``tol``. ``lapack_driver`` takes SciPy's names, which all give the same result.
     """
-    if is_ragged(d, 1) or is_ragged(e, 1):
-        options = {"eigvals_only": eigvals_only, "select": select, "select_range": select_range, "tol": tol}
-        options |= {"check_finite": check_finite, "lapack_driver": lapack_driver}
-        return map_ragged(eigh_tridiagonal, {"d": d, "e": e}, (), 1, **options, check=check, device=device)
     which = _selection(select)
     vectors, tolerance = not switch(_NAME, "eigvals_only", eigvals_only), real_number(_NAME, "tol", tol)
     if not isinstance(lapack_driver, str) or lapack_driver not in _DRIVERS:
@@ -75,8 +72,8 @@ def eigh_tridiagonal(
     elif which == "I":
         ranks = index_range(_NAME, "select_range", select_range)
     else:
-        ranks = _ranks_between(d, e, select_range, device)
+        ranks = _ranks_between(d, e, select_range, device, sizes)
     function = functions.tridiagonal_eigenpairs if vectors else functions.tridiagonal_eigenvalues
     reason = _NAME + ": Eigenvalues did not converge"
-    results = evaluate(function, (tolerance, *ranks), (d, e), reason, check, device, check_finite)
+    results = evaluate(function, (tolerance, *ranks), (d, e), reason, check, device, sizes, check_finite)
     return EighResult(*results) if vectors else results[0]

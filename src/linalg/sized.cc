@@ -1,0 +1,92 @@
+#include "linalg/sized.hh"
+
+#include <cstring>
+
+#include "batchlas/ops/copy.hh"
+#include "linalg/invocation.hh"
+#include "linalg/stacks.hh"
+#include "runtime/text.hh"
+#include "select/sequence.hh"
+
+namespace batchlas::linalg {
+namespace {
+
+void plan_sized(Plan& plan) {
+  const Function& whole = *plan.function().whole;
+  if (plan.in(0).rows < 1 || plan.in(0).rows > 3 || plan.in(0).cols != 1)
+    runtime::reject("{}: sizes has the shape {}; it needs one to three for each item", plan.title(), plan.shape_of(0));
+  Few<Operand> operands;
+  for (std::size_t index = 0; index < whole.inputs.size(); ++index) operands.push_back(plan.operand(index + 1));
+  static constexpr int32_t unread = 0;
+  operands[0].item.active_rows = &unread;
+  const Plan padded(whole, plan.flags(), operands);
+  for (const Output& output : padded.outputs()) plan.matrix(output.name, 0, 0) = output;
+}
+
+/// Each row of the sizes as a list over the batch, as ops take them. The first stands in for a missing second.
+std::array<const int32_t*, 3> lists_of(const Work& work, AnyMatrix sizes) {
+  if (sizes.rows > 1 || (sizes.stride != 1 && work.batch > 1)) {
+    AnyMatrix lists = work.scratch(DType::I32, sizes.rows);
+    lists.inc = work.batch;
+    lists.stride = 1;
+    lists.any_strides = true;
+    batchlas::erased::copy(work.queue, sizes, lists);
+    sizes = lists;
+  }
+  const auto list = [&](int64_t row) { return sizes.block(row, 0, 1, 1).item<const int32_t>(0); };
+  return {list(0), list(sizes.rows > 1 ? 1 : 0), sizes.rows > 2 ? list(2) : nullptr};
+}
+
+void run_items(const Work& work, const Function& whole) {
+  const auto [rows, cols, sides] = lists_of(work, work.in[0]);
+  Few<Operand> operands;
+  for (std::size_t index = 0; index < whole.inputs.size(); ++index) {
+    const Axes axes = whole.inputs[index].axes;
+    Operand& operand = operands.push_back({work.in[index + 1]});
+    AnyMatrix& item = operand.item;
+    if (!item.given()) continue;
+    operand.shape = {&item.batch, 1};
+    operand.strides = {&item.stride, 1};
+    if (index == 0) {
+      item.active_rows = rows;
+      item.active_cols = axes == Axes::Vector ? nullptr : cols;
+    } else if (axes == Axes::Sides || axes == Axes::Matrix) {
+      const bool multiplied = axes == Axes::Matrix || whole.inputs[0].axes == Axes::Row;
+      item.active_rows = multiplied ? cols : rows;
+      item.active_cols = sides;
+    }
+  }
+  for (const AnyMatrix& output : work.out) clear(work.context, output);
+  const select::Sequence::Ragged ragged(work.context);
+  Invocation(whole, work.flags, operands).run(work.queue, work.context, work.out, work.info.data(), work.care);
+}
+
+}  // namespace
+
+const Function& define_sized(const Function& whole) {
+  Function sized = whole;
+  sized.name = (new std::string(fmt::format("sized_{}", whole.name)))->c_str();
+  sized.inputs.insert(sized.inputs.begin(), {"sizes", Axes::Matrix, Type::Index});
+  sized.plan = plan_sized;
+  sized.whole = &whole;
+  return define(std::move(sized));
+}
+
+void run_sized(const Stacks& stacks, const Function& whole) {
+  each_run(stacks, [&](Work& work) { run_items(work, whole); });
+}
+
+void clear(select::Context& context, const AnyMatrix& items) {
+  if (items.empty()) return;
+  const int64_t bytes = items.rows * items.cols * size_of(items.dtype);
+  context.step("clear", [&] {
+    if (context.device().is_gpu()) return context.queue().zero_bytes(items.data, bytes * items.batch);
+    simd::LoopBody* const body = [](const void* closure, int64_t begin, int64_t end, void* /*scratch*/) {
+      const AnyMatrix& all = *static_cast<const AnyMatrix*>(closure);
+      std::memset(all.items(begin, 1).data, 0, (end - begin) * all.rows * all.cols * size_of(all.dtype));
+    };
+    simd::parallel_for({items.batch, bytes / 8, 0}, body, &items);
+  });
+}
+
+}  // namespace batchlas::linalg

@@ -1,0 +1,21 @@
+// The functions of linalg on padded items, whose sizes come as an array.
+#pragma once
+
+#include "linalg/function.hh"
+
+namespace batchlas::linalg {
+
+/// The function that runs `whole` on a ragged batch, and pads the results with zeros.
+///
+/// Its first input has a column of sizes for each item: the order of the first operand, or its rows and its columns,
+/// and then perhaps the columns of the second. The other sizes follow from those. Its outputs have no padding between
+/// their entries.
+const Function& define_sized(const Function& whole);
+
+/// What such a function runs.
+void run_sized(const Stacks& stacks, const Function& whole);
+
+/// Writes zeros to a batch that has no padding between its entries.
+void clear(select::Context& context, const AnyMatrix& items);
+
+}  // namespace batchlas::linalg
