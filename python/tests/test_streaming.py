@@ -47,6 +47,14 @@ def test_broadcast_strided_and_empty_operands(device):
         assert linalg.inv(a[:0], device=device).shape == (0, 1, 4, 4)
 
 
+@pytest.mark.parametrize(("own", "other"), [((2, 1), (2, 50)), ((1, 2), (50, 2))])
+def test_a_shared_matrix_takes_room_only_once(device, own, other):
+    a, b, reports = invertible(own, 40), random((*other, 40, 1)), []
+    with batchlas.streaming(memory_limit=10**6, progress=lambda *report: reports.append(report)):
+        assert_close(linalg.solve(a, b, device=device), np.linalg.solve(a, b))
+    assert reports == [(100, 100)]
+
+
 def test_a_failed_item_has_its_index_in_the_whole_stack(device):
     a = positive((90,), 3)
     a[77] = 1
@@ -72,7 +80,7 @@ def test_an_interrupt_ends_it_and_leaves_the_device_usable(device, request):
 
 
 def test_an_error_in_a_lane_reaches_the_caller(device, monkeypatch):
-    monkeypatch.setattr(batchlas._runtime._streaming, "_items", lambda *_: 1 / 0)
+    monkeypatch.setattr(batchlas._runtime._streaming._Pipeline, "_run", lambda *_, fresh: 1 / 0)
     with batchlas.streaming(memory_limit=1000), pytest.raises(ZeroDivisionError):
         linalg.inv(positive((50,), 2), device=device)
 

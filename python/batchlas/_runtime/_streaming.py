@@ -4,6 +4,7 @@ Each of a few threads has a stream and device memory of its own, and takes chunk
 and downloads the results. So one chunk's copies overlap another's kernels.
 """
 
+import itertools
 import math
 import operator
 import threading
@@ -19,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._frameworks import NUMPY, Job
+from .._frameworks import NUMPY, Job, Shape
 from . import _settings
 from ._config import devices
 
@@ -28,6 +29,8 @@ _LANES = 3
 _USUAL_CHUNK_BYTES = 256 << 20
 
 Progress = Callable[[int, int], object]
+_Chunk = tuple[slice, ...]
+"""Its part of each axis of the batch."""
 
 
 class _Request(NamedTuple):
@@ -70,92 +73,94 @@ def requested_limit() -> int | None:
     return (_request.get() or _Request()).memory_limit
 
 
-def _is_shared(array: NDArray[Any]) -> bool:
-    return math.prod(array.shape[:-2]) == 1
-
-
-def _items(array: NDArray[Any], batch: tuple[int, ...], first: int, count: int) -> NDArray[Any]:
-    """Some items of the broadcast array, packed. It reads no others."""
-    whole = np.broadcast_to(array, batch + array.shape[-2:])
-    try:
-        part = whole.reshape((math.prod(batch), *array.shape[-2:]), copy=False)[first : first + count]
-    except ValueError:
-        part = whole[np.unravel_index(np.arange(first, first + count), batch)]
-    return np.ascontiguousarray(part)
+def _items(array: NDArray[Any], chunk: _Chunk) -> NDArray[Any]:
+    """The items of an input that a chunk uses. They stay shared along the axes on which it has the length 1."""
+    return array[tuple(slice(None) if length == 1 else part for length, part in zip(array.shape, chunk, strict=False))]
 
 
 class _Pipeline:
     def __init__(self, device: str, job: Job, inputs: Sequence[NDArray[Any]]) -> None:
-        self.device, self.job, self.inputs, self.settings = device, job, inputs, _settings.current.get()
+        self.device, self.job, self.settings = device, job, _settings.current.get()
+        self.inputs = [x[(None,) * (len(job.batch) + 2 - x.ndim)] for x in inputs]
+        if not isinstance(job.step, _core.Function):  # A step in Python needs one stride from item to item.
+            self.inputs = [
+                np.broadcast_to(x, job.batch + x.shape[-2:]) if math.prod(x.shape[:-2]) > 1 else x for x in self.inputs
+            ]
         self.total = math.prod(job.batch)
-        self.outputs = [np.empty((self.total, *shape), dtype) for shape, dtype in job.outputs]
+        self.outputs = [np.empty(job.batch + shape, dtype) for shape, dtype in job.outputs]
         self.stopped = threading.Event()
 
-    def _operands(self, count: int) -> list[tuple[tuple[int, ...], np.dtype[Any]]]:
-        inputs = [((1 if _is_shared(x) else count, *x.shape[-2:]), x.dtype) for x in self.inputs]
-        return inputs + [((count, *shape), dtype) for shape, dtype in self.job.outputs]
+    def chunk_shape(self, count: int) -> Shape:
+        """The largest of at most ``count`` items that are consecutive."""
+        shape: Shape = ()
+        for length in reversed(self.job.batch):
+            shape, count = (max(min(length, count), 1), *shape), count // length
+        return shape
 
-    def _scratch_bytes(self, count: int) -> int:
-        arrays = [
-            _core.DeviceArray(self.device, shape, dtype.name, placeholder=True)
-            for shape, dtype in self._operands(count)
-        ]
-        return self._execute(count, 0, None, arrays)
+    def _operands(self, batch: Shape) -> list[tuple[Shape, np.dtype[Any]]]:
+        inputs = [(_items(x, tuple(map(slice, batch))).shape, x.dtype) for x in self.inputs]
+        return inputs + [(batch + shape, dtype) for shape, dtype in self.job.outputs]
 
-    def _execute(self, count: int, stream: int, scratch: object, operands: Sequence[object]) -> int:
-        site, split = ((count,), stream, self.settings, lambda _: scratch), len(self.inputs)
+    def _execute(self, batch: Shape, stream: int, scratch: object, operands: Sequence[object]) -> int:
+        site, split = (batch, stream, self.settings, lambda _: scratch), len(self.inputs)
         return self.job.execute(site, operands[:split], operands[split:])
 
+    def _scratch_bytes(self, batch: Shape) -> int:
+        shapes = self._operands(batch)
+        return self._execute(batch, 0, None, [_core.DeviceArray(self.device, x, t.name, True) for x, t in shapes])
+
     def _bytes(self, count: int) -> int:
-        return sum(math.prod(shape) * dtype.itemsize for shape, dtype in self._operands(count)) + self._scratch_bytes(
-            count
+        """The last chunk along an axis is smaller, but may take another route, with more scratch."""
+        usual = self.chunk_shape(count)
+        last = tuple(length % step or step for length, step in zip(self.job.batch, usual, strict=True))
+        return max(
+            sum(math.prod(shape) * dtype.itemsize for shape, dtype in self._operands(batch))
+            + self._scratch_bytes(batch)
+            for batch in {usual, last}
         )
 
-    def plan(self, limit: int) -> tuple[int, int]:
-        """The lanes, and the items of a chunk."""
+    def plan(self, limit: int) -> tuple[int, Shape]:
+        """The lanes, and the shape of a chunk."""
         # A sparse matrix or its factors are on the device already, and cannot be split.
         splits = not any(isinstance(flag, _core.Sparse | _core.Ilu) for flag in self.job.flags)
-        least = min(self.total, 1) if splits else self.total
+        least = 1 if splits else self.total
         if (needed := self._bytes(least)) > limit:
             what = "one item" if splits else "a sparse batch, which is not split,"
             raise MemoryError(f"streaming: {what} needs {needed} bytes on {self.device}, but the limit is {limit}")
         lanes = min(_LANES, limit // max(needed, 1))
         room, count = min(limit // lanes, _USUAL_CHUNK_BYTES), self.total
-        # The last chunk is smaller, but may take another route, with more scratch.
-        while count > least and (size := max(self._bytes(count), self._bytes(self.total % count))) > room:
-            count = max(least, min(count - 1, count * room // size))
-        return lanes, max(count, 1)
+        while count > least and (size := self._bytes(count)) > room:
+            count = max(least, min(math.prod(self.chunk_shape(count)) - 1, count * room // size))
+        return lanes, self.chunk_shape(count)
 
-    def work(self, chunks: "SimpleQueue[tuple[int, int] | None]", done: "SimpleQueue[int | None]", stream: int) -> None:
+    def work(self, chunks: "SimpleQueue[_Chunk | None]", done: "SimpleQueue[int | None]", stream: int) -> None:
         try:
-            held = 0
+            held: Shape | None = None
             arrays: list[_core.DeviceArray] = []
             while not self.stopped.is_set() and (chunk := chunks.get()) is not None:
-                first, count = chunk
-                if count != held:
+                batch = tuple(part.stop - part.start for part in chunk)
+                if batch != held:
                     arrays.clear()
-                    arrays += self._allocate(count, stream)
-                self._run(first, count, stream, arrays, fresh=count != held)
-                held = count
-                done.put(count)
+                    arrays += self._allocate(batch, stream)
+                self._run(chunk, batch, stream, arrays, fresh=batch != held)
+                held = batch
+                done.put(math.prod(batch))
         finally:
             done.put(None)
 
-    def _allocate(self, count: int, stream: int) -> list[_core.DeviceArray]:
+    def _allocate(self, batch: Shape, stream: int) -> list[_core.DeviceArray]:
         """The operands, and then the scratch."""
-        shapes = [*self._operands(count), (((self._scratch_bytes(count) + 3) // 4,), np.dtype(np.int32))]
+        shapes = [*self._operands(batch), (((self._scratch_bytes(batch) + 3) // 4,), np.dtype(np.int32))]
         return [_core.DeviceArray(self.device, shape, dtype.name, stream=stream) for shape, dtype in shapes]
 
-    def _run(self, first: int, count: int, stream: int, arrays: Sequence[_core.DeviceArray], fresh: bool) -> None:
+    def _run(self, chunk: _Chunk, batch: Shape, stream: int, arrays: Sequence[_core.DeviceArray], fresh: bool) -> None:
         *operands, scratch = arrays
         for source, target in zip(self.inputs, operands, strict=False):
-            if not _is_shared(source):
-                target.upload(NUMPY.export(_items(source, self.job.batch, first, count)))
-            elif fresh:
-                target.upload(NUMPY.export(np.ascontiguousarray(source)))
-        self._execute(count, stream, scratch, operands)
+            if (items := _items(source, chunk)).shape != source.shape or fresh:
+                target.upload(NUMPY.export(np.ascontiguousarray(items)))
+        self._execute(batch, stream, scratch, operands)
         for result, output in zip(operands[len(self.inputs) :], self.outputs, strict=True):
-            result.download(NUMPY.export(output[first : first + count]))
+            result.download(NUMPY.export(output[chunk] if chunk else output))
 
 
 @contextmanager
@@ -187,11 +192,16 @@ def run_through(device: str, job: Job, inputs: Sequence[NDArray[Any]]) -> list[N
     if limit is None:
         limit = min((known.memory_bytes for known in devices() if known.name == device), default=1 << 32) // 2
     pipeline = _Pipeline(device, job, inputs)
-    lanes, size = pipeline.plan(limit)
-    starts = range(0, pipeline.total, size)
-    lanes = min(lanes, len(starts))
-    chunks: SimpleQueue[tuple[int, int] | None] = SimpleQueue()
-    for chunk in [*((first, min(size, pipeline.total - first)) for first in starts), *[None] * lanes]:
+    if pipeline.total == 0:
+        return pipeline.outputs
+    lanes, steps = pipeline.plan(limit)
+    cuts = [
+        [slice(first, min(first + step, length)) for first in range(0, length, step)]
+        for length, step in zip(job.batch, steps, strict=True)
+    ]
+    lanes = min(lanes, math.prod(map(len, cuts)))
+    chunks: SimpleQueue[_Chunk | None] = SimpleQueue()
+    for chunk in [*itertools.product(*cuts), *[None] * lanes]:
         chunks.put(chunk)
     done: SimpleQueue[int | None] = SimpleQueue()
     with ExitStack() as stack:
@@ -206,4 +216,4 @@ def run_through(device: str, job: Job, inputs: Sequence[NDArray[Any]]) -> list[N
             pipeline.stopped.set()  # A lane ends when no chunk is left to take, or with an error.
     for worker in workers:
         worker.result()
-    return [output.reshape(job.batch + output.shape[1:]) for output in pipeline.outputs]
+    return pipeline.outputs
