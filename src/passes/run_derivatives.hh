@@ -8,13 +8,22 @@
 
 namespace batchlas::passes {
 
+template <class T, class Pass>
+void run_items(const void* closure, int64_t begin, int64_t end, void* /*scratch*/) {
+  const ThreadToItem<Pass> each{*static_cast<const Pass*>(closure)};
+  for (int64_t item = begin; item < end; ++item) each.template run<T>({0, 0, item});
+}
+
 /// Runs an item pass, with a thread or a block for each item.
 template <class Pass>
 void run_item_pass(select::Context& context, const Pass& pass) {
   context.step(Pass::name, [&] {
     const GroupNeeds needs = pass.needs();
     if (needs.items == 0) return;
-    if (!context.device().is_gpu()) return run_on_cpu(ThreadToItem<Pass>{pass}, needs.cycles + 1);
+    if (!context.device().is_gpu()) {
+      auto* const body = gpu::with_scalar(needs.dtype, []<class T>(T) { return &run_items<T, Pass>; });
+      return simd::parallel_for({needs.items, needs.cycles + 1, 0}, body, &pass);
+    }
     const gpu::Stream stream = context.stream();
     if (needs.threads == 1) return run_on_gpu(stream, ThreadToItem<Pass>{pass});
     const int width = std::max(stream.limits.width, 32);

@@ -31,8 +31,8 @@ _OUTPUTS = {
     steps.singular_values: "-",
     steps.singular_triplets: "ddd",
     steps.polar_factors: "d-ccc",
-    steps.pseudo_inverse: "dcc",
-    steps.least_squares: "dcc-",
+    steps.pseudo_inverse: "dc-",
+    steps.least_squares: "dc--",
     steps.norm: "c",
     steps.condition: "c",
 }

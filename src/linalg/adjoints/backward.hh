@@ -56,6 +56,9 @@ const linalg::Function& define_backward(const char* name) {
 /// −Xᴴ G Xᴴ, even if the first product is out of range.
 View inverse_cotangent(Program& program, const View& x, const View& g, const View& into = {});
 
+/// For each item, the power of two that brings its largest entry near 1.
+View moderating_factor(Program& program, const View& a);
+
 /// A = U diag(s) Vᴴ, with min(m, n) values.
 struct Svd {
   View s;
@@ -74,7 +77,7 @@ std::pair<View, View> ties_and_zeros(Program& program, const View& values, const
 View through_function(Program& program, const Svd& svd, const View& g, const std::function<View(View)>& couple,
                       const std::function<View(View)>& beyond, const Product& options = {});
 
-/// The thin factors of QR. `q` is not given unless it is wanted, and `r` has reflectors below its diagonal.
+/// The thin factors of QR. `q` is not given unless it is wanted, and `r` has anything below its diagonal.
 std::pair<View, View> thin_qr(Program& program, const View& a, bool wants_q);
 
 }  // namespace batchlas::adjoints

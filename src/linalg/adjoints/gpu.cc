@@ -11,7 +11,6 @@ using namespace adjoints;
 
 template void run_on_gpu(const gpu::Stream&, const SumColumns&);
 template void run_on_gpu(const gpu::Stream&, const FreePhases&);
-template void run_on_gpu(const gpu::Stream&, const JudgeCut&);
 template void run_on_gpu(const gpu::Stream&, const SizeMarked&);
 
 template void run_on_gpu(const gpu::Stream&, const EntryPass<Add>&);
@@ -21,6 +20,8 @@ template void run_on_gpu(const gpu::Stream&, const EntryPass<Dots>&);
 template void run_on_gpu(const gpu::Stream&, const EntryPass<UnitFactor>&);
 template void run_on_gpu(const gpu::Stream&, const EntryPass<CoupleVectors>&);
 template void run_on_gpu(const gpu::Stream&, const EntryPass<CoupleAcrossCut>&);
+template void run_on_gpu(const gpu::Stream&, const EntryPass<JudgeCut>&);
+template void run_on_gpu(const gpu::Stream&, const EntryPass<InvertKept>&);
 template void run_on_gpu(const gpu::Stream&, const EntryPass<FindTurns>&);
 template void run_on_gpu(const gpu::Stream&, const EntryPass<WeighByDifferences>&);
 template void run_on_gpu(const gpu::Stream&, const EntryPass<WeighSigns>&);

@@ -62,7 +62,7 @@ using FusedKinds =
              Kind<Choose, 4>, Kind<Dots, 3>, Kind<ClearUnused, 5>, Kind<FailUsed, 3>, Kind<ScaleConjugation, 3>,
              Kind<UnscaleConjugation, 2>, Kind<passes::FindTies, 5>, Kind<passes::FindKinks, 3, bool>,
              Kind<passes::FindDependentColumns, 3, bool>, Kind<CoupleVectors, 6>, Kind<FreePhases, 3>,
-             Kind<CoupleAcrossCut, 3>>;
+             Kind<CoupleAcrossCut, 4>, Kind<JudgeCut, 4, Cutoff>, Kind<InvertKept, 3>, Kind<UnitFactor, 2>>;
 
 /// It stays below 2 KiB, which every back end takes as the arguments of a kernel.
 struct FusedSteps {

@@ -155,49 +155,47 @@ struct WeighByDifferences {
 };
 
 struct Cutoff {
-  double ratio;  ///< Unless each item has its own.
+  double ratio;   ///< Unless each item has its own.
+  int32_t count;  ///< Of the singular values.
   bool denoise;
 };
 
-/// What the gradient of a truncated SVD needs to know of each item.
+/// A row of two marks for a truncated SVD: whether an item has lost values, and whether the least change would bring
+/// one back, as its cut-off is zero.
 struct JudgeCut {
   static constexpr const char* name = "judge cut";
 
-  /// The entries of `verdicts`.
-  enum Verdict : uint8_t {
-    Factor,  ///< The power of two that brings the largest value near 1, or NaN if the item has failed.
-    IsCut,   ///< Whether its gradient is found from an SVD.
-    Jumps,   ///< Whether the least change raises its rank, as its cut-off is zero.
-    Count,
-  };
-
-  View verdicts;
-  View weights;  ///< Two rows: the values times the factor, and the reciprocals of those that are kept.
-  View values;
+  View out;
   View rank;
   View cutoffs;
+  View result;  ///< If given, an item whose result is NaN has failed, and its rank means nothing.
   Cutoff cutoff;
 
-  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(verdicts); }
+  template <class T>
+  BATCHLAS_DEVICE T entry(Place at) const {
+    using R = gpu::RealOf<T>;
+    const Place first{0, 0, at.item};
+    const int32_t kept = *rank.item<int32_t>(at.item);
+    // The real part of its first entry, whatever its type.
+    const R corner =
+        result.given() ? *gpu::address<R>(result, {0, 0, at.item * (is_complex(result.dtype) ? 2 : 1)}) : 0;
+    const double ratio = cutoffs.given() ? passes::get<R>(cutoffs, first) : cutoff.ratio;
+    const bool jumps = (kept == 0 && ratio < 1) || (!cutoff.denoise && ratio == 0);
+    return gpu::make<T>(corner == corner && kept < cutoff.count && (at.col == 0 || jumps) ? 1 : 0);
+  }
+};
+
+/// The reciprocals of the singular values that are kept, and 0 for the others.
+struct InvertKept {
+  static constexpr const char* name = "invert kept";
+
+  View out;
+  View values;
+  View rank;
 
   template <class T>
-  BATCHLAS_DEVICE void run(Place at) const {
-    using R = gpu::RealOf<T>;
-    const RealRow<R> s(values, at.item);
-    const RealRow<R> verdict(verdicts, at.item);
-    const int64_t count = values.cols;
-    const int32_t kept = *rank.item<int32_t>(at.item);
-    const bool failed = s[0] != s[0];
-    const R factor = failed ? s[0] : device::UnitScale<R>(s[0] == 0 ? 1 : s[0]).factor;
-    const double ratio = cutoffs.given() ? passes::get<R>(cutoffs, at) : cutoff.ratio;
-    const bool cut = !failed && (kept < count || s[count - 1] <= 4 * gpu::Constants<R>::epsilon * s[0]);
-    verdict[Factor] = factor;
-    verdict[IsCut] = cut ? 1 : 0;
-    verdict[Jumps] = kept < count && ((s[0] == 0 && ratio < 1) || (!cutoff.denoise && ratio == 0)) ? 1 : 0;
-    for (int64_t k = 0; k < count; ++k) {
-      passes::put(weights, {0, k, at.item}, s[k] * factor);
-      passes::put(weights, {1, k, at.item}, k < kept ? 1 / (s[k] * factor) : R{0});
-    }
+  BATCHLAS_DEVICE T entry(Place at) const {
+    return gpu::make<T>(at.col < *rank.item<int32_t>(at.item) ? 1 / passes::get<gpu::RealOf<T>>(values, at) : 0);
   }
 };
 
@@ -223,19 +221,20 @@ struct CoupleAcrossCut {
 
   View out;
   View inner;
-  View weights;  ///< Those of `JudgeCut`.
+  View values;
+  View reciprocals;  ///< From `InvertKept`.
 
   template <class T>
   BATCHLAS_DEVICE T entry(Place at) const {
     using R = gpu::RealOf<T>;
-    const auto weight = [&](int64_t row, int64_t col) { return passes::get<R>(weights, {row, col, at.item}); };
-    const R first = weight(1, at.row);
-    const R second = weight(1, at.col);
+    const RealRow<R> s(values, at.item);
+    const R first = RealRow<R>(reciprocals, at.item)[at.row];
+    const R second = RealRow<R>(reciprocals, at.item)[at.col];
     const T mirrored = gpu::conj(read<T>(inner, {at.col, at.row, at.item}));
     if ((first == 0) == (second == 0)) return -(mirrored * first) * second;
     const T own = read<T>(inner, at);
-    const R gap = gpu::abs(weight(0, at.row) - weight(0, at.col));
-    const R sum = weight(0, at.row) + weight(0, at.col);
+    const R gap = gpu::abs(s[at.row] - s[at.col]);
+    const R sum = s[at.row] + s[at.col];
     return (device::quotient(own + mirrored, gap) + device::quotient(own - mirrored, sum)) * ((first + second) / 2);
   }
 };

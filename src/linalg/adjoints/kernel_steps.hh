@@ -161,7 +161,7 @@ struct Terms {
   Weights weights{};
 };
 
-/// x + second y, weighted. An `x` that is not given is 1, and such a `y` is 0.
+/// x + second y, weighted. A `y` that is not given is 0. Such an `x` is 1, and has no `y`.
 struct Add {
   static constexpr const char* name = "add";
 
@@ -199,6 +199,12 @@ struct Scale {
   }
 };
 
+/// The same as their entries, in vectors, for items that are real and not empty.
+template <simd::Isa>
+void run_on_reals(const Add& given);
+template <simd::Isa>
+void run_on_reals(const Scale& given);
+
 /// `marked` where the real mask is not zero, and else `other`. A `marked` that is not given is 0.
 struct Choose {
   static constexpr const char* name = "choose";
@@ -233,7 +239,7 @@ struct Dots {
   }
 };
 
-/// The power of two that brings a real number near 1. It and its reciprocal are in range.
+/// The power of two that brings a real number other than 0 near 1. It and its reciprocal are in range.
 struct UnitFactor {
   static constexpr const char* name = "unit factor";
 
@@ -243,7 +249,8 @@ struct UnitFactor {
   template <class T>
   BATCHLAS_DEVICE T entry(Place at) const {
     using R = gpu::RealOf<T>;
-    return gpu::make<T>(device::UnitScale<R>(passes::get<R>(size, at)).factor);
+    const R value = passes::get<R>(size, at);
+    return gpu::make<T>(value == 0 ? 1 : device::UnitScale<R>(value).factor);
   }
 };
 

@@ -21,13 +21,6 @@ View norm_of(Program& program, const View& a, Norm kind) {
   return norm;
 }
 
-/// The power of two that brings the largest entry near 1.
-View moderating_factor(Program& program, const View& a) {
-  const View factor = program.reals(1, 1);
-  program.step<UnitFactor>({factor, norm_of(program, a, Norm::Max)});
-  return factor;
-}
-
 View by_values(Program& program, char kind, const Svd& svd, const Rate& rate, const Product& options) {
   const View& s = svd.s;
   if (kind == 'N') {
@@ -93,4 +86,11 @@ const std::array definitions{&define_backward<norm>("norm_backward"),
                              &define_backward<condition>("condition_backward")};
 
 }  // namespace
+
+View moderating_factor(Program& program, const View& a) {
+  const View factor = program.reals(1, 1);
+  program.step<UnitFactor>({factor, norm_of(program, a, Norm::Max)});
+  return factor;
+}
+
 }  // namespace batchlas::adjoints

@@ -9,6 +9,7 @@
 #include "linalg/adjoints/kernel_fused.hh"
 #include "linalg/function.hh"
 #include "passes/run_derivatives.hh"
+#include "select/op.hh"
 
 namespace batchlas::adjoints {
 
@@ -155,6 +156,11 @@ class Program {
     const AnyMatrix lines = pass.extent();
     if (lines.empty()) return;
     if (context.device().is_gpu()) return passes::run_on_gpu(context.stream(), pass);
+    if constexpr (requires { run_on_reals<simd::Isa::Baseline>(step); }) {
+      constexpr std::array<void (*)(const Step&), std::size(simd::all_isas)> kernels = BATCHLAS_PER_ISA(run_on_reals);
+      if (!batchlas::is_complex(lines.dtype))
+        return kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(step);
+    }
     auto* const body = gpu::with_scalar(lines.dtype, []<class T>(T) { return &run_lines<T, Step>; });
     simd::parallel_for({lines.batch * lines.cols, 8 + 4 * lines.rows, 0}, body, &step);
   }

@@ -8,39 +8,44 @@
 namespace batchlas::adjoints {
 namespace {
 
-/// What `JudgeCut` finds.
 struct Cut {
-  View factor;
+  View rank;
   View is_cut;
   View jumps;
-  View weights;
-
-  View reciprocals() const { return block(weights, 1, 0, 1, weights.cols); }
 };
 
 /// The cut-off that is not given is a few rounding errors.
-Cutoff cutoff_of(const Call& call) {
-  return {.ratio = call.flag(1).as(gpu::Constants<double>::epsilon), .denoise = call.flag(0).as<bool>()};
+Cut judge(Program& program, Call& call, const View& rank, const View& cutoffs, const View& result) {
+  const View a = call.input(0);
+  const Cutoff cutoff{.ratio = call.flag(1).as(gpu::Constants<double>::epsilon),
+                      .count = static_cast<int32_t>(std::min(a.rows, a.cols)),
+                      .denoise = call.flag(0).as<bool>()};
+  const View marks = program.reals(1, 2);
+  program.step<JudgeCut>({marks, rank, cutoffs, block(result, 0, 0, 1, 1)}, cutoff);
+  return {rank, columns(marks, 0, 1), columns(marks, 1, 1)};
 }
 
-Cut judge(Program& program, const View& s, const View& rank, const View& cutoffs, Cutoff cutoff) {
-  const View verdicts = program.reals(1, JudgeCut::Count);
-  const View weights = program.reals(2, s.cols);
-  program.step<JudgeCut>({verdicts, weights, s, rank, cutoffs}, cutoff);
-  const auto verdict = [&](JudgeCut::Verdict which) { return columns(verdicts, which, 1); };
-  return {verdict(JudgeCut::Factor), verdict(JudgeCut::IsCut), verdict(JudgeCut::Jumps), weights};
-}
+/// Of the items that have been cut.
+struct Truncated {
+  Svd svd;
+  View reciprocals;
 
-/// The cotangent of A from `h`, that of the adjoint of its pseudoinverse, as if A had been multiplied by the factor.
-View across_cut(Program& program, const Cut& cut, const Svd& svd, const View& h) {
-  const auto couple = [&](const View& along) {
-    const View inner = program.matrix(along.rows, along.cols);
-    program.step<CoupleAcrossCut>({inner, along, cut.weights});
-    return inner;
-  };
-  const auto beyond = [&](const View& x) { return program.scale(x, cut.reciprocals(), cut.reciprocals(), false, x); };
-  return through_function(program, svd, h, couple, beyond);
-}
+  Truncated(Program& program, const View& a, const Cut& cut)
+      : svd(thin_svd(program, a, cut.is_cut)), reciprocals(program.reals(1, svd.s.cols)) {
+    program.step<InvertKept>({reciprocals, svd.s, cut.rank});
+  }
+
+  /// The cotangent of A from `h`, that of the adjoint of its pseudoinverse.
+  View cotangent(Program& program, const View& h) const {
+    const auto couple = [&](const View& along) {
+      const View inner = program.matrix(along.rows, along.cols);
+      program.step<CoupleAcrossCut>({inner, along, svd.s, reciprocals});
+      return inner;
+    };
+    const auto beyond = [&](const View& x) { return program.scale(x, reciprocals, reciprocals, false, x); };
+    return through_function(program, svd, h, couple, beyond);
+  }
+};
 
 /// For a tall A of full rank, and its pseudoinverse X: −Xᴴ G Xᴴ + (I − A X) Gᴴ X Xᴴ. One X of each term is divided by
 /// the factor, as the product of two may be out of range where that of three is not.
@@ -58,22 +63,24 @@ void pseudoinverse(Program& program, Call& call) {
   const View x = call.output(0);
   const View g = call.cotangent(0);
   const View ga = call.gradient(0);
-  const Cut cut = judge(program, call.output(2), call.output(1), call.input(1), cutoff_of(call));
+  const Cut cut = judge(program, call, call.output(1), call.input(1), x);
   const auto as_tall = [&](const View& y) { return a.rows < a.cols ? adjoint(y) : y; };
-  if (!g.given()) return static_cast<void>(program.fill(ga, 0));
+  View factor;
   if (a.rows == a.cols) {
     inverse_cotangent(program, x, g, ga);
   } else {
-    of_tall_inverse(program, as_tall(a), as_tall(x), as_tall(g), cut.factor, as_tall(ga));
+    factor = moderating_factor(program, a);
+    of_tall_inverse(program, as_tall(a), as_tall(x), as_tall(g), factor, as_tall(ga));
   }
   // A single value is cut only if it is zero or the cut-off is at least 1, and then the result is zero.
   if (std::min(a.rows, a.cols) == 1) {
     program.choose(cut.is_cut, {}, ga, ga);
   } else {
     program.if_any(cut.is_cut, [&] {
-      const Svd svd = thin_svd(program, a, cut.is_cut);
-      const View found = across_cut(program, cut, svd, program.times(adjoint(g), cut.factor));
-      program.choose(cut.is_cut, program.times(found, cut.factor, found), ga, ga);
+      if (!factor.given()) factor = moderating_factor(program, a);
+      const Truncated truncated(program, program.times(a, factor), cut);
+      const View found = truncated.cotangent(program, program.times(adjoint(g), factor));
+      program.choose(cut.is_cut, program.times(found, factor, found), ga, ga);
     });
   }
   program.fail_used(ga, g, cut.jumps);
@@ -113,19 +120,16 @@ Gradients at_full_rank(Program& program, const System& system, const View& g) {
   return {program.product(multipliers, adjoint(unseen), {.plus = ga, .into = ga}), gb};
 }
 
-/// Items that have become the columns of one have no values or rank, so those are found again.
+/// Items that have become the columns of one have no rank, so it is found again.
 Cut judge_system(Program& program, Call& call) {
-  const Cutoff cutoff = cutoff_of(call);
-  const View a = call.input(0);
-  if (call.output(1).given()) return judge(program, call.output(2), call.output(1), call.input(2), cutoff);
-  const View s = program.reals(1, std::min(a.rows, a.cols));
+  if (call.output(1).given()) return judge(program, call, call.output(1), call.input(2), call.output(0));
   const View rank = program.packed(1, 1, DType::I32);
-  program.op({a, call.input(2), transposed(s), rank}, [](const Scene& scene, std::span<const View> x) {
+  program.op({call.input(0), call.input(2), rank}, [](const Scene& scene, std::span<const View> x) {
     const AnyMatrix no_sides = x[0].block(0, 0, x[0].rows, 0);
     linalg::call({scene, no_sides.batch, {}, {}, {}}, *linalg::functions().at("least_squares"), scene.flags,
-                 {x[0], no_sides, x[1]}, {scene.context.scratch(x[0].dtype, x[0].cols, 0, x[0].batch), x[3], x[2]});
+                 {x[0], no_sides, x[1]}, {AnyMatrix{}, x[2]});
   });
-  return judge(program, s, rank, call.input(2), cutoff);
+  return judge(program, call, rank, call.input(2), {});
 }
 
 /// From the cotangents of the solution and of the squared residuals, of which one need not be given.
@@ -134,29 +138,31 @@ void of_solution(Program& program, Call& call, const Gradients& into) {
   const View g = call.cotangent(0);
   const View rates = call.cotangent(3);
   const Cut cut = judge_system(program, call);
-  const View b = program.times(call.input(1), cut.factor);
-  System system{program.times(a, cut.factor), call.output(0), {}};
+  const View factor = moderating_factor(program, a);
+  const View b = program.times(call.input(1), factor);
+  System system{program.times(a, factor), call.output(0), {}};
   if (a.rows > a.cols) system.residual = program.product(system.a, system.x, {.alpha = -1, .plus = b});
-  const View half_pull = rates.given() ? program.over(program.times(system.residual, rates), cut.factor) : View{};
+  const View half_pull = rates.given() ? program.over(program.times(system.residual, rates), factor) : View{};
 
   const auto zero = [&](const View& like) { return program.fill(program.matrix(like.rows, like.cols), 0); };
   const Gradients found = g.given() ? at_full_rank(program, system, g) : Gradients{zero(a), zero(b)};
   program.if_any(cut.is_cut, [&] {
     // The residual is orthogonal to the matrix, but not to its dropped part.
     const View whole = rates.given() ? program.product(adjoint(a), half_pull, {.alpha = -2, .plus = g}) : g;
-    const Svd svd = thin_svd(program, a, cut.is_cut);
-    const View along = program.times(program.product(adjoint(svd.v), whole), transposed(cut.reciprocals()));
-    program.choose(cut.is_cut, program.product(svd.u, along), found.b, found.b);
+    const Truncated truncated(program, system.a, cut);
+    const View along = program.product(adjoint(truncated.svd.v), whole);
+    program.times(along, transposed(truncated.reciprocals), along);
+    program.choose(cut.is_cut, program.product(truncated.svd.u, along), found.b, found.b);
     if (!into.a.given()) return;
-    program.choose(cut.is_cut, across_cut(program, cut, svd, program.product(b, adjoint(whole))), found.a, found.a);
+    program.choose(cut.is_cut, truncated.cotangent(program, program.product(b, adjoint(whole))), found.a, found.a);
   });
 
   if (into.b.given()) {
-    program.times(found.b, cut.factor, into.b);
+    program.times(found.b, factor, into.b);
     if (rates.given()) program.add(into.b, half_pull, {2}, into.b);
   }
   if (!into.a.given()) return;
-  program.times(found.a, cut.factor, into.a);
+  program.times(found.a, factor, into.a);
   if (rates.given()) program.product(half_pull, adjoint(system.x), {-2, into.a, into.a});
   for (const View& each : {g, rates}) program.fail_used(into.a, each, cut.jumps);
 }

@@ -2,9 +2,8 @@
 //
 // From the first column that depends on those before it, the columns of Q and the rows of R have no derivative. The
 // last column of a real square Q is the exception, as the others determine it.
-#include "batchlas/ops/geqrf.hh"
-#include "batchlas/ops/orgqr.hh"
 #include "linalg/adjoints/backward.hh"
+#include "ops/qr/geqrf/call.hh"
 
 namespace batchlas::adjoints {
 namespace {
@@ -54,8 +53,7 @@ std::pair<View, View> thin_qr(Program& program, const View& a, bool wants_q) {
   const View factors = program.packed(a.rows, a.cols);
   const View q = wants_q ? program.packed(a.rows, k) : View{};
   program.op({a, factors, program.packed(k, 1), q}, [](const Scene& scene, std::span<const View> x) {
-    erased::geqrf(scene.queue, x[0], x[2], {.out = x[1]});
-    if (x[3].given()) erased::orgqr(scene.queue, x[1], x[2], {.out = x[3]});
+    ops::factor_explicitly(scene.context, {.a = x[0], .out = x[1], .tau = x[2]}, x[3]);
   });
   return {q, block(factors, 0, 0, k, a.cols)};
 }
