@@ -50,7 +50,8 @@ void generate_once(const Operand& operand, const AnyMatrix& host, uint64_t seed,
   if (const auto found = known.find(key); found != known.end())
     return void(std::ranges::copy(found->second, bytes.begin()));
   generate(operand, host, seed);
-  if ((known_bytes += bytes.size()) > most_bytes) {
+  known_bytes += bytes.size();
+  if (known_bytes > most_bytes) {
     known.clear();
     known_bytes = bytes.size();
   }

@@ -74,15 +74,15 @@ Vector conjugated(Vector x, bool wanted) {
 }  // namespace
 
 LinearMap LinearMap::of(const AnyMatrix& a, Part part, Transpose trans) {
-  if (a.lies_by_rows() && a.rows > 1 && trans == Transpose::NoTrans)
-    return of(a.transposed(), transposed(part), Transpose::Trans);
   const bool transpose = trans != Transpose::NoTrans;
+  const bool by_rows = a.lies_by_rows();
   const bool conjugate = trans == Transpose::ConjTrans;
   return {transpose ? a.rows : a.cols, [=](const Image& x) {
             Vector y(transpose ? a.cols : a.rows);
             const double squares = visit(a.dtype, [&]<class T>(T) {
               using Stored = std::conditional_t<verify::is_real<T>, T, std::complex<Real<T>>>;
-              return add_product<Stored>(a, part, transpose, conjugated(x.values, conjugate), y);
+              return add_product<Stored>(by_rows ? a.transposed() : a, by_rows ? transposed(part) : part,
+                                         transpose != by_rows, conjugated(x.values, conjugate), y);
             });
             return image_of(x, conjugated(std::move(y), conjugate), squares);
           }};

@@ -85,7 +85,7 @@ TEST_F(Extend, ANewFamilyRacesTheChoiceAndTakesOnlyWhatItWins) {
 TEST_F(Extend, ATableStaysStaleAndUsableIfTheTimeRunsOut) {
   write_table("first narrow");
   options.seconds = 0.05;
-  EXPECT_THAT(run().text, Not(HasSubstr("; 0 essential shapes")));
+  EXPECT_THAT(run().text, Not(HasSubstr("; 0 small shapes")));
   EXPECT_EQ(run(tools::list_stale).status, 1);
   EXPECT_THAT(read(table), HasSubstr(old_row));
 }

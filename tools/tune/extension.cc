@@ -10,8 +10,6 @@ namespace batchlas::tools {
 namespace {
 
 constexpr int64_t batch_step = 16;
-/// Items with more elements are the dearest to make and to check, so they come last.
-int64_t most_essential_elements(const Device& device) { return device.is_gpu() ? 1 << 22 : 1 << 21; }
 constexpr int64_t most_elements = int64_t{1} << 24;
 /// A new route must be this much faster than a row's to take its place.
 constexpr double clear_win = 1.05;
@@ -24,6 +22,12 @@ int64_t elements_in(const cases::Problem& problem) {
   int64_t most = 0;
   for (const cases::Operand& operand : cases::Operands(problem)) most = std::max(most, operand.rows * operand.cols);
   return most;
+}
+
+/// The largest items are the dearest to make, time and check.
+Extension::Stage stage_of(const Ladder& ladder, int64_t elements, const Device& device) {
+  if (!ladder.essential || elements > (device.is_gpu() ? 1 << 22 : 1 << 21)) return Extension::Optional;
+  return elements <= 1 << 18 ? Extension::Small : Extension::Large;
 }
 
 int64_t midway(int64_t low, int64_t high) {
@@ -91,18 +95,24 @@ Extension::Extension(Timings& timings, const cases::Case& op, const std::vector<
     for (const DType type : types) {
       for (const int64_t size : ladder.sizes) {
         const int64_t elements = elements_in(ladder.at(op, type, size));
-        const bool essential = ladder.essential && elements <= most_essential_elements(timings.device());
-        if (elements <= most_elements) lines_.at(essential ? 0 : 1).push_back({&ladder, type, size});
+        if (elements <= most_elements)
+          lines_.at(stage_of(ladder, elements, timings.device())).push_back({&ladder, type, size});
       }
     }
   }
+  // The cheaper shapes of all ladders come first.
+  for (const Stage stage : {Large, Optional}) {
+    std::ranges::stable_sort(lines_.at(stage), {}, [&](const Line& line) {
+      return elements_in(line.ladder->at(op, line.type, line.size)) >> 18;
+    });
+  }
 }
 
-void Extension::run(bool essential, Clock::time_point deadline) {
+void Extension::run(Stage stage, Clock::time_point deadline) {
   const ScopedPin unpinned(op_.name, "auto");
   const Clock::time_point start = Clock::now();
   const int timed_before = timings_.timed();
-  std::deque<Line>& lines = lines_.at(essential ? 0 : 1);
+  std::deque<Line>& lines = lines_.at(stage);
   for (Clock::time_point written = start; !lines.empty() && Clock::now() < deadline;) {
     const Line line = lines.front();
     lines.pop_front();
@@ -117,8 +127,9 @@ void Extension::run(bool essential, Clock::time_point deadline) {
 }
 
 std::string Extension::summary() const {
-  return fmt::format("{}: {} cells timed and {} rows added in {:.1f} s; {} essential shapes and {} others are left",
-                     op_.name, timed_, added_, spent_.count(), lines_[0].size(), lines_[1].size());
+  return fmt::format(
+      "{}: {} cells timed and {} rows added in {:.1f} s; {} small shapes, {} large ones and {} others are left",
+      op_.name, timed_, added_, spent_.count(), lines_[Small].size(), lines_[Large].size(), lines_[Optional].size());
 }
 
 void Extension::time_line(const Line& line) {
@@ -219,7 +230,7 @@ void Extension::refine_sizes(const Line& line) {
   if ((below.overturned || findings_.overturned) && line.size <= line.ladder->gridded) {
     const int64_t step = std::max<int64_t>((line.size - below.size) / 4, 2);
     for (int64_t size = below.size + step; size < line.size; size += step)
-      lines_.at(line.ladder->essential ? 0 : 1).push_back({line.ladder, line.type, size});
+      lines_.at(line.ladder->essential ? Small : Optional).push_back({line.ladder, line.type, size});
     return;
   }
   const bool changed = std::ranges::any_of(below.rankings, [&](const auto& cell) {
@@ -227,12 +238,12 @@ void Extension::refine_sizes(const Line& line) {
   });
   // Drivers and vendors do best at multiples of 16.
   if (changed && below.size >= 256)
-    lines_[1].push_back({line.ladder, line.type, midway(below.size, line.size) / 16 * 16});
+    lines_[Optional].push_back({line.ladder, line.type, midway(below.size, line.size) / 16 * 16});
 }
 
 void Extension::write() {
   for (auto& [type, changes] : changes_) {
-    const bool done = std::ranges::count(lines_[0], type, &Line::type) == 0;
+    const bool done = std::ranges::count(lines_[Small], type, &Line::type) == 0;
     if (done && !changes.empty()) update_.refreshed.emplace(to_string(type));
   }
   if (update_.rows.empty() && update_.refreshed.empty()) return;

@@ -19,11 +19,13 @@ class Extension {
   /// Takes the table as it is now for the one to extend.
   Extension(Timings& timings, const cases::Case& op, const std::vector<DType>& types);
 
-  /// Whether essential shapes are left, or else others.
-  bool has_work(bool essential) const { return !lines_[essential ? 0 : 1].empty(); }
-  /// Starts no shape after the deadline, and writes the table. Once a type's essential shapes are done, the families
-  /// that were added or revised count as timed.
-  void run(bool essential, Clock::time_point deadline);
+  /// All ops go through one before any starts the next. The first has the essential shapes as far as grids reach.
+  enum Stage : uint8_t { Small, Large, Optional };
+
+  bool has_work(Stage stage) const { return !lines_.at(stage).empty(); }
+  /// Starts no shape after the deadline, and writes the table. Once a type's first stage is done, its old rows have met
+  /// the families that were added or revised, and are no longer outdated.
+  void run(Stage stage, Clock::time_point deadline);
   /// What was done and what was left, in a line.
   std::string summary() const;
 
@@ -52,7 +54,7 @@ class Extension {
   Timings& timings_;
   const cases::Case& op_;
   std::vector<Ladder> ladders_;
-  std::array<std::deque<Line>, 2> lines_;           ///< The essential ones, and the others.
+  std::array<std::deque<Line>, 3> lines_;           ///< By stage.
   std::map<DType, std::set<std::string>> changes_;  ///< Since the type's rows were timed.
   std::unique_ptr<select::Ranking> table_;
   std::map<std::pair<const Ladder*, DType>, Findings> last_lines_;

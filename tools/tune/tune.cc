@@ -140,17 +140,17 @@ class Tuner {
       seconds += worth_of(*op) * timings_.tier().extension_seconds;
     }
     const Clock::time_point end = after(options_.seconds > 0 ? options_.seconds : seconds) - (Clock::now() - start);
-    for (const bool essential : {true, false}) {
+    for (const auto stage : {Extension::Small, Extension::Large, Extension::Optional}) {
       const auto waiting_worth = [&](auto from) {
         double sum = 0;
-        for (; from != extensions.end(); ++from) sum += from->first.has_work(essential) ? from->second : 0;
+        for (; from != extensions.end(); ++from) sum += from->first.has_work(stage) ? from->second : 0;
         return sum;
       };
       while (waiting_worth(extensions.begin()) > 0 && Clock::now() < end) {
         for (auto next = extensions.begin(); next != extensions.end(); ++next) {
-          if (!next->first.has_work(essential)) continue;
+          if (!next->first.has_work(stage)) continue;
           const std::chrono::duration<double> left = end - Clock::now();
-          next->first.run(essential, after(left.count() * next->second / waiting_worth(next)));
+          next->first.run(stage, after(left.count() * next->second / waiting_worth(next)));
         }
       }
     }
