@@ -42,7 +42,9 @@ def laid(a, by_rows):
 
 
 @TYPES
-@pytest.mark.parametrize(("m", "n", "k"), [(301, 270, 900), (35, 333, 200), (260, 3, 700)])
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [(301, 270, 900), (35, 333, 200), (260, 3, 700), (1, 530, 301), (530, 1, 301), (2100, 3, 5)]
+)
 @pytest.mark.parametrize("layouts", range(8))
 def test_products(dtype, m, n, k, layouts):
     shapes = (m, k), (k, n), (m, n)
@@ -149,3 +151,10 @@ def test_slabs(dtype, by_rows, m, n):
         exchanged[item, [step, pivots[item, step]]] = exchanged[item, [pivots[item, step], step]]
     unit = np.tril(factors[..., :steps], -1) + np.eye(m, steps, dtype=dtype)
     assert_close(unit @ np.triu(factors[:, :steps]), exchanged, order=max(m, n))
+
+
+@LAYOUTS
+def test_a_long_product_with_a_vector_is_summed_in_pieces(by_rows):
+    a, x = laid(np.full((40, 100_003), 0.1, np.float32), by_rows), np.ones((100_003, 1), np.float32)
+    with batchlas.pin(gemm="blocked"):
+        assert_close(linalg.matmul(a, x), np.full((40, 1), 10_000.3, np.float32), order=4)

@@ -2,21 +2,9 @@
 #pragma once
 
 #include "simd/columns.hh"
+#include "simd/sums.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
-
-/// Calls `add(run, sums)` for each run from `first` on, and adds to `totals`. The sums are made in pieces, as the error
-/// of one long sum of equal terms grows with their count.
-template <class Value, int Count>
-BATCHLAS_INLINE void sum_runs(int first, int end, Value (&totals)[Count], const auto& add) {
-  constexpr int piece = 128;
-  for (int run = first; run < min(first + piece, end); ++run) add(run, totals);
-  for (int start = first + piece; start < end; start += piece) {
-    Value sums[Count] = {};
-    for (int run = start; run < min(start + piece, end); ++run) add(run, sums);
-    for_constants<Count>([&]<int E>(Constant<E>) { totals[E] = totals[E] + sums[E]; });
-  }
-}
 
 /// Multiplies the columns of `c` from `begin` on by I − tau v vᴴ, where v lies below the diagonal in column k of `v`.
 template <class P>

@@ -1,6 +1,7 @@
 // An item at a time, with vectors down the columns of the result. Operands are used where they lie, and only one whose
 // columns are not contiguous goes through a copy in the cache.
 #include "ops/blas/gemm/cpu_blocked.hh"
+#include "ops/blas/gemv/call.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
@@ -75,5 +76,10 @@ void batchlas::ops::product_micro<batchlas::simd::Isa::BATCHLAS_ISA>(const Produ
 template <>
 void batchlas::ops::product_blocked<batchlas::simd::Isa::BATCHLAS_ISA>(const Product& call, const select::Knobs&) {
   using namespace simd::BATCHLAS_ISA;
+  // A product with one long vector reads the matrix once, so packing it would double the time.
+  if (call.is_general() && !call.ragged() && call.a.cols > 32 && (call.out.rows == 1 || call.out.cols == 1)) {
+    const Product by_vector = call.out.cols == 1 ? call : call.transposed();
+    if (!by_vector.conjugate_b) return gemv_vectors<simd::Isa::BATCHLAS_ISA>({by_vector}, {});
+  }
   gpu::with_scalar(call.dtype(), [&]<class T>(T) { BlockedProduct<T>::run(call); });
 }

@@ -49,7 +49,16 @@ class BlockedProduct {
 
   /// Whether rows of B that are so many entries apart are worth packing.
   BATCHLAS_INLINE static bool is_scattered(int64_t step) { return max(step, -step) > band_width; }
-  BATCHLAS_INLINE static int64_t panels_of(int64_t rows) { return (rows + panel_height - 1) / panel_height; }
+
+  /// Whether A is used too little to be worth packing. Its panels are then much taller.
+  BATCHLAS_INLINE static bool is_thin(const ops::Product& call) {
+    return call.out.cols <= 16 && call.a.cols <= 32 && call.is_general() && has_contiguous_columns(call.a) &&
+           has_contiguous_columns(call.out) && (call.beta.is_zero() || has_contiguous_columns(call.c));
+  }
+  BATCHLAS_INLINE static int64_t panels_of(int64_t rows, bool thin) {
+    const int64_t panels = (rows + panel_height - 1) / panel_height;
+    return thin ? (panels + 15) / 16 : panels;
+  }
 
   /// Tiles are as large as leaves a few for each thread. Rows are cut first, as each band packs A anew.
   struct Tiling {
@@ -59,7 +68,7 @@ class BlockedProduct {
 
     explicit Tiling(const ops::Product& call) {
       const int64_t threads = thread_count();
-      const int64_t panels = max<int64_t>(panels_of(call.out.rows), 1);
+      const int64_t panels = max<int64_t>(panels_of(call.out.rows, is_thin(call)), 1);
       const auto columns = [&] {
         return max<int64_t>(call.out.batch * (bands = (call.out.cols + band - 1) / band), 1);
       };
@@ -97,7 +106,13 @@ class BlockedProduct {
   };
 
   BATCHLAS_INLINE BlockedProduct(const ops::Product& call, bool upper, int64_t item, R* scratch, Lookahead& ahead)
-      : call_(call), upper_(upper), item_(item), sizes_(call.sizes(item)), scratch_(scratch), ahead_(ahead) {}
+      : call_(call),
+        upper_(upper),
+        thin_(is_thin(call)),
+        item_(item),
+        sizes_(call.sizes(item)),
+        scratch_(scratch),
+        ahead_(ahead) {}
 
   BATCHLAS_INLINE Strided<R> of_item(const AnyMatrix& matrix) const { return strided<T>(matrix).from(0, 0, item_); }
   BATCHLAS_INLINE static Strided<R> packed(R* data, int rows) { return {data, parts<T>, rows * parts<T>, 0}; }
@@ -108,7 +123,7 @@ class BlockedProduct {
 
   [[gnu::noinline]] void multiply_tile(const Tiling& tiling, int64_t tile) const {
     const int64_t vectors = (sizes_.rows + width - 1) / width;
-    const int64_t panels = panels_of(sizes_.rows);
+    const int64_t panels = panels_of(sizes_.rows, thin_);
     const int64_t group = tile % tiling.groups;
     const int64_t first = panels * group / tiling.groups;
     const int64_t last = panels * (group + 1) / tiling.groups;
@@ -177,11 +192,12 @@ class BlockedProduct {
 
     for (int64_t k = begin; k == begin || k < end; k += panel_depth) {
       const int depth = static_cast<int>(min<int64_t>(end - k, panel_depth));
-      pack_panel(slab.a.matrix, {row, k, rows, depth}, packed(scratch_, rows));
+      const Strided<R> a = thin_ ? slab.a.matrix.from(row, k, 0) : packed(scratch_, rows);
+      if (!thin_) pack_panel(slab.a.matrix, {row, k, rows, depth}, a);
       const auto sweep = [&](const Block& block, Strided<R> from, Strided<R> to, bool reads) {
         if (block.cols == 0) return;
         ProductPlan<T>(rows, block.cols, false)
-            .run({.a = packed(scratch_, rows),
+            .run({.a = a,
                   .b = slab.b.matrix.from(k - slab.begin, block.col - slab.col, 0),
                   .c = k == begin ? from : to,
                   .out = to,
@@ -246,6 +262,7 @@ class BlockedProduct {
 
   const ops::Product& call_;
   bool upper_;
+  bool thin_;
   int64_t item_;
   ops::Product::Sizes sizes_;
   R* scratch_;

@@ -1,7 +1,8 @@
 // An item at a time, with vectors along A's memory: down its columns, whose multiples are summed, or along its rows,
 // which make dot products. A thread takes a band of rows.
 #include "ops/blas/gemv/call.hh"
-#include "simd/runs.hh"
+#include "simd/columns.hh"
+#include "simd/sums.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {
@@ -30,13 +31,13 @@ struct BandProduct {
     for_blocks<4 / parts<P>>(0, (rows + width - 1) / width, [&]<int Packs>(Constant<Packs>, int first) {
       P totals[Packs] = {};
       const auto sweep = [&](int64_t step, int count) {
-        for (int64_t k = 0; k < depth; ++k) {
+        sum_runs<int64_t>(0, depth, totals, [&](int64_t k, P* to) {
           const P weight = in_every_lane<P>(conj_if(conjugate_x, gpu::load(x + k * x_inc)));
           BATCHLAS_STRAIGHT
           for (int p = 0; p < Packs; ++p) {
-            totals[p] = add_product(totals[p], load_run<P>(a + row_of(first + p) * step + k * ld, step, count), weight);
+            to[p] = add_product(to[p], load_run<P>(a + row_of(first + p) * step + k * ld, step, count), weight);
           }
-        }
+        });
       };
       inc == 1 && rows >= width ? sweep(1, width) : sweep(inc, rows);
       BATCHLAS_STRAIGHT
@@ -48,16 +49,24 @@ struct BandProduct {
   BATCHLAS_INLINE void by_rows(T* sums) const {
     for_blocks<4 / parts<P>>(0, rows, [&]<int Rows>(Constant<Rows>, int first) {
       P totals[Rows] = {};
-      const auto add = [&](int64_t k, int64_t step, int64_t count) {
+      const auto add = [&](int64_t k, int64_t step, int64_t count, P* to, const auto& keep) {
         const P weights = conj_if(conjugate_x, load_run<P>(x + k * x_inc, x_inc, count));
         BATCHLAS_STRAIGHT
         for (int i = 0; i < Rows; ++i) {
-          totals[i] = add_product(totals[i], load_run<P>(a + (first + i) * inc + k * step, step, count), weights);
+          to[i] = keep(add_product(to[i], load_run<P>(a + (first + i) * inc + k * step, step, count), weights), to[i]);
         }
       };
-      int64_t k = 0;
-      for (; ld == 1 && k + width <= depth; k += width) add(k, 1, width);
-      for (; k < depth; k += width) add(k, ld, depth - k);
+      const auto all = [](P sum, P /*old*/) { return sum; };
+      if (ld == 1 && depth >= width) {
+        sum_runs<int64_t>(0, depth / width, totals, [&](int64_t run, P* to) { add(run * width, 1, width, to, all); });
+        // The last pack ends with the row, and only its new lanes count.
+        const int rest = static_cast<int>(depth % width);
+        const auto last = [&](P sum, P old) { return choose(Columns<P>::below(0, width - rest - 1), sum, old); };
+        if (rest > 0) add(depth - width, 1, width, totals, last);
+      } else {
+        sum_runs<int64_t>(0, (depth + width - 1) / width, totals,
+                          [&](int64_t run, P* to) { add(run * width, ld, depth - run * width, to, all); });
+      }
       BATCHLAS_STRAIGHT
       for (int i = 0; i < Rows; ++i) sums[first + i] = sum_of_lanes(totals[i]);
     });
