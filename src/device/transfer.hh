@@ -31,8 +31,10 @@ class Transfer {
     const auto cols = static_cast<int>(global.cols);
     const auto address = reinterpret_cast<uintptr_t>(global.data);
     const bool aligned = address % 16 == 0 && (rows | global.stride | (cols > 1 ? global.ld : 0)) % chunk == 0;
-    if (address % sizeof(T) != 0) unit_ = Unit::Halves;
-    if (chunk > 1 && aligned && global.inc == 1) unit_ = Unit::Chunks;
+    // Copies of 16 bytes pass by the first cache, so all blocks would queue for the few lines of a shared item.
+    const bool shared = global.stride == 0 && global.batch > 1;
+    if (address % sizeof(T) != 0 || (shared && bytes == 16)) unit_ = Unit::Halves;
+    if (chunk > 1 && aligned && global.inc == 1 && !shared) unit_ = Unit::Chunks;
 
     const int height = unit_ == Unit::Chunks ? chunk : 1;
     const Axis down{global.inc * height * bytes, height * bytes, whole ? 0 : height};
@@ -106,7 +108,7 @@ class Transfer {
   static constexpr int bytes = sizeof(T);
   static constexpr int chunk = Chunk<T>::size;
 
-  /// `Halves` is for complex data that is aligned only as its real part.
+  /// `Halves` moves the parts of a complex number apart, as when it is aligned only as they are.
   enum class Unit : uint8_t { Chunks, Elements, Halves };
 
   template <class Word>
