@@ -24,7 +24,7 @@ def test_a_seed_fixes_the_cells_and_they_cover_the_range():
     first, again, other = ([cells.draw(within, seed, number) for number in range(2000)] for seed in (1, 1, 2))
     assert first == again != other
     assert {cell.function.name for cell in first} == {name for name in linalg.__all__ if name.islower()}
-    assert {cell.layout for cell in first} == {"rows", "columns", "sliced", "ragged"}
+    assert {cell.layout for cell in first} == {"rows", "columns", "sliced", "ragged", "padded"}
     assert {cell.shared for cell in first} == {"", "a", "b", "a in part"}
     assert {(cell.gradient, cell.busy) for cell in first} == {
         (gradient, busy) for gradient in (False, True) for busy in ("", "product", "process")
@@ -52,7 +52,7 @@ def test_drawn_cells_are_right_and_come_worst_first(libraries, count, capsys, tm
 
 
 def test_a_wrong_result_has_no_time(monkeypatch, capsys):
-    monkeypatch.setattr(linalg, "solve", lambda a, b, solve=linalg.solve: 1.001 * solve(a, b))
+    monkeypatch.setattr(linalg, "solve", lambda a, b, solve=linalg.solve, **how: 1.001 * solve(a, b, **how))
     with pytest.raises(SystemExit, match="wrong"):
         benchmark.main(
             [*SMALL, "--seed", "1", "--cells", "3", "--n", "9", "--functions", "solve", "--libraries", "numpy"]
@@ -61,13 +61,14 @@ def test_a_wrong_result_has_no_time(monkeypatch, capsys):
 
 
 def test_a_call_that_raises_is_reported_and_the_others_run(monkeypatch, capsys):
-    monkeypatch.setattr(linalg, "inv", lambda a: 1 / 0)
-    drawing = ["--seed", "1", "--cells", "8", "--n", "9", "--functions", "inv", "det", "--libraries", "numpy"]
+    monkeypatch.setattr(linalg, "inv", lambda a, **_: 1 / 0)
+    drawing = ["--seed", "1", "2", "--cells", "4", "--n", "9", "--functions", "inv", "det", "--libraries", "numpy"]
     with pytest.raises(SystemExit, match="raised"):
         benchmark.main([*SMALL, *drawing])
     out = capsys.readouterr().out
     raised = out.count("RAISED ZeroDivisionError (division by zero): inv")
     assert 0 < raised < 8 and out.count("numpy  det") == 8 - raised
+    assert out.count("\nSeed ") == 2
 
 
 @pytest.mark.parametrize("recomputed", [0, 256])

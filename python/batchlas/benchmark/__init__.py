@@ -41,13 +41,13 @@ def _draw(parser: argparse.ArgumentParser, arguments: argparse.Namespace, device
         operand_bytes=arguments.mib << 20,
         on_gpu=device.backend != "cpu",
     )
-    chosen = [cells.draw(within, arguments.seed, number) for number in range(arguments.cells)]
+    chosen = [cells.draw(within, seed, number) for number in range(arguments.cells) for seed in arguments.seed]
     versions = ", ".join(f"{name} {library.module.__version__}" for name, library in found.items())
     try:
         table = None if arguments.csv is None else arguments.csv.open("w", buffering=1, newline="", encoding="utf-8")
     except OSError as error:
         parser.error(f"cannot write {arguments.csv}: {error.strerror}")
-    print(f"BatchLAS {batchlas.__version__}, {versions}\n{device.description}\nSeed {arguments.seed}\n", flush=True)
+    print(f"BatchLAS {batchlas.__version__}, {versions}\n{device.description}", flush=True)
     with table or contextlib.nullcontext(), np.errstate(all="ignore"):
         results = drawn.race(chosen, found, arguments.repeats, arguments.seconds or math.inf)
         if not report.write(results, table):
@@ -64,8 +64,8 @@ def main(command_line: Sequence[str] | None = None) -> None:
     parser.add_argument("--mib", type=_positive, help="the size of an operand (default: 256 on a GPU, else 16)")
     parser.add_argument("--repeats", type=_positive, default=5)
     drawing = parser.add_argument_group("drawn calls")
-    drawing.add_argument("--seed", type=_positive)
-    drawing.add_argument("--cells", type=_positive, help="how many to draw (default: 200)")
+    drawing.add_argument("--seed", nargs="+", type=_positive, help="several take less time than a run for each")
+    drawing.add_argument("--cells", type=_positive, help="how many to draw from each seed (default: 200)")
     drawing.add_argument("--libraries", nargs="+", type=str.lower, choices=["numpy", "torch", "jax", "cupy"])
     drawing.add_argument("--seconds", type=_positive, help="start no further cell after this long")
     drawing.add_argument("--csv", type=Path, help="a file for the results, in nanoseconds per matrix")

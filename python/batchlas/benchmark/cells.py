@@ -11,7 +11,7 @@ from .functions import Function
 TYPES = {"f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128"}
 
 _LARGEST_BATCH = 4_000_000
-_LONGEST_LIST = 2000
+_LONGEST_RAGGED = {"ragged": 2000, "padded": 50_000}
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,13 @@ class Cell:
     library: str
     """Whose arrays we are called with."""
     layout: str
-    """Of the first operand: "rows", "columns", "sliced" or "ragged"."""
+    """Of the first operand: "rows", "columns", "sliced", a "ragged" list, or "padded" with ``sizes=``."""
     shared: str
     """The operand that serves all items, "a" or "b"; or "a in part", if that serves along the batch's last axis."""
     gradient: bool
     busy: str
     """What else keeps a CPU busy: a "product" of NumPy's before each call, or another "process"."""
+    seed: int = 0
 
     @property
     def items(self) -> int:
@@ -38,7 +39,7 @@ class Cell:
 
     @property
     def ragged(self) -> bool:
-        return self.layout == "ragged"
+        return self.layout in ("ragged", "padded")
 
     def __str__(self) -> str:
         remarks = [
@@ -94,11 +95,19 @@ def draw(within: Range, seed: int, number: int) -> Cell:
     if shared == "part":
         inner = size(batch[0])
         shared, batch = "a in part", (batch[0] // inner, inner)
-    may_be_ragged = (
-        shape == "square" and rows > 1 and not (gradient or function.sides or function.matrix == "tridiagonal")
+    may_be_padded = (
+        shape == "square" and rows > 1 and not shared and function.name not in ("matmul", "eigh_tridiagonal")
     )
-    layout = "rows" if library == "jax" else one_of(rows=12, columns=3, sliced=3, ragged=2 * may_be_ragged)
-    if layout == "ragged":
-        batch = (max(min(batch[0], _LONGEST_LIST), 2),)
+    may_be_listed = may_be_padded and not (gradient or function.sides)
+    strided = library != "jax"
+    layout = one_of(
+        rows=12,
+        columns=3 * strided,
+        sliced=3 * strided,
+        ragged=2 * (strided and may_be_listed),
+        padded=2 * may_be_padded,
+    )
+    if layout in _LONGEST_RAGGED:
+        batch = (max(min(batch[0], _LONGEST_RAGGED[layout]), 2),)
     busy = "" if within.on_gpu else one_of(none=8, product=1, process=1).replace("none", "")
-    return Cell(function, type_name, rows, cols, sides, batch, library, layout, shared, gradient, busy)
+    return Cell(function, type_name, rows, cols, sides, batch, library, layout, shared, gradient, busy, seed)

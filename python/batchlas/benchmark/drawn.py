@@ -6,6 +6,7 @@ those are timed.
 
 import contextlib
 import dataclasses
+import functools
 import math
 import os
 import statistics
@@ -25,13 +26,13 @@ from .cells import TYPES, Cell
 from .checks import Array, holds
 from .functions import Spelling, results_of
 from .libraries import Jax, Library, home_among
-from .operands import Operands, distinct_items, shapes
+from .operands import Operands, distinct_items, orders, shapes
 from .report import Result
 
 _CELLS_FOR_EACH_CORE = 16
 _SHORT_RUN = 0.003
 """A quick call is repeated for at least this long."""
-_LONG_RUN = 0.05
+_LONG_RUN = 0.02
 """No repeat starts after this long."""
 _SLOW_CALL = 0.4
 """A call on large items that takes longer needs no warm-up."""
@@ -45,7 +46,8 @@ _BUSY_PROGRAM = "import os\nparent = os.getppid()\nprint(flush=True)\nwhile os.g
 def _lengths(cell: Cell, library: Library) -> list[int]:
     """Of the batch's first axis, at which a peer is timed until it proves to be slow. JAX compiles for each."""
     whole = cell.batch[0]
-    first = max(1, min(256, (1 << 15) // (cell.rows * max(cell.cols, cell.sides))) * whole // cell.items)
+    most = 256 if isinstance(library, Jax) else 16
+    first = max(1, min(most, 64 * most // (cell.rows * max(cell.cols, cell.sides))) * whole // cell.items)
     parts = [first << shift for shift in range(0, 24, 2) if first << shift <= whole // 2]
     if isinstance(library, Jax):
         parts = parts[:2] if cell.function.may_loop and len(parts) > 2 else []
@@ -69,7 +71,7 @@ class _Arm:
     def load_kernels(self, home: Library) -> None:
         """By a small call of the same kind. If that fails, so will the one that is timed."""
         cell = self.cell
-        sizes = {name: min(getattr(cell, name), 3) for name in ("rows", "cols", "sides")}
+        sizes = {name: min(getattr(cell, name), 24) for name in ("rows", "cols", "sides")}
         small = dataclasses.replace(cell, batch=tuple(min(length, 2) for length in cell.batch), **sizes)
         self._call(*Operands(small, distinct_items(small), home).stacked(self.library, 2))
 
@@ -116,6 +118,16 @@ def _busy_process() -> Iterator[None]:
             process.kill()
 
 
+class _WithSizes:
+    """``batchlas.linalg``, with these sizes in every call."""
+
+    def __init__(self, sizes: Array) -> None:
+        self._sizes = sizes
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return functools.partial(getattr(batchlas.linalg, name), sizes=self._sizes)
+
+
 class _Race:
     """One cell."""
 
@@ -123,7 +135,9 @@ class _Race:
         self.cell, self.home, self.items = cell, home, pool.submit(distinct_items, cell)
         ours = cell.function.spelling("batchlas")
         assert ours is not None
-        self.ours = _Arm(cell, libraries[cell.library], batchlas.linalg, ours, [cell.batch[0]])
+        own = libraries[cell.library]
+        linalg = _WithSizes(own.put(np.array(orders(cell), np.int32))) if cell.layout == "padded" else batchlas.linalg
+        self.ours = _Arm(cell, own, linalg, ours, [cell.batch[0]])
         self.peers = [
             _Arm(cell, library, library.linalg, spelling, _lengths(cell, library))
             for library in libraries.values()
@@ -156,7 +170,8 @@ class _Race:
             result.seconds, returned = self.ours.time(cell.batch[0], given, repeats)
             stacks = [x if reader is library else reader.put(x) for x in results_of(returned)]
             for end in (0, -1)[: cell.items]:
-                found[end] = [reader.get(x[end if cell.ragged else (end,) * len(cell.batch)]).copy() for x in stacks]
+                items = (reader.get(x[end if cell.ragged else (end,) * len(cell.batch)]) for x in stacks)
+                found[end] = [operands.unpadded(item, end).copy() for item in items]
 
         result.memory = library.peak_bytes(self.ours.call(cell.batch[0]), work) / operands.bytes
         return found

@@ -83,7 +83,7 @@ class Operands:
         return [a, *others]
 
     def ours(self, library: Library) -> list[Array]:
-        """As a peer's, but a ragged cell has a list where a peer has the padded stack."""
+        """As a peer's, but with a list for the layout "ragged"; a peer has the padded stack."""
         stacks = self.stacked(library, self.cell.batch[0])
         if self.cell.layout != "ragged":
             return stacks
@@ -94,4 +94,11 @@ class Operands:
         places = (end * (1 - math.prod(shape[:-2])) for shape in shapes(self.cell))
         found = [x[place % len(x)] for x, place in zip(self.items, places, strict=True)]
         order = orders(self.cell)[end] if self.cell.ragged else None
-        return [x[:order, :order] for x in found]
+        return [found[0][:order, :order], *(sides[:order] for sides in found[1:])]
+
+    def unpadded(self, result: Array, end: int) -> Array:
+        """Of the first or the last item."""
+        if self.cell.layout != "padded":
+            return result
+        axes = 1 if self.cell.function.sides else result.ndim
+        return result[(slice(orders(self.cell)[end]),) * axes]

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from .cells import Cell
 
-_COLUMNS = "op,type,n,batch,route,ns,peer,peer_ns,cell,memory,failure,seconds,peers_ns"
+_COLUMNS = "op,type,n,batch,route,ns,peer,peer_ns,cell,memory,failure,seconds,peers_ns,seed"
 
 
 @dataclass
@@ -46,7 +46,19 @@ def _row(result: Result) -> list[object]:
     memory = "" if math.isnan(result.memory) else f"{result.memory:.2f}"
     peers = " ".join(f"{name}={1e9 * seconds / cell.items:.4g}" for name, seconds in result.peers.items())
     call = [cell.function.name, cell.type, cell.cols, cell.items]
-    return [*call, "auto", ours, result.peer, theirs, cell, memory, result.failure, f"{result.spent:.2f}", peers]
+    return [
+        *call,
+        "auto",
+        ours,
+        result.peer,
+        theirs,
+        cell,
+        memory,
+        result.failure,
+        f"{result.spent:.2f}",
+        peers,
+        cell.seed,
+    ]
 
 
 def _print(results: Sequence[Result]) -> None:
@@ -82,5 +94,7 @@ def write(results: Iterator[Result], table: TextIO | None) -> bool:
             if sys.stderr.isatty():
                 print(f"{len(done)} cells", end="\r", file=sys.stderr)
     finally:
-        _print(done)
+        for seed in dict.fromkeys(result.cell.seed for result in done):
+            print(f"\nSeed {seed}")
+            _print([result for result in done if result.cell.seed == seed])
     return not any(result.failure for result in done)
