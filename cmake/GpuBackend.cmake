@@ -52,6 +52,12 @@ function(batchlas_gpu_kernels target)
   set_source_files_properties(${ARGN} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   if(BATCHLAS_GPU_BACKEND STREQUAL cuda)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
+    # Hopper's warpgroup instructions need a target of their own, which the driver prefers to sm_90.
+    list(FILTER ARGN INCLUDE REGEX "_warpgroup\\.cc$")
+    if(ARGN AND CMAKE_CUDA_ARCHITECTURES MATCHES "90|all")
+      set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -gencode=arch=compute_90a,code=sm_90a
+                                                     COMPILE_DEFINITIONS BATCHLAS_SM90A)
+    endif()
   elseif(BATCHLAS_GPU_BACKEND STREQUAL emulator)
     set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "-O1;-fno-strict-aliasing")
   else()

@@ -20,7 +20,8 @@ struct Residence {
   /// Calls `work(task, scratch)` for each of the block's tasks.
   template <class Work>
   BATCHLAS_DEVICE void each_task(gpu::Block block, const Work& work) const {
-    for (int64_t task = block.index(); task < tasks; task += blocks) work(task, scratch + block.index() * size);
+    for (int64_t task = block.index(); task < tasks; task += blocks)
+      work(task, gpu::as_base(scratch + block.index() * size));
   }
 };
 

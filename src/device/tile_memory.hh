@@ -3,7 +3,7 @@
 
 #include "batchlas/device/detail/local.hh"
 #include "batchlas/gpu/entries.hh"
-#include "batchlas/gpu/prefetch.hh"
+#include "batchlas/gpu/hints.hh"
 
 namespace batchlas::device {
 
@@ -60,14 +60,13 @@ struct Strips {
   }
 };
 
-/// One item of a user's matrix, seen from one of its entries. Offsets have 32 bits, which makes an address two
+/// One item of a user's matrix, seen from one of its entries. Offsets have 32 bits, which makes an address one or two
 /// instructions.
 template <class T>
 struct Item {
   T* data;
   int inc;
   int ld;
-  int offset = 0;
 
   /// Whether they reach every entry, and those of a tile that overhangs it.
   static bool reaches(const AnyMatrix& a) {
@@ -75,14 +74,15 @@ struct Item {
     return (a.rows + overhang) * __builtin_fabs(a.inc) + (a.cols + overhang) * __builtin_fabs(a.ld) < 0x1p31;
   }
   BATCHLAS_DEVICE static Item of(const AnyMatrix& a, int64_t item) {
-    return {a.item<T>(item), static_cast<int>(a.inc), static_cast<int>(a.ld)};
+    return {gpu::as_base(a.item<T>(item)), static_cast<int>(a.inc), static_cast<int>(a.ld)};
   }
 
-  BATCHLAS_DEVICE Item from(int row, int col) const { return {data, inc, ld, offset + row * inc + col * ld}; }
-  BATCHLAS_DEVICE Item transposed() const { return {data, ld, inc, offset}; }
-  BATCHLAS_DEVICE Item upside_down(int rows) const { return {data, -inc, ld, offset + (rows - 1) * inc}; }
-  BATCHLAS_DEVICE T get(int row, int col) const { return gpu::load(data + from(row, col).offset); }
-  BATCHLAS_DEVICE void put(int row, int col, T value) const { gpu::store(data + from(row, col).offset, value); }
+  BATCHLAS_DEVICE T* address(int row, int col) const { return data + (row * inc + col * ld); }
+  BATCHLAS_DEVICE Item from(int row, int col) const { return {gpu::as_base(address(row, col)), inc, ld}; }
+  BATCHLAS_DEVICE Item transposed() const { return {data, ld, inc}; }
+  BATCHLAS_DEVICE Item upside_down(int rows) const { return {from(rows - 1, 0).data, -inc, ld}; }
+  BATCHLAS_DEVICE T get(int row, int col) const { return gpu::load(address(row, col)); }
+  BATCHLAS_DEVICE void put(int row, int col, T value) const { gpu::store(address(row, col), value); }
 
   BATCHLAS_DEVICE void fill_with_nan(gpu::Block block, int rows, int cols) const {
     constexpr auto nan = Constants<RealOf<T>>::nan;

@@ -94,7 +94,7 @@ struct StructuredProduct : Product {
   Terms terms;
 };
 
-select::GpuKernel<Product> product_packed, product_tiled, product_tall, product_tf32, product_gram;
+select::GpuKernel<Product> product_packed, product_tiled, product_tall, product_tf32, product_gram, product_warpgroup;
 
 template <simd::Isa>
 void product_lanes(const Product& call, const select::Knobs& knobs);

@@ -117,7 +117,7 @@ class Kernel {
 
     BATCHLAS_DEVICE Source source(int col) const {
       if (copies()) return {&lower_(0, col), Factor::width, lower_.rows * Factor::width};
-      return {call_.a.template item<T>(block_.index()) + col, static_cast<int>(call_.a.inc), Factor::width};
+      return {Item<T>::of(call_.a, block_.index()).from(0, col).data, static_cast<int>(call_.a.inc), Factor::width};
     }
 
     BATCHLAS_DEVICE void copy_in() const {
