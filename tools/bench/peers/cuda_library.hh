@@ -58,6 +58,17 @@ inline cusolverEigMode_t eigen_mode(const cases::Problem& problem) {
   return problem.flag<Job>("jobz") == Job::Vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
 }
 
+Peer::Run for_each_item(const cases::Problem& problem, const auto& work) {
+  return [work, count = problem.batch] {
+    for (int64_t item = 0; item < count; ++item) work(item);
+  };
+}
+
+/// A loop takes the same time for each further item, so a few stand for all.
+Peer loop_peer(const char* name, auto* prepare) {
+  return {.name = name, .prepare = prepare, .largest_batch = 8, .field = Field::Whole};
+}
+
 /// The peers of gtsv, of spmm, and of the spectral ops.
 std::vector<Peer> tridiagonal_peers(const cases::Problem& problem);
 std::vector<Peer> sparse_peers(const cases::Problem& problem);

@@ -10,7 +10,7 @@ namespace {
 using cases::Operands;
 using cases::Problem;
 
-template <class T>
+template <class T, bool Loop = false>
 Peer::Run gemm(const Queue& queue, const Problem& problem, const Operands& operands) {
   const Handles* handles = Handles::of(queue);
   const Batch<T> a(operands["A"]);
@@ -21,6 +21,12 @@ Peer::Run gemm(const Queue& queue, const Problem& problem, const Operands& opera
   const auto alpha = native<T>(problem.number("alpha"));
   const auto beta = native<T>(problem.number("beta"));
   const auto k = static_cast<int>(problem.size("k"));
+  if (Loop) {
+    return for_each_item(problem, [=](int64_t i) {
+      check(BATCHLAS_FORM(cublas, gemm_v2)(handles->blas, trans_a, trans_b, c.rows, c.cols, k, &alpha, a.item(i), a.ld,
+                                           b.item(i), b.ld, &beta, c.item(i), c.ld));
+    });
+  }
   return [=] {
     check(BATCHLAS_FORM(cublas, gemmStridedBatched)(handles->blas, trans_a, trans_b, c.rows, c.cols, k, &alpha, a.data,
                                                     a.ld, a.stride, b.data, b.ld, b.stride, &beta, c.data, c.ld,
@@ -62,7 +68,7 @@ Peer::Run gemv(const Queue& queue, const Problem& problem, const Operands& opera
   };
 }
 
-template <class T>
+template <class T, bool Loop = false>
 Peer::Run trsm(const Queue& queue, const Problem& problem, const Operands& operands) {
   const Handles* handles = Handles::of(queue);
   const Batch<T> a(queue, operands["A"]);
@@ -72,6 +78,12 @@ Peer::Run trsm(const Queue& queue, const Problem& problem, const Operands& opera
   const auto trans = operation(problem, "trans");
   const auto diag = diagonal_mode(problem);
   const auto alpha = native<T>(problem.number("alpha"));
+  if (Loop) {
+    return for_each_item(problem, [=](int64_t i) {
+      check(BATCHLAS_FORM(cublas, trsm_v2)(handles->blas, side, uplo, trans, diag, b.rows, b.cols, &alpha, a.item(i),
+                                           a.ld, b.item(i), b.ld));
+    });
+  }
   return [=] {
     check(BATCHLAS_FORM(cublas, trsmBatched)(handles->blas, side, uplo, trans, diag, b.rows, b.cols, &alpha,
                                              a.pointers(), a.ld, b.pointers(), b.ld, b.count));
@@ -246,9 +258,9 @@ std::vector<Peer> offer(const Problem& problem) {
   const std::string& op = problem.op().name;
   // Milliseconds of work even at the least order.
   constexpr int64_t solver_batch = 1 << 21;
-  if (op == "gemm") return {{"gemmStridedBatched", gemm<T>}};
+  if (op == "gemm") return {{"gemmStridedBatched", gemm<T>}, loop_peer("gemm loop", gemm<T, true>)};
   if (op == "gemv") return {{"gemvStridedBatched", gemv<T>}};
-  if (op == "trsm") return {{"trsmBatched", trsm<T>, solver_batch}};
+  if (op == "trsm") return {{"trsmBatched", trsm<T>, solver_batch}, loop_peer("trsm loop", trsm<T, true>)};
   if (op == "syrk" || op == "herk") return {{"gemmStridedBatched", gram<T>}};
   if (op == "potrf") return {{"potrfBatched", potrf<T>, solver_batch}};
   // These give each item one block, which takes minutes over a large one.

@@ -1,4 +1,4 @@
-// Loops over the routines of cuBLAS and cuSOLVER for one matrix, which are the fastest for a few large items.
+// Loops over the routines of cuSOLVER for one matrix, which are the fastest for a few large items.
 #include <algorithm>
 
 #include "batchlas/ops/copy.hh"
@@ -10,15 +10,6 @@ namespace {
 using cases::Operands;
 using cases::Problem;
 
-/// A loop takes the same time for each further item.
-constexpr int64_t loop_length = 8;
-
-Peer::Run for_each_item(const Problem& problem, const auto& work) {
-  return [work, count = problem.batch] {
-    for (int64_t item = 0; item < count; ++item) work(item);
-  };
-}
-
 Peer::Run in_turn(const Peer::Run& first, const Peer::Run& second) {
   return [=] {
     first();
@@ -29,39 +20,6 @@ Peer::Run in_turn(const Peer::Run& first, const Peer::Run& second) {
 template <class T>
 Memory elements(const Queue& queue, int count) {
   return {queue.workspace(Allocation::size_for("a peer", {count + 1, sizeof(T)}))};
-}
-
-template <class T>
-Peer::Run gemm(const Queue& queue, const Problem& problem, const Operands& operands) {
-  const Handles* handles = Handles::of(queue);
-  const Batch<T> a(operands["A"]);
-  const Batch<T> b(operands["B"]);
-  const Batch<T> c(operands["C"]);
-  const auto trans_a = operation(problem, "transA");
-  const auto trans_b = operation(problem, "transB");
-  const auto alpha = native<T>(problem.number("alpha"));
-  const auto beta = native<T>(problem.number("beta"));
-  const auto k = static_cast<int>(problem.size("k"));
-  return for_each_item(problem, [=](int64_t i) {
-    check(BATCHLAS_FORM(cublas, gemm_v2)(handles->blas, trans_a, trans_b, c.rows, c.cols, k, &alpha, a.item(i), a.ld,
-                                         b.item(i), b.ld, &beta, c.item(i), c.ld));
-  });
-}
-
-template <class T>
-Peer::Run trsm(const Queue& queue, const Problem& problem, const Operands& operands) {
-  const Handles* handles = Handles::of(queue);
-  const Batch<T> a(operands["A"]);
-  const Batch<T> b(operands["B"]);
-  const auto side = side_mode(problem);
-  const auto uplo = fill_mode(problem);
-  const auto trans = operation(problem, "trans");
-  const auto diag = diagonal_mode(problem);
-  const auto alpha = native<T>(problem.number("alpha"));
-  return for_each_item(problem, [=](int64_t i) {
-    check(BATCHLAS_FORM(cublas, trsm_v2)(handles->blas, side, uplo, trans, diag, b.rows, b.cols, &alpha, a.item(i),
-                                         a.ld, b.item(i), b.ld));
-  });
 }
 
 template <class T>
@@ -216,23 +174,19 @@ Peer::Run gesvd(const Queue& queue, const Problem& problem, const Operands& oper
 template <class T>
 std::vector<Peer> offer(const Problem& problem) {
   const std::string& op = problem.op().name;
-  const auto loop = [](const char* name, auto* prepare) {
-    return std::vector<Peer>{{.name = name, .prepare = prepare, .largest_batch = loop_length, .field = Field::Whole}};
-  };
-  if (op == "gemm") return loop("gemm loop", gemm<T>);
-  if (op == "trsm") return loop("trsm loop", trsm<T>);
-  if (op == "potrf") return loop("potrf loop", potrf<T>);
-  if (op == "potrs") return loop("potrs loop", potrs<T>);
-  if (op == "posv") return loop("potrf + potrs loop", posv<T>);
-  if (op == "getrf") return loop("getrf loop", getrf<T>);
-  if (op == "getrs") return loop("getrs loop", getrs<T>);
-  if (op == "gesv") return loop("getrf + getrs loop", gesv<T>);
-  if (op == "geqrf") return loop("geqrf loop", geqrf<T>);
-  if (op == "orgqr") return loop("orgqr loop", orgqr<T>);
-  if (op == "syev") return loop("syevd loop", syevd<T>);
+  if (op == "potrf") return {loop_peer("potrf loop", potrf<T>)};
+  if (op == "potrs") return {loop_peer("potrs loop", potrs<T>)};
+  if (op == "posv") return {loop_peer("potrf + potrs loop", posv<T>)};
+  if (op == "getrf") return {loop_peer("getrf loop", getrf<T>)};
+  if (op == "getrs") return {loop_peer("getrs loop", getrs<T>)};
+  if (op == "gesv") return {loop_peer("getrf + getrs loop", gesv<T>)};
+  if (op == "geqrf") return {loop_peer("geqrf loop", geqrf<T>)};
+  if (op == "orgqr") return {loop_peer("orgqr loop", orgqr<T>)};
+  if (op == "syev") return {loop_peer("syevd loop", syevd<T>)};
   if (op != "gesvd" || problem.size("m") < problem.n) return {};
   const auto job = problem.flag<Job>("jobu");
-  return job == problem.flag<Job>("jobvh") && job != Job::All ? loop("gesvd loop", gesvd<T>) : std::vector<Peer>();
+  if (job != problem.flag<Job>("jobvh") || job == Job::All) return {};
+  return {loop_peer("gesvd loop", gesvd<T>)};
 }
 
 const PeerLibrary library(
