@@ -51,11 +51,11 @@ functions: _Functions
 
 # An array library, whose arrays the functions read and make themselves.
 class Library:
-    # `empty(like, shape, dtype)` takes one of `dtypes`. An array is read through DLPack's exchange API, else through
-    # the capsule that `export` gives, else through the buffer protocol.
+    # `empty(like, shape, strides, dtype)` takes one of `dtypes`. An array is read through DLPack's exchange API,
+    # else through the capsule that `export` gives, else through the buffer protocol.
     def __init__(
         self,
-        empty: Callable[[Any, tuple[int, ...], Any], Any],
+        empty: Callable[[Any, tuple[int, ...], tuple[int, ...], Any], Any],
         dtypes: tuple[Any, ...],
         export: Callable[[Any], object] | None = None,
         exchange_api: object = None,

@@ -12,6 +12,8 @@
 #include "linalg/checks.hh"
 #include "linalg/invocation.hh"
 #include "linalg/sized.hh"
+#include "runtime/host_memory.hh"
+#include "runtime/queue_state.hh"
 #include "runtime/text.hh"
 #include "select/waiting.hh"
 
@@ -30,6 +32,11 @@ using linalg::Output;
 constexpr std::size_t most_inputs_with_sizes = 3;
 /// A longer `info` is reduced on its device, so that checking it does not move it to the host.
 constexpr int64_t longest_copied_info = 1 << 14;
+
+/// Where a queue's calls copy their `info` to.
+struct Inbox {
+  int32_t* codes = static_cast<int32_t*>(runtime::allocate_for_downloads(longest_copied_info * sizeof(int32_t)));
+};
 
 /// The inputs of a call, which are all on one device.
 class Inputs {
@@ -153,10 +160,13 @@ class OwnedCall {
       call_.run(session_.queue(), context, outputs_, info_, care);
       if (reduces) linalg::find_any_failure(context, info_, items, info_ + items);
     });
-    std::vector<int32_t> copy(on_gpu ? (reduces ? 1 : items) : 0);
-    if (on_gpu) download(copy.data(), reduces ? info_ + items : info_, std::ssize(copy));
+    std::span<int32_t> codes(info_, items);
+    if (on_gpu) {
+      codes = {session_.queue().state().attachment<Inbox>().codes, static_cast<std::size_t>(reduces ? 1 : items)};
+      download(codes.data(), reduces ? info_ + items : info_, std::ssize(codes));
+    }
     int32_t any = 0;
-    for (const int32_t code : on_gpu ? std::span(copy) : std::span(info_, items)) any |= code;
+    for (const int32_t code : codes) any |= code;
     return any != 0;
   }
 

@@ -2,6 +2,8 @@
 
 #include <nanobind/ndarray.h>
 
+#include "batchlas/views.hh"
+
 namespace batchlas::python {
 
 /// The table of functions with which DLPack 1.2 and later reads an array without making a capsule.
@@ -93,7 +95,12 @@ Tensor Library::read(nb::handle array, Dimensions& dimensions) const {
 }
 
 Library::Array Library::make(nb::handle like, Extents shape, DType dtype) const {
-  const nb::object array = empty_(like, tuple_of(shape), dtypes_.at(static_cast<std::size_t>(dtype)));
+  linalg::Few<int64_t, 66> strides;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) strides.push_back(1);
+  for (std::size_t axis = shape.size(); axis-- > 1;)
+    strides[axis - 1] = detail::wrapping_product(strides[axis], std::max<int64_t>(shape[axis], 1));
+  const nb::object array =
+      empty_(like, tuple_of(shape), tuple_of(strides), dtypes_.at(static_cast<std::size_t>(dtype)));
   if (api_ != nullptr) return {array, describe(*api_, array).data};
   if (!export_.is_none()) return {array, Tensor::of(export_(array)).data};
   const Buffer buffer(array, PyBUF_WRITABLE);

@@ -14,11 +14,6 @@
 namespace batchlas::linalg::erased {
 namespace {
 
-bool same_elements(const AnyMatrix& a, const AnyMatrix& b) {
-  return a.data == b.data && a.dtype == b.dtype && a.rows == b.rows && a.cols == b.cols && a.batch == b.batch &&
-         (a.rows == 1 || a.inc == b.inc) && (a.cols == 1 || a.ld == b.ld) && (a.batch == 1 || a.stride == b.stride);
-}
-
 /// What an op checks of each operand by itself.
 void check_alone(const char* title, const Queue& queue, const char* name, AnyMatrix operand, bool written) {
   if (operand.dtype == DType::I32) operand.dtype = DType::F32;
@@ -129,7 +124,8 @@ class Call {
       for (std::size_t index = 0; index < request_.inputs.size(); ++index) {
         const AnyMatrix& input = request_.inputs[index];
         if (!input.given() || !runtime::overlap(input, output)) continue;
-        if (!function_.inputs[index].reusable || !same_elements(input, output)) refuse(function_.inputs[index].name);
+        if (!function_.inputs[index].reusable || !runtime::same_elements(input, output))
+          refuse(function_.inputs[index].name);
         overwritten.push_back(index);
       }
     }

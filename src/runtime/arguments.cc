@@ -13,11 +13,6 @@ namespace {
 
 constexpr std::string_view info_name = "info";
 
-bool same_elements(const AnyMatrix& a, const AnyMatrix& b) {
-  return a.data == b.data && a.dtype == b.dtype && a.rows == b.rows && a.cols == b.cols && a.batch == b.batch &&
-         (a.rows == 1 || a.inc == b.inc) && (a.cols == 1 || a.ld == b.ld) && (a.batch == 1 || a.stride == b.stride);
-}
-
 }  // namespace
 
 void Arguments::lead(const char* name, const AnyMatrix& operand) {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "runtime/driver_streams.hh"
+#include "runtime/host_memory.hh"
 
 namespace batchlas::runtime {
 namespace {
@@ -45,6 +46,11 @@ MemoryLocation location_of(const void* pointer) {
   if (!succeeded(cudaPointerGetAttributes(&attributes, pointer))) return {};
   if (attributes.type == cudaMemoryTypeDevice) return {.device = attributes.device};
   return {.shared_with_host = attributes.type != cudaMemoryTypeUnregistered && attributes.devicePointer == pointer};
+}
+
+void* allocate_for_downloads(std::size_t bytes) {
+  void* memory = nullptr;
+  return succeeded(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable)) ? memory : operator new(bytes);
 }
 
 bool has_memory_pools(int index) {

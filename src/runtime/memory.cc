@@ -2,10 +2,14 @@
 
 #include "batchlas/buffer.hh"
 #include "batchlas/errors.hh"
+#include "runtime/host_memory.hh"
 #include "runtime/queue_state.hh"
 #include "runtime/text.hh"
 
 namespace batchlas {
+
+// A back end that has page-locked memory defines its own.
+[[gnu::weak]] void* runtime::allocate_for_downloads(std::size_t bytes) { return operator new(bytes); }
 
 OutOfMemory::OutOfMemory(std::size_t bytes, const char* device) noexcept : bytes_(bytes) {
   std::snprintf(message_.data(), message_.size(), "out of memory: could not allocate %zu bytes on %s", bytes, device);

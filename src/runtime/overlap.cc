@@ -101,6 +101,11 @@ bool overlap(const AnyMatrix& a, const AnyMatrix& b) {
   return sums.reaches(low, high);
 }
 
+bool same_elements(const AnyMatrix& a, const AnyMatrix& b) {
+  return a.data == b.data && a.dtype == b.dtype && a.rows == b.rows && a.cols == b.cols && a.batch == b.batch &&
+         (a.rows == 1 || a.inc == b.inc) && (a.cols == 1 || a.ld == b.ld) && (a.batch == 1 || a.stride == b.stride);
+}
+
 bool overlaps_itself(const AnyMatrix& matrix) {
   if (matrix.empty()) return false;
   auto terms = Footprint(matrix).terms;

@@ -13,6 +13,8 @@ bool is_addressable(const AnyMatrix& matrix);
 bool is_absurd(int64_t rows, int64_t cols);
 /// Whether some byte belongs to both.
 bool overlap(const AnyMatrix& a, const AnyMatrix& b);
+/// Whether both are views of the very same elements.
+bool same_elements(const AnyMatrix& a, const AnyMatrix& b);
 /// Whether two different indices name the same element.
 bool overlaps_itself(const AnyMatrix& matrix);
 

@@ -19,7 +19,9 @@ class CuPy(MutableFramework):
     xp = cupy
 
     def __init__(self) -> None:
-        self.library = _core.Library(self.empty, LIBRARY_TYPES, self.export)
+        self.library = _core.Library(
+            lambda like, shape, strides, dtype: self.empty(like, shape, dtype), LIBRARY_TYPES, self.export
+        )
 
     def call(
         self, function: _core.Function, flags: tuple[object, ...], arrays: Sequence[Any], check: bool

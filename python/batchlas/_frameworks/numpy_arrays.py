@@ -39,7 +39,7 @@ def _refuse_what_is_lost(function: str, name: str, value: Any) -> None:
 class NumPy(MutableFramework):
     name = "NumPy"
     xp = np
-    library = _core.Library(lambda like, shape, dtype: np.empty(shape, dtype), LIBRARY_TYPES)
+    library = _core.Library(lambda like, shape, strides, dtype: np.empty(shape, dtype), LIBRARY_TYPES)
 
     def call(
         self, function: _core.Function, flags: tuple[object, ...], arrays: Sequence[Any], check: bool

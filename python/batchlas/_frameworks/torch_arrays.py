@@ -23,6 +23,7 @@ _TO_TORCH = {np.dtype(name): getattr(torch, name) for name in _NAMES if hasattr(
 _FROM_TORCH = {ours: numpys for numpys, ours in _TO_TORCH.items()}
 _NO_EQUIVALENT = np.dtype(np.void)
 _PLAIN = torch.Tensor, torch.nn.Parameter
+_ALLOCATORS: Any = _C._dynamo.guards
 _PRE_DISPATCH = _C.DispatchKey.PreDispatch
 
 
@@ -67,6 +68,15 @@ def with_memory(array: Array) -> Array:
     return array.clone() if _is_lazy(array) else array
 
 
+def _empty(like: Array, shape: Shape, strides: Shape, dtype: torch.dtype) -> Array:
+    """As compiled PyTorch code allocates, in a third of the time of ``torch.empty``."""
+    if like.is_cpu:
+        return _ALLOCATORS._empty_strided_cpu(shape, strides, dtype)
+    if like.get_device() == _C._cuda_getDevice():
+        return _ALLOCATORS._empty_strided_cuda(shape, strides, dtype)
+    return like.new_empty(shape, dtype=dtype)
+
+
 @functools.cache
 def _custom_ops() -> Any:
     return importlib.import_module(".torch_ops", __package__)
@@ -77,7 +87,7 @@ class Torch(MutableFramework):
     xp = torch
     export = staticmethod(to_dlpack)
     library = _core.Library(
-        lambda like, shape, dtype: like.new_empty(shape, dtype=dtype),
+        _empty,
         tuple(_TO_TORCH[dtype] for dtype in LIBRARY_TYPES),
         to_dlpack,
         getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
