@@ -57,7 +57,7 @@ if(BATCHLAS_SANITIZE)
     string(APPEND filter_host :Families.*_f64_*:Families.*_c64_*:Calls.*_f64_*:Calls.*_c64_*)
   endif()
 endif()
-# These fork, and ThreadSanitizer lets no child of a process with threads start any.
+# These fork while other threads live, which ThreadSanitizer does not support.
 if(BATCHLAS_SANITIZE STREQUAL thread)
   string(APPEND filter_host :Routes.*:Instruments.*)
 endif()
