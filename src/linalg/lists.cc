@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "linalg/invocation.hh"
+#include "linalg/sized.hh"
 #include "passes/run.hh"
 
 namespace batchlas::linalg {
@@ -15,14 +16,13 @@ namespace {
 /// The slots of a group may have this many entries for each one of its items, and the spare ones besides.
 constexpr int64_t most_padding = 4;
 constexpr int64_t spare_entries = 1 << 14;
-/// On a CPU, so many items of one shape repay a call of their own, whose kernels have an item in each lane.
-constexpr int64_t enough_for_lanes = 64;
+/// On a CPU, so many items of one shape for each thread repay a call of their own, which has an item in each lane.
+constexpr int64_t enough_small_items = 6;
+constexpr int64_t enough_items = 32;
+constexpr int64_t largest_small_side = 32;
 /// Large items run one by one, as only then can a vendor's routine or all threads take each, unless their group has an
 /// item for every so many rows or columns.
 constexpr int64_t side_for_each_item = 128;
-/// A group is run in batches whose slots take about these bytes.
-constexpr int64_t batch_bytes_on_cpu = 8 << 20;
-constexpr int64_t batch_bytes_on_gpu = 512 << 20;
 
 struct Shape {
   int64_t rows = 0;
@@ -247,6 +247,7 @@ void ListCall::find_kinds() {
 void ListCall::form_groups(const Queue& queue) {
   const bool on_cpu = !queue.device().is_gpu();
   const bool reproducible = queue.reproducible() || runtime::settings().reproducible;
+  const int threads = simd::thread_count();
   struct Entry {
     Kind* kind;
     Shapes shapes;
@@ -258,8 +259,10 @@ void ListCall::form_groups(const Queue& queue) {
   std::vector<Entry> entries;
   for (Kind& kind : kinds_) {
     Shapes shapes(inputs_, kind);
-    const int tier = on_cpu ? std::bit_width(static_cast<uint64_t>(std::max<int64_t>(shapes.side(), 32) - 1)) : 0;
-    entries.push_back({&kind, std::move(shapes), reproducible || (on_cpu && kind.count >= enough_for_lanes), tier});
+    const int tier =
+        on_cpu ? std::bit_width(static_cast<uint64_t>(std::max(shapes.side(), largest_small_side) - 1)) : 0;
+    const int64_t enough = (shapes.side() <= largest_small_side ? enough_small_items : enough_items) * threads;
+    entries.push_back({&kind, std::move(shapes), reproducible || (on_cpu && kind.count >= enough), tier});
   }
   std::ranges::stable_sort(entries, std::greater(),
                            [](const Entry& entry) { return std::tuple(entry.key(), entry.shapes.side()); });
@@ -301,12 +304,11 @@ void ListCall::lay_out() {
 }
 
 void ListCall::run(Queue& queue, std::span<void* const> outputs, int32_t* info, const Runner& runner) const {
-  const int64_t batch_bytes = queue.device().is_gpu() ? batch_bytes_on_gpu : batch_bytes_on_cpu;
   int64_t begin = 0;
   for (const int64_t end : groups_) {
     while (begin < end) {
       const int64_t bytes = Shapes(inputs_, kinds_[kind_of_[begin]]).entries() * size_of(inputs_.front().dtype);
-      const int64_t most = std::max(batch_bytes / (bytes + 1), enough_for_lanes * simd::thread_count());
+      const int64_t most = items_at_once(queue, bytes);
       const int64_t next = end - begin < 2 * most ? end : begin + most;
       const Batch batch(*this, std::exchange(begin, next), next, outputs);
       runner([&](select::Context& context) { batch.run(queue, context, info); }, batch.ragged());

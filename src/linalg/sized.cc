@@ -6,6 +6,7 @@
 #include "linalg/invocation.hh"
 #include "linalg/stacks.hh"
 #include "runtime/text.hh"
+#include "select/op.hh"
 #include "select/sequence.hh"
 
 namespace batchlas::linalg {
@@ -73,7 +74,24 @@ const Function& define_sized(const Function& whole) {
 }
 
 void run_sized(const Stacks& stacks, const Function& whole) {
-  each_run(stacks, [&](Work& work) { run_items(work, whole); });
+  each_run(stacks, [&](Work& work) {
+    const AnyMatrix& a = work.in[1];
+    const int64_t most = items_at_once(work.queue, 2 * a.rows * a.cols * size_of(a.dtype));
+    select::for_each_chunk(work.context, work.batch, most, [&](int64_t first, int64_t count) {
+      Few<AnyMatrix> in;
+      Few<AnyMatrix> out;
+      for (const AnyMatrix& input : work.in) in.push_back(input.given() ? input.items(first, count) : input);
+      for (const AnyMatrix& output : work.out) out.push_back(output.given() ? output.items(first, count) : output);
+      const Span<int32_t> info =
+          work.info.empty() ? work.info : Span(work.info.data() + first, static_cast<std::size_t>(count));
+      run_items({work, count, in, out, info}, whole);
+    });
+  });
+}
+
+int64_t items_at_once(const Queue& queue, int64_t bytes) {
+  const int64_t fitting = (queue.device().is_gpu() ? int64_t{2} << 30 : int64_t{4} << 20) / (bytes + 1);
+  return std::max<int64_t>(fitting, queue.device().is_gpu() ? 1024 : 128 * simd::thread_count());
 }
 
 void clear(select::Context& context, const AnyMatrix& items) {

@@ -15,6 +15,9 @@ const Function& define_sized(const Function& whole);
 /// What such a function runs.
 void run_sized(const Stacks& stacks, const Function& whole);
 
+/// How many padded items of these bytes make a batch. It keeps a GPU busy, and its scratch stays in a CPU's cache.
+int64_t items_at_once(const Queue& queue, int64_t bytes);
+
 /// Writes zeros to a batch that has no padding between its entries.
 void clear(select::Context& context, const AnyMatrix& items);
 
