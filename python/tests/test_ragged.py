@@ -59,6 +59,7 @@ def test_each_function_takes_sizes(mutable_kind, name):
     for dtype in (np.float32, np.complex128):
         for shapes in shapes_for(CASES[name]):
             check_padded(mutable_kind, CASES[name], shapes, dtype)
+    check_padded(mutable_kind, CASES[name], [*SQUARES, (33, 33)], np.complex64, 5000)
     check_padded(mutable_kind, CASES[name], LARGER, np.float64, 1e5)
 
 
@@ -76,6 +77,31 @@ def test_items_may_be_empty(mutable_kind, name):
     shapes = [(0, 0), (3, 3), (0, 2), (2, 0), (2, 2)] if CASES[name].rectangles else [(0, 0), (3, 3), (2, 2)]
     check_padded(mutable_kind, CASES[name], shapes, np.float64)
     check_lists(mutable_kind, CASES[name], shapes, np.float64)
+
+
+@pytest.mark.parametrize("order", [5, 40])
+@pytest.mark.parametrize("layout", ["row-major", "column-major items", "sliced", "reversed"])
+def test_padded_items_may_have_any_layout_and_scale(order, layout):
+    scales = np.array([1e-30, 1, 1e30], np.float32)
+    items = [scale * invertible((), n, np.float32) for scale, n in zip(scales, (3, order, 2), strict=True)]
+    sides = [random((len(a), 3), np.float32) for a in items]
+    a, b = (LAYOUTS[layout](padded(each)) for each in (items, sides))
+    found = (
+        linalg.inv(a, sizes=[3, order, 2]),
+        linalg.solve(a, b, sizes=[3, order, 2]),
+        linalg.qr(a, "r", sizes=[3, order, 2]),
+    )
+    for at, (item, side) in enumerate(zip(items, sides, strict=True)):
+        for stack, own in zip(found, (linalg.inv(item), linalg.solve(item, side), linalg.qr(item, "r")), strict=True):
+            assert_close(stack[at], padded([own], 0, stack.shape[1:])[0])
+
+
+def test_a_long_padded_stack_is_right_in_every_item(mutable_kind):
+    for order, count in ((4, 70_000), (40, 1_000)):
+        sizes = np.random.default_rng(0).integers(0, order + 1, count)
+        stack = mutable_kind.put(np.full((count, order, order), 2.0) * np.eye(order))
+        inverses = mutable_kind.get(linalg.inv(stack, sizes=sizes))
+        np.testing.assert_array_equal(inverses, np.eye(order) / 2 * (np.arange(order) < sizes[:, None, None]))
 
 
 @pytest.mark.parametrize("name", ["solve", "eigh", "matrix_rank"])
@@ -205,16 +231,17 @@ def test_residuals_are_those_of_the_items(mutable_kind):
     assert_close(mutable_kind.get(linalg.lstsq(*stacks, sizes=(rows, 2))[1]), expected, order=30)
 
 
-def test_a_failed_item_is_nan_inside_and_zero_outside(kind):
+@pytest.mark.parametrize("slot", [3, 40])
+def test_a_failed_item_is_nan_inside_and_zero_outside(kind, slot):
     items = [np.eye(3), -np.eye(2), np.full((1, 1), np.nan)]
-    stack = kind.put(padded(items))
+    stack = kind.put(padded(items, shape=(slot, slot)))
     with pytest.raises(batchlas.LinAlgError, match=r"not positive definite: 1 of 3 .* at 1 .*not finite") as caught:
         linalg.cholesky(stack, sizes=[3, 2, 1])
     assert caught.value.info.tolist() == [0, 1, -1]
-    expected = padded([items[0], np.nan * items[1], items[2]], 0)
+    expected = padded([items[0], np.nan * items[1], items[2]], 0, (slot, slot))
     np.testing.assert_array_equal(kind.get(linalg.cholesky(stack, sizes=[3, 2, 1], check=False)), expected)
-    solved = linalg.solve(stack, kind.put(np.eye(3)), assume_a="pos", sizes=[3, 2, 1], check=False)
-    assert np.isnan(kind.get(solved)).any(-1).tolist() == [[False] * 3, [True, True, False], [True, False, False]]
+    solved = linalg.solve(stack, kind.put(np.eye(slot)), assume_a="pos", sizes=[3, 2, 1], check=False)
+    assert np.isnan(kind.get(solved)).any(-1).sum(-1).tolist() == [0, 2, 1]
     with pytest.raises(batchlas.LinAlgError, match=r"det: Input is not finite.* 1 of 3 items failed, at 2 "):
         linalg.det(stack, sizes=[3, 2, 1], check=True)
     unchecked = linalg.cholesky([kind.put(item) for item in items], check=False)

@@ -32,6 +32,7 @@ const Function& factor_cholesky = define({
           explain(work, Role::Hermitian, uplo == Uplo::Upper ? a.transposed() : a);
         },
     .diagnoses = Care::Causes,
+    .ignores_identity = true,
 });
 
 /// Flag: whether the pivots count from 1.
@@ -56,6 +57,7 @@ const Function& factor_lu = define({
           explain(work, Role::Factorised, work.in[0], work.out[0]);
         },
     .diagnoses = Care::Causes,
+    .ignores_identity = true,
 });
 
 const Function& invert = define({
@@ -69,6 +71,7 @@ const Function& invert = define({
           explain(work, Role::General, work.in[0]);
         },
     .diagnoses = Care::Causes,
+    .ignores_identity = true,
 });
 
 const Function& determinant = define({
@@ -82,6 +85,7 @@ const Function& determinant = define({
         },
     .run = [](Work& work) { batchlas::erased::det(work.queue, work.in[0], work.out[0], {}); },
     .fails = false,
+    .ignores_identity = true,
 });
 
 const Function& log_determinant = define({
@@ -96,6 +100,7 @@ const Function& log_determinant = define({
         },
     .run = [](Work& work) { batchlas::erased::det(work.queue, work.in[0], work.out[0], {work.out[1]}); },
     .fails = false,
+    .ignores_identity = true,
 });
 
 /// With `Reflectors`, R's place is taken by the factors of `geqrf`.
@@ -137,6 +142,7 @@ const Function& factor_qr = define({
     .plan = plan_qr,
     .run = run_qr,
     .fails = false,
+    .ignores_identity = true,
 });
 
 }  // namespace

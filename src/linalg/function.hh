@@ -175,6 +175,9 @@ struct Function {
   bool fails = true;
   /// The least care at which it diagnoses its items. Below that, `info` is the op's own.
   Care diagnoses = Care::None;
+  /// Whether the results for a square first input are the top left corners of those for a block diagonal matrix, whose
+  /// other block is an identity. Any right-hand sides then have further rows of zeros.
+  bool ignores_identity = false;
   /// Of a function that `define_sized` has made.
   const Function* whole = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include "linalg/kernel_items.hh"
 #include "linalg/kernel_norms.hh"
+#include "linalg/kernel_padding.hh"
 #include "linalg/kernel_pieces.hh"
 #include "passes/group_pass.hh"
 
@@ -18,5 +19,6 @@ template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::Summarise>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::ConcludeCondition>&);
 template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::DefaultCutoffs>&);
 template void run_on_gpu(const gpu::Stream&, const linalg::MovePieces&);
+template void run_on_gpu(const gpu::Stream&, const linalg::Pad&);
 
 }  // namespace batchlas::passes

@@ -4,13 +4,18 @@
 
 #include "batchlas/ops/copy.hh"
 #include "linalg/invocation.hh"
+#include "linalg/kernel_padding.hh"
 #include "linalg/stacks.hh"
+#include "passes/run.hh"
 #include "runtime/text.hh"
 #include "select/op.hh"
 #include "select/sequence.hh"
 
 namespace batchlas::linalg {
 namespace {
+
+/// The kernels for items this small give each a lane or a few, and take no ragged batch.
+constexpr int64_t largest_embedded_side = 32;
 
 void plan_sized(Plan& plan) {
   const Function& whole = *plan.function().whole;
@@ -38,6 +43,64 @@ std::array<const int32_t*, 3> lists_of(const Work& work, AnyMatrix sizes) {
   return {list(0), list(sizes.rows > 1 ? 1 : 0), sizes.rows > 2 ? list(2) : nullptr};
 }
 
+/// For columns that are contiguous. It masks their bits, which every instruction set does with vectors.
+template <class T>
+void pad_on_cpu(const void* closure, int64_t begin, int64_t end, void* /*scratch*/) {
+  using Word [[gnu::may_alias]] = uint32_t;
+  constexpr int words = sizeof(T) / sizeof(Word);
+  const auto [from, to, diagonal] = *static_cast<const Pad*>(closure);
+  const auto length = static_cast<int>(to.rows * words);
+  for (int64_t item = begin; item < end; ++item) {
+    const int64_t rows = from.rows_of(item);
+    const int64_t cols = from.cols_of(item);
+    for (int64_t col = 0; col < to.cols; ++col) {
+      const auto* const source = reinterpret_cast<const Word*>(gpu::address<T>(from, {0, col, item}));
+      auto* const target = reinterpret_cast<Word*>(gpu::address<T>(to, {0, col, item}));
+      const int kept = col < cols ? static_cast<int>(rows * words) : 0;
+#pragma omp simd
+      for (int k = 0; k < length; ++k) target[k] = source[k] & -static_cast<uint32_t>(k < kept);
+    }
+    for (int64_t k = std::min(rows, cols); diagonal != 0 && k < std::min(to.rows, to.cols); ++k)
+      passes::put(to, {k, k, item}, gpu::make<T>(diagonal));
+  }
+}
+
+/// It does no arithmetic, so integers pass as floats.
+void pad(select::Context& context, Pad pass) {
+  if (pass.to.lies_by_rows()) pass = {pass.from.transposed(), pass.to.transposed(), pass.diagonal};
+  if (pass.to.dtype == DType::I32) pass.to.dtype = DType::F32;
+  if (context.device().is_gpu() || pass.from.inc != 1 || pass.to.empty()) return passes::run_pass(context, pass);
+  context.step(Pad::name, [&] {
+    auto* const body = gpu::with_scalar(pass.to.dtype, []<class T>(T) { return &pad_on_cpu<T>; });
+    simd::parallel_for({pass.to.batch, (8 + pass.to.rows) * pass.to.cols, 0}, body, &pass);
+  });
+}
+
+/// Small square items run faster as a uniform batch of whole slots, each of which has an identity beside its item.
+bool is_embedded(const Work& work, const Function& whole) {
+  const AnyMatrix& a = work.in[1];
+  return whole.ignores_identity && work.in[0].rows == 1 && std::max(a.rows, a.cols) <= largest_embedded_side;
+}
+
+void run_embedded(const Work& work, const Function& whole, std::span<Operand> operands) {
+  const int32_t* const orders = operands[0].item.active_rows;
+  for (Operand& operand : operands) {
+    const AnyMatrix given = operand.item;
+    operand.item = given.lies_by_rows() ? work.scratch(given.dtype, given.cols, given.rows).transposed()
+                                        : work.scratch(given.dtype, given.rows, given.cols);
+    pad(work.context, {.from = given, .to = operand.item, .diagonal = &operand == operands.data() ? 1 : 0});
+  }
+  const Invocation call(whole, work.flags, operands);
+  call.run(work.queue, work.context, work.out, work.info.data(), work.care);
+  for (std::size_t index = 0; index < work.out.size(); ++index) {
+    const Output& output = call.outputs()[index];
+    AnyMatrix corners = work.out[index];
+    corners.active_rows = orders;
+    corners.active_cols = output.axes == 2 && operands.size() == 1 ? orders : nullptr;
+    if (!output.drops_rows) pad(work.context, {.from = corners, .to = work.out[index], .diagonal = 0});
+  }
+}
+
 void run_items(const Work& work, const Function& whole) {
   const auto [rows, cols, sides] = lists_of(work, work.in[0]);
   Few<Operand> operands;
@@ -57,6 +120,7 @@ void run_items(const Work& work, const Function& whole) {
       item.active_cols = sides;
     }
   }
+  if (is_embedded(work, whole)) return run_embedded(work, whole, operands);
   for (const AnyMatrix& output : work.out) clear(work.context, output);
   const select::Sequence::Ragged ragged(work.context);
   Invocation(whole, work.flags, operands).run(work.queue, work.context, work.out, work.info.data(), work.care);
@@ -90,8 +154,8 @@ void run_sized(const Stacks& stacks, const Function& whole) {
 }
 
 int64_t items_at_once(const Queue& queue, int64_t bytes) {
-  const int64_t fitting = (queue.device().is_gpu() ? int64_t{2} << 30 : int64_t{4} << 20) / (bytes + 1);
-  return std::max<int64_t>(fitting, queue.device().is_gpu() ? 1024 : 128 * simd::thread_count());
+  if (queue.device().is_gpu()) return std::max<int64_t>((int64_t{2} << 30) / (bytes + 1), 1024);
+  return std::max<int64_t>((1 << 19) / (bytes + 1), 128) * simd::thread_count();
 }
 
 void clear(select::Context& context, const AnyMatrix& items) {

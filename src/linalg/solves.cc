@@ -95,6 +95,7 @@ const Function& solve_general = define({
     .plan = plan_system,
     .run_stacks = run_general,
     .diagnoses = Care::Failures,
+    .ignores_identity = true,
 });
 
 void substitute_cholesky(Work& work) {
@@ -123,6 +124,7 @@ const Function& solve_positive = define({
     .plan = plan_system,
     .run_stacks = run_positive,
     .diagnoses = Care::Failures,
+    .ignores_identity = true,
 });
 
 /// Flag: the `Uplo`.
@@ -137,6 +139,7 @@ const Function& solve_with_cholesky = define({
           diagnose(stacks, system_of(stacks, Role::Triangle, stacks.flags[0].as<Uplo>()));
         },
     .diagnoses = Care::Failures,
+    .ignores_identity = true,
 });
 
 void run_triangle(Stacks& stacks) {
@@ -159,6 +162,7 @@ const Function& solve_triangle = define({
     .plan = plan_system,
     .run_stacks = run_triangle,
     .diagnoses = Care::Failures,
+    .ignores_identity = true,
 });
 
 void plan_with_lu(Plan& plan) {
