@@ -17,6 +17,8 @@ template <class Library>
 void getrf(Context& context, const Getrf& call, bool trusts_zero_pivots, const auto& factor) {
   // A repair needs the input. A call may be sized with null pointers, so the sizing walk always takes the scratch.
   const bool direct = !context.dry() && call.a.data != call.out.data && is_aligned(call.out);
+  // The factors of a singular item do not matter if they are to become NaN.
+  const bool spares_singular = trusts_zero_pivots || call.fill;
   const int64_t chunk = Library::chunk_size(context, item_bytes(call.a));
   for_each_chunk(context, call.a.batch, chunk, [&](int64_t first, int64_t count) {
     const AnyMatrix out = call.out.items(first, count);
@@ -31,7 +33,7 @@ void getrf(Context& context, const Getrf& call, bool trusts_zero_pivots, const a
                                    .factors = work,
                                    .pivots = pivots,
                                    .info = info,
-                                   .trusts_zero_pivots = trusts_zero_pivots});
+                                   .trusts_zero_pivots = spares_singular});
     Library::run(context, CheckDiagonal{.factor = work,
                                         .info = info,
                                         .pivots = pivots,
