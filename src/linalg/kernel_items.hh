@@ -99,7 +99,7 @@ struct DefaultCutoffs {
 
   BATCHLAS_INLINE AnyMatrix extent() const { return cutoffs; }
   BATCHLAS_INLINE double of(int64_t rows, int64_t cols) const {
-    return spares_vectors && gpu::min(rows, cols) <= 1 ? 0 : epsilon * static_cast<double>(gpu::max(rows, cols));
+    return spares_vectors && (rows <= 1 || cols <= 1) ? 0 : epsilon * static_cast<double>(rows < cols ? cols : rows);
   }
 
   template <class R>
