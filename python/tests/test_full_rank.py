@@ -59,3 +59,29 @@ def test_sides_of_a_shared_matrix_do_not_affect_each_other(kind, dtype, m, n):
     assert rank.tolist() == [min(m, n)] * 3 + [0, min(m, n)]
     if m > n:
         assert_close(residuals[0], (abs(wide(a) @ clean[0] - b[0]) ** 2).sum(0), limits.dtype)
+
+
+def test_deferred_values_have_a_gradient_wherever_they_are_read():
+    torch = pytest.importorskip("torch")
+    a = torch.tensor(random((12, 10)), requires_grad=True)
+    result = linalg.lstsq(a, torch.tensor(random(12)))
+    with torch.no_grad():
+        s = result[3]
+    u, _, vh = np.linalg.svd(a.numpy(force=True), full_matrices=False)
+    assert_close(torch.autograd.grad(s.sum(), a)[0], u @ vh)
+
+
+def test_a_trace_drops_the_values_that_it_does_not_use():
+    jax = pytest.importorskip("jax")
+    a, b = random((2, 6, 3), np.float32), random((2, 6, 1), np.float32)
+    b[1] = np.nan
+
+    def calls(index):
+        return (
+            jax.jit(lambda a, b: linalg.lstsq(a, b)[index]).lower(a, b).compile().as_text().count("custom_call_target")
+        )
+
+    assert (calls(0), calls(3)) == (1, 2)
+    s = jax.jit(linalg.lstsq)(a, b)[3]
+    assert_close(s[0], np.linalg.svdvals(a[0]))
+    assert np.isnan(s[1]).all()

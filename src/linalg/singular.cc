@@ -121,13 +121,6 @@ const Function& count_values = define({
         },
 });
 
-void plan_rank_and_values(Plan& plan, bool kept, int64_t count) {
-  for (Output* output : {&plan.count("rank"), &plan.vector("s", count, plan.real())}) {
-    output->kept = kept;
-    output->optional = true;
-  }
-}
-
 const Function& pseudo_inverse = define({
     .name = "pseudo_inverse",
     .title = "pinv",
@@ -135,13 +128,13 @@ const Function& pseudo_inverse = define({
     .plan =
         [](Plan& plan) {
           plan.matrix("the inverse", plan.in(0).cols, plan.in(0).rows);
-          plan_rank_and_values(plan, true, value_count(plan.in(0)));
+          Output& rank = plan.count("rank");
+          rank.kept = rank.optional = true;
         },
     .run =
         [](Work& work) {
           auto options = truncation<PinvOptions>(work, work.in[1], work.in[0].dtype);
           options.counts = span_of(work.out[1]);
-          options.values = work.out[2];
           batchlas::erased::pinv(work.queue, work.in[0], work.out[0], options);
         },
 });
@@ -155,7 +148,8 @@ void plan_least_squares(Plan& plan) {
         fmt::format("lstsq: b has the shape {}, but a needs ({},) or (..., {}, k)", plan.shape_of(1), a.rows, a.rows));
   }
   plan.matrix("X", a.cols, b.item.cols).drops_cols = b.axes == 1;
-  plan_rank_and_values(plan, false, plan.flag(2).as<bool>() ? 0 : value_count(a));
+  plan.count("rank").optional = true;
+  plan.vector("s", plan.flag(2).as<bool>() ? 0 : value_count(a), plan.real()).optional = true;
   plan.vector("residuals", a.rows > a.cols ? b.item.cols : 0, plan.real()).optional = true;
 }
 

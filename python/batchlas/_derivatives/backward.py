@@ -31,7 +31,7 @@ _OUTPUTS = {
     steps.singular_values: "-",
     steps.singular_triplets: "ddd",
     steps.polar_factors: "d-ccc",
-    steps.pseudo_inverse: "dc-",
+    steps.pseudo_inverse: "dc",
     steps.least_squares: "dc--",
     steps.norm: "c",
     steps.condition: "c",

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -84,6 +85,14 @@ class Framework(ABC):
     def is_tracked(self, array: Array) -> bool:
         """Whether the library records what is done to it, for a gradient or a compiler."""
         return False
+
+    def is_traced(self, array: Array) -> bool:
+        """Whether a compiler or a transform records what is done to it, and so may drop a call that nothing uses."""
+        return False
+
+    def present_mode(self) -> Callable[[], AbstractContextManager[object]]:
+        """Gives a context in which calls are recorded for gradients as they are now."""
+        return nullcontext
 
     def snapshot(self, array: Array) -> Array | None:
         """A copy to compute on later. None if the array repeats its memory, or if results must be plain tuples."""

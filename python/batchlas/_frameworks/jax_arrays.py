@@ -119,6 +119,8 @@ class Jax(Framework):
     def is_tracked(self, array: Array) -> bool:
         return _is_traced(array)
 
+    is_traced = is_tracked
+
     def raises(self, check: bool | None) -> bool:
         # A trace may compute what it then discards, as a sampler's rejected step or a branch under vmap.
         return bool(trace_state_clean() if check is None else check)

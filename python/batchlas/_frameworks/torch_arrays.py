@@ -5,6 +5,7 @@ import importlib
 import math
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -156,6 +157,12 @@ class Torch(MutableFramework):
 
     def is_tracked(self, array: Array) -> bool:
         return (array.requires_grad and torch.is_grad_enabled()) or _is_traced(array)
+
+    def is_traced(self, array: Array) -> bool:
+        return _is_traced(array)
+
+    def present_mode(self) -> Callable[[], AbstractContextManager[object]]:
+        return functools.partial(torch.set_grad_enabled, torch.is_grad_enabled())
 
     def snapshot(self, array: Array) -> Array | None:
         repeats = any(step == 0 and extent > 1 for step, extent in zip(array.stride(), array.shape, strict=True))

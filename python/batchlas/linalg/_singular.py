@@ -128,28 +128,43 @@ def pinv(
     return evaluate(functions.pseudo_inverse, (given is None, cutoff), inputs, reason, check, device, sizes)[0]
 
 
-def _snapshot_for_values(a: Array, b: Array, check: bool | None, device: object) -> Array | None:
-    """A copy of ``a``, if ``s`` is to be computed from it later.
+def _matrix_for_values(a: Array, b: Array, check: bool | None, device: object) -> tuple[Array | None, bool]:
+    """What ``s`` is to be computed from, if that takes a call of its own, and whether the call is traced.
 
-    Only a checked call defers. It waits, so it is not part of a CUDA graph, and the copy is ready on every stream.
+    Outside a trace, only a checked call defers. It waits, so it is not part of a CUDA graph, and its copy of ``a`` is
+    ready on every stream.
     """
     framework = framework_of(a)
-    if framework is None or device is not None or not (check is None or check is True):
-        return None
+    if framework is None or framework_of(b) is not framework or device is not None:
+        return None, False
     framework.admit("lstsq", "a", a)
-    if a.ndim < 2 or min(a.shape[-2:]) <= _FEW_VALUES or framework_of(b) is not framework:
-        return None
-    return None if framework.is_tracked(a) or framework.is_tracked(b) else framework.snapshot(a)
+    framework.admit("lstsq", "b", b)
+    if a.ndim < 2 or 0 in (*a.shape[-2:], *b.shape[-1:]):
+        return None, False
+    if framework.is_traced(a) or framework.is_traced(b):
+        return a, True
+    defers = (check is None or check is True) and min(a.shape[-2:]) > _FEW_VALUES
+    return framework.snapshot(a) if defers else None, False
+
+
+def _traced_values(a: Array, x: Array, rank: Array) -> Array:
+    """They are NaN for an item that has failed, as its ``x`` is."""
+    framework = framework_of(x) or NUMPY
+    failed = framework.xp.isnan(x[(..., *[0] * (x.ndim - rank.ndim))])
+    return framework.xp.where(
+        failed[..., None], math.nan, svdvals(framework.convert(a, framework.dtype(x)), check=False)
+    )
 
 
 def _values_later(a: Array, x: Array, batch: tuple[int, ...]) -> Callable[[], Array]:
     """They have the precision of ``x``, and are found under the present settings."""
     framework, settings = framework_of(x) or NUMPY, contextvars.copy_context()
-    a = framework.convert(a, framework.dtype(x))
+    a, mode = framework.convert(a, framework.dtype(x)), framework.present_mode()
 
     def compute() -> Array:
-        s = settings.copy().run(svdvals, a)
-        return s if tuple(s.shape[:-1]) == batch else framework.xp.broadcast_to(s, batch + s.shape[-1:]) * 1
+        with mode():
+            s = settings.copy().run(svdvals, a)
+            return s if tuple(s.shape[:-1]) == batch else framework.xp.broadcast_to(s, batch + s.shape[-1:]) * 1
 
     return compute
 
@@ -172,17 +187,19 @@ def lstsq(
     one checked matrix of a rank below ``n``, outside a trace. An item whose solution overflows fails.
 
     An item of full rank needs no SVD but for ``s``. So a checked call on large items computes ``s`` from a copy of
-    ``a`` when it is first read, and ``lstsq(a, b)[0]`` never does.
+    ``a`` when it is first read, and ``lstsq(a, b)[0]`` never does. Under a trace, ``s`` is a call of its own.
     """
     cutoff, each = _cutoff("lstsq", "rcond", rcond)
-    kept = _snapshot_for_values(a, b, check, device) if sizes is None else None
+    kept, traced = _matrix_for_values(a, b, check, device) if sizes is None else (None, False)
     flags, reason = (rcond is None, cutoff, kept is not None), "lstsq: SVD did not converge"
     x, rank, s, residuals = evaluate(functions.least_squares, flags, (a, b, *each), reason, check, device, sizes)
     if sizes is None and type(rank) is not list and rank.ndim == 0 and len(residuals):
         framework = framework_of(rank) or NUMPY
         if framework.raises(check) and not framework.is_tracked(rank) and int(rank) < len(x):
             residuals = residuals[:0]
-    if kept is not None:
+    if traced:
+        s = _traced_values(kept, x, rank)
+    elif kept is not None:
         return DeferredTuple((x, residuals, unwrapped(rank)), _values_later(kept, x, tuple(rank.shape)))
     return x, residuals, unwrapped(rank), s
 
