@@ -49,7 +49,8 @@ class LongItems : public OpTest {
 
 TEST_P(LongItems, AreRightInEveryLayout) {
   int64_t turn = 5 * salt();
-  for (const int64_t length : by_device<Orders>({601}, {601, 17'001}, {601, 17'001, 100'003})) {
+  for (const int64_t length :
+       by_device<Orders>({op().name == "norm" ? 4501 : 601}, {601, 17'001}, {601, 17'001, 100'003})) {
     for (const auto& [n, settings] : long_calls(length)) {
       const Problem shape(op(), dtype(), n, 1 + turn % 3, settings);
       Trial trial(rig(), shape, random_items(shape, 1),

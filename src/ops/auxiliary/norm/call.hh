@@ -23,7 +23,9 @@ struct NormOf {
 };
 
 /// Deals the entries of each column of `a` out to the rows of `norms`, which take the norms of their shares.
-struct NormsOfShares : NormOf {};
+struct NormsOfShares : NormOf {
+  int lanes;  ///< The GPU threads of a share: 1, or 32 for a long column.
+};
 
 /// The same entries as one column, if they lie evenly in memory.
 BATCHLAS_INLINE AnyMatrix flattened(const AnyMatrix& a) {

@@ -91,25 +91,31 @@ struct NormKernel {
   }
 };
 
-/// A thread for each share. The shares of a column are interleaved, so that neighbouring threads read neighbouring
-/// entries.
+/// A thread or a team for each share. The shares of a column are interleaved, so that neighbouring threads read
+/// neighbouring entries.
 template <class T, Norm Kind>
 struct SharesKernel {
+  using Seen = PartialNorm<gpu::RealOf<T>, Kind>;
   static constexpr int max_threads = 128;
-  static constexpr int widest_team = 1;
 
   NormsOfShares call;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const gpu::Lanes team(block, call.lanes);
     const bool across = call.a.lies_by_rows();
-    const int64_t shares = call.norms.rows;
-    gpu::Place at =
-        gpu::place_in(across ? call.norms.transposed() : call.norms, block.index() * max_threads + block.thread());
-    if (at.item >= call.a.batch) return;
+    const int64_t index = block.index() * (max_threads / call.lanes) + block.thread() / call.lanes;
+    gpu::Place at = gpu::place_in(across ? call.norms.transposed() : call.norms, index);
     if (across) at = {at.col, at.row, at.item};
-    const int64_t count = (call.a.rows - at.row + shares - 1) / shares;
-    *gpu::address<gpu::RealOf<T>>(call.norms, at) =
-        tally<Kind>(gpu::address<T>(call.a, at), shares * call.a.inc, count).norm();
+    const bool present = at.item < call.a.batch;
+    const int64_t first = at.row * call.lanes + team.lane();
+    const int64_t step = call.norms.rows * call.lanes;
+    const int64_t count = present ? (call.a.rows - first + step - 1) / step : 0;
+    Seen seen = tally<Kind>(gpu::address<T>(call.a, {first, at.col, present ? at.item : 0}), step * call.a.inc, count);
+    seen = team.reduce(seen, [](Seen a, Seen b) {
+      a.join(b);
+      return a;
+    });
+    if (present && team.lane() == 0) *gpu::address<gpu::RealOf<T>>(call.norms, at) = seen.norm();
   }
 };
 
@@ -119,7 +125,8 @@ void norm_shares_on_gpu(const gpu::Stream& stream, const NormsOfShares& call) {
   gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     with_kind(call.kind, [&]<Norm Kind>(NormKind<Kind>) {
       constexpr int threads = SharesKernel<T, Kind>::max_threads;
-      gpu::launch(stream, {(gpu::entries(call.norms) + threads - 1) / threads, threads}, SharesKernel<T, Kind>{call});
+      gpu::launch(stream, {(gpu::entries(call.norms) * call.lanes + threads - 1) / threads, threads},
+                  SharesKernel<T, Kind>{call});
     });
   });
 }

@@ -38,12 +38,13 @@ NormOf shrunk(Context& context, const NormOf& call) {
   AnyMatrix a = call.kind == Norm::One ? call.a : ops::flattened(call.a);
   if (call.kind != Norm::One && a.cols > a.rows) a = a.transposed();
   const bool on_gpu = context.device().is_gpu();
-  const int64_t share = on_gpu || a.lies_by_rows() ? 64 : 8192;
+  const int lanes = !a.lies_by_rows() && a.rows >= 1024 ? 32 : 1;
+  const int64_t share = on_gpu ? 64 * lanes : (a.lies_by_rows() ? 64 : 8192);
   const int64_t count = (a.rows + share - 1) / share;
   const DType real = real_type(a.dtype);
   const AnyMatrix norms = a.lies_by_rows() ? context.scratch(real, a.cols, count, a.batch).transposed()
                                            : context.scratch(real, count, a.cols, a.batch);
-  const ops::NormsOfShares shares{{.a = a, .norms = norms, .kind = call.kind}};
+  const ops::NormsOfShares shares{{.a = a, .norms = norms, .kind = call.kind}, lanes};
   context.step("norms of shares", [&] {
     if (on_gpu) return ops::norm_shares_on_gpu(context.stream(), shares);
     constexpr PerIsa<ops::NormsOfShares> kernels = BATCHLAS_PER_ISA(ops::norm_shares_on_cpu);
@@ -52,11 +53,11 @@ NormOf shrunk(Context& context, const NormOf& call) {
   return NormOf::any_kind(norms, call.norms, call.kind == Norm::One && count == 1 ? Norm::Max : call.kind);
 }
 
-/// It goes on until the rest is one share for each of 64 threads, as the tables have no rows for the odd shapes
+/// It goes on until the rest is 64 entries for each of 128 threads, as the tables have no rows for the odd shapes
 /// between.
 void from_shares(Context& context, const NormOf& call, const Knobs& /*knobs*/) {
   NormOf rest = shrunk(context, call);
-  while (rest.a.rows * rest.a.cols > int64_t{64} * 64) rest = shrunk(context, rest);
+  while (rest.a.rows * rest.a.cols > int64_t{64} * 128) rest = shrunk(context, rest);
   context.run(rest);
 }
 
