@@ -48,10 +48,11 @@ class Inputs {
       Operand& operand = operands_.push_back({});
       if (array.is_none()) continue;
       const Tensor tensor = read(array, dimensions_);
-      if (!device_) std::tie(device_, first_) = std::pair(tensor.device, array);
-      if (tensor.device != *device_) {
+      if (!device_) first_ = array;
+      const Device device = device_.emplace(device_.value_or(tensor.device));
+      if (tensor.device != device) {
         runtime::reject("{}: {} is on {}, but the call is on {}", function.title, input.name, tensor.device.name(),
-                        device_->name());
+                        device.name());
       }
       placeholders_ |= tensor.placeholder;
       readable_ &= tensor.dtype != DType::None;
@@ -391,7 +392,7 @@ void bind_functions(nb::module_& module) {
   module.attr("Function") =
       nb::class_<Function>(functions, "Function", nb::dynamic_attr()).def("plan", &plan).def("run", &run_on_views);
   // It is a copy, as the loop defines further functions.
-  const auto defined = linalg::functions();
+  const auto defined = linalg::functions();  // NOLINT(performance-unnecessary-copy-initialization)
   for (const auto& [name, function] : defined) {
     const nb::object object = publish(functions, *function);
     if (function->inputs.size() <= most_inputs_with_sizes)

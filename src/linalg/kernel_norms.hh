@@ -7,6 +7,11 @@
 
 namespace batchlas::linalg {
 
+template <class R>
+BATCHLAS_DEVICE bool is_nan(R value) {
+  return !(value <= gpu::Constants<R>::infinity);
+}
+
 /// The sum of the moduli down each column.
 struct SumColumns {
   static constexpr const char* name = "sum columns";
@@ -45,7 +50,7 @@ struct Summarise {
     for (int64_t k = count - 1; k >= 0; --k) {
       const R value = passes::get<R>(values, {k, 0, at.item});
       sum += value;
-      least = value < least || value != value ? value : least;
+      least = value < least || is_nan(value) ? value : least;
     }
     if (kind == Kind::LastOverFirst && count > 0) least /= passes::get<R>(values, at);
     passes::put(results, at, kind == Kind::Sum ? sum : least);
@@ -66,7 +71,7 @@ struct ConcludeCondition {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     const R product = passes::get<R>(results, at) * (factors.given() ? passes::get<R>(factors, at) : R(1));
     const R size = passes::get<R>(largest, at);
-    passes::put(results, at, product != product && size == size ? gpu::Constants<R>::infinity : product);
+    passes::put(results, at, is_nan(product) && !is_nan(size) ? gpu::Constants<R>::infinity : product);
   }
 };
 
