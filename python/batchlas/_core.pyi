@@ -125,7 +125,12 @@ class XlaBuffer:
 xla_handlers: dict[str, object]
 
 # Waits for the handlers that are running. After None they fail.
-def set_xla_runner(function: Callable[[str, int, Callable[[int], _View], list[XlaBuffer]], object] | None) -> None: ...
+
+# `reader` gives the function, the flags and the settings of a job, or nothing if `function` must run it.
+def set_xla_runner(
+    function: Callable[[str, int, Callable[[int], _View], list[XlaBuffer]], object] | None,
+    reader: Callable[[str], tuple[object, ...]] | None,
+) -> None: ...
 
 class Sparse:
     def __init__(self, values: _View, offsets: _View, columns: _View, cols: int, batch: int, /) -> None: ...

@@ -268,30 +268,11 @@ std::size_t run_on_views(const Function& function, const nb::tuple& site, const 
   const Inputs inputs(function, views, true,
                       [](nb::handle view, Dimensions& dimensions) { return held_in(Tensor::of(view), dimensions); });
   require_readable(function, inputs);
-  const Invocation call(function, flags_of(flags), inputs.operands());
-  const auto memory_of = [&](std::size_t index, const Output& output) {
-    const nb::object view = written[index];
-    const Tensor tensor = Tensor::of(view);
-    if (tensor.dtype != output.dtype || !tensor.is_row_major() ||
-        product(tensor.shape) != product(call.batch_of(output)) * output.rows * output.cols) {
-      runtime::reject("{}: {} has the shape {}, which does not fit the inputs", function.title, output.name,
-                      linalg::to_string(tensor.shape));
-    }
-    return tensor.data;
-  };
-  Few<AnyMatrix> outputs;
-  for (const Output& output : call.outputs())
-    outputs.push_back(row_major(call, output, memory_of(outputs.size(), output)));
-  const bool reports = nb::len(written) > outputs.size();
-  auto* info = static_cast<int32_t*>(reports ? memory_of(outputs.size(), {"info", DType::I32, 0}) : nullptr);
-  // A placeholder has no address, but a call with `info` may need more scratch than one without.
-  int32_t stand_in = 0;
-  if (reports && inputs.placeholders()) info = &stand_in;
+  std::vector<Tensor> outputs;
+  for (const nb::handle view : written) outputs.push_back(Tensor::of(view));
+  JobOnViews job(function, flags_of(flags), inputs.operands(), outputs);
   Session session(inputs.device(), stream_of(site[1]), site[2]);
-  const select::CallerWaits waits(is_checked(function, reports));
-  const select::Sequence::Body body = [&](select::Context& context) {
-    call.run(session.queue(), context, outputs, info, reports ? Care::Causes : Care::None);
-  };
+  const select::Sequence::Body body = [&](select::Context& context) { job.run(session.queue(), context); };
   return session.run_at(function.title, body, {}, site[3], inputs.placeholders());
 }
 
@@ -333,6 +314,31 @@ nb::object publish(const nb::module_& functions, const Function& function) {
 }
 
 }  // namespace
+
+JobOnViews::JobOnViews(const Function& function, const linalg::Flags& flags, std::span<const Operand> inputs,
+                       std::span<const Tensor> written)
+    : call_(function, flags, inputs) {
+  const auto memory_of = [&](const Output& output) {
+    if (outputs_.size() >= written.size()) runtime::reject("{}: there is no array for {}", function.title, output.name);
+    const Tensor& tensor = written[outputs_.size()];
+    if (tensor.dtype != output.dtype || !tensor.is_row_major() ||
+        product(tensor.shape) != product(call_.batch_of(output)) * output.rows * output.cols) {
+      runtime::reject("{}: {} has the shape {}, which does not fit the inputs", function.title, output.name,
+                      linalg::to_string(tensor.shape));
+    }
+    return tensor.data;
+  };
+  for (const Output& output : call_.outputs()) outputs_.push_back(row_major(call_, output, memory_of(output)));
+  if (written.size() == outputs_.size()) return;
+  info_ = static_cast<int32_t*>(memory_of({"info", DType::I32, 0}));
+  // A placeholder has no address, but a call with `info` may need more scratch than one without.
+  if (info_ == nullptr) info_ = &stand_in_;
+}
+
+void JobOnViews::run(Queue& queue, select::Context& context) {
+  const select::CallerWaits waits(is_checked(call_.function(), info_ != nullptr));
+  call_.run(queue, context, outputs_, info_, info_ != nullptr ? Care::Causes : Care::None);
+}
 
 linalg::Flags flags_of(const nb::tuple& given) {
   linalg::Flags flags;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <mutex>
 #include <vector>
 
 #include "runtime/queue_state.hh"
@@ -15,7 +16,10 @@ std::vector<Queue>& idle() {
   return queues;
 }
 
+std::mutex idle_mutex;
+
 Queue take(const Device& device, void* stream, bool reproducible) {
+  const std::scoped_lock lock(idle_mutex);
   const auto found = std::find_if(idle().rbegin(), idle().rend(), [&](const Queue& queue) {
     return queue.device() == device && queue.state().reproducible == reproducible;
   });
@@ -37,7 +41,10 @@ Queue take(const Device& device, void* stream, bool reproducible) {
 QueueLease::QueueLease(const Device& device, void* stream, bool reproducible)
     : queue_(take(device, stream, reproducible)), current_(*queue_.state().driver) {}
 
-QueueLease::~QueueLease() { idle().push_back(queue_); }
+QueueLease::~QueueLease() {
+  const std::scoped_lock lock(idle_mutex);
+  idle().push_back(queue_);
+}
 
 bool QueueLease::capturing() const { return queue_.state().driver->capturing(); }
 

@@ -8,7 +8,7 @@ namespace batchlas::python {
 
 /// A queue on a caller's stream, for this thread alone while the lease lives. Vendor handles and table caches pass
 /// from one lease to the next, whatever its stream, so there are only as many as calls that overlap. An idle queue
-/// never touches its stream, which its owner may destroy. Made and destroyed under the GIL, which guards the idle ones.
+/// never touches its stream, which its owner may destroy.
 class QueueLease {
  public:
   QueueLease(const Device& device, void* stream, bool reproducible);

@@ -8,13 +8,17 @@
 
 namespace batchlas::python {
 
-Session::Session(const Device& device, void* stream, nb::handle settings)
-    : lease_(device, stream, nb::cast<bool>(nb::cast<nb::tuple>(settings)[1])) {
-  const auto pins = nb::cast<nb::tuple>(nb::cast<nb::tuple>(settings)[0]);
-  for (const nb::handle pin : pins) {
-    const auto [op, route] = nb::cast<std::pair<std::string, std::string>>(pin);
-    pins_.emplace_back(op, route);
-  }
+Settings Settings::of(nb::handle tuple) {
+  const auto fields = nb::cast<nb::tuple>(tuple);
+  Settings settings{{}, nb::cast<bool>(fields[1])};
+  for (const nb::handle pin : nb::cast<nb::tuple>(fields[0]))
+    settings.pins.push_back(nb::cast<std::pair<std::string, std::string>>(pin));
+  return settings;
+}
+
+Session::Session(const Device& device, void* stream, const Settings& settings)
+    : lease_(device, stream, settings.reproducible) {
+  for (const auto& [op, route] : settings.pins) pins_.emplace_back(op, route);
 }
 
 void Session::refuse_capture() const {

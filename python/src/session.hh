@@ -13,18 +13,27 @@ namespace batchlas::python {
 
 namespace nb = nanobind;
 
+/// The `_Settings` of _core.pyi.
+struct Settings {
+  std::vector<std::pair<std::string, std::string>> pins;
+  bool reproducible;
+
+  static Settings of(nb::handle tuple);
+};
+
 /// A queue on the caller's stream, under the caller's settings.
 class Session {
  public:
-  /// `settings` is the `_Settings` of _core.pyi.
-  Session(const Device& device, void* stream, nb::handle settings);
+  Session(const Device& device, void* stream, const Settings& settings);
+  Session(const Device& device, void* stream, nb::handle settings) : Session(device, stream, Settings::of(settings)) {}
 
   Queue& queue() { return lease_.queue(); }
   bool capturing() const { return lease_.capturing(); }
   /// For a call that waits.
   void refuse_capture() const;
 
-  /// Walks the body dry, asks for the scratch that it needs, if any, and runs it without the GIL.
+  /// Walks the body dry, asks for the scratch that it needs, if any, and runs it without the GIL, which the
+  /// caller need not hold.
   void run(const char* name, const select::Sequence::Body& body, select::SequenceOptions options,
            const std::function<Workspace(std::size_t)>& allocate);
   /// The same with the last member of a `Site`. With `placeholders` it only walks dry. Returns the bytes of scratch.

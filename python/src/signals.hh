@@ -5,13 +5,21 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <optional>
 
 #include "simd/team.hh"
 
 namespace batchlas::python {
 
-/// Releases the GIL, and meanwhile runs Python's signal handlers now and then. One that raises ends the call.
+/// Releases the GIL if this thread holds it, and meanwhile runs Python's signal handlers now and then. One that raises
+/// ends the call.
 class Interruptible final : simd::Interruption {
+ public:
+  Interruptible() {
+    if (PyGILState_Check() != 0) release_.emplace();
+  }
+
+ private:
   using Clock = std::chrono::steady_clock;
   /// Taking the GIL from a busy thread costs milliseconds.
   static constexpr std::chrono::milliseconds period{100};
@@ -26,7 +34,7 @@ class Interruptible final : simd::Interruption {
     next_ = Clock::now() + period;
   }
 
-  nanobind::gil_scoped_release release_;
+  std::optional<nanobind::gil_scoped_release> release_;
   Clock::time_point next_;
 };
 

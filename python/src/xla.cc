@@ -3,13 +3,16 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
 #include <string>
 
 #include "batchlas/errors.hh"
+#include "functions.hh"
 #include "runtime/text.hh"
+#include "session.hh"
 #include "xla_abi.hh"
 
 namespace batchlas::python {
@@ -19,6 +22,7 @@ namespace {
 struct Runner {
   std::shared_mutex mutex;
   nb::handle function;
+  nb::handle reader;
 };
 
 Runner& runner() {
@@ -83,6 +87,59 @@ class Scratch {
   std::shared_ptr<void> memory_;
 };
 
+/// A job whose step is a function of the library.
+struct Compiled {
+  const linalg::Function* function;
+  linalg::Flags flags;
+  Settings settings;
+};
+
+/// Null for a step that is written in Python. Python reads each description only once.
+std::shared_ptr<const Compiled> compiled_job(std::string_view description) {
+  constexpr std::size_t most_known = 1024;
+  static std::mutex mutex;
+  static auto& known = *new std::map<std::string, std::shared_ptr<const Compiled>, std::less<>>;
+  {
+    const std::scoped_lock lock(mutex);
+    if (const auto found = known.find(description); found != known.end()) return found->second;
+  }
+  std::shared_ptr<const Compiled> job;
+  {
+    const nb::gil_scoped_acquire acquire;
+    const auto parts = nb::cast<nb::tuple>(runner().reader(description));
+    if (parts.size() > 0) {
+      job =
+          std::make_shared<Compiled>(Compiled{linalg::functions().at(nb::cast<const linalg::Function&>(parts[0]).name),
+                                              flags_of(nb::cast<nb::tuple>(parts[1])), Settings::of(parts[2])});
+    }
+  }
+  const std::scoped_lock lock(mutex);
+  if (known.size() >= most_known) known.clear();
+  return known[std::string(description)] = job;
+}
+
+/// It does not take the GIL, for which XLA's threads would wait while the program goes on.
+void run_compiled(const Compiled& job, std::span<const Tensor> inputs, std::span<const Tensor> outputs, void* stream,
+                  Scratch& scratch) {
+  Dimensions dimensions;
+  linalg::Few<linalg::Operand> operands;
+  for (const Tensor& input : inputs)
+    operands.push_back(read_input(job.function->inputs.at(operands.size()), held_in(input, dimensions), true));
+  JobOnViews call(*job.function, job.flags, operands, outputs);
+  Session session(outputs.front().device, stream, job.settings);
+  session.run(
+      job.function->title, [&](select::Context& context) { call.run(session.queue(), context); }, {},
+      [&](std::size_t bytes) { return Span(static_cast<std::byte*>(scratch.take(bytes).data), bytes); });
+}
+
+void run_in_python(std::string_view description, std::span<const Tensor> tensors, void* stream, Scratch& scratch) {
+  const nb::gil_scoped_acquire acquire;
+  nb::list buffers;
+  for (const Tensor& tensor : tensors) buffers.append(Tensor(tensor));
+  const nb::object allocate = nb::cpp_function([&scratch](std::size_t bytes) { return scratch.take(bytes); });
+  runner().function(description, reinterpret_cast<uintptr_t>(stream), allocate, buffers);
+}
+
 void execute(const xla::Frame& frame, bool on_gpu) {
   const xla::Attributes& attributes = frame.attributes;
   if (attributes.count != 1 || attributes.kinds[0] != xla::Attributes::text || frame.outputs.count == 0) {
@@ -90,27 +147,30 @@ void execute(const xla::Frame& frame, bool on_gpu) {
   }
   const auto& job = *static_cast<const xla::Text*>(attributes.values[0]);
   const Device device(on_gpu ? fmt::format("cuda:{}", ask(frame, frame.api->device_index).answer) : "cpu");
-  const void* const stream = on_gpu ? ask(frame, frame.api->stream).answer : nullptr;
+  void* const stream = on_gpu ? ask(frame, frame.api->stream).answer : nullptr;
   Scratch scratch(frame, device);
 
   const std::shared_lock lock(runner().mutex);
   if (!runner().function) throw std::runtime_error("Python is exiting");
-  const nb::gil_scoped_acquire acquire;
-  nb::list buffers;
+  std::vector<Tensor> tensors;
   for (const xla::Buffers* side : {&frame.inputs, &frame.outputs}) {
     for (const xla::Buffer* buffer : std::span(side->buffers, side->count)) {
       const DType dtype = type_of(buffer->type);
-      buffers.append(Tensor{.device = device,
-                            .data = buffer->data,
-                            .dtype = dtype,
-                            .element_bytes = size_of(dtype),
-                            .shape = {buffer->shape, static_cast<std::size_t>(buffer->rank)}});
+      tensors.push_back({.device = device,
+                         .data = buffer->data,
+                         .dtype = dtype,
+                         .element_bytes = size_of(dtype),
+                         .shape = {buffer->shape, static_cast<std::size_t>(buffer->rank)}});
     }
   }
-  const nb::object allocate = nb::cpp_function([&scratch](std::size_t bytes) { return scratch.take(bytes); });
   try {
-    runner().function(std::string_view(job.data, job.size), reinterpret_cast<uintptr_t>(stream), allocate, buffers);
+    const std::string_view description(job.data, job.size);
+    const std::span<const Tensor> all = tensors;
+    if (const auto compiled = compiled_job(description))
+      return run_compiled(*compiled, all.first(frame.inputs.count), all.last(frame.outputs.count), stream, scratch);
+    run_in_python(description, all, stream, scratch);
   } catch (const nb::python_error& error) {
+    const nb::gil_scoped_acquire acquire;
     if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();  // XLA would make it an error of its own.
     throw std::runtime_error(nb::str("{0.__class__.__name__}: {0}").format(error.value()).c_str());
   }
@@ -136,11 +196,13 @@ xla::Error* handle(const xla::Frame* frame) noexcept {
   }
 }
 
-void set_runner(nb::handle function) {
+void set_runner(nb::handle function, nb::handle reader) {
   function.inc_ref();
+  reader.inc_ref();
   const nb::gil_scoped_release release;
   const std::unique_lock lock(runner().mutex);
   runner().function = function.ptr() == Py_None ? nb::handle() : function;
+  runner().reader = reader;
 }
 
 }  // namespace
@@ -155,7 +217,7 @@ void bind_xla(nb::module_& module) {
   handlers["cpu"] = nb::capsule(reinterpret_cast<void*>(&handle<false>));
   handlers["CUDA"] = nb::capsule(reinterpret_cast<void*>(&handle<true>));
   module.attr("xla_handlers") = handlers;
-  module.def("set_xla_runner", &set_runner, nb::arg("function").none());
+  module.def("set_xla_runner", &set_runner, nb::arg("function").none(), nb::arg("reader").none());
 }
 
 }  // namespace batchlas::python

@@ -57,6 +57,11 @@ def _read(attribute: str) -> tuple[Job, Settings, int | None, int]:
     return *parse(description), slot, inputs
 
 
+def _compiled_job(attribute: str) -> tuple[object, ...]:
+    job, settings, slot, _ = _read(attribute)
+    return (job.step, job.flags, settings) if isinstance(job.step, _core.Function) and slot is None else ()
+
+
 def _execute(attribute: str, stream: int, allocate: Callable[[int], object], buffers: list[_core.XlaBuffer]) -> None:
     job, settings, slot, inputs = _read(attribute)
     batch = buffers[inputs].shape[: len(buffers[0].shape) - 2]
@@ -188,5 +193,5 @@ for _platform, _handler in _core.xla_handlers.items():
     mlir.register_lowering(primitive, functools.partial(_lower, _platform.lower()), _platform.lower())
 jax.ffi.register_ffi_target_as_batch_partitionable(_TARGET)
 _CUSTOM_CALL_TARGETS_GUARANTEED_STABLE.add(_TARGET)
-_core.set_xla_runner(_execute)
-atexit.register(_core.set_xla_runner, None)
+_core.set_xla_runner(_execute, _compiled_job)
+atexit.register(_core.set_xla_runner, None, None)
