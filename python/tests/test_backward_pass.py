@@ -169,3 +169,40 @@ def test_cotangents_of_any_layout(kind, name):
         found, expected = (torch.autograd.grad(result, x, h, retain_graph=True)[0] for h in (each, each.clone() + 0))
         assert not found[1].any()
         torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize("device", ["torch_cpu", "torch_cuda", "jax_cpu", "jax_cuda"])
+def test_a_large_solve_with_the_factors_that_it_kept(device):
+    """The second item leaves the range of its type, and the third is singular and not used."""
+    kind, n = make_kind(device), 70
+    a, b, g = random((3, n, n), np.complex128), random((3, n, 2), np.complex128, 1), random((3, n, 2), np.complex128, 2)
+    x, y = np.linalg.solve(a, b), np.linalg.solve(adjoint(a), g)
+    scales = np.ones((3, n, 1))
+    scales[1, ::2], scales[1, 1::2], scales[2], g[2], y[2] = 1e170, 1e-170, 0, 0, 0
+    arrays = kind.put(a * scales), kind.put(b * scales)
+    if device.startswith("jax"):
+        pull_back = kind.module.vjp(lambda a, b: linalg.solve(a, b, check=False), *arrays)[1]
+        found = [each.conj() for each in pull_back(kind.put(g.conj()))]
+    else:
+        arrays = [each.requires_grad_() for each in arrays]
+        found = kind.module.autograd.grad(linalg.solve(*arrays, check=False), arrays, kind.put(g))
+        with pytest.raises(linalg.LinAlgError, match="1 of 3 items failed, at 2"):
+            linalg.solve(*arrays)
+    for gradient, expected in zip(map(kind.get, found), (-y @ adjoint(x), y), strict=True):
+        assert not gradient[2].any()
+        np.testing.assert_allclose(gradient * scales, expected, rtol=0, atol=1e-10 * abs(expected).max())
+
+
+@pytest.mark.parametrize("device", ["jax_cpu", "jax_cuda"])
+def test_a_compiled_one_runs_no_python(device):
+    kind, a = make_kind(device), positive((2,), 3)
+    from batchlas import _core
+    from batchlas._frameworks import jax_call
+
+    gradient = kind.module.jit(kind.module.grad(lambda a: linalg.slogdet(a)[1].sum()))
+    gradient(kind.put(a)).block_until_ready()
+    try:
+        _core.set_xla_runner(pytest.fail, pytest.fail)
+        np.testing.assert_allclose(kind.get(gradient(kind.put(2 * a))), np.linalg.inv(2 * a).mT)
+    finally:
+        _core.set_xla_runner(jax_call._execute, jax_call._compiled_job)

@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 import pytest
 
-from batchlas import _derivatives
+from batchlas import _derivatives, linalg
 from batchlas._derivatives.algebra import Algebra
 from support import make_kind, random
 
@@ -103,6 +103,9 @@ def test_every_rule_has_a_case(monkeypatch):
         return by_rule(la, step, call)
 
     monkeypatch.setattr(Algebra, "by_rule", noting)
+    a = kind.put(random((65, 65))).requires_grad_()  # Only a large solve keeps its factors.
+    kind.module.autograd.grad(linalg.solve(a, a).sum(), a, create_graph=True)
+    monkeypatch.setattr(_derivatives.backward, "keeping_more", lambda *_: None)
     for case in CASES.values():
         tensors = [kind.put(make(np.float64)).requires_grad_() for make in case.makers]
         kind.module.autograd.grad(loss_of(case.function(*tensors), np.float64, kind.put), tensors, create_graph=True)

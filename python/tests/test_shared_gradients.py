@@ -81,7 +81,7 @@ def test_an_empty_batch_gives_zero(kind):
     assert ga.shape == (3, 3) and not ga.any() and gb.shape == (0, 3, 2)
 
 
-ORDER, ITEMS = 64, 2000
+ORDER, ITEMS = 70, 2000
 ALLOWED = 6 * 8 * (ORDER * ORDER + 2 * ITEMS * ORDER) + (1 << 20)
 """Six times the operands. A matrix for each item takes five times as much."""
 

@@ -48,27 +48,6 @@ std::optional<Batch> distinct_matrices(const Stacks& stacks) {
   return gains ? std::optional(own) : std::nullopt;
 }
 
-/// Inputs: the factors, their pivots and their `info`, A, and B.
-void substitute_lu(Work& work) {
-  const AnyMatrix& factors = work.in[0];
-  const AnyMatrix& x = work.out[0];
-  const auto trans = work.flags[0].as(Transpose::NoTrans);
-  const AnyMatrix b = work.in[4].data == x.data ? copy_of(work.queue, work.context, work.in[4]) : work.in[4];
-  auto* const pivots = without_padding(work, work.in[1]).item<int32_t>(0);
-  auto* const codes = without_padding(work, work.in[2]).item<int32_t>(0);
-  work.context.run(ops::Getrs{{.factors = factors, .b = b, .x = x, .trans = trans, .pivots = pivots, .failed = codes}});
-  // The groups' matrices together take no more room than X, or than one matrix.
-  const int64_t columns = x.cols * x.batch;
-  const int64_t groups =
-      std::max<int64_t>(columns / std::max<int64_t>(x.rows, 4 * ops::RetryColumns::usual_threads), 1);
-  passes::run_groups(
-      work.context,
-      ops::RetryColumns{
-          .call = {.a = work.in[3], .b = b, .x = x, .in_place = false, .trans = trans, .pivots = pivots, .info = codes},
-          .factors = factors,
-          .rooms = work.context.scratch(x.dtype, x.rows, x.rows, groups)});
-}
-
 void run_general(Stacks& stacks) {
   Diagnosis diagnosis = system_of(stacks, Role::General);
   if (const std::optional<Batch> own = distinct_matrices(stacks)) {
@@ -96,6 +75,31 @@ const Function& solve_general = define({
     .run_stacks = run_general,
     .diagnoses = Care::Failures,
     .ignores_identity = true,
+});
+
+/// For a backward pass, which then need not factorise again.
+const Function& solve_keeping_factors = define({
+    .name = "solve_keeping_factors",
+    .title = "solve",
+    .inputs = system_inputs(),
+    .plan =
+        [](Plan& plan) {
+          plan_system(plan);
+          plan.matrix("the factors", plan.order(0), plan.order(0)).kept = true;
+          plan.vector("the pivots", plan.order(0), DType::I32).kept = true;
+          plan.count("the codes").kept = true;
+        },
+    .run_stacks =
+        [](Stacks& stacks) {
+          const SharedFactors found = solve_by_shared_lu(stacks, own_items(stacks.batch, stacks.in.first(1)));
+          copy_items(stacks, stacks.batch, found.factors, stacks.out[1]);
+          copy_items(stacks, stacks.batch, found.pivots, stacks.out[2]);
+          copy_items(stacks, stacks.batch, found.codes, stacks.out[3]);
+          Diagnosis diagnosis = system_of(stacks, Role::General);
+          diagnosis.shared_codes = found.codes;
+          diagnose(stacks, diagnosis);
+        },
+    .diagnoses = Care::Failures,
 });
 
 void substitute_cholesky(Work& work) {
@@ -210,6 +214,26 @@ SharedFactors solve_by_shared_cholesky(const Stacks& stacks, const Batch& own) {
   const SharedFactors found = factorise_each(stacks, own, stacks.in[0], stacks.flags[0].as<Uplo>());
   by_columns(stacks, {found.factors, stacks.in[1]}, {stacks.out[0]}, substitute_cholesky);
   return found;
+}
+
+void substitute_lu(Work& work) {
+  const AnyMatrix& factors = work.in[0];
+  const AnyMatrix& x = work.out[0];
+  const auto trans = work.flags[0].as(Transpose::NoTrans);
+  const AnyMatrix b = work.in[4].data == x.data ? copy_of(work.queue, work.context, work.in[4]) : work.in[4];
+  auto* const pivots = without_padding(work, work.in[1]).item<int32_t>(0);
+  auto* const codes = without_padding(work, work.in[2]).item<int32_t>(0);
+  work.context.run(ops::Getrs{{.factors = factors, .b = b, .x = x, .trans = trans, .pivots = pivots, .failed = codes}});
+  // The groups' matrices together take no more room than X, or than one matrix.
+  const int64_t columns = x.cols * x.batch;
+  const int64_t groups =
+      std::max<int64_t>(columns / std::max<int64_t>(x.rows, 4 * ops::RetryColumns::usual_threads), 1);
+  passes::run_groups(
+      work.context,
+      ops::RetryColumns{
+          .call = {.a = work.in[3], .b = b, .x = x, .in_place = false, .trans = trans, .pivots = pivots, .info = codes},
+          .factors = factors,
+          .rooms = work.context.scratch(x.dtype, x.rows, x.rows, groups)});
 }
 
 SharedFactors solve_by_shared_lu(const Stacks& stacks, const Batch& own) {

@@ -15,6 +15,9 @@ struct SharedFactors {
 /// The factors of a matrix that fails are NaN.
 SharedFactors factorise_each(const Scene& scene, const Batch& own, const Stack& a, Uplo uplo);
 
+/// Its inputs are LU factors, their pivots and their `info`, A, and B. Its flag is the `Transpose`.
+void substitute_lu(Work& work);
+
 /// Each takes A and B and gives X, which is not finite in an item that fails. The first flag is the `Transpose` for the
 /// first, and the `Uplo` for the second.
 SharedFactors solve_by_shared_lu(const Stacks& stacks, const Batch& own);

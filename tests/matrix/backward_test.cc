@@ -104,6 +104,7 @@ std::vector<Case> cases() {
       {"multiply", {'N', 'N'}, 1, true},
       {"factor_cholesky", {'U'}},
       {"solve_general", {}, 1, true},
+      {"solve_keeping_factors", {}, 1, true},
       {"solve_positive", {'L'}, 1, true},
       {"solve_with_cholesky", {'U'}, 1, true},
       {"solve_triangle", {'L', 'T', 'N'}, 1, true},

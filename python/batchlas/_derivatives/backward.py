@@ -1,7 +1,7 @@
 """The backward passes that the library has compiled. Each is a job, whose own derivative is that of the rule here."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from .._core import Function
@@ -15,6 +15,7 @@ _OUTPUTS = {
     steps.mirror_lower: "-",
     steps.factor_cholesky: "d",
     steps.solve_general: "d",
+    steps.solve_keeping_factors: "dccc",
     steps.solve_positive: "d",
     steps.solve_with_cholesky: "d",
     steps.solve_triangle: "d",
@@ -45,6 +46,13 @@ _HIDDEN: dict[object, slice] = {
     steps.polar_factors: slice(2, 5),
 }
 
+_WITH_VECTORS: dict[object, Function] = {
+    steps.eigenvalues: steps.eigenpairs,
+    steps.generalised_eigenvalues: steps.generalised_eigenpairs,
+}
+_MOST_SOLVED_AGAIN = 64
+"""Up to this order a solve's kernels hold an item in the cache or on chip, and never write its factors."""
+
 # As src/linalg/adjoints/layout.hh lays out the flags and the operands.
 _FLAGS, _FIRST_OUTPUT, _FIRST_COTANGENT, _PLACES = 3, 3, 8, 12
 _AS_MATRIX = (...,), (..., None, slice(None)), (..., None, None)
@@ -53,6 +61,28 @@ _AS_MATRIX = (...,), (..., None, slice(None)), (..., None, None)
 def is_compiled(step: object, flags: Sequence[object]) -> bool:
     """The reflectors of a QR factorisation are not."""
     return step in BACKWARD and not (step is steps.factor_qr and flags[0] == "H")
+
+
+def keeping_more(step: object, flags: tuple[object, ...], inputs: Arrays) -> tuple[Function, tuple[object, ...]] | None:
+    """A function with the same first output, whose others spare the backward pass a decomposition; and its flags."""
+    if step is steps.singular_values:
+        return steps.singular_triplets, ("T",)
+    if step in _WITH_VECTORS and len(flags) == 1:
+        return _WITH_VECTORS[step], flags
+    if step is steps.solve_general and inputs[0].ndim > 1:
+        (*batch, _, order), others = inputs[0].shape, inputs[1].shape[:-2]
+        if type(order) is int and order > _MOST_SOLVED_AGAIN and tuple(others) in ((), tuple(batch)):
+            return steps.solve_keeping_factors, flags
+    return None
+
+
+def run_keeping_more(run: Callable[[Job, Arrays], Arrays], job: Job, inputs: Arrays) -> Arrays:
+    """The outputs of a job that is to be differentiated."""
+    if (other := keeping_more(job.step, job.flags, inputs)) is None:
+        return run(job, inputs)
+    longer = job_for(*other, inputs)
+    outputs = run(job._replace(step=longer.step, flags=longer.flags, outputs=longer.outputs + job.outputs[1:]), inputs)
+    return [outputs[0], *outputs[len(longer.outputs) :]]
 
 
 def takes(job: Job, cotangents: Arrays) -> bool:

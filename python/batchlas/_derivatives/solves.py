@@ -24,7 +24,7 @@ def _cholesky(la: Algebra, call: Call) -> Arrays:
     return (la.onto_triangle(la.solve_triangle(factor, adjoint(half), "LCN"), uplo),)
 
 
-@rule(steps.solve_general)
+@rule(steps.solve_general, steps.solve_keeping_factors)
 def _solve(la: Algebra, call: Call) -> Arrays:
     y = la.solve(steps.solve_general, "", adjoint(call.inputs[0]), call.cotangents[0])
     return la.product(-y, call.outputs[0], "NC"), y

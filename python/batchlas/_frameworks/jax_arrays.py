@@ -66,8 +66,12 @@ def _push_forward(
     """The rule is attached only now. Before vmap, it would find the gradient of an unmapped input for each item."""
     varied = {at: tangent for at, tangent in enumerate(tangents) if not isinstance(tangent, ad.Zero)}
 
-    def compute(values: dict[int, Array]) -> list[Array]:
-        return _with_rule(job, settings, None)(*(values.get(at, x) for at, x in enumerate(inputs)))
+    def run(job: Job, arrays: Sequence[Array]) -> Sequence[Array]:
+        return _with_rule(job, settings, None)(*arrays)
+
+    def compute(values: dict[int, Array]) -> Sequence[Array]:
+        arrays = [values.get(at, x) for at, x in enumerate(inputs)]
+        return _derivatives.backward.run_keeping_more(run, job, arrays) if 0 in varied else run(job, arrays)
 
     outputs, slopes = jax.jvp(compute, ({at: inputs[at] for at in varied},), (varied,))
     return outputs, [ad.Zero(jax.typeof(x)) if x.dtype == jax.float0 else x for x in slopes]

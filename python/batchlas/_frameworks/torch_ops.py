@@ -209,6 +209,12 @@ def call_recorded(function: Function, flags: tuple[object, ...], arrays: Sequenc
     if not _derivatives.backward.is_compiled(function, flags):
         return None
     report: list[Any] = []
+    if arrays[0].requires_grad and (other := _derivatives.backward.keeping_more(function, flags, arrays)):
+        try:
+            results = _apply_direct((*other, check, report), *arrays)
+        except ValueError:  # It is raised again under the name of the function that was called.
+            return None
+        return None if results is None else [results[0], *report]
     results = _apply_direct((function, flags, check, report), *arrays)
     return None if results is None else [*results, *report]
 
@@ -224,12 +230,19 @@ def _run_traced(description: str, inputs: Sequence[Array]) -> Sequence[Array]:
     return outputs
 
 
-def run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
-    if not has_plain_flags(job):
-        raise NotImplementedError("batchlas.sparse takes no tensor that is traced or needs a gradient")
+def _run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
     if not any(map(_is_traced, inputs)):
         return _Eager.apply(job, *inputs)  # type: ignore[no-any-return]
     return _run_traced(describe(job, _settings.current.get()), inputs)
+
+
+def run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
+    if not has_plain_flags(job):
+        raise NotImplementedError("batchlas.sparse takes no tensor that is traced or needs a gradient")
+    # Under vmap, what is kept of a shared matrix would be kept for each item.
+    if torch.is_grad_enabled() and inputs[0].requires_grad and not _C._are_functorch_transforms_active():
+        return _derivatives.backward.run_keeping_more(_run_tracked, job, inputs)
+    return _run_tracked(job, inputs)
 
 
 # The rules have an op of their own, which a graph from a cache or a file may hold.

@@ -66,10 +66,18 @@ struct EntryPass {
   BATCHLAS_DEVICE void run(Place at) const {
     const bool by_rows = step.out.lies_by_rows();
     const int64_t end = gpu::min(at.col + strip, by_rows ? step.out.rows : step.out.cols);
+    const auto place = [&](int64_t line) { return Place{by_rows ? line : at.row, by_rows ? at.row : line, at.item}; };
+    // Several entries are read before the first is written, so that their loads overlap.
+    constexpr int ahead = requires { Step::reads_ahead; } ? strip / 2 : 1;
     BATCHLAS_ROLLED
-    for (int64_t line = at.col; line < end; ++line) {
-      const Place to{by_rows ? line : at.row, by_rows ? at.row : line, at.item};
-      write(step.out, to, step.template entry<T>(to));
+    for (int64_t first = at.col; first < end; first += ahead) {
+      T values[ahead];
+      BATCHLAS_UNROLL
+      for (int k = 0; k < ahead; ++k) values[k] = step.template entry<T>(place(gpu::min(first + k, end - 1)));
+      BATCHLAS_UNROLL
+      for (int k = 0; k < ahead; ++k) {
+        if (first + k < end) write(step.out, place(first + k), values[k]);
+      }
     }
   }
 };
@@ -164,6 +172,7 @@ struct Terms {
 /// x + second y, weighted. A `y` that is not given is 0. Such an `x` is 1, and has no `y`.
 struct Add {
   static constexpr const char* name = "add";
+  static constexpr bool reads_ahead = true;
 
   View out;
   View x;
@@ -175,15 +184,16 @@ struct Add {
     using R = gpu::RealOf<T>;
     const Weights& weights = terms.weights;
     const R weight = at.row > at.col ? weights.lower : (at.row == at.col ? weights.diagonal : weights.upper);
-    if (weight == 0) return T{};
     const T first = x.given() ? read<T>(x, at) : gpu::make<T>(1);
-    return (y.given() ? first + read<T>(y, at) * static_cast<R>(terms.second) : first) * weight;
+    const T sum = y.given() ? first + read<T>(y, at) * static_cast<R>(terms.second) : first;
+    return weight == 0 ? T{} : sum * weight;
   }
 };
 
 /// x times y, or over a real y, and then times z if that is given.
 struct Scale {
   static constexpr const char* name = "scale";
+  static constexpr bool reads_ahead = true;
 
   View out;
   View x;

@@ -1,4 +1,5 @@
 // The gradients of products, Cholesky's factor, linear systems, the inverse and the determinant.
+#include "linalg/solves.hh"
 #include "batchlas/ops/gesv.hh"
 #include "batchlas/ops/getrf.hh"
 #include "batchlas/ops/getri.hh"
@@ -57,6 +58,23 @@ void solve_general(Program& program, Call& call) {
   if (const View ga = call.gradient(0); ga.given())
     program.product(y, adjoint(call.output(0)), {.alpha = -1, .into = ga});
   if (y.conjugate && gb.given()) program.copy(y, gb);
+}
+
+void solve_keeping_factors(Program& program, Call& call) {
+  const View y = program.or_like(call.gradient(1), call.cotangent(0));
+  program.op({call.output(1), transposed(call.output(2)), call.output(3), call.input(0), call.cotangent(0), y},
+             [](const Scene& scene, Operands x) {
+               const linalg::Flags flags{Transpose::ConjTrans};
+               const std::vector<AnyMatrix> all(x.begin(), x.end());
+               linalg::Work work{{scene.queue, scene.context, flags, scene.care},
+                                 x[0].batch,
+                                 std::span(all).first(5),
+                                 std::span(all).last(1),
+                                 {}};
+               linalg::substitute_lu(work);
+             });
+  if (const View ga = call.gradient(0); ga.given())
+    program.product(y, adjoint(call.output(0)), {.alpha = -1, .into = ga});
 }
 
 void solve_positive(Program& program, Call& call) {
@@ -157,6 +175,7 @@ const std::array definitions{
     &define_backward<product, Sharing::Factors>("multiply_backward"),
     &define_backward<cholesky>("factor_cholesky_backward"),
     &define_backward<solve_general, Sharing::Columns>("solve_general_backward"),
+    &define_backward<solve_keeping_factors>("solve_keeping_factors_backward"),
     &define_backward<solve_positive, Sharing::Columns>("solve_positive_backward"),
     &define_backward<solve_with_cholesky, Sharing::Columns>("solve_with_cholesky_backward"),
     &define_backward<solve_triangle, Sharing::Columns>("solve_triangle_backward"),
