@@ -28,8 +28,8 @@ FamilyOf<NormOf> entrywise(FamilyOf<NormOf> family) {
   return family;
 }
 
-Refusal many_entries(const NormOf& call, const Knobs& /*knobs*/) {
-  return call.a.rows * call.a.cols > 64 ? nullptr : "it has at most 64 entries";
+Refusal several_entries(const NormOf& call, const Knobs& /*knobs*/) {
+  return call.a.rows * call.a.cols > 1 ? nullptr : "it has at most one entry";
 }
 
 /// A norm is that of the norms of any shares of its columns. This finds those with many blocks or threads for one item,
@@ -80,7 +80,7 @@ const auto& norm_op = define_op<NormOf>({
                                                                     {{"threads", {32, 1, 4, 16, 128, 512}}})))),
                  ragged_too(entrywise(cpu_family<NormOf>("vectors", any_size, BATCHLAS_PER_ISA(ops::norm_vectors)))),
                  entrywise(cpu_family<NormOf>("lanes", order_at_most<32>, BATCHLAS_PER_ISA(ops::norm_lanes))),
-                 entrywise(driver<NormOf>("split", many_entries, from_shares)),
+                 entrywise(driver<NormOf>("split", several_entries, from_shares)),
                  ragged_too(driver<NormOf>("svd", only_spectral, from_singular_values))},
 });
 

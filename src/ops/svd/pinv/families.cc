@@ -166,7 +166,7 @@ bool may_need_svd(const Context& context, const Truncation& call) {
 /// overlaps its neighbour, so that an item's kernel depends neither on its place nor on the others.
 void finish_by_chunks(Context& context, const Truncation& call, Route* by_svd) {
   const int64_t batch = call.a.batch;
-  const int64_t enough = std::max<int64_t>((1 << 20) / (call.a.rows * call.a.cols), 2 * int64_t{simd::thread_count()});
+  const int64_t enough = std::max<int64_t>((1 << 20) / (call.a.rows * call.a.cols), 2 * few_items);
   const int64_t size = std::min(batch, enough);
   for (int64_t end = size; end < (context.dry() ? 2 * size : batch + size); end += size) {
     const Truncation chunk = items_of(call, std::min(end, batch) - size, size);
