@@ -206,3 +206,24 @@ def test_a_compiled_one_runs_no_python(device):
         np.testing.assert_allclose(kind.get(gradient(kind.put(2 * a))), np.linalg.inv(2 * a).mT)
     finally:
         _core.set_xla_runner(jax_call._execute, jax_call._compiled_job)
+
+
+@pytest.mark.parametrize("device", ["torch_cpu", "torch_cuda", "jax_cpu", "jax_cuda"])
+def test_large_determinants_with_the_factors_that_they_kept(device):
+    """The second item has a row of zeros, and only its determinant is used."""
+    kind, n = make_kind(device), 70
+    a = random((2, n, n)) / n**0.5
+    inverses = np.linalg.inv(a).mT
+    expected = np.linalg.det(a)[:, None, None] * inverses * 1e12
+    expected[0] += 3 * inverses[0]
+    a[1, 0], expected[1, 1:] = 0, 0
+
+    def loss(a):
+        return 1e12 * linalg.det(a).sum() + 3 * linalg.slogdet(a)[1][0]
+
+    if device.startswith("jax"):
+        found = kind.module.grad(loss)(kind.put(a))
+    else:
+        (found,) = kind.module.autograd.grad(loss(tensor := kind.put(a).requires_grad_()), tensor)
+    for x, y in zip(kind.get(found), expected, strict=True):
+        np.testing.assert_allclose(x, y, rtol=0, atol=1e-10 * abs(y).max())

@@ -103,8 +103,8 @@ def test_every_rule_has_a_case(monkeypatch):
         return by_rule(la, step, call)
 
     monkeypatch.setattr(Algebra, "by_rule", noting)
-    a = kind.put(random((65, 65))).requires_grad_()  # Only a large solve keeps its factors.
-    kind.module.autograd.grad(linalg.solve(a, a).sum(), a, create_graph=True)
+    a = kind.put(random((65, 65))).requires_grad_()  # Only a large item keeps its factors.
+    kind.module.autograd.grad(linalg.solve(a, a).sum() + linalg.det(a), a, create_graph=True)
     monkeypatch.setattr(_derivatives.backward, "keeping_more", lambda *_: None)
     for case in CASES.values():
         tensors = [kind.put(make(np.float64)).requires_grad_() for make in case.makers]

@@ -1,4 +1,5 @@
 // Factorisations, inverses and determinants.
+#include "batchlas/ops/copy.hh"
 #include "batchlas/ops/det.hh"
 #include "batchlas/ops/geqrf.hh"
 #include "batchlas/ops/getrf.hh"
@@ -6,7 +7,9 @@
 #include "batchlas/ops/potrf.hh"
 #include "linalg/checks.hh"
 #include "linalg/request.hh"
+#include "linalg/solves.hh"
 #include "linalg/stacks.hh"
+#include "ops/lu/det/kernel_pivots.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "passes/run_groups.hh"
 #include "runtime/text.hh"
@@ -101,6 +104,30 @@ const Function& log_determinant = define({
     .run = [](Work& work) { batchlas::erased::det(work.queue, work.in[0], work.out[0], {work.out[1]}); },
     .fails = false,
     .ignores_identity = true,
+});
+
+/// For a backward pass, which then need not factorise again. Flag: whether it is `log_determinant`.
+const Function& determinant_keeping_factors = define({
+    .name = "determinant_keeping_factors",
+    .title = "det",
+    .inputs = {{"a"}},
+    .plan =
+        [](Plan& plan) {
+          (plan.flag(0).as<bool>() ? log_determinant : determinant).plan(plan);
+          plan_kept_factors(plan);
+        },
+    .run =
+        [](Work& work) {
+          const AnyMatrix& a = work.in[0];
+          const std::span<const AnyMatrix> kept = work.out.last(3);
+          const AnyMatrix factors = work.scratch(a.dtype, a.rows, a.cols);
+          const AnyMatrix logs = work.flags[0].as<bool>() ? work.out[1] : AnyMatrix{};
+          batchlas::erased::getrf(work.queue, a, span_of(kept[1]), {.info = span_of(kept[2]), .out = factors});
+          batchlas::erased::copy(work.queue, factors, kept[0]);
+          const ops::MultiplyPivots product{a, factors, kept[1].item<int32_t>(0), work.out[0], logs};
+          passes::run_groups(work.context, ops::RetryPass(product, work.context.device().is_gpu()));
+        },
+    .fails = false,
 });
 
 /// With `Reflectors`, R's place is taken by the factors of `geqrf`.

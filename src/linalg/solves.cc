@@ -85,9 +85,7 @@ const Function& solve_keeping_factors = define({
     .plan =
         [](Plan& plan) {
           plan_system(plan);
-          plan.matrix("the factors", plan.order(0), plan.order(0)).kept = true;
-          plan.vector("the pivots", plan.order(0), DType::I32).kept = true;
-          plan.count("the codes").kept = true;
+          plan_kept_factors(plan);
         },
     .run_stacks =
         [](Stacks& stacks) {
@@ -214,6 +212,12 @@ SharedFactors solve_by_shared_cholesky(const Stacks& stacks, const Batch& own) {
   const SharedFactors found = factorise_each(stacks, own, stacks.in[0], stacks.flags[0].as<Uplo>());
   by_columns(stacks, {found.factors, stacks.in[1]}, {stacks.out[0]}, substitute_cholesky);
   return found;
+}
+
+void plan_kept_factors(Plan& plan) {
+  plan.matrix("the factors", plan.order(0), plan.order(0)).kept = true;
+  plan.vector("the pivots", plan.order(0), DType::I32).kept = true;
+  plan.count("the codes").kept = true;
 }
 
 void substitute_lu(Work& work) {

@@ -15,6 +15,9 @@ struct SharedFactors {
 /// The factors of a matrix that fails are NaN.
 SharedFactors factorise_each(const Scene& scene, const Batch& own, const Stack& a, Uplo uplo);
 
+/// Adds the LU factors of the first input, their pivots and their `info` to the outputs.
+void plan_kept_factors(Plan& plan);
+
 /// Its inputs are LU factors, their pivots and their `info`, A, and B. Its flag is the `Transpose`.
 void substitute_lu(Work& work);
 

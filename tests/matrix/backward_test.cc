@@ -111,6 +111,8 @@ std::vector<Case> cases() {
       {"solve_triangle", {'U', 'N', 'U'}, 1, true},
       {"invert"},
       {"determinant", {}, 1, false, false, true},
+      {"determinant_keeping_factors", {false}, 1, false, false, true},
+      {"determinant_keeping_factors", {true}, 3},
       {"log_determinant", {}, 3},
       {"factor_qr", {'T'}, 5, false, true, true},
       {"eigenpairs", {'L'}, 3},

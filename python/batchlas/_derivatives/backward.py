@@ -23,6 +23,7 @@ _OUTPUTS = {
     steps.invert: "d",
     steps.determinant: "c",
     steps.log_determinant: "d-",
+    steps.determinant_keeping_factors: "dcccc",
     steps.factor_qr: "d-d",
     steps.eigenvalues: "-",
     steps.eigenpairs: "dd",
@@ -50,8 +51,9 @@ _WITH_VECTORS: dict[object, Function] = {
     steps.eigenvalues: steps.eigenpairs,
     steps.generalised_eigenvalues: steps.generalised_eigenpairs,
 }
+_BY_LU = steps.solve_general, steps.determinant, steps.log_determinant
 _MOST_SOLVED_AGAIN = 64
-"""Up to this order a solve's kernels hold an item in the cache or on chip, and never write its factors."""
+"""Up to this order the kernels hold an item in the cache or on chip, so that factorising it again is cheap."""
 
 # As src/linalg/adjoints/layout.hh lays out the flags and the operands.
 _FLAGS, _FIRST_OUTPUT, _FIRST_COTANGENT, _PLACES = 3, 3, 8, 12
@@ -63,26 +65,30 @@ def is_compiled(step: object, flags: Sequence[object]) -> bool:
     return step in BACKWARD and not (step is steps.factor_qr and flags[0] == "H")
 
 
-def keeping_more(step: object, flags: tuple[object, ...], inputs: Arrays) -> tuple[Function, tuple[object, ...]] | None:
-    """A function with the same first output, whose others spare the backward pass a decomposition; and its flags."""
+def keeping_more(step: object, flags: tuple[object, ...], inputs: Arrays) -> tuple[Function, Any, int] | None:
+    """A function whose further outputs spare the backward pass a decomposition, its flags, and the step's outputs."""
     if step is steps.singular_values:
-        return steps.singular_triplets, ("T",)
+        return steps.singular_triplets, ("T",), 1
     if step in _WITH_VECTORS and len(flags) == 1:
-        return _WITH_VECTORS[step], flags
-    if step is steps.solve_general and inputs[0].ndim > 1:
-        (*batch, _, order), others = inputs[0].shape, inputs[1].shape[:-2]
-        if type(order) is int and order > _MOST_SOLVED_AGAIN and tuple(others) in ((), tuple(batch)):
-            return steps.solve_keeping_factors, flags
-    return None
+        return _WITH_VECTORS[step], flags, 1
+    if step not in _BY_LU or inputs[0].ndim < 2:
+        return None
+    *batch, _, order = inputs[0].shape
+    if type(order) is not int or order <= _MOST_SOLVED_AGAIN:
+        return None
+    if step is steps.solve_general:
+        return (steps.solve_keeping_factors, flags, 1) if tuple(inputs[1].shape[:-2]) in ((), tuple(batch)) else None
+    return steps.determinant_keeping_factors, (step is steps.log_determinant,), 1 + (step is steps.log_determinant)
 
 
 def run_keeping_more(run: Callable[[Job, Arrays], Arrays], job: Job, inputs: Arrays) -> Arrays:
     """The outputs of a job that is to be differentiated."""
     if (other := keeping_more(job.step, job.flags, inputs)) is None:
         return run(job, inputs)
-    longer = job_for(*other, inputs)
-    outputs = run(job._replace(step=longer.step, flags=longer.flags, outputs=longer.outputs + job.outputs[1:]), inputs)
-    return [outputs[0], *outputs[len(longer.outputs) :]]
+    step, flags, count = other
+    shapes = job_for(step, flags, inputs).outputs
+    outputs = run(job._replace(step=step, flags=flags, outputs=shapes + job.outputs[count:]), inputs)
+    return [*outputs[:count], *outputs[len(shapes) :]]
 
 
 def takes(job: Job, cotangents: Arrays) -> bool:

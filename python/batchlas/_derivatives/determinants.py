@@ -104,3 +104,8 @@ def _log_determinant(la: Algebra, call: Call) -> Arrays:
     turn = None if g is None else la.times(g[..., None], sign[..., None].conj())  # The sign only turns.
     rate = total(None if turn is None else (turn - turn.conj()) / 2, None if growth is None else growth[..., None])
     return (la.times(rate, adjoint(la.inverse(a))),)
+
+
+@rule(steps.determinant_keeping_factors)
+def _either(la: Algebra, call: Call) -> Arrays:
+    return (_log_determinant if call.flags[0] else _determinant)(la, call)

@@ -211,10 +211,10 @@ def call_recorded(function: Function, flags: tuple[object, ...], arrays: Sequenc
     report: list[Any] = []
     if arrays[0].requires_grad and (other := _derivatives.backward.keeping_more(function, flags, arrays)):
         try:
-            results = _apply_direct((*other, check, report), *arrays)
+            results = _apply_direct((other[0], other[1], check, report), *arrays)
         except ValueError:  # It is raised again under the name of the function that was called.
             return None
-        return None if results is None else [results[0], *report]
+        return None if results is None else [*results[: other[2]], *report]
     results = _apply_direct((function, flags, check, report), *arrays)
     return None if results is None else [*results, *report]
 

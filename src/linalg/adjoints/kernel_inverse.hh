@@ -157,7 +157,7 @@ struct FinishCofactors {
     for (int k = 0; k < static_cast<int>(a.rows); ++k) {
       const T pivot = passes::get<T>(factors, {k, k, item});
       hard |= !(device::size1(pivot) > 1 / extreme && device::size1(pivot) < extreme);
-      det = det.times(Wide::of(pivots.item<int32_t>(item)[k] == k + 1 ? pivot : -pivot));
+      det = det.times(Wide::of(*gpu::address<int32_t>(pivots, {k, 0, item}) == k + 1 ? pivot : -pivot));
     }
     const Wide factor = det.times(Wide::of(gpu::conj(rate)));
     const bool in_range = factor.exponent > 2 - Wide::bias && factor.exponent < Wide::bias - 2;

@@ -60,19 +60,22 @@ void solve_general(Program& program, Call& call) {
   if (y.conjugate && gb.given()) program.copy(y, gb);
 }
 
+/// Solves Aᴴ y = g with the factors that are the outputs from `first` on.
+void solve_with_kept(Program& program, Call& call, std::size_t first, const View& g, const View& y) {
+  const auto run = [](const Scene& scene, Operands x) {
+    const linalg::Flags flags{Transpose::ConjTrans};
+    const std::vector<AnyMatrix> inputs(x.begin(), x.end() - 1);
+    const std::array<AnyMatrix, 1> outputs{x.back()};
+    linalg::Work work{{scene.queue, scene.context, flags, scene.care}, x[0].batch, inputs, outputs, {}};
+    linalg::substitute_lu(work);
+  };
+  program.op({call.output(first), transposed(call.output(first + 1)), call.output(first + 2), call.input(0), g, y},
+             run);
+}
+
 void solve_keeping_factors(Program& program, Call& call) {
   const View y = program.or_like(call.gradient(1), call.cotangent(0));
-  program.op({call.output(1), transposed(call.output(2)), call.output(3), call.input(0), call.cotangent(0), y},
-             [](const Scene& scene, Operands x) {
-               const linalg::Flags flags{Transpose::ConjTrans};
-               const std::vector<AnyMatrix> all(x.begin(), x.end());
-               linalg::Work work{{scene.queue, scene.context, flags, scene.care},
-                                 x[0].batch,
-                                 std::span(all).first(5),
-                                 std::span(all).last(1),
-                                 {}};
-               linalg::substitute_lu(work);
-             });
+  solve_with_kept(program, call, 1, call.cotangent(0), y);
   if (const View ga = call.gradient(0); ga.given())
     program.product(y, adjoint(call.output(0)), {.alpha = -1, .into = ga});
 }
@@ -150,25 +153,37 @@ void invert(Program& program, Call& call) {
 void determinant(Program& program, Call& call) {
   const View a = call.input(0);
   const View ga = call.gradient(0);
+  const bool kept = call.output(1).given();
   const View factors = program.packed(a.rows, a.rows);
-  const View pivots = program.packed(a.rows, 1, DType::I32);
-  program.op({a, factors, pivots, transposed(ga)}, [](const Scene& scene, Operands x) {
-    erased::getrf(scene.queue, x[0], linalg::span_of(x[2]), {.out = x[1]});
-    erased::getri(scene.queue, x[1], x[3], linalg::span_of(x[2]));
+  const View pivots = kept ? transposed(call.output(2)) : program.packed(a.rows, 1, DType::I32);
+  if (kept) program.copy(call.output(1), factors);
+  program.op({a, factors, pivots, transposed(ga)}, [kept](const Scene& scene, Operands x) {
+    const Span<int32_t> rows = linalg::span_of(linalg::without_padding(scene, x[2]));
+    if (!kept) erased::getrf(scene.queue, x[0], rows, {.out = x[1]});
+    erased::getri(scene.queue, x[1], x[3], rows);
   });
   program.step<FinishCofactors>({ga, a, factors, pivots, program.packed(4 * a.rows, 1, DType::I32), call.cotangent(0)});
 }
 
 void log_determinant(Program& program, Call& call) {
   const View ga = call.gradient(0);
-  program.op({call.input(0), transposed(ga)},
-             [](const Scene& scene, Operands x) { erased::inv(scene.queue, x[0], x[1]); });
+  const bool kept = call.output(2).given();
+  if (kept) {
+    solve_with_kept(program, call, 2, program.weighted({}, {0, 1, 0}, program.matrix(ga.rows, ga.cols)), ga);
+  } else {
+    program.op({call.input(0), transposed(ga)},
+               [](const Scene& scene, Operands x) { erased::inv(scene.queue, x[0], x[1]); });
+  }
   View rate = call.cotangent(1);
   if (const View g = call.cotangent(0); g.given()) {  // The sign only turns.
     const View turn = program.times(g, conjugated(call.output(0)));
     rate = program.add(program.add(turn, conjugated(turn), {-1, {0.5F, 0.5F, 0.5F}}), rate);
   }
-  program.times(conjugated(ga), rate, ga);
+  program.times(conjugated_if(!kept, ga), rate, ga);
+}
+
+void determinant_keeping_factors(Program& program, Call& call) {
+  call.flag(0).as<bool>() ? log_determinant(program, call) : determinant(program, call);
 }
 
 const std::array definitions{
@@ -180,6 +195,7 @@ const std::array definitions{
     &define_backward<solve_with_cholesky, Sharing::Columns>("solve_with_cholesky_backward"),
     &define_backward<solve_triangle, Sharing::Columns>("solve_triangle_backward"),
     &define_backward<solve_with_lu, Sharing::Columns>("solve_with_lu_backward"),
+    &define_backward<determinant_keeping_factors>("determinant_keeping_factors_backward"),
     &define_backward<invert>("invert_backward"),
     &define_backward<determinant>("determinant_backward"),
     &define_backward<log_determinant>("log_determinant_backward"),
