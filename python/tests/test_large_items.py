@@ -158,3 +158,19 @@ def test_a_long_product_with_a_vector_is_summed_in_pieces(by_rows):
     a, x = laid(np.full((40, 100_003), 0.1, np.float32), by_rows), np.ones((100_003, 1), np.float32)
     with batchlas.pin(gemm="blocked"):
         assert_close(linalg.matmul(a, x), np.full((40, 1), 10_000.3, np.float32), order=4)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", [131, 450])
+def test_spectra_that_mostly_deflate(dtype, order):
+    """Random diagonals give local vectors, and repeated blocks give equal values, which deflate by rotations."""
+    d, e = random((2, order), dtype), random((2, order - 1), dtype, 1)
+    d[1], e[1] = np.resize(d[1, :9], order), np.resize(e[1, :9] * (np.arange(9) < 8) + 1e-7, order - 1)
+    upper = d[..., None] * np.eye(order, dtype=dtype) + np.pad(e, [(0, 0), (0, 1)])[..., None] * np.eye(
+        order, k=1, dtype=dtype
+    )
+    assert_eigenpairs(upper + np.triu(upper, 1).mT, *on_any_threads(lambda: linalg.eigh_tridiagonal(d, e)))
+    with batchlas.pin(gesvd="blocked"):
+        u, s, vh = on_any_threads(lambda: linalg.svd(upper))
+    assert_close(u * s[:, None] @ vh, upper, order=order)
+    assert_close(vh @ vh.mT, np.broadcast_to(np.eye(order, dtype=dtype), vh.shape), order=order)

@@ -67,6 +67,7 @@ struct Level {
   void* poles = nullptr;
   void* roots = nullptr;
   int32_t* counts = nullptr;  ///< Of the poles.
+  bool compacts = false;      ///< Whether `MergeVectors` takes the weights.
 
   BATCHLAS_INLINE AnyMatrix extent() const { return values; }
   BATCHLAS_INLINE static int64_t entry_bytes(DType dtype) {
@@ -80,6 +81,8 @@ struct Level {
     const int64_t left = given.rows_of(merge / merges()) - merge % merges() * size();
     return singular() || left > size() ? size() : static_cast<int>(left < 0 ? 0 : left);
   }
+  /// Whether so much deflates that the weights of entries that are `alone` are neither written nor read.
+  BATCHLAS_DEVICE bool is_compact(int64_t merge) const { return compacts && 4 * counts[merge] <= 3 * size(); }
   /// The number of merges that each item has on this level.
   BATCHLAS_INLINE int64_t merges() const { return matrix.d.rows / values.rows; }
 
@@ -286,13 +289,19 @@ struct FormVectors : Level {
     const Entry<R>* const all = list<Entry<R>>(entries, at.item);
     const Pole<R>* const kept = list<Pole<R>>(poles, at.item);
     Vector<R> vectors[Together];
-    const int count = gpu::min(Together, size() - static_cast<int>(at.row));
-    for (int k = 0; k < (Together == 1 ? 1 : count); ++k) vectors[k] = begin<R>(at.item, static_cast<int>(at.row) + k);
+    const bool compact = Together > 1 && is_compact(at.item);
+    const auto first = static_cast<int>(at.row);
+    int count = 0;
+    for (int own = first; own < (Together == 1 ? first + 1 : gpu::min(first + Together, size())); ++own) {
+      if (!compact || all[own].slot != Entry<R>::alone) vectors[Together == 1 ? 0 : count++] = begin<R>(at.item, own);
+    }
+    if (Together > 1 && count == 0) return;
     R* const vs = (Singular ? right : left).template item<R>(at.item);
     R* const us = left.item<R>(at.item);
     BATCHLAS_UNROLL_BY(2)
     for (int i = size() - 1; i >= 0; --i) {
       const Entry<R> entry = all[i];
+      if (compact && entry.slot == Entry<R>::alone) continue;
       const Pole<R> pole = entry.slot < 0 ? Pole<R>{} : kept[entry.slot];
       const int64_t col = entry.source * left.ld;
       for (int k = 0; k < (Together == 1 ? 1 : count); ++k) vectors[k].write(i, entry, pole, vs + col, us + col);
@@ -364,6 +373,18 @@ struct FormVectors : Level {
     return vector;
   }
 };
+
+/// On a CPU, the products of a level's weights with its halves' vectors. All have vectors as rows, and the weights are
+/// overwritten.
+struct MergeVectors {
+  Level level;
+  AnyMatrix weights;
+  AnyMatrix halves;
+  AnyMatrix out;
+};
+
+template <simd::Isa>
+void merge_vectors_on_cpu(const MergeVectors& call);
 
 /// Runs one of the passes that have a thread for each value, with the loops over the poles in SIMD lanes.
 template <simd::Isa, class Pass>

@@ -40,10 +40,19 @@ class Vectors {
   AnyMatrix weights(int64_t size) const { return blocks(weights_, size); }
 
   /// Multiplies the halves' vectors by those of their merges. The last merge stores the vectors as columns.
-  void merge(Context& context, int64_t size) const {
+  void merge(Context& context, const Level& level) const {
     if (whole_ == nullptr) return;
+    const int64_t size = level.size();
     const int64_t half = size / 2;
     const AnyMatrix halves = of_blocks(half);
+    if (level.compacts) {
+      constexpr std::array<void (*)(const MergeVectors&), std::size(simd::all_isas)> kernels =
+          BATCHLAS_PER_ISA(merge_vectors_on_cpu);
+      const MergeVectors call{level, weights(size), halves,
+                              size < order_ ? of_blocks(size) : of_blocks(size).transposed()};
+      return context.step("merge vectors",
+                          [&] { kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(call); });
+    }
     const auto by_halves = [&](const AnyMatrix& a) {
       return AnyMatrix::packed(a.data, a.dtype, size, half, 2 * a.batch);
     };
@@ -131,11 +140,12 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
   for (int64_t size = 2 * leaf; size <= order; size *= 2) {
     level.values = pieces(values, size);
     level.halves = (call.singular ? right : left).of_blocks(size / 2);
+    level.compacts = !context.device().is_gpu() && size > simd::max_order;
     level.left = left.weights(size);
     level.right = right.weights(size);
     call.singular ? solve_merges<true>(context, level) : solve_merges<false>(context, level);
-    left.merge(context, size);
-    right.merge(context, size);
+    left.merge(context, level);
+    right.merge(context, level);
   }
 
   AnyMatrix shape = call.d;
