@@ -21,8 +21,9 @@ BATCHLAS_DEVICE bool proves_full_rank(const Truncation& call, int64_t item, R la
   constexpr R graded = sizeof(R) == 4 ? 0x1p13 : 0x1p24;
   const auto cutoff = static_cast<R>(call.cutoffs.given() ? *call.cutoffs.item<R>(item) : call.cutoff);
   const R condition = largest * inverse;
-  const R dropped = gpu::max<R>(cutoff, 0) * (call.absolute ? inverse : condition);
-  return cutoff == cutoff && is_moderate(largest) && dropped + 3 * static_cast<R>(call.noise) * condition < 1 &&
+  // A cut-off that is NaN stays so, and fails the comparison.
+  const R dropped = (cutoff < 0 ? 0 : cutoff) * (call.absolute ? inverse : condition);
+  return is_moderate(largest) && dropped + 3 * static_cast<R>(call.noise) * condition < 1 &&
          16 * condition <= graded * static_cast<R>(gpu::max<int64_t>(call.short_side(), 16));
 }
 
