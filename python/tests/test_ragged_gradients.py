@@ -124,3 +124,4 @@ def test_jax_maps_over_items_and_their_sizes():
     jax, stack = make_kind("jax_cpu").module, padded([positive((), n) for n in (2, 3)])
     found = jax.vmap(lambda a, n: linalg.inv(a, sizes=n))(stack, np.array([2, 3]))
     assert_close(found, linalg.inv(stack, sizes=[2, 3]))
+    assert_close(jax.jit(lambda sizes: linalg.inv(stack, sizes=sizes))(np.array([2, 3])), found)

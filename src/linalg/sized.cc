@@ -77,9 +77,11 @@ void pad(select::Context& context, Pad pass) {
 }
 
 /// Small square items run faster as a uniform batch of whole slots, each of which has an identity beside its item.
+/// A shared matrix is not copied for that.
 bool is_embedded(const Work& work, const Function& whole) {
   const AnyMatrix& a = work.in[1];
-  return whole.ignores_identity && work.in[0].rows == 1 && std::max(a.rows, a.cols) <= largest_embedded_side;
+  return whole.ignores_identity && work.in[0].rows == 1 && a.stride != 0 &&
+         std::max(a.rows, a.cols) <= largest_embedded_side;
 }
 
 void run_embedded(const Work& work, const Function& whole, std::span<Operand> operands) {

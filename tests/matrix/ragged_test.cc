@@ -3,7 +3,9 @@
 
 #include "batchlas/batchlas.hh"
 #include "batchlas/verify.hh"
+#include "linalg/invocation.hh"
 #include "linalg/lists.hh"
+#include "linalg/sized.hh"
 #include "support/devices.hh"
 
 namespace batchlas::test {
@@ -60,6 +62,31 @@ TEST_P(RaggedLinalg, PadsItsResultsWithZeros) {
   }
 }
 
+TEST_P(RaggedLinalg, TakesItsSizesAsAnInput) {
+  static const linalg::Function& invert = linalg::define_sized(named("invert"));
+  static const linalg::Function& pinv = linalg::define_sized(named("pseudo_inverse"));
+  const auto by_sizes = [&](const linalg::Function& function, const std::vector<int32_t>& columns) {
+    return [&](MatrixView<double> a) {
+      if (a.active_rows() == nullptr) return linalg::pinv(queue(), a);
+      const auto sizes = Buffer<int32_t>::from_host(queue(), columns);
+      const int64_t batch = a.batch();
+      const auto column = AnyMatrix::packed(sizes.data(), DType::I32, std::ssize(columns) / batch, 1, batch);
+      const AnyMatrix slots = a.ragged({}, {});
+      const std::array inputs{linalg::Operand{column, {&batch, 1}, {&column.stride, 1}},
+                              linalg::Operand{slots, {&batch, 1}, {&slots.stride, 1}}};
+      auto result = Matrix<double>::Ones(queue(), a.rows(), a.cols(), batch);
+      const select::Sequence::Body body = [&](select::Context& context) {
+        linalg::Invocation(function, {true}, inputs)
+            .run(queue(), context, std::array{result.erased()}, nullptr, linalg::Care::Failures);
+      };
+      select::Sequence("sized", queue(), body).run({});
+      return result;
+    };
+  };
+  expect_padded(by_sizes(invert, {3, 5, 1}), {3, 5, 1}, {3, 5, 1});
+  expect_padded(by_sizes(pinv, {3, 2, 5, 5, 1, 4}), {3, 5, 1}, {2, 5, 4});
+}
+
 TEST_P(RaggedLinalg, SolvesAListInItsOwnOrder) {
   std::vector<Matrix<double>> matrices;
   std::vector<Matrix<double>> sides;
@@ -101,8 +128,8 @@ TEST_P(RaggedLinalg, GroupsAListByItsSizes) {
   orders.push_back(2'000);
   EXPECT_EQ(groups_of(orders), 2);
   orders.clear();
-  for (int32_t item = 0; item < 2'000; ++item) orders.push_back(8 + item % 121);
-  EXPECT_EQ(groups_of(orders), queue().device().is_gpu() ? 1 : 3);
+  for (int32_t item = 0; item < 2'000; ++item) orders.push_back(33 + item % 96);
+  EXPECT_EQ(groups_of(orders), queue().device().is_gpu() ? 1 : 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, RaggedLinalg, testing::ValuesIn(device_kinds()), testing::PrintToStringParamName());

@@ -121,11 +121,15 @@ def evaluate_padded(
     name = reason.partition(":")[0]
     framework, arrays = as_inputs(name, function, values)
     job, _ = plan(function, flags, framework, arrays, as_matrices=False)
-    a, parts = arrays[0], parts_of(name, sizes, job.batch)
+    parts = parts_of(name, sizes, job.batch)
+    for part in parts:
+        if framework is NUMPY and (owner := framework_of(part) or NUMPY).takes_numpy and owner.is_tracked(part):
+            framework, arrays = as_inputs(name, function, [owner.from_host(part, x) for x in arrays])
     if len(parts) == 3 and name != "matmul":
         raise ValueError(f"{name}: sizes has three parts; it needs the orders, or the rows and the columns")
     if len(parts) > 1 and name not in _TAKE_RECTANGLES and not (name == "cond" and flags[0] in ("S", "s")):
         parts = _orders(name, parts)
+    a = arrays[0]
     limits = tuple(a.shape[-_ITEM_AXES.get(function.inputs[0][1], 2) :])
     if len(parts) == 1:
         limits = (min(limits),)
