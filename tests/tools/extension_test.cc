@@ -115,6 +115,18 @@ TEST_F(Extend, RowsThatLackAKeyServeAllItsValues) {
   EXPECT_THAT(read(table), HasSubstr("f32 4-16 1+|second 5\n"));
 }
 
+TEST_F(Extend, AnIdleFlagIsLeftOutAndPutBackForNewRows) {
+  const std::string name = "potrf.cpu_baseline.txt";
+  write(name,
+        "batchlas-table 1\nop potrf\ndevice cpu_baseline\nkeys type:exact ragged:exact uplo:exact n:log:3 batch:log\n"
+        "f32 N L 4 64 | lanes 1\nf32 Y L 4 64 | columns 1\n");
+  options = {.scope = {{"potrf"}, {"f32"}, {"9"}, {"2"}, {"uplo=U"}, "cpu"}, .folder = folder.string()};
+  ASSERT_EQ(run(tools::thin).status, 0);
+  EXPECT_THAT(read(name), HasSubstr("keys type:exact ragged:exact n:log:3 batch:log\nthinned\nf32 N 4 64+|lanes 1\n"));
+  ASSERT_EQ(run().status, 0);
+  EXPECT_THAT(read(name), testing::AllOf(HasSubstr("\nf32 N U 9 2 | "), HasSubstr("\nf32 Y L 4 64+|columns 1\n")));
+}
+
 TEST(Forecast, FollowsBatchesAndSizesAndErrsLow) {
   tools::Forecast loop;
   EXPECT_EQ(loop.seconds(8, 1), 0);

@@ -99,7 +99,7 @@ const std::map<std::string, Plan>& plans() {
         {"orgqr", {2, 4096, {{"n=2 extra={0}", rows}, {"n=16 extra={0}", rows}, {"n=128 extra={0}", {512, 4096}}}}},
         {"gels", {0.5, 1024, {{"n=16 m={0}", long_side}}}},
         {"sytrd", {1.5, 4096}},
-        {"gebrd", {1.5, 2048}},
+        {"gebrd", {1.5, 4096}},
         {"steqr", {0.25, 512}},
         {"bdsqr", {0.25, 512}},
         {"stedc", {0.25, 1024}},

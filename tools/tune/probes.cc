@@ -23,6 +23,8 @@ constexpr RouteSet every_route = ~RouteSet{0};
 /// Probes lie this far from a cell towards each of its nearest cells, so that two of them bracket the midpoint.
 constexpr float share_of_the_way = 0.4F;
 constexpr std::size_t neighbours = 8;
+/// A route that takes a side this long is taken to have no limit on it.
+constexpr int64_t beyond_kernel_limits = 2048;
 /// Older rows keep the calls within this distance of them, unless a cell is nearer.
 constexpr float guarded_reach = 4;
 /// Each cell has a stray probe within each of these numbers of octaves in every key.
@@ -68,6 +70,12 @@ class Prober {
   bool has_batch() const { return metric_.batch_column != select::Metric::no_column; }
 
   bool covers(const Position& large, const Position& small) const { return covers_sizes(metric_, large, small); }
+
+  Position sizes_of(const TimedCell& cell) const {
+    Position sizes = cell.position;
+    if (has_batch()) sizes[metric_.batch_column] = 0;
+    return sizes;
+  }
 
   bool is_largest(const TimedCell& cell) const {
     return std::ranges::none_of(cells_, [&](const TimedCell& other) {
@@ -165,7 +173,8 @@ class Prober {
       probes_.back().demands.back().required = false;
     }
     // Beyond the largest cell the routes reach their limits in an order that is not known.
-    for (RouteSet left = is_largest(cell) ? cell.timed : 0; left != 0; left &= ~only(cell.choice(left))) {
+    const bool is_small = std::ranges::max(sizes_of(cell)) < select::logarithm(beyond_kernel_limits);
+    for (RouteSet left = is_small && is_largest(cell) ? cell.timed : 0; left != 0; left &= ~only(cell.choice(left))) {
       demand_with_and_without_vendor(cell, left, guessed_bound);
     }
   }

@@ -65,6 +65,11 @@ std::filesystem::path path_of(const std::filesystem::path& folder, const TableUp
   return folder / fmt::format("{}.{}.txt", update.operation->name(), update.device);
 }
 
+RowKey plainest_key(const select::Operation& operation) {
+  Queue queue(Device("cpu"));
+  return key_words(survey(queue, cases::Problem(cases::find(operation.name()), DType::F32, 8)).key());
+}
+
 /// Gives the rows today's keys. One that they lack is any size, or the flag of the op's plainest call. Returns false if
 /// they have a key that the op has lost.
 bool adopt_keys(TableFile& file, const select::Operation& operation) {
@@ -75,8 +80,7 @@ bool adopt_keys(TableFile& file, const select::Operation& operation) {
     return own == nullptr || own->exact() != field.exact();
   };
   if (std::ranges::any_of(old, is_lost) || select::find_field(old, "type") == nullptr) return false;
-  Queue queue(Device("cpu"));
-  const RowKey plain = key_words(survey(queue, cases::Problem(cases::find(operation.name()), DType::F32, 8)).key());
+  const RowKey plain = plainest_key(operation);
   for (Table::Row& row : file.table.rows) {
     RowKey key;
     for (const select::KeyField& field : operation.fields()) {
@@ -180,6 +184,20 @@ std::set<std::filesystem::path> tables_in(const std::filesystem::path& folder) {
     if (entry.path().extension() == ".txt" && entry.path().stem().has_extension()) paths.insert(entry.path());
   }
   return paths;
+}
+
+void drop_idle_keys(Table& table) {
+  const select::Operation& operation = select::find_operation(table.op);
+  const RowKey plain = plainest_key(operation);
+  for (auto column = std::ssize(table.fields) - 1; column >= 0; --column) {
+    const select::KeyField* field = select::find_field(operation.fields(), table.fields[column].name);
+    const auto is_plain = [&](const Table::Row& row) {
+      return row.key[column] == plain.at(field - operation.fields().data());
+    };
+    if (!field->exact() || field->name == "type" || !std::ranges::all_of(table.rows, is_plain)) continue;
+    table.fields.erase(table.fields.begin() + column);
+    for (Table::Row& row : table.rows) row.key.erase(row.key.begin() + column);
+  }
 }
 
 TableFile table_to_update(const std::filesystem::path& folder, const TableUpdate& update) {

@@ -68,6 +68,10 @@ struct TableUpdate {
   bool whole_grid = false;  ///< The rows cover their types, whose outdated or thinned rows are therefore dropped.
 };
 
+/// Leaves out each flag that is the same in all rows, and that `table_to_update` would put back. The rows must be
+/// thinned.
+void drop_idle_keys(select::Table& table);
+
 /// The op's table in `folder`, or else the built-in one, with today's keys and without routes that no longer exist.
 TableFile table_to_update(const std::filesystem::path& folder, const TableUpdate& update);
 

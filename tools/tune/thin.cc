@@ -232,6 +232,7 @@ void thin_file(const std::filesystem::path& path, const WalkedCalls& calls, doub
     for (Table::Entry& entry : row.entries) entry.ns = to_two_digits(entry.ns);
   }
   file.table.rows = std::move(rows);
+  drop_idle_keys(file.table);
   for (auto& [type, origin] : file.origins) {
     origin.machine = without_versions(origin.machine);
     if (origin.families.empty())

@@ -112,6 +112,8 @@ class Tuner {
         cell->second =
             timings_.rank(problem, Place::by_order(problem), routes, routes.runnable(), Contest::Spares::Vendors);
         add_row(update, routes, cell->second);
+        if (!update.whole_grid && problem.batch >= timings_.tier().full_batch(timings_.device(), problem))
+          update.notes[update.rows.back().key].full = true;
       }
       return cell->second;
     });
