@@ -8,10 +8,11 @@ namespace {
 using ops::Sytrd;
 
 Refusal can_run(const Context& context, const ItemByItem<Sytrd>& call) {
-  return call.a.rows < 2 ? "it has nothing beside the diagonal" : solver_refusal(context, {}, {call.a});
+  return call.a.rows < 2 ? "it has nothing beside the diagonal" : uncaptured_refusal(context, {}, {call.a});
 }
 
 void run(Context& context, const ItemByItem<Sytrd>& call) {
+  leave_room_for_capture<Sytrd>(context, call);
   const AnyMatrix& a = call.a;
   const AnyMatrix d = context.scratch(call.d.dtype, a.rows, 1, a.batch);
   const AnyMatrix e = scratch_like(context, d);
