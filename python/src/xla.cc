@@ -107,7 +107,7 @@ std::shared_ptr<const Compiled> compiled_job(std::string_view description) {
   {
     const nb::gil_scoped_acquire acquire;
     const auto parts = nb::cast<nb::tuple>(runner().reader(description));
-    if (parts.size() > 0) {
+    if (!parts.empty()) {
       job =
           std::make_shared<Compiled>(Compiled{linalg::functions().at(nb::cast<const linalg::Function&>(parts[0]).name),
                                               flags_of(nb::cast<nb::tuple>(parts[1])), Settings::of(parts[2])});

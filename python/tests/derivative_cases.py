@@ -121,6 +121,7 @@ def _add_solvers():
     points = {
         "": square,
         " of order 1": given([[0]]),
+        " of order 2": shaped(2, 2),
         " of 1 to 9": given(np.arange(1, 10).reshape(3, 3)),
         " with a zero row": given([[1, 2, 3], [0, 0, 0], [2, 7, 1]]),
         " near a singular matrix": singular(4, 4, 2, 1, 1, 1e-9),

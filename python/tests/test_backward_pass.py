@@ -227,3 +227,11 @@ def test_large_determinants_with_the_factors_that_they_kept(device):
         (found,) = kind.module.autograd.grad(loss(tensor := kind.put(a).requires_grad_()), tensor)
     for x, y in zip(kind.get(found), expected, strict=True):
         np.testing.assert_allclose(x, y, rtol=0, atol=1e-10 * abs(y).max())
+
+
+@pytest.mark.parametrize("name", ["cholesky", "qr", "svd", "det", "pinv cut off", "cond 1"])
+def test_copies_of_an_item_get_the_same_bits_in_a_long_batch(kind, name):
+    a = kind.put(np.tile(positive((), 12), (5003, 1, 1))).requires_grad_()
+    loss = sum((x * x).sum() for x in parts((NEVER_WAIT | MAY_WAIT)[name](a)))
+    found = kind.get(kind.module.autograd.grad(loss, a)[0])
+    assert found[0].any() and (found == found[0]).all()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from batchlas import linalg
+from batchlas._frameworks import Job
 from support import make_kind, positive, random
 
 
@@ -98,16 +99,24 @@ def test_memory_in_pytorch(name, mapped):
     assert 0 < max(event.self_cpu_memory_usage for event in profile.events()) < ALLOWED
 
 
+@pytest.fixture
+def scratch(monkeypatch):
+    """The bytes that each call asks for when JAX compiles it."""
+    sizes, execute = [], Job.execute
+    monkeypatch.setattr(Job, "execute", lambda *arguments: sizes.append(execute(*arguments)))
+    return sizes
+
+
 @pytest.mark.parametrize("device", ["jax_cpu", "jax_cuda"])
 @pytest.mark.parametrize("name", ["matmul from the right", "solve", "lu_solve", "lstsq"])
-def test_memory_and_values_in_jax(device, name):
+def test_memory_and_values_in_jax(device, name, scratch):
     kind, function = make_kind(device), FUNCTIONS[name]
     jax, a, b = kind.module, positive((), ORDER), random((ITEMS, ORDER, 1))
     expected = gradients(make_kind("torch_cpu"), function, a, b, lambda result: 2 * result.detach().numpy())
     for form in (function, jax.vmap(function, (None, 0))):
         arrays = kind.put(a), kind.put(b)
         program = jax.jit(jax.grad(lambda a, b, f=form: (f(a, b) ** 2).sum(), (0, 1))).lower(*arrays).compile()
-        assert program.memory_analysis().temp_size_in_bytes < ALLOWED
+        assert program.memory_analysis().temp_size_in_bytes + max(scratch) < ALLOWED
         assert program.as_text().count('custom_call_target="batchlas') == 2
         for x, y in zip(program(*arrays), expected, strict=True):
             np.testing.assert_allclose(kind.get(x), y, rtol=0, atol=1e-11 * abs(y).max())

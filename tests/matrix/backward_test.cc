@@ -191,7 +191,7 @@ class Backward : public DeviceTest {
 TEST_P(Backward, AgreesWithTheCpu) {
   for (const Case& each : cases()) {
     for (const DType dtype : {DType::F32, DType::C128}) {
-      for (const int64_t n : {3, 8, 16, 19}) {
+      for (const int64_t n : {2, 3, 8, 16, 19}) {
         const std::vector<int64_t> batch{n == 3 ? 37 : 4};
         compare(each, dtype, n, n, batch, batch);
         if (each.any_shape && n == 8) compare(each, dtype, 11, 5, batch, batch);

@@ -61,6 +61,7 @@ class SlabCall final : public Call {
   const Batch& own() const { return fold_.own(); }
 
   Flag flag(std::size_t index) const override { return scene_.flags.at(index); }
+  bool is_folded() const override { return folded_; }
   View gradient(std::size_t index) override { return operand(first_gradient + index); }
 
   /// The bytes that may be copied for an item of `own()`.
@@ -105,24 +106,31 @@ class SlabCall final : public Call {
     return stack && linalg::one_stride(*stack, own()) ? stack : std::nullopt;
   }
 
-  Stack apart(std::size_t place) { return copies(place) > 1 ? fold_.apart(*found_[place]) : *found_[place]; }
+  Stack apart(std::size_t place) { return copies(place) > 1 ? fold_.apart(found_[place]) : found_[place]; }
+
+  /// Returns whether it had not been found before.
+  bool find(std::size_t place) {
+    if (!is_read(place) || found_[place].item.given()) return false;
+    if (const std::optional<Stack> given = in_place(place)) {
+      found_[place] = *given;
+      return true;
+    }
+    const AnyMatrix& item = slab_.at[place].item;
+    found_[place] = linalg::scratch_stack(scene_, own(), item.dtype, item.rows, item.cols * copies(place));
+    if (place < first_gradient)
+      linalg::copy_items(scene_, copies(place) > 1 ? slab_.batch : own(), slab_.at[place], apart(place));
+    return true;
+  }
 
   View operand(std::size_t place) override {
-    if (!is_read(place)) return {};
-    std::optional<Stack>& found = found_[place];
-    if (!found && !(found = in_place(place))) {
-      const AnyMatrix& item = slab_.at[place].item;
-      found = linalg::scratch_stack(scene_, own(), item.dtype, item.rows, item.cols * copies(place));
-      if (place < first_gradient)
-        linalg::copy_items(scene_, copies(place) > 1 ? slab_.batch : own(), slab_.at[place], apart(place));
-      if (place < first_cotangent && copies(place) > 1) clear_unused(place);
-    }
-    return {linalg::flat(*found, own())};
+    if (find(place) && place < first_cotangent && copies(place) > 1) clear_unused(place);
+    return {linalg::flat(found_[place], own())};
   }
 
   /// A folded operand as a batch of the items that it was made of.
   View unfolded(std::size_t place) {
-    View x = operand(place);
+    find(place);
+    View x{linalg::flat(found_[place], own())};
     x.cols /= copies(place);
     x.batch *= copies(place);
     x.stride = x.cols * x.ld;
@@ -164,7 +172,7 @@ class SlabCall final : public Call {
   const Slab& slab_;
   Fold fold_;
   bool folded_;
-  std::array<std::optional<Stack>, places> found_{};
+  std::array<Stack, places> found_{};
 };
 
 void run_rule(const Task& task, SlabCall& call, DType dtype) {

@@ -20,8 +20,9 @@ class Call {
   virtual ~Call() = default;
 
   virtual Flag flag(std::size_t index) const = 0;
+  /// Whether items that share a matrix have become the columns of one. Only the first output is then given.
+  virtual bool is_folded() const = 0;
   View input(std::size_t index) { return operand(index); }
-  /// If the items that share a matrix have become the columns of one, only the first output is given.
   View output(std::size_t index) { return operand(first_output + index); }
   View cotangent(std::size_t index) { return operand(first_cotangent + index); }
   /// Not given if it is not wanted.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "linalg/adjoints/kernel_inverse.hh"
+#include "linalg/adjoints/kernel_norms.hh"
 #include "linalg/adjoints/kernel_spectra.hh"
 
 namespace batchlas::adjoints {
@@ -62,7 +63,8 @@ using FusedKinds =
              Kind<Choose, 4>, Kind<Dots, 3>, Kind<ClearUnused, 5>, Kind<FailUsed, 3>, Kind<ScaleConjugation, 3>,
              Kind<UnscaleConjugation, 2>, Kind<passes::FindTies, 5>, Kind<passes::FindKinks, 3, bool>,
              Kind<passes::FindDependentColumns, 3, bool>, Kind<CoupleVectors, 6>, Kind<FreePhases, 3>,
-             Kind<CoupleAcrossCut, 4>, Kind<JudgeCut, 4, Cutoff>, Kind<InvertKept, 3>, Kind<UnitFactor, 2>>;
+             Kind<CoupleAcrossCut, 4>, Kind<JudgeCut, 4, Cutoff>, Kind<InvertKept, 3>, Kind<UnitFactor, 2>,
+             Kind<FrobeniusFactors, 4>>;
 
 /// It stays below 2 KiB, which every back end takes as the arguments of a kernel.
 struct FusedSteps {

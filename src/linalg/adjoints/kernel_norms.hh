@@ -64,7 +64,7 @@ struct MarkExtremeColumn {
       for (int64_t i = 0; i < a.rows; ++i) sum += device::modulus(read<T>(a, {i, j, item}) * factor);
       passes::put(marks, {0, j, item}, sign * sum);
       extreme = gpu::max(sign * sum, extreme);
-      kinked |= sum != sum;
+      kinked |= is_nan(sum);
     }
     extreme = group.max(extreme);
     int32_t count = 0;

@@ -123,7 +123,7 @@ struct WeighByDifferences {
       return RealRow<R>(values, at.item)[k];
     };
     const R corner = gpu::real(read<T>(result, {0, 0, at.item}));
-    return read<T>(inner, at) * (corner == corner ? static_cast<R>(difference(value(at.row), value(at.col))) : corner);
+    return read<T>(inner, at) * (is_nan(corner) ? corner : static_cast<R>(difference(value(at.row), value(at.col))));
   }
 
  private:
@@ -181,7 +181,7 @@ struct JudgeCut {
         result.given() ? *gpu::address<R>(result, {0, 0, at.item * (is_complex(result.dtype) ? 2 : 1)}) : 0;
     const double ratio = cutoffs.given() ? passes::get<R>(cutoffs, first) : cutoff.ratio;
     const bool jumps = (kept == 0 && ratio < 1) || (!cutoff.denoise && ratio == 0);
-    return gpu::make<T>(corner == corner && kept < cutoff.count && (at.col == 0 || jumps) ? 1 : 0);
+    return gpu::make<T>(!is_nan(corner) && kept < cutoff.count && (at.col == 0 || jumps) ? 1 : 0);
   }
 };
 

@@ -48,6 +48,11 @@ BATCHLAS_DEVICE bool is_nonzero(T x) {
   return gpu::real(x) != 0 || gpu::imag(x) != 0;
 }
 
+template <class R>
+BATCHLAS_DEVICE bool is_nan(R x) {
+  return !(gpu::abs(x) >= 0);
+}
+
 template <class Step>
 concept IsEntrywise = requires(Step step) { step.template entry<float>(Place{}); };
 template <class Step>

@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "linalg/stacks.hh"
-#include "select/op.hh"
 
 namespace batchlas::adjoints {
 namespace {
@@ -15,9 +14,15 @@ constexpr int64_t chunk_bytes_of_thread = 1 << 20;
 constexpr int64_t most_chunk_bytes = 256 << 20;
 /// A CPU thread's chunk fills the widest vectors.
 constexpr int64_t least_items_of_thread = 16;
+/// Of the fused kernel in a multiprocessor, as its registers allow.
+constexpr int warps_at_once = 16;
 
-bool fits_on_chip(const View& x) {
-  return std::max(x.rows, x.cols) <= FusedSteps::most_side && std::max(std::abs(x.inc), std::abs(x.ld)) <= INT32_MAX;
+/// Fusing saves launches and traffic, but its steps are slower than the ops. Items of more than a strip gain only while
+/// the device takes them all at once.
+int64_t most_fused_side(const select::Context& context, int64_t batch) {
+  if (!context.device().is_gpu()) return -1;
+  const bool few = batch <= int64_t{warps_at_once} * context.stream().limits.multiprocessors;
+  return few && !context.reproducible() ? FusedSteps::most_side : strip;
 }
 
 bool marks_any(const View& marks) {
@@ -30,7 +35,11 @@ bool marks_any(const View& marks) {
 }  // namespace
 
 Program::Program(const Scene& scene, DType dtype, int64_t batch)
-    : scene_(scene), dtype_(dtype), batch_(batch), on_gpu_(scene.context.device().is_gpu()) {
+    : scene_(scene),
+      dtype_(dtype),
+      batch_(batch),
+      on_gpu_(scene.context.device().is_gpu()),
+      fused_side_(most_fused_side(scene.context, batch)) {
   steps_.reserve(FusedSteps::most_steps);
   operands_.reserve(FusedSteps::most_operands);
   buffers_.reserve(FusedSteps::most_steps);
@@ -45,7 +54,7 @@ View Program::temporary(int64_t rows, int64_t cols, int64_t inc, int64_t ld, int
 
 View Program::matrix(int64_t rows, int64_t cols, DType dtype) {
   // In shared memory, an odd step puts the entries of a column in different banks.
-  const bool padded = on_gpu_ && rows > 1 && cols % 8 == 0 && std::max(rows, cols) <= FusedSteps::most_side;
+  const bool padded = rows > 1 && cols % 8 == 0 && std::max(rows, cols) <= fused_side_;
   const int64_t inc = cols + (padded ? 1 : 0);
   return temporary(rows, cols, inc, 1, rows * inc, dtype);
 }
@@ -55,7 +64,9 @@ View Program::packed(int64_t rows, int64_t cols, DType dtype) {
 }
 
 void Program::record(std::span<const View> operands, Run run, int kind, const Options& options) {
-  const bool fuses = on_gpu_ && std::ranges::all_of(operands, fits_on_chip);
+  const bool fuses = std::ranges::all_of(operands, [this](const View& x) {
+    return std::max(x.rows, x.cols) <= fused_side_ && std::max(std::abs(x.inc), std::abs(x.ld)) <= INT32_MAX;
+  });
   steps_.push_back({std::move(run), operands_.size(), operands.size(), fuses ? kind : -1, options});
   for (const View& operand : operands) {
     operands_.push_back(operand);
@@ -141,7 +152,8 @@ int64_t Program::chunk_for(int64_t item_bytes) const {
     const int64_t packs = std::max<int64_t>(chunk_bytes_of_thread / item_bytes / least_items_of_thread, 1);
     items = std::min(items, packs * least_items_of_thread * simd::thread_count());
   }
-  return std::clamp<int64_t>(items, 1, batch_);
+  const int64_t chunks = (batch_ - 1) / std::max<int64_t>(items, 1) + 1;
+  return (batch_ - 1) / chunks + 1;
 }
 
 View Program::resolved(View x) const {
@@ -152,12 +164,12 @@ View Program::resolved(View x) const {
     x.stride = buffer.elements;
   }
   x.data = linalg::advanced(x, x.offset + (x.buffer < 0 ? first_item_ * x.stride : 0)).data;
-  x.batch = items_;
+  x.batch = chunk_;
   return x;
 }
 
 void Program::run_fused(std::size_t first) const {
-  FusedSteps fused{.dtype = dtype_, .batch = items_, .lanes = lanes_for(first)};
+  FusedSteps fused{.dtype = dtype_, .batch = chunk_, .lanes = lanes_for(first)};
   int count = 0;
   for (std::size_t at = first; at < steps_[first].launch_end; ++at) {
     const Recorded& step = steps_[at];
@@ -209,11 +221,11 @@ void Program::run() {
   const int64_t item_bytes = place_buffers(false, 0, steps_.size());
   chunk_ = chunk_for(item_bytes);
   scratch_ = static_cast<char*>(scene_.context.scratch(static_cast<std::size_t>(item_bytes * chunk_)));
-  select::for_each_chunk(scene_.context, batch_, chunk_, [&](int64_t first, int64_t count) {
-    first_item_ = first;
-    items_ = count;
+  // The last chunk overlaps the one before, so that all have one size, and every item takes the same routes.
+  for (int64_t first = 0; first < (scene_.context.dry() ? 1 : batch_); first += chunk_) {
+    first_item_ = std::min(first, batch_ - chunk_);
     run_chunk();
-  });
+  }
 }
 
 }  // namespace batchlas::adjoints

@@ -182,6 +182,7 @@ class Program {
   DType dtype_;
   int64_t batch_;
   bool on_gpu_;
+  int64_t fused_side_;  ///< The most rows or columns of the operands of a step that is fused.
   std::vector<Recorded> steps_;
   std::vector<View> operands_;
   std::vector<Buffer> buffers_;
@@ -189,7 +190,6 @@ class Program {
   char* scratch_ = nullptr;
   int64_t chunk_ = 0;
   int64_t first_item_ = 0;
-  int64_t items_ = 0;
 };
 
 }  // namespace batchlas::adjoints

@@ -6,6 +6,8 @@
 #include "batchlas/ops/getrs.hh"
 #include "batchlas/ops/inv.hh"
 #include "batchlas/ops/posv.hh"
+#include "batchlas/ops/potrf.hh"
+#include "batchlas/ops/potrs.hh"
 #include "linalg/adjoints/backward.hh"
 
 namespace batchlas::adjoints {
@@ -48,43 +50,67 @@ void cholesky(Program& program, Call& call) {
   program.onto_triangle(inner, uplo, call.gradient(0));
 }
 
-/// Aᴴ y = g is Aᵀ conj(y) = conj(g).
-void solve_general(Program& program, Call& call) {
-  const View gb = call.gradient(1);
-  const View g = program.is_complex() ? program.copy(conjugated(call.cotangent(0))) : call.cotangent(0);
-  const View y = conjugated(program.or_like(gb, g));
-  program.op({transposed(call.input(0)), g, y},
-             [](const Scene& scene, Operands x) { erased::gesv(scene.queue, x[0], x[1], {}, {.out = x[2]}); });
-  if (const View ga = call.gradient(0); ga.given())
-    program.product(y, adjoint(call.output(0)), {.alpha = -1, .into = ga});
-  if (y.conjugate && gb.given()) program.copy(y, gb);
+struct Lu {
+  View factors;
+  View pivots;
+  View codes;
+};
+
+/// From the outputs at `first` and after.
+Lu kept_factors(Call& call, std::size_t first) {
+  return {call.output(first), transposed(call.output(first + 1)), call.output(first + 2)};
 }
 
-/// Solves Aᴴ y = g with the factors that are the outputs from `first` on.
-void solve_with_kept(Program& program, Call& call, std::size_t first, const View& g, const View& y) {
-  const auto run = [](const Scene& scene, Operands x) {
+Lu factorise(Program& program, const View& a) {
+  const Lu lu{program.packed(a.rows, a.rows), program.packed(a.rows, 1, DType::I32), program.packed(1, 1, DType::I32)};
+  program.op({a, lu.factors, lu.pivots, lu.codes}, [](const Scene& scene, Operands x) {
+    erased::getrf(scene.queue, x[0], linalg::span_of(x[2]), {.info = linalg::span_of(x[3]), .out = x[1]});
+  });
+  return lu;
+}
+
+/// Solves Aᴴ y = g.
+void substitute_adjoint(Program& program, const View& a, const Lu& lu, const View& g, const View& y) {
+  program.op({lu.factors, lu.pivots, lu.codes, a, g, y}, [](const Scene& scene, Operands x) {
     const linalg::Flags flags{Transpose::ConjTrans};
     const std::vector<AnyMatrix> inputs(x.begin(), x.end() - 1);
     const std::array<AnyMatrix, 1> outputs{x.back()};
     linalg::Work work{{scene.queue, scene.context, flags, scene.care}, x[0].batch, inputs, outputs, {}};
     linalg::substitute_lu(work);
-  };
-  program.op({call.output(first), transposed(call.output(first + 1)), call.output(first + 2), call.input(0), g, y},
-             run);
+  });
 }
 
-void solve_keeping_factors(Program& program, Call& call) {
-  const View y = program.or_like(call.gradient(1), call.cotangent(0));
-  solve_with_kept(program, call, 1, call.cotangent(0), y);
+/// The kernels that factorise and solve at once keep an item in one block, and so do not suit a folded call.
+void solve_general(Program& program, Call& call) {
+  const View a = call.input(0);
+  const View gb = call.gradient(1);
+  View g = call.cotangent(0);
+  View y = program.or_like(gb, g);
+  if (call.is_folded() || call.output(1).given()) {
+    substitute_adjoint(program, a, call.is_folded() ? factorise(program, a) : kept_factors(call, 1), g, y);
+  } else {  // Aᴴ y = g is Aᵀ conj(y) = conj(g).
+    if (program.is_complex()) g = program.copy(conjugated(g));
+    y = conjugated(y);
+    program.op({transposed(a), g, y},
+               [](const Scene& scene, Operands x) { erased::gesv(scene.queue, x[0], x[1], {}, {.out = x[2]}); });
+  }
   if (const View ga = call.gradient(0); ga.given())
     program.product(y, adjoint(call.output(0)), {.alpha = -1, .into = ga});
+  if (y.conjugate && gb.given()) program.copy(y, gb);
 }
 
 void solve_positive(Program& program, Call& call) {
   const auto uplo = call.flag(0).as<Uplo>();
+  const View a = call.input(0);
   const View y = program.or_like(call.gradient(1), call.cotangent(0));
-  program.op({call.input(0), call.cotangent(0), y}, [uplo](const Scene& scene, Operands x) {
-    erased::posv(scene.queue, x[0], x[1], {.uplo = uplo, .out = x[2]});
+  const View factor = call.is_folded() ? program.packed(a.rows, a.rows) : View{};
+  program.op({a, call.cotangent(0), y, factor}, [uplo](const Scene& scene, Operands x) {
+    if (x[3].given()) {
+      erased::potrf(scene.queue, x[0], {.uplo = uplo, .out = x[3], .fill = true});
+      erased::potrs(scene.queue, x[3], x[1], {.uplo = uplo, .out = x[2]});
+    } else {
+      erased::posv(scene.queue, x[0], x[1], {.uplo = uplo, .out = x[2]});
+    }
   });
   if (const View ga = call.gradient(0); ga.given())
     program.onto_triangle(program.product(y, adjoint(call.output(0)), {.alpha = -1}), uplo, ga);
@@ -150,9 +176,19 @@ void invert(Program& program, Call& call) {
   inverse_cotangent(program, call.output(0), call.cotangent(0), call.gradient(0));
 }
 
+/// Up to order 2 the cofactors need no arithmetic. An entry that is not finite still shows.
+void of_tiny_determinant(Program& program, const View& a, const View& g, const View& ga) {
+  if (a.rows == 1) return static_cast<void>(program.add(g, a, {.second = 0}, ga));
+  View opposite = block(conjugated(a), 1, 1, 2, 2);
+  opposite.inc = -a.inc;
+  opposite.ld = -a.ld;
+  program.times(program.weighted(opposite, {-1, 1, -1}, ga), g, ga);
+}
+
 void determinant(Program& program, Call& call) {
   const View a = call.input(0);
   const View ga = call.gradient(0);
+  if (a.rows <= 2) return of_tiny_determinant(program, a, call.cotangent(0), ga);
   const bool kept = call.output(1).given();
   const View factors = program.packed(a.rows, a.rows);
   const View pivots = kept ? transposed(call.output(2)) : program.packed(a.rows, 1, DType::I32);
@@ -169,7 +205,8 @@ void log_determinant(Program& program, Call& call) {
   const View ga = call.gradient(0);
   const bool kept = call.output(2).given();
   if (kept) {
-    solve_with_kept(program, call, 2, program.weighted({}, {0, 1, 0}, program.matrix(ga.rows, ga.cols)), ga);
+    const View identity = program.weighted({}, {0, 1, 0}, program.matrix(ga.rows, ga.cols));
+    substitute_adjoint(program, call.input(0), kept_factors(call, 2), identity, ga);
   } else {
     program.op({call.input(0), transposed(ga)},
                [](const Scene& scene, Operands x) { erased::inv(scene.queue, x[0], x[1]); });
@@ -190,7 +227,7 @@ const std::array definitions{
     &define_backward<product, Sharing::Factors>("multiply_backward"),
     &define_backward<cholesky>("factor_cholesky_backward"),
     &define_backward<solve_general, Sharing::Columns>("solve_general_backward"),
-    &define_backward<solve_keeping_factors>("solve_keeping_factors_backward"),
+    &define_backward<solve_general>("solve_keeping_factors_backward"),
     &define_backward<solve_positive, Sharing::Columns>("solve_positive_backward"),
     &define_backward<solve_with_cholesky, Sharing::Columns>("solve_with_cholesky_backward"),
     &define_backward<solve_triangle, Sharing::Columns>("solve_triangle_backward"),
