@@ -20,9 +20,6 @@ constexpr int64_t spare_entries = 1 << 14;
 constexpr int64_t enough_small_items = 6;
 constexpr int64_t enough_items = 32;
 constexpr int64_t largest_small_side = 32;
-/// Large items run one by one, as only then can a vendor's routine or all threads take each, unless their group has an
-/// item for every so many rows or columns.
-constexpr int64_t side_for_each_item = 128;
 
 struct Shape {
   int64_t rows = 0;

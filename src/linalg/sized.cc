@@ -77,11 +77,12 @@ void pad(select::Context& context, Pad pass) {
 }
 
 /// Small square items run faster as a uniform batch of whole slots, each of which has an identity beside its item.
-/// A shared matrix is not copied for that.
+/// So do a few large ones on a GPU. A shared matrix is not copied for that.
 bool is_embedded(const Work& work, const Function& whole) {
   const AnyMatrix& a = work.in[1];
-  return whole.ignores_identity && work.in[0].rows == 1 && a.stride != 0 &&
-         std::max(a.rows, a.cols) <= largest_embedded_side;
+  const int64_t side = std::max(a.rows, a.cols);
+  const bool are_few = work.queue.device().is_gpu() && work.batch * side_for_each_item <= side;
+  return whole.ignores_identity && work.in[0].rows == 1 && a.stride != 0 && (side <= largest_embedded_side || are_few);
 }
 
 void run_embedded(const Work& work, const Function& whole, std::span<Operand> operands) {

@@ -5,6 +5,10 @@
 
 namespace batchlas::linalg {
 
+/// Large items are few unless there is one for every so many rows or columns. They then avoid the ragged routes, among
+/// which none gives an item a vendor's routine or the whole device.
+inline constexpr int64_t side_for_each_item = 128;
+
 /// The function that runs `whole` on a ragged batch, and pads the results with zeros.
 ///
 /// Its first input has a column of sizes for each item: the order of the first operand, or its rows and its columns,

@@ -70,8 +70,8 @@ def _least(name: str, flags: Sequence[Any]) -> int:
 
 
 def _check_range(name: str, what: str, sizes: Array, least: int, limit: int) -> None:
-    if sizes.size and not (int(sizes.min()) >= least and int(sizes.max()) <= limit):
-        place = tuple(np.argwhere((sizes < least) | (sizes > limit))[0].tolist())
+    if np.count_nonzero(outside := (sizes < least) | (sizes > limit)):
+        place = tuple(np.argwhere(outside)[0].tolist())
         item = f" of item {place[0] if len(place) == 1 else place}" if place else ""
         raise ValueError(f"{name}: in sizes, the {what}{item} is {sizes[place]}; it must be from {least} to {limit}")
 
@@ -81,21 +81,27 @@ def _as_input(
 ) -> Array:
     """A column of sizes for each item, beside ``like``. Those that cannot be read are not checked."""
     names = ("order",) if len(parts) == 1 else ("number of rows", "number of columns", "number of columns of x2")
-    location, placed = framework.location(like), []
+    found = []
     for part, what, limit in zip(parts, names, limits, strict=False):
         owner = framework_of(part) or NUMPY
-        if owner.is_tracked(part) and owner is not framework:
+        traced = owner.is_tracked(part)
+        if traced and owner is not framework:
             raise TypeError(f"{name}: sizes is a traced {owner.name} array, but the matrices are of {framework.name}")
-        stays = owner is framework and (owner.is_tracked(part) or owner.location(part) == location != "cpu")
-        if not stays or (waits and not owner.is_tracked(part)):
+        stays = traced or (owner is framework is not NUMPY and owner.location(part) == owner.location(like) != "cpu")
+        if not stays or (waits and not traced):
             host = owner.to_host(part)
             _check_range(name, what, host, least, limit)
-        placed.append(part if stays else framework.from_host(like, host.astype(np.int32)))
-    if len(placed) == 1:
-        return placed[0][..., None, None]
-    xp = framework.xp
-    shape = np.broadcast_shapes(*(part.shape for part in placed))
-    return xp.stack([xp.broadcast_to(part, shape) for part in placed], -1)[..., None]
+        found.append(part if stays else host.astype(np.int32))
+    if all(type(part) is np.ndarray for part in found):
+        return framework.from_host(like, _column(np, found))
+    return _column(framework.xp, [framework.from_host(like, x) if type(x) is np.ndarray else x for x in found])
+
+
+def _column(xp: Any, parts: list[Array]) -> Array:
+    if len(parts) == 1:
+        return parts[0][..., None, None]
+    shape = np.broadcast_shapes(*(part.shape for part in parts))
+    return xp.stack([xp.broadcast_to(part, shape) for part in parts], -1)[..., None]
 
 
 def _orders(name: str, parts: list[Array]) -> list[Array]:
