@@ -83,7 +83,6 @@ CASES = {
     "eigh_tridiagonal": Case(linalg.eigh_tridiagonal, _diagonals, gradient=False),
     "hermitian_function": Case(_with(linalg.hermitian_function, "log"), _positive),
     "svd": Case(_with(linalg.svd, full_matrices=False), _any, rectangles=True),
-    "svd full": Case(linalg.svd, _any, rectangles=True, gradient=False),
     "svd hermitian": Case(_with(linalg.svd, hermitian=True), _positive),
     "svdvals": Case(linalg.svdvals, _any, rectangles=True),
     "pinv": Case(linalg.pinv, _any, rectangles=True),

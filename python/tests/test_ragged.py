@@ -72,7 +72,7 @@ def test_each_function_takes_lists_in_one_call(mutable_kind, name):
     check_lists(mutable_kind, CASES[name], LARGER, np.float64, 1e5)
 
 
-@pytest.mark.parametrize("name", ["cholesky", "solve", "det", "eigh", "svd full", "qr complete", "lstsq", "polar left"])
+@pytest.mark.parametrize("name", ["cholesky", "solve", "det", "eigh", "svd", "qr complete", "lstsq", "polar left"])
 def test_items_may_be_empty(mutable_kind, name):
     shapes = [(0, 0), (3, 3), (0, 2), (2, 0), (2, 2)] if CASES[name].rectangles else [(0, 0), (3, 3), (2, 2)]
     check_padded(mutable_kind, CASES[name], shapes, np.float64)
@@ -181,6 +181,18 @@ def test_the_null_vectors_of_an_item_stay_inside_it(mutable_kind):
     for vectors in (*linalg.svd(stack, sizes=[3, 2, 5])[::2], linalg.eigh(stack, sizes=[3, 2, 5])[1]):
         vectors = mutable_kind.get(vectors)
         assert_close(vectors.mT @ vectors, padded([np.eye(n) for n in (3, 2, 5)], 0))
+
+
+def test_all_singular_vectors_fill_their_item(mutable_kind):
+    shapes, get = [*RECTANGLES, (0, 2), (2, 0)], mutable_kind.get
+    (items,) = items_of(CASES["svd"], shapes, np.complex128)
+    in_slots = linalg.svd(mutable_kind.put(padded(items)), sizes=sizes_of(shapes))
+    for results in (in_slots, linalg.svd(list(map(mutable_kind.put, items)))):
+        for a, u, s, vh in zip(items, *(map(get, each) for each in results), strict=True):
+            k = min(a.shape)
+            assert_close(u[: len(a), :k] * s[:k] @ vh[:k, : a.shape[1]], a, order=6)
+            for vectors, n in zip((u, vh.T), a.shape, strict=True):
+                assert_close(vectors @ vectors.T.conj(), padded([np.eye(n, dtype=complex)], 0, vectors.shape)[0])
 
 
 def test_the_default_cut_off_is_that_of_each_item(mutable_kind):

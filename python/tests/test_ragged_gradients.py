@@ -66,9 +66,20 @@ def test_the_padding_suits_every_scale(torch_kind, name, scale):
     check(torch_kind, CASES[name], SQUARES[:2], np.float64, 1, scale)
 
 
+@pytest.mark.parametrize("name", ["svd", "qr reduced", "polar right", "pinv"])
+def test_square_items_may_lie_in_oblong_slots(torch_kind, name):
+    case, item = CASES[name], random((2, 2))
+    (expected,) = derivatives(torch_kind, lambda a: loss_of(torch_kind, case.function(a), 0), [item], 2)
+    for shape in ((5, 3), (3, 5)):
+        stack = padded([item], shape=shape)
+        (found,) = derivatives(torch_kind, lambda a: loss_of(torch_kind, case.function(a, sizes=2)), [stack], 2)
+        assert_close(found, padded([expected], 0, shape), order=1000)
+
+
 def test_every_rule_has_one_for_sizes():
     lacking = [step for step in _derivatives.backward.BACKWARD if step.sized not in _derivatives.sized.RULES]
-    assert [step.__name__ for step in lacking] == ["mirror_lower"]
+    # The one is called on whole slots, and the others only in place of a function without sizes.
+    assert [step.__name__ for step in lacking if "keeping" not in step.__name__] == ["mirror_lower"]
 
 
 def test_a_shared_matrix_gets_the_sum_of_its_corners(torch_kind):

@@ -31,7 +31,7 @@ void plan_sized(Plan& plan) {
 
 /// Each row of the sizes as a list over the batch, as ops take them. The first stands in for a missing second.
 std::array<const int32_t*, 3> lists_of(const Work& work, AnyMatrix sizes) {
-  if (sizes.rows > 1 || (sizes.stride != 1 && work.batch > 1)) {
+  if (sizes.stride != 1 && work.batch > 1) {
     AnyMatrix lists = work.scratch(DType::I32, sizes.rows);
     lists.inc = work.batch;
     lists.stride = 1;
@@ -128,6 +128,24 @@ void run_items(const Work& work, const Function& whole) {
   const select::Sequence::Ragged ragged(work.context);
   Invocation(whole, work.flags, operands).run(work.queue, work.context, work.out, work.info.data(), work.care);
 }
+
+/// For the derivatives. Its flags say which of the sizes are the rows and the columns of an item, and give the
+/// diagonal.
+[[maybe_unused]] const Function& fill_padding = define({
+    .name = "fill_padding",
+    .title = "backward",
+    .inputs = {{"sizes", Axes::Matrix, Type::Index}, {"a"}},
+    .plan = [](Plan& plan) { plan.matrix("the result", plan.in(1).rows, plan.in(1).cols); },
+    .run =
+        [](Work& work) {
+          const std::array lists = lists_of(work, work.in[0]);
+          AnyMatrix items = work.in[1];
+          items.active_rows = lists.at(work.flags[0].as<std::size_t>());
+          items.active_cols = lists.at(work.flags[1].as<std::size_t>());
+          pad(work.context, {.from = items, .to = work.out[0], .diagonal = work.flags[2].as<int>()});
+        },
+    .fails = false,
+});
 
 }  // namespace
 

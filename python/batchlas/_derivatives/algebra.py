@@ -55,7 +55,7 @@ def anywhere(mask: Array) -> Array:
     return mask.any((-2, -1))[..., None, None]
 
 
-def _summed_to(x: Array, shape: Sequence[int]) -> Array:
+def summed_to(x: Array, shape: Sequence[int]) -> Array:
     if x.shape == shape:
         return x
     padded = (1,) * (x.ndim - len(shape)) + tuple(shape)
@@ -119,7 +119,7 @@ class Algebra:
         settled: list[Array] = [None] * len(inputs)
         for at, x in zip(present, cleared, strict=True):
             is_real = self.is_complex(x) and not self.is_complex(inputs[at])
-            settled[at] = _summed_to(x.real if is_real else x, inputs[at].shape)
+            settled[at] = summed_to(x.real if is_real else x, inputs[at].shape)
         return settled
 
     def times(self, x: Array, y: Array) -> Array:

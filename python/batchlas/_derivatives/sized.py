@@ -4,13 +4,15 @@ Each rule fills the padding of the operands and the results so that they are tho
 the item is a diagonal block. That call's own rule then gives the cotangent of the block.
 """
 
+import functools
+import itertools
 from collections.abc import Callable, Sequence
 
 from .. import _derivatives
 from .._core import Function
 from .._core import functions as steps
 from .._frameworks import Array, job_for
-from .algebra import Algebra, Arrays, Call, adjoint, total
+from .algebra import Algebra, Arrays, Call, adjoint, summed_to, total
 
 
 class _Padded:
@@ -25,13 +27,16 @@ class _Padded:
         self.la, self.xp, self.function, self.flags = la, la.xp, function, call.flags
         sizes, *self.inputs = call.inputs
         self.outputs, self.cotangents = call.outputs, call.cotangents
-        batch = self.xp.broadcast_shapes(*(x.shape[:-2] for x in call.inputs))
-        self.sizes = self.xp.broadcast_to(sizes, (*batch, *sizes.shape[-2:]))
+        batch = call.outputs[0].shape[: max(x.ndim for x in call.inputs) - 2]
+        self.sizes = sizes if sizes.shape[:-2] == batch else self.xp.broadcast_to(sizes, (*batch, *sizes.shape[-2:]))
         self.is_square = sizes.shape[-2] == 1
+
+    @functools.cached_property
+    def lengths(self) -> dict[str, Array]:
         limits = (*self.inputs[0].shape[-2:], self.inputs[-1].shape[-1])
-        given = [self.sizes[..., at : at + 1, :] for at in range(sizes.shape[-2])] * (1 + self.is_square)
+        given = [self.sizes[..., at : at + 1, :] for at in range(self.sizes.shape[-2])] * (1 + self.is_square)
         m, n, *p = (each.clip(0, limit) for each, limit in zip(given, limits, strict=False))
-        self.lengths = {"m": m, "n": n, "k": self.xp.minimum(m, n), "p": p[0] if p else None}
+        return {"m": m, "n": n, "k": self.xp.minimum(m, n), "p": p[0] if p else None}
 
     def inside(self, x: Array, form: str) -> Array:
         """Where the items are. An item's vector counts as a row."""
@@ -46,6 +51,11 @@ class _Padded:
             return x
         if len(form) == 1:
             return self.xp.where(self.inside(x, form), x[..., None, :], 0)[..., 0, :]
+        if "k" not in form and (diagonal is None or type(diagonal) is int):
+            # One pass of the library does it, unless the arrays are tracked.
+            flags = *map("mnp".index, form), diagonal or 0
+            if found := self.la.framework.call(steps.fill_padding, flags, (self.sizes, x), False):
+                return found[0]
         if diagonal is None:
             return self.xp.where(self.inside(x, form), x, 0)
         on_diagonal = self.la.columns(x.mT)[:, None] == self.la.columns(x) + first
@@ -77,6 +87,10 @@ class _Padded:
         job, call = job_for(function, tuple(flags), inputs), Call(tuple(flags), inputs, outputs, cotangents)
         return _derivatives.pull_back(self.la.framework, job, call, wanted, self.compiled)
 
+    def settled(self, found: Array) -> Arrays:
+        """The cotangent of the only input, with zero for an item that is not used."""
+        return self.la.settle([found], [found], self.cotangents)
+
     def pull_back(self, inputs: Arrays, outputs: Arrays, input_forms: str, output_forms: str) -> Arrays:
         """By the rule for whole matrices. Commas part the forms."""
         forms = output_forms.split(",")
@@ -102,7 +116,7 @@ def _rule(*functions: Function) -> Callable[[_Rule], _Rule]:
 def pull_back(la: Algebra, step: object, call: Call, wanted: Sequence[bool], compiled: bool) -> list[Array]:
     function, own = RULES[step]
     found = () if 0 in call.inputs[1].shape[-2:] else own(_Padded(la, function, call, wanted[1:], compiled))
-    return la.settle([None, *found], call.inputs, call.cotangents)
+    return [None if g is None else summed_to(g, x.shape) for g, x in itertools.zip_longest([None, *found], call.inputs)]
 
 
 @_rule(steps.multiply)
@@ -123,8 +137,9 @@ def _determinant(call: _Padded) -> Arrays:
 @_rule(steps.solve_general, steps.solve_positive, steps.solve_with_cholesky, steps.solve_triangle, steps.solve_with_lu)
 def _system(call: _Padded) -> Arrays:
     a, b, *pivots = call.inputs
-    rows = call.la.framework.convert(call.la.columns(a)[:, None], call.la.dtype(call.sizes))
-    pivots = [call.xp.where(call.inside(each, "mp"), each, rows) for each in pivots]
+    if pivots:
+        rows = call.la.framework.convert(call.la.columns(a)[:, None], call.la.dtype(call.sizes))
+        pivots = [call.xp.where(call.inside(pivots[0], "mp"), pivots[0], rows)]
     return call.pull_back([call.cut(a, "mm", 1), call.cut(b, "mp"), *pivots], (), "mm,mp", "mp")
 
 
@@ -157,14 +172,20 @@ def _spectrum(call: _Padded) -> Arrays:
     return call.pull_back([call.cut(a, "mm", above), *(call.cut(each, "mm", 1) for each in b)], outputs, "mm,mm", forms)
 
 
+def _repeating_last(call: _Padded, values: Array) -> Arrays:
+    """The values of square items, with each one's last in its padding; and that one, or 1 if there is none."""
+    xp, row, order = call.xp, values[..., None, :], call.lengths["m"]
+    last = xp.where(call.la.columns(row) == order - 1, call.la.constant(row), 0).sum(-1)[..., None]
+    last = xp.where(order > 0, last, 1)
+    return xp.where(call.inside(row, "m"), row, last)[..., 0, :], last
+
+
 @_rule(steps.function_of_spectrum)
 def _function(call: _Padded) -> Arrays:
     """The padding repeats the item's largest eigenvalue, which is in the function's domain."""
-    xp, (result, w, v) = call.xp, call.outputs[:3]
-    row, order = w[..., None, :], call.lengths["m"]
-    last = xp.where(call.la.columns(w) == order - 1, call.la.constant(row), 0).sum(-1)[..., None]
-    last = xp.where(order > 0, last, 1)
-    outputs = result, xp.where(call.inside(w, "m"), row, last)[..., 0, :], call.cut(v, "mm", 1)
+    result, w, v = call.outputs[:3]
+    w, last = _repeating_last(call, w)
+    outputs = result, w, call.cut(v, "mm", 1)
     return call.pull_back([call.cut(call.inputs[0], "mm", last)], outputs, "mm", "mm,m,mm")
 
 
@@ -202,6 +223,11 @@ def _through_unitary(call: _Padded, a: Array, g: Array, cols: Array) -> Array:
 
 @_rule(steps.polar_factors)
 def _polar(call: _Padded) -> Arrays:
+    if call.is_square:
+        q, p, s, u, vh = call.outputs[:5]
+        s, last = _repeating_last(call, s)
+        outputs = call.cut(q, "mm", 1), p, s, call.cut(u, "mm", 1), call.cut(vh, "mm", 1)
+        return call.pull_back([call.cut(call.inputs[0], "mm", last)], outputs, "mm", "mm,mm,m,mm,mm")
     la, left, m, n = call.la, call.flags[0] == "L", call.lengths["m"], call.lengths["n"]
     a, q = call.cut(call.inputs[0], "mn"), call.outputs[0]
     g, gp, direct = call.cut(call.cotangents[0], "mn"), call.cut(call.cotangents[1], "mm" if left else "nn"), None
@@ -209,9 +235,8 @@ def _polar(call: _Padded) -> Arrays:
         g = total(g, la.product(gp, a, "CN") if left else la.product(a, gp, "NC"))
         direct = la.product(gp, q) if left else la.product(q, gp)
     found = _through_unitary(call, a, call.xp.where(m >= n, g, 0), n)
-    if not call.is_square:
-        found = found + adjoint(_through_unitary(call, adjoint(a), adjoint(call.xp.where(m < n, g, 0)), m))
-    return [call.cut(total(direct, found), "mn")]
+    found = found + adjoint(_through_unitary(call, adjoint(a), adjoint(call.xp.where(m < n, g, 0)), m))
+    return call.settled(call.cut(total(direct, found), "mn"))
 
 
 def _through_values(call: _Padded, a: Array, rates: Callable[[Array, Array], Array]) -> Array:
@@ -248,10 +273,10 @@ def _condition(call: _Padded) -> Arrays:
             first = call.la.columns(s) == 0
             return (xp.where(first, weight, 0) - xp.where(last, weight, 0)) / xp.where(first | last, s, 1)
 
-        return [_through_values(call, a, rates)]
+        return call.settled(_through_values(call, a, rates))
     (x,) = call.run(steps.invert, (), a)
     (norm,), (inverse_norm,) = (call.run(steps.norm, kind, each) for each in (a, x))
     gx = _through_norm(call, kind, x, inverse_norm, g * norm)
     whole = xp.broadcast_to(a, x.shape)
     through_inverse = call.through(steps.invert.sized, (), [call.sizes, whole], [x], [gx])[1]
-    return [_through_norm(call, kind, a, norm, g * inverse_norm) + through_inverse]
+    return call.settled(_through_norm(call, kind, a, norm, g * inverse_norm) + through_inverse)

@@ -118,12 +118,14 @@ class Torch(MutableFramework):
 
     def split(self, flat: Array, runs: Sequence[tuple[int, int, Shape]]) -> list[Array]:
         items: list[Array] = []
-        for offset, count, shape in runs:
-            strides = (*shape[1:], 1)[: len(shape)]
-            if count == 1:
-                items.append(flat.as_strided(shape, strides, offset))
-            else:
-                items.extend(flat.as_strided((count, *shape), (math.prod(shape), *strides), offset).unbind())
+        # PyTorch then records no views, which takes less time and gives each item a version counter of its own.
+        with _C._AutoDispatchBelowADInplaceOrView():
+            for offset, count, shape in runs:
+                strides = (*shape[1:], 1)[: len(shape)]
+                if count == 1:
+                    items.append(flat.as_strided(shape, strides, offset))
+                else:
+                    items.extend(flat.as_strided((count, *shape), (math.prod(shape), *strides), offset).unbind())
         return items
 
     def dtype(self, array: Array) -> DType:

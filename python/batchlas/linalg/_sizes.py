@@ -139,14 +139,16 @@ def evaluate_padded(
     limits = tuple(a.shape[-_ITEM_AXES.get(function.inputs[0][1], 2) :])
     if len(parts) == 1:
         limits = (min(limits),)
+    serves_both = False
     if function is functions.multiply:
         b = arrays[1]
-        if len(parts) == 1 and min(a.ndim, b.ndim) > 1 and b.shape[-2] == b.shape[-1] == a.shape[-2]:
-            parts, limits = parts * 3, limits * 3
-        elif len(parts) > 1:
+        serves_both = len(parts) == 1 and min(a.ndim, b.ndim) > 1 and b.shape[-2] == b.shape[-1] == a.shape[-2]
+        if len(parts) > 1:
             limits = (*(1, *limits)[-2:], b.shape[-1] if b.ndim > 1 else 1)
     column = _as_input(
         name, framework, a, parts, _least(name, flags), limits, check is None or switch(name, "check", check)
     )
+    if serves_both:
+        column = framework.xp.broadcast_to(column, (*column.shape[:-2], 3, 1))
     reason = _running.with_order(reason, a)
     return _running.evaluate(function.sized, flags, (column, *arrays), reason, check, device, check_finite)
