@@ -300,5 +300,8 @@ def test_sizes_are_chunked_with_a_dask_array():
 
 
 def test_a_padded_host_stack_goes_through_a_device(device):
-    a = padded([invertible((), n) for n in (2, 3)])
-    assert_close(linalg.inv(a, sizes=[2, 3], device=device), linalg.inv(a, sizes=[2, 3]))
+    a = padded([invertible((), n) for n in (2, 70)])
+    for function in (linalg.inv, linalg.svdvals, linalg.cond):
+        with batchlas.streaming(memory_limit=1 << 24):
+            found = function(a, sizes=[2, 70], device=device)
+        assert_close(found, function(a, sizes=[2, 70]), order=70)

@@ -38,6 +38,10 @@ std::array<const int32_t*, 3> lists_of(const Work& work, AnyMatrix sizes) {
     lists.any_strides = true;
     batchlas::erased::copy(work.queue, sizes, lists);
     sizes = lists;
+  } else if (sizes.data == nullptr) {
+    // A call that is only measured has no memory, but must be seen to be ragged.
+    static std::array<int32_t, 3> unread{};
+    sizes = AnyMatrix::packed(unread.data(), DType::I32, sizes.rows, 1, 1);
   }
   const auto list = [&](int64_t row) { return sizes.block(row, 0, 1, 1).item<const int32_t>(0); };
   return {list(0), list(sizes.rows > 1 ? 1 : 0), sizes.rows > 2 ? list(2) : nullptr};
