@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -83,7 +83,7 @@ def _repair_now(la: Algebra, mend: Callable[..., Array], hard: Array, x: Array, 
 def _execute(description: str, arrays: list[torch.Tensor]) -> torch.Tensor:
     job, settings = parse(description)
     with _settings.resumed(settings):
-        mended = _repair_now(algebra_of(FRAMEWORK), job.step, *(x.detach() for x in arrays))
+        mended = _repair_now(algebra_of(FRAMEWORK), cast(Any, job.step), *(x.detach() for x in arrays))
     return mended.clone(memory_format=torch.contiguous_format)
 
 
