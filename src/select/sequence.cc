@@ -77,9 +77,10 @@ void Sequence::add(const Operation& operation, const void* call, runtime::Argume
 void Sequence::add_checked(const Operation& operation, const void* call, bool ragged) {
   const std::string& op = operation.name();
   const bool pinned = ScopedPin::find(op) != nullptr || context_.settings().routes.contains(op);
+  const bool automatic = !pinned || pin_of(context_, operation).empty();
   std::optional<ScopedPin> pin;
   if (options_.native && !pinned) pin.emplace(op, "native");
-  if (!pinned && !ragged && !context_.ragged_ && !context_.reproducible()) {
+  if (automatic && !ragged && !context_.ragged_ && !context_.reproducible()) {
     const Context::Scope scope(context_);
     // What a shortcut runs may be in scratch.
     const bool checks_memory = std::exchange(options_.checks_memory, false);

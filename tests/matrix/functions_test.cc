@@ -201,6 +201,22 @@ TEST_P(Functions, RescueASharedMatrixThatIsBadlyScaled) {
   EXPECT_THAT(x.to_host(), near({1, 2, 1, 0, 0, 0}));
 }
 
+TEST_P(Functions, LendAnOpTheirSharedFactorsUnlessItIsPinned) {
+  const auto a = matrix(2, 2, {4, 0, 0, 1});
+  const auto b = matrix(2, 1, {4, 1, 8, 2, 12, 3});
+  const auto chooses_for_posv = [&] {
+    const auto x = room(2, 1);
+    const Route route = route_of([&] { posv(queue(), a.broadcast(3), b, {.out = x}); });
+    EXPECT_THAT(read(x), near({1, 1, 2, 2, 3, 3}));
+    return route.op == "posv";
+  };
+  EXPECT_FALSE(chooses_for_posv());
+  const ScopedPin native("posv", "native");
+  EXPECT_TRUE(chooses_for_posv());
+  const ScopedPin none("posv", "auto");
+  EXPECT_FALSE(chooses_for_posv());
+}
+
 TEST_P(Functions, NameTheCauseEvenInPlace) {
   const auto a = matrix(2, 2, {4, 0, 0, 1, 1, 1, 1, 1, 1, NAN, 0, 1});
   const Buffer<int32_t> info(queue(), 3);

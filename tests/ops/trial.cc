@@ -54,6 +54,8 @@ std::vector<Route> accepting_routes(Queue& queue, const cases::Problem& problem,
   for (const auto& candidate : select::find_operation(problem.op().name).candidates(queue.device().is_gpu())) {
     routes.push_back(&candidate);
   }
+  // Without a pin, a call with a shared operand turns into other calls.
+  const ScopedPin pin(problem.op().name, "native");
   // A call with nothing to write makes no decision, and every route takes it.
   const select::Observer observer([&](const select::Decision& decision) {
     for (const auto& [candidate, refusal] : decision.verdicts) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "batchlas/settings.hh"
 #include "bench/drawn.hh"
 #include "bench/peers/peers.hh"
 #include "bench/results.hh"
@@ -68,9 +69,12 @@ class Benchmark {
     cases::Instance& ours = instances.of(cell.problem);
     std::vector<Arm> arms{
         {.name = routes.chosen()->spelling, .instance = &ours, .run = [&] { ours.run(); }, .favoured = true}};
-    for (const select::Candidate* candidate : routes.runnable()) {
-      if (options_.candidates && candidate != routes.chosen() && is_native(candidate)) {
-        arms.push_back(pinned_arm(ours, candidate->spelling));
+    if (options_.candidates) {
+      // Without a pin, a call with a shared operand turns into other calls, which have other routes.
+      std::optional<ScopedPin> pin;
+      if (!cell.problem.shared.empty()) pin.emplace(cell.problem.op().name, "native");
+      for (const select::Candidate* candidate : survey(stopwatch_.queue(), cell.problem).runnable()) {
+        if (candidate != routes.chosen() && is_native(candidate)) arms.push_back(pinned_arm(ours, candidate->spelling));
       }
     }
     const auto route_count = std::ssize(arms);

@@ -107,6 +107,7 @@ class Tuner {
     std::map<std::string, Ranked> cells;
     const int timed_before = timings_.timed();
     sweep.run(op, [&](const cases::Problem& problem, const Survey& routes) {
+      if (!problem.shared.empty()) runtime::reject("{}: tables have no rows for a shared operand", op.name);
       const auto [cell, is_new] = cells.try_emplace(routes.key());
       if (is_new) {
         cell->second =
