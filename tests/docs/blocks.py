@@ -18,7 +18,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SMALL_RUNS = """
 set -euo pipefail
 batchlas() {
-  [[ $1 != bench && $1 != tune ]] || set -- "$@" --type f32 --n 3
+  if [[ $* =~ ^tune(.*--extend.*--seconds).[0-9]+(.*) ]]; then
+    set -- tune potrf --type f32 ${BASH_REMATCH[1]} 0.2 ${BASH_REMATCH[2]}
+  elif [[ $1 == bench || $1 == tune ]]; then
+    set -- "$@" --type f32 --n 3
+  fi
   [[ $1 != bench ]] || set -- "$@" --mib 1
   "$PROGRAM" "$@" || [[ $? == 1 && $* == *--targets* ]]
 }
