@@ -28,7 +28,7 @@ def plain(covariance: torch.Tensor, sides: torch.Tensor) -> torch.Tensor:
 def windows(band: torch.Tensor) -> tuple[torch.Tensor, ...]:
     """The square blocks along the diagonal of a band matrix, as views that overlap."""
     count, width = band.shape
-    return band.as_strided((count - WINDOW + 1, WINDOW, WINDOW), (width, width - 1, 1), WINDOW - 1).split(STEP)
+    return tuple(band.as_strided((count - WINDOW + 1, WINDOW, WINDOW), (width, width - 1, 1), WINDOW - 1).split(STEP))
 
 
 def likelihood(
