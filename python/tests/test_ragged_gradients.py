@@ -136,3 +136,12 @@ def test_jax_maps_over_items_and_their_sizes():
     found = jax.vmap(lambda a, n: linalg.inv(a, sizes=n))(stack, np.array([2, 3]))
     assert_close(found, linalg.inv(stack, sizes=[2, 3]))
     assert_close(jax.jit(lambda sizes: linalg.inv(stack, sizes=sizes))(np.array([2, 3])), found)
+
+
+def test_slots_without_columns_leave_all_of_b_as_the_residual(torch_kind):
+    def loss(a, b):
+        return linalg.lstsq(a, b, sizes=([3, 1], 0))[1].sum()
+
+    b = random((2, 3, 2))
+    found = derivatives(torch_kind, loss, [np.zeros((2, 3, 0)), b], 1)[1]
+    assert_close(found, padded([2 * b[0], 2 * b[1, :1]], 0, (3, 2)))

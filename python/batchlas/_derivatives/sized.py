@@ -115,7 +115,9 @@ def _rule(*functions: Function) -> Callable[[_Rule], _Rule]:
 
 def pull_back(la: Algebra, step: object, call: Call, wanted: Sequence[bool], compiled: bool) -> list[Array]:
     function, own = RULES[step]
-    found = () if 0 in call.inputs[1].shape[-2:] else own(_Padded(la, function, call, wanted[1:], compiled))
+    # Without unknowns, the residuals of least squares still depend on the right-hand sides.
+    is_constant = 0 in call.inputs[1].shape[-2 : -1 if function is steps.least_squares else None]
+    found = () if is_constant else own(_Padded(la, function, call, wanted[1:], compiled))
     return [None if g is None else summed_to(g, x.shape) for g, x in itertools.zip_longest([None, *found], call.inputs)]
 
 
