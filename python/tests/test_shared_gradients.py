@@ -120,3 +120,12 @@ def test_memory_and_values_in_jax(device, name, scratch):
         assert program.as_text().count('custom_call_target="batchlas') == 2
         for x, y in zip(program(*arrays), expected, strict=True):
             np.testing.assert_allclose(kind.get(x), y, rtol=0, atol=1e-11 * abs(y).max())
+
+
+@pytest.mark.parametrize("name", ["matmul", "solve"])
+def test_operands_may_alternate_over_any_number_of_axes(kind, name):
+    torch = kind.module
+    a, b = (kind.put(x).requires_grad_() for x in (positive((2, 1) * 5, 2), random((*(1, 2) * 5, 2, 3))))
+    found, expected = (torch.autograd.grad(getattr(each, name)(a, b).sum(), (a, b)) for each in (linalg, torch.linalg))
+    for own, other in zip(found, expected, strict=True):
+        torch.testing.assert_close(own, other)

@@ -57,12 +57,14 @@ _MOST_SOLVED_AGAIN = 64
 
 # As src/linalg/adjoints/layout.hh lays out the flags and the operands.
 _FLAGS, _FIRST_OUTPUT, _FIRST_COTANGENT, _PLACES = 3, 3, 8, 12
+_MOST_AXES = 8
+"""Of a batch over which the library can sum a gradient, as in src/passes/stacks.hh."""
 _AS_MATRIX = (...,), (..., None, slice(None)), (..., None, None)
 
 
-def is_compiled(step: object, flags: Sequence[object]) -> bool:
+def is_compiled(step: object, flags: Sequence[object], batch_axes: int) -> bool:
     """The reflectors of a QR factorisation are not."""
-    return step in BACKWARD and not (step is steps.factor_qr and flags[0] == "H")
+    return step in BACKWARD and batch_axes <= _MOST_AXES and not (step is steps.factor_qr and flags[0] == "H")
 
 
 def keeping_more(step: object, flags: tuple[object, ...], inputs: Arrays) -> tuple[Function, Any, int] | None:
@@ -93,7 +95,7 @@ def run_keeping_more(run: Callable[[Job, Arrays], Arrays], job: Job, inputs: Arr
 
 def takes(job: Job, cotangents: Arrays) -> bool:
     hidden = cotangents[_HIDDEN.get(job.step, slice(0))]
-    return is_compiled(job.step, job.flags) and all(g is None for g in hidden)
+    return is_compiled(job.step, job.flags, len(job.batch)) and all(g is None for g in hidden)
 
 
 def used_outputs(step: Any, outputs: Arrays) -> list[Array]:

@@ -206,7 +206,7 @@ _apply_direct = super(torch.autograd.Function, _Direct).apply
 
 def call_recorded(function: Function, flags: tuple[object, ...], arrays: Sequence[Array], check: bool) -> Any:
     """``Framework.call`` for plain tensors that need a gradient."""
-    if not _derivatives.backward.is_compiled(function, flags):
+    if not _derivatives.backward.is_compiled(function, flags, max(map(torch.Tensor.dim, arrays)) - 2):
         return None
     report: list[Any] = []
     if arrays[0].requires_grad and (other := _derivatives.backward.keeping_more(function, flags, arrays)):
