@@ -71,6 +71,31 @@ def test_deferred_values_have_a_gradient_wherever_they_are_read():
     assert_close(torch.autograd.grad(s.sum(), a)[0], u @ vh)
 
 
+def test_a_deferred_result_can_be_rebuilt_by_its_type():
+    result = linalg.lstsq(random((12, 10)), random(12))
+    assert type(result)(iter(result))[3] is type(result)(*result)[3] is result[3]
+
+
+def test_an_empty_batch_has_no_values_to_fail():
+    assert linalg.lstsq(np.full((12, 10), np.nan), np.ones((0, 12, 1)))[3].shape == (0, 10)
+
+
+@pytest.mark.parametrize("way", ["hook", "checkpoint", "inference"])
+def test_the_values_pass_through_pytorch(way):
+    torch, checkpoints = pytest.importorskip("torch"), pytest.importorskip("torch.utils.checkpoint")
+    a, b = torch.tensor(random((12, 10)), requires_grad=True), torch.tensor(random(12))
+    module = torch.nn.Module()
+    module.forward = linalg.lstsq
+    if way == "hook":
+        module.register_full_backward_hook(lambda *_: None)
+    result = checkpoints.checkpoint(module, a, b, use_reentrant=True) if way == "checkpoint" else module(a, b)
+    with torch.inference_mode(way == "inference"):
+        s = result[3]
+    s.sum().backward()
+    u, _, vh = np.linalg.svd(a.numpy(force=True), full_matrices=False)
+    assert_close(a.grad, u @ vh)
+
+
 def test_a_trace_drops_the_values_that_it_does_not_use():
     jax = pytest.importorskip("jax")
     a, b = random((2, 6, 3), np.float32), random((2, 6, 1), np.float32)

@@ -4,8 +4,8 @@ import functools
 import importlib
 import math
 import operator
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,12 @@ def _empty(like: Array, shape: Shape, strides: Shape, dtype: torch.dtype) -> Arr
     if like.get_device() == _C._cuda_getDevice():
         return _ALLOCATORS._empty_strided_cuda(shape, strides, dtype)
     return like.new_empty(shape, dtype=dtype)
+
+
+@contextmanager
+def _in_mode(inference: bool, grad: bool) -> Iterator[None]:
+    with torch.inference_mode(inference), torch.set_grad_enabled(grad):
+        yield
 
 
 @functools.cache
@@ -164,11 +170,13 @@ class Torch(MutableFramework):
         return _is_traced(array)
 
     def present_mode(self) -> Callable[[], AbstractContextManager[object]]:
-        return functools.partial(torch.set_grad_enabled, torch.is_grad_enabled())
+        return functools.partial(_in_mode, torch.is_inference_mode_enabled(), torch.is_grad_enabled())
 
     def snapshot(self, array: Array) -> Array | None:
         repeats = any(step == 0 and extent > 1 for step, extent in zip(array.stride(), array.shape, strict=True))
-        return None if repeats else array.clone()
+        # The forward of an autograd.Function, which turns this mode off, has its tuple read without its methods.
+        in_function = not _C._is_fwd_grad_enabled() and not torch.is_inference_mode_enabled()
+        return None if repeats or in_function else array.clone()
 
     def check_later(self, reason: str, info: Array) -> Array | None:
         return _custom_ops().check(info, reason) if _is_traced(info) else None

@@ -18,7 +18,12 @@ class DeferredTuple(tuple[Any, ...]):
     _compute: Callable[[], Any] | None
     _last: Any
 
-    def __new__(cls, known: tuple[Any, ...], compute: Callable[[], Any]) -> "DeferredTuple":
+    def __new__(cls, *items: Any) -> Any:
+        """Libraries rebuild a tuple by calling its type, with an iterable or with the items. They get a plain one."""
+        return tuple(items[0]) if len(items) == 1 else items
+
+    @classmethod
+    def of(cls, known: tuple[Any, ...], compute: Callable[[], Any]) -> "DeferredTuple":
         self = super().__new__(cls, (*known, None))
         self._compute = compute
         return self

@@ -139,7 +139,7 @@ def _matrix_for_values(a: Array, b: Array, check: bool | None, device: object) -
         return None, False
     framework.admit("lstsq", "a", a)
     framework.admit("lstsq", "b", b)
-    if a.ndim < 2 or 0 in (*a.shape[-2:], *b.shape[-1:]):
+    if a.ndim < 2 or 0 in (*a.shape, *b.shape):
         return None, False
     if framework.is_traced(a) or framework.is_traced(b):
         return a, True
@@ -200,7 +200,7 @@ def lstsq(
     if traced:
         s = _traced_values(kept, x, rank)
     elif kept is not None:
-        return DeferredTuple((x, residuals, unwrapped(rank)), _values_later(kept, x, tuple(rank.shape)))
+        return DeferredTuple.of((x, residuals, unwrapped(rank)), _values_later(kept, x, tuple(rank.shape)))
     return x, residuals, unwrapped(rank), s
 
 
