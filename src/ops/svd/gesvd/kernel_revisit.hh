@@ -50,7 +50,9 @@ class GradingTest {
     // With fewer entries than nonzero rows and columns together, the graph of the pattern may be a forest, as that of a
     // bidiagonal matrix is.
     if (sparse && entries < lines.count) return true;
-    return doubtful && lines.least <= bound && lines.least <= accuracy.line * tall_.largest(group_);
+    if (!doubtful || lines.least > bound) return false;
+    const R small = accuracy.line * tall_.largest(group_);
+    return lines.least <= small && !has_low_rank(largest, small);
   }
 
  private:
@@ -58,6 +60,8 @@ class GradingTest {
   struct Lines {
     int64_t count = 0;
     R least = gpu::Constants<R>::infinity;  ///< Of their largest entries.
+    int64_t large_rows = 0;                 ///< With an entry above the bound of the scan.
+    int64_t large_cols = 0;
 
     BATCHLAS_DEVICE void see(R size) {
       count += size > 0 ? 1 : 0;
@@ -66,6 +70,17 @@ class GradingTest {
   };
 
   BATCHLAS_DEVICE R size(int64_t row, int64_t col) const { return device::larger_part(tall_(row, col)); }
+
+  /// Whether half of the values are rounding errors, beyond those that the small lines account for. Then no scaling
+  /// makes the item well conditioned, and its entries do not determine them. A large product of two thin factors often
+  /// has a small line by chance.
+  BATCHLAS_DEVICE bool has_low_rank(R largest, R small) const {
+    const int64_t k = tall_.cols;
+    if (k <= 64) return false;
+    const Lines lines = scan_lines(small);
+    const int64_t place = k / 2 - (k - gpu::min(lines.large_rows, k)) - (k - lines.large_cols);
+    return place > 0 && passes::get<R>(call_.s, {place, 0, item_}) <= gpu::Constants<R>::epsilon * largest;
+  }
 
   /// Counts the entries that are not zero, and stops once there are `enough`.
   BATCHLAS_DEVICE int64_t count_entries(int64_t enough) const {
@@ -83,13 +98,16 @@ class GradingTest {
       R most = 0;
       for (int64_t col = 0; col < tall_.cols && most <= bound; ++col) most = gpu::max(most, size(row, col));
       lines.see(most);
+      lines.large_rows += most > bound ? 1 : 0;
     }
-    lines = {group_.sum(lines.count), -group_.max(-lines.least)};
+    lines = {group_.sum(lines.count), -group_.max(-lines.least), group_.sum(lines.large_rows)};
     for (int64_t col = 0; col < tall_.cols; ++col) {
       R most = 0;
       for (int64_t row = group_.lane(); row < tall_.rows && most <= bound; row += group_.size())
         most = gpu::max(most, size(row, col));
-      lines.see(group_.max(most));
+      most = group_.max(most);
+      lines.see(most);
+      lines.large_cols += most > bound ? 1 : 0;
     }
     return lines;
   }
