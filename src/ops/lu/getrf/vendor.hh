@@ -19,6 +19,8 @@ void getrf(Context& context, const Getrf& call, bool trusts_zero_pivots, const a
   const bool direct = !context.dry() && call.a.data != call.out.data && is_aligned(call.out);
   // The factors of a singular item do not matter if they are to become NaN.
   const bool spares_singular = trusts_zero_pivots || call.fill;
+  // Only a determinant has factors that are not a user's, and no status.
+  const bool ends_at_zero = call.info == nullptr && !call.checks_range && !call.fill;
   const int64_t chunk = Library::chunk_size(context, item_bytes(call.a));
   for_each_chunk(context, call.a.batch, chunk, [&](int64_t first, int64_t count) {
     const AnyMatrix out = call.out.items(first, count);
@@ -33,7 +35,8 @@ void getrf(Context& context, const Getrf& call, bool trusts_zero_pivots, const a
                                    .factors = work,
                                    .pivots = pivots,
                                    .info = info,
-                                   .trusts_zero_pivots = spares_singular});
+                                   .trusts_zero_pivots = spares_singular,
+                                   .ends_at_zero = ends_at_zero});
     Library::run(context, CheckDiagonal{.factor = work,
                                         .info = info,
                                         .pivots = pivots,
