@@ -5,6 +5,7 @@
 #include "batchlas/ops/norm.hh"
 #include "linalg/kernel_norms.hh"
 #include "linalg/request.hh"
+#include "linalg/stacks.hh"
 #include "passes/drivers.hh"
 #include "passes/group_pass.hh"
 #include "runtime/text.hh"
@@ -90,11 +91,14 @@ void run_condition(Work& work) {
   if (order == Order::MinusTwo) {
     summarise_spectrum(work, scaled, results, Summary::LastOverFirst);
   } else {
-    const AnyMatrix inverse = passes::scratch_like(work.context, a);
     conclusion.factors = work.scratch(results.dtype, 1);
-    batchlas::erased::inv(work.queue, scaled, inverse, {});
     measure(work, scaled, results);
-    measure(work, inverse, conclusion.factors);
+    {
+      // The inverse takes the place of A, as the SVD of a norm leaves no room for both.
+      const select::Context::Scope scope(work.context);
+      batchlas::erased::inv(work.queue, copy_of(work.queue, work.context, scaled), scaled, {});
+    }
+    measure(work, scaled, conclusion.factors);
   }
   passes::run_pass(work.context, passes::OnReals<ConcludeCondition>{conclusion});
 }

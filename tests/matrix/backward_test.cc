@@ -6,12 +6,14 @@
 #include "batchlas/buffer.hh"
 #include "linalg/adjoints/layout.hh"
 #include "linalg/invocation.hh"
+#include "matrix/differentiable.hh"
 #include "select/sequence.hh"
 #include "support/devices.hh"
 
 namespace batchlas::test {
 namespace {
 
+using differentiable::Case, differentiable::cases;
 using Number = std::complex<double>;
 
 /// Row-major items on the host.
@@ -88,44 +90,6 @@ std::vector<Array> evaluate(Queue queue, const std::string& name, const linalg::
   for (std::size_t index = 0; index < results.size(); ++index)
     results[index].bytes = memory[inputs.size() + index].to_host();
   return results;
-}
-
-struct Case {
-  std::string name;
-  linalg::Flags flags{};
-  unsigned cotangents = 1;  ///< A bit for each output that has one.
-  bool has_b = false;
-  bool any_shape = false;
-  bool singular = false;  ///< Its third item has a column of zeros.
-};
-
-std::vector<Case> cases() {
-  std::vector<Case> all{
-      {"multiply", {'N', 'N'}, 1, true},
-      {"factor_cholesky", {'U'}},
-      {"solve_general", {}, 1, true},
-      {"solve_keeping_factors", {}, 1, true},
-      {"solve_positive", {'L'}, 1, true},
-      {"solve_with_cholesky", {'U'}, 1, true},
-      {"solve_triangle", {'L', 'T', 'N'}, 1, true},
-      {"solve_triangle", {'U', 'N', 'U'}, 1, true},
-      {"invert"},
-      {"determinant", {}, 1, false, false, true},
-      {"determinant_keeping_factors", {false}, 1, false, false, true},
-      {"determinant_keeping_factors", {true}, 3},
-      {"log_determinant", {}, 3},
-      {"factor_qr", {'T'}, 5, false, true, true},
-      {"eigenpairs", {'L'}, 3},
-      {"eigenvalues", {'U'}},
-      {"function_of_spectrum", {'L', 'P', 0.25}},
-      {"singular_triplets", {'T'}, 7, false, true},
-      {"polar_factors", {'R'}, 3, false, true},
-      {"pseudo_inverse", {true, 1e-5}, 1, false, true, true},
-      {"least_squares", {true, 1e-5}, 9, true, true, true},
-      {"condition", {'O'}},
-  };
-  for (const char kind : {'F', 'i', 'N'}) all.push_back({"norm", {kind}, 1, false, true});
-  return all;
 }
 
 class Backward : public DeviceTest {

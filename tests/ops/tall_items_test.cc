@@ -155,7 +155,26 @@ TEST_P(RankProofs, MayRestOnATree) {
   for (const auto& [m, n] : {std::pair{700, 5}, {3, 600}}) {
     const Problem shape(op(), dtype(), n, 2, fmt::format("m={}", m));
     Trial trial(rig(), shape, random_items(shape, 1), {.nan_poison = true});
-    check_family("qr", trial);
+    expect(trial.run(select::find_operation(op().name).resolve("qr", queue().device().is_gpu()).front()).failure);
+  }
+}
+
+TEST_P(RankProofs, NeverMakeAPinOfAStepThrow) {
+  const Problem shape(op(), dtype(), 70, 2, "m=70");
+  const auto can_run = [&](const char* route) {
+    const ScopedPin pin(op().name, route);
+    try {
+      op().bind(shape, cases::Operands(shape)).buffer_size(queue());
+    } catch (const std::invalid_argument&) {
+      return false;
+    }
+    return true;
+  };
+  for (const char* step : {"gemm", "trsm", "geqrf", "ormqr", "gebrd"}) {
+    for (const auto& candidate : select::find_operation(step).candidates(queue().device().is_gpu())) {
+      const ScopedPin pin(step, candidate.spelling);
+      EXPECT_TRUE(can_run("auto") || !can_run("svd")) << step << '=' << candidate.spelling;
+    }
   }
 }
 

@@ -33,10 +33,9 @@ double workspace_limit(const cases::Problem& problem, Route route, bool native) 
   if (!native || Operands(problem)["offsets"].given()) return INFINITY;
   double bytes = 0;
   for (const Operand& operand : Operands(problem)) bytes += 1.0 * operand.rows * operand.cols * size_of(operand.dtype);
-  // An op that truncates an SVD holds the vectors that gesvd has as operands.
-  if (const AnyMatrix a = Operands(problem)["A"]; Operands(problem)["counts"].given() && Operands(problem)["X"].given())
-    bytes += 1.0 * (a.rows + a.cols) * std::min(a.rows, a.cols) * size_of(a.dtype);
-  return 6 * bytes * problem.batch + mebibyte;
+  // gelss holds an SVD's vectors, and cannot split a single item into chunks.
+  const double ratio = problem.op().name == "gelss" && problem.batch == 1 ? 9 : 6;
+  return ratio * bytes * problem.batch + mebibyte;
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ struct Task {
   const Scene& scene;
   Rule* rule;
   bool folds;
+  int64_t budget = 0;  ///< The bytes of scratch that the operands allow.
 };
 
 int64_t entries(const Stack& stack) { return stack.item.rows * stack.item.cols; }
@@ -192,7 +193,7 @@ void run_rule(const Task& task, SlabCall& call, DType dtype) {
   for (const View& gradient : gradients) {
     if (count == 0 && gradient.given()) program.fill(gradient, 0);
   }
-  program.run();
+  program.run(task.budget - call.copied_bytes() * call.own().items());
   call.deliver();
 }
 
@@ -218,13 +219,16 @@ void run_slabs(const Task& task, const Slab& slab, int64_t slab_bytes) {
 }
 
 /// A slab's copies take about as much as the largest operand does.
-void run_whole(const Task& task, const Slab& slab) {
+void run_whole(Task task, const Slab& slab) {
   if (!slab.at[first_gradient].item.given() && !slab.at[first_gradient + 1].item.given()) return;
   int64_t bytes = least_slab_bytes;
+  task.budget = least_slab_bytes;
   for (const Stack& stack : slab.at) {
     if (!stack.item.given()) continue;
     const int64_t items = linalg::own_items(slab.batch, {&stack, 1}).items();
-    bytes = std::max(bytes, items * entries(stack) * size_of(stack.item.dtype));
+    const int64_t own = items * entries(stack) * size_of(stack.item.dtype);
+    bytes = std::max(bytes, own);
+    task.budget += 6 * own;
   }
   run_slabs(task, slab, bytes);
 }

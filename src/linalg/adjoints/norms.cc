@@ -21,14 +21,18 @@ View norm_of(Program& program, const View& a, Norm kind) {
   return norm;
 }
 
+View sum_of(Program& program, const View& row) { return program.dots({}, transposed(row)); }
+
+/// For a function of the values that is smooth at ties, and so has a kink only at zero.
+View through_all_values(Program& program, const Svd& svd, const View& rates, const Product& options) {
+  const View found = program.product(program.times(svd.u, rates), adjoint(svd.v), options);
+  program.fail_used(found, ties_and_zeros(program, svd.s, svd.u, svd.v).second);
+  return found;
+}
+
 View by_values(Program& program, char kind, const Svd& svd, const Rate& rate, const Product& options) {
   const View& s = svd.s;
-  if (kind == 'N') {
-    const View weight = rate(program.dots({}, transposed(s)));
-    const View found = program.product(program.times(svd.u, weight), adjoint(svd.v), options);
-    program.fail_used(found, ties_and_zeros(program, s, svd.u, svd.v).second);
-    return found;
-  }
+  if (kind == 'N') return through_all_values(program, svd, rate(sum_of(program, s)), options);
   const int64_t place = kind == 'S' ? 0 : s.cols - 1;
   const View rates = program.fill(program.reals(1, s.cols), 0);
   program.copy(rate(columns(s, place, 1)), columns(rates, place, 1));
@@ -57,7 +61,7 @@ View of_norm(Program& program, char kind, const View& a, const View& value, cons
 void norm(Program& program, Call& call) {
   const auto kind = call.flag(0).as<char>();
   View a = call.input(0);
-  if (takes_svd(kind)) a = program.times(a, moderating_factor(program, a));
+  if (takes_svd(kind)) a = program.times(a, moderating_factor(program, a), call.gradient(0));
   of_norm(program, kind, a, call.output(0), [&](const View& /*norm*/) { return call.cotangent(0); }, call.gradient(0));
 }
 
@@ -65,14 +69,23 @@ void norm(Program& program, Call& call) {
 void condition(Program& program, Call& call) {
   const auto kind = call.flag(0).as<char>();
   const View factor = moderating_factor(program, call.input(0));
-  const View a = program.times(call.input(0), factor);
+  // An SVD takes most of the workspace, so then the gradient's memory holds A until the first term takes its place.
+  const View home = takes_svd(kind) ? call.gradient(0) : View{};
+  const View a = program.times(call.input(0), factor, home);
   const View weight = program.times(call.cotangent(0), call.output(0));
   const auto rate = [&](const View& norm) { return program.over(weight, norm); };
   View found;
   if (kind == 'S' || kind == 's') {
     const Svd svd = thin_svd(program, a);
-    found = by_values(program, kind, svd, rate, {});
+    found = by_values(program, kind, svd, rate, {.into = home});
     by_values(program, kind == 'S' ? 's' : 'S', svd, rate, {-1, found, found});
+  } else if (kind == 'N') {
+    // The values of the inverse are the reciprocals.
+    const Svd svd = thin_svd(program, a);
+    const View reciprocals = program.over(program.fill(program.reals(1, a.cols), 1), svd.s);
+    const View falls = program.times(program.times(reciprocals, rate(sum_of(program, reciprocals))), reciprocals);
+    const View rates = program.add(spread(rate(sum_of(program, svd.s)), falls), falls, {-1});
+    found = through_all_values(program, svd, rates, {.into = home});
   } else {
     const View x = program.matrix(a.rows, a.cols);
     program.op({a, x}, [](const Scene& scene, std::span<const View> y) { erased::inv(scene.queue, y[0], y[1]); });

@@ -99,23 +99,26 @@ int Program::lanes_for(std::size_t first) const {
   return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(calls)));
 }
 
-/// Gives each such buffer that is first used in these steps the lowest offset that is free while it lives. Returns the
-/// bytes that an item then needs.
+/// Gives each such buffer that is first used in these steps the lowest offset that is free while it lives. The large
+/// ones go first, so that no small one spoils a gap that they leave. Returns the bytes that an item then needs.
 int64_t Program::place_buffers(bool on_chip, std::size_t first, std::size_t end) {
-  const auto is_placed = [&](const Buffer& buffer) {
-    return buffer.on_chip == on_chip && buffer.first_use >= first && buffer.first_use < end;
-  };
+  std::vector<Buffer*> placed;
+  placed.reserve(buffers_.size());
+  for (Buffer& buffer : buffers_) {
+    if (buffer.on_chip == on_chip && buffer.first_use >= first && buffer.first_use < end) placed.push_back(&buffer);
+  }
+  std::ranges::sort(placed, {}, [](const Buffer* buffer) { return std::pair(-buffer->bytes, buffer); });
   int64_t total = 0;
-  for (auto buffer = buffers_.begin(); buffer != buffers_.end(); ++buffer) {
-    if (!is_placed(*buffer)) continue;
-    const auto collides = [&](const Buffer& other) {
-      return is_placed(other) && other.first_use <= buffer->last_use && buffer->first_use <= other.last_use &&
-             other.offset < buffer->offset + buffer->bytes && buffer->offset < other.offset + other.bytes;
+  for (auto next = placed.begin(); next != placed.end(); ++next) {
+    Buffer& buffer = **next;
+    const auto collides = [&](const Buffer* other) {
+      return other->first_use <= buffer.last_use && buffer.first_use <= other->last_use &&
+             other->offset < buffer.offset + buffer.bytes && buffer.offset < other->offset + other->bytes;
     };
-    buffer->offset = 0;
-    for (auto other = buffers_.begin(); (other = std::find_if(buffers_.begin(), buffer, collides)) != buffer;)
-      buffer->offset = other->offset + other->bytes;
-    total = std::max(total, buffer->offset + buffer->bytes);
+    buffer.offset = 0;
+    for (auto other = next; (other = std::find_if(placed.begin(), next, collides)) != next;)
+      buffer.offset = (*other)->offset + (*other)->bytes;
+    total = std::max(total, buffer.offset + buffer.bytes);
   }
   return total;
 }
@@ -145,9 +148,9 @@ void Program::plan_launches() {
   }
 }
 
-int64_t Program::chunk_for(int64_t item_bytes) const {
+int64_t Program::chunk_for(int64_t item_bytes, int64_t budget) const {
   if (item_bytes == 0) return batch_;
-  int64_t items = most_chunk_bytes / item_bytes;
+  int64_t items = std::min(most_chunk_bytes / item_bytes, budget / (item_bytes + reserved_));
   if (!on_gpu_) {
     const int64_t packs = std::max<int64_t>(chunk_bytes_of_thread / item_bytes / least_items_of_thread, 1);
     items = std::min(items, packs * least_items_of_thread * simd::thread_count());
@@ -216,10 +219,10 @@ void Program::run_chunk() {
   }
 }
 
-void Program::run() {
+void Program::run(int64_t budget) {
   plan_launches();
   const int64_t item_bytes = place_buffers(false, 0, steps_.size());
-  chunk_ = chunk_for(item_bytes);
+  chunk_ = chunk_for(item_bytes, budget);
   scratch_ = static_cast<char*>(scene_.context.scratch(static_cast<std::size_t>(item_bytes * chunk_)));
   // The last chunk overlaps the one before, so that all have one size, and every item takes the same routes.
   for (int64_t first = 0; first < (scene_.context.dry() ? 1 : batch_); first += chunk_) {

@@ -93,7 +93,11 @@ class Program {
   /// Makes an item's gradient NaN if its cotangent `g`, which need not be given, is not zero at `places`.
   void fail_used(const View& gradient, const View& g, const View& places = {});
 
-  void run();
+  /// Says that an op takes about this much scratch for each item.
+  void reserve(int64_t bytes) { reserved_ = std::max(reserved_, bytes); }
+
+  /// Takes at most about `budget` bytes of scratch, unless one item needs more.
+  void run(int64_t budget);
 
   /// Runs a step at once.
   template <class Step>
@@ -173,7 +177,7 @@ class Program {
   void plan_launches();
   int lanes_for(std::size_t first) const;
   int64_t place_buffers(bool on_chip, std::size_t first, std::size_t end);
-  int64_t chunk_for(int64_t item_bytes) const;
+  int64_t chunk_for(int64_t item_bytes, int64_t budget) const;
   View resolved(View x) const;
   void run_chunk();
   void run_fused(std::size_t first) const;
@@ -183,6 +187,7 @@ class Program {
   int64_t batch_;
   bool on_gpu_;
   int64_t fused_side_;  ///< The most rows or columns of the operands of a step that is fused.
+  int64_t reserved_ = 0;
   std::vector<Recorded> steps_;
   std::vector<View> operands_;
   std::vector<Buffer> buffers_;

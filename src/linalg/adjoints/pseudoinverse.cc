@@ -99,21 +99,21 @@ struct Gradients {
 };
 
 /// From the cotangent of the solution, through a QR factorisation of A or of its adjoint.
-Gradients at_full_rank(Program& program, const System& system, const View& g) {
+Gradients at_full_rank(Program& program, const System& system, const View& g, const View& into) {
   const auto& [a, x, residual] = system;
   constexpr Triangle upper{.upper = true};
   if (a.rows > a.cols) {
     const View r = thin_qr(program, a, false).second;
     const View z = program.solve(r, upper, program.solve(adjoint(r), {}, g));
     const View gb = program.product(a, z);
-    const View ga = program.product(residual, adjoint(z));
+    const View ga = program.product(residual, adjoint(z), {.into = into});
     return {program.product(gb, adjoint(x), {-1, ga, ga}), gb};
   }
   // Aᵀ = Q R, and so the adjoint of the pseudoinverse is conj(R)⁻¹ Qᵀ.
   const auto [q, r] = thin_qr(program, transposed(a), true);
   const View along = program.product(transposed(q), g);
   const View gb = program.solve(conjugated(r), upper, along);
-  const View ga = program.product(gb, adjoint(x), {.alpha = -1});
+  const View ga = program.product(gb, adjoint(x), {.alpha = -1, .into = into});
   if (a.rows == a.cols) return {ga, gb};
   const View unseen = program.product(conjugated(q), along, {.alpha = -1, .plus = g});
   const View multipliers = program.solve(conjugated(r), upper, program.product(transposed(q), x));
@@ -145,7 +145,7 @@ void of_solution(Program& program, Call& call, const Gradients& into) {
   const View half_pull = rates.given() ? program.over(program.times(system.residual, rates), factor) : View{};
 
   const auto zero = [&](const View& like) { return program.fill(program.matrix(like.rows, like.cols), 0); };
-  const Gradients found = g.given() ? at_full_rank(program, system, g) : Gradients{zero(a), zero(b)};
+  const Gradients found = g.given() ? at_full_rank(program, system, g, into.a) : Gradients{zero(a), zero(b)};
   program.if_any(cut.is_cut, [&] {
     // The residual is orthogonal to the matrix, but not to its dropped part.
     const View whole = rates.given() ? program.product(adjoint(a), half_pull, {.alpha = -2, .plus = g}) : g;

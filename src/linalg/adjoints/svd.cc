@@ -1,9 +1,16 @@
 // The gradients of singular values, singular vectors and the polar decomposition.
 #include "batchlas/ops/gesvd.hh"
 #include "linalg/adjoints/backward.hh"
+#include "ops/svd/gesvd/scratch.hh"
+#include "select/binding.hh"
 
 namespace batchlas::adjoints {
 namespace {
+
+/// A pin may hold the SVD, or one of its steps, to a route that takes no active sizes.
+bool takes_sizes(const select::Context& context) {
+  return !select::binds_any(context, {"gesvd", "gebrd", "bdsdc", "bdsqr", "ormqr", "gemm", "trsm"});
+}
 
 /// From the outputs s, U and Vᴴ, of which s is at `first`.
 Svd svd_of(Call& call, std::size_t first) {
@@ -109,6 +116,7 @@ const std::array definitions{
 Svd thin_svd(Program& program, const View& a, const View& marks) {
   const int64_t k = std::min(a.rows, a.cols);
   const View vh = program.matrix(k, a.cols);
+  if (k > 8) program.reserve(ops::svd_scratch_bytes(std::max(a.rows, a.cols), k, program.dtype()));
   const Svd svd{program.reals(1, k), program.matrix(a.rows, k), adjoint(vh)};
   program.op({a, transposed(svd.s), svd.u, vh, marks}, [](const Scene& scene, std::span<const View> x) {
     AnyMatrix items = x[0];
@@ -117,7 +125,7 @@ Svd thin_svd(Program& program, const View& a, const View& marks) {
       Program::launch(scene.context, SizeMarked{x[4], found, static_cast<int32_t>(size)});
       return found;
     };
-    if (x[4].given() && scene.context.device().is_gpu()) {
+    if (x[4].given() && scene.context.device().is_gpu() && takes_sizes(scene.context)) {
       items.active_rows = sizes(items.rows);
       items.active_cols = items.rows == items.cols ? items.active_rows : sizes(items.cols);
     }

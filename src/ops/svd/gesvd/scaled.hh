@@ -14,13 +14,17 @@ struct ScaledSvd {
   AnyMatrix right;
   int32_t* failures;
 
-  /// With `both_sides`, it has the left vectors and the right ones, whichever are wanted.
-  ScaledSvd(select::Context& context, const Gesvd& call, const AnyMatrix& work, bool both_sides = false)
+  /// With `both_sides`, it has the left vectors and the right ones, whichever are wanted. `in_place`, they are found in
+  /// the call's own results, so every item must lie as its slot does.
+  ScaledSvd(select::Context& context, const Gesvd& call, const AnyMatrix& work, bool both_sides = false,
+            bool in_place = false)
       : work(work),
         scales(passes::scales_for(context, work)),
         values(passes::reals_for(context, work, work.cols)),
-        left(vectors(context, both_sides || call.wants_left(), work.rows, call.left_cols())),
-        right(vectors(context, both_sides || call.wants_right(), work.cols, work.cols)),
+        left(vectors(context, both_sides || call.wants_left(), work.rows, call.left_cols(),
+                     in_place ? (call.wide() ? call.v : call.u) : AnyMatrix{})),
+        right(vectors(context, both_sides || call.wants_right(), work.cols, work.cols,
+                      in_place ? (call.wide() ? call.u : call.v) : AnyMatrix{})),
         failures(passes::integers(context, 1, work.batch)) {
     left = passes::sized(left, work, call.all_u || call.all_v ? work.transposed() : work);
     right = passes::sized(right, work.transposed(), work);
@@ -41,7 +45,8 @@ struct ScaledSvd {
   }
 
  private:
-  AnyMatrix vectors(select::Context& context, bool wanted, int64_t rows, int64_t cols) const {
+  AnyMatrix vectors(select::Context& context, bool wanted, int64_t rows, int64_t cols, const AnyMatrix& result) const {
+    if (result.given()) return result;
     return wanted ? context.scratch(work.dtype, rows, cols, work.batch) : AnyMatrix{};
   }
 };

@@ -9,8 +9,9 @@
 #include "ops/blas/trsm/call.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
+#include "ops/svd/gesvd/scratch.hh"
 #include "ops/svd/pinv/kernel_full_rank.hh"
-#include "select/choose.hh"
+#include "select/binding.hh"
 #include "select/waiting.hh"
 
 namespace batchlas::ops {
@@ -148,11 +149,10 @@ void settle(Context& context, const Truncation& call, const AnyMatrix& triangles
   if (call.b.cols > 0) qr.solve();
 }
 
-/// Some items of a call that has `pending`.
 Truncation items_of(Truncation call, int64_t first, int64_t count) {
   for (AnyMatrix* matrix : {&call.a, &call.b, &call.x, &call.values, &call.residuals, &call.cutoffs})
     *matrix = matrix->given() ? matrix->items(first, count) : *matrix;
-  for (int32_t** codes : {&call.counts, &call.info, &call.pending}) *codes += first;
+  for (int32_t** codes : {&call.counts, &call.info, &call.pending}) *codes += *codes != nullptr ? first : 0;
   return call;
 }
 
@@ -162,17 +162,55 @@ bool may_need_svd(const Context& context, const Truncation& call) {
          (call.values.given() && may_be_marked(context, call.info, call.a.batch));
 }
 
-/// A CPU reads the verdicts, and skips a chunk in which all are settled. The chunks have one size, and the last
-/// overlaps its neighbour, so that an item's kernel depends neither on its place nor on the others.
-void finish_by_chunks(Context& context, const Truncation& call, Route* by_svd) {
+/// The chunks have one size, and the last overlaps its neighbour, so that an item's kernel depends neither on its place
+/// nor on the others.
+void each_chunk(Context& context, const Truncation& call, int64_t most, const auto& visit) {
   const int64_t batch = call.a.batch;
-  const int64_t enough = std::max<int64_t>((1 << 20) / (call.a.rows * call.a.cols), 2 * few_items);
-  const int64_t size = std::min(batch, enough);
+  if (batch <= most) return visit(call);
+  const int64_t chunks = (batch - 1) / most + 1;
+  const int64_t size = (batch - 1) / chunks + 1;
   for (int64_t end = size; end < (context.dry() ? 2 * size : batch + size); end += size) {
-    const Truncation chunk = items_of(call, std::min(end, batch) - size, size);
     const Context::Scope scope(context);
-    if (may_need_svd(context, chunk)) by_svd(context, chunk);
+    visit(items_of(call, std::min(end, batch) - size, size));
   }
+}
+
+/// How many items fit in the workspace that the operands allow, if each takes `bytes`.
+int64_t items_within_bound(const Truncation& call, double bytes) {
+  double allowed = 1 << 19;
+  for (const AnyMatrix& x : {call.a, call.b, call.x})
+    allowed += 6.0 * static_cast<double>(x.rows * x.cols * (x.stride == 0 ? 1 : x.batch) * size_of(call.dtype()));
+  return static_cast<int64_t>(std::clamp(allowed / std::max(bytes, 1.0), 1.0, 0x1p62));
+}
+
+/// The copies of an item's right-hand sides, which exceed the operands if B is shared.
+double bytes_of_sides(const Truncation& call) {
+  return 4.0 * static_cast<double>(call.b.rows * call.b.cols * size_of(call.dtype()));
+}
+
+/// The masked SVD of a small item stays on chip.
+bool tries_jacobi(const Truncation& call) { return call.masks_svd && call.short_side() <= 64; }
+
+int64_t items_for_svd(const Truncation& call) {
+  if (!call.x.given()) return INT64_MAX;
+  const int64_t m = call.tall().rows;
+  const int64_t k = call.short_side();
+  const bool once = call.b.given() && call.a.stride == 0 && !call.a.ragged();
+  const int64_t vectors = (m + k) * k * size_of(call.dtype());
+  const int64_t steps = tries_jacobi(call) || k <= 8 ? 0 : svd_scratch_bytes(m, k, call.dtype());
+  return items_within_bound(call, bytes_of_sides(call) + (once ? 0 : static_cast<double>(vectors + steps)));
+}
+
+/// A CPU reads the verdicts, and skips a chunk in which all are settled.
+void finish_by_chunks(Context& context, const Truncation& call, Route* by_svd) {
+  const int64_t enough = std::max<int64_t>((1 << 20) / (call.a.rows * call.a.cols), 2 * few_items);
+  each_chunk(context, call, std::min(enough, items_for_svd(call)), [&](const Truncation& chunk) {
+    if (may_need_svd(context, chunk)) by_svd(context, chunk);
+  });
+}
+
+void run_svd_by_chunks(Context& context, const Truncation& call, Route* by_svd) {
+  each_chunk(context, call, items_for_svd(call), [&](const Truncation& chunk) { by_svd(context, chunk); });
 }
 
 void run_full_rank_first(Context& context, const Truncation& given, Route* by_svd) {
@@ -185,7 +223,11 @@ void run_full_rank_first(Context& context, const Truncation& given, Route* by_sv
   {
     const Context::Scope scope(context);
     const AnyMatrix triangles = call.values.given() ? context.scratch(call.dtype(), k, k, batch) : AnyMatrix{};
-    settle(context, call, triangles);
+    int64_t end = 0;
+    each_chunk(context, call, items_within_bound(call, 1.5 * bytes_of_sides(call)), [&](const Truncation& chunk) {
+      end = std::min(end + chunk.a.batch, batch);
+      settle(context, chunk, triangles.given() ? triangles.items(end - chunk.a.batch, chunk.a.batch) : triangles);
+    });
     if (triangles.given()) context.run(Gesvd{.a = triangles, .s = call.values, .info = call.info, .relative = false});
   }
   if (!context.device().is_gpu()) return finish_by_chunks(context, call, by_svd);
@@ -193,19 +235,27 @@ void run_full_rank_first(Context& context, const Truncation& given, Route* by_sv
   const bool looks = may_read_results(context) && !call.finishes_in_threads();
   // The routes that give one item many blocks take no active sizes.
   call.masks_svd = !looks || batch > few_items || context.reproducible();
-  if (!looks || may_need_svd(context, call)) by_svd(context, call);
+  if (!looks || may_need_svd(context, call)) run_svd_by_chunks(context, call, by_svd);
 }
 
 /// The tables rank the routes by their time on whole items, but here most are empty. So the one that takes a single
 /// launch goes first, up to the order at which it falls far behind on the others.
-void decompose_pending(Context& context, const Gesvd& svd) {
+void decompose_pending(Context& context, const Truncation& call, const Gesvd& svd) {
   const auto can_run = [&](const Candidate* route) {
     return route->family->can_run(context, &svd, route->knobs) == nullptr;
   };
   std::optional<ScopedPin> pin;
-  if (svd.short_side() <= 64 && std::ranges::any_of(operation_for<Gesvd>->resolve("jacobi", true), can_run))
+  if (tries_jacobi(call) && std::ranges::any_of(operation_for<Gesvd>->resolve("jacobi", true), can_run))
     pin.emplace("gesvd", "jacobi");
   context.run_ragged(svd);
+}
+
+/// This family calls ops that the SVD alone does not, and gives others active sizes. A pin on any of them leaves the
+/// call to the SVD, unless this family is asked for too.
+bool has_pinned_step(const Context& context) {
+  const auto asks = [&](const char* op) { return pin_of(context, find_operation(op)) == "qr"; };
+  return binds_any(context, {"gemm", "trsm", "norm", "geqrf", "orgqr", "ormqr", "gebrd", "bdsdc", "bdsqr"}) &&
+         std::ranges::none_of(std::array{"gelss", "pinv", "matrix_rank"}, asks);
 }
 
 Refusal has_own_entries(const Context& context, const Truncation& call, const Knobs& /*knobs*/) {
@@ -213,6 +263,7 @@ Refusal has_own_entries(const Context& context, const Truncation& call, const Kn
   if (call.b.given() && call.a.stride == 0 && call.a.batch > 1) return "it would factorise a shared A for each item";
   const std::string_view pin = pin_of(context, *operation_for<Gesvd>);
   if (!pin.empty() && pin != "native") return "gesvd is pinned, so it is to run on A";
+  if (has_pinned_step(context)) return "an op that it calls is pinned to a route that may not take its steps";
   return precision_refusal(context, call.dtype());
 }
 
@@ -239,7 +290,7 @@ TruncatedSvd::TruncatedSvd(Context& context, const Truncation& given) : call(giv
             .relative = call.x.given() || call.values.given() || !call.denoise};
   if (call.masks_svd) {
     svd.a = call.only_pending(a);
-    decompose_pending(context, svd);
+    decompose_pending(context, call, svd);
   } else if (k > 0) {
     context.run(svd);
   }
@@ -270,7 +321,9 @@ Op<Truncation>::Definition truncating_op(std::string name, Route* by_svd) {
   const auto any_call = [](const Context& context, const Truncation& call, const Knobs&) {
     return precision_refusal(context, call.dtype());
   };
-  const auto alone = [=](Context& context, const Truncation& call, const Knobs&) { by_svd(context, call); };
+  const auto alone = [=](Context& context, const Truncation& call, const Knobs&) {
+    run_svd_by_chunks(context, call, by_svd);
+  };
   return {.name = std::move(name),
           .fields = {exact_key("type"), log_key("m"), log_key("n", 2), log_key("nrhs"), log_key("batch")},
           .key =

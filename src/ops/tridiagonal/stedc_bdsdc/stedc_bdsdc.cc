@@ -23,19 +23,24 @@ void iterate(Context& context, const Spectrum& call) {
   call.singular ? context.run(Bdsqr{call}) : context.run(Steqr{call});
 }
 
-/// The vectors of every subproblem of a level, stored as rows. Levels alternate between two scratch buffers, in such a
-/// way that the last level ends in the larger buffer.
+/// The vectors of every subproblem of a level, stored as rows. The last level's go to `whole_`. The levels before it
+/// alternate between `half_` and the second half of the weights, which only the last level's weights reach.
 class Vectors {
  public:
-  Vectors(Context& context, const AnyMatrix& like, int64_t order, bool wanted) : like_(like), order_(order) {
+  /// If they are merged after `earlier`, they end in the place of its weights.
+  Vectors(Context& context, const AnyMatrix& like, int64_t order, bool wanted, const Vectors* earlier = nullptr)
+      : like_(like), order_(order) {
     if (!wanted) return;
-    whole_ = context.scratch(like.dtype, order, order, like.batch).data;
+    whole_ = earlier != nullptr ? earlier->weights_ : context.scratch(like.dtype, order, order, like.batch).data;
     half_ = context.scratch(like.dtype, order, order / 2, like.batch).data;
     weights_ = context.scratch(like.dtype, order, order, like.batch).data;
   }
 
   AnyMatrix of_blocks(int64_t size) const {
-    return blocks(std::countr_zero(static_cast<uint64_t>(order_ / size)) % 2 == 0 ? whole_ : half_, size);
+    if (size == order_ || whole_ == nullptr) return blocks(whole_, size);
+    if (std::countr_zero(static_cast<uint64_t>(order_ / size)) % 2 == 1) return blocks(half_, size);
+    const auto half = static_cast<std::size_t>(order_ * order_ / 2 * like_.batch * size_of(like_.dtype));
+    return blocks(static_cast<char*>(weights_) + half, size);
   }
   AnyMatrix weights(int64_t size) const { return blocks(weights_, size); }
 
@@ -114,7 +119,7 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
     return AnyMatrix::packed(a.data, a.dtype, size, 1, order / size * batch);
   };
   const Vectors left(context, call.d, order, true);
-  const Vectors right(context, call.d, order, call.singular);
+  const Vectors right(context, call.d, order, call.singular, &left);
   int32_t* const failures = integers(context, leaves, batch);
   run_pass(
       context,
