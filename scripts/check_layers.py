@@ -36,7 +36,10 @@ LAYERS: dict[str, tuple[str, str]] = {
         r"src/cases/|src/ops/\w+/\w+/case\.",
         "stream types processor runtime select op_headers containers verify",
     ),
-    "calls": (r"src/(ops/\w+/\w+|linalg(/\w+)?)/(call|kernel_\w+)\.hh", "stream gpu device kernel_interface passes"),
+    "calls": (
+        r"src/(ops/\w+/\w+|linalg(/\w+)?)/(call|scratch|kernel_\w+)\.hh",
+        "stream gpu device kernel_interface passes",
+    ),
     "staging": (r"src/ops/\w+/\w+/scaled\.hh", "calls drivers"),
     "gpu kernels": (r"src/(ops/\w+/\w+|linalg(/\w+)?)/gpu", "stream gpu device kernel_interface calls passes"),
     "cpu kernels": (
