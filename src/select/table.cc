@@ -60,12 +60,18 @@ Table::Entry parse_entry(std::string_view cell) {
   return {fold(closed_up(cell.substr(0, cell.size() - words.back().size()))), ns};
 }
 
-Table::Row parse_row(std::string_view line, const std::vector<KeyField>& fields, int number) {
+/// A thinned row may leave out its first values where they are those of the thinned row `above`.
+Table::Row parse_row(std::string_view line, const std::vector<KeyField>& fields, int number, const Table::Row* above) {
   const Words cells = runtime::split(line, '|');
-  const Words key = runtime::words(cells[0]);
+  Words key = runtime::words(cells[0]);
+  if (above != nullptr && !key.empty() && key.size() < fields.size())
+    key.insert(key.begin(), above->key.begin(), above->key.end() - std::ssize(key));
   if (key.size() != fields.size())
     reject("the row has {} key values, but there are {} keys", key.size(), fields.size());
   if (cells.size() < 2) reject("the row has no route");
+  for (std::size_t field = 1; field < key.size(); ++field) {
+    if (key[field] == "=") key[field] = key[field - 1];
+  }
   for (std::size_t field = 0; field < fields.size(); ++field) {
     if (!fields[field].exact() && !Range::parse(key[field])) {
       reject("{} is '{}', but must be a whole number, or a range such as 33-64 or 65+", fields[field].name, key[field]);
@@ -86,8 +92,12 @@ std::string time_text(double ns) {
   return text;
 }
 
-std::string row_text(const Table::Row& row, std::string_view bar) {
-  std::string text = runtime::join(row.key, " ");
+std::string row_text(const Table::Row& row, std::string_view bar, const Table::Row* above = nullptr) {
+  const auto first =
+      above == nullptr ? row.key.begin() : std::mismatch(row.key.begin(), row.key.end() - 1, above->key.begin()).first;
+  std::string text = *first;
+  for (auto value = first + 1; value != row.key.end(); ++value)
+    text += " " + (above != nullptr && value->size() > 1 && *value == value[-1] ? "=" : *value);
   for (const Table::Entry& entry : row.entries)
     text += fmt::format("{}{} {}", bar, entry.spelling, time_text(entry.ns));
   return text;
@@ -125,7 +135,8 @@ Table Table::parse(std::string_view text, std::string_view source) {
     } else if (line.find('|') == std::string_view::npos && fold(line) == "thinned") {
       thinned = true;
     } else {
-      table.rows.emplace_back(parse_row(line, table.fields, number)).thinned = thinned;
+      const Row* const above = !table.rows.empty() && table.rows.back().thinned ? &table.rows.back() : nullptr;
+      table.rows.emplace_back(parse_row(line, table.fields, number, above)).thinned = thinned;
     }
   });
   if (table.fields.empty()) reject("{}:{}: the table ends before its 'keys' line", source, last);
@@ -138,10 +149,11 @@ std::string Table::text() const {
     text += fmt::format(" {}:{}", field.name, field.exact() ? "exact" : "log");
     if (!field.exact() && field.weight != 1) text += fmt::format(":{}", field.weight);
   }
-  bool thinned = false;
+  const Row* above = nullptr;
   for (const Row& row : rows) {
-    if (row.thinned && !std::exchange(thinned, true)) text += "\nthinned";
-    text.append("\n").append(row_text(row, row.thinned ? "|" : " | "));
+    if (row.thinned && above == nullptr) text += "\nthinned";
+    text.append("\n").append(row_text(row, row.thinned ? "|" : " | ", above));
+    if (row.thinned) above = &row;
   }
   return text + '\n';
 }

@@ -26,6 +26,14 @@ std::string replaced(std::string text, const std::string& from, const std::strin
   return text;
 }
 
+TEST(ThinnedRows, LeaveOutTheValuesThatTheyRepeat) {
+  const Table table = Table::parse(clean + "17-33 =|tiny 2\n64+|tiny 3\n", "test");
+  EXPECT_EQ(to_string(table.rows.at(2)), "f32 U 17-33 17-33 | tiny 2");
+  EXPECT_EQ(to_string(table.rows.at(3)), "f32 U 17-33 64+ | tiny 3");
+  EXPECT_THAT(table.text(), testing::EndsWith("\n17-33 =|tiny 2\n64+|tiny 3\n"));
+  EXPECT_THROW(Table::parse(leaf_header + "f32 L 4 1 | tiny 1\n8 1 | tiny 2\n", "test"), std::invalid_argument);
+}
+
 int fuzz_rounds() {
   const char* rounds = std::getenv("BATCHLAS_FUZZ_ROUNDS");
   return runtime::parse_number<int>(rounds == nullptr ? "" : rounds).value_or(3000);

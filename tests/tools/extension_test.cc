@@ -56,14 +56,14 @@ TEST_F(Extend, AddsRowsForFewItemsAndKeepsTheOthersThroughThinning) {
   EXPECT_THAT(read("cpu_baseline.ledger"), Not(HasSubstr("batch=256")));
   for (const bool thinned : {false, true}) {
     EXPECT_EQ(thinned ? run(tools::thin).status : 0, 0);
-    EXPECT_THAT(read(table), HasSubstr(old_row));
+    EXPECT_THAT(read(table), HasSubstr(thinned ? "\n16+|first 5\n" : old_row));
     for (const int64_t n : {3, 8, 20}) {
       EXPECT_EQ(route(n, 1), "second") << n;
       EXPECT_EQ(route(n, 16), "first") << n;
       EXPECT_EQ(route(n, 1, {.reproducible = true}), "first") << n;
     }
   }
-  EXPECT_THAT(read(table), ContainsRegex("batch:log\nthinned\nf32 4-16 1\\|second [^|]+\nf32 4-16 16\\+"));
+  EXPECT_THAT(read(table), ContainsRegex("batch:log\nthinned\nf32 4-16 1\\|second [^|]+\n16\\+"));
   EXPECT_THAT(run().text, HasSubstr("0 cells timed"));
 }
 
@@ -87,7 +87,7 @@ TEST_F(Extend, ATableStaysStaleAndUsableIfTheTimeRunsOut) {
   options.seconds = 0.05;
   EXPECT_THAT(run().text, Not(HasSubstr("; 0 small shapes")));
   EXPECT_EQ(run(tools::list_stale).status, 1);
-  EXPECT_THAT(read(table), HasSubstr(old_row));
+  EXPECT_THAT(read(table), HasSubstr(thinned ? "\n16+|first 5\n" : old_row));
 }
 
 TEST_F(Extend, ARouteThatFallsFarBehindIsSparedAndNeverRankedThere) {
@@ -124,7 +124,7 @@ TEST_F(Extend, AnIdleFlagIsLeftOutAndPutBackForNewRows) {
   ASSERT_EQ(run(tools::thin).status, 0);
   EXPECT_THAT(read(name), HasSubstr("keys type:exact ragged:exact n:log:3 batch:log\nthinned\nf32 N 4 64+|lanes 1\n"));
   ASSERT_EQ(run().status, 0);
-  EXPECT_THAT(read(name), testing::AllOf(HasSubstr("\nf32 N U 9 2 | "), HasSubstr("\nf32 Y L 4 64+|columns 1\n")));
+  EXPECT_THAT(read(name), testing::AllOf(HasSubstr("\nf32 N U 9 2 | "), HasSubstr("\nY L 4 64+|columns 1\n")));
 }
 
 TEST(Forecast, FollowsBatchesAndSizesAndErrsLow) {

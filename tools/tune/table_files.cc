@@ -118,7 +118,7 @@ std::string TableFile::text() const {
         fmt::format("{} | {} | {}", spaced(origin.families), origin.revisions.text(), origin.machine);
     types_by_origin[rest].push_back(type);
   }
-  std::string text = "# From `batchlas tune`, in ns per matrix.\n";
+  std::string text;
   for (const auto& [rest, types] : types_by_origin) text += fmt::format("# timed {} | {}\n", spaced(types), rest);
   text += table.text();
   for (const Table::Row& row : table.rows) {
