@@ -87,7 +87,7 @@ TEST_F(Extend, ATableStaysStaleAndUsableIfTheTimeRunsOut) {
   options.seconds = 0.05;
   EXPECT_THAT(run().text, Not(HasSubstr("; 0 small shapes")));
   EXPECT_EQ(run(tools::list_stale).status, 1);
-  EXPECT_THAT(read(table), HasSubstr(thinned ? "\n16+|first 5\n" : old_row));
+  EXPECT_THAT(read(table), HasSubstr(old_row));
 }
 
 TEST_F(Extend, ARouteThatFallsFarBehindIsSparedAndNeverRankedThere) {
