@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "batchlas/errors.hh"
+#include "batchlas/gpu/mma.hh"
 #include "batchlas/gpu/port_emulator.hh"
 #include "runtime/driver_emulator.hh"
 
@@ -95,6 +96,7 @@ class Machine {
         shared_bytes_(grid.shared_bytes),
         memory_(grid.shared_bytes + 2 * guard_bytes),
         threads_(grid.threads),
+        mailboxes_(grid.threads),
         subgroups_((grid.threads + width_ - 1) / width_),
         order_(grid.threads) {
     block_.expected = grid.threads;
@@ -124,6 +126,7 @@ class Machine {
 
   int width() const { return width_; }
   int current() const { return current_; }
+  const void** mailboxes() { return mailboxes_.data(); }
   int threads() const { return static_cast<int>(threads_.size()); }
   unsigned char* shared() { return memory_.data() + guard_bytes; }
 
@@ -204,6 +207,7 @@ class Machine {
   int shared_bytes_;
   std::vector<unsigned char> memory_;
   std::vector<Fibre> threads_;
+  std::vector<const void*> mailboxes_;
   std::vector<Rendezvous> subgroups_;
   Rendezvous block_;
   std::vector<int> order_;
@@ -218,6 +222,8 @@ constexpr int shuffle_site = -1;
 constexpr int ballot_site = -2;
 
 }  // namespace
+
+const void** mailboxes() { return machine->mailboxes(); }
 
 int Thread::width() { return machine->width(); }
 int Thread::index() { return machine->current(); }

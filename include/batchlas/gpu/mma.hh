@@ -32,6 +32,11 @@ BATCHLAS_DEVICE void mma(R (&d)[4], const R (&a)[4], const R (&b)[2]) {
 }
 
 }  // namespace native
+#else
+namespace native {
+/// The emulator has one for each thread of the block.
+const void** mailboxes();
+}  // namespace native
 #endif
 
 /// A lane takes what it needs of A(i, k) from `a(i, k)`, and of B(k, j) from `b(j, k)`. Tensor cores round
@@ -189,9 +194,9 @@ struct BlockMma {
     const auto of_lane = [&](int lane, int at) { return team.broadcast(x[at], lane); };
 #else
     // Each shuffle costs the emulator a switch to every lane.
-    static thread_local const R* posted[1024];
-    const auto of_lane = [&](int lane, int at) { return posted[team.index() * 32 + lane][at]; };
-    posted[team.index() * 32 + team.lane()] = x;
+    const void** const posted = native::mailboxes() + int64_t{team.index()} * 32;
+    const auto of_lane = [&](int lane, int at) { return static_cast<const R*>(posted[lane])[at]; };
+    posted[team.lane()] = x;
 #endif
     team.sync();
     const Operand operand(team.lane(),
