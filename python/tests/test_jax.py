@@ -159,7 +159,7 @@ def test_a_branch_that_vmap_discards_may_fail(jax):
 
 
 def test_settings_bind_what_was_compiled_without_them_and_end_with_their_block(jax):
-    a, compiled = jax.numpy.asarray(positive((2,), 3)), jax.jit(linalg.cholesky)
+    a, compiled = jax.numpy.asarray(positive((2,), 20)), jax.jit(linalg.cholesky)
     expected = compiled(a)
     with batchlas.pin(potrf="nonsense"), pytest.raises(ValueError, match="'nonsense' is not a route"):
         compiled(a)

@@ -157,7 +157,7 @@ def bad_route():
 
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_backward_pass_keeps_the_settings_of_its_call_and_takes_its_callers(kind, compiled):
-    torch, a = kind.module, kind.put(positive((2,), 3)).requires_grad_()
+    torch, a = kind.module, kind.put(positive((2,), 20)).requires_grad_()  # Smaller items have a fused backward pass.
 
     def loss(a):
         return linalg.cholesky(a).sum()
