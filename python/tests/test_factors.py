@@ -201,6 +201,21 @@ def test_qr_spreads_nan_from_a_column_that_is_not_finite(route, bad):
     assert np.isnan(np.diagonal(r)[2:]).all()
 
 
+@pytest.mark.parametrize("factoring", ["native", "vendor"])
+@pytest.mark.parametrize("applying", ["native", "vendor"])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_q_shows_a_column_that_is_not_finite(factoring, applying, dtype, bad):
+    a, c, tau = random((2, 40, 3), dtype), random((2, 40, 2), dtype), np.empty((2, 3), dtype)
+    a[1, 7, 2] = bad
+    with pin(geqrf=factoring, orgqr=applying, ormqr=applying):
+        q = linalg.qr(a).Q
+        ops.geqrf(a, tau)
+        ops.ormqr(a, c, tau)
+    for result in (q, c):
+        assert np.isfinite(result).all((1, 2)).tolist() == [True, False]
+
+
 @pytest.mark.parametrize("route", ["native", "vendor"])
 def test_gels_keeps_small_entries_and_sound_columns(route):
     a = np.array([[1, 1], [0, 1e-15]], np.float32)
