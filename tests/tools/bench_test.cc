@@ -135,11 +135,11 @@ CellResult cell(const char* op, DType dtype, int64_t n, double ns, double peer_n
 }
 
 TEST(Targets, ABandIsTheGeometricMeanAgainstTheFastestPeer) {
-  const auto bands = tools::bands_of({cell("potrf", DType::F32, 3, 1, 80), cell("potrf", DType::F32, 8, 2, 10.1),
+  const auto bands = tools::bands_of({cell("potrf", DType::F32, 3, 1, 245), cell("potrf", DType::F32, 8, 2, 10.1),
                                       cell("potrf", DType::F32, 16, 1, 1), cell("potrf", DType::F32, 32, 1, 25)},
                                      true);
   ASSERT_EQ(bands.size(), 2);
-  EXPECT_NEAR(bands[0].ratio, 20.1, 0.01);
+  EXPECT_NEAR(bands[0].ratio, 35.17, 0.01);
   EXPECT_EQ(bands[0].verdict(), Band::Verdict::Met);
   EXPECT_NEAR(bands[1].ratio, 5, 1e-9);
   EXPECT_EQ(bands[1].verdict(), Band::Verdict::Missed);
@@ -149,8 +149,9 @@ TEST(Targets, TheRoofMeetsABandAndAFailureNeverDoes) {
   const auto verdict = [](const std::vector<CellResult>& cells) {
     return tools::bands_of(cells, true).at(0).verdict();
   };
-  EXPECT_EQ(verdict({cell("gemm", DType::F64, 4, 1, 2, 0.81)}), Band::Verdict::MetAtRoof);
-  EXPECT_EQ(verdict({cell("gemm", DType::F64, 4, 1, 2, 0.79)}), Band::Verdict::Missed);
+  EXPECT_EQ(verdict({cell("gemm", DType::F64, 4, 1, 2, 0.91)}), Band::Verdict::MetAtRoof);
+  EXPECT_EQ(verdict({cell("gemm", DType::F64, 4, 1, 2, 0.89)}), Band::Verdict::Missed);
+  EXPECT_EQ(verdict({cell("gemm", DType::F32, 256, 1, 1, 1)}), Band::Verdict::Missed);
   CellResult failed = cell("gemm", DType::F64, 8, 0, 100);
   failed.routes[0].failure = "wrong";
   EXPECT_EQ(verdict({cell("gemm", DType::F64, 4, 1, 1000, 1), failed}), Band::Verdict::Failed);
@@ -160,12 +161,12 @@ TEST(Targets, ComplexTypesAndOrdersOffTheLadderNeedHalf) {
   const auto target = [](const char* op, DType dtype, int64_t n, bool gpu) {
     return tools::bands_of({cell(op, dtype, n, 1, 1)}, gpu).at(0).target;
   };
-  EXPECT_EQ(target("posv", DType::F32, 8, true), 50);
-  EXPECT_EQ(target("posv", DType::C64, 8, true), 25);
-  EXPECT_EQ(target("posv", DType::F32, 7, true), 25);
-  EXPECT_EQ(target("syev", DType::C128, 512, true), 1);
-  EXPECT_EQ(target("gemm", DType::C64, 32, true), 0.8);
-  EXPECT_EQ(target("syev", DType::F64, 20, false), 3);
+  EXPECT_EQ(target("posv", DType::F32, 8, true), 39);
+  EXPECT_EQ(target("posv", DType::C64, 8, true), 19.5);
+  EXPECT_EQ(target("posv", DType::F64, 7, true), 12);
+  EXPECT_EQ(target("syev", DType::C128, 512, true), 3.5);
+  EXPECT_EQ(target("gemm", DType::C64, 32, true), 0.9);
+  EXPECT_EQ(target("syev", DType::F64, 20, false), 8);
 }
 
 TEST(Targets, CoverSparseProductsSolversAndTheLargestOrder) {
@@ -183,12 +184,12 @@ TEST(Targets, CoverSparseProductsSolversAndTheLargestOrder) {
   EXPECT_EQ(target("gemm", 1024), 0);
 }
 
-TEST(Targets, ACliffIsOverThreeTimesTheOrderBefore) {
+TEST(Targets, ACliffIsOverTwiceTheOrderBefore) {
   const auto cliffs = [](double ns) {
     return tools::cliffs_in({cell("getrf", DType::F32, 32, 10, 1), cell("getrf", DType::F32, 33, ns, 1)}).size();
   };
-  EXPECT_EQ(cliffs(29), 0);
-  EXPECT_EQ(cliffs(31), 1);
+  EXPECT_EQ(cliffs(19), 0);
+  EXPECT_EQ(cliffs(21), 1);
 }
 
 TEST(Csv, TextStaysText) {

@@ -15,18 +15,22 @@ namespace {
 using Figures = std::array<double, 4>;
 constexpr std::array<int64_t, 4> band_ends{8, 32, 128, 512};
 
-Figures figures_for(const std::string& op, bool gpu) {
-  static const std::map<std::string, Figures> for_gpu{
-      {"gemm", {15, 1.2, 1.1, 0.8}}, {"gemv", {12, 1.6, 1.1, 0.95}}, {"trsm", {7, 3, 3, 2}},
-      {"potrf", {20, 6, 3.5, 1.8}},  {"posv", {50, 10, 4, 2}},       {"getrf", {2.2, 3, 4, 2.5}},
-      {"gesv", {10, 4, 4, 2.5}},     {"inv", {4, 6, 4, 3}},          {"geqrf", {3, 6, 6, 15}},
-      {"syev", {80, 6, 3, 1.5}},     {"gesvd", {200, 15, 1.5, 20}},  {"gels", {1, 1, 1, 1}},
-      {"ormqr", {1, 1, 1, 1}},       {"gtsv", {1, 1, 1, 1}},         {"sygv", {1, 1, 1, 1}}};
-  static const std::map<std::string, Figures> for_cpu{
-      {"potrf", {3.5, 2, 1.1}}, {"getrf", {3.5, 2, 1.1}}, {"gesv", {3.5, 2, 1.1}}, {"geqrf", {3.5, 2, 1.1}},
-      {"syev", {4, 3, 1.3}},    {"gesvd", {4, 3, 1.3}},   {"gemm", {1, 1, 0.9}},   {"trsm", {1, 1, 0.9}}};
-  const auto& table = gpu ? for_gpu : for_cpu;
-  return table.contains(op) ? table.at(op) : Figures{};
+Figures figures_for(const std::string& op, DType type, bool gpu) {
+  // For float, and for double.
+  static const std::map<std::string, std::array<Figures, 2>> for_gpu{
+      {"gemm", {{{20, 1.55, 1.5, 1.5}, {20, 1.2, 1.05, 0.97}}}}, {"gemv", {{{26, 2.1, 1.2, 0.95}, {9, 1.3, 1, 0.95}}}},
+      {"trsm", {{{9, 4, 5.5, 4.5}, {6.3, 3, 4, 3.5}}}},          {"potrf", {{{35, 7.2, 7, 4}, {19, 4.8, 5.5, 3.5}}}},
+      {"posv", {{{39, 10, 8, 5}, {24, 7.4, 6.5, 4.5}}}},         {"getrf", {{{2.4, 3.1, 9.5, 13}, {1.8, 2.6, 6, 7}}}},
+      {"gesv", {{{12, 4.4, 10, 13}, {9.5, 4.1, 6.5, 7.5}}}},     {"inv", {{{5.5, 9.8, 14, 14}, {5.2, 8, 8.5, 8.5}}}},
+      {"geqrf", {{{4.5, 14, 17, 120}, {3.3, 10.5, 13, 130}}}},   {"syev", {{{130, 16, 13, 6.5}, {105, 12, 11, 7}}}},
+      {"gesvd", {{{650, 28, 11, 260}, {900, 34, 6.5, 250}}}}};
+  static const std::map<std::string, Figures> for_cpu{{"potrf", {3, 3, 2, 1.2}},       {"getrf", {3, 3, 2, 1.2}},
+                                                      {"gesv", {3, 3, 2, 1.2}},        {"geqrf", {3, 3, 2, 1.2}},
+                                                      {"syev", {10, 8, 4, 2}},         {"gesvd", {10, 8, 4, 2}},
+                                                      {"gemm", {1.2, 1.2, 1.1, 0.95}}, {"trsm", {1.2, 1.2, 1.1, 0.95}}};
+  if (!gpu) return for_cpu.contains(op) ? for_cpu.at(op) : Figures{};
+  if (op == "gels" || op == "ormqr" || op == "gtsv" || op == "sygv") return {1, 1, 1, 1};
+  return for_gpu.contains(op) ? for_gpu.at(op).at(real_type(type) == DType::F64 ? 1 : 0) : Figures{};
 }
 
 std::size_t band_of(int64_t n) { return std::ranges::lower_bound(band_ends, n) - band_ends.begin(); }
@@ -50,10 +54,10 @@ double target_for(const cases::Problem& problem, bool gpu) {
   if (gpu && (op == "syrk" || op == "herk")) return problem.size("k") == 8 * problem.n ? 1 : 0;
   if (!product && !problem.settings().empty()) return 0;
   if (band_of(problem.n) == band_ends.size())
-    return gpu && problem.n == 1024 && !product && figures_for(op, gpu).back() > 0 ? 1 : 0;
-  const double figure = figures_for(op, gpu).at(band_of(problem.n));
+    return gpu && problem.n == 1024 && !product && figures_for(op, problem.dtype, gpu).back() > 0 ? 1 : 0;
+  const double figure = figures_for(op, problem.dtype, gpu).at(band_of(problem.n));
   if (figure == 0 || (is_on_ladder(problem.n, gpu) && !is_complex(problem.dtype))) return figure;
-  return gpu ? std::max(figure / 2, product ? 0.8 : 1) : 0;
+  return gpu ? std::max(figure / 2, product ? 0.9 : 1) : 0;
 }
 
 /// For each op, settings and type, and in it for each order, the cell of the largest batch.
@@ -80,6 +84,7 @@ const Outcome& best_route(const CellResult& cell) {
 Band band_from(const std::vector<const CellResult*>& cells, bool gpu) {
   const cases::Problem& first = cells.front()->problem;
   Band band{first.op().name, first.dtype, first.settings(), {}, 1, 1, target_for(first, gpu)};
+  if (gpu) band.enough_roof = real_type(first.dtype) == DType::F64 || first.n <= 32 ? 0.9 : INFINITY;
   const double weight = 1.0 / static_cast<double>(cells.size());
   for (const CellResult* cell : cells) {
     band.orders.push_back(cell->problem.n);
@@ -113,7 +118,7 @@ Band::Verdict Band::verdict() const {
   if (roof_share == 0) return Verdict::Failed;
   if (target == 0) return Verdict::NoTarget;
   if (ratio >= target) return Verdict::Met;
-  if (roof_share >= 0.8) return Verdict::MetAtRoof;
+  if (roof_share >= enough_roof) return Verdict::MetAtRoof;
   return ratio == 0 ? Verdict::NoPeer : Verdict::Missed;
 }
 
@@ -136,8 +141,8 @@ std::vector<std::string> cliffs_in(const std::vector<CellResult>& cells) {
     for (const auto& [n, cell] : curve) {
       if (n <= 8 || !curve.contains(n - 1) || !best_route(*curve.at(n - 1)).passed()) continue;
       const double step = best_route(*cell).ns / best_route(*curve.at(n - 1)).ns;
-      if (step <= 3) continue;
-      lines.push_back(fmt::format("{} takes {} times as long as n={}; at most 3 is the target",
+      if (step <= 2) continue;
+      lines.push_back(fmt::format("{} takes {} times as long as n={}; at most 2 is the target",
                                   cell->problem.describe(), figure(step), n - 1));
     }
   }

@@ -22,6 +22,8 @@ struct Band {
   double ratio;       ///< The geometric mean, as is the share of the roof. 0 if a cell has none.
   double roof_share;  ///< 0 if a cell failed.
   double target;      ///< 0 if there is none.
+  /// The share of the roof that meets the band too. Tensor cores can pass a GPU's roof for larger floats, so none does.
+  double enough_roof = 0.8;
 
   Verdict verdict() const;
 };
@@ -29,7 +31,7 @@ struct Band {
 /// Judges the fastest route that was timed, in the cell of each order that has the largest batch.
 std::vector<Band> bands_of(const std::vector<CellResult>& cells, bool gpu);
 
-/// A line for each order from 9 up that takes over three times as long as the one before it.
+/// A line for each order from 9 up that takes over twice as long as the one before it.
 std::vector<std::string> cliffs_in(const std::vector<CellResult>& cells);
 
 /// Prints the bands and the cliffs. Returns whether no band is missed or failed, and there is no cliff.
