@@ -1,5 +1,6 @@
+#include <cmath>
+
 #include "ops/qr/ormqr/vendor.hh"
-#include "passes/pass.hh"
 #include "vendor/lapack.hh"
 
 namespace batchlas::vendor::lapack {
@@ -13,13 +14,13 @@ AnyMatrix work_for(Context& context, const AnyMatrix& c) {
 /// copies an item's tau to the worker's room, with NaN for those columns.
 void copy_tau(const AnyMatrix& v, const AnyMatrix& tau, int64_t index, const AnyMatrix& rooms, int64_t worker) {
   gpu::with_scalar(v.dtype, [&]<class T>(T) {
+    const auto is_nan = [](T x) { return std::isnan(gpu::real(x)) || std::isnan(gpu::imag(x)); };
     for (int64_t k = 0; k < rooms.rows; ++k) {
-      T value = passes::get<T>(tau, {k, 0, index});
+      T value = *gpu::address<T>(tau, {k, 0, index});
       for (int64_t row = k + 1; gpu::norm(value) == 0 && row < v.rows; ++row) {
-        if (!passes::is_finite(passes::get<T>(v, {row, k, index})))
-          value = gpu::make<T>(std::numeric_limits<gpu::RealOf<T>>::quiet_NaN());
+        if (const T entry = *gpu::address<T>(v, {row, k, index}); is_nan(entry)) value = entry;
       }
-      passes::put(rooms, {k, 0, worker}, value);
+      *gpu::address<T>(rooms, {k, 0, worker}) = value;
     }
   });
 }
