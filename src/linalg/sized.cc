@@ -1,6 +1,7 @@
 #include "linalg/sized.hh"
 
 #include <cstring>
+#include <forward_list>
 
 #include "batchlas/ops/copy.hh"
 #include "linalg/invocation.hh"
@@ -154,8 +155,9 @@ void run_items(const Work& work, const Function& whole) {
 }  // namespace
 
 const Function& define_sized(const Function& whole) {
+  static auto& names = *new std::forward_list<std::string>;  // They last as long as the functions.
   Function sized = whole;
-  sized.name = (new std::string(fmt::format("sized_{}", whole.name)))->c_str();
+  sized.name = names.emplace_front(fmt::format("sized_{}", whole.name)).c_str();
   sized.inputs.insert(sized.inputs.begin(), {"sizes", Axes::Matrix, Type::Index});
   sized.plan = plan_sized;
   sized.whole = &whole;
