@@ -16,9 +16,9 @@ void copy_tau(const AnyMatrix& v, const AnyMatrix& tau, int64_t index, const Any
   gpu::with_scalar(v.dtype, [&]<class T>(T) {
     const auto is_nan = [](T x) { return std::isnan(gpu::real(x)) || std::isnan(gpu::imag(x)); };
     for (int64_t k = 0; k < rooms.rows; ++k) {
-      T value = *gpu::address<T>(tau, {k, 0, index});
+      T value = gpu::load(gpu::address<T>(tau, {k, 0, index}));
       for (int64_t row = k + 1; gpu::norm(value) == 0 && row < v.rows; ++row) {
-        if (const T entry = *gpu::address<T>(v, {row, k, index}); is_nan(entry)) value = entry;
+        if (const T entry = gpu::load(gpu::address<T>(v, {row, k, index})); is_nan(entry)) value = entry;
       }
       *gpu::address<T>(rooms, {k, 0, worker}) = value;
     }
