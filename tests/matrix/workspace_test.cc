@@ -7,6 +7,7 @@
 #include "matrix/differentiable.hh"
 #include "select/sequence.hh"
 #include "support/devices.hh"
+#include "support/environment.hh"
 
 namespace batchlas::test {
 namespace {
@@ -70,7 +71,7 @@ class Scratch : public DeviceTest {
     const select::Sequence::Body body = [&](select::Context& context) {
       call.run(queue(), context, outputs, nullptr, linalg::Care::Failures);
     };
-    const select::Sequence walk(name.c_str(), queue(), body, {.native = true, .only_sizes = true});
+    const select::Sequence walk(name.c_str(), queue(), body, {.only_sizes = true});
     const AnyMatrix& a = inputs[0].item;
     // Least squares holds an SVD's vectors, and cannot split a single matrix into chunks.
     const double most = name == "least_squares" && a.batch == 1 ? 7.25 : 6;
@@ -102,6 +103,8 @@ class Scratch : public DeviceTest {
 };
 
 TEST_P(Scratch, IsAtMostSixTimesTheOperands) {
+  // The bound is on native routes. A vendor's routine decides its own workspace.
+  const ScopedSetting no_vendor("BATCHLAS_NO_VENDOR", "1");
   std::vector<Case> cases = differentiable::cases();
   cases.push_back({"singular_values", {}, 1, false, true});
   for (const char kind : {'S', 's', 'F'}) cases.push_back({"condition", {kind}, 1, false, kind == 'S'});

@@ -4,14 +4,23 @@
 namespace batchlas::vendor::lapack {
 namespace {
 
-/// Enough for ?gesdd's arrays, with room for its blocked stages.
-int64_t work_elements(int64_t m, int64_t n) { return 5 * n * n + 2 * m * n + 80 * (m + n); }
+/// ?gesdd's `work` for a tall matrix since LAPACK 3.7, with room for its blocked stages.
+int64_t work_elements(DType dtype, int64_t m, int64_t n, bool vectors) {
+  return (vectors ? (is_complex(dtype) ? 2 : 4) * n * n : 0) + 80 * (m + n);
+}
+
+/// Its `rwork`.
+int64_t real_elements(DType dtype, int64_t m, int64_t n, bool vectors) {
+  if (!is_complex(dtype)) return 0;
+  return n * (vectors ? std::max(5 * n + 7, 2 * (m + n) + 1) : 7);
+}
 
 void solve(Context& context, const ScaledSvd& svd, const AnyMatrix& vh) {
   const AnyMatrix& a = svd.work;
-  const int64_t size = work_elements(a.rows, a.cols);
+  const int64_t size = work_elements(a.dtype, a.rows, a.cols, vh.given());
   const AnyMatrix work = context.scratch(a.dtype, size, 1, workers(a.batch));
-  const AnyMatrix reals = context.scratch(svd.values.dtype, is_complex(a.dtype) ? size : 0, 1, work.batch);
+  const AnyMatrix reals =
+      context.scratch(svd.values.dtype, real_elements(a.dtype, a.rows, a.cols, vh.given()), 1, work.batch);
   const AnyMatrix integers = context.scratch(DType::I32, 8 * a.cols, 1, work.batch);
   for_each_item(context, "LAPACK gesdd", a, svd.failures, [&](int64_t index, int64_t worker) {
     const auto with = [&](auto routine, const auto&... more) {
@@ -28,8 +37,10 @@ void solve(Context& context, const ScaledSvd& svd, const AnyMatrix& vh) {
 
 Refusal can_run(const Context& /*context*/, const Gesvd& call) {
   if (const Refusal refused = spectrum_refusal(call)) return refused;
-  if (work_elements(call.long_side(), call.short_side()) > INT_MAX)
-    return "its workspace has more elements than 32-bit sizes count";
+  for (const auto elements : {work_elements, real_elements}) {
+    if (elements(call.dtype(), call.long_side(), call.short_side(), call.vectors()) > INT_MAX)
+      return "its workspace has more elements than 32-bit sizes count";
+  }
   return refusal({call.a});
 }
 
