@@ -10,7 +10,7 @@ namespace batchlas::ops {
 /// The lanes of a `V` of real numbers, or of its counts.
 template <class R, class V>
 struct Lanes {
-  static constexpr int count = sizeof(V) / sizeof(R);
+  static constexpr int count = sizeof(V) / sizeof(R);  // NOLINT(bugprone-sizeof-expression): V may be R itself
 
   template <class T>
   struct Each {
