@@ -243,7 +243,7 @@ void ListCall::find_kinds() {
 /// Gives each kind its `first` rank. The largest items of a group come first, so that they do not finish last.
 void ListCall::form_groups(const Queue& queue) {
   const bool on_cpu = !queue.device().is_gpu();
-  const bool reproducible = queue.reproducible() || runtime::settings().reproducible;
+  const bool reproducible = queue.reproducible();
   const int threads = simd::thread_count();
   struct Entry {
     Kind* kind;
