@@ -194,9 +194,8 @@ void solve_together(const Stacks& stacks, const Batch& own) {
 }
 
 void run_least_squares(Stacks& stacks) {
-  const Batch own = own_items(stacks.batch, std::array{stacks.in[0], stacks.in[2]});
-  if (own.items() < stacks.batch.items() && may_share(stacks) && !flat(stacks.out[0], own).empty())
-    return solve_together(stacks, own);
+  if (const std::optional<Batch> own = distinct_items(stacks, std::array{stacks.in[0], stacks.in[2]}))
+    return solve_together(stacks, *own);
   each_run(stacks, [](Work& work) {
     auto options = truncation<GelssOptions>(work, work.in[2], DType::F64);
     options.counts = span_of(work.out[1]);

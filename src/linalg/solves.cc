@@ -41,16 +41,9 @@ Diagnosis system_of(const Stacks& stacks, Role role, Uplo uplo = Uplo::Lower) {
           .x = flat(stacks.out[0], stacks.batch)};
 }
 
-/// The items that have a matrix of their own, unless there is nothing to gain from telling them from the others.
-std::optional<Batch> distinct_matrices(const Stacks& stacks) {
-  const Batch own = own_items(stacks.batch, stacks.in.first(1));
-  const bool gains = own.items() < stacks.batch.items() && may_share(stacks) && !flat(stacks.out[0], own).empty();
-  return gains ? std::optional(own) : std::nullopt;
-}
-
 void run_general(Stacks& stacks) {
   Diagnosis diagnosis = system_of(stacks, Role::General);
-  if (const std::optional<Batch> own = distinct_matrices(stacks)) {
+  if (const std::optional<Batch> own = distinct_items(stacks, stacks.in.first(1))) {
     runtime::Arguments("solve", stacks.queue).flag("trans", stacks.flags[0].as(Transpose::NoTrans));
     diagnosis.shared_codes = solve_by_shared_lu(stacks, *own).codes;
   } else {
@@ -106,7 +99,7 @@ void substitute_cholesky(Work& work) {
 
 void run_positive(Stacks& stacks) {
   Diagnosis diagnosis = system_of(stacks, Role::Hermitian, stacks.flags[0].as<Uplo>());
-  if (const std::optional<Batch> own = distinct_matrices(stacks)) {
+  if (const std::optional<Batch> own = distinct_items(stacks, stacks.in.first(1))) {
     diagnosis.shared_codes = solve_by_shared_cholesky(stacks, *own).codes;
   } else {
     diagnosis.codes = stacks.info;

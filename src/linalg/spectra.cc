@@ -105,9 +105,8 @@ void solve_pencils(Work& work) {
 
 void run_pencil(Stacks& stacks) {
   const auto uplo = stacks.flags[0].as<Uplo>();
-  const Batch own = own_items(stacks.batch, stacks.in.last(1));
-  if (own.items() < stacks.batch.items() && may_share(stacks) && stacks.out[0].item.rows > 0) {
-    const SharedFactors found = factorise_each(stacks, own, stacks.in[1], uplo);
+  if (const std::optional<Batch> own = distinct_items(stacks, stacks.in.last(1))) {
+    const SharedFactors found = factorise_each(stacks, *own, stacks.in[1], uplo);
     const std::array inputs{stacks.in[0], found.factors, found.codes};
     each_run({stacks, stacks.batch, inputs, stacks.out, stacks.info}, solve_pencils);
   } else {

@@ -17,6 +17,10 @@ constexpr int64_t most_slab_bytes_on_gpu = 256 << 20;
 int64_t entries(const Stack& stack) { return stack.item.rows * stack.item.cols; }
 int64_t bytes(const Stack& stack) { return entries(stack) * size_of(stack.item.dtype); }
 
+/// Whether the call may treat a shared operand otherwise than one of its own for each item. That changes the bits of
+/// the results, and needs all items to have one size.
+bool may_share(const Stacks& stacks) { return !stacks.context.reproducible() && !stacks.context.ragged(); }
+
 void run_whole(const Stacks& stacks, const Body& body) {
   const select::Context::Scope scope(stacks.context);
   const Batch& batch = stacks.batch;
@@ -151,8 +155,6 @@ AnyMatrix copy_of(Queue& queue, select::Context& context, const AnyMatrix& a) {
   return copy;
 }
 
-bool may_share(const Stacks& stacks) { return !stacks.context.reproducible() && !stacks.context.ragged(); }
-
 Batch own_items(const Batch& batch, std::span<const Stack> operands) {
   Batch own = batch;
   for (int axis = 0; axis < batch.axes; ++axis) {
@@ -160,6 +162,12 @@ Batch own_items(const Batch& batch, std::span<const Stack> operands) {
       own.extents[axis] = 1;
   }
   return own;
+}
+
+std::optional<Batch> distinct_items(const Stacks& stacks, std::span<const Stack> operands) {
+  const Batch own = own_items(stacks.batch, operands);
+  const bool gains = own.items() < stacks.batch.items() && may_share(stacks) && !flat(stacks.out[0], own).empty();
+  return gains ? std::optional(own) : std::nullopt;
 }
 
 Stack scratch_stack(const Scene& scene, const Batch& batch, DType dtype, int64_t rows, int64_t cols) {

@@ -26,11 +26,10 @@ AnyMatrix without_padding(const Scene& scene, const AnyMatrix& integers);
 /// A packed copy in scratch, with the same active sizes.
 AnyMatrix copy_of(Queue& queue, select::Context& context, const AnyMatrix& a);
 
-/// Whether the call may treat a shared operand otherwise than one of its own for each item. That changes the bits of
-/// the results, and needs all items to have one size.
-bool may_share(const Stacks& stacks);
 /// The items for which any of the operands has a matrix of its own. The other axes have the length 1.
 Batch own_items(const Batch& batch, std::span<const Stack> operands);
+/// The same for a call, unless it may not or need not tell them from the items that share their operands.
+std::optional<Batch> distinct_items(const Stacks& stacks, std::span<const Stack> operands);
 /// Packed scratch, which is shared along the axes of length 1.
 Stack scratch_stack(const Scene& scene, const Batch& batch, DType dtype, int64_t rows, int64_t cols = 1);
 void copy_items(const Scene& scene, const Batch& batch, const Stack& from, const Stack& to);
