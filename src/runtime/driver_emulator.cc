@@ -11,7 +11,7 @@ namespace batchlas::runtime {
 namespace {
 
 struct EmulatorState : DeviceState {
-  ThreadOrder order = ThreadOrder::Forward;
+  EmulatorProfile profile{};
 };
 
 /// The live allocations of all emulator queues, so that they can tell them from host memory as a GPU does.
@@ -47,9 +47,9 @@ class Allocations {
 
 class EmulatorDriver final : public HostDriver {
  public:
-  explicit EmulatorDriver(ThreadOrder order) : order_(order) {}
+  explicit EmulatorDriver(EmulatorProfile profile) : profile_(profile) {}
 
-  void* launch_handle() override { return &order_; }
+  void* launch_handle() override { return &profile_; }
   bool is_accessible(const void* pointer) const override { return Allocations::instance().contains(pointer); }
 
   void* allocate(std::size_t bytes, Allocation::Release release) override {
@@ -64,7 +64,7 @@ class EmulatorDriver final : public HostDriver {
   }
 
  private:
-  ThreadOrder order_;
+  EmulatorProfile profile_;
 };
 
 void apply(EmulatorState& state, std::string_view option) {
@@ -74,13 +74,17 @@ void apply(EmulatorState& state, std::string_view option) {
   const std::map<std::string_view, ThreadOrder> orders{
       {"forward", ThreadOrder::Forward}, {"reverse", ThreadOrder::Reverse}, {"shuffled", ThreadOrder::Shuffled}};
   if (name == "order" && orders.contains(sides[1])) {
-    state.order = orders.at(sides[1]);
+    state.profile.order = orders.at(sides[1]);
   } else if (name == "width" && (number == 32 || number == 64)) {
     state.limits.width = number;
   } else if (name == "shared" && number >= 0) {
     state.limits.shared_bytes = number;
   } else if (name == "threads" && number >= 1 && number <= 1024) {
     state.limits.threads = number;
+  } else if (name == "multiprocessors" && number >= 1 && number <= 1024) {
+    state.limits.multiprocessors = number;
+  } else if (name == "cluster" && number >= 1 && number <= 16) {
+    state.profile.cluster = number;
   } else if (name == "fp64" && (number == 0 || number == 1)) {
     state.limits.fp64 = number == 1;
   } else if (name == "narrow" && (number == 0 || number == 1)) {
@@ -88,7 +92,7 @@ void apply(EmulatorState& state, std::string_view option) {
   } else {
     reject(
         "Device: the emulator has no option '{}'; it takes order=forward|reverse|shuffled, width=32|64, "
-        "narrow=0|1, shared=BYTES, threads=1..1024 and fp64=0|1",
+        "narrow=0|1, shared=BYTES, threads=1..1024, multiprocessors=1..1024, cluster=1..16 and fp64=0|1",
         option);
   }
 }
@@ -121,7 +125,7 @@ const DeviceState* find(std::string_view kind, std::string_view detail) {
 bool is_device_only(const void* pointer) { return Allocations::instance().contains(pointer); }
 
 std::unique_ptr<BackendDriver> make_driver(const DeviceState& device, std::optional<void*> /*stream*/) {
-  return std::make_unique<EmulatorDriver>(static_cast<const EmulatorState&>(device).order);
+  return std::make_unique<EmulatorDriver>(static_cast<const EmulatorState&>(device).profile);
 }
 
 }  // namespace gpu_backend

@@ -7,11 +7,13 @@
 #include <boost/context/fiber.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <cstring>
+#include <deque>
 #include <numeric>
 #include <random>
 #include <vector>
 
 #include "batchlas/errors.hh"
+#include "batchlas/gpu/cluster.hh"
 #include "batchlas/gpu/mma.hh"
 #include "batchlas/gpu/port_emulator.hh"
 #include "runtime/driver_emulator.hh"
@@ -24,6 +26,7 @@ namespace batchlas::gpu::native {
 namespace {
 
 namespace context = boost::context;
+using runtime::EmulatorProfile;
 using runtime::ThreadOrder;
 
 /// All ones are a NaN in every scalar type, and -1 as an index.
@@ -67,6 +70,12 @@ struct Rendezvous {
   int arrived = 0;
   int site = 0;  ///< A barrier's line, or a negative number for a kind of collective.
   unsigned passed = 0;
+
+  void arrive() {
+    if (++arrived < expected) return;
+    arrived = 0;
+    ++passed;
+  }
 };
 
 struct Copy {
@@ -81,6 +90,9 @@ struct Fibre {
   context::fiber scheduler;
   const Rendezvous* waits_at = nullptr;
   unsigned waits_for = 0;
+  bool (*ready)(const void*) = nullptr;  ///< What else it waits for, if anything.
+  const void* closure = nullptr;
+  unsigned cluster_arrivals = 0;
   /// Successive collectives use these two words in turn. Two are enough, as no thread can get two collectives ahead of
   /// one that has yet to read.
   std::array<uint32_t, 2> words{};
@@ -88,11 +100,24 @@ struct Fibre {
   int closed_groups = 0;
 };
 
+const EmulatorProfile& profile_of(const Stream& stream) { return *static_cast<const EmulatorProfile*>(stream.native); }
+
+class Machine;
+
+/// The blocks that run together.
+struct Company {
+  std::deque<Machine> blocks;
+  Rendezvous barrier;
+};
+
+/// Runs one block at a time.
 class Machine {
  public:
-  Machine(const Stream& stream, const Grid& grid)
-      : width_(stream.limits.width),
-        thread_order_(*static_cast<const ThreadOrder*>(stream.native)),
+  Machine(const Stream& stream, const Grid& grid, Company& company, int rank)
+      : company_(&company),
+        rank_(rank),
+        width_(stream.limits.width),
+        thread_order_(profile_of(stream).order),
         shared_bytes_(grid.shared_bytes),
         memory_(grid.shared_bytes + 2 * guard_bytes),
         threads_(grid.threads),
@@ -105,25 +130,67 @@ class Machine {
     if (thread_order_ == ThreadOrder::Reverse) std::ranges::reverse(order_);
   }
 
-  void run_block(ThreadBody body, const void* kernel, int64_t block) {
+  void start(ThreadBody body, const void* kernel, int64_t block) {
     thread_local std::vector<Stack> stacks;
-    stacks.resize(std::max(stacks.size(), threads_.size()));
+    const std::size_t first = rank_ * threads_.size();
+    stacks.resize(std::max(stacks.size(), first + threads_.size()));
+    index_ = block;
     std::ranges::fill(memory_, poison);
     for (int index = 0; index < threads(); ++index) {
       Fibre& thread = threads_[index];
       thread.copies.clear();
-      thread.fibre = context::fiber(std::allocator_arg, stacks[index].lend(), [=, &thread](context::fiber&& scheduler) {
-        thread.scheduler = std::move(scheduler);
-        body(kernel, block);
-        return std::move(thread.scheduler);
-      });
+      thread.fibre =
+          context::fiber(std::allocator_arg, stacks[first + index].lend(), [=, &thread](context::fiber&& scheduler) {
+            thread.scheduler = std::move(scheduler);
+            body(kernel, block);
+            return std::move(thread.scheduler);
+          });
     }
-    while (fault_ == nullptr && run_round()) {
-    }
-    if (fault_ == nullptr) fault_ = final_fault();
-    if (fault_ != nullptr) throw DeviceError(fmt::format("emulator: in block {}, {}", block, fault_));
   }
 
+  /// Runs until every thread has ended or waits for another block. False if none could run.
+  bool run() {
+    bool progress = false;
+    while (fault_ == nullptr && run_round()) progress = true;
+    throw_fault();
+    return progress;
+  }
+
+  void finish() {
+    fault_ = final_fault();
+    throw_fault();
+  }
+
+  bool has_ended() const {
+    return std::ranges::none_of(threads_, [](const Fibre& thread) { return static_cast<bool>(thread.fibre); });
+  }
+
+  void wait_until(bool (*ready)(const void*), const void* closure) {
+    Fibre& thread = threads_[current_];
+    thread.ready = ready;
+    thread.closure = closure;
+    thread.scheduler = std::move(thread.scheduler).resume();
+  }
+
+  void arrive_in_cluster() {
+    Rendezvous& barrier = company_->barrier;
+    threads_[current_].cluster_arrivals = barrier.passed + 1;
+    barrier.arrive();
+  }
+
+  void await_cluster() {
+    const unsigned arrivals = threads_[current_].cluster_arrivals;
+    native::wait_until([&] { return company_->barrier.passed >= arrivals; });
+  }
+
+  void* shared_of(const void* mine, int rank) {
+    Machine& other = company_->blocks.at(rank);
+    if (other.has_ended()) fault_ = "a thread reaches into the shared memory of a block that has ended";
+    return other.shared() + (static_cast<const unsigned char*>(mine) - shared());
+  }
+
+  int rank() const { return rank_; }
+  int blocks() const { return static_cast<int>(company_->blocks.size()); }
   int width() const { return width_; }
   int current() const { return current_; }
   const void** mailboxes() { return mailboxes_.data(); }
@@ -173,8 +240,10 @@ class Machine {
     for (const int index : order_) {
       Fibre& thread = threads_[index];
       if (!thread.fibre || (thread.waits_at != nullptr && thread.waits_at->passed != thread.waits_for)) continue;
+      if (thread.ready != nullptr && !thread.ready(thread.closure)) continue;
       current_ = index;
       thread.waits_at = nullptr;
+      thread.ready = nullptr;
       thread.fibre = std::move(thread.fibre).resume();
       progress = true;
     }
@@ -187,21 +256,23 @@ class Machine {
     place.site = site;
     thread.waits_at = &place;
     thread.waits_for = place.passed + 1;
-    if (++place.arrived == place.expected) {
-      place.arrived = 0;
-      ++place.passed;
-    }
+    place.arrive();
     thread.scheduler = std::move(thread.scheduler).resume();
   }
 
+  void throw_fault() const {
+    if (fault_ != nullptr) throw DeviceError(fmt::format("emulator: in block {}, {}", index_, fault_));
+  }
+
   const char* final_fault() const {
-    if (std::ranges::any_of(threads_, [](const Fibre& thread) { return static_cast<bool>(thread.fibre); })) {
-      return "a barrier diverges: some threads wait at one that the others never reach";
-    }
+    if (!has_ended()) return "a barrier diverges: some threads wait at one that the others never reach";
     const auto intact = [](const auto& guard) { return std::count(guard, guard + guard_bytes, poison) == guard_bytes; };
     return intact(memory_.begin()) && intact(memory_.rbegin()) ? nullptr : "a thread wrote outside shared memory";
   }
 
+  Company* company_;
+  int rank_;
+  int64_t index_ = 0;
   int width_;
   ThreadOrder thread_order_;
   int shared_bytes_;
@@ -248,10 +319,39 @@ LaneMask Thread::ballot(bool vote) {
   return votes;
 }
 
+void wait_until(bool (*ready)(const void*), const void* closure) { machine->wait_until(ready, closure); }
+
+int largest_cluster(const Stream& stream) { return profile_of(stream).cluster; }
+int cluster_rank() { return machine->rank(); }
+int cluster_size() { return machine->blocks(); }
+void arrive_in_cluster() { machine->arrive_in_cluster(); }
+void await_cluster() { machine->await_cluster(); }
+void* shared_of(const void* mine, int rank) { return machine->shared_of(mine, rank); }
+
+void emulate_together(const Stream& stream, const Grid& grid, int64_t size, ThreadBody body, const void* kernel) {
+  Company company{.blocks = {}, .barrier = {.expected = static_cast<int>(size) * grid.threads}};
+  std::vector<Machine*> turns(size);
+  for (int rank = 0; rank < size; ++rank) turns[rank] = &company.blocks.emplace_back(stream, grid, company, rank);
+  const ThreadOrder order = profile_of(stream).order;
+  if (order == ThreadOrder::Reverse) std::ranges::reverse(turns);
+  std::minstd_rand random;
+  for (int64_t first = 0; first < grid.blocks; first += size) {
+    for (Machine& block : company.blocks) block.start(body, kernel, first + block.rank());
+    // Each block goes as far as it can, so that a missing wait shows.
+    for (bool progress = true; progress;) {
+      if (order == ThreadOrder::Shuffled) std::ranges::shuffle(turns, random);
+      progress = false;
+      for (Machine* const block : turns) {
+        machine = block;
+        progress |= block->run();
+      }
+    }
+    for (Machine& block : company.blocks) block.finish();
+  }
+}
+
 void emulate(const Stream& stream, const Grid& grid, ThreadBody body, const void* kernel) {
-  const auto running = std::make_unique<Machine>(stream, grid);
-  machine = running.get();
-  for (int64_t block = 0; block < grid.blocks; ++block) running->run_block(body, kernel, block);
+  emulate_together(stream, grid, 1, body, kernel);
 }
 
 }  // namespace batchlas::gpu::native

@@ -52,6 +52,24 @@ class Port : public DeviceTest {
     }
     return out.to_host() == values;
   }
+
+  bool rotates(Meeting meeting, bool meets) {
+    const Buffer<double> out(queue(), 2 * total);
+    const auto progress = Buffer<int32_t>::from_host(queue(), std::vector<int32_t>(32, 1000));
+    EXPECT_EQ(launch_ring(stream(), grid, meeting, meets, out.data(), progress.data()), nullptr);
+    const std::vector<double> values = out.to_host();
+    const int ring = meeting == Meeting::Gate ? grid.threads : total;
+    const int step = meeting == Meeting::Gate ? 32 : grid.threads;
+    for (int i = 0; i < total; ++i) {
+      const int origin = i / ring * ring + (i + ring_steps * step) % ring;
+      if (values[i] != origin) return false;
+    }
+    return true;
+  }
+
+  bool offers(Meeting meeting) {
+    return launch_ring({stream().native, stream().limits, true}, grid, meeting, true, nullptr, nullptr) == nullptr;
+  }
 };
 
 TEST_P(Port, TeamsOfEverySizeCommunicate) {
@@ -68,6 +86,13 @@ TEST_P(Port, TeamsOfEverySizeCommunicate) {
 }
 
 TEST_P(Port, CopiesReachEveryThreadOfTheBlock) { EXPECT_TRUE(reverses(Flaw::None)); }
+
+TEST_P(Port, ThreadsAndBlocksWaitForEachOther) {
+  for (const Meeting meeting : {Meeting::Gate, Meeting::Crew, Meeting::Cluster}) {
+    if (!offers(meeting)) GTEST_SKIP() << "The device lacks gates, crews or clusters.";
+    EXPECT_TRUE(rotates(meeting, true)) << static_cast<int>(meeting);
+  }
+}
 
 TEST_P(Port, InversesAreRightToTheLastPlaces) {
   for (const bool single : {true, false}) {
@@ -105,6 +130,7 @@ using Emulator = Port;
 TEST_P(Emulator, GivesAWrongAnswerWithoutABarrierOrAWait) {
   EXPECT_FALSE(reverses(Flaw::NoBarrier));
   EXPECT_FALSE(reverses(Flaw::NoWait));
+  for (const Meeting meeting : {Meeting::Gate, Meeting::Crew, Meeting::Cluster}) EXPECT_FALSE(rotates(meeting, false));
 }
 
 TEST_P(Emulator, ReportsFaultsAndRunsOnAfterThem) {

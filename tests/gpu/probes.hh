@@ -20,4 +20,13 @@ Refusal launch_reversal(const gpu::Stream& stream, const gpu::Grid& grid, Flaw f
 /// Replaces each pair (x, y) with (1 / x, 1 / √y), in double or after rounding to float.
 Refusal launch_inverses(const gpu::Stream& stream, const gpu::Grid& grid, bool single, double* pairs);
 
+inline constexpr int ring_steps = 5;
+enum class Meeting : uint8_t { Gate, Crew, Cluster };
+
+/// Values go `ring_steps` places round a ring, with a meeting between the steps unless `meets` is false. Each thread
+/// starts with its own number, and takes that of the thread a warp after it in its block, at a gate, or else that of
+/// the thread in the next block. The grid is one crew or one cluster. `out` holds two values for each thread.
+Refusal launch_ring(const gpu::Stream& stream, const gpu::Grid& grid, Meeting meeting, bool meets, double* out,
+                    void* progress);
+
 }  // namespace batchlas::test

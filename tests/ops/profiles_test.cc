@@ -32,8 +32,8 @@ TEST_P(Profiles, LeaveEveryCallARoute) {
 
 std::vector<TestDevice> profiles() {
   std::vector<TestDevice> all = with_profile({}, "like_amd", "width=64,shared=65536");
-  all = with_profile(all, "like_intel", "narrow=1,shared=65536,threads=512");
-  all = with_profile(all, "like_geforce", "shared=101376");
+  all = with_profile(all, "like_intel", "narrow=1,shared=65536,threads=512,cluster=1");
+  all = with_profile(all, "like_geforce", "shared=101376,cluster=1");
   return with_profile(all, "like_apple", "shared=32768,fp64=0");
 }
 
