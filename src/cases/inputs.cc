@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <random>
+#include <vector>
 
 #include "verify/dense.hh"
 
@@ -75,7 +77,62 @@ void make_weights(const AnyMatrix& tau, int64_t item) {
   }
 }
 
+/// Value number k of `count`. Four clusters are each a thousand roundings wide, graded values span nearly all the
+/// digits of the type, and a low rank is an eighth of the order.
+double spectrum_value(char kind, int64_t k, int64_t count, bool single, double noise) {
+  if (kind == 'C') return static_cast<double>(1 + k % 4) / 4 + noise * 500 * (single ? 0x1p-23 : 0x1p-52);
+  if (kind == 'L') return 8 * k < count ? 1 + noise / 2 : 0;
+  return std::pow(single ? 1e-6 : 1e-14, static_cast<double>(k) / static_cast<double>(std::max<int64_t>(count - 1, 1)));
+}
+
+/// Multiplies by a dense unitary matrix from the right. Rounds of rotations cost far less than a product.
+void mix_columns(verify::Dense<std::complex<double>>& a, bool complex, uint64_t seed) {
+  std::mt19937_64 engine(seed);
+  std::uniform_real_distribution<double> angle(0.5, 1);
+  std::vector<int64_t> order(a.cols());
+  std::iota(order.begin(), order.end(), 0);
+  for (int64_t reach = 1; reach < 8 * a.cols(); reach *= 2) {
+    std::ranges::shuffle(order, engine);
+    for (int64_t pair = 1; pair < a.cols(); pair += 2) {
+      const double c = std::cos(angle(engine));
+      const std::complex<double> s = std::polar(std::sqrt(1 - c * c), complex ? 6 * angle(engine) : 0);
+      for (int64_t i = 0; i < a.rows(); ++i) {
+        const std::complex<double> x = a(i, order[pair - 1]);
+        const std::complex<double> y = a(i, order[pair]);
+        a(i, order[pair - 1]) = c * x - verify::times(std::conj(s), y);
+        a(i, order[pair]) = c * y + verify::times(s, x);
+      }
+    }
+  }
+}
+
 }  // namespace
+
+void impose_spectrum(const Problem& problem, const Operand& operand, const AnyMatrix& host, uint64_t seed) {
+  if (operand.name != "A" || !problem.has("spectrum") || problem.flag<char>("spectrum") == 'R') return;
+  const bool hermitian = operand.structure == Structure::Hermitian;
+  const int64_t count = std::min(host.rows, host.cols);
+  std::mt19937_64 engine(seed);
+  std::uniform_real_distribution<double> noise(-1, 1);
+  for (int64_t item = 0; item < host.batch; ++item) {
+    verify::Dense<std::complex<double>> adjoint(host.cols, host.rows);
+    for (int64_t k = 0; k < count; ++k) {
+      adjoint(k, k) =
+          spectrum_value(problem.flag<char>("spectrum"), k, count, real_type(host.dtype) == DType::F32, noise(engine));
+    }
+    const uint64_t left = engine();
+    mix_columns(adjoint, is_complex(host.dtype), left);
+    verify::Dense<std::complex<double>> a(host.rows, host.cols);
+    for (int64_t j = 0; j < host.cols; ++j) {
+      for (int64_t i = 0; i < host.rows; ++i) a(i, j) = std::conj(adjoint(j, i));
+    }
+    mix_columns(a, is_complex(host.dtype), hermitian ? left : engine());
+    for (int64_t j = 0; j < host.cols; ++j) {
+      for (int64_t i = 0; i < host.rows; ++i) store(host, i, j, item, a(i, j));
+    }
+    if (hermitian) make_hermitian(host, item, false);
+  }
+}
 
 void fit_pivots(const Problem& problem, const AnyMatrix& pivots, int64_t item, int64_t order) {
   int32_t* const own = pivots.item<int32_t>(item);

@@ -112,6 +112,7 @@ Instance::Instance(const Queue& queue, const Problem& problem, uint64_t seed, Ca
     host.data = storage.host.data();
     if (operand.reads != Part::None)
       quick_ ? generate_once(operand, host, seed, storage.host) : generate(operand, host, seed);
+    impose_spectrum(problem, operand, host, seed);
     // Ragged items of many orders share these inputs, so theirs exchange nothing.
     for (int64_t item = 0; operand.structure == Structure::Pivots && item < distinct; ++item)
       fit_pivots(problem, host, item, problem.ragged() ? 0 : operand.rows);

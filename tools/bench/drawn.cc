@@ -59,7 +59,8 @@ void draw_shape(Dice& dice, cases::Problem& problem, int64_t largest_order, int6
 
 void draw_flags(Dice& dice, cases::Problem& problem) {
   for (const cases::Parameter& parameter : problem.op().parameters) {
-    if (parameter.kind != cases::Parameter::Kind::Flag || parameter.name == "precision") continue;
+    if (parameter.kind != cases::Parameter::Kind::Flag || parameter.name == "precision" || parameter.name == "spectrum")
+      continue;
     const bool singular = parameter.name == "jobu" || parameter.name == "jobvh";
     if (!singular) problem.set(parameter.name, std::string(1, dice.one_of(parameter.letters)));
   }

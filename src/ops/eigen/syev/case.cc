@@ -49,20 +49,21 @@ double flops(const Problem& problem) {
 }
 
 Case define_syev() {
-  return {.name = "syev",
-          .parameters = {flag("jobz", "VN"), flag("uplo", "LU"), toggle("out"), toggle("ragged")},
-          .operands = operands,
-          .bind = bind,
-          .residuals = residuals,
-          .flops = flops,
-          .variants = {"", "jobz=N uplo=U", "uplo=U out=1", "jobz=N", "uplo=U", "out=1", "ragged=1",
-                       "ragged=1 uplo=U out=1", "ragged=1 jobz=N"},
-          .quick =
-              quick_grid({"", "jobz=N"}).with({"", "jobz=N"}, {65, 96, 128, 256}).with({"ragged=1"}, {16, 32, 64, 128}),
-          .full = full_tiered_grid({"", "jobz=N", "ragged=1"}),
-          .broken_promise = broken_promise,
-          .any_order = true,
-          .level = 3};
+  return {
+      .name = "syev",
+      .parameters = {flag("jobz", "VN"), flag("uplo", "LU"), toggle("out"), toggle("ragged"), flag("spectrum", "RCGL")},
+      .operands = operands,
+      .bind = bind,
+      .residuals = residuals,
+      .flops = flops,
+      .variants = {"", "jobz=N uplo=U", "uplo=U out=1", "jobz=N", "uplo=U", "out=1", "ragged=1",
+                   "ragged=1 uplo=U out=1", "ragged=1 jobz=N"},
+      .quick =
+          quick_grid({"", "jobz=N"}).with({"", "jobz=N"}, {65, 96, 128, 256}).with({"ragged=1"}, {16, 32, 64, 128}),
+      .full = full_tiered_grid({"", "jobz=N", "ragged=1"}),
+      .broken_promise = broken_promise,
+      .any_order = true,
+      .level = 3};
 }
 
 Case define_sygv() {

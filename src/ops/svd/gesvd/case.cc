@@ -52,7 +52,8 @@ Case define() {
   const std::vector<std::string> jobs{"", "jobu=N jobvh=N"};
   const std::vector<std::string> tall{"m=2n", "m=8n", "m=4n jobu=N jobvh=N"};
   return {.name = "gesvd",
-          .parameters = {size("m", "n"), flag("jobu", "TAN"), flag("jobvh", "TAN"), toggle("ragged")},
+          .parameters = {size("m", "n"), flag("jobu", "TAN"), flag("jobvh", "TAN"), toggle("ragged"),
+                         flag("spectrum", "RCGL")},
           .operands = operands,
           .bind = bind,
           .residuals = residuals,
