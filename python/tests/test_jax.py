@@ -94,6 +94,26 @@ def test_a_shared_operand_of_a_sharded_batch_gets_the_whole_gradient(mesh):
     assert_close(found, -(np.linalg.solve(a.T, 2 * x) @ x.mT).sum(0), order=30)
 
 
+@pytest.mark.parametrize("own", [(1, 1), (4, 1), (1, 128)])
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_shared_operand_is_not_repeated_for_each_item_of_a_sharded_batch(mesh, own, by_hand):
+    jax, a, b = mesh.jax, positive(own, 40), random((4, 128, 40, 1))
+    of_a = [name if length > 1 else None for name, length in zip("xy", own, strict=True)]
+    specs = mesh.spec(*of_a), mesh.spec("x", "y")
+    solve = jax.shard_map(linalg.solve, in_specs=specs, out_specs=specs[1]) if by_hand else linalg.solve
+    gradient = jax.jit(jax.value_and_grad(lambda a, b: (solve(a, b) ** 2).sum(), (0, 1)))
+    arguments = mesh.put(a, *of_a), mesh.put(b, "x", "y")
+    program = gradient.lower(*arguments).compile()
+    assert "all-gather" not in program.as_text()
+    held = sum(operand.addressable_shards[0].data.nbytes for operand in arguments)
+    assert program.memory_analysis().temp_size_in_bytes <= 6 * held
+    x = np.linalg.solve(a, b)
+    for_b = np.linalg.solve(a.mT, 2 * x)
+    for_a = -(for_b @ x.mT).sum(tuple(axis for axis in (0, 1) if own[axis] == 1), keepdims=True)
+    for found, wanted in zip(jax.tree.leaves(program(*arguments)), ((x**2).sum(), for_a, for_b), strict=True):
+        assert_close(found, wanted)
+
+
 def test_sharded_arrays_outside_jit(mesh):
     a = positive((4,), 4)
     assert_close(linalg.cholesky(mesh.put(a, "x")), np.linalg.cholesky(a))

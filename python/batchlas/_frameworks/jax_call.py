@@ -8,6 +8,7 @@ import atexit
 import functools
 import itertools
 import json
+import math
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -16,8 +17,6 @@ from typing import Any
 import jax
 from jax._src.export._export import _CUSTOM_CALL_TARGETS_GUARANTEED_STABLE
 from jax.extend.core import Primitive
-from jax.extend.mlir import ir
-from jax.extend.mlir.dialects import sdy
 from jax.interpreters import batching, mlir, xla
 from jax.sharding import NamedSharding, PartitionSpec
 
@@ -25,6 +24,7 @@ from .. import _core
 from .._runtime._settings import Settings
 from .base import Array, Job
 from .descriptions import describe, parse
+from .jax_split import Split, device_count
 
 _TARGET = "batchlas_run"
 
@@ -116,22 +116,13 @@ def _rehearse(platform: str, job: Job, settings: Settings, inputs: Sequence[Any]
     job.execute((job.batch, 0, settings, lambda _: None), views[: len(inputs)], views[len(inputs) :])
 
 
-def _split_by_items(batch: Sequence[int], inputs: Sequence[Any], outputs: Sequence[Any]) -> dict[str, Any]:
-    """The attributes that let XLA give each device its own items, for its older partitioner and for Shardy."""
-    attributes = {"mhlo.frontend_attributes": ir.DictAttr.get({"num_batch_dims": ir.StringAttr.get(str(len(batch)))})}
-    lengths = list(batch)
-
-    def mapping(x: Any) -> Any:
-        own = range(len(lengths), len(lengths) + x.ndim - len(batch))
-        lengths.extend(x.shape[len(batch) :])
-        return sdy.TensorMappingAttr.get([sdy.DimMappingAttr.get([factor]) for factor in (*range(len(batch)), *own)])
-
-    if jax.config.jax_use_shardy_partitioner:
-        operands, results = list(map(mapping, inputs)), list(map(mapping, outputs))
-        attributes["sdy.sharding_rule"] = sdy.OpShardingRuleAttr.get(
-            factor_sizes=lengths, operand_mappings=operands, result_mappings=results, is_custom=True
-        )
-    return attributes
+def _parts(job: Job, inputs: Sequence[Any], devices: int) -> list[int]:
+    """How many items a shared operand is given along each axis. A step in Python needs one stride, which may be 0."""
+    batch = _batch(inputs)
+    if not isinstance(job.step, _core.Function):
+        return list(batch)
+    shared = [any(x.shape[axis] != length for x in inputs) for axis, length in enumerate(batch)]
+    return [math.gcd(length, devices) if cut and length else length for length, cut in zip(batch, shared, strict=True)]
 
 
 def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Settings, slot: int | None) -> Any:
@@ -142,15 +133,18 @@ def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Sett
             raise NotImplementedError("jax.export cannot store the sparse matrix of a call of batchlas.sparse")
         module.add_keepalive(Slot.taken[slot])
     static = all(isinstance(length, int) for x in (*inputs, *outputs) for length in x.shape)
-    split = static and len(batch) > 0 and getattr(module.axis_context, "num_devices", None) != 1
+    devices = device_count(module.axis_context) if static and len(batch) > 0 else 1
+    split, parts = devices > 1, _parts(job, inputs, devices) if devices > 1 else batch
 
-    # XLA splits only operands that have the whole batch. A step in Python needs one stride, which may be 0.
     def as_passed(x: Any) -> Any:
         shared = not split and (isinstance(job.step, _core.Function) or all(length == 1 for length in x.shape[:-2]))
-        return x if shared or x.shape[:-2] == batch else _stack_type(inputs, x.shape[-2:], x.dtype)
+        if shared or x.shape[:-2] == batch:
+            return x
+        lengths = [own if own == length else part for own, length, part in zip(x.shape, batch, parts, strict=False)]
+        return _stack_type(inputs, x.shape[-2:], x.dtype).update(shape=(*lengths, *x.shape[-2:]))
 
     passed = list(map(as_passed, inputs))
-    written = _output_types(*passed, job=job)
+    written = _output_types(*passed, job=job) if job.like else outputs
 
     def broadcast(*arrays: Array) -> list[Array]:
         return [
@@ -162,11 +156,13 @@ def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Sett
 
     operands = mlir.lower_fun(broadcast, multiple_results=True)(context.replace(avals_out=passed), *operands)
     if static and not exporting:
-        _rehearse(platform, job._replace(batch=batch, flags=_flags(job, slot)), settings, passed, written)
+        seen = (inputs, outputs) if isinstance(job.step, _core.Function) else (passed, written)
+        _rehearse(platform, job._replace(batch=batch, flags=_flags(job, slot)), settings, *seen)
     description = describe(job._replace(outputs=()), settings)
-    rule = jax.ffi.ffi_lowering(_TARGET, extra_attributes=_split_by_items(batch, passed, written) if split else None)
-    attribute = json.dumps([description, slot, len(passed)])
-    results = rule(context.replace(avals_in=passed, avals_out=written), *operands, job=attribute)
+    attribute, call = json.dumps([description, slot, len(passed)]), context.replace(avals_in=passed, avals_out=written)
+    if not split:
+        return jax.ffi.ffi_lowering(_TARGET)(call, *operands, job=attribute)
+    results = Split(batch, parts).call(_TARGET, call, operands, job=attribute)
 
     def summed(*arrays: Array) -> list[Array]:
         """The gradient of an operand that was broadcast."""
@@ -175,7 +171,7 @@ def _lower(platform: str, context: Any, *operands: Any, job: Job, settings: Sett
             for x, to in zip(arrays, outputs, strict=True)
         ]
 
-    return mlir.lower_fun(summed)(context.replace(avals_in=written), *results) if job.like and split else results
+    return mlir.lower_fun(summed)(context.replace(avals_in=written), *results) if job.like else results
 
 
 def _explicit(x: Any) -> Any:
