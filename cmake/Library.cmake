@@ -59,6 +59,11 @@ batchlas_gpu_kernels(batchlas_archive src/passes/gpu.cc src/passes/gpu_derivativ
                      src/passes/gpu_move.cc ${function_gpu_kernels})
 if(BATCHLAS_GPU_BACKEND STREQUAL cuda)
   set_source_files_properties(${driver} PROPERTIES INCLUDE_DIRECTORIES "${CUDAToolkit_INCLUDE_DIRS}")
+  string(REGEX MATCHALL "[0-9]+" architectures "${CMAKE_CUDA_ARCHITECTURES}")
+  list(SORT architectures COMPARE NATURAL)
+  list(APPEND architectures 0)  # For a word such as "all".
+  list(GET architectures 0 least)
+  set_source_files_properties(src/runtime/driver_cuda.cc PROPERTIES COMPILE_DEFINITIONS BATCHLAS_LEAST_ARCHITECTURE=${least})
 elseif(BATCHLAS_GPU_BACKEND STREQUAL hip)
   set(hip_includes ${BATCHLAS_KERNEL_PREFIX}/include)
   list(REMOVE_ITEM hip_includes ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})

@@ -14,6 +14,7 @@ target_link_libraries(batchlas_tools PUBLIC batchlas_internal PRIVATE ${CMAKE_DL
 if(cuda IN_LIST BATCHLAS_VENDORS)
   batchlas_vendor_sources(batchlas_tools cuda bench/peers/vendor_cuda.cc bench/peers/vendor_cuda_sparse.cc
                           bench/peers/vendor_cuda_loops.cc bench/peers/vendor_cuda_spectra.cc)
+  target_link_libraries(batchlas_tools PRIVATE ${BATCHLAS_VENDOR_LIBRARIES_cuda})
 endif()
 # Only the peers' loops and the search for a thin table need speed; the rest compiles faster with less optimisation.
 list(FILTER sources EXCLUDE REGEX "/(condense|knobs).cc$")

@@ -8,6 +8,7 @@
 #include "batchlas/version.hh"
 #include "call.hh"
 #include "runtime/driver.hh"
+#include "runtime/obstacles.hh"
 #include "runtime/text.hh"
 #include "runtime/write_log.hh"
 #include "sparse.hh"
@@ -89,6 +90,9 @@ NB_MODULE(_core, module) {
   module.attr("version") = version;
   module.def("gpu_backend", &runtime::gpu_backend::description);
   module.def("vendor_libraries", &vendor_libraries);
+  module.def("vendor_refusals", &vendor::refusals);
+  module.def("prefer_vendor_folders", &vendor::prefer_folders);
+  module.def("gpu_obstacles", &runtime::obstacles);
   module.def("devices", &devices);
   module.def("device_name", [](std::string_view name) { return Device(name).name(); });
   module.def("new_stream", &new_stream);

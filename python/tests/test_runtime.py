@@ -23,16 +23,6 @@ def test_the_package_is_typed_and_imports_no_other_framework():
     run_python("import sys, batchlas; assert not {'torch', 'cupy', 'jax', 'scipy', 'matplotlib'} & set(sys.modules)")
 
 
-def test_numpy_loads_its_blas_before_the_library_loads_another():
-    run_python("""
-import sys
-seen = []
-sys.addaudithook(lambda event, arguments: event == "import" and seen.append(arguments[0]))
-import batchlas
-assert seen.index("numpy.linalg") < seen.index("batchlas._core")
-""")
-
-
 @pytest.mark.parametrize(
     ("stored", "expected"),
     [

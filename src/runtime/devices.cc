@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/driver.hh"
+#include "runtime/obstacles.hh"
 #include "runtime/settings.hh"
 #include "runtime/text.hh"
 #include "simd/cpu.hh"
@@ -19,8 +20,10 @@ const runtime::DeviceState& find_device(std::string_view name) {
   if (const auto* device = runtime::gpu_backend::find(runtime::trim(text.substr(0, colon)), detail)) return *device;
   std::vector<std::string> names;
   for (const Device& device : Device::list()) names.push_back(device.name());
-  runtime::reject("Device: there is no '{}'; the devices are {} (GPU back end: {})", name, runtime::join(names, ", "),
-                  runtime::gpu_backend::description());
+  std::string causes;
+  for (const std::string& obstacle : runtime::obstacles()) causes += fmt::format(", as {}", obstacle);
+  runtime::reject("Device: there is no '{}'; the devices are {} (GPU back end: {}){}", name, runtime::join(names, ", "),
+                  runtime::gpu_backend::description(), causes);
 }
 
 }  // namespace
@@ -35,6 +38,7 @@ Device Device::default_device() {
   for (const auto* device : runtime::gpu_backend::devices()) {
     if (!device->stand_in) return Device(*device);
   }
+  for (const std::string& obstacle : runtime::obstacles()) runtime::warn_once("the CPU is used, as " + obstacle);
   return Device(runtime::cpu_device());
 }
 

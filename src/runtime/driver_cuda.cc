@@ -1,8 +1,10 @@
 #include <cuda.h>
+#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include "runtime/driver_streams.hh"
 #include "runtime/host_memory.hh"
+#include "runtime/obstacles.hh"
 
 namespace batchlas::runtime {
 namespace {
@@ -17,6 +19,15 @@ Function* driver_function(const char* name) {
   succeeded(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault));
 #endif
   return reinterpret_cast<Function*>(function);
+}
+
+/// It is 0 without a driver. The runtime's own function says so too of one that is too old for it to load.
+int driver_version() {
+  int version = 0;
+  void* const driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  void* const function = driver == nullptr ? nullptr : dlsym(driver, "cuDriverGetVersion");
+  if (function != nullptr) reinterpret_cast<decltype(&cuDriverGetVersion)>(function)(&version);
+  return version;
 }
 
 }  // namespace
@@ -69,6 +80,26 @@ DeviceState describe(int index) {
                      .threads = properties.maxThreadsPerBlock,
                      .shared_bytes = static_cast<int>(properties.sharedMemPerBlockOptin),
                      .multiprocessors = properties.multiProcessorCount}};
+}
+
+std::string obstacle_to_counting(cudaError_t status) {
+  if (status == cudaErrorNoDevice || status == cudaErrorStubLibrary) return {};
+  if (status == cudaErrorInsufficientDriver) return driver_obstacle(driver_version(), CUDART_VERSION);
+  return fmt::format("the NVIDIA driver did not start ({}); see whether nvidia-smi works, and restart after an update",
+                     cudaGetErrorString(status));
+}
+
+std::string obstacle_to_using(const DeviceState& device) {
+  const int architecture = std::stoi(device.architecture.substr(std::size("sm_") - 1));
+  return card_obstacle(fmt::format("{} ({})", device.name, device.model), architecture, BATCHLAS_LEAST_ARCHITECTURE);
+}
+
+const char* remedy_for(cudaError_t status) {
+  if (status == cudaErrorNoKernelImageForDevice)
+    return "; build BatchLAS on a machine with this card, or set CUDAARCHS";
+  if (status == cudaErrorUnsupportedPtxVersion || status == cudaErrorJitCompilerNotFound)
+    return "; update the NVIDIA driver, which compiles the kernels for this card, or build BatchLAS for the card";
+  return "";
 }
 
 }  // namespace batchlas::runtime

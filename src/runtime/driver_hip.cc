@@ -47,4 +47,15 @@ DeviceState describe(int index) {
                      .multiprocessors = properties.multiProcessorCount}};
 }
 
+std::string obstacle_to_counting(hipError_t status) {
+  if (status == hipErrorNoDevice || status == hipErrorInvalidDevice) return {};
+  return fmt::format("the AMD driver did not start ({}); see whether rocminfo works", hipGetErrorString(status));
+}
+
+std::string obstacle_to_using(const DeviceState& /*device*/) { return {}; }
+
+const char* remedy_for(hipError_t status) {
+  return status == hipErrorNoBinaryForGpu ? "; build BatchLAS for this card's architecture" : "";
+}
+
 }  // namespace batchlas::runtime

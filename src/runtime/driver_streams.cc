@@ -9,14 +9,16 @@
 
 #include "batchlas/errors.hh"
 #include "runtime/driver.hh"
+#include "runtime/obstacles.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::runtime {
 namespace {
 
 void check(GPU(Error_t) status, const char* action) {
-  if (!succeeded(status))
-    throw DeviceError(fmt::format("{} could not {}: {}", runtime_name, action, GPU(GetErrorString)(status)));
+  if (succeeded(status)) return;
+  throw DeviceError(
+      fmt::format("{} could not {}: {}{}", runtime_name, action, GPU(GetErrorString)(status), remedy_for(status)));
 }
 
 /// The device of the newest GPU queue. Until there is one, CPU queues ask the runtime nothing, and so never start it.
@@ -206,13 +208,17 @@ class StreamDriver final : public BackendDriver {
 
 std::vector<const DeviceState*> discover() {
   int count = 0;
-  if (!succeeded(GPU(GetDeviceCount)(&count))) return {};
+  if (const GPU(Error_t) status = GPU(GetDeviceCount)(&count); !succeeded(status)) {
+    if (std::string obstacle = obstacle_to_counting(status); !obstacle.empty()) add_obstacle(std::move(obstacle));
+    return {};
+  }
   std::vector<const DeviceState*> found;
   for (int index = 0; index < count; ++index) {
-    auto* const device = new DeviceState(describe(index));
-    device->index = index;
-    device->name = fmt::format("{}:{}", to_string(device->backend), index);
-    found.push_back(device);
+    DeviceState device = describe(index);
+    device.index = index;
+    device.name = fmt::format("{}:{}", to_string(device.backend), index);
+    std::string obstacle = obstacle_to_using(device);
+    obstacle.empty() ? found.push_back(new DeviceState(device)) : add_obstacle(std::move(obstacle));
   }
   return found;
 }
@@ -226,9 +232,10 @@ std::vector<const DeviceState*> gpu_backend::devices() {
 
 const DeviceState* gpu_backend::find(std::string_view kind, std::string_view detail) {
   if (kind != fold(runtime_name) && kind != "gpu") return nullptr;
-  const auto index = detail.empty() ? std::size_t{0} : parse_number<std::size_t>(detail);
-  const auto all = devices();
-  return index && *index < all.size() ? all[*index] : nullptr;
+  for (const DeviceState* device : devices()) {
+    if (detail.empty() || parse_number<int>(detail) == device->index) return device;
+  }
+  return nullptr;
 }
 
 bool gpu_backend::is_device_only(const void* pointer) {

@@ -39,4 +39,12 @@ bool has_memory_pools(int index);
 /// Describes a device, except for its index and its name.
 DeviceState describe(int index);
 
+/// Each gives a cause and its remedy, or nothing: for a failure to count the devices, and for a device that the kernels
+/// cannot run on.
+std::string obstacle_to_counting(GPU(Error_t) status);
+std::string obstacle_to_using(const DeviceState& device);
+
+/// What to do about an error, after a semicolon; or nothing.
+const char* remedy_for(GPU(Error_t) status);
+
 }  // namespace batchlas::runtime

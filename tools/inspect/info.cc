@@ -5,6 +5,7 @@
 #include "cases/case.hh"
 #include "commands.hh"
 #include "runtime/driver.hh"
+#include "runtime/obstacles.hh"
 #include "runtime/settings.hh"
 #include "runtime/text.hh"
 #include "select/ranking.hh"
@@ -30,6 +31,8 @@ void print_build() {
   print_field("GPU back end", {runtime::gpu_backend::description()});
   print_field("Instruction sets", isas);
   print_field("Vendor libraries", vendors);
+  for (const std::string& refusal : vendor::refusals()) print_field("", {refusal});
+  for (const std::string& obstacle : runtime::obstacles()) print_field("Unusable GPU", {obstacle});
 }
 
 /// Each family with all values of its knobs, as in "team:lanes=4|8".

@@ -16,12 +16,12 @@ void factor(Context& context, const AnyMatrix& a, Uplo /*uplo*/, int32_t* info) 
 void factor_each(Context& context, const AnyMatrix& a, Uplo uplo, int32_t* info) {
   const cudaDataType type = data_type(a.dtype);
   const WorkSize size = work_size(context, "Xpotrf_bufferSize", [&](auto handle, auto options, auto... bytes) {
-    return cusolverDnXpotrf_bufferSize(handle, options, triangle_flag(uplo), a.rows, type, nullptr, leading(a), type,
-                                       bytes...);
+    return loaded<cusolverDnXpotrf_bufferSize>(handle, options, triangle_flag(uplo), a.rows, type, nullptr, leading(a),
+                                               type, bytes...);
   });
   for_each_item(context, "Xpotrf", a.batch, size, [&](const Solver& own, int64_t index) {
-    return cusolverDnXpotrf(own.handle, own.options, triangle_flag(uplo), a.rows, type, item(a, index), leading(a),
-                            type, own.work, size.device, own.host_work, size.host, info + index);
+    return loaded<cusolverDnXpotrf>(own.handle, own.options, triangle_flag(uplo), a.rows, type, item(a, index),
+                                    leading(a), type, own.work, size.device, own.host_work, size.host, info + index);
   });
 }
 

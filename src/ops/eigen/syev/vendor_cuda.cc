@@ -1,7 +1,7 @@
 // Jacobi's method. XsyevBatched is faster at large orders, but wrong on matrices of low rank, such as one of all ones.
 // Xsyevd waits for the device, and is no faster than the native driver around the vendor's sytrd and ormqr.
 #include "ops/eigen/syev/vendor.hh"
-#include "vendor/cuda.hh"
+#include "vendor/cuda_loop.hh"
 
 namespace batchlas::vendor::cuda {
 namespace {
@@ -14,7 +14,8 @@ void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, i
   cusolverDnHandle_t handle = solver(context.queue());
   syevjInfo_t parameters = jacobi_parameters(context.queue());
   // In double precision, the default tolerance leaves off-diagonal entries of about a hundred ε.
-  check(cusolverDnXsyevjSetTolerance(parameters, real_type(a.dtype) == DType::F64 ? 0x1p-50 : 0x1p-21), "syevjBatched");
+  check(loaded<cusolverDnXsyevjSetTolerance>(parameters, real_type(a.dtype) == DType::F64 ? 0x1p-50 : 0x1p-21),
+        "syevjBatched");
   int elements = 0;
   check(dispatch<cusolverDnSsyevjBatched_bufferSize, cusolverDnDsyevjBatched_bufferSize,
                  cusolverDnCheevjBatched_bufferSize, cusolverDnZheevjBatched_bufferSize>(
@@ -30,7 +31,7 @@ void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, i
 }
 
 Refusal can_run(const Context& context, const Syev& call) {
-  return call.order() > 32 ? "above order 32 it is less accurate than LAPACK" : capture_refusal(context);
+  return call.order() > 32 ? "above order 32 it is less accurate than LAPACK" : uncaptured_refusal(context, {});
 }
 
 // The routine pads small items, and counts its workspace in 32 bits.

@@ -15,14 +15,14 @@ void solve(Context& context, Job jobz, const AnyMatrix& a, const AnyMatrix& w, i
   const AnyMatrix reals = context.scratch(w.dtype, is_complex(a.dtype) ? size : 0, 1, work.batch);
   const AnyMatrix integers = context.scratch(DType::I32, 5 * n + 3, 1, work.batch);
   for_each_item(context, "LAPACK syevd", a, info, [&](int64_t index, int64_t worker) {
-    const auto with = [&](auto routine, const auto&... more) {
+    const auto with = [&](const auto& routine, const auto&... more) {
       return routine(LAPACK_COL_MAJOR, static_cast<char>(jobz), 'L', n, item(a, index), n, item(w, index),
                      item(work, worker), size, more..., item(integers, worker), integers.rows);
     };
-    if (a.dtype == DType::F32) return with(LAPACKE_ssyevd_work);
-    if (a.dtype == DType::F64) return with(LAPACKE_dsyevd_work);
-    if (a.dtype == DType::C64) return with(LAPACKE_cheevd_work, item(reals, worker), size);
-    return with(LAPACKE_zheevd_work, item(reals, worker), size);
+    if (a.dtype == DType::F32) return with(loaded<LAPACKE_ssyevd_work>);
+    if (a.dtype == DType::F64) return with(loaded<LAPACKE_dsyevd_work>);
+    if (a.dtype == DType::C64) return with(loaded<LAPACKE_cheevd_work>, item(reals, worker), size);
+    return with(loaded<LAPACKE_zheevd_work>, item(reals, worker), size);
   });
 }
 

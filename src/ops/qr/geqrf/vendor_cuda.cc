@@ -9,12 +9,13 @@ void factor(Context& context, const AnyMatrix& a, const AnyMatrix& tau) {
   Library::run(context, Dither{.a = a});
   const cudaDataType type = data_type(a.dtype);
   const WorkSize size = work_size(context, "Xgeqrf_bufferSize", [&](auto handle, auto options, auto... bytes) {
-    return cusolverDnXgeqrf_bufferSize(handle, options, a.rows, a.cols, type, nullptr, leading(a), type, nullptr, type,
-                                       bytes...);
+    return loaded<cusolverDnXgeqrf_bufferSize>(handle, options, a.rows, a.cols, type, nullptr, leading(a), type,
+                                               nullptr, type, bytes...);
   });
   for_each_item(context, "Xgeqrf", a.batch, size, [&](const Solver& own, int64_t index) {
-    return cusolverDnXgeqrf(own.handle, own.options, a.rows, a.cols, type, item(a, index), leading(a), type,
-                            item(tau, index), type, own.work, size.device, own.host_work, size.host, own.unread_info);
+    return loaded<cusolverDnXgeqrf>(own.handle, own.options, a.rows, a.cols, type, item(a, index), leading(a), type,
+                                    item(tau, index), type, own.work, size.device, own.host_work, size.host,
+                                    own.unread_info);
   });
 }
 

@@ -14,13 +14,15 @@ void solve(Context& context, const ScaledSvd& svd, const AnyMatrix& vh) {
   const char jobu = left_job(svd);
   const char jobvt = vh.given() ? 'S' : 'N';
   const WorkSize size = work_size(context, "Xgesvd_bufferSize", [&](auto handle, auto options, auto... bytes) {
-    return cusolverDnXgesvd_bufferSize(handle, options, jobu, jobvt, a.rows, a.cols, type, nullptr, a.rows, real,
-                                       nullptr, type, nullptr, a.rows, type, nullptr, a.cols, type, bytes...);
+    return loaded<cusolverDnXgesvd_bufferSize>(handle, options, jobu, jobvt, a.rows, a.cols, type, nullptr, a.rows,
+                                               real, nullptr, type, nullptr, a.rows, type, nullptr, a.cols, type,
+                                               bytes...);
   });
   for_each_item(context, "Xgesvd", a.batch, size, [&](const Solver& own, int64_t index) {
-    return cusolverDnXgesvd(own.handle, own.options, jobu, jobvt, a.rows, a.cols, type, item(a, index), a.rows, real,
-                            item(svd.values, index), type, item(svd.left, index), a.rows, type, item(vh, index), a.cols,
-                            type, own.work, size.device, own.host_work, size.host, svd.failures + index);
+    return loaded<cusolverDnXgesvd>(own.handle, own.options, jobu, jobvt, a.rows, a.cols, type, item(a, index), a.rows,
+                                    real, item(svd.values, index), type, item(svd.left, index), a.rows, type,
+                                    item(vh, index), a.cols, type, own.work, size.device, own.host_work, size.host,
+                                    svd.failures + index);
   });
 }
 

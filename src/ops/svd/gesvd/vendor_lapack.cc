@@ -23,15 +23,15 @@ void solve(Context& context, const ScaledSvd& svd, const AnyMatrix& vh) {
       context.scratch(svd.values.dtype, real_elements(a.dtype, a.rows, a.cols, vh.given()), 1, work.batch);
   const AnyMatrix integers = context.scratch(DType::I32, 8 * a.cols, 1, work.batch);
   for_each_item(context, "LAPACK gesdd", a, svd.failures, [&](int64_t index, int64_t worker) {
-    const auto with = [&](auto routine, const auto&... more) {
+    const auto with = [&](const auto& routine, const auto&... more) {
       return routine(LAPACK_COL_MAJOR, left_job(svd), a.rows, a.cols, item(a, index), a.rows, item(svd.values, index),
                      item(svd.left, index), a.rows, item(vh, index), a.cols, item(work, worker), size, more...,
                      item(integers, worker));
     };
-    if (a.dtype == DType::F32) return with(LAPACKE_sgesdd_work);
-    if (a.dtype == DType::F64) return with(LAPACKE_dgesdd_work);
-    if (a.dtype == DType::C64) return with(LAPACKE_cgesdd_work, item(reals, worker));
-    return with(LAPACKE_zgesdd_work, item(reals, worker));
+    if (a.dtype == DType::F32) return with(loaded<LAPACKE_sgesdd_work>);
+    if (a.dtype == DType::F64) return with(loaded<LAPACKE_dgesdd_work>);
+    if (a.dtype == DType::C64) return with(loaded<LAPACKE_cgesdd_work>, item(reals, worker));
+    return with(loaded<LAPACKE_zgesdd_work>, item(reals, worker));
   });
 }
 
