@@ -17,15 +17,29 @@ class Progress {
 #endif
   }
 
-  /// Waits until the count is at least `count`. This thread then sees what was published, and others after a barrier.
-  BATCHLAS_DEVICE void await([[maybe_unused]] uint32_t count) const {
+  /// Advances the count, and returns what it was. This publishes nothing.
+  BATCHLAS_DEVICE uint32_t draw() {
+#ifdef __CUDA_ARCH__
+    return atomicAdd(&count_, 1);
+#else
+    return count_++;
+#endif
+  }
+
+  /// Waits until the count is at least `count`, and returns it. This thread then sees what was published, and others
+  /// after a barrier.
+  BATCHLAS_DEVICE uint32_t await([[maybe_unused]] uint32_t count) const {
 #ifdef __CUDA_ARCH__
     uint32_t seen = 0;
     do {
       asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(seen) : "l"(&count_) : "memory");
     } while (seen < count);
-#elif defined(BATCHLAS_EMULATED)
+    return seen;
+#else
+#ifdef BATCHLAS_EMULATED
     native::wait_until([&] { return count_ >= count; });
+#endif
+    return count_;
 #endif
   }
 
