@@ -56,7 +56,7 @@ else()
   target_sources(batchlas_archive PRIVATE ${driver})
 endif()
 batchlas_gpu_kernels(batchlas_archive src/passes/gpu.cc src/passes/gpu_derivatives.cc src/passes/gpu_diagnosis.cc
-                     src/passes/gpu_move.cc ${function_gpu_kernels})
+                     src/passes/gpu_move.cc src/c/gpu.cc ${function_gpu_kernels})
 if(BATCHLAS_GPU_BACKEND STREQUAL cuda)
   set_source_files_properties(${driver} PROPERTIES INCLUDE_DIRECTORIES "${CUDAToolkit_INCLUDE_DIRS}")
   string(REGEX MATCHALL "[0-9]+" architectures "${CMAKE_CUDA_ARCHITECTURES}")

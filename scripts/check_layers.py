@@ -37,11 +37,11 @@ LAYERS: dict[str, tuple[str, str]] = {
         "stream types processor runtime select op_headers containers verify",
     ),
     "calls": (
-        r"src/(ops/\w+/\w+|linalg(/\w+)?)/(call|scratch|kernel_\w+)\.hh",
+        r"src/((ops/\w+/\w+|linalg(/\w+)?)/(call|scratch|kernel_\w+)|c/kernel_\w+)\.hh",
         "stream gpu device kernel_interface passes",
     ),
     "staging": (r"src/ops/\w+/\w+/scaled\.hh", "calls drivers"),
-    "gpu kernels": (r"src/(ops/\w+/\w+|linalg(/\w+)?)/gpu", "stream gpu device kernel_interface calls passes"),
+    "gpu kernels": (r"src/(ops/\w+/\w+|linalg(/\w+)?|c)/gpu", "stream gpu device kernel_interface calls passes"),
     "cpu kernels": (
         r"src/(ops/\w+/\w+|linalg(/\w+)?)/cpu",
         "stream gpu device processor simd kernel_interface calls passes cpu_passes",
@@ -51,6 +51,7 @@ LAYERS: dict[str, tuple[str, str]] = {
         "stream types processor runtime select vendor calls drivers staging",
     ),
     "linalg": (r"src/linalg/", "stream types processor runtime select op_headers containers passes calls drivers"),
+    "c": (r"src/c/", "stream types runtime select descriptions op_headers containers calls drivers linalg"),
     "ops": (
         r"src/ops/",
         "stream types processor runtime kernel_interface select descriptions op_headers calls drivers staging",

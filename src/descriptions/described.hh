@@ -18,6 +18,10 @@ struct Definition {
   Summary summary;
   Parameter operands[Operands];      ///< Their names, with `input` on those never written and `vectors` on pivots.
   std::vector<Parameter> options{};  ///< Only the arrays that need a mark.
+  /// The arguments of its C function between the queue and the batch. An array has its shape, as in `a[m,n]`, `a[n]` if
+  /// it is square, or `a[m,k]^trans` if that flag transposes it, unless it is one number for each item. A word that
+  /// names no parameter is a size. `:real` marks a real scalar, and `:inc` a vector that has an increment.
+  std::string_view c{};
 };
 
 template <class Field>
@@ -101,6 +105,7 @@ class Described final : public erased::Implementation<Options, Operands...> {
          .summary = definition.summary,
          .operands = std::move(operands),
          .options = options_of<Options>(),
+         .c = definition.c,
          .new_arguments = [this] { return std::make_unique<ArgumentsOf<Options, Operands...>>(*this); }},
         definition.options);
   }

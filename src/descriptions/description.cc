@@ -31,6 +31,11 @@ Parameter reals(Parameter array) {
   return array;
 }
 
+Parameter optional(Parameter array) {
+  array.optional = true;
+  return array;
+}
+
 void set_choices(Parameter& flag, std::span<const std::string_view> spellings) {
   for (std::size_t index = 0; index < spellings.size(); ++index) {
     const std::string_view spelling = spellings[index];

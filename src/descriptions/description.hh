@@ -31,6 +31,7 @@ struct Parameter {
   bool input = false;
   bool vector = false;
   bool real = false;
+  bool optional = false;       ///< Of an operand that some calls need not give.
   std::string_view flag_type;  ///< As in "Uplo".
   std::vector<Choice> choices;
 };
@@ -39,6 +40,7 @@ struct Parameter {
 Parameter input(Parameter array);
 Parameter vectors(Parameter array);
 Parameter reals(Parameter array);
+Parameter optional(Parameter array);
 
 /// Sets the type and the choices of a flag, from the compiler's spelling of each capital letter as a value of it.
 void set_choices(Parameter& flag, std::span<const std::string_view> spellings);
@@ -73,6 +75,7 @@ struct Description {
   Summary summary;
   std::vector<Parameter> operands;
   std::vector<Parameter> options{};
+  std::string_view c{};  ///< As in `Definition`.
   /// Null for an op that allocates its result, which each language binds by hand.
   std::function<std::unique_ptr<ArgumentList>()> new_arguments{};
 

@@ -53,7 +53,9 @@ void condition(Context& context, const Measure& call, const Knobs& /*knobs*/) {
 const auto& cond_op = define_op<Measure>(measure_op("cond", "factors", condition));
 
 const Described cond_description(erased::cond, cond<Complex>, cond_op, checked_cond,
-                                 {.summary = {.does = "Condition number"}, .operands = {input("a"), "conditions"}});
+                                 {.summary = {.does = "Condition number"},
+                                  .operands = {input("a"), "conditions"},
+                                  .c = "kind m n a[m,n] conditions"});
 
 }  // namespace
 

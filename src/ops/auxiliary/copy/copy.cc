@@ -30,7 +30,8 @@ const auto& copy_op = define_op<Copy>({
 
 const Described copy_description(erased::copy, batchlas::copy, copy_op, checked,
                                  {.summary = {.does = "Copy between layouts and types"},
-                                  .operands = {input("a"), "b"}});
+                                  .operands = {input("a"), "b"},
+                                  .c = "conjugate m n a[m,n] b[m,n]"});
 
 }  // namespace
 

@@ -34,7 +34,8 @@ const auto& elementwise_op = define_op<Map>(ops::map_op("elementwise", false));
 
 const Described elementwise_description(erased::elementwise, elementwise<Complex>, elementwise_op, checked_elementwise,
                                         {.summary = {.does = "Sum, product or quotient, entry by entry"},
-                                         .operands = {input("a"), "b"}});
+                                         .operands = {input("a"), "b"},
+                                         .c = "combine m n alpha a[m,n] beta b[m,n]"});
 
 }  // namespace
 

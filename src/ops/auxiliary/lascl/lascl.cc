@@ -55,7 +55,9 @@ Map checked_lascl(runtime::Arguments& arguments, const AnyMatrix& a, const Lascl
 const auto& lascl_op = define_op<Map>(ops::map_op("lascl", false));
 
 const Described lascl_description(erased::lascl, lascl<Complex>, lascl_op, checked_lascl,
-                                  {.summary = {.does = "Scaling by a ratio, without overflow"}, .operands = {"a"}});
+                                  {.summary = {.does = "Scaling by a ratio, without overflow"},
+                                   .operands = {"a"},
+                                   .c = "portion cfrom:real cto:real m n a[m,n]"});
 
 }  // namespace
 

@@ -85,7 +85,9 @@ const auto& norm_op = define_op<NormOf>({
 });
 
 const Described norm_description(erased::norm, batchlas::norm<Complex>, norm_op, checked,
-                                 {.summary = {.does = "Matrix norm"}, .operands = {input("a"), "norms"}});
+                                 {.summary = {.does = "Matrix norm"},
+                                  .operands = {input("a"), "norms"},
+                                  .c = "kind m n a[m,n] norms"});
 
 }  // namespace
 

@@ -26,7 +26,8 @@ const auto& transpose_op = define_op<Map>(ops::map_op("transpose", true));
 
 const Described transpose_description(erased::transpose, batchlas::transpose<Complex>, transpose_op, checked_transpose,
                                       {.summary = {.does = "Transpose or conjugate transpose"},
-                                       .operands = {input("a"), "b"}});
+                                       .operands = {input("a"), "b"},
+                                       .c = "conjugate m n a[m,n] b[n,m]"});
 
 }  // namespace
 

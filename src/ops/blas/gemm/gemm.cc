@@ -53,7 +53,8 @@ const auto& gemm_op = define_op<Gemm>({
 const Described gemm_description(
     erased::gemm, gemm<Complex>, gemm_op, checked,
     {.summary = {.does = "Matrix product", .cuda = "`gemmStridedBatched`, or a loop of `gemm`", .cpu = "`gemm`"},
-     .operands = {input("a"), input("b"), "c"}});
+     .operands = {input("a"), input("b"), "c"},
+     .c = "transA transB m n k alpha a[m,k]^transA b[k,n]^transB beta c[m,n]"});
 
 }  // namespace
 

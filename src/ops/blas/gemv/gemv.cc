@@ -46,7 +46,8 @@ const Described gemv_description(
     erased::gemv, gemv<Complex>, gemv_op, checked,
     {.summary = {.does = "Matrix times vector", .cuda = "`gemvStridedBatched`", .cpu = "`gemv`"},
      .operands = {input("a"), input("x"), "y"},
-     .options = {vectors("out")}});
+     .options = {vectors("out")},
+     .c = "transA m n alpha a[m,n] x[transA=='N'?n:m]:inc beta y[transA=='N'?m:n]:inc"});
 
 }  // namespace
 

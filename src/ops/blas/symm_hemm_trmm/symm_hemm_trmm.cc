@@ -85,17 +85,20 @@ const auto& trmm_op = define_op<StructuredProduct>(structured_op("trmm"));
 const Described symm_description(
     erased::symm, symm<Complex>, symm_op, checked<Form::Symmetric, SymmOptions>,
     {.summary = {.does = "Product with a symmetric factor", .cuda = "A loop of `symm`", .cpu = "`symm`"},
-     .operands = {input("a"), input("b"), "c"}});
+     .operands = {input("a"), input("b"), "c"},
+     .c = "side uplo m n alpha a[on(side,m,n)] b[m,n] beta c[m,n]"});
 
 const Described hemm_description(
     erased::hemm, hemm<Complex>, hemm_op, checked<Form::Hermitian, HemmOptions>,
     {.summary = {.does = "Product with a Hermitian factor", .cuda = "A loop of `hemm`", .cpu = "`hemm`"},
-     .operands = {input("a"), input("b"), "c"}});
+     .operands = {input("a"), input("b"), "c"},
+     .c = "side uplo m n alpha a[on(side,m,n)] b[m,n] beta c[m,n]"});
 
 const Described trmm_description(
     erased::trmm, trmm<Complex>, trmm_op, checked_trmm,
     {.summary = {.does = "Product with a triangular factor", .cuda = "A loop of `trmm`", .cpu = "`trmm`"},
-     .operands = {input("a"), input("b"), "c"}});
+     .operands = {input("a"), input("b"), "c"},
+     .c = "side uplo trans diag m n alpha a[on(side,m,n)] b[m,n] c[m,n]"});
 
 }  // namespace
 

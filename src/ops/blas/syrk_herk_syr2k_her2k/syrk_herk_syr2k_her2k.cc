@@ -85,22 +85,26 @@ const auto& her2k_op = define_op<StructuredProduct, Her2k>(structured_op("her2k"
 const Described syrk_description(
     erased::syrk, syrk<Complex>, syrk_op, checked<Form::Symmetric, SyrkOptions>,
     {.summary = {.does = "Symmetric update of rank k", .cuda = "A loop of `syrk`", .cpu = "`syrk`"},
-     .operands = {input("a"), "c"}});
+     .operands = {input("a"), "c"},
+     .c = "uplo trans n k alpha a[n,k]^trans beta c[n]"});
 
 const Described herk_description(
     erased::herk, herk<Complex>, herk_op, checked<Form::Hermitian, HerkOptions>,
     {.summary = {.does = "Hermitian update of rank k", .cuda = "A loop of `herk`", .cpu = "`herk`"},
-     .operands = {input("a"), "c"}});
+     .operands = {input("a"), "c"},
+     .c = "uplo trans n k alpha:real a[n,k]^trans beta:real c[n]"});
 
 const Described syr2k_description(
     erased::syr2k, syr2k<Complex>, syr2k_op, checked_pair<Form::Symmetric, Syr2kOptions>,
     {.summary = {.does = "Symmetric update of rank 2k", .cuda = "A loop of `syr2k`", .cpu = "`syr2k`"},
-     .operands = {input("a"), input("b"), "c"}});
+     .operands = {input("a"), input("b"), "c"},
+     .c = "uplo trans n k alpha a[n,k]^trans b[n,k]^trans beta c[n]"});
 
 const Described her2k_description(
     erased::her2k, her2k<Complex>, her2k_op, checked_pair<Form::Hermitian, Her2kOptions>,
     {.summary = {.does = "Hermitian update of rank 2k", .cuda = "A loop of `her2k`", .cpu = "`her2k`"},
-     .operands = {input("a"), input("b"), "c"}});
+     .operands = {input("a"), input("b"), "c"},
+     .c = "uplo trans n k alpha a[n,k]^trans b[n,k]^trans beta:real c[n]"});
 
 }  // namespace
 

@@ -101,7 +101,8 @@ const auto& trsm_op = define_op<Trsm>({
 const Described trsm_description(
     erased::trsm, trsm<Complex>, trsm_op, checked,
     {.summary = {.does = "Triangular solve", .cuda = "`trsmBatched`, or a loop of `trsm`", .cpu = "`trsm`"},
-     .operands = {input("a"), "b"}});
+     .operands = {input("a"), "b"},
+     .c = "side uplo trans diag m n alpha a[on(side,m,n)] b[m,n]"});
 
 }  // namespace
 

@@ -53,7 +53,8 @@ const Described posv_description(erased::posv, posv<Complex>, posv_op, checked,
                                  {.summary = {.does = "Positive definite solve",
                                               .cuda = "`potrsBatched`, or two `trsmBatched` for several columns",
                                               .cpu = "`potrs`"},
-                                  .operands = {"a", "b"}});
+                                  .operands = {"a", "b"},
+                                  .c = "uplo n nrhs a[n] b[n,nrhs] info"});
 
 }  // namespace
 

@@ -132,7 +132,8 @@ const auto& potrf_op = define_op<Potrf>({
 const Described potrf_description(
     erased::potrf, potrf<Complex>, potrf_op, checked,
     {.summary = {.does = "Cholesky factorisation", .cuda = "`potrfBatched`, or a loop of `potrf`", .cpu = "`potrf`"},
-     .operands = {"a"}});
+     .operands = {"a"},
+     .c = "uplo n a[n] info"});
 
 }  // namespace
 

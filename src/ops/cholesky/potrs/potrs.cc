@@ -26,7 +26,8 @@ const Described potrs_description(erased::potrs, potrs<Complex>, potrs_op, check
                                   {.summary = {.does = "Solve with a Cholesky factor",
                                                .cuda = "`potrsBatched`, or two `trsmBatched` for several columns",
                                                .cpu = "`potrs`"},
-                                   .operands = {input("a"), "b"}});
+                                   .operands = {input("a"), "b"},
+                                   .c = "uplo n nrhs a[n] b[n,nrhs]"});
 
 }  // namespace
 

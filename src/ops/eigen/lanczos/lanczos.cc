@@ -70,8 +70,9 @@ const auto& lanczos_op = define_op<Ritz>(ritz_op("lanczos", "reorthogonalised", 
 
 const Described lanczos_description(erased::lanczos, lanczos<MatrixView<Complex>>, lanczos_op, checked_lanczos,
                                     {.summary = {.does = "Ritz pairs by Lanczos's method, dense or sparse"},
-                                     .operands = {input("a"), "w", "v"},
-                                     .options = {input(vectors("start"))}});
+                                     .operands = {input("a"), "w", optional("v")},
+                                     .options = {input(vectors("start"))},
+                                     .c = "jobz uplo n k a[n] start[n] w[k] v[n,k] info"});
 
 }  // namespace
 

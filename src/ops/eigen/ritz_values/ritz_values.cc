@@ -46,7 +46,8 @@ const auto& quotients_op = define_op<Ritz>(ritz_op("ritz_values", "product", fin
 const Described ritz_values_description(erased::ritz_values, ritz_values<MatrixView<Complex>>, quotients_op,
                                         checked_quotients,
                                         {.summary = {.does = "Rayleigh quotients, dense or sparse"},
-                                         .operands = {input("a"), input("x"), "w"}});
+                                         .operands = {input("a"), input("x"), "w"},
+                                         .c = "uplo n k a[n] x[n,k] w[k]"});
 
 }  // namespace
 

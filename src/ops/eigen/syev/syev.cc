@@ -45,7 +45,8 @@ const auto& syev_op = define_op<Syev>({
 const Described syev_description(
     erased::syev, syev<Complex>, syev_op, checked,
     {.summary = {.does = "Hermitian eigenproblem", .cuda = "`syevjBatched`, to order 32", .cpu = "`syevd`, `heevd`"},
-     .operands = {"a", "w"}});
+     .operands = {"a", "w"},
+     .c = "jobz uplo n a[n] w[n] info"});
 
 }  // namespace
 

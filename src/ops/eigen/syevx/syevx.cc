@@ -122,8 +122,10 @@ const auto& syevx_op = define_op<Syevx>({
 
 const Described syevx_description(erased::syevx, syevx<MatrixView<Complex>>, syevx_op, checked,
                                   {.summary = {.does = "Some eigenpairs, dense or sparse"},
-                                   .operands = {input("a"), "w", "v"},
-                                   .options = {input("factors"), input("guess"), reals(vectors("history"))}});
+                                   .operands = {input("a"), "w", optional("v")},
+                                   .options = {input("factors"), input("guess"), reals(vectors("history"))},
+                                   .c = "jobz uplo range method preconditioner n k a[n] first low high factors "
+                                        "tolerance max_iterations w[k] v[n,k] counts info"});
 
 }  // namespace
 

@@ -81,7 +81,8 @@ const auto& sygv_op = define_op<Sygv>({
 
 const Described sygv_description(erased::sygv, sygv<Complex>, sygv_op, checked,
                                  {.summary = {.does = "Generalised Hermitian eigenproblem"},
-                                  .operands = {"a", input("b"), "w"}});
+                                  .operands = {"a", input("b"), "w"},
+                                  .c = "jobz uplo n a[n] b[n] w[n] info"});
 
 }  // namespace
 

@@ -52,7 +52,8 @@ const auto& weigh_op = define_op<Weigh>({
 const Described weigh_description(erased::weigh, weigh<Complex>, weigh_op, checked,
                                   {.summary = {.does = "From a spectrum to a matrix function"},
                                    .operands = {"a", input("w")},
-                                   .options = {input("matrix")}});
+                                   .options = {input("matrix")},
+                                   .c = "function m n power cutoff a[m,n] w[n] counts info"});
 
 }  // namespace
 

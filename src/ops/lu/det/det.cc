@@ -41,7 +41,8 @@ const auto& det_op = define_op<Measure>(measure_op("det", "lu", determinant));
 const Described det_description(erased::det, det<Complex>, det_op, checked_det,
                                 {.summary = {.does = "Determinant"},
                                  .operands = {input("a"), "dets"},
-                                 .options = {reals(vectors("logs"))}});
+                                 .options = {reals(vectors("logs"))},
+                                 .c = "n a[n] dets logs"});
 
 }  // namespace
 

@@ -56,7 +56,8 @@ const auto& gesv_op = define_op<Gesv>({
 
 const Described gesv_description(erased::gesv, gesv<Complex>, gesv_op, checked,
                                  {.summary = {.does = "General solve", .cuda = "`getrsBatched`", .cpu = "`getrs`"},
-                                  .operands = {"a", "b", vectors("pivots")}});
+                                  .operands = {"a", "b", optional(vectors("pivots"))},
+                                  .c = "n nrhs a[n] pivots[n] b[n,nrhs] info"});
 
 }  // namespace
 

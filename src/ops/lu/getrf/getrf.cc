@@ -135,7 +135,8 @@ const Described getrf_description(erased::getrf, getrf<Complex>, getrf_op, check
                                   {.summary = {.does = "LU factorisation with partial pivoting",
                                                .cuda = "`getrfBatched`, or a loop of `getrf`",
                                                .cpu = "`getrf`"},
-                                   .operands = {"a", vectors("pivots")}});
+                                   .operands = {"a", vectors("pivots")},
+                                   .c = "m n a[m,n] pivots[min(m,n)] info"});
 
 }  // namespace
 

@@ -34,7 +34,8 @@ const auto& getri_op = define_op<Solve>(solve_op("getri"));
 const Described getri_description(
     erased::getri, getri<Complex>, getri_op, checked_getri,
     {.summary = {.does = "Inverse from LU factors", .cuda = "`getrsBatched`", .cpu = "`getrs`"},
-     .operands = {input("lu"), "c", input(vectors("pivots"))}});
+     .operands = {input("lu"), "c", input(vectors("pivots"))},
+     .c = "n lu[n] pivots[n] c[n] info"});
 
 }  // namespace
 

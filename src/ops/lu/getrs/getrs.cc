@@ -111,7 +111,8 @@ const auto& getrs_op = define_op<Solve, Getrs>(solve_op("getrs"));
 const Described getrs_description(
     erased::getrs, getrs<Complex>, getrs_op, checked_getrs,
     {.summary = {.does = "Solve with LU factors", .cuda = "`getrsBatched`", .cpu = "`getrs`"},
-     .operands = {input("a"), "b", input(vectors("pivots"))}});
+     .operands = {input("a"), "b", input(vectors("pivots"))},
+     .c = "trans n nrhs a[n] pivots[n] b[n,nrhs]"});
 
 }  // namespace
 

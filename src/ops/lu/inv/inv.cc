@@ -32,7 +32,8 @@ const auto& inv_op = define_op<Gesv, Inv>({
 
 const Described inv_description(erased::inv, inv<Complex>, inv_op, checked_inverse,
                                 {.summary = {.does = "Inverse", .cuda = "`getrsBatched`", .cpu = "`getrs`"},
-                                 .operands = {input("a"), "c"}});
+                                 .operands = {input("a"), "c"},
+                                 .c = "n a[n] c[n] info"});
 
 }  // namespace
 

@@ -81,7 +81,8 @@ const auto& gels_op = define_op<Gels>({
 
 const Described gels_description(erased::gels, gels<Complex>, gels_op, checked,
                                  {.summary = {.does = "Least squares of full rank", .cpu = "`gels`"},
-                                  .operands = {"a", "b"}});
+                                  .operands = {"a", "b"},
+                                  .c = "trans m n nrhs a[m,n] b[max(m,n),nrhs] info"});
 
 }  // namespace
 

@@ -92,7 +92,9 @@ const auto& geqrf_op = define_op<Geqrf>({
 
 const Described geqrf_description(
     erased::geqrf, geqrf<Complex>, geqrf_op, checked,
-    {.summary = {.does = "QR factorisation", .cuda = "A loop of `geqrf`", .cpu = "`geqrf`"}, .operands = {"a", "tau"}});
+    {.summary = {.does = "QR factorisation", .cuda = "A loop of `geqrf`", .cpu = "`geqrf`"},
+     .operands = {"a", "tau"},
+     .c = "m n a[m,n] tau[min(m,n)]"});
 
 }  // namespace
 

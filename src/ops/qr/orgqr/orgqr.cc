@@ -40,7 +40,8 @@ const auto& orgqr_op = define_op<Ormqr, Orgqr>(forming_op());
 const Described orgqr_description(
     erased::orgqr, orgqr<Complex>, orgqr_op, checked_q,
     {.summary = {.does = "Forms the Q of `geqrf`", .cuda = "A loop of `orgqr`", .cpu = "`orgqr`"},
-     .operands = {"a", input("tau")}});
+     .operands = {"a", input("tau")},
+     .c = "m n k a[m,n] tau[k]"});
 
 }  // namespace
 

@@ -137,7 +137,8 @@ const auto& ormqr_op = define_op<Ormqr>(reflectors_op("ormqr"));
 const Described ormqr_description(
     erased::ormqr, ormqr<Complex>, ormqr_op, checked_product,
     {.summary = {.does = "Applies the Q of `geqrf`", .cuda = "A loop of `ormqr`", .cpu = "`ormqr`"},
-     .operands = {input("a"), "c", input("tau")}});
+     .operands = {input("a"), "c", input("tau")},
+     .c = "side trans m n k a[on(side,m,n),k] tau[k] c[m,n]"});
 
 }  // namespace
 

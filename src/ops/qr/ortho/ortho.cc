@@ -233,7 +233,8 @@ const auto& ortho_op = define_op<Orthonormalise>({
 const Described ortho_description(erased::ortho, ortho<Complex>, ortho_op, checked,
                                   {.summary = {.does = "Orthonormal basis"},
                                    .operands = {"a"},
-                                   .options = {input("basis")}});
+                                   .options = {input("basis")},
+                                   .c = "algorithm trans m n k a[m,n]^trans basis[m,k]^trans info"});
 
 }  // namespace
 

@@ -27,7 +27,8 @@ const auto& apply_op = define_op<IluApply>(levels_op<IluApply>("iluk_apply", sol
 
 const Described iluk_apply_description(erased::iluk_apply, iluk_apply<Complex>, apply_op, checked_system,
                                        {.summary = {.does = "Solve with incomplete LU factors"},
-                                        .operands = {input("factors"), "b"}});
+                                        .operands = {input("factors"), "b"},
+                                        .c = "n nrhs factors b[n,nrhs]"});
 
 }  // namespace
 

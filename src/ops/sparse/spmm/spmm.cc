@@ -71,7 +71,8 @@ const auto& spmm_op = define_op<Spmm>({
 
 const Described spmm_description(erased::spmm, spmm<Complex>, spmm_op, checked,
                                  {.summary = {.does = "Sparse times dense", .cuda = "`cusparseSpMM`"},
-                                  .operands = {input("a"), input("b"), "c"}});
+                                  .operands = {input("a"), input("b"), "c"},
+                                  .c = "transA transB m n k alpha a b[k,n]^transB beta c[m,n]"});
 
 }  // namespace
 

@@ -99,7 +99,8 @@ const auto& gebrd_op = define_op<Gebrd>({
 
 const Described gebrd_description(erased::gebrd, gebrd<Complex>, gebrd_op, checked,
                                   {.summary = {.does = "Reduces general to bidiagonal", .cuda = "A loop of `gebrd`"},
-                                   .operands = {"a", "d", "e", "tauq", "taup"}});
+                                   .operands = {"a", "d", "e", "tauq", "taup"},
+                                   .c = "m n a[m,n] d[min(m,n)] e[min(m,n)-1] tauq[min(m,n)] taup[min(m,n)]"});
 
 }  // namespace
 

@@ -68,7 +68,8 @@ const Described gelss_description(erased::gelss, gelss<Complex>, gelss_op, check
                                   {.summary = {.does = "Least squares of any rank, from the SVD"},
                                    .operands = {input("a"), input("b"), "x"},
                                    .options = {input(reals("cutoffs")), reals(vectors("values")),
-                                               reals(vectors("residuals"))}});
+                                               reals(vectors("residuals"))},
+                                   .c = "m n nrhs a[m,n] b[m,nrhs] x[n,nrhs] cutoff values[min(m,n)] counts info"});
 
 }  // namespace
 

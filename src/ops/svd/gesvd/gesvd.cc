@@ -178,7 +178,8 @@ const auto& gesvd_op = define_op<Gesvd>({
 const Described gesvd_description(
     erased::gesvd, gesvd<Complex>, gesvd_op, checked,
     {.summary = {.does = "Singular value decomposition", .cuda = "A loop of `gesvd`", .cpu = "`gesdd`"},
-     .operands = {input("a"), "s", "u", "vh"}});
+     .operands = {input("a"), "s", optional("u"), optional("vh")},
+     .c = "jobu jobvh m n a[m,n] s[min(m,n)] u[m,jobu=='A'?m:min(m,n)] vh[jobvh=='A'?n:min(m,n),n] info"});
 
 }  // namespace
 

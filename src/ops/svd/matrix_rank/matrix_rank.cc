@@ -31,7 +31,8 @@ const auto& matrix_rank_op = define_op<Truncation>(truncating_op("matrix_rank", 
 const Described matrix_rank_description(erased::matrix_rank, matrix_rank<Complex>, matrix_rank_op, checked_rank,
                                         {.summary = {.does = "Rank, from the SVD"},
                                          .operands = {input("a"), "counts"},
-                                         .options = {input(reals("cutoffs")), reals(vectors("values"))}});
+                                         .options = {input(reals("cutoffs")), reals(vectors("values"))},
+                                         .c = "m n a[m,n] cutoff absolute counts info"});
 
 }  // namespace
 

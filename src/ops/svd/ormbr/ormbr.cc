@@ -28,9 +28,12 @@ Ormtr checked_ormbr(runtime::Arguments& arguments, const AnyMatrix& a, const Any
 
 const auto& ormbr_op = define_op<Ormtr>(shifted_op("ormbr"));
 
-const Described ormbr_description(erased::ormbr, ormbr<Complex>, ormbr_op, checked_ormbr,
-                                  {.summary = {.does = "Applies the Q or P of `gebrd`"},
-                                   .operands = {input("a"), "c", input("tau")}});
+const Described ormbr_description(
+    erased::ormbr, ormbr<Complex>, ormbr_op, checked_ormbr,
+    {.summary = {.does = "Applies the Q or P of `gebrd`"},
+     .operands = {input("a"), "c", input("tau")},
+     .c =
+         "vect side trans m n k a[vect=='Q'?on(side,m,n):k,vect=='Q'?k:on(side,m,n)] tau[min(on(side,m,n),k)] c[m,n]"});
 
 }  // namespace
 

@@ -47,7 +47,8 @@ const auto& pinv_op = define_op<Truncation>(truncating_op("pinv", invert));
 const Described pinv_description(erased::pinv, pinv<Complex>, pinv_op, checked_inverse,
                                  {.summary = {.does = "Pseudoinverse, from the SVD"},
                                   .operands = {input("a"), "x"},
-                                  .options = {input(reals("cutoffs")), reals(vectors("values"))}});
+                                  .options = {input(reals("cutoffs")), reals(vectors("values"))},
+                                  .c = "m n a[m,n] x[n,m] cutoff counts info"});
 
 }  // namespace
 

@@ -50,7 +50,8 @@ const auto& gtsv_op = define_op<Gtsv>({
 
 const Described gtsv_description(erased::gtsv, gtsv<Complex>, gtsv_op, checked,
                                  {.summary = {.does = "Tridiagonal solve", .cpu = "`gtsv`"},
-                                  .operands = {input("dl"), input("d"), input("du"), "b"}});
+                                  .operands = {input("dl"), input("d"), input("du"), "b"},
+                                  .c = "n nrhs dl[n-1] d[n] du[n-1] b[n,nrhs] info"});
 
 }  // namespace
 

@@ -51,7 +51,8 @@ const auto& ormtr_op = define_op<Ormtr>(shifted_op("ormtr"));
 
 const Described ormtr_description(erased::ormtr, ormtr<Complex>, ormtr_op, checked_ormtr,
                                   {.summary = {.does = "Applies the Q of `sytrd`"},
-                                   .operands = {input("a"), "c", input("tau")}});
+                                   .operands = {input("a"), "c", input("tau")},
+                                   .c = "side uplo trans m n a[on(side,m,n)] tau[on(side,m,n)-1] c[m,n]"});
 
 }  // namespace
 

@@ -34,7 +34,8 @@ const auto& product_op = define_op<BandProduct>(stage_op("ormtr_sb2st", "window"
 
 const Described ormtr_sb2st_description(erased::ormtr_sb2st, ormtr_sb2st<Complex>, product_op, checked_product,
                                         {.summary = {.does = "Applies the Q of `sytrd_sb2st`"},
-                                         .operands = {input("a"), "c"}});
+                                         .operands = {input("a"), "c"},
+                                         .c = "side trans m n kd a[on(side,m,n)] c[m,n]"});
 
 }  // namespace
 

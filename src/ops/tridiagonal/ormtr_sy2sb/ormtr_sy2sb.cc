@@ -26,7 +26,8 @@ const auto& ormtr_sy2sb_op = define_op<Ormtr>(shifted_op("ormtr_sy2sb"));
 
 const Described ormtr_sy2sb_description(erased::ormtr_sy2sb, ormtr_sy2sb<Complex>, ormtr_sy2sb_op, checked_sy2sb,
                                         {.summary = {.does = "Applies the Q of `sytrd_sy2sb`"},
-                                         .operands = {input("a"), "c", input("tau")}});
+                                         .operands = {input("a"), "c", input("tau")},
+                                         .c = "side uplo trans m n kd a[on(side,m,n)] tau[on(side,m,n)-kd] c[m,n]"});
 
 }  // namespace
 

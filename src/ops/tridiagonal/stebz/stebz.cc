@@ -44,7 +44,8 @@ const auto& stebz_op = define_op<Stebz>(subset_op("stebz", "bisection", bisect))
 
 const Described stebz_description(erased::stebz, stebz<float>, stebz_op, checked_values,
                                   {.summary = {.does = "Some eigenvalues of a tridiagonal matrix"},
-                                   .operands = {input("d"), input("e"), "w"}});
+                                   .operands = {input("d"), input("e"), "w"},
+                                   .c = "range n k first low high tolerance d[n] e[n-1] w[k] counts info"});
 
 }  // namespace
 

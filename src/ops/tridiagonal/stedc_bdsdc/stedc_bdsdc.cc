@@ -176,13 +176,15 @@ const auto& bdsdc_op = define_op<Spectrum, Bdsdc>(spectrum_op("bdsdc", families(
 
 const Described stedc_description(erased::stedc, stedc<float>, stedc_op, checked_tridiagonal<StedcOptions>,
                                   {.summary = {.does = "Tridiagonal eigenproblem, by divide and conquer"},
-                                   .operands = {"d", input("e"), "z"},
-                                   .options = {reals(vectors("out"))}});
+                                   .operands = {"d", input("e"), optional("z")},
+                                   .options = {reals(vectors("out"))},
+                                   .c = "jobz n d[n] e[n-1] z[n] info"});
 
 const Described bdsdc_description(erased::bdsdc, bdsdc<float>, bdsdc_op, checked_bidiagonal<BdsdcOptions>,
                                   {.summary = {.does = "Bidiagonal SVD, by divide and conquer"},
-                                   .operands = {"d", input("e"), "u", "vh"},
-                                   .options = {reals(vectors("out"))}});
+                                   .operands = {"d", input("e"), optional("u"), optional("vh")},
+                                   .options = {reals(vectors("out"))},
+                                   .c = "jobz uplo n d[n] e[n-1] u[n] vh[n] info"});
 
 }  // namespace
 

@@ -102,7 +102,8 @@ const auto& stein_op = define_op<Stein>(subset_op("stein", "subspace", invert));
 
 const Described stein_description(erased::stein, stein<float>, stein_op, checked_vectors,
                                   {.summary = {.does = "Some eigenvectors of a tridiagonal matrix"},
-                                   .operands = {input("d"), input("e"), input("w"), "z"}});
+                                   .operands = {input("d"), input("e"), input("w"), "z"},
+                                   .c = "n k d[n] e[n-1] w[k] z[n,k] info"});
 
 }  // namespace
 

@@ -39,13 +39,15 @@ const auto& bdsqr_op = define_op<Spectrum, Bdsqr>(spectrum_op("bdsqr", families(
 
 const Described steqr_description(erased::steqr, steqr<float>, steqr_op, checked_tridiagonal<SteqrOptions>,
                                   {.summary = {.does = "Tridiagonal eigenproblem, by the QL iteration"},
-                                   .operands = {"d", input("e"), "z"},
-                                   .options = {reals(vectors("out"))}});
+                                   .operands = {"d", input("e"), optional("z")},
+                                   .options = {reals(vectors("out"))},
+                                   .c = "jobz n d[n] e[n-1] z[n] info"});
 
 const Described bdsqr_description(erased::bdsqr, bdsqr<float>, bdsqr_op, checked_bidiagonal<BdsqrOptions>,
                                   {.summary = {.does = "Bidiagonal SVD, by the QR iteration"},
-                                   .operands = {"d", input("e"), "u", "vh"},
-                                   .options = {reals(vectors("out"))}});
+                                   .operands = {"d", input("e"), optional("u"), optional("vh")},
+                                   .options = {reals(vectors("out"))},
+                                   .c = "jobz uplo n d[n] e[n-1] u[n] vh[n] info"});
 
 }  // namespace
 

@@ -81,7 +81,8 @@ const auto& sytrd_op = define_op<Sytrd>({
 
 const Described sytrd_description(erased::sytrd, sytrd<Complex>, sytrd_op, checked,
                                   {.summary = {.does = "Reduces Hermitian to tridiagonal", .cuda = "A loop of `sytrd`"},
-                                   .operands = {"a", "d", "e", "tau"}});
+                                   .operands = {"a", "d", "e", "tau"},
+                                   .c = "uplo n a[n] d[n] e[n-1] tau[n-1]"});
 
 }  // namespace
 

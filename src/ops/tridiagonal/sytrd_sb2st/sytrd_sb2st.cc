@@ -49,7 +49,8 @@ const auto& sb2st_op = define_op<FromBand>(stage_op("sytrd_sb2st", "chase", redu
 
 const Described sytrd_sb2st_description(erased::sytrd_sb2st, sytrd_sb2st<Complex>, sb2st_op, checked_band,
                                         {.summary = {.does = "Reduces band to tridiagonal"},
-                                         .operands = {input("band"), "d", "e"}});
+                                         .operands = {input("band"), "d", "e"},
+                                         .c = "n kd band[kd+1,n] d[n] e[n-1] reflectors[n]"});
 
 }  // namespace
 

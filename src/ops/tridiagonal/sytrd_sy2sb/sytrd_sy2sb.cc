@@ -78,7 +78,8 @@ const auto& sy2sb_op = define_op<ToBand>(stage_op("sytrd_sy2sb", "blocked", redu
 
 const Described sytrd_sy2sb_description(erased::sytrd_sy2sb, sytrd_sy2sb<Complex>, sy2sb_op, checked_dense,
                                         {.summary = {.does = "Reduces Hermitian to band"},
-                                         .operands = {"a", "band", "tau"}});
+                                         .operands = {"a", "band", "tau"},
+                                         .c = "uplo n kd a[n] band[kd+1,n] tau[n-kd]"});
 
 }  // namespace
 
