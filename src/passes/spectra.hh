@@ -83,20 +83,39 @@ BATCHLAS_DEVICE void each_entry_by_strips(int64_t rows, int64_t cols, int64_t ab
   }
 }
 
-/// As `each_entry`, in a footprint of that many `columns`.
-template <class Group, class Visit>
+/// Calls `use(row, load(row))` for the rows from `first` to before `end`, in steps of `step`. A GPU thread loads
+/// several before it uses one, which a compiler may not do for it where `use` writes.
+template <int Width, class Load, class Use>
+BATCHLAS_DEVICE void down_rows(int64_t first, int64_t end, int step, const Load& load, const Use& use) {
+  using T = decltype(load(first));
+  constexpr int depth = Width == 1 ? 1 : (sizeof(T) == 16 ? 4 : 8);
+  BATCHLAS_ROLLED
+  for (int64_t top = first; top < end; top += depth * step) {
+    T values[depth];
+    BATCHLAS_UNROLL
+    for (int k = 0; k < depth; ++k) values[k] = load(k == 0 || top + k * step < end ? top + k * step : top);
+    BATCHLAS_UNROLL
+    for (int k = 0; k < depth; ++k) {
+      if (k == 0 || top + k * step < end) use(top + k * step, values[k]);
+    }
+  }
+}
+
+/// As `each_entry` with `use(row, col, load(row, col))`, in a footprint of that many `columns`.
+template <class Group, class Load, class Use>
 BATCHLAS_DEVICE void each_entry_across(const Group& group, int columns, int64_t rows, int64_t cols, int64_t above,
-                                       int64_t below, const Visit& visit) {
+                                       int64_t below, const Load& load, const Use& use) {
   if constexpr (Group::width == 1) {
+    const auto visit = [&](int64_t row, int64_t col) { use(row, col, load(row, col)); };
     if (columns > 1) return each_entry_by_strips(rows, cols, above, below, visit);
   }
   const Footprint lanes(group, columns);
   for (int64_t col = group.team() * lanes.across + lanes.col; col < cols; col += group.teams() * lanes.across) {
-    const int64_t end = gpu::min(rows, col + below + 1);
-    BATCHLAS_UNROLL_BY(4)
-    for (int64_t row = gpu::max<int64_t>(col - lanes.col - above, 0) + lanes.row; row < end; row += lanes.down) {
-      if (row >= col - above) visit(row, col);
-    }
+    int64_t first = gpu::max<int64_t>(col - lanes.col - above, 0) + lanes.row;
+    while (first < col - above) first += lanes.down;
+    down_rows<Group::width>(
+        first, gpu::min(rows, col + below + 1), lanes.down, [&](int64_t row) { return load(row, col); },
+        [&](int64_t row, auto value) { use(row, col, value); });
   }
 }
 
@@ -133,18 +152,19 @@ struct Normalise {
     device::Magnitude<R> size;
     const bool by_rows = from.lies_by_rows();
     const bool turns = shape == Shape::Hermitian || by_rows != (general && rows < cols);
-    each_entry_across(group, by_rows && cols >= 32 ? 8 : 1, rows, cols, general ? all_diagonals : 0, from_below,
-                      [&](int64_t row, int64_t col) { size.see(read(row, col)); });
+    each_entry_across(group, by_rows && cols >= 32 ? 8 : 1, rows, cols, general ? all_diagonals : 0, from_below, read,
+                      [&](int64_t /*row*/, int64_t /*col*/, T value) { size.see(value); });
     const R factor = scales.record(group, item, largest_seen(group, size));
+    const auto scaled = [&](int64_t i, int64_t j) {
+      const bool turned = general ? rows < cols : i < j;
+      const int64_t row = turned ? j : i;
+      const int64_t col = turned ? i : j;
+      const bool inside = factor != 0 && row - col <= from_below;
+      return gpu::conj_if(conjugate != turned && inside, inside ? read(row, col) : T{}) * factor;
+    };
     each_entry_across(group, turns && to.cols >= 32 ? 4 : 1, to.rows_of(item), to.cols_of(item),
-                      shape == Shape::Lower ? 0 : all_diagonals, to_below, [&](int64_t i, int64_t j) {
-                        const bool turned = general ? rows < cols : i < j;
-                        const int64_t row = turned ? j : i;
-                        const int64_t col = turned ? i : j;
-                        const bool inside = factor != 0 && row - col <= from_below;
-                        put(to, {i, j, item},
-                            inside ? gpu::conj_if(conjugate != turned, read(row, col)) * factor : T{});
-                      });
+                      shape == Shape::Lower ? 0 : all_diagonals, to_below, scaled,
+                      [&](int64_t i, int64_t j, T value) { put(to, {i, j, item}, value); });
   }
 };
 
@@ -226,15 +246,15 @@ struct WriteResults {
     if constexpr (Group::width == 1) {
       if (has_rows && group.size() == 1) return write_by_strips(u, v, share, count, code != 0);
     }
-    const Footprint lanes(group, has_rows && lead().cols >> share_bits() >= 32 ? 8 : 1);
+    const Footprint lanes(group, has_rows && lead().cols >= 32 ? 8 : 1);
     const int64_t together = int64_t{group.teams()} * lanes.across;
     for (int64_t first = share * together; first < gpu::max(u.cols, v.cols); first += shares() * together) {
       const int64_t col = first + group.team() * lanes.across + lanes.col;
       const bool paired = col < gpu::min(u.cols, count);
       const Peak<T> peak = u.peak(group, lanes, col, col < u.cols);
       const Peak<T> own = v.cols == 0 ? peak : v.peak(group, lanes, col, col < v.cols && !paired);
-      u.write(lanes, col, peak, true, code != 0, false);
-      v.write(lanes, col, paired ? peak : own, !paired, code != 0, true);
+      u.template write_column<Group::width>(lanes, col, peak, true, code != 0, false);
+      v.template write_column<Group::width>(lanes, col, paired ? peak : own, !paired, code != 0, true);
     }
   }
 
@@ -278,11 +298,11 @@ struct WriteResults {
     template <class Group>
     BATCHLAS_DEVICE Peak<T> peak(const Group& group, Footprint lanes, int64_t col, bool wanted) const {
       Peak<T> best{T{}, 0};
-      BATCHLAS_UNROLL_BY(4)
-      for (int32_t row = lanes.row; row < (wanted ? rows : 0); row += lanes.down) {
-        const T value = read(row, col);
-        if (device::exceeds(value, best.value)) best = {value, row};
-      }
+      down_rows<Group::width>(
+          lanes.row, wanted ? rows : 0, lanes.down, [&](int64_t row) { return read(row, col); },
+          [&](int64_t row, T value) {
+            if (device::exceeds(value, best.value)) best = {value, static_cast<int32_t>(row)};
+          });
       BATCHLAS_ROLLED
       for (int turn = 0; turn < lanes.across; ++turn) {
         const Peak<T> found = group.team_reduce(turn == lanes.col ? best : Peak<T>{T{}, 0}, [](Peak<T> a, Peak<T> b) {
@@ -293,11 +313,13 @@ struct WriteResults {
       return best;
     }
 
-    BATCHLAS_DEVICE void write(Footprint lanes, int64_t col, Peak<T> peak, bool own, bool failed,
-                               bool conjugate) const {
+    template <int Width>
+    BATCHLAS_DEVICE void write_column(Footprint lanes, int64_t col, Peak<T> peak, bool own, bool failed,
+                                      bool conjugate) const {
       const Peak<T> turn = turn_for(peak, own, failed);
-      BATCHLAS_UNROLL_BY(4)
-      for (int64_t row = lanes.row; row < (col < cols ? rows : 0); row += lanes.down) write(row, col, turn, conjugate);
+      down_rows<Width>(
+          lanes.row, col < cols ? rows : 0, lanes.down, [&](int64_t row) { return read(row, col); },
+          [&](int64_t row, T value) { write(row, col, value, turn, conjugate); });
     }
 
     /// The factor for a column, and the row that becomes real, or -1.
@@ -306,8 +328,8 @@ struct WriteResults {
       return {failed ? gpu::make<T>(nan, nan) : device::aligning_phase(peak.value), own && !failed ? peak.row : -1};
     }
 
-    BATCHLAS_DEVICE void write(int64_t row, int64_t col, Peak<T> turn, bool conjugate) const {
-      const T value = gpu::conj_if(conjugate, read(row, col) * turn.value);
+    BATCHLAS_DEVICE void write(int64_t row, int64_t col, T old, Peak<T> turn, bool conjugate) const {
+      const T value = gpu::conj_if(conjugate, old * turn.value);
       put(to, {row, col, item}, row == turn.row ? gpu::make<T>(gpu::real(value)) : value);
     }
 
@@ -337,7 +359,9 @@ struct WriteResults {
           });
         }
         for (int k = 0; k < strip; ++k) turns[k] = side.turn_for(peaks[k], first + k >= paired_cols, failed);
-        side.across_strip(first, [&](int32_t row, int64_t col, int k) { side.write(row, col, turns[k], conjugate); });
+        side.across_strip(first, [&](int32_t row, int64_t col, int k) {
+          side.write(row, col, side.read(row, col), turns[k], conjugate);
+        });
       };
       finish(u, 0, false);
       finish(v, gpu::min(u.cols, count), true);
