@@ -53,7 +53,8 @@ class Eigensolver {
 
  private:
   void solve_tridiagonal() {
-    context_.run(Stedc{{.d = sized(d_, work_), .e = e_, .values = d_, .left = z_, .info = failures_}});
+    context_.run(
+        Stedc{{.d = sized(d_, work_), .e = e_, .values = d_, .left = z_, .info = failures_, .any_signs = true}});
   }
 
   /// The reflectors start `shift` rows below the diagonal.

@@ -13,8 +13,8 @@ void batchlas::ops::run_level_on_cpu(const Pass& pass) {
       const Pass own = pass;
       for (int64_t step = begin; step < end; ++step) {
         passes::Place at{step % runs * together, 0, step / runs};
-        if constexpr (requires { own.template run<R, together>(at); }) {
-          own.template run<R, together>(at);
+        if constexpr (requires { own.template run<R, OneLane, together>(at); }) {
+          own.template run<R, OneLane, together>(at);
         } else {
           for (const int64_t last = min<int64_t>(at.row + together, size); at.row < last; ++at.row)
             own.template run<R>(at);

@@ -1,6 +1,6 @@
 // The passes of divide and conquer that merge two solved halves, for eigenvalues (Cuppen, 1981) and singular values (Gu
-// and Eisenstat, 1995). Each pass has a thread for every value of every merge of a level, except `Deflate`, which has a
-// group for each merge.
+// and Eisenstat, 1995). Each pass has a team of threads for every value of every merge of a level, except `Deflate`,
+// which has a group for each merge.
 //
 // A tridiagonal matrix is the direct sum of its halves plus the rank-one update z zᵀ. A bidiagonal matrix is the direct
 // sum of its halves, with the last row of the first half removed, plus that row; in the halves' singular vectors the
@@ -110,19 +110,21 @@ struct Level {
 struct SortPoles : Level {
   static constexpr const char* name = "sort poles";
 
-  template <class R>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
+  template <class R, class Team = OneLane>
+  BATCHLAS_DEVICE void run(passes::Place at, const Team& team = {}) const {
     const int half = size() / 2;
     const auto own = static_cast<int>(at.row);
     const int count = active(at.item);
-    if (own >= count) return void(list<Entry<R>>(entries, at.item)[own] = {0, 1, 0, own, -1, Entry<R>::alone, own});
     const R floor = singular() ? tolerance<R>(at.item) : -gpu::Constants<R>::infinity;
     const R* const old = values.item<R>(at.item);
     const auto key = [&](int i) { return old[i] > floor ? old[i] : (i == half - 1 ? R(0) : R(-1)); };
     const R value = key(own);
     int rank = 0;
     BATCHLAS_REDUCE(+ : rank)
-    for (int i = 0; i < count; ++i) rank += precedes(key(i), i, value, own);
+    for (int i = team.lane(); i < count; i += team.size()) rank += precedes(key(i), i, value, own);
+    rank = team.sum(rank);
+    if (!team.leads()) return;
+    if (own >= count) return void(list<Entry<R>>(entries, at.item)[own] = {0, 1, 0, own, -1, Entry<R>::alone, own});
 
     const bool first = own < half;
     const R e = joint<R>(matrix.e, at.item);
@@ -133,30 +135,80 @@ struct SortPoles : Level {
   }
 };
 
-/// Deflation: drops each pole whose component of z is negligible, and rotates the earlier of two close poles away. One
-/// thread must scan the entries in order, so the group copies them to local memory for it, and back afterwards.
+/// Deflation: drops each pole whose component of z is negligible, and rotates the earlier of two close poles away. A
+/// rotation changes the later pole, so one thread walks each run of neighbours that are close to begin with. It only
+/// lowers that pole, so the gap to the next run stays wide enough.
 struct Deflate : Level {
   static constexpr const char* name = "deflate";
   static constexpr bool real_only = true;
 
   BATCHLAS_INLINE passes::GroupNeeds needs() const {
-    return {values.dtype, values.batch, values.rows / 4, 20 * values.rows, values.rows * entry_bytes(values.dtype)};
+    const int64_t node = values.dtype == DType::F32 ? sizeof(Node<float>) : sizeof(Node<double>);
+    return {values.dtype, values.batch, values.rows / 2, 20 * values.rows, values.rows * node, 33 * sizeof(int)};
   }
 
   template <class R, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t merge) const {
     Entry<R>* const all = list<Entry<R>>(entries, merge);
-    Entry<R>* const near = group.template local_memory<Entry<R>>();
+    Node<R>* const nodes = group.template local_memory<Node<R>>();
     const int end = active(merge);
-    for (int i = group.lane(); i < end; i += group.size()) near[i] = all[i];
-    const R size = singular() ? norm<R>(merge) : block_norm<R>(group, merge);
+    const Tests<R> tests(*this, merge, singular() ? norm<R>(merge) : block_norm<R>(group, merge));
+    for (int i = group.lane(); i < end; i += group.size()) {
+      const bool middle = singular() && all[i].source == size() / 2 - 1;
+      const bool small = tests.is_small(all[i].c);
+      nodes[i] = {all[i].d, small && middle ? tests.limit : all[i].c, -1, false,
+                  static_cast<int16_t>(small && !middle ? Entry<R>::alone : 0)};
+      all[i].c = 1;
+    }
     group.sync();
-    if (group.lane() == 0) counts[merge] = walk(near, end, merge, size);
+    for (int i = group.lane(); i < end; i += group.size()) {
+      if (nodes[i].slot == Entry<R>::alone) continue;
+      int next = i + 1;
+      while (next < end && nodes[next].slot == Entry<R>::alone) ++next;
+      if (next == end || !tests.are_close(nodes[i], nodes[next])) continue;
+      nodes[i].next = next;
+      nodes[next].follows = true;
+    }
     group.sync();
-    for (int i = group.lane(); i < end; i += group.size()) all[i] = near[i];
+    for (int i = group.lane(); i < end; i += group.size()) {
+      if (!nodes[i].follows) walk(all, nodes, i, tests);
+    }
+    group.sync();
+    gather(group, nodes, end, merge);
   }
 
  private:
+  /// An entry in local memory.
+  template <class R>
+  struct Node {
+    R d;
+    R z;
+    int next;      ///< The next pole if it is close, and else -1.
+    bool follows;  ///< Whether it is some pole's `next`.
+    int16_t slot;  ///< 0 for any pole.
+  };
+
+  /// What is negligible beside a norm. The tests are scaled, as they have products of two numbers of that size.
+  template <class R>
+  struct Tests {
+    bool singular;
+    R factor;
+    R limit;
+    R z_square;
+
+    BATCHLAS_DEVICE Tests(const Level& level, int64_t merge, R norm)
+        : singular(level.singular()),
+          factor(singular ? 1 : device::UnitScale<R>(norm).factor),
+          limit(gpu::Constants<R>::epsilon * norm * factor),
+          z_square(singular ? 1 : 2 * gpu::abs(level.joint<R>(level.matrix.e, merge)) * factor * factor) {}
+
+    BATCHLAS_DEVICE bool is_small(R z) const { return z * z * z_square <= limit * limit; }
+    BATCHLAS_DEVICE bool are_close(const Node<R>& a, const Node<R>& b) const {
+      const R gap = b.d - a.d;
+      return singular && a.d == 0 ? gap == 0 : gpu::abs(gap * factor * b.z * a.z) <= limit * (b.z * b.z + a.z * a.z);
+    }
+  };
+
   /// The norm of the block, between zeros beside the diagonal, that holds a merge's joint. Only its entries have a z.
   /// It is kept where the secular equation does not underflow.
   template <class R, class Group>
@@ -167,8 +219,11 @@ struct Deflate : Level {
     const auto middle = static_cast<int>(merge % merges() * size() + size() / 2 - 1);
     int top = 0;
     int bottom = last;
+    BATCHLAS_UNROLL_BY(8)
     for (int i = group.lane(); i < last; i += group.size()) {
-      if (e[i] == 0) i < middle ? top = i + 1 : bottom = gpu::min(bottom, i);
+      const bool cut = e[i] == 0;
+      top = gpu::max(top, cut && i < middle ? i + 1 : 0);
+      bottom = gpu::min(bottom, cut && i >= middle ? i : last);
     }
     top = group.max(top);
     bottom = -group.max(-bottom);
@@ -179,50 +234,48 @@ struct Deflate : Level {
     return group.max(most);
   }
 
-  /// Returns the number of poles. What is negligible beside `norm` is dropped.
   template <class R>
-  BATCHLAS_DEVICE int walk(Entry<R>* all, int end, int64_t merge, R norm) const {
-    Pole<R>* const kept = list<Pole<R>>(poles, merge);
-    // The tests are scaled, as they have products of two numbers of a small block's size.
-    const R factor = singular() ? 1 : device::UnitScale<R>(norm).factor;
-    const R limit = gpu::Constants<R>::epsilon * norm * factor;
-    const R z_square = singular() ? 1 : 2 * gpu::abs(joint<R>(matrix.e, merge)) * factor * factor;
-    int count = 0;
-    int before = -1;
-    Pole<R> held{};
-    for (int i = 0; i < end; ++i) {
-      Entry<R> entry = all[i];
-      Pole<R> pole{entry.d, entry.c};
-      const bool middle = singular() && entry.source == size() / 2 - 1;
-      const bool small = pole.z * pole.z * z_square <= limit * limit;
-      if (small && middle) pole.z = limit;
-      entry.c = 1;
-      entry.slot = Entry<R>::alone;
-      if (!small || middle) {
-        if (before >= 0) {
-          const R square = pole.z * pole.z + held.z * held.z;
-          const R gap = pole.d - held.d;
-          const bool close =
-              singular() && held.d == 0 ? gap == 0 : gpu::abs(gap * factor * pole.z * held.z) <= limit * square;
-          if (close) {
-            const R inverse = gpu::rsqrt(square);
-            entry.c = pole.z * inverse;
-            entry.s = held.z * inverse;
-            entry.link = before;
-            const R shift = gpu::min(entry.s * entry.s, R(1)) * gap;
-            all[before].d = held.d + shift;
-            all[before].slot = Entry<R>::turned;
-            pole = {gpu::max(pole.d - shift, held.d), square * inverse};
-            --count;
-          }
-        }
-        entry.slot = count;
-        kept[count++] = held = pole;
-        before = i;
-      }
-      all[i] = entry;
+  BATCHLAS_DEVICE static void walk(Entry<R>* all, Node<R>* nodes, int before, const Tests<R>& tests) {
+    for (int i = nodes[before].next; i >= 0; before = i, i = nodes[i].next) {
+      Node<R>& held = nodes[before];
+      Node<R>& pole = nodes[i];
+      if (!tests.are_close(held, pole)) continue;
+      const R square = pole.z * pole.z + held.z * held.z;
+      const R inverse = gpu::rsqrt(square);
+      const R s = held.z * inverse;
+      const R shift = gpu::min(s * s, R(1)) * (pole.d - held.d);
+      all[i].c = pole.z * inverse;
+      all[i].s = s;
+      all[i].link = before;
+      all[before].d = held.d + shift;
+      held.slot = Entry<R>::turned;
+      pole.d = gpu::max(pole.d - shift, held.d);
+      pole.z = square * inverse;
     }
-    return count;
+  }
+
+  /// Numbers and lists the poles that are left. Each thread takes some neighbouring entries.
+  template <class R, class Group>
+  BATCHLAS_DEVICE void gather(Group& group, Node<R>* nodes, int end, int64_t merge) const {
+    int* const of_lanes = reinterpret_cast<int*>(nodes + size());
+    int* const of_teams = of_lanes + group.size();
+    const int each = (end + group.size() - 1) / group.size();
+    const int first = group.lane() * each;
+    const int last = gpu::min(first + each, end);
+    int own = 0;
+    for (int i = first; i < last; ++i) own += nodes[i].slot == 0 ? 1 : 0;
+    of_lanes[group.lane()] = own;
+    own = group.team_reduce(own, [](int a, int b) { return a + b; });
+    if (group.team_lane() == 0) of_teams[group.team()] = own;
+    group.sync();
+    int count = 0;
+    for (int team = 0; team < group.team(); ++team) count += of_teams[team];
+    for (int lane = group.lane() - group.team_lane(); lane < group.lane(); ++lane) count += of_lanes[lane];
+    for (int i = first; i < last; ++i) {
+      list<Entry<R>>(entries, merge)[i].slot = nodes[i].slot == 0 ? count : nodes[i].slot;
+      if (nodes[i].slot == 0) list<Pole<R>>(poles, merge)[count++] = {nodes[i].d, nodes[i].z};
+    }
+    if (group.lane() + 1 == group.size()) counts[merge] = count;
   }
 };
 
@@ -230,12 +283,16 @@ template <bool Singular>
 struct FindRoots : Level {
   static constexpr const char* name = "find roots";
 
-  template <class R>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
+  template <class R, class Team = OneLane>
+  BATCHLAS_DEVICE void run(passes::Place at, const Team& team = {}) const {
     Entry<R>& entry = list<Entry<R>>(entries, at.item)[at.row];
-    if (entry.slot < 0) return;
-    const auto root = SecularEquation<R, Singular>(list<Pole<R>>(poles, at.item), counts[at.item]).solve(entry.slot);
-    list<Root<R, Singular>>(roots, at.item)[entry.slot] = root;
+    const int slot = entry.slot;
+    if (!team.any(slot >= 0)) return;
+    const SecularEquation<R, Singular, Team> equation(list<Pole<R>>(poles, at.item), slot < 0 ? 0 : counts[at.item],
+                                                      team);
+    const auto root = equation.solve(gpu::max(slot, 0));
+    if (slot < 0 || !team.leads()) return;
+    list<Root<R, Singular>>(roots, at.item)[slot] = root;
     entry.d = root.value();
   }
 };
@@ -247,45 +304,48 @@ template <bool Singular>
 struct RecomputeZ : Level {
   static constexpr const char* name = "reweigh";
 
-  template <class R>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
+  template <class R, class Team = OneLane>
+  BATCHLAS_DEVICE void run(passes::Place at, const Team& team = {}) const {
     Entry<R>* const all = list<Entry<R>>(entries, at.item);
     Entry<R>& own = all[at.row];
-    const int end = active(at.item);
-    if (at.row >= end) return;
+    const int end = at.row < active(at.item) ? active(at.item) : 0;
     const R ceiling = (merges() == 1 ? (1 + passes::Diagonals::padding) / 2 : 4) * norm<R>(at.item);
     const auto key = [&](R d) { return Singular ? (d > ceiling ? R(1) : -d) : d; };
     const R value = key(own.d);
     const int source = own.source;
     int rank = 0;
     BATCHLAS_REDUCE(+ : rank)
-    for (int i = 0; i < end; ++i) rank += precedes(key(all[i].d), all[i].source, value, source);
-    own.rank = rank;
-    values.item<R>(at.item)[rank] = own.d;
+    for (int i = team.lane(); i < end; i += team.size()) rank += precedes(key(all[i].d), all[i].source, value, source);
+    rank = team.sum(rank);
+    if (end > 0 && team.leads()) {
+      own.rank = rank;
+      values.item<R>(at.item)[rank] = own.d;
+    }
 
     const int slot = own.slot;
-    if (slot < 0) return;
     Pole<R>* const kept = list<Pole<R>>(poles, at.item);
     const auto* const found = list<Root<R, Singular>>(roots, at.item);
-    const R d = kept[slot].d;
-    const int count = counts[at.item];
+    const R d = slot < 0 ? 0 : kept[slot].d;
+    const int count = slot < 0 ? 0 : counts[at.item];
     R product = 1;
     BATCHLAS_REDUCE(* : product)
-    for (int j = 0; j < count; ++j)
+    for (int j = team.lane(); j < count; j += team.size())
       product *= j == slot ? 1 : found[j].distance(d) * gpu::reciprocal(found[j].gap(d, kept[j].d));
+    product = team.product(product);
+    if (slot < 0 || !team.leads()) return;
     const R square = gpu::abs(product * found[slot].distance(d));
     kept[slot].z = gpu::copysign(device::SquareRoot<R>(square).root, kept[slot].z);
   }
 };
 
-/// A thread writes one vector, and undoes the rotations of `Deflate` on the way. The vectors are rows, so a CPU writes
-/// several `Together`, which fills cache lines.
+/// A team writes one vector, each lane a piece of it, and undoes the rotations of `Deflate` on the way. The vectors are
+/// rows, so a CPU writes several `Together`, which fills cache lines.
 template <bool Singular>
 struct FormVectors : Level {
   static constexpr const char* name = "form vectors";
 
-  template <class R, int Together = 1>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
+  template <class R, class Team = OneLane, int Together = 1>
+  BATCHLAS_DEVICE void run(passes::Place at, const Team& team = {}) const {
     const Entry<R>* const all = list<Entry<R>>(entries, at.item);
     const Pole<R>* const kept = list<Pole<R>>(poles, at.item);
     Vector<R> vectors[Together];
@@ -293,19 +353,29 @@ struct FormVectors : Level {
     const auto first = static_cast<int>(at.row);
     int count = 0;
     for (int own = first; own < (Together == 1 ? first + 1 : gpu::min(first + Together, size())); ++own) {
-      if (!compact || all[own].slot != Entry<R>::alone) vectors[Together == 1 ? 0 : count++] = begin<R>(at.item, own);
+      if (!compact || all[own].slot != Entry<R>::alone)
+        vectors[Together == 1 ? 0 : count++] = begin<R>(at.item, own, team);
     }
-    if (Together > 1 && count == 0) return;
+    if ((Together > 1 && count == 0) || team.is_spare()) return;
     R* const vs = (Singular ? right : left).template item<R>(at.item);
     R* const us = left.item<R>(at.item);
-    BATCHLAS_UNROLL_BY(2)
-    for (int i = size() - 1; i >= 0; --i) {
+    const auto visit = [&](int i, bool writes) {
       const Entry<R> entry = all[i];
-      if (compact && entry.slot == Entry<R>::alone) continue;
+      if (compact && entry.slot == Entry<R>::alone) return;
       const Pole<R> pole = entry.slot < 0 ? Pole<R>{} : kept[entry.slot];
       const int64_t col = entry.source * left.ld;
-      for (int k = 0; k < (Together == 1 ? 1 : count); ++k) vectors[k].write(i, entry, pole, vs + col, us + col);
-    }
+      for (int k = 0; k < (Together == 1 ? 1 : count); ++k) {
+        const Pair<R> value = vectors[k].next(i, entry, pole);
+        if (writes) vs[col + vectors[k].rank] = value.v;
+        if (writes && Singular) us[col + vectors[k].rank] = value.u;
+      }
+    };
+    const int piece = (size() + team.size() - 1) / team.size();
+    const int low = gpu::min(team.lane() * piece, size());
+    const int high = gpu::min(low + piece, size());
+    for (int i = end_of_chain(all, low, high); i >= high; --i) visit(i, false);
+    BATCHLAS_UNROLL_BY(2)
+    for (int i = high - 1; i >= low; --i) visit(i, true);
   }
 
  private:
@@ -315,6 +385,16 @@ struct FormVectors : Level {
     R v;
     R u;
   };
+
+  /// If a chain of rotations runs on past the entries from `low` to before `high`, its last entry, and else -1.
+  template <class R>
+  BATCHLAS_DEVICE int end_of_chain(const Entry<R>* all, int low, int high) const {
+    int i = high < size() ? high - 1 : -1;
+    while (i >= low && all[i].slot == Entry<R>::alone) --i;
+    if (i < low || all[i].slot >= 0) return -1;
+    while (all[i].slot < 0) ++i;
+    return i;
+  }
 
   template <class R>
   struct Vector {
@@ -332,7 +412,8 @@ struct FormVectors : Level {
       return {v, (first ? -root.offset : pole.d * v) * inverse_value};
     }
 
-    BATCHLAS_DEVICE void write(int i, const Entry<R>& entry, Pole<R> pole, R* vs, R* us) {
+    /// The components for entry i, which is the one below that of the last call.
+    BATCHLAS_DEVICE Pair<R> next(int i, const Entry<R>& entry, Pole<R> pole) {
       const R itself = i == own ? 1 : 0;
       const R linked = entry.link == own ? 1 : 0;
       Pair<R> value = entry.slot == Entry<R>::alone ? Pair<R>{itself, itself} : carried;
@@ -341,35 +422,36 @@ struct FormVectors : Level {
         const auto [v, u] = components(pole, entry.slot == 0);
         value = {v * scale.v, u * scale.u};
       }
-      vs[rank] = entry.c * value.v - entry.s * linked;
       if (entry.slot != Entry<R>::alone)
         carried = {entry.s * value.v + entry.c * linked, entry.s * value.u + entry.c * linked};
-      if (!Singular) return;
       // The rotations among the zero poles turn only right vectors.
       const R unturned = entry.slot == 0 ? value.u : itself;
-      us[rank] = entry.slot == 0 || entry.d == 0 ? unturned : entry.c * value.u - entry.s * linked;
+      return {entry.c * value.v - entry.s * linked,
+              entry.slot == 0 || entry.d == 0 ? unturned : entry.c * value.u - entry.s * linked};
     }
   };
 
-  template <class R>
-  BATCHLAS_DEVICE Vector<R> begin(int64_t merge, int own) const {
+  template <class R, class Team>
+  BATCHLAS_DEVICE Vector<R> begin(int64_t merge, int own, const Team& team) const {
     const Entry<R> entry = list<Entry<R>>(entries, merge)[own];
     Vector<R> vector{own, entry.rank, entry.slot < 0, {}, 0, {}, {}};
-    if (vector.deflated) return vector;
     const Pole<R>* const kept = list<Pole<R>>(poles, merge);
-    vector.root = list<Root<R, Singular>>(roots, merge)[entry.slot];
-    vector.inverse_value = Singular ? gpu::reciprocal(entry.d) : 0;
-    const Pair<R> first = vector.components(kept[0], true);
-    R v_squares = first.v * first.v;
-    R u_squares = first.u * first.u;
-    const int count = counts[merge];
+    Pair<R> first{1, 1};
+    if (!vector.deflated) {
+      vector.root = list<Root<R, Singular>>(roots, merge)[entry.slot];
+      vector.inverse_value = Singular ? gpu::reciprocal(entry.d) : 0;
+      first = vector.components(kept[0], true);
+    }
+    R v_squares = team.lane() == 0 ? first.v * first.v : 0;
+    R u_squares = team.lane() == 0 ? first.u * first.u : 0;
+    const int count = vector.deflated ? 0 : counts[merge];
     BATCHLAS_REDUCE(+ : v_squares, u_squares)
-    for (int i = 1; i < count; ++i) {
+    for (int i = 1 + team.lane(); i < count; i += team.size()) {
       const auto [v, u] = vector.components({kept[i].d, kept[i].z}, false);
       v_squares += v * v;
       u_squares += u * u;
     }
-    vector.scale = {gpu::rsqrt(v_squares), Singular ? gpu::rsqrt(u_squares) : 0};
+    vector.scale = {gpu::rsqrt(team.sum(v_squares)), Singular ? gpu::rsqrt(team.sum(u_squares)) : 0};
     return vector;
   }
 };
@@ -389,5 +471,8 @@ void merge_vectors_on_cpu(const MergeVectors& call);
 /// Runs one of the passes that have a thread for each value, with the loops over the poles in SIMD lanes.
 template <simd::Isa, class Pass>
 void run_level_on_cpu(const Pass& pass);
+/// The same with `lanes` threads for each value, a power of two up to 32.
+template <class Pass>
+void run_level_on_gpu(const gpu::Stream& stream, const Pass& pass, int lanes);
 
 }  // namespace batchlas::ops

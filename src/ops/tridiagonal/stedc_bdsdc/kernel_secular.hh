@@ -13,6 +13,26 @@
 
 namespace batchlas::ops {
 
+/// The threads that share the sums over the poles for one value, where that is a single thread. On a GPU all threads of
+/// a subgroup must reach each `sum`, `product` and `any`, so one with no work takes part with no poles.
+struct OneLane {
+  BATCHLAS_DEVICE static constexpr int lane() { return 0; }
+  BATCHLAS_DEVICE static constexpr int size() { return 1; }
+  /// Whether the team only repeats another's value, to fill a subgroup.
+  BATCHLAS_DEVICE static constexpr bool is_spare() { return false; }
+  /// Whether this thread writes the value's results.
+  BATCHLAS_DEVICE static constexpr bool leads() { return true; }
+  BATCHLAS_DEVICE static bool any(bool vote) { return vote; }
+  template <class T>
+  BATCHLAS_DEVICE static T sum(T value) {
+    return value;
+  }
+  template <class T>
+  BATCHLAS_DEVICE static T product(T value) {
+    return value;
+  }
+};
+
 template <class R>
 struct alignas(2 * sizeof(R)) Pole {
   R d;
@@ -40,22 +60,24 @@ struct alignas(2 * sizeof(R)) Root {
 /// Finds the root after pole j of `count` ascending ones. Each step solves a model for the factor by which the offset
 /// changes, and falls back on bisection if that leaves the bracket. The model has the origin with its own weight (Li,
 /// 1993), and for all other poles a single one with their slope and curvature, so it converges cubically.
-template <class R, bool Singular>
+template <class R, bool Singular, class Team = OneLane>
 class SecularEquation {
  public:
   using Result = Root<R, Singular>;
 
-  BATCHLAS_DEVICE SecularEquation(const Pole<R>* poles, int count) : poles_(poles), count_(count) {}
+  BATCHLAS_DEVICE SecularEquation(const Pole<R>* poles, int count, const Team& team = {})
+      : poles_(poles), count_(count), team_(team) {}
 
+  /// With no poles, `j` must be 0 and the result has no meaning.
   BATCHLAS_DEVICE Result solve(int j, int step_limit = 160) const {
-    constexpr R epsilon = gpu::Constants<R>::epsilon;
-    const bool last = j + 1 == count_;
-    int near = j;
+    const bool last = j + 1 >= count_;
     R reach = 0;
-    for (int i = 0; last && i < count_; ++i) reach += poles_[i].z * poles_[i].z;
+    for (int i = team_.lane(); last && i < count_; i += team_.size()) reach += poles_[i].z * poles_[i].z;
+    reach = team_.sum(reach);
     Result root{poles_[j].d, last ? reach : Result::gap(poles_[j + 1].d, poles_[j].d) / 2};
-    if (count_ == 1) return root;
-    Sums sums = evaluate(root);
+    bool open = count_ > 1;
+    Sums sums = evaluate(root, open);
+    int near = j;
     if (!last && sums.value < 0) {
       near = j + 1;
       root = {poles_[near].d, -root.offset};
@@ -63,22 +85,11 @@ class SecularEquation {
     }
 
     const R weight = poles_[near].z * poles_[near].z;
-    R low = 0;
-    R high = gpu::abs(root.offset);
+    Bracket bracket{0, gpu::abs(root.offset)};
     for (int step = 0; step < step_limit; ++step) {
-      const R size = gpu::abs(root.offset);
-      (sums.value > 0 ? high : low) = size;
-      const R factor = model_factor(sums, weight);
-      const bool inside = size * factor >= low && size * factor <= high && factor > 0;
-      const bool settled = gpu::abs(sums.value) <= 8 * epsilon * sums.size || high - low <= 2 * epsilon * high ||
-                           (inside && (factor - 1) * (factor - 1) * gpu::abs(factor - 1) <= epsilon / 64);
-      if (inside && (settled || step < 10 || step % 2 == 0)) {
-        root.offset *= factor;
-      } else if (!settled) {
-        root.offset = gpu::copysign(low > 0 ? low * (high / low) * gpu::rsqrt(high / low) : high / 16, root.offset);
-      }
-      if (settled) break;
-      sums = evaluate(root);
+      if (open) open = improve(root.offset, bracket, sums, weight, step);
+      if (!team_.any(open)) break;
+      sums = evaluate(root, open);
     }
     return root;
   }
@@ -93,13 +104,38 @@ class SecularEquation {
     R curvature;
   };
 
-  BATCHLAS_DEVICE Sums evaluate(Result root) const {
-    R value = root.offset;
-    R size = gpu::abs(root.offset);
+  /// Of the size of the offset.
+  struct Bracket {
+    R low;
+    R high;
+  };
+
+  /// Takes a step, and returns whether another is needed.
+  BATCHLAS_DEVICE static bool improve(R& offset, Bracket& bracket, const Sums& sums, R weight, int step) {
+    constexpr R epsilon = gpu::Constants<R>::epsilon;
+    const R size = gpu::abs(offset);
+    const R low = bracket.low = sums.value > 0 ? bracket.low : size;
+    const R high = bracket.high = sums.value > 0 ? size : bracket.high;
+    const R factor = model_factor(sums, weight);
+    const bool inside = size * factor >= low && size * factor <= high && factor > 0;
+    const bool settled = gpu::abs(sums.value) <= 8 * epsilon * sums.size || high - low <= 2 * epsilon * high ||
+                         (inside && (factor - 1) * (factor - 1) * gpu::abs(factor - 1) <= epsilon / 64);
+    if (inside && (settled || step < 10 || step % 2 == 0)) {
+      offset *= factor;
+    } else if (!settled) {
+      offset = gpu::copysign(low > 0 ? low * (high / low) * gpu::rsqrt(high / low) : high / 16, offset);
+    }
+    return !settled;
+  }
+
+  BATCHLAS_DEVICE Sums evaluate(Result root, bool wanted) const {
+    const int count = wanted ? count_ : 0;
+    R value = team_.lane() == 0 ? root.offset : 0;
+    R size = gpu::abs(value);
     R slope = 0;
     R curvature = 0;
     BATCHLAS_REDUCE(+ : value, size, slope, curvature)
-    for (int i = 0; i < count_; ++i) {
+    for (int i = team_.lane(); i < count; i += team_.size()) {
       const R z = poles_[i].z;
       const R nearness = root.nearness(poles_[i].d);
       const R term = z * nearness;
@@ -108,7 +144,7 @@ class SecularEquation {
       slope += term * term;
       curvature += term * term * nearness;
     }
-    return {value, size, slope, curvature};
+    return {team_.sum(value), team_.sum(size), team_.sum(slope), team_.sum(curvature)};
   }
 
   /// The positive root r of value + s (1 − 1 / r) + (slope − s) (r − 1) / (1 − v (r − 1)), where s is the origin's
@@ -130,6 +166,7 @@ class SecularEquation {
 
   const Pole<R>* poles_;
   int count_;
+  [[no_unique_address]] Team team_;
 };
 
 }  // namespace batchlas::ops

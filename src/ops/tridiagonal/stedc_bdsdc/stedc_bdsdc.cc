@@ -9,7 +9,7 @@
 #include "ops/blas/gemm/call.hh"
 #include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
-#include "passes/run_per_isa.hh"
+#include "passes/run_groups.hh"
 
 namespace batchlas {
 namespace {
@@ -23,21 +23,24 @@ void iterate(Context& context, const Spectrum& call) {
   call.singular ? context.run(Bdsqr{call}) : context.run(Steqr{call});
 }
 
-/// The vectors of every subproblem of a level, stored as rows. The last level's go to `whole_`. The levels before it
-/// alternate between `half_` and the second half of the weights, which only the last level's weights reach.
+/// The vectors of every subproblem of a level, stored as rows. The last level's go to `whole_`, as columns. The levels
+/// before it alternate between `half_` and the second half of the weights, which only the last level's weights reach.
 class Vectors {
  public:
-  /// If they are merged after `earlier`, they end in the place of its weights.
-  Vectors(Context& context, const AnyMatrix& like, int64_t order, bool wanted, const Vectors* earlier = nullptr)
-      : like_(like), order_(order) {
+  /// They end in `target` if that is given. Else, if they are merged after `earlier`, they end in the place of its
+  /// weights.
+  Vectors(Context& context, const AnyMatrix& like, int64_t order, bool wanted, const AnyMatrix& target,
+          const Vectors* earlier = nullptr)
+      : like_(like), order_(order), whole_(target) {
     if (!wanted) return;
-    whole_ = earlier != nullptr ? earlier->weights_ : context.scratch(like.dtype, order, order, like.batch).data;
+    if (!target.given())
+      whole_ = earlier != nullptr ? earlier->weights(order) : context.scratch(like.dtype, order, order, like.batch);
     half_ = context.scratch(like.dtype, order, order / 2, like.batch).data;
     weights_ = context.scratch(like.dtype, order, order, like.batch).data;
   }
 
   AnyMatrix of_blocks(int64_t size) const {
-    if (size == order_ || whole_ == nullptr) return blocks(whole_, size);
+    if (size == order_ || !whole_.given()) return whole_;
     if (std::countr_zero(static_cast<uint64_t>(order_ / size)) % 2 == 1) return blocks(half_, size);
     const auto half = static_cast<std::size_t>(order_ * order_ / 2 * like_.batch * size_of(like_.dtype));
     return blocks(static_cast<char*>(weights_) + half, size);
@@ -46,7 +49,7 @@ class Vectors {
 
   /// Multiplies the halves' vectors by those of their merges. The last merge stores the vectors as columns.
   void merge(Context& context, const Level& level) const {
-    if (whole_ == nullptr) return;
+    if (!whole_.given()) return;
     const int64_t size = level.size();
     const int64_t half = size / 2;
     const AnyMatrix halves = of_blocks(half);
@@ -69,9 +72,9 @@ class Vectors {
     for (const int64_t side : {0, 1}) {
       AnyMatrix own = halves.items(side, like_.batch);
       own.stride *= 2;
-      const AnyMatrix out = of_blocks(size).block(side * half, 0, half, size);
-      context.run_uniform(Gemm{{.a = own.transposed(),
-                                .b = weights(size).block(0, side * half, size, half).transposed(),
+      const AnyMatrix out = whole_.block(side * half, 0, std::min(half, whole_.rows - side * half), whole_.cols);
+      context.run_uniform(Gemm{{.a = own.transposed().block(0, 0, out.rows, half),
+                                .b = weights(size).block(0, side * half, out.cols, half).transposed(),
                                 .c = out,
                                 .out = out,
                                 .alpha = {1}}});
@@ -86,14 +89,29 @@ class Vectors {
 
   AnyMatrix like_;
   int64_t order_;
-  void* whole_ = nullptr;
+  AnyMatrix whole_;
   void* half_ = nullptr;
   void* weights_ = nullptr;
 };
 
+/// As many lanes for each value as fill a GPU. That changes the order of the sums, so it may not depend on the batch in
+/// reproducible mode.
+int lanes_for(const Context& context, const Level& level) {
+  constexpr int64_t threads_each = 1024;
+  constexpr int64_t least_poles = 4;
+  const int64_t values = level.matrix.d.rows * (context.reproducible() ? 64 : level.given.batch);
+  const int64_t room = context.stream().limits.multiprocessors * threads_each / std::max<int64_t>(values, 1);
+  return static_cast<int>(
+      std::bit_floor<uint64_t>(std::clamp<int64_t>(std::min(room, level.size() / least_poles), 1, 16)));
+}
+
 template <class Pass>
 void run_level(Context& context, const Pass& pass) {
-  run_real_pass(context, pass, BATCHLAS_PER_ISA(run_level_on_cpu));
+  constexpr std::array<void (*)(const Pass&), std::size(simd::all_isas)> on_cpu = BATCHLAS_PER_ISA(run_level_on_cpu);
+  context.step(Pass::name, [&] {
+    if (context.device().is_gpu()) return run_level_on_gpu(context.stream(), pass, lanes_for(context, pass));
+    on_cpu.at(static_cast<std::size_t>(context.settings().cpu_isa))(pass);
+  });
 }
 
 template <bool Singular>
@@ -118,8 +136,13 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
   const auto pieces = [&](const AnyMatrix& a, int64_t size) {
     return AnyMatrix::packed(a.data, a.dtype, size, 1, order / size * batch);
   };
-  const Vectors left(context, call.d, order, true);
-  const Vectors right(context, call.d, order, call.singular, &left);
+  const bool direct = call.any_signs && context.device().is_gpu() && !call.d.ragged() && !call.left.ragged() &&
+                      !is_complex(call.left.dtype);
+  const auto target = [&](bool of_left) {
+    return direct ? (of_left != call.lower ? call.left : call.right) : AnyMatrix{};
+  };
+  const Vectors left(context, call.d, order, true, target(true));
+  const Vectors right(context, call.d, order, call.singular, target(false), &left);
   int32_t* const failures = integers(context, leaves, batch);
   run_pass(
       context,
@@ -157,11 +180,14 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
   shape.cols = n;
   shape.active_cols = shape.active_rows;
   shape.skipped_cols = shape.skipped_rows;
+  const auto copy = [&](const Vectors& from, const AnyMatrix& to) {
+    return direct ? ResultCopy{} : ResultCopy{from.of_blocks(order), to};
+  };
   run_groups(context, WriteResults{.shape = shape,
                                    .scales = matrix.scales,
                                    .values = {values, call.values},
-                                   .left = {(call.lower ? right : left).of_blocks(order), call.left},
-                                   .right = {(call.lower ? left : right).of_blocks(order), call.right},
+                                   .left = copy(call.lower ? right : left, call.left),
+                                   .right = copy(call.lower ? left : right, call.right),
                                    .failures = failures,
                                    .solvers = leaves,
                                    .info = call.info});

@@ -15,6 +15,7 @@ struct Spectrum {
   int32_t* info = nullptr;  ///< May be null.
   bool singular = false;    ///< The matrix is bidiagonal,
   bool lower = false;       ///< and `e` is below its diagonal.
+  bool any_signs = false;   ///< The caller sets the vectors' signs, and makes those of a failed item NaN.
 
   BATCHLAS_INLINE DType dtype() const { return d.dtype; }
   BATCHLAS_INLINE int64_t order() const { return d.rows; }
