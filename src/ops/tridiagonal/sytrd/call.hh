@@ -1,7 +1,7 @@
 // A checked sytrd call.
 #pragma once
 
-#include "select/kernel.hh"
+#include "select/scratch_kernel.hh"
 
 namespace batchlas::ops {
 
@@ -18,5 +18,16 @@ struct Sytrd {
 
 /// Reduces whole items in the registers of a block. `call.a` must be the driver's scratch.
 Refusal sytrd_in_registers(const gpu::Stream& stream, const Sytrd& call);
+/// The largest order that it takes.
+inline int most_in_registers(DType type) { return type == DType::C128 ? 96 : 128; }
+
+struct ResidentStage {
+  select::Scratch scratch;
+  int columns = 0;
+};
+
+/// Reduces the first columns while some blocks keep the items on chip, until fewer blocks could. It sets the stage's
+/// `columns`, and treats its `scratch` as a `ScratchKernel` does. `call.a` must be the driver's scratch.
+Refusal sytrd_resident(const gpu::Stream& stream, const Sytrd& call, ResidentStage& stage);
 
 }  // namespace batchlas::ops

@@ -22,14 +22,12 @@ struct ReduceHermitianPanel {
 
   Sytrd call;
   AnyMatrix panel;
-  int first;
   int count;
 
   BATCHLAS_INLINE passes::GroupNeeds needs() const {
     const int64_t n = call.a.rows;
     const int64_t size = size_of(call.dtype());
-    return {call.dtype(), call.a.batch, panel_threads(n - first), count * n * n / 4, (2 * n + panel.cols) * size,
-            n * size};
+    return {call.dtype(), call.a.batch, panel_threads(n), count * n * n / 4, (2 * n + panel.cols) * size, n * size};
   }
 
   template <class T, class Group>
@@ -37,16 +35,16 @@ struct ReduceHermitianPanel {
     using namespace device;
     using R = RealOf<T>;
     const auto n = static_cast<int>(call.a.rows_of(item));
-    if (first >= n) return;
+    if (n == 0) return;
     const auto a = passes::Packed<T>::of(call.a, item);
     const auto p = passes::Packed<T>::of(panel, item);
     T* const diagonal = group.template local_memory<T>();
     T* const dots = diagonal + n;
     T* const parts = dots + panel.cols;
-    for (int i = first + group.lane(); i < n; i += group.size()) diagonal[i] = make<T>(real(a(i, i)));
+    for (int i = group.lane(); i < n; i += group.size()) diagonal[i] = make<T>(real(a(i, i)));
     group.sync();
 
-    for (int k = first, done = 0; k < first + count; ++k, done += 2) {
+    for (int k = 0, done = 0; k < count; ++k, done += 2) {
       T* const column = &a(k, k);
       Sum<R> squares;
       group.times(

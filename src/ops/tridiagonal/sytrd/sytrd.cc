@@ -31,27 +31,43 @@ Sytrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
   return call;
 }
 
+/// Returns how many columns it has reduced, which is 0 unless the device is a GPU that can keep the items on chip.
+int64_t reduce_on_chip(Context& context, const Sytrd& corner) {
+  if (!context.device().is_gpu()) return 0;
+  if (finished_in_registers(context, sytrd_in_registers, corner)) return corner.a.rows;
+  gpu::Stream probe = context.stream();
+  probe.probe = true;
+  ResidentStage stage;
+  if (sytrd_resident(probe, corner, stage) != nullptr) return 0;
+  stage.scratch.data = context.scratch(static_cast<std::size_t>(stage.scratch.bytes));
+  context.step("reduce on chip", [&] { sytrd_resident(context.stream(), corner, stage); });
+  return stage.columns;
+}
+
+void reduce_panel(Context& context, const Sytrd& corner, int64_t count) {
+  const int64_t n = corner.a.rows;
+  const AnyMatrix panel = sized(aligned_scratch(context, corner.dtype(), n, 2 * count, corner.a.batch), corner.a);
+  run_groups(context, ReduceHermitianPanel{.call = corner, .panel = panel, .count = static_cast<int>(count)});
+  if (count == n) return;
+  AnyMatrix v = panel.block(count, 0, n - count, count);
+  AnyMatrix w = panel.block(count, 1, n - count, count);
+  v.ld = w.ld = 2 * panel.ld;
+  context.run(subtract_pair(v, w, corner.a.block(count, count, n - count, n - count)));
+}
+
 void reduce_scaled(Context& context, const Sytrd& call, const Knobs& knobs) {
-  const int64_t nb = knobs["nb"];
   const int64_t n = call.a.rows;
-  const AnyMatrix panel = sized(aligned_scratch(context, call.dtype(), n, 2 * std::min(nb, n), call.a.batch), call.a);
-  for (int64_t k = 0; k < n; k += nb) {
+  for (int64_t k = 0, count = 0; k < n; k += count) {
+    const Context::Scope scope(context);
     const Sytrd corner{.a = call.a.block(k, k, n - k, n - k),
                        .out = {},
                        .d = entries_from(call.d, k),
                        .e = entries_from(call.e, k),
                        .tau = entries_from(call.tau, k)};
-    if (finished_in_registers(context, sytrd_in_registers, corner)) break;
-    const int64_t count = std::min(nb, n - k);
-    const int64_t rest = n - k - count;
-    run_groups(context,
-               ReduceHermitianPanel{
-                   .call = call, .panel = panel, .first = static_cast<int>(k), .count = static_cast<int>(count)});
-    if (rest == 0) break;
-    AnyMatrix v = panel.block(k + count, 0, rest, count);
-    AnyMatrix w = panel.block(k + count, 1, rest, count);
-    v.ld = w.ld = 2 * panel.ld;
-    context.run(subtract_pair(v, w, call.a.block(k + count, k + count, rest, rest)));
+    count = reduce_on_chip(context, corner);
+    if (count > 0) continue;
+    count = std::min<int64_t>(knobs["nb"], n - k);
+    reduce_panel(context, corner, count);
   }
 }
 
