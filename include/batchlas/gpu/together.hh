@@ -103,23 +103,36 @@ int64_t blocks_at_once([[maybe_unused]] const Limits& limits, [[maybe_unused]] i
 #endif
 }
 
+/// Sets `counts` objects at `progress` to zero, unless the stream only probes.
+static inline Refusal clear_progress([[maybe_unused]] const Stream& stream, [[maybe_unused]] Progress* progress,
+                                     [[maybe_unused]] int64_t counts) {
+#ifdef __CUDACC__
+  if (counts > 0 && !stream.probe) {
+    check_cuda(cudaMemsetAsync(progress, 0, counts * sizeof(Progress), static_cast<cudaStream_t>(stream.native)),
+               "clear a kernel's counts");
+  }
+  return nullptr;
+#elif defined(BATCHLAS_EMULATED)
+  for (int64_t index = 0; index < counts && !stream.probe; ++index) progress[index] = {};
+  return nullptr;
+#else
+  return "its blocks cannot wait for each other on this device";
+#endif
+}
+
 /// Sets `counts` objects at `progress` to zero, and then launches.
 template <class Kernel>
-Refusal launch_together(const Stream& stream, const Grid& grid, const Kernel& kernel,
-                        [[maybe_unused]] Progress* progress, [[maybe_unused]] int64_t counts) {
+Refusal launch_together(const Stream& stream, const Grid& grid, const Kernel& kernel, Progress* progress,
+                        int64_t counts) {
   if (const Refusal refusal = launch({stream.native, stream.limits, true}, grid, kernel)) return refusal;
   const int64_t most = blocks_at_once<Kernel>(stream.limits, grid.threads, grid.shared_bytes);
   if (most == 0 || grid.blocks > most) return "the device cannot run all of the blocks at once";
   if (stream.probe || grid.blocks == 0) return nullptr;
+  clear_progress(stream, progress, counts);
 #ifdef __CUDACC__
-  if (counts > 0) {
-    check_cuda(cudaMemsetAsync(progress, 0, counts * sizeof(Progress), static_cast<cudaStream_t>(stream.native)),
-               "clear a kernel's counts");
-  }
   const cudaLaunchAttribute attribute{.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}};
   launch_cuda(stream, grid, reinterpret_cast<const void*>(native::entry<Block, Kernel>), &kernel, &attribute);
 #elif defined(BATCHLAS_EMULATED)
-  for (int64_t index = 0; index < counts; ++index) progress[index] = {};
   native::emulate_together(stream, grid, grid.blocks, kernel);
 #endif
   return nullptr;

@@ -150,6 +150,7 @@ Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
           [](const Ormqr& call) { return Key{call.dtype(), call.order(), call.v.cols, call.out.cols, call.out.batch}; },
       .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
                    cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)), ragged_too(resident()),
+                   ragged_too(scratch_family<Ormqr>("panels", ormqr_panels, {{"spread", {1, 4}}})),
                    ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
                    cpu_family<Ormqr>("vectors", few_reflectors, BATCHLAS_PER_ISA(ormqr_vectors)),
                    driver<Ormqr>("tree", few_and_long, apply_by_tree, {QrLeaves::knob()}),
