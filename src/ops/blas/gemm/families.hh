@@ -36,9 +36,9 @@ std::vector<select::FamilyOf<Call>> product_families() {
                        ragged_too(gpu_family<Call>("tall", product_tall)),
                        ragged_too(gpu_family<Call>("gram", product_gram, {{"side", {32, 16}}})),
                        cpu_family<Call, Product>("lanes", order_at_most<16>, BATCHLAS_PER_ISA(product_lanes))};
+  families.push_back(revised(2, ragged_too(gpu_family<Call>("warpgroup", product_warpgroup))));
   if constexpr (std::is_same_v<Call, Gemm>) {
     families.push_back(ragged_too(gpu_family<Call>("tf32", product_tf32, {{"side", {64, 128}}})));
-    families.push_back(gpu_family<Call>("warpgroup", product_warpgroup));
     families.push_back(cpu_family<Call, Product>("micro", order_at_most<64>, BATCHLAS_PER_ISA(product_micro)));
   }
   families.push_back(ragged_too(cpu_family<Call, Product>("blocked", any_size, BATCHLAS_PER_ISA(product_blocked))));

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "device/slice.hh"
-#include "ops/blas/gemm/call.hh"
+#include "ops/blas/gemm/phase.hh"
 
 namespace batchlas::ops {
 
@@ -107,10 +107,7 @@ class TileKernel {
     // the shared memory, and so `can_run`, would depend on addresses.
     same_slices_ = height == width && call.result != Form::General && !call.twofold && lefts_[0] == rights_[0];
     stage_reals_ = Left::reals + (same_slices_ && tiles_ == 1 ? 0 : Right::reals);
-    const double size = __builtin_hypot(call.alpha.real, call.alpha.imag);
-    const double cosine = call.alpha.real / size;
-    const double sine = call.alpha.imag / size;
-    phase_ = size > 0 ? Coefficient{(cosine - sine) * (cosine + sine), 2 * cosine * sine}.as<T>() : T{};
+    phase_ = squared_phase(call.alpha).template as<T>();
   }
 
   static bool moves_in_chunks(const AnyMatrix& matrix) {
@@ -361,7 +358,7 @@ class TileKernel {
   int stage_reals_;
   T alpha_;
   T beta_;
-  T phase_;  ///< alpha / conj(alpha), by which a Hermitian update's first term differs from its second.
+  T phase_;
   bool ragged_;
   bool wide_stores_;
   bool same_slices_;  ///< On the diagonal, the two factors' slices are the same.

@@ -3,29 +3,28 @@
 // towards zero, so each slice of the depth has a sum of its own, which is added to the total outside them (Ootomo and
 // Yokota, 2022).
 //
-// A block takes tiles of 128 x 128 in turn. Two warpgroups are consumers, which have half of a tile's rows each and
-// multiply one slice. Meanwhile two are producers, which split the next slice into shared memory and load the one
-// after.
-#include "batchlas/gpu/warpgroup.hh"
-#include "device/tile_memory.hh"
-#include "ops/blas/gemm/call.hh"
+// Two warpgroups are producers, which take turns to load a slice and to split it into a ring of stages. Two are
+// consumers, which have half of a tile's rows each. Eight rows of a complex factor are eight rows of real parts and
+// then eight of imaginary ones, so that one thread gets all four products of two entries.
+#include "ops/blas/gemm/gpu_tiling.hh"
 
 namespace batchlas::ops {
 namespace {
 
 using namespace device;
 
-constexpr int side = 128;
+constexpr int real_side = 128;
 constexpr int depth = 32;
-/// Of the producers, and of the consumers.
-constexpr int threads = 256;
+/// Below this depth, rounding towards zero would more than double the error.
+constexpr int least_depth = 16;
+constexpr int stages = 4;
 /// The padding puts the strips in different banks.
-constexpr int strip_bytes = 16 * side + 32;
+constexpr int strip_bytes = 16 * real_side + 32;
 using Mma = gpu::WarpgroupMma<strip_bytes>;
 
 /// A slice of one factor in shared memory.
 struct Parts {
-  alignas(16) gpu::Bfloat16Pair pairs[3][depth / 8][strip_bytes / 4];
+  alignas(16) uint32_t pairs[3][depth / 8][strip_bytes / 4];
 };
 
 /// Finds whether any float but 0 is so small that its last part underflows.
@@ -38,215 +37,228 @@ class TinyFinder {
   uint32_t least_ = ~0U;  ///< Of the bits without the sign, less 1, which makes 0 the largest.
 };
 
-/// A thread's share of a slice of one factor, as pairs along the depth. Neighbouring threads read neighbouring memory.
+/// A producer's share of a slice of one factor, as pairs along the depth. Neighbouring threads read neighbouring
+/// memory.
+template <class T>
 class Share {
  public:
-  /// The factor's columns are the depth, and zeros follow its `rows` and `cols`.
-  BATCHLAS_DEVICE void load(unsigned thread, Item<float> factor, bool by_rows, int rows, int cols) {
-    const int row = first_row(thread, by_rows);
-    const int col = first_col(thread, by_rows);
-    const Item<float> own{factor.from(row, col).data, by_rows ? row_step * factor.inc : 2 * factor.ld, factor.ld};
-    if (rows == side && cols >= depth) {
+  static constexpr int parts = is_complex_v<T> ? 2 : 1;
+  static constexpr int side = real_side / parts;
+
+  BATCHLAS_DEVICE Share(unsigned thread, bool by_rows)
+      : by_rows_(by_rows),
+        row_(static_cast<int>(by_rows ? thread / (depth / 2) : thread % side)),
+        col_(static_cast<int>(by_rows ? thread % (depth / 2) * 2 : thread / side * 2 * count)) {}
+
+  /// Takes the corner of `from`, which is a part of `factor`, and zeros beyond its `rows` and `cols`.
+  BATCHLAS_DEVICE void load(const FactorBatch<T>& factor, Item<T> from, int rows, int cols) {
+    const Item<T> own{from.from(row_, col_).data, by_rows_ ? row_step * from.inc : 2 * from.ld, from.ld};
+    const auto end = [&](int e) {
+      const int inside = by_rows_ ? (rows - row_ + row_step - 1) >> 3 : (cols - col_ - e + 1) >> 1;
+      return row_ < rows && col_ + e < cols ? inside : 0;
+    };
+    if (factor.wide && (is_complex_v<T> || by_rows_) && (cols >= depth || cols % 2 == 0)) {
+      const int pairs = end(0);
       BATCHLAS_UNROLL
-      for (int at = 0; at < 2 * count; ++at) x_[at / 2][at % 2] = own.get(at / 2, at % 2);
+      for (int i = 0; i < count; ++i) {
+        if constexpr (is_complex_v<T>) {
+          x_[i] = i < pairs ? Pair<T>{{*own.address(i, 0), *own.address(i, 1)}} : Pair<T>{};
+        } else {
+          x_[i] = i < pairs ? *reinterpret_cast<const Pair<T>*>(own.address(i, 0)) : Pair<T>{};
+        }
+      }
       return;
     }
-    BATCHLAS_UNROLL
-    for (int e = 0; e < 2; ++e) {
-      const int inside = by_rows ? (rows - row + row_step - 1) >> 4 : (cols - col - e + 1) >> 1;
-      const int end = row < rows && col + e < cols ? inside : 0;
-      BATCHLAS_UNROLL
-      for (int i = 0; i < count; ++i) x_[i][e] = i < end ? own.get(i, e) : 0;
-    }
+    const int ends[2] = {end(0), end(1)};
+    each([&](T& entry, int i, int e) { entry = i < ends[e] ? own.get(i, e) : T{}; });
   }
 
-  BATCHLAS_DEVICE void split(unsigned thread, bool by_rows, Parts& to, TinyFinder& tiny) const {
-    Run<uint32_t, count> parts[3];
+  /// Takes the slice at depth `k` of a structured factor, by columns.
+  template <class Entries>
+  BATCHLAS_DEVICE void expand(const Entries& entries, int k) {
+    each([&](T& entry, int i, int e) { entry = entries.loaded(row_, k + col_ + 2 * i + e); });
+    if constexpr (is_complex_v<T>)
+      each([&](T& entry, int i, int e) { entry = entries.amended(entry, row_, k + col_ + 2 * i + e); });
+  }
+
+  BATCHLAS_DEVICE void split(Parts& to, bool conjugate, TinyFinder& tiny) const {
+    const int row = row_ / 8 * 8 * parts + row_ % 8;
     BATCHLAS_UNROLL
-    for (int i = 0; i < count; ++i) {
-      float rest[2] = {x_[i][0], x_[i][1]};
-      tiny.see(rest[0]);
-      tiny.see(rest[1]);
+    for (int index = 0; index < parts * count; index += 4) {
+      const int first = index % count;
+      const int part = index / count;
+      Run<uint32_t, 4> terms[3];
       BATCHLAS_UNROLL
-      for (auto& part : parts) {
-        const auto pair = gpu::Bfloat16Pair::of(rest[0], rest[1]);
-        part[i] = pair.bits;
-        rest[0] -= pair.first();
-        rest[1] -= pair.second();
+      for (int i = 0; i < 4; ++i) {
+        const auto part_of = [&](T x) { return part == 0 ? real(x) : imag(conj_if(conjugate, x)); };
+        float rest[2] = {part_of(x_[first + i].x[0]), part_of(x_[first + i].x[1])};
+        tiny.see(rest[0]);
+        tiny.see(rest[1]);
+        BATCHLAS_UNROLL
+        for (auto& term : terms) {
+          const auto pair = gpu::Bfloat16Pair::of(rest[0], rest[1]);
+          term[i] = pair.bits;
+          rest[0] -= pair.first();
+          rest[1] -= pair.second();
+        }
       }
-    }
-    const int col = first_col(thread, by_rows);
-    const int at = 4 * first_row(thread, by_rows) + col % 8 / 2;
-    const auto each = [&](const auto& store) {
+      const auto place = [&](int term) { return &to.pairs[term][col_ / 8][4 * (row + 8 * part) + col_ % 8 / 2]; };
       BATCHLAS_UNROLL
-      for (int index = 0; index < 3 * count; ++index)
-        store(&to.pairs[index / count][col / 8][at], parts[index / count], index % count);
-    };
-    if (by_rows) {
-      each([](gpu::Bfloat16Pair* first, const auto& part, int i) { first[4 * row_step * i].bits = part[i]; });
-    } else {
-      each([](gpu::Bfloat16Pair* first, const auto& part, int i) {
-        if (i % 4 == 0)
-          reinterpret_cast<Run<uint32_t, 4>&>(first[i / 4 * (strip_bytes / 4)]) = {
-              {part[i], part[i + 1], part[i + 2], part[i + 3]}};
-      });
+      for (int at = 0; at < 12; ++at) {
+        if (by_rows_) place(at / 4)[4 * parts * row_step * (first + at % 4)] = terms[at / 4][at % 4];
+      }
+      BATCHLAS_UNROLL
+      for (int term = 0; term < 3; ++term) {
+        if (!by_rows_) reinterpret_cast<Run<uint32_t, 4>&>(place(term)[first / 4 * (strip_bytes / 4)]) = terms[term];
+      }
     }
   }
 
  private:
-  static constexpr int count = side * depth / (2 * threads);
-  static constexpr int row_step = side / count;
+  static constexpr int count = side * depth / (2 * Mma::threads);
+  static constexpr int row_step = 8;
 
-  BATCHLAS_DEVICE static int first_row(unsigned thread, bool by_rows) {
-    return static_cast<int>(by_rows ? thread / (depth / 2) : thread % side);
-  }
-  BATCHLAS_DEVICE static int first_col(unsigned thread, bool by_rows) {
-    return static_cast<int>(by_rows ? thread % (depth / 2) * 2 : thread / side * 2 * count);
+  template <class Visit>
+  BATCHLAS_DEVICE void each(const Visit& visit) {
+    BATCHLAS_UNROLL
+    for (int at = 0; at < 2 * count; ++at) visit(x_[at / 2].x[at % 2], at / 2, at % 2);
   }
 
-  float x_[count][2];
+  bool by_rows_;
+  int row_;
+  int col_;
+  Pair<T> x_[count];
 };
 
+template <class T>
 class Kernel {
  public:
-  static constexpr int max_threads = 2 * threads;
+  static constexpr int max_threads = 4 * Mma::threads;
 
   static Refusal launch(const gpu::Stream& stream, const Product& call) {
-    Kernel kernel;
-    kernel.call_ = call;
-    kernel.left_by_rows_ = call.a.lies_by_rows();
-    kernel.right_by_rows_ = call.b.transposed().lies_by_rows();
-    const int64_t down = (call.out.rows + side - 1) / side;
-    const int64_t tiles =
-        call.result == Form::General ? down * ((call.out.cols + side - 1) / side) : down * (down + 1) / 2;
-    if (tiles * call.out.batch > 1 << 30) return "it has more than 2^30 tiles";
-    kernel.down_ = static_cast<int>(down);
-    kernel.tiles_ = static_cast<int>(tiles);
-    kernel.tasks_ = static_cast<int>(tiles * call.out.batch);
-    kernel.blocks_ = static_cast<int>(least(kernel.tasks_, stream.limits.multiprocessors));
-    return gpu::launch(stream, {kernel.blocks_, max_threads, sizeof(Shared)}, kernel);
+    if (call.a.cols < least_depth) return "the depth is below 16";
+    if (const Refusal refusal = Tiles::refusal(stream, call)) return refusal;
+    const Kernel kernel(stream, call);
+    return gpu::launch(stream, {kernel.tiles_.blocks(), max_threads, sizeof(Shared)}, kernel);
   }
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    const int group = block.team<32>().broadcast(block.thread() / Mma::threads, 0);
-    if (group < 2) {
-      gpu::set_registers<160, true>();
-      consume(block, group * Mma::rows);
-    } else {
-      gpu::set_registers<96, false>();
-      produce(block);
+    if constexpr (BATCHLAS_ON_HOPPER) {
+      Shared& shared = *block.shared<Shared>();
+      if (block.thread() == 0) shared.consumers.expect(Tiles::consumers);
+      shared.ring.open(block, Mma::threads / 32, Tiles::consumers / 32);
+      const int group = block.team<32>().broadcast(block.thread() / Mma::threads, 0);
+      if (group < 2) {
+        gpu::set_registers<152, true>();
+        consume(block, shared, group);
+      } else {
+        gpu::set_registers<104, false>();
+        produce(block, shared, group - 2);
+      }
     }
   }
 
  private:
+  static constexpr int parts = Share<T>::parts;
+  static constexpr int half = Share<T>::side / 2;
+  using Tiles = Tiling<T, Share<T>::side, depth>;
+  using Place = typename Tiles::Place;
+
   struct Stage {
     Parts left;
     Parts right;
-    /// In a tile's last slice: whether each warp has split a tiny entry for that tile.
-    alignas(8) struct {
-      bool each[threads / 32];
+    /// Whether each warp has split a tiny entry.
+    alignas(4) struct {
+      bool each[Mma::threads / 32];
     } tiny;
   };
 
   struct Shared {
-    Stage stages[2];
+    Stage stages[ops::stages];
+    gpu::Ring<ops::stages> ring;
+    gpu::Gate consumers;
   };
 
-  struct Place {
-    int task;
-    int item;
-    int row;
-    int col;
-    int rows;
-    int cols;
-    int k;
+  struct Layout {
+    static constexpr int count = Mma::sums / (parts * parts);
+    static constexpr int together = 32 / parts;
+    BATCHLAS_DEVICE static constexpr int row_of(int index) { return parts == 1 ? Mma::row_of(index) : 0; }
+    BATCHLAS_DEVICE static constexpr int col_of(int index) { return index / (4 / parts) * 8 + index % 2; }
   };
+  using Totals = T[Layout::count];
 
-  /// The one barrier, after a slice is split and before it is multiplied.
-  BATCHLAS_DEVICE static void hand_over(gpu::Block block) { block.sync(); }
+  Kernel(const gpu::Stream& stream, const Product& call) : tiles_(stream, call) {}
 
-  BATCHLAS_DEVICE void produce(gpu::Block block) const {
+  BATCHLAS_DEVICE void produce(gpu::Block block, Shared& shared, unsigned group) const {
     const auto team = block.team<32>();
-    const unsigned thread = block.thread() - threads;
-    Place place = place_of(static_cast<int>(block.index()));
-    TinyFinder tiny;
-    for (int turn = 0; place.task < tasks_; turn ^= 1) {
-      Share left;
-      Share right;
-      const int cols = static_cast<int>(call_.a.cols) - place.k;
-      left.load(thread, left_of(place).from(0, place.k), left_by_rows_, place.rows, cols);
-      right.load(thread, right_of(place).from(0, place.k), right_by_rows_, place.cols, cols);
-      if (place.k > 0 || place.task != block.index()) hand_over(block);
-      Stage& stage = block.shared<Shared>()->stages[turn];
-      left.split(thread, left_by_rows_, stage.left, tiny);
-      right.split(thread, right_by_rows_, stage.right, tiny);
-      place.k += depth;
-      if (cols > depth) continue;
-      const bool found = team.ballot(tiny.found()) != 0;
-      if (team.lane() == 0) stage.tiny.each[thread / 32] = found;
-      tiny = {};
-      prefetch_c(block, place);
-      place = place_of(place.task + blocks_);
-    }
-    hand_over(block);
-  }
-
-  BATCHLAS_DEVICE void consume(gpu::Block block, int top) const {
-    const Shared& shared = *block.shared<Shared>();
-    int turn = 0;
-    for (auto task = static_cast<int>(block.index()); task < tasks_; task += blocks_) {
-      const Place place = place_of(task);
-      float totals[Mma::sums] = {};
-      Mma mma{};
-      BATCHLAS_ROLLED
-      for (int k = 0; k < call_.a.cols; k += depth, turn ^= 1) {
-        hand_over(block);
-        mma.open(block, place.rows - top, place.cols);
-        start_products(mma, shared.stages[turn], top);
-        mma.wait();
-        BATCHLAS_UNROLL
-        for (int i = 0; i < Mma::sums; ++i) totals[i] += mma.d[i];
+    const unsigned thread = block.thread() % Mma::threads;
+    unsigned turn = 0;
+    tiles_.each_tile(block, [&](const Place& place) {
+      for (int term = 0; term < place.terms; ++term) {
+        BATCHLAS_ROLLED
+        for (int k = place.begin; k < place.end; k += depth, ++turn) {
+          if (turn % 2 != group) continue;
+          const auto& a = tiles_.left(place, term, k);
+          const auto& b = tiles_.right(term);
+          const bool plain = !tiles_.crosses(place, k);
+          Share<T> left(thread, plain && a.by_rows);
+          Share<T> right(thread, b.by_rows);
+          if (plain) {
+            left.load(a, a.item(place.item).from(place.row, k), place.rows, place.end - k);
+          } else {
+            left.expand(typename Tiles::LeftEntries(tiles_, place, 0), k);
+          }
+          right.load(b, b.item(place.item).from(place.col, k), place.cols, place.end - k);
+          shared.ring.await_room(turn);
+          Stage& stage = shared.stages[turn % stages];
+          TinyFinder tiny;
+          left.split(stage.left, plain && a.conjugate, tiny);
+          right.split(stage.right, b.conjugate, tiny);
+          const bool found = team.ballot(tiny.found()) != 0;
+          if (team.lane() == 0) stage.tiny.each[thread / 32] = found;
+          shared.ring.mark_filled(team, turn);
+        }
       }
-      finish(block, place, top, totals, gpu::bit_cast<uint64_t>(shared.stages[turn ^ 1].tiny) != 0);
-    }
+    });
   }
 
-  BATCHLAS_DEVICE Place place_of(int task) const {
-    const int item = task / tiles_;
-    int down = task - item * tiles_;
-    int across = 0;
-    if (call_.result == Form::General) {
-      across = down / down_;
-      down -= across * down_;
-    } else {
-      for (; down >= down_; down -= down_ - across) ++across;
-    }
-    const int row = down * side;
-    const int col = across * side;
-    return {task,
-            item,
-            row,
-            col,
-            min(static_cast<int>(call_.out.rows) - row, side),
-            min(static_cast<int>(call_.out.cols) - col, side),
-            0};
-  }
-
-  BATCHLAS_DEVICE Item<float> left_of(const Place& place) const {
-    return Item<float>::of(call_.a, place.item).from(place.row, 0);
-  }
-  BATCHLAS_DEVICE Item<float> right_of(const Place& place) const {
-    return Item<float>::of(call_.b, place.item).transposed().from(place.col, 0);
-  }
-
-  BATCHLAS_DEVICE void prefetch_c(gpu::Block block, const Place& place) const {
-    if (call_.beta.is_zero() || call_.c.inc != 1) return;
-    const Item<float> c = Item<float>::of(call_.c, place.item).from(place.row, place.col);
-    BATCHLAS_ROLLED
-    for (int at = block.thread() % threads; at < place.cols * (side / 8); at += threads) {
-      const int row = at % (side / 8) * 8;
-      if (row < place.rows) gpu::prefetch_sector(c.address(row, at / (side / 8)));
-    }
+  BATCHLAS_DEVICE void consume(gpu::Block block, Shared& shared, int group) const {
+    const int top = group * half;
+    ConsumerBarrier barrier(shared.consumers);
+    unsigned turn = 0;
+    tiles_.each_tile(block, [&](const Place& place) {
+      tiles_.prefetch_c(block, place);
+      Totals totals = {};
+      Mma mma{};
+      uint32_t doubtful = place.end - place.begin < least_depth;
+      BATCHLAS_ROLLED
+      for (int term = 0; term < place.terms; ++term) {
+        if (is_complex_v<T> && term == 1) {
+          BATCHLAS_UNROLL
+          for (T& total : totals) total = total * tiles_.phase();
+        }
+        BATCHLAS_ROLLED
+        for (int k = place.begin; k < place.end; k += depth, ++turn) {
+          const Stage& stage = shared.stages[turn % stages];
+          const bool busy = top < place.rows && !tiles_.vanishes(place, k, top, half);
+          shared.ring.await_filled(turn);
+          if (!busy) {
+            shared.ring.mark_used(block.team<32>(), turn);
+            continue;
+          }
+          mma.open(block, parts * round_up(place.rows - top, 8), parts * round_up(place.cols, 8));
+          start_products(mma, stage, parts * top);
+          doubtful |= gpu::bit_cast<uint32_t>(stage.tiny);
+          mma.wait();
+          shared.ring.mark_used(block.team<32>(), turn);
+          add(totals, mma);
+        }
+      }
+      const int row = top + block.thread() % Mma::threads / 32 * (16 / parts) + block.thread() % 32 / 4;
+      const int col = Mma::first_col(block.thread());
+      if (doubtful != 0 || !is_sound(totals)) sum_plainly(totals, place, row, col);
+      tiles_.template store<Layout>(place, row, col, [&](int index) { return totals[index]; }, [&] { barrier.sync(); });
+    });
   }
 
   /// The smallest terms come first, so that only the last two sums lose much to rounding.
@@ -261,71 +273,66 @@ class Kernel {
     Mma::close();
   }
 
-  /// Writes this thread's part of a tile. Sums that the parts cannot carry are made again by plain arithmetic.
-  BATCHLAS_DEVICE void finish(gpu::Block block, const Place& place, int top, float (&totals)[Mma::sums],
-                              bool tiny) const {
-    const int row = top + Mma::first_row(block.thread());
-    const int col = Mma::first_col(block.thread());
-    int ends[2];
+  BATCHLAS_DEVICE static void add(Totals& totals, const Mma& mma) {
     BATCHLAS_UNROLL
-    for (int half = 0; half < 2; ++half) {
-      const int own = row + Mma::row_of(2 * half);
-      const int cols = call_.result == Form::General ? place.cols : min(place.cols, place.row + own - place.col + 1);
-      ends[half] = own < place.rows ? cols - col : 0;
-    }
-    const auto each = [&](const auto& visit) {
-      BATCHLAS_UNROLL
-      for (int i = 0; i < Mma::sums; ++i) {
-        if (Mma::col_of(i) < ends[i / 2 % 2]) visit(totals[i], Mma::row_of(i), Mma::col_of(i));
-      }
-    };
-    float zero_or_nan = 0;
-    TinyFinder results;
-    BATCHLAS_UNROLL
-    for (const float total : totals) {
-      zero_or_nan += total * 0;
-      results.see(total);
-    }
-    if (tiny || results.found() || zero_or_nan != 0) {
-      each([](float& total, int, int) { total = 0; });
-      BATCHLAS_ROLLED
-      for (int k = 0; k < call_.a.cols; ++k) {
-        const Item<float> a = left_of(place).from(row, k);
-        const Item<float> b = right_of(place).from(col, k);
-        each([&](float& total, int i, int j) { total += a.get(i, 0) * b.get(j, 0); });
+    for (int index = 0; index < Layout::count; ++index) {
+      if constexpr (is_complex_v<T>) {
+        const float* const sums = mma.d + index / 2 * 8 + index % 2;
+        totals[index] = totals[index] + T{sums[0] - sums[6], sums[2] + sums[4]};
+      } else {
+        totals[index] += mma.d[index];
       }
     }
-    const auto alpha = call_.alpha.as<float>();
-    const auto beta = call_.beta.as<float>();
-    each([&](float& total, int, int) { total *= alpha; });
-    if (beta != 0) {
-      const Item<float> c = Item<float>::of(call_.c, place.item).from(place.row + row, place.col + col);
-      each([&](float& total, int i, int j) { total += beta * c.get(i, j); });
-    }
-    const Item<float> out = Item<float>::of(call_.out, place.item).from(place.row + row, place.col + col);
-    each([&](float total, int i, int j) { out.put(i, j, total); });
   }
 
-  Product call_;
-  int down_;
-  int tiles_;  ///< Of an item.
-  int tasks_;
-  int blocks_;
-  bool left_by_rows_;
-  bool right_by_rows_;
+  /// Whether no total is tiny or not finite, which the parts cannot carry.
+  BATCHLAS_DEVICE static bool is_sound(const Totals& totals) {
+    float zero_or_nan = 0;
+    TinyFinder tiny;
+    BATCHLAS_UNROLL
+    for (int at = 0; at < parts * Layout::count; ++at) {
+      const float total = at % parts == 0 ? real(totals[at / parts]) : imag(totals[at / parts]);
+      zero_or_nan += total * 0;
+      tiny.see(total);
+    }
+    return zero_or_nan == 0 && !tiny.found();
+  }
+
+  /// Makes this thread's totals again by plain arithmetic.
+  BATCHLAS_DEVICE void sum_plainly(Totals& totals, const Place& place, int row, int col) const {
+    BATCHLAS_UNROLL
+    for (T& total : totals) total = {};
+    BATCHLAS_ROLLED
+    for (int term = 0; term < place.terms; ++term) {
+      const typename Tiles::LeftEntries a(tiles_, place, term);
+      const auto& right = tiles_.right(term);
+      const T factor = term + 1 < place.terms ? tiles_.phase() : make<T>(1);
+      BATCHLAS_ROLLED
+      for (int k = place.begin; k < place.end; ++k) {
+        const auto left = [&](int i) {
+          const T entry = a.amended(a.loaded(row + i, k), row + i, k);
+          return is_complex_v<T> && term + 1 < place.terms ? entry * factor : entry;
+        };
+        const T lefts[2] = {left(0), is_complex_v<T> ? T{} : left(8)};
+        const Item<T> b = right.item(place.item).from(place.col + col, k);
+        BATCHLAS_UNROLL
+        for (int index = 0; index < Layout::count; ++index) {
+          const int j = Layout::col_of(index);
+          const T entry = j < place.cols - col ? conj_if(right.conjugate, b.get(j, 0)) : T{};
+          totals[index] = add_product(totals[index], lefts[Layout::row_of(index) / 8], entry);
+        }
+      }
+    }
+  }
+
+  Tiles tiles_;
 };
 
 }  // namespace
 
 Refusal product_warpgroup(const gpu::Stream& stream, const Product& call, const select::Knobs& /*knobs*/) {
-  if (call.dtype() != DType::F32) return "it is for floats";
-  if (call.form != Form::General || call.twofold) return "it takes one product of general factors";
-  if (call.a.cols < 16) return "below a depth of 16, rounding towards zero would more than double the error";
-  if (stream.limits.width != 32 || !Mma::is_available()) return "it needs Hopper's tensor cores";
-  const auto reaches = Item<float>::reaches;
-  if (!(reaches(call.a) && reaches(call.b) && reaches(call.c) && reaches(call.out)))
-    return "an item spans 2^31 entries or more";
-  return Kernel::launch(stream, call.by_columns());
+  if (real_type(call.dtype()) == DType::F64) return double_product_warpgroup(stream, call);
+  return is_complex(call.dtype()) ? Kernel<Complex<float>>::launch(stream, call) : Kernel<float>::launch(stream, call);
 }
 
 }  // namespace batchlas::ops

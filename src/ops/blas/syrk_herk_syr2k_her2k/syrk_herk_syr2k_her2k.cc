@@ -73,7 +73,6 @@ StructuredProduct checked_pair(runtime::Arguments& arguments, const AnyMatrix& a
 Op<StructuredProduct>::Definition one_factor_op(std::string name) {
   auto definition = structured_op(std::move(name));
   definition.families.push_back(ragged_too(gpu_family<StructuredProduct>("direct", update_direct)));
-  definition.families.push_back(gpu_family<StructuredProduct>("warpgroup", product_warpgroup));
   return definition;
 }
 

@@ -1,0 +1,72 @@
+// Stages of shared memory that some warps fill and others use, and the copies that fill them.
+#pragma once
+
+#include "batchlas/gpu/waiting.hh"
+
+namespace batchlas::gpu {
+
+/// As `Block::start_copy`, but only the first `given` bytes are read, and zeros follow them.
+template <int Bytes>
+BATCHLAS_DEVICE void start_padded_copy(void* to, const void* from, int given) {
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(to));
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(given) : "memory");
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(address), "l"(from), "n"(Bytes), "r"(given)
+                 : "memory");
+  }
+#else
+  for (int at = 0; at < Bytes; at += 4) {
+    char* const word = static_cast<char*>(to) + at;
+    if (at < given) native::start_copy<4>(word, static_cast<const char*>(from) + at);
+    if (at >= given) __builtin_memset(word, 0, 4);
+  }
+#endif
+}
+
+/// The gates of `Stages` stages that are filled and used in turn. Turn number t has stage t % `Stages`, and a warp
+/// calls each function with all of its lanes.
+template <int Stages>
+class Ring {
+ public:
+  /// By the whole block. So many warps fill each turn's stage, and so many use it.
+  BATCHLAS_DEVICE void open(Block block, int filling, int using_warps) {
+    if (block.thread() < Stages) {
+      filled_[block.thread()].expect(filling);
+      used_[block.thread()].expect(using_warps);
+    }
+    block.sync();
+  }
+
+  BATCHLAS_DEVICE void await_room(unsigned turn) const {
+    if (turn >= Stages) used_[turn % Stages].await(static_cast<int>(turn / Stages - 1));
+  }
+  BATCHLAS_DEVICE void mark_filled(Team<32> warp, unsigned turn) { arrive(warp, filled_[turn % Stages]); }
+  /// The same, but the stage is filled only when the copies that the warp has started are done.
+  BATCHLAS_DEVICE void mark_copying(Team<32> warp, unsigned turn) {
+#if __CUDA_ARCH__ >= 800
+    const auto gate = static_cast<uint32_t>(__cvta_generic_to_shared(&filled_[turn % Stages]));
+    asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(gate) : "memory");
+#else
+    native::finish_copies();
+#endif
+    mark_filled(warp, turn);
+  }
+
+  BATCHLAS_DEVICE void await_filled(unsigned turn) const {
+    filled_[turn % Stages].await(static_cast<int>(turn / Stages));
+  }
+  BATCHLAS_DEVICE void mark_used(Team<32> warp, unsigned turn) { arrive(warp, used_[turn % Stages]); }
+
+ private:
+  BATCHLAS_DEVICE static void arrive(Team<32> warp, Gate& gate) {
+    warp.sync();
+    if (warp.lane() == 0) gate.arrive();
+  }
+
+  Gate filled_[Stages];
+  Gate used_[Stages];
+};
+
+}  // namespace batchlas::gpu

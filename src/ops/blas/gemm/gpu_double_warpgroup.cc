@@ -1,0 +1,267 @@
+// Products in double precision on Hopper's tensor cores. One warpgroup copies slices of the factors into a ring of
+// stages, and runs ahead into the next tile while the results of the last are written. Two more multiply. A tile is
+// 4 x 4 cells, and each of their eight warps has a part of every cell, so all gain alike from a cell that is left out.
+// The real and imaginary parts of a complex factor count as separate rows, so that a lane gets all four products of two
+// entries.
+#include "batchlas/gpu/mma.hh"
+#include "ops/blas/gemm/gpu_tiling.hh"
+
+namespace batchlas::ops {
+namespace {
+
+using namespace device;
+using Mma = gpu::Mma<double>;
+
+template <class T>
+class Kernel {
+ public:
+  static constexpr int max_threads = 384;
+
+  static Refusal launch(const gpu::Stream& stream, const Product& call) {
+    if (const Refusal refusal = Tiles::refusal(stream, call)) return refusal;
+    const Kernel kernel(stream, call);
+    return gpu::launch(stream, {kernel.tiles_.blocks(), max_threads, sizeof(Shared)}, kernel);
+  }
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    if constexpr (BATCHLAS_ON_HOPPER) {
+      Shared& shared = *block.shared<Shared>();
+      if (block.thread() == 0) shared.consumers.expect(Tiles::consumers);
+      shared.ring.open(block, producers / 32, Tiles::consumers / 32);
+      const int warp = block.team<32>().broadcast(block.thread() / 32, 0);
+      if (warp < Tiles::consumers / 32) {
+        gpu::set_registers<224, true>();
+        consume(block, shared, warp);
+      } else {
+        gpu::set_registers<56, false>();
+        produce(block, shared);
+      }
+    }
+  }
+
+ private:
+  static constexpr int parts = is_complex_v<T> ? 2 : 1;
+  static constexpr int side = 128 / parts;
+  static constexpr int depth = 16;
+  static constexpr int stages = 4;
+  static constexpr int producers = 128;
+  static constexpr int cells = 4;
+  static constexpr int cell = side / cells;
+  /// A warp's part of a cell.
+  static constexpr int own_rows = Mma::rows / parts;
+  static constexpr int own_cols = Mma::cols / parts;
+  static constexpr unsigned all_cells = (1U << cells * cells) - 1;
+  using Tiles = Tiling<T, side, depth>;
+  using Place = typename Tiles::Place;
+  /// The rows of each cell are apart, so that the step between cells does not depend on how a factor lies.
+  using Piece = StagedFactor<T, cell, depth>;
+  using Slice = Piece[cells];
+  using Sums = double[cells * cells][4];
+
+  struct Shared {
+    Slice lefts[stages];
+    Slice rights[stages];
+    gpu::Ring<stages> ring;
+    gpu::Gate consumers;
+  };
+
+  struct Layout {
+    static constexpr int each = 4 / (parts * parts);
+    static constexpr int count = each * cells * cells;
+    static constexpr int together = 16;
+    BATCHLAS_DEVICE static constexpr int row_of(int index) {
+      return index / each % cells * cell + index % each / 2 * 8;
+    }
+    BATCHLAS_DEVICE static constexpr int col_of(int index) { return index / (each * cells) * cell + index % each % 2; }
+  };
+
+  /// How a warp reads its part of a factor's slices.
+  struct View {
+    Slice* slices;
+    int first;
+    bool by_rows;
+    bool conjugate;
+
+    BATCHLAS_DEVICE T& at(unsigned turn, int piece, int row, int k) const {
+      return slices[turn % stages][piece].at(by_rows, first + row, k);
+    }
+    BATCHLAS_DEVICE static double negated_if(bool wanted, double x) {
+      return gpu::bit_cast<double>(gpu::bit_cast<uint64_t>(x) ^ uint64_t{wanted} << 63);
+    }
+
+    BATCHLAS_DEVICE Mma::Left left(int lane, unsigned turn, int piece, int step) const {
+      return {lane, [&](int row, int k) {
+                const T entry = at(turn, piece, row % own_rows, step + k);
+                return row < own_rows ? real(entry) : negated_if(conjugate, imag(entry));
+              }};
+    }
+    BATCHLAS_DEVICE Mma::Right right(int lane, unsigned turn, int piece, int step) const {
+      return {lane, [&](int col, int k) {
+                const double x = reinterpret_cast<const double*>(&at(turn, piece, col / parts, step + k))[col % parts];
+                return negated_if(conjugate && col % parts == 1, x);
+              }};
+    }
+  };
+
+  /// A warp's factors for one step of the depth.
+  struct Factors {
+    Mma::Left lefts[cells];
+    Mma::Right rights[cells];
+
+    BATCHLAS_DEVICE Factors(int lane, const View& a, const View& b, unsigned turn, int step)
+        : lefts{a.left(lane, turn, 0, step), a.left(lane, turn, 1, step), a.left(lane, turn, 2, step),
+                a.left(lane, turn, 3, step)} {
+      BATCHLAS_UNROLL
+      for (int j = 0; j < cells; ++j) rights[j] = b.right(lane, turn, j, step);
+    }
+
+    /// Bit i + j `cells` of `wanted` stands for cell (i, j).
+    BATCHLAS_DEVICE void add_to(Sums& sums, unsigned wanted) const {
+      BATCHLAS_UNROLL
+      for (int index = 0; index < cells * cells; ++index) {
+        const int i = index / cells;
+        const int j = index % cells;
+        if ((wanted >> (i + j * cells) & 1) != 0) Mma::add(sums[i + j * cells], lefts[i], rights[j]);
+      }
+    }
+  };
+
+  Kernel(const gpu::Stream& stream, const Product& call) : tiles_(stream, call) {}
+
+  BATCHLAS_DEVICE void produce(gpu::Block block, Shared& shared) const {
+    const unsigned thread = block.thread() - Tiles::consumers;
+    unsigned turn = 0;
+    tiles_.each_tile(block, [&](const Place& place) {
+      for (int term = 0; term < place.terms; ++term) {
+        BATCHLAS_ROLLED
+        for (int k = place.begin; k < place.end; k += depth, ++turn) {
+          shared.ring.await_room(turn);
+          const auto load = [&](Slice& slice, const FactorBatch<T> factor, int row, int rows) {
+            const Item<T> from = factor.item(place.item).from(row, k);
+            BATCHLAS_ROLLED
+            for (int top = 0; top < rows; top += cell)
+              slice[top / cell].template start_load<producers>(thread, factor, from.from(top, 0), rows - top,
+                                                               place.end - k);
+          };
+          load(shared.rights[turn % stages], tiles_.right(term), place.col, place.cols);
+          if (tiles_.crosses(place, k)) {
+            expand(thread, shared.lefts[turn % stages], place, k);
+          } else {
+            load(shared.lefts[turn % stages], tiles_.left(place, term, k), place.row, place.rows);
+          }
+          shared.ring.mark_copying(block.team<32>(), turn);
+        }
+      }
+    });
+    block.close_copies();
+    block.await_copies<0>();
+  }
+
+  /// Makes a slice that crosses A's diagonal, by columns. A warp reads eight rows of four columns at a time, which
+  /// suits both sides of the diagonal.
+  BATCHLAS_DEVICE void expand(unsigned thread, Slice& slice, const Place& place, int k) const {
+    constexpr int together = side / 8;
+    const typename Tiles::LeftEntries entries(tiles_, place, 0);
+    const auto row = static_cast<int>(thread % 8);
+    const auto col = static_cast<int>(thread / 8);
+    T values[together];
+    BATCHLAS_UNROLL
+    for (int e = 0; e < together; ++e) values[e] = entries.loaded(row + 8 * e, k + col);
+    BATCHLAS_UNROLL
+    for (int e = 0; e < together; ++e)
+      slice[8 * e / cell].at(false, row + 8 * e % cell, col) = entries.amended(values[e], row + 8 * e, k + col);
+  }
+
+  BATCHLAS_DEVICE void consume(gpu::Block block, Shared& shared, int warp) const {
+    const auto team = block.team<32>();
+    const int row = warp / 4 * own_rows;
+    const int col = warp % 4 * own_cols;
+    ConsumerBarrier barrier(shared.consumers);
+    unsigned turn = 0;
+    tiles_.each_tile(block, [&](const Place& place) {
+      tiles_.prefetch_c(block, place);
+      Sums sums{};
+      const unsigned in_tile = cells_of(place, row, col);
+      BATCHLAS_ROLLED
+      for (int term = 0; term < place.terms; ++term) {
+        if (is_complex_v<T> && term == 1) scale(sums, tiles_.phase());
+        BATCHLAS_ROLLED
+        for (int k = place.begin; k < place.end;) {
+          const auto& left = tiles_.left(place, term, k);
+          const auto& right = tiles_.right(term);
+          const bool plain = !tiles_.crosses(place, k);
+          const View a{shared.lefts, row, plain && left.by_rows, plain && left.conjugate};
+          const View b{shared.rights, col, right.by_rows, right.conjugate};
+          const int end = tiles_.run_end(place, k);
+          const auto add = [&](const auto& cells_at) {
+            BATCHLAS_ROLLED
+            for (; k < end; k += depth, ++turn) {
+              const unsigned wanted = cells_at();
+              shared.ring.await_filled(turn);
+              BATCHLAS_UNROLL
+              for (int step = 0; step < depth; step += Mma::depth)
+                Factors(team.lane(), a, b, turn, step).add_to(sums, wanted);
+              shared.ring.mark_used(team, turn);
+            }
+          };
+          if (in_tile == all_cells && (plain || !tiles_.is_triangular())) {
+            add([] { return all_cells; });
+          } else {
+            add([&] { return plain ? in_tile : in_tile & cells_of_slice(place, k, row); });
+          }
+        }
+      }
+      tiles_.template store<Layout>(
+          place, row + Mma::row(team.lane(), 0), col + Mma::col(team.lane(), 0) / parts,
+          [&](int index) { return sum_at(sums, index); }, [&] { barrier.sync(); });
+    });
+  }
+
+  /// The cells of which the warp's part is needed.
+  BATCHLAS_DEVICE unsigned cells_of(const Place& place, int row, int col) const {
+    const auto first = [](int size) { return (1U << max(size + cell - 1, 0) / cell) - 1; };
+    const unsigned rows = first(place.rows - row);
+    unsigned wanted = 0;
+    BATCHLAS_UNROLL
+    for (int j = 0; j < cells; ++j) {
+      const unsigned above = tiles_.needs_half(place) ? first(j * cell + col - row - own_rows + 1) : 0;
+      if (j * cell + col < place.cols) wanted |= (rows & ~above) << j * cells;
+    }
+    return wanted;
+  }
+
+  BATCHLAS_DEVICE unsigned cells_of_slice(const Place& place, int k, int row) const {
+    constexpr unsigned first_row = all_cells / ((1U << cells) - 1);
+    unsigned wanted = 0;
+    BATCHLAS_UNROLL
+    for (int i = 0; i < cells; ++i) wanted |= tiles_.vanishes(place, k, i * cell + row, own_rows) ? 0 : first_row << i;
+    return wanted;
+  }
+
+  BATCHLAS_DEVICE static T sum_at(const Sums& sums, int index) {
+    const double(&own)[4] = sums[index / Layout::each];
+    return is_complex_v<T> ? make<T>(own[0] - own[3], own[1] + own[2]) : make<T>(own[index % 4]);
+  }
+
+  /// For complex sums.
+  BATCHLAS_DEVICE static void scale(Sums& sums, T factor) {
+    BATCHLAS_UNROLL
+    for (int index = 0; index < cells * cells; ++index) {
+      const T value = sum_at(sums, index) * factor;
+      sums[index][0] = real(value);
+      sums[index][1] = imag(value);
+      sums[index][2] = sums[index][3] = 0;
+    }
+  }
+
+  Tiles tiles_;
+};
+
+}  // namespace
+
+Refusal double_product_warpgroup(const gpu::Stream& stream, const Product& call) {
+  return is_complex(call.dtype()) ? Kernel<Complex<double>>::launch(stream, call)
+                                  : Kernel<double>::launch(stream, call);
+}
+
+}  // namespace batchlas::ops
