@@ -92,6 +92,7 @@ const auto& trsm_op = define_op<Trsm>({
                  cpu_family<Trsm>("lanes", fits_a_lane, BATCHLAS_PER_ISA(trsm_lanes)),
                  ragged_too(cpu_family<Trsm>("columns", small_or_one_column, BATCHLAS_PER_ISA(trsm_vectors))),
                  ragged_too(scratch_family<Trsm>("resident", trsm_resident)),
+                 ragged_too(scratch_family<Trsm>("tiles", trsm_tiles)),
                  ragged_too(driver<Trsm>("halves", above_leaf, solve_by_halves, {{"leaf", {32, 64}}})),
                  ragged_too(gpu_family<Trsm>("streamed", trsm_streamed, {{"teams", {2, 1, 4}}})),
                  cpu_family<Trsm>("slabs", fits_slabs, BATCHLAS_PER_ISA(trsm_slabs)), vendor_family<Trsm>(),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batchlas/flags.hh"
-#include "select/kernel.hh"
+#include "select/scratch_kernel.hh"
 
 namespace batchlas::ops {
 
@@ -33,6 +33,8 @@ select::GpuKernel<Posv> posv_thread;
 select::GpuKernel<Posv> posv_team;
 select::GpuKernel<Posv> posv_block;
 select::GpuKernel<Posv> posv_grid;
+select::GpuKernel<Posv> posv_strips;
+select::ScratchKernel<Posv> posv_tiles;
 
 template <simd::Isa>
 void posv_lanes(const Posv& call, const select::Knobs& knobs);

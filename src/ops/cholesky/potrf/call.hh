@@ -15,13 +15,18 @@ struct Potrf {
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
   BATCHLAS_INLINE int64_t order() const { return a.rows; }
+  /// An upper triangle is the lower one of the transpose.
+  Potrf lower() const {
+    return uplo == Uplo::Lower ? *this : Potrf{a.transposed(), out.transposed(), Uplo::Lower, fill, info};
+  }
 };
 
 select::GpuKernel<Potrf> potrf_thread;
 select::GpuKernel<Potrf> potrf_team;
 select::GpuKernel<Potrf> potrf_block;
 select::GpuKernel<Potrf> potrf_grid;
-select::ScratchKernel<Potrf> potrf_resident;
+select::GpuKernel<Potrf> potrf_strips;
+select::ScratchKernel<Potrf> potrf_resident, potrf_tiles;
 
 template <simd::Isa>
 void potrf_lanes(const Potrf& call, const select::Knobs& knobs);

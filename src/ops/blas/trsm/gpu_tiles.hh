@@ -1,0 +1,334 @@
+// Triangular solves and Cholesky's factorisation as tasks, each of which finishes one tile of 64 x 64: it subtracts a
+// product of finished tiles, and then solves with a tile of the diagonal (Buttari and others, 2009). Blocks draw the
+// tasks in an order in which each needs only earlier ones, and multiply as far as the tiles are ready. So any number of
+// blocks share an item, the later tasks look ahead, and no bit depends on who does what.
+#pragma once
+
+#include "batchlas/gpu/together.hh"
+#include "device/staged_factor.hh"
+#include "device/strip_solves.hh"
+#include "ops/blas/trsm/call.hh"
+
+namespace batchlas::ops::tiles {
+
+using namespace device;
+
+inline constexpr int side = 64;
+inline constexpr int threads = 128;
+/// So many items or chains advance together.
+inline constexpr int group = 4096;
+template <class T>
+inline constexpr int registers = sizeof(T) == 16 ? 255 : 128;
+
+BATCHLAS_INLINE int tiles_in(int64_t size) { return static_cast<int>((size + side - 1) / side); }
+
+/// One factor of a task's product, from the task's first row or column on. `progress` counts its finished tiles from
+/// the start of the depth, and is null if all are.
+template <class T>
+struct Operand {
+  const FactorBatch<T>& batch;
+  Item<T> item;
+  int rows;
+  const gpu::Progress* progress;
+};
+
+/// A block, which holds a task's tile first in the registers of its four warps, and then in shared memory.
+template <class T>
+class Worker {
+ public:
+  using Matrix = StripMatrix<T>;
+  static constexpr int depth = sizeof(T) == 4 ? 32 : (sizeof(T) == 8 ? 16 : 8);
+  static constexpr int stages = sizeof(T) == 16 ? 4 : 2;
+  using Slice = StagedFactor<T, side, depth>;
+
+  struct Shared {
+    union {
+      Slice slices[stages][2];
+      struct {
+        alignas(16) T tile[Matrix::square_size(side)];
+        alignas(16) T triangle[Matrix::triangle_size(side)];
+        alignas(16) Divisor<T> divisors[side];
+        alignas(16) RealOf<T> inverses[side];
+      } solve;
+    };
+    uint32_t tasks[2];  ///< One is written while slower threads may read the other.
+    int ready;
+  };
+
+  BATCHLAS_DEVICE Worker(gpu::Block block, gpu::Progress& tasks)
+      : block(block), warps(block, threads / 32), shared(*block.shared<Shared>()), tasks_(tasks) {}
+
+  /// Calls `work(task)` for each task that the block draws. That returns the count which the task advances, or null.
+  template <class Work>
+  BATCHLAS_DEVICE void run(uint32_t count, const Work& work) {
+    gpu::Progress* done = nullptr;
+    BATCHLAS_ROLLED
+    for (int turn = 0;; turn ^= 1) {
+      if (leads(3)) shared.tasks[turn] = tasks_.draw();
+      block.sync();
+      if (done != nullptr && leads(2)) done->advance();
+      const uint32_t task = warps.lane.team.broadcast(shared.tasks[turn], 0);
+      if (task >= count) return;
+      done = work(task);
+    }
+  }
+
+  BATCHLAS_DEVICE bool leads(int warp) const { return warps.own == warp && warps.lane.team.lane() == 0; }
+
+  BATCHLAS_DEVICE void await(const gpu::Progress& progress, int count) const {
+    if (leads(3)) progress.await(count);
+    block.sync();
+  }
+
+  /// Puts `scale` C − A Bᵀ into `to`, where B is conjugated if its batch says so. The depth is `count` tiles of the
+  /// `length` columns, from the first on, or from the last back. Then the columns of C are reversed too. The caller
+  /// adds a barrier.
+  template <gpu::Range Sizes, bool Alike>
+  BATCHLAS_DEVICE void subtract(Matrix to, const Region<T>& c, T scale, const Operand<T>& a, const Operand<T>& b,
+                                int count, int length, bool backwards) const {
+    const BlockLane lane = warps.lane;
+    const int row = warps.own % 2 * 32;
+    const int col = warps.own / 2 * 32;
+    const bool lower = c.reach != Whole;
+    const bool busy = row < c.rows && col < c.cols && !(lower && col > row);
+    WarpTile<T, 4, 4, Sizes> tile{};
+    const Item<T> own = c.item.from(row + lane.row, col + lane.col());
+    const int gap = lower ? col + lane.col() - row - lane.row : Whole;
+    tile.each_entry(lane, c.rows - row, c.cols - col, [&](T& entry, int i, int j) {
+      if (i - j >= gap) entry = own.get(i, j);
+    });
+    if (real(scale) != 1 || imag(scale) != 0)
+      tile.each([&](int, int, Pair<T>& pair) { pair = {{pair.x[0] * scale, pair.x[1] * scale}}; });
+
+    const auto multiply = [&]<bool LeftByRows, bool RightByRows>(int stage) {
+      add<LeftByRows, RightByRows>(tile, &shared.slices[stage][0].at(LeftByRows, row + lane.row, lane.pair),
+                                   &shared.slices[stage][lower ? 0 : 1].at(RightByRows, col + lane.row, lane.pair),
+                                   b.batch.conjugate);
+    };
+    const int last = (tiles_in(length) * side - depth);
+    BATCHLAS_ROLLED
+    for (int done = 0; done < count;) {
+      const int ready = await_tiles(a, b, done, count);
+      const auto fetch = [&](int slice, int stage) {
+        const int k = backwards ? last - slice * depth : slice * depth;
+        BATCHLAS_UNROLL
+        for (int which = 0; which < 2; ++which) {
+          const Operand<T>& x = which == 0 ? a : b;
+          if (which == 1 && lower) break;
+          shared.slices[stage][which].template start_load<threads>(block.thread(), x.batch, x.item.from(0, k), x.rows,
+                                                                   length - k);
+        }
+      };
+      each_slice(done * (side / depth), ready * (side / depth), fetch, [&](int stage) {
+        if (!busy) return;
+        if (a.batch.by_rows && (Alike || b.batch.by_rows)) return multiply.template operator()<true, true>(stage);
+        if constexpr (!Alike) {
+          if (a.batch.by_rows) return multiply.template operator()<true, false>(stage);
+          if (b.batch.by_rows) return multiply.template operator()<false, true>(stage);
+        }
+        multiply.template operator()<false, false>(stage);
+      });
+      done = ready;
+    }
+    if (count > 0) block.sync();
+    if (busy) put(tile, to, row, col, c, backwards);
+  }
+
+  /// Starts to load the triangle that a task solves with.
+  BATCHLAS_DEVICE Matrix start_triangle(const Region<T>& from) const {
+    const Matrix l = Matrix::triangle(shared.solve.triangle, from.rows);
+    l.start_load(block, warps, from);
+    return l;
+  }
+
+  gpu::Block block;
+  Warps warps;
+  Shared& shared;
+
+ private:
+  /// Waits for more than `done` tiles of both factors, and returns how many there are.
+  BATCHLAS_DEVICE int await_tiles(const Operand<T>& a, const Operand<T>& b, int done, int count) const {
+    if (leads(3)) {
+      auto ready = static_cast<int>(a.progress->await(done + 1));
+      if (b.progress != nullptr) ready = min(ready, static_cast<int>(b.progress->await(done + 1)));
+      shared.ready = min(ready, count);
+    }
+    block.sync();
+    return warps.lane.team.broadcast(shared.ready, 0);
+  }
+
+  template <class Fetch, class Multiply>
+  BATCHLAS_DEVICE void each_slice(int begin, int end, const Fetch& fetch, const Multiply& multiply) const {
+    int stage = 0;  // The one to fetch into; the next is the one to multiply.
+    BATCHLAS_ROLLED
+    for (int slice = begin + 1 - stages; slice < end; ++slice) {
+      if (slice >= begin) {
+        block.await_copies<stages - 2>();
+        block.sync();
+      }
+      if (slice + stages - 1 < end) fetch(slice + stages - 1, stage);
+      block.close_copies();
+      stage = stage == stages - 1 ? 0 : stage + 1;
+      if (slice >= begin) multiply(stage);
+    }
+  }
+
+  /// Subtracts the product of two slices, from this lane's first entries on.
+  template <bool LeftByRows, bool RightByRows, class Tile>
+  BATCHLAS_DEVICE void add(Tile& tile, const T* a, const T* b, bool conjugate) const {
+    constexpr int blocks = strip_blocks<T>;
+    const auto share = [](const T* first, bool by_rows, int index, int k, bool conjugated) {
+      Pair<T, blocks> x;
+      BATCHLAS_UNROLL
+      for (int e = 0; e < 2 * blocks; ++e)
+        x.x[e] =
+            conj_if(conjugated, first[index * block_side * Slice::inc(by_rows) + (k + 4 * e) * Slice::ld(by_rows)]);
+      return x;
+    };
+    BATCHLAS_ROLLED
+    for (int k = 0; k < depth; k += blocks * block_side) {
+      Pair<T, blocks> left[4];
+      BATCHLAS_UNROLL
+      for (int i = 0; i < 4; ++i) left[i] = share(a, LeftByRows, i, k, false);
+      const typename Tile::template Lefts<blocks> lefts(warps.lane, left);
+      BATCHLAS_UNROLL
+      for (int j = 0; j < 4; ++j) tile.subtract_from(j, lefts, {warps.lane, share(b, RightByRows, j, k, conjugate)});
+    }
+  }
+
+  template <class Tile>
+  BATCHLAS_DEVICE void put(Tile& tile, Matrix to, int row, int col, const Region<T>& c, bool reversed) const {
+    const BlockLane lane = warps.lane;
+    if (reversed) {
+      tile.each_entry(lane, c.rows - row, c.cols - col, [&](T entry, int i, int j) {
+        to(row + lane.row + i, c.cols - 1 - col - lane.col() - j) = entry;
+      });
+      return;
+    }
+    const int own = Matrix::offset(lane.row, lane.col()) + row * block_side;
+    tile.each([&](int i, int j, Pair<T> pair) {
+      if (row + i * block_side < c.rows && col + j * block_side < c.cols && (c.reach == Whole || row > col || i >= j))
+        Matrix::put_pair(to.strip(col + j * block_side), own + i * block_side * block_side, pair);
+    });
+  }
+
+  gpu::Progress& tasks_;
+};
+
+/// The tasks of a triangular solve. A tile is the transpose of 64 unknowns of 64 right-hand sides, and the tiles of
+/// those right-hand sides are a chain. An upper triangle is a lower one when the unknowns are taken from the last.
+template <class T>
+class SolveTasks {
+ public:
+  struct Task {
+    int item;
+    int chain;  ///< In the item.
+    int step;
+  };
+
+  SolveTasks() = default;
+  explicit SolveTasks(const Trsm& call)
+      : call_(call),
+        triangles_(FactorBatch<T>::of(call.a, call.conjugate)),
+        unknowns_(FactorBatch<T>::of(call.x.transposed())),
+        alpha_(call.alpha.as<T>()),
+        steps_(tiles_in(call.order())),
+        chains_(tiles_in(call.x.cols)) {}
+
+  static Refusal refusal(const gpu::Stream& stream, const Trsm& call) {
+    if (stream.limits.width != 32) return "it needs subgroups of 32 threads";
+    if (call.order() <= 16) return "the order is not above 16";
+    if (!(Item<T>::reaches(call.a) && Item<T>::reaches(call.b) && Item<T>::reaches(call.x)))
+      return "an item spans 2^31 entries or more";
+    const double tasks = 1.0 * call.x.batch * tiles_in(call.order()) * (tiles_in(call.order()) + tiles_in(call.x.cols));
+    return tasks > 0x1p30 ? "it has more than 2^30 tiles" : nullptr;
+  }
+
+  BATCHLAS_INLINE int counts() const { return static_cast<int>(call_.x.batch) * chains_; }
+  BATCHLAS_INLINE int tasks() const { return counts() * steps_; }
+  BATCHLAS_INLINE int chains() const { return chains_; }
+  BATCHLAS_INLINE const Trsm& call() const { return call_; }
+  /// Needs `counts()` of them.
+  void count_in(gpu::Progress* progress) { progress_ = progress; }
+  BATCHLAS_DEVICE gpu::Progress& progress(int item, int chain) const { return progress_[item * chains_ + chain]; }
+
+  /// A group of chains takes each step before any takes the next.
+  BATCHLAS_DEVICE Task task(int index) const {
+    const int first = index / (group * steps_) * group;
+    const int size = min(counts() - first, int{group});
+    const int within = index - first * steps_;
+    const int chain = first + within % size;
+    return {chain / chains_, chain % chains_, within / size};
+  }
+
+  /// A task's tile of `b` or `x`, which is empty outside a ragged item.
+  BATCHLAS_DEVICE Region<T> tile_of(const AnyMatrix& x, const Task& task) const {
+    const auto n = static_cast<int>(call_.order_of(task.item));
+    const int first = first_unknown(task);
+    const int sides = static_cast<int>(call_.x.cols_of(task.item)) - task.chain * side;
+    return {Item<T>::of(x, task.item).transposed().from(task.chain * side, first), unknowns_.by_rows, min(sides, side),
+            first < 0 ? 0 : min(n - first, side), Whole};
+  }
+
+  BATCHLAS_DEVICE gpu::Progress* run(const Worker<T>& worker, const Task& task) const {
+    const Region<T> c = tile_of(call_.b, task);
+    if (c.rows <= 0 || c.cols <= 0) return nullptr;
+    const int first = first_unknown(task);
+    const bool upper = call_.upper;
+    const auto reversed = [&](Item<T> x) { return upper ? x.transposed().upside_down(c.cols).transposed() : x; };
+    const Item<T> a = triangles_.item(task.item).from(first, 0);
+    const Item<T> corner = reversed(reversed(a.from(0, first)).transposed()).transposed();
+    auto& solve = worker.shared.solve;
+    gpu::Progress& chain = progress(task.item, task.chain);
+    const auto rows = StripMatrix<T>::rectangle(solve.tile, c.rows);
+    const int own = worker.block.thread();
+    const T diagonal = call_.unit || own >= c.cols ? make<T>(1) : conj_if(call_.conjugate, corner.get(own, own));
+
+    worker.template subtract<gpu::Range::Any, false>(
+        rows, c, alpha_, {unknowns_, unknowns_.item(task.item).from(task.chain * side, 0), c.rows, &chain},
+        {triangles_, a, c.cols, nullptr}, task.step, static_cast<int>(call_.order_of(task.item)), upper);
+    const StripMatrix<T> l = worker.start_triangle({corner, triangles_.by_rows, c.cols, c.cols, BelowDiagonal});
+    if (own < side) solve.divisors[own] = Divisor<T>(diagonal);
+    worker.block.finish_copies();
+    const Warps& warps = worker.warps;
+    if (c.rows <= warps.count) {
+      // Each warp has one right-hand side.
+      if (warps.own < c.rows) {
+        substitute<false>(
+            warps.lane.team, l, call_.conjugate, c.cols, [&](int k) -> T& { return rows(warps.own, k); },
+            [&](int k) { return [divisor = solve.divisors[k]](T value) { return divisor.divide(value); }; });
+      }
+    } else if (32 * warps.own < c.rows) {
+      solve_strips<gpu::Range::Any>(warps.lane, rows, l, call_.conjugate, 32 * warps.own,
+                                    [&](T value, int k) { return solve.divisors[k].divide(value); });
+    }
+    worker.block.sync();
+    Region<T> out = tile_of(call_.x, task);
+    out.item = reversed(out.item);
+    rows.store(warps, out);
+    return &chain;
+  }
+
+ private:
+  BATCHLAS_DEVICE int first_unknown(const Task& task) const {
+    return (call_.upper ? tiles_in(call_.order_of(task.item)) - 1 - task.step : task.step) * side;
+  }
+
+  Trsm call_;
+  FactorBatch<T> triangles_;
+  FactorBatch<T> unknowns_;  ///< Transposed.
+  T alpha_;
+  int steps_;
+  int chains_;  ///< Of an item.
+  gpu::Progress* progress_;
+};
+
+/// Launches as many blocks as run at once, for `tasks` that need `counts` counts at `progress`.
+template <class T, class Kernel>
+Refusal launch(const gpu::Stream& stream, const Kernel& kernel, int64_t tasks, void* progress, int64_t counts) {
+  constexpr int bytes = sizeof(typename Worker<T>::Shared);
+  const int64_t blocks = least(tasks, gpu::blocks_at_once<Kernel>(stream.limits, threads, bytes));
+  return gpu::launch_together(stream, {blocks, threads, bytes}, kernel, static_cast<gpu::Progress*>(progress), counts);
+}
+
+}  // namespace batchlas::ops::tiles

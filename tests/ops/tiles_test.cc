@@ -1,0 +1,78 @@
+// Kernels that cut an item into tiles, with several tiles each way.
+#include "ops/fixture.hh"
+
+namespace batchlas::test {
+namespace {
+
+using cases::Problem;
+
+class ManyTiles : public OpTest {
+ protected:
+  /// Runs the routes of a family, and returns how many took the call.
+  int check_family(std::string_view family, const Problem& problem, Items items, const Arrangement& arrangement) {
+    Trial trial(rig(), problem, std::move(items), arrangement);
+    int count = 0;
+    for (const Route route : trial.routes()) {
+      if (route->family->name != family) continue;
+      expect(trial.run(route).failure);
+      ++count;
+    }
+    return count;
+  }
+
+  Arrangement arrangement(int64_t turn) const {
+    return {.layout = static_cast<Layout>((turn + salt()) % ordinary_layouts), .nan_poison = turn % 2 == 0};
+  }
+};
+
+class TileTasks : public ManyTiles {};
+
+TEST_P(TileTasks, ServeEveryVariant) {
+  for (const int64_t n : by_device<Orders>({131}, {}, {128, 131, 330})) {
+    for (int64_t index = 0; index < std::ssize(op().variants); ++index) {
+      if (!takes(index, 2)) continue;
+      const Problem call(op(), dtype(), n, by_device(2, 0, 70), variant(index));
+      const int routes = check_family("tiles", call, random_items(call, 2), arrangement(index + n));
+      EXPECT_TRUE(routes == 1 || variant(index).starts_with("alpha=0")) << variant(index);
+    }
+  }
+}
+
+TEST_P(TileTasks, SolveHardItemsAndReportFailures) {
+  for (int64_t index = 0; index < 4; ++index) {
+    if (!takes(index, 4)) continue;
+    Problem call(op(), dtype(), by_device(70, 0, 150), 1, variant(index));
+    Items items = failing_items(call);
+    for (Item& item : on_gpu() ? hard_items(call) : some_hard_items(call, 1)) items.push_back(std::move(item));
+    call.batch = std::ssize(items);
+    EXPECT_EQ(check_family("tiles", call, items, arrangement(index)), 1);
+  }
+}
+
+class ProductEngines : public ManyTiles {};
+
+TEST_P(ProductEngines, ServeEveryVariant) {
+  const int64_t side = is_complex(dtype()) ? 64 : 128;
+  for (const int64_t n : by_device<Orders>({side + 6}, {}, {side, 2 * side + 19})) {
+    for (int64_t index = 0; index < std::ssize(op().variants); ++index) {
+      if (!takes(index, 2)) continue;
+      const Problem call(op(), dtype(), n, by_device(1, 0, 50), variant(index));
+      check_family("warpgroup", call, random_items(call, by_device(1, 0, 2)), arrangement(index + n));
+    }
+  }
+}
+
+std::vector<Target> on_gpus(const std::vector<std::string>& ops) {
+  std::vector<TestDevice> devices = device_kinds();
+  std::erase_if(devices, [](const TestDevice& device) { return testing::PrintToString(device) == "cpu"; });
+  return targets_of(ops, devices);
+}
+
+INSTANTIATE_TEST_SUITE_P(, TileTasks, testing::ValuesIn(on_gpus({"trsm", "potrf", "posv"})),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, ProductEngines,
+                         testing::ValuesIn(on_gpus({"gemm", "symm", "hemm", "trmm", "syrk", "herk", "syr2k", "her2k"})),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace batchlas::test
