@@ -5,6 +5,13 @@
 
 namespace batchlas::gpu {
 
+/// False in those of nvcc's passes whose code cannot run a warpgroup's kernel, and which need not spend time on one.
+#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
+inline constexpr bool compiles_warpgroups = false;
+#else
+inline constexpr bool compiles_warpgroups = true;
+#endif
+
 /// As `Block::start_copy`, but only the first `given` bytes are read, and zeros follow them.
 template <int Bytes>
 BATCHLAS_DEVICE void start_padded_copy(void* to, const void* from, int given) {

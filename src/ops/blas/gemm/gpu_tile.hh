@@ -5,7 +5,7 @@
 #pragma once
 
 #include "device/slice.hh"
-#include "ops/blas/gemm/phase.hh"
+#include "ops/blas/gemm/kernel_phase.hh"
 
 namespace batchlas::ops {
 

@@ -5,14 +5,7 @@
 
 #include "batchlas/gpu/warpgroup.hh"
 #include "device/staged_factor.hh"
-#include "ops/blas/gemm/phase.hh"
-
-// Only the pass for sm_90a makes code that can run, so nvcc's other passes need not spend time on it.
-#if defined(__CUDA_ARCH__) && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
-#define BATCHLAS_ON_HOPPER false
-#else
-#define BATCHLAS_ON_HOPPER true
-#endif
+#include "ops/blas/gemm/kernel_phase.hh"
 
 namespace batchlas::ops {
 

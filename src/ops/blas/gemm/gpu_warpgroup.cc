@@ -143,7 +143,7 @@ class Kernel {
   }
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    if constexpr (BATCHLAS_ON_HOPPER) {
+    if constexpr (gpu::compiles_warpgroups) {
       Shared& shared = *block.shared<Shared>();
       if (block.thread() == 0) shared.consumers.expect(Tiles::consumers);
       shared.ring.open(block, Mma::threads / 32, Tiles::consumers / 32);
