@@ -76,6 +76,20 @@ class Library:
         /,
     ) -> list[Any] | None: ...
 
+    # The same into the caller's arrays, which may end with `info`. One that is None is not wanted. With `waits` it says
+    # whether an item has failed.
+    def fill(
+        self,
+        function: Function,
+        flags: tuple[object, ...],
+        arrays: Sequence[Any],
+        outputs: list[Any],
+        waits: bool,
+        stream: int,
+        settings: _Settings,
+        /,
+    ) -> bool: ...
+
     # The gradient of each input that is `wanted`, and else None, after such a call with `keeps`. `saved` has its arrays
     # and then its results. None stands for a result that `backward` does not use, and for a cotangent of zero.
     def pull_back(

@@ -87,6 +87,22 @@ AnyMatrix row_major(const Invocation& call, const Output& output, void* data) {
                          : AnyMatrix::packed(data, output.dtype, output.cols, output.rows, columns.batch).transposed();
 }
 
+/// An array in the shape in which a user gets the output.
+AnyMatrix items_of(const Invocation& call, const Output& output, const Tensor& tensor) {
+  const Extents batch = call.batch_of(output);
+  Few<int64_t, 2> item;
+  add_item_shape(output, true, item);
+  const std::optional<int64_t> stride = tensor.batch_stride(item.size(), batch);
+  if (!stride || tensor.dtype != output.dtype || !std::ranges::equal(tensor.shape.last(item.size()), item))
+    runtime::reject("{}: the array for {} does not fit the inputs", call.title(), output.name);
+  AnyMatrix items = AnyMatrix::packed(tensor.data, output.dtype, output.rows, output.cols, product(batch));
+  if (items.batch > 1) items.stride = *stride;
+  if (item.size() == 2 && output.rows > 1) items.inc = tensor.strides[batch.size()];
+  if (item.size() == 2 && output.cols > 1) items.ld = tensor.strides[batch.size() + 1];
+  items.any_strides = true;
+  return items;
+}
+
 /// A call whose outputs and scratch come from the library of its inputs.
 class OwnedCall {
  public:
@@ -120,6 +136,26 @@ class OwnedCall {
       outputs_.push_back(row_major(call_, output, array.data));
     }
     return arrays;
+  }
+
+  /// The caller's arrays in place of those, with any strides for an item. One that is None is not wanted.
+  void adopt_outputs(const nb::list& arrays) {
+    Dimensions dimensions;
+    for (const Output& output : call_.outputs()) {
+      const nb::handle array = arrays[outputs_.size()];
+      AnyMatrix& items = outputs_.push_back({});
+      if (!array.is_none()) items = items_of(call_, output, library_.read(array, dimensions));
+    }
+    if (arrays.size() > outputs_.size())
+      given_info_ = static_cast<int32_t*>(library_.read(arrays[outputs_.size()], dimensions).data);
+  }
+
+  /// Whether an item has failed, if it `waits` to find out, which it cannot during a capture.
+  bool run_adopted(bool waits) {
+    const select::CallerWaits caller(waits && !session_.capturing());
+    if (waits && !session_.capturing()) return has_failures(Care::Failures);
+    run(given_info_, Care::None);
+    return false;
   }
 
   Library::Array make_info() const { return library_.make(like_, call_.batch(), DType::I32); }
@@ -156,15 +192,18 @@ class OwnedCall {
     const int64_t items = call_.items();
     const bool on_gpu = session_.queue().device().is_gpu();
     const bool reduces = on_gpu && items > longest_copied_info;
+    int32_t* summary = nullptr;
     run([&](select::Context& context) {
-      info_ = context.scratch(DType::I32, 1, 1, items + 1).item<int32_t>(0);
+      auto* const room = context.scratch(DType::I32, 1, 1, items + 1).item<int32_t>(0);
+      info_ = given_info_ != nullptr ? given_info_ : room;
+      summary = room + items;
       call_.run(session_.queue(), context, outputs_, info_, care);
-      if (reduces) linalg::find_any_failure(context, info_, items, info_ + items);
+      if (reduces) linalg::find_any_failure(context, info_, items, summary);
     });
     std::span<int32_t> codes(info_, items);
     if (on_gpu) {
       codes = {session_.queue().state().attachment<Inbox>().codes, static_cast<std::size_t>(reduces ? 1 : items)};
-      download(codes.data(), reduces ? info_ + items : info_, std::ssize(codes));
+      download(codes.data(), reduces ? summary : info_, std::ssize(codes));
     }
     int32_t any = 0;
     for (const int32_t code : codes) any |= code;
@@ -183,6 +222,7 @@ class OwnedCall {
   Session session_;
   Few<AnyMatrix> outputs_;
   int32_t* info_ = nullptr;
+  int32_t* given_info_ = nullptr;
   Library::Array scratch_{};
   std::array<std::byte, 8192> nearby_;  // NOLINT(cppcoreguidelines-pro-type-member-init): a small CPU call's scratch
 };
@@ -195,6 +235,14 @@ nb::object call_directly(const Library& library, const Function& function, const
   nb::list results = call.make_outputs(true, keeps);
   check ? results.append(call.run_checked()) : call.run(nullptr, Care::Failures);
   return results;
+}
+
+bool fill(const Library& library, const Function& function, const nb::tuple& flags, nb::handle arrays,
+          const nb::list& outputs, bool waits, nb::handle stream, nb::handle settings) {
+  const Inputs inputs = inputs_of(library, function, arrays, false);
+  OwnedCall call(library, function, flags, inputs, stream, settings);
+  call.adopt_outputs(outputs);
+  return call.run_adopted(waits);
 }
 
 /// A result of `call_directly`, or its cotangent, as a stack of matrices. A vector of values is a row.
@@ -408,6 +456,7 @@ void bind_functions(nb::module_& module) {
       .def(nb::init<nb::object, const nb::tuple&, nb::object, nb::handle>(), "empty"_a, "dtypes"_a,
            "export"_a.none() = nb::none(), "exchange_api"_a.none() = nb::none())
       .def("call", &call_directly, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg() = false)
+      .def("fill", &fill)
       .def("pull_back", &pull_back)
       .def("call_on_lists", &call_on_lists)
       .def("run", &run_job);

@@ -75,7 +75,7 @@ def _empty(like: Array, shape: Shape, strides: Shape, dtype: torch.dtype) -> Arr
         return _ALLOCATORS._empty_strided_cpu(shape, strides, dtype)
     if like.get_device() == _C._cuda_getDevice():
         return _ALLOCATORS._empty_strided_cuda(shape, strides, dtype)
-    return like.new_empty(shape, dtype=dtype)
+    return like.new_empty_strided(shape, strides, dtype=dtype)
 
 
 @contextmanager
@@ -93,6 +93,7 @@ class Torch(MutableFramework):
     name = "PyTorch"
     xp = torch
     export = staticmethod(to_dlpack)
+    empty_strided = staticmethod(_empty)
     library = _core.Library(
         _empty,
         tuple(_TO_TORCH[dtype] for dtype in LIBRARY_TYPES),

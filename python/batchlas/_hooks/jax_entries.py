@@ -1,0 +1,91 @@
+"""JAX's primitives. Each entry takes a primitive's operands and parameters, whose shapes JAX has already checked.
+
+The other functions of ``jax.numpy.linalg`` and ``jax.scipy.linalg`` are made of these, and so are the derivatives of
+all. As in JAX, an item that fails is NaN.
+"""
+
+from jax._src.lax import linalg
+
+from .._core import functions
+from .entries import Call, Entries, Entry, Operand, adjoint_if, diag, side, uplo
+
+ENTRIES = Entries()
+
+_NEWER = {"ormqr"}
+"""Older releases do not have these primitives."""
+_ALGORITHM = "it names an algorithm"
+_SUBSET = "it wants a subset"
+
+Subset = tuple[int, int] | None
+
+
+def available() -> dict[str, Entry]:
+    return {name: entry for name, entry in ENTRIES.items() if name not in _NEWER or hasattr(linalg, f"{name}_p")}
+
+
+@ENTRIES.add("cholesky", lambda x: linalg.cholesky(x.positive))
+def _cholesky(a: Operand) -> Call:
+    return Call(functions.factor_cholesky, ("L",), (a,))
+
+
+@ENTRIES.add("triangular_solve", lambda x: linalg.triangular_solve(x.positive, x.b, left_side=True), light=True)
+def _triangular_solve(
+    a: Operand, b: Operand, *, left_side: bool, lower: bool, transpose_a: bool, conjugate_a: bool, unit_diagonal: bool
+) -> Call:
+    trans = ("C" if conjugate_a else "T") if transpose_a else "N"
+    return Call(
+        functions.triangle_on_side,
+        (side(left_side), uplo(not lower), trans, diag(unit_diagonal)),
+        (a, b),
+        light=b.has_few_columns,
+        prepare=(lambda a, b: (a.conj(), b)) if conjugate_a and not transpose_a else None,
+    )
+
+
+@ENTRIES.add("lu", lambda x: linalg.lu(x.a))
+def _lu(a: Operand) -> Call:
+    return Call(functions.lu_with_permutation, (), (a,), (0, 1, 2))
+
+
+@ENTRIES.add("qr", lambda x: linalg.qr(x.a))
+def _qr(a: Operand, *, full_matrices: bool, pivoting: bool = False, use_magma: bool | None = None) -> Call | str:
+    return "it pivots" if pivoting else Call(functions.factor_qr, ("A" if full_matrices else "T",), (a,), (2, 0))
+
+
+@ENTRIES.add("geqrf", lambda x: linalg.geqrf(x.a))
+def _geqrf(a: Operand) -> Call:
+    return Call(functions.factor_qr, ("H",), (a,), (0, 1))
+
+
+@ENTRIES.add("householder_product", lambda x: linalg.householder_product(x.a, x.tau))
+def _householder_product(a: Operand, tau: Operand) -> Call:
+    return Call(functions.form_q, (), (a, tau))
+
+
+@ENTRIES.add("ormqr", lambda x: linalg.ormqr(x.a, x.tau, x.b), light=True)
+def _ormqr(a: Operand, tau: Operand, c: Operand, *, left: bool, transpose: bool) -> Call:
+    return Call(functions.apply_q, (side(left), adjoint_if(transpose, a)), (a, c, tau), light=c.has_few_columns)
+
+
+@ENTRIES.add("eigh", lambda x: linalg.eigh(x.a))
+def _eigh(
+    a: Operand, *, lower: bool, sort_eigenvalues: bool, subset_by_index: Subset, algorithm: object = None
+) -> Call | str:
+    if algorithm is not None:
+        return _ALGORITHM
+    if subset_by_index not in (None, (0, a.shape[-1])):
+        return _SUBSET
+    return Call(functions.eigenpairs, (uplo(not lower),), (a,), (1, 0))
+
+
+@ENTRIES.add("svd", lambda x: linalg.svd(x.a, compute_uv=not x.light), light=True)
+def _svd(
+    a: Operand, *, full_matrices: bool, compute_uv: bool, subset_by_index: Subset, algorithm: object = None
+) -> Call | str:
+    if algorithm not in (None, linalg.SvdAlgorithm.DEFAULT):
+        return _ALGORITHM
+    if subset_by_index not in (None, (0, min(a.shape[-2:]))):
+        return _SUBSET
+    if not compute_uv:
+        return Call(functions.singular_values, (), (a,), light=True)
+    return Call(functions.singular_triplets, ("A" if full_matrices else "T",), (a,), (0, 1, 2))
