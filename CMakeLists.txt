@@ -8,6 +8,7 @@ option(BATCHLAS_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(BATCHLAS_BUILD_TOOLS "Build the batchlas program" ${PROJECT_IS_TOP_LEVEL})
 option(BATCHLAS_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(BATCHLAS_BUILD_PYTHON "Build the Python package" OFF)
+option(BATCHLAS_BUNDLE_OPENMP "Put the OpenMP runtime in a wheel, for machines without one" OFF)
 option(BATCHLAS_BUILD_DOCS "Build the reference of the public headers with Doxygen" OFF)
 set(BATCHLAS_SANITIZE "" CACHE STRING "Sanitizers for the library, as -fsanitize takes them: address,undefined or thread")
 

@@ -1,6 +1,11 @@
 # The library's targets, and batchlas_op(), which adds an op's folder to them.
 
-find_package(fmt REQUIRED)
+# pip's build environment has a copy of fmt, for a system that has none.
+list(TRANSFORM CMAKE_PREFIX_PATH APPEND /cmeel.prefix OUTPUT_VARIABLE packaged)
+find_package(fmt REQUIRED PATHS ${packaged})
+if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
+  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)  # Else <fmt/core.h> has no fmt::format.
+endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -104,6 +109,13 @@ foreach(isa IN LISTS isas)
   endif()
   target_sources(batchlas_archive PRIVATE $<TARGET_OBJECTS:batchlas_cpu_${isa}>)
 endforeach()
+
+# The name by which the dynamic linker knows a shared library.
+function(batchlas_soname library result)
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "SONAME +([^\n]+)" _ "${headers}")
+  set(${result} ${CMAKE_MATCH_1} PARENT_SCOPE)
+endfunction()
 
 # Adds src/ops/<path>, where the path is <subject>/<op>. A folder that holds several ops lists them after its path.
 function(batchlas_op path)

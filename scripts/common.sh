@@ -78,13 +78,18 @@ need_python_tools() {
   PATH=$venv/bin:$PATH
 }
 
+# need_cmake VERSION: installs that or a later one with pip, if the one on the PATH is older.
+need_cmake() {
+  local version
+  read -r _ _ version < <(cmake --version)
+  printf '%s\n' "$1" "$version" | sort --version-sort --check=quiet || need_python_tools "cmake>=$1"
+}
+
 # What a preset needs, whichever of its targets is built.
 need_build_packages() {
   need_packages g++ cmake ninja-build libfmt-dev libopenblas-dev liblapacke-dev \
     libgmock-dev libcli11-dev libeigen3-dev
-  local version
-  read -r _ _ version < <(cmake --version)
-  printf '%s\n' 3.25 "$version" | sort --version-sort --check=quiet || need_python_tools 'cmake>=3.25'
+  need_cmake 3.25
 }
 
 # What clang-tidy needs to read every file.

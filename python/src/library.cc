@@ -75,7 +75,7 @@ nb::tuple tuple_of(Extents extents) {
   auto tuple = nb::steal<nb::tuple>(PyTuple_New(std::ssize(extents)));
   if (!tuple.is_valid()) throw nb::python_error();
   for (Py_ssize_t axis = 0; axis < std::ssize(extents); ++axis)
-    PyTuple_SET_ITEM(tuple.ptr(), axis, nb::int_(extents[axis]).release().ptr());
+    PyTuple_SetItem(tuple.ptr(), axis, nb::int_(extents[axis]).release().ptr());
   return tuple;
 }
 

@@ -33,7 +33,7 @@ void Session::run(const char* name, const select::Sequence::Body& body, select::
   select::Sequence sequence(name, queue(), body, options);
   const std::size_t bytes = sequence.scratch_bytes();
   const Workspace workspace = bytes == 0 ? Workspace() : allocate(bytes);
-  const Interruptible without_gil;
+  const Interruptible without_gil(holds_gil_);
   sequence.run(workspace);
 }
 

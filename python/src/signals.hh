@@ -15,8 +15,8 @@ namespace batchlas::python {
 /// ends the call.
 class Interruptible final : simd::Interruption {
  public:
-  Interruptible() {
-    if (PyGILState_Check() != 0) release_.emplace();
+  explicit Interruptible(bool holds_gil) {
+    if (holds_gil) release_.emplace();
   }
 
  private:

@@ -1,5 +1,6 @@
 """CuPy."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -49,14 +50,25 @@ class CuPy(MutableFramework):
         return np.asarray(array.get())
 
     def empty(self, like: Array, shape: Shape, dtype: DType) -> Array:
+        if like.data.device_id == cupy.cuda.runtime.getDevice():
+            return cupy.ndarray(shape, dtype)
         with like.device:
-            return cupy.empty(shape, dtype)
+            return cupy.ndarray(shape, dtype)
+
+    def split(self, flat: Array, runs: Sequence[tuple[int, int, Shape]]) -> list[Array]:
+        """Making an array around a pointer takes a third of the time of slicing and reshaping."""
+        memory, dtype, size = flat.data, flat.dtype, flat.itemsize
+        items: list[Array] = []
+        for offset, count, shape in runs:
+            step = math.prod(shape)
+            items += [cupy.ndarray(shape, dtype, memory + size * (offset + k * step)) for k in range(count)]
+        return items
 
     def export(self, array: Array) -> object:
         return array.__dlpack__(stream=_NO_SYNCHRONISATION)
 
     def stream(self, array: Array) -> int:
-        stream: int = cupy.cuda.get_current_stream(array.device.id).ptr
+        stream: int = cupy.cuda.get_current_stream(array.data.device_id).ptr
         return stream
 
 
