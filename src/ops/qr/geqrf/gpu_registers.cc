@@ -18,15 +18,14 @@ struct RegistersKernel {
   Transfer<T> out;
   Transfer<T> taus;
   int rows;
-  int steps;
+  int cols;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     in.start_load(block, packing);
     in.prefetch(block, packing);
     block.finish_copies();
-    Columns a(block, packing.local(block, in.slot()).data, rows, [](T entry, int, int) { return entry; });
-    a.factorise(steps, packing.local(block, taus.slot()).data);
-    a.store();
+    Columns a(block, packing.local(block, in.slot()).data, rows, cols);
+    a.factorise(min(rows, cols), packing.local(block, taus.slot()).data);
     block.sync();
     out.store(block, packing);
     taus.store(block, packing);
@@ -38,13 +37,13 @@ struct RegistersKernel {
 Refusal geqrf_registers(const gpu::Stream& stream, const Geqrf& call, const select::Knobs& /*knobs*/) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     return register_qr::with_columns<T>(call.order(), [&]<class Columns>() {
-      const auto [packing, a, taus] = typename Columns::Room(stream.limits, call.a.batch);
+      const auto [packing, a, taus] = register_qr::Room<Columns>(stream.limits, call.a.batch);
       const RegistersKernel<Columns> kernel{.packing = packing,
                                             .in = {packing, call.a, a},
                                             .out = {packing, call.out, a},
                                             .taus = {packing, call.tau, taus},
                                             .rows = static_cast<int>(call.a.rows),
-                                            .steps = static_cast<int>(call.tau.rows)};
+                                            .cols = static_cast<int>(call.a.cols)};
       return gpu::launch(stream, packing.grid(), kernel);
     });
   });

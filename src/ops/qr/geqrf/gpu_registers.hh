@@ -3,11 +3,9 @@
 // first column, as that is the first to drop out of the trailing update.
 #pragma once
 
-#include "device/householder.hh"
+#include "ops/qr/geqrf/gpu_shifting.hh"
 
 namespace batchlas::ops::register_qr {
-
-using namespace device;
 
 template <class T, int Lanes, int Cols, int Order = Lanes * Cols>
 class Columns {
@@ -17,37 +15,16 @@ class Columns {
   static constexpr int lanes = Lanes;
   static constexpr int order = Order;
   static constexpr int absent = Lanes * Cols - Order;
+  static constexpr int slot_rows = Order;
+  static constexpr int slot_cols = Order + (absent > 0 ? 1 : 0);
 
-  /// A block's items, each with its matrix and its taus in shared memory.
-  struct Room {
-    Packing packing;
-    Slot<T> a = packing.reserve<T>(order, order + (absent > 0 ? 1 : 0));
-    Slot<T> taus = packing.reserve<T>(order);
-
-    Room(const gpu::Limits& limits, int64_t batch) : packing(batch) { packing.spread(limits, Lanes); }
-  };
-
-  /// Takes `entry(stored, row, col)` in the first `rows` rows of the slot `a`, and zeros below.
-  template <class Entry>
-  BATCHLAS_DEVICE Columns(gpu::Block block, T* a, int rows, const Entry& entry)
-      : team_(block.team<Lanes>()), a_{a, local_ld<T>(order)} {
-    BATCHLAS_UNROLL
-    for (int c = 0; c < Cols; ++c) {
-      x_[c] = stored(c);
-      BATCHLAS_UNROLL
-      for (int i = 0; i < order; ++i) x_[c][i] = choose(i < rows, entry(x_[c][i], i, col(c)), T{});
-    }
-  }
-
-  BATCHLAS_DEVICE void store() const {
-    BATCHLAS_UNROLL
-    for (int c = 0; c < Cols; ++c) {
-      if (col(c) >= 0) stored(c) = x_[c];
-    }
-  }
+  /// For the matrix in the first `rows` rows of the slot `a`.
+  BATCHLAS_DEVICE Columns(gpu::Block block, T* a, int rows, int /*cols*/)
+      : team_(block.team<Lanes>()), a_{a, local_ld<T>(order)}, rows_(rows) {}
 
   /// As `Householder::factorise`.
   BATCHLAS_DEVICE void factorise(int steps, T* taus) {
+    load([](T entry, int, int) { return entry; });
     R units[Cols];
     T scales[Cols]{};
     BATCHLAS_UNROLL
@@ -75,10 +52,14 @@ class Columns {
       BATCHLAS_UNROLL
       for (int i = 0; i < order; ++i) x_[c][i] = x_[c][i] * choose(i <= col(c), make<T>(units[c]), scales[c]);
     }
+    store();
   }
 
-  /// The first `count` columns hold reflectors below the diagonal and zeros elsewhere, and the others the identity's.
+  /// Replaces `count` reflectors with their Q.
   BATCHLAS_DEVICE void form_q(int count, const T* taus) {
+    load([&](T entry, int row, int col) {
+      return choose(col < count && row > col, entry, make<T>(col >= count && row == col ? 1 : 0));
+    });
     BATCHLAS_UNROLL
     for (int k = order - 1; k >= 0; --k) {
       if (k >= count) continue;
@@ -95,6 +76,7 @@ class Columns {
         subtract(c, k, step, factor);
       }
     }
+    store();
   }
 
  private:
@@ -112,17 +94,22 @@ class Columns {
   BATCHLAS_DEVICE int col(int c) const { return team_.lane() + c * Lanes - absent; }
   BATCHLAS_DEVICE Column& stored(int c) const { return reinterpret_cast<Column&>(a_(0, col(c) < 0 ? order : col(c))); }
 
-  /// Scales a column by a power of two, and returns the inverse factor. A column that is not finite becomes NaN
-  /// throughout.
-  BATCHLAS_DEVICE static R normalise(Column& column) {
-    Magnitude<R> size;
+  /// Takes `entry(stored, row, col)` in the matrix's rows, and zeros below.
+  template <class Entry>
+  BATCHLAS_DEVICE void load(const Entry& entry) {
     BATCHLAS_UNROLL
-    for (const T& entry : column.elements) size.see(entry);
-    const UnitScale<R> scale(size.largest);
-    const R factor = scale.factor + size.zero_or_nan;
+    for (int c = 0; c < Cols; ++c) {
+      x_[c] = stored(c);
+      BATCHLAS_UNROLL
+      for (int i = 0; i < order; ++i) x_[c][i] = choose(i < rows_, entry(x_[c][i], i, col(c)), T{});
+    }
+  }
+
+  BATCHLAS_DEVICE void store() const {
     BATCHLAS_UNROLL
-    for (T& entry : column.elements) entry = entry * factor;
-    return scale.inverse;
+    for (int c = 0; c < Cols; ++c) {
+      if (col(c) >= 0) stored(c) = x_[c];
+    }
   }
 
   BATCHLAS_DEVICE Products products(int k) const {
@@ -143,7 +130,18 @@ class Columns {
 
   [[no_unique_address]] gpu::Team<Lanes> team_;
   LocalMatrix<T> a_;
+  int rows_;
   Column x_[Cols];
+};
+
+/// A block's items, each with its matrix and its taus in shared memory.
+template <class Columns, class T = typename Columns::Scalar>
+struct Room {
+  Packing packing;
+  Slot<T> a = packing.reserve<T>(Columns::slot_rows, Columns::slot_cols);
+  Slot<T> taus = packing.reserve<T>(Columns::order);
+
+  Room(const gpu::Limits& limits, int64_t batch) : packing(batch) { packing.spread(limits, Columns::lanes); }
 };
 
 template <class... Shapes, class Launch>
@@ -157,12 +155,21 @@ Refusal with_first_fit(int64_t order, const Launch& launch) {
 template <class T, class Launch>
 Refusal with_columns(int64_t order, const Launch& launch) {
   if (order <= 8) return with_first_fit<Columns<T, 1, 4>, Columns<T, 4, 2>>(order, launch);
-  if constexpr (is_complex_v<T>) {
-    return with_first_fit<Columns<T, 8, 2, 12>, Columns<T, 16, 1>, Columns<T, 16, 2, 20>>(order, launch);
+  if constexpr (sizeof(T) == 16) {
+    return with_first_fit<Columns<T, 8, 2, 12>, Columns<T, 16, 1>, Columns<T, 16, 2, 20>, ShiftingColumns<T, 32, 32>>(
+        order, launch);
+  } else if constexpr (is_complex_v<T>) {
+    return with_first_fit<Columns<T, 8, 2, 12>, Columns<T, 16, 1>, Columns<T, 16, 2, 20>, ShiftingColumns<T, 16, 32>,
+                          ShiftingColumns<T, 32, 48>>(order, launch);
   } else {
-    using Largest = Columns<T, 4 * sizeof(T), sizeof(T) == 4 ? 3 : 2, sizeof(T) == 4 ? 40 : 36>;
-    return with_first_fit<Columns<T, 4, 3>, Columns<T, 8, 2>, Columns<T, 8, 3>, Columns<T, 16, 2>, Largest>(order,
-                                                                                                            launch);
+    if (order <= 32)
+      return with_first_fit<Columns<T, 4, 3>, Columns<T, 8, 2>, Columns<T, 8, 3>, Columns<T, 16, 2>>(order, launch);
+    if constexpr (sizeof(T) == 8) {
+      return with_first_fit<Columns<T, 32, 2, 36>, ShiftingColumns<T, 32, 48>>(order, launch);
+    } else {
+      return with_first_fit<Columns<T, 16, 3, 36>, ShiftingColumns<T, 16, 48>, ShiftingColumns<T, 32, 64>>(order,
+                                                                                                           launch);
+    }
   }
 }
 

@@ -25,11 +25,8 @@ struct FormingKernel {
     taus.start_load(block, packing);
     reflectors.prefetch(block, packing);
     block.finish_copies();
-    Columns q(block, packing.local(block, out.slot()).data, rows, [&](T entry, int row, int col) {
-      return choose(col < count && row > col, entry, make<T>(col >= count && row == col ? 1 : 0));
-    });
+    Columns q(block, packing.local(block, out.slot()).data, rows, count);
     q.form_q(count, packing.local(block, taus.slot()).data);
-    q.store();
     block.sync();
     out.store(block, packing);
   }
@@ -40,7 +37,7 @@ struct FormingKernel {
 Refusal orgqr_registers(const gpu::Stream& stream, const Ormqr& call, const select::Knobs& /*knobs*/) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     return register_qr::with_columns<T>(call.order(), [&]<class Columns>() {
-      const auto [packing, a, taus] = typename Columns::Room(stream.limits, call.out.batch);
+      const auto [packing, a, taus] = register_qr::Room<Columns>(stream.limits, call.out.batch);
       const FormingKernel<Columns> kernel{.packing = packing,
                                           .reflectors = {packing, call.v, a},
                                           .taus = {packing, call.tau, taus},
