@@ -1,0 +1,73 @@
+// The QR kernels whose blocks share an item, on items that are tall enough for a cluster.
+#include <fmt/format.h>
+
+#include "ops/fixture.hh"
+
+namespace batchlas::test {
+namespace {
+
+using cases::Problem;
+
+class SharedPanels : public OpTest {
+ protected:
+  /// A call with `count` reflectors of `rows` rows.
+  Problem tall(int64_t rows, int64_t count, int64_t batch, std::string_view settings = {}) const {
+    const char* const flags = rows % 2 == 0 ? "trans=C" : "side=R trans=T";
+    std::string sizes = fmt::format("k={} nrhs={} {}", count, count / 2 + 1, flags);
+    if (op().name == "geqrf") sizes = fmt::format("m={}", rows);
+    if (op().name == "orgqr") sizes = fmt::format("extra={}", rows - count);
+    return Problem(op(), dtype(), op().name == "ormqr" ? rows : count, batch, fmt::format("{} {}", sizes, settings));
+  }
+
+  void check_panels(Trial& trial) {
+    int count = 0;
+    for (const Route route : trial.routes()) {
+      if (route->family->name != "panels") continue;
+      expect(trial.run(route).failure);
+      ++count;
+    }
+    EXPECT_GT(count, 0) << trial.describe();
+  }
+};
+
+using Shapes = std::vector<std::pair<int64_t, int64_t>>;
+
+TEST_P(SharedPanels, AreRightForClustersOfAnySize) {
+  int64_t turn = 3 * salt();
+  const Shapes emulator{{salt() % 2 == 0 ? 290 : 531, 35}};
+  for (const auto& [rows, count] : emulated() ? emulator : Shapes{{290, 290}, {777, 200}, {1700, 97}, {3501, 70}}) {
+    const Problem shape = tall(rows, count, emulated() ? 1 : 150, turn % 2 == 0 ? "" : "out=1");
+    Trial trial(rig(), shape, random_items(shape, emulated() ? 1 : 2),
+                {.layout = static_cast<Layout>(turn % ordinary_layouts), .nan_poison = true});
+    check_panels(trial);
+    turn += 5;
+  }
+}
+
+TEST_P(SharedPanels, TakeRaggedBatches) {
+  const Problem shape = emulated() ? tall(270, 34, 2, "ragged=1") : tall(600, 150, 40, "ragged=1");
+  Trial trial(rig(), shape, random_items(shape, 2), {.nan_poison = true});
+  check_panels(trial);
+}
+
+TEST_P(SharedPanels, TakeHardAndFailingItems) {
+  if (emulated()) GTEST_SKIP() << "the emulator is slow at this order";
+  Problem shape = tall(300, 100, 1);
+  Items items = hard_items(shape);
+  for (Item& item : failing_items(shape)) items.push_back(std::move(item));
+  shape.batch = 2 * std::ssize(items);
+  Trial trial(rig(), shape, items);
+  check_panels(trial);
+}
+
+std::vector<TestDevice> gpus() {
+  std::vector<TestDevice> devices = device_kinds();
+  std::erase_if(devices, [](const TestDevice& device) { return device.name == "cpu"; });
+  return devices;
+}
+
+INSTANTIATE_TEST_SUITE_P(, SharedPanels, testing::ValuesIn(targets_of({"geqrf", "orgqr", "ormqr"}, gpus())),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace batchlas::test
