@@ -113,7 +113,20 @@ TEST_P(TreeReflectors, AreThoseOfOneHouseholderSweep) {
 INSTANTIATE_TEST_SUITE_P(, TreeReflectors, testing::ValuesIn(targets_of({"geqrf"}, device_kinds())),
                          testing::PrintToStringParamName());
 
-class RankProofs : public LongItems {};
+class RankProofs : public LongItems {
+ protected:
+  /// Runs the family that proves ranks, and counts its SVDs.
+  int decompositions(Trial& trial) {
+    int count = 0;
+    const auto counting = [&](const std::function<void()>& call) {
+      const select::Observer observer(
+          [&](const select::Decision& decision) { count += !decision.dry && decision.operation->name() == "gesvd"; });
+      call();
+    };
+    expect(trial.run(named(trial.routes(), "qr").at(0), counting).failure);
+    return count;
+  }
+};
 
 // The second item is its own R, whose diagonal of ones hides a singular value of about 4e-21 of the largest.
 TEST_P(RankProofs, AreNotMisledByTheDiagonal) {
@@ -178,20 +191,30 @@ TEST_P(RankProofs, NeverMakeAPinOfAStepThrow) {
   }
 }
 
-// In single precision, only the Gram matrices prove the second item's rank.
+// In single precision, only the Gram matrices prove the ranks of the last two items, and the last has little to spare.
 TEST_P(RankProofs, SpareACallerThatWaitsTheSvd) {
   if (emulated() && dtype() != DType::F32) GTEST_SKIP() << "the emulator is slow at this order";
   const select::CallerWaits waits;
-  const Problem shape(op(), dtype(), 140, 2, "m=150 values=0");
-  Items items = random_items(shape, 2);
+  const Problem shape(op(), dtype(), 140, 3, "m=150 values=0");
+  Items items = random_items(shape, 3);
+  items[2].a() = tabulate(150, 140, [](int64_t i, int64_t j) { return i == j ? (i == 9 ? 2e-5 : 1.0) : 0.0; });
   items[1].a() = tabulate(150, 140, [](int64_t i, int64_t j) { return i == j ? (i < 70 ? 1.0 : 1e-3) : 0.0; });
   Trial trial(rig(), shape, items);
-  int decompositions = 0;
-  const select::Observer observer([&](const select::Decision& decision) {
-    decompositions += !decision.dry && decision.operation->name() == "gesvd";
-  });
-  check_family("qr", trial);
-  EXPECT_EQ(decompositions, 0);
+  EXPECT_EQ(decompositions(trial), 0);
+}
+
+// No column is longer than 1.5, but the first row makes the norm 12, and the least value too near the cut-off for a
+// proof.
+TEST_P(RankProofs, SeeALargeValueThatNoColumnShows) {
+  if (real_type(dtype()) != DType::F32 || emulated())
+    GTEST_SKIP() << "double has digits to spare, and the emulator is slow";
+  const select::CallerWaits waits;
+  const Problem shape(op(), dtype(), 140, 1, "m=150 values=0");
+  Items items = random_items(shape, 1);
+  items[0].a() =
+      tabulate(150, 140, [](int64_t i, int64_t j) { return i == 0 ? 1.0 : (i == j ? (i == 9 ? 1e-4 : 1.0) : 0.0); });
+  Trial trial(rig(), shape, items);
+  EXPECT_GT(decompositions(trial), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(, RankProofs, testing::ValuesIn(targets_of({"gelss", "pinv", "matrix_rank"}, device_kinds())),

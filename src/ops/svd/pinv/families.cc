@@ -7,6 +7,7 @@
 #include "batchlas/settings.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/blas/trsm/call.hh"
+#include "ops/cholesky/potrf/call.hh"
 #include "ops/qr/geqrf/call.hh"
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/gesvd/scratch.hh"
@@ -30,25 +31,25 @@ AnyMatrix frobenius_norms(Context& context, const AnyMatrix& a) {
   return norms;
 }
 
-/// The Frobenius norm of Xᴴ X, for the pending items. That of any other means nothing.
-AnyMatrix gram_norms(Context& context, const Truncation& call, const AnyMatrix& x) {
-  const AnyMatrix norms = reals_for(context, x, 1);
-  const Context::Scope scope(context);
-  const AnyMatrix gram = scratch_like(context, x);
-  multiply_conjugated(context, x.transposed(), true, x, false, call.only_pending(gram));
-  context.run(NormOf::any_kind(gram, norms, Norm::Frobenius));
-  return norms;
-}
-
-/// The Frobenius norm exceeds the 2-norm by up to the root of the order, and the root of the Gram matrix's by up to its
-/// fourth root. Only single precision has so few digits that the difference decides a proof.
+/// The Frobenius norm exceeds the 2-norm by up to the root of the order. Only single precision has so few digits that
+/// the difference decides a proof. There the pending items take the root of the norm of the inverse's Gram matrix,
+/// which is close if few values are near the least, and an exact test of the norm of R.
 void prove_ranks(Context& context, const Truncation& call, const AnyMatrix& r, const AnyMatrix& inverse) {
   OnReals<ProveRanks> proof{
-      {.call = call, .factor = {frobenius_norms(context, r)}, .inverse = {frobenius_norms(context, inverse)}}};
+      {.call = call, .factor = frobenius_norms(context, r), .inverse = frobenius_norms(context, inverse)}};
   run_pass(context, proof);
   if (real_type(r.dtype) != DType::F32 || r.cols <= 128 || !may_be_marked(context, call.pending, r.batch)) return;
-  proof.factor.of_gram = gram_norms(context, call, r);
-  proof.inverse.of_gram = gram_norms(context, call, inverse);
+  const Context::Scope scope(context);
+  const AnyMatrix gram = scratch_like(context, r);
+  const AnyMatrix pending = call.only_pending(gram);
+  int32_t* const indefinite = integers(context, 1, r.batch);
+  multiply_conjugated(context, inverse.transposed(), true, inverse, false, pending);
+  const AnyMatrix inverse_gram = frobenius_norms(context, gram);
+  run_pass(context, Move{.to = pending, .diagonal = 0});
+  multiply_conjugated(context, r.transposed(), true, r, false, pending, true);
+  run_pass(context, ShiftGram{.call = call, .gram = gram, .inverse_gram = inverse_gram});
+  context.run_ragged(Potrf{.a = pending, .out = pending, .info = indefinite});
+  proof.indefinite = indefinite;
   run_pass(context, proof);
 }
 
@@ -254,7 +255,7 @@ void decompose_pending(Context& context, const Truncation& call, const Gesvd& sv
 /// call to the SVD, unless this family is asked for too.
 bool has_pinned_step(const Context& context) {
   const auto asks = [&](const char* op) { return pin_of(context, find_operation(op)) == "qr"; };
-  return binds_any(context, {"gemm", "trsm", "norm", "geqrf", "orgqr", "ormqr", "gebrd", "bdsdc", "bdsqr"}) &&
+  return binds_any(context, {"gemm", "trsm", "norm", "potrf", "geqrf", "orgqr", "ormqr", "gebrd", "bdsdc", "bdsqr"}) &&
          std::ranges::none_of(std::array{"gelss", "pinv", "matrix_rank"}, asks);
 }
 

@@ -13,18 +13,26 @@ BATCHLAS_DEVICE bool is_moderate(R size) {
   return size >= 1 / gpu::Constants<R>::headroom && size <= gpu::Constants<R>::headroom;
 }
 
-/// `largest` is at least the 2-norm of the computed R, and `inverse` at least that of its computed inverse. The least
-/// singular value of A is then at least 1 / `inverse`, less one rounding level for the factorisation and one for the
-/// inversion. A third covers `denoise`. A graded item is left to the SVD, which finds its small values more accurately.
+/// The 2-norm below which the computed R has full rank, if `inverse` is at least that of its computed inverse. The
+/// least singular value of A is then at least 1 / `inverse`, less one rounding level for the factorisation and one for
+/// the inversion. A third covers `denoise`. A graded item is left to the SVD, which finds its small values more
+/// accurately.
+template <class R>
+BATCHLAS_DEVICE R norm_limit(const Truncation& call, int64_t item, R inverse) {
+  constexpr R graded = sizeof(R) == 4 ? 0x1p13 : 0x1p24;
+  const auto given = static_cast<R>(call.cutoffs.given() ? *call.cutoffs.item<R>(item) : call.cutoff);
+  // A cut-off that is NaN stays so, and fails every comparison.
+  const R cutoff = given < 0 ? 0 : given;
+  const R noise = 3 * static_cast<R>(call.noise);
+  const R condition = call.absolute ? (1 - cutoff * inverse) / noise : 1 / (cutoff + noise);
+  const R most = graded * static_cast<R>(gpu::max<int64_t>(call.short_side(), 16)) / 16;
+  return (condition > most ? most : condition) / inverse;
+}
+
+/// `largest` is at least the 2-norm of the computed R.
 template <class R>
 BATCHLAS_DEVICE bool proves_full_rank(const Truncation& call, int64_t item, R largest, R inverse) {
-  constexpr R graded = sizeof(R) == 4 ? 0x1p13 : 0x1p24;
-  const auto cutoff = static_cast<R>(call.cutoffs.given() ? *call.cutoffs.item<R>(item) : call.cutoff);
-  const R condition = largest * inverse;
-  // A cut-off that is NaN stays so, and fails the comparison.
-  const R dropped = (cutoff < 0 ? 0 : cutoff) * (call.absolute ? inverse : condition);
-  return is_moderate(largest) && dropped + 3 * static_cast<R>(call.noise) * condition < 1 &&
-         16 * condition <= graded * static_cast<R>(gpu::max<int64_t>(call.short_side(), 16));
+  return is_moderate(largest) && largest < norm_limit(call, item, inverse);
 }
 
 /// The SVD replaces the rank and the status of a pending item.
@@ -34,32 +42,48 @@ BATCHLAS_DEVICE void record_proof(const Truncation& call, int64_t item, bool pro
   call.info[item] = 0;
 }
 
-/// Upper bounds on the 2-norms of a batch.
-struct NormBounds {
-  AnyMatrix frobenius;
-  AnyMatrix of_gram{};  ///< The Frobenius norm of Xᴴ X, if it is given. Its root is the closer bound.
-
-  template <class R>
-  BATCHLAS_DEVICE R of(int64_t item) const {
-    const R norm = *frobenius.item<R>(item);
-    return of_gram.given() && is_moderate(norm) ? device::SquareRoot<R>(*of_gram.item<R>(item)).root : norm;
-  }
-};
-
-/// With the norms of the Gram matrices, it tries the pending items again.
+/// By Frobenius norms, and then for the pending items by the status of the Cholesky factorisation of `ShiftGram`.
 struct ProveRanks {
   static constexpr const char* name = "prove ranks";
 
   Truncation call;
-  NormBounds factor;
-  NormBounds inverse;
+  AnyMatrix factor;
+  AnyMatrix inverse;
+  const int32_t* indefinite = nullptr;
 
-  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(factor.frobenius); }
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(factor); }
 
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {
-    if (factor.of_gram.given() && call.is_settled(at.item)) return;
-    record_proof(call, at.item, proves_full_rank(call, at.item, factor.of<R>(at.item), inverse.of<R>(at.item)));
+    const R largest = *factor.item<R>(at.item);
+    const R reciprocal = *inverse.item<R>(at.item);
+    if (indefinite == nullptr) return record_proof(call, at.item, proves_full_rank(call, at.item, largest, reciprocal));
+    if (!call.is_settled(at.item))
+      record_proof(call, at.item, is_moderate(largest) && is_moderate(reciprocal) && indefinite[at.item] == 0);
+  }
+};
+
+/// Adds the square of the limit on the norm of R to the diagonal of −Rᴴ R. The sum is positive definite only if the
+/// norm is below that limit.
+struct ShiftGram {
+  static constexpr const char* name = "shift Gram matrix";
+
+  Truncation call;
+  AnyMatrix gram;
+  AnyMatrix inverse_gram;  ///< The Frobenius norm of the Gram matrix of the inverse.
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return gram.block(0, 0, gram.rows, 1); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    using R = gpu::RealOf<T>;
+    if (call.is_settled(at.item)) return;
+    const R limit = norm_limit(call, at.item, device::SquareRoot<R>(*inverse_gram.item<R>(at.item)).root);
+    // The margin is for the rounding of the product and of its factorisation.
+    const R margin = 1 - static_cast<R>(gpu::max<int64_t>(call.short_side(), 1024)) * 16 * gpu::Constants<R>::epsilon;
+    at.col = at.row;
+    const R diagonal = gpu::real(passes::get<T>(gram, at));
+    passes::put(gram, at, gpu::make<T>(is_moderate(limit) ? limit * limit * margin + diagonal : -1));
   }
 };
 
