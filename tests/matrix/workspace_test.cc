@@ -73,9 +73,7 @@ class Scratch : public DeviceTest {
     };
     const select::Sequence walk(name.c_str(), queue(), body, {.only_sizes = true});
     const AnyMatrix& a = inputs[0].item;
-    // Least squares holds an SVD's vectors, and cannot split a single matrix into chunks.
-    const double most = name == "least_squares" && a.batch == 1 ? 7.25 : 6;
-    EXPECT_LE((static_cast<double>(walk.scratch_bytes()) - (1 << 20)) / operands.bytes, most)
+    EXPECT_LE((static_cast<double>(walk.scratch_bytes()) - (1 << 20)) / operands.bytes, 6)
         << name << ' ' << flags[0].as<int>(0) << ' ' << to_string(a.dtype) << ' ' << call.shape_of(0) << ' '
         << call.shape_of(1);
   }

@@ -217,6 +217,20 @@ TEST_P(RankProofs, SeeALargeValueThatNoColumnShows) {
   EXPECT_GT(decompositions(trial), 0);
 }
 
+// The order is one that divide and conquer would pad by an eighth or more.
+TEST_P(RankProofs, LeaveOneLargeItemWithinItsWorkspace) {
+  if (op().name != "gelss" || emulated()) GTEST_SKIP() << "only gelss is short of room, and the emulator is slow";
+  const ScopedPin pin("gesvd", "native");
+  for (const auto& [m, n] : {std::pair{257, 257}, {290, 257}, {257, 270}}) {
+    const Problem shape(op(), dtype(), n, 1, fmt::format("m={} nrhs=2 residuals=1", m));
+    Items items = random_items(shape, 1);
+    const Entries random = items[0].a();
+    items[0].a() = tabulate(m, n, [&](int64_t i, int64_t j) { return i % 9 == 0 || j % 9 == 0 ? 0.0 : random(i, j); });
+    Trial trial(rig(), shape, items, {.nan_poison = true});
+    for (const char* family : {"qr", "svd"}) check_family(family, trial);
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, RankProofs, testing::ValuesIn(targets_of({"gelss", "pinv", "matrix_rank"}, device_kinds())),
                          testing::PrintToStringParamName());
 

@@ -33,9 +33,7 @@ double workspace_limit(const cases::Problem& problem, Route route, bool native) 
   if (!native || Operands(problem)["offsets"].given()) return INFINITY;
   double bytes = 0;
   for (const Operand& operand : Operands(problem)) bytes += 1.0 * operand.rows * operand.cols * size_of(operand.dtype);
-  // gelss holds an SVD's vectors, and cannot split a single item into chunks.
-  const double ratio = problem.op().name == "gelss" && problem.batch == 1 ? 9 : 6;
-  return ratio * bytes * problem.batch + mebibyte;
+  return 6 * bytes * problem.batch + mebibyte;
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ struct Gesvd {
   AnyMatrix v{};  ///< The transpose of Vh.
   bool all_u = false;
   bool all_v = false;
+  AnyMatrix loan{};  ///< For the `Spectrum` of one item that is not wide, and is whole or empty. It holds `u` and `v`.
   int32_t* info = nullptr;  ///< May be null.
   /// If not null: the values of an item are its `s` times 2 to this power, and `s` is far from the type's limits.
   int32_t* shifts = nullptr;

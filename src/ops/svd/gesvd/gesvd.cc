@@ -74,8 +74,10 @@ void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
                        .left = square(svd.left),
                        .right = square(svd.right),
                        .info = svd.failures,
-                       .singular = true}});
+                       .singular = true,
+                       .loan = call.loan}});
   }
+  if (call.loan.given()) run_pass(context, Move{.to = svd.left.block(k, 0, svd.left.rows - k, k), .diagonal = 0});
   if (svd.left.given()) context.run(Ormqr{.v = svd.work, .tau = tauq, .c = svd.left, .out = svd.left});
   if (svd.right.given() && k > 1) {
     // The rows hold the conjugates of P's reflectors.
@@ -112,6 +114,7 @@ void triangularise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
 }
 
 Refusal oblong(const Gesvd& call, const Knobs& /*knobs*/) {
+  if (call.loan.given()) return "its caller has too little workspace left";
   return call.short_side() > 0 && call.a.rows != call.a.cols ? nullptr : "it is square or empty";
 }
 

@@ -12,6 +12,7 @@
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/gesvd/scratch.hh"
 #include "ops/svd/pinv/kernel_full_rank.hh"
+#include "ops/tridiagonal/steqr_bdsqr/call.hh"
 #include "select/binding.hh"
 #include "select/waiting.hh"
 
@@ -176,12 +177,17 @@ void each_chunk(Context& context, const Truncation& call, int64_t most, const au
   }
 }
 
-/// How many items fit in the workspace that the operands allow, if each takes `bytes`.
-int64_t items_within_bound(const Truncation& call, double bytes) {
+/// The workspace that the operands allow.
+double allowed_bytes(const Truncation& call) {
   double allowed = 1 << 19;
   for (const AnyMatrix& x : {call.a, call.b, call.x})
     allowed += 6.0 * static_cast<double>(x.rows * x.cols * (x.stride == 0 ? 1 : x.batch) * size_of(call.dtype()));
-  return static_cast<int64_t>(std::clamp(allowed / std::max(bytes, 1.0), 1.0, 0x1p62));
+  return allowed;
+}
+
+/// How many items fit in it, if each takes `bytes`.
+int64_t items_within_bound(const Truncation& call, double bytes) {
+  return static_cast<int64_t>(std::clamp(allowed_bytes(call) / std::max(bytes, 1.0), 1.0, 0x1p62));
 }
 
 /// The copies of an item's right-hand sides, which exceed the operands if B is shared.
@@ -192,14 +198,26 @@ double bytes_of_sides(const Truncation& call) {
 /// The masked SVD of a small item stays on chip.
 bool tries_jacobi(const Truncation& call) { return call.masks_svd && call.short_side() <= 64; }
 
-int64_t items_for_svd(const Truncation& call) {
-  if (!call.x.given()) return INT64_MAX;
+/// For one item's vectors, and the steps that find them.
+double bytes_of_svd(const Truncation& call) {
   const int64_t m = call.tall().rows;
   const int64_t k = call.short_side();
-  const bool once = call.b.given() && call.a.stride == 0 && !call.a.ragged();
-  const int64_t vectors = (m + k) * k * size_of(call.dtype());
   const int64_t steps = tries_jacobi(call) || k <= 8 ? 0 : svd_scratch_bytes(m, k, call.dtype());
-  return items_within_bound(call, bytes_of_sides(call) + (once ? 0 : static_cast<double>(vectors + steps)));
+  return static_cast<double>((m + k) * k * size_of(call.dtype()) + steps);
+}
+
+int64_t items_for_svd(const Truncation& call) {
+  if (!call.x.given()) return INT64_MAX;
+  const bool once = call.b.given() && call.a.stride == 0 && !call.a.ragged();
+  return items_within_bound(call, bytes_of_sides(call) + (once ? 0 : bytes_of_svd(call)));
+}
+
+/// Where even one item is too much, its vectors lend their memory to the steps before they are written.
+bool needs_loan(const Context& context, const Truncation& call, const AnyMatrix& a) {
+  if (!call.x.given() || a.batch != 1 || a.ragged() || pin_of(context, *operation_for<Gesvd>) == "qr") return false;
+  Truncation alone = call;
+  alone.a = a;
+  return bytes_of_svd(call) + bytes_of_sides(call) > allowed_bytes(alone) && call.short_side() > 64;
 }
 
 /// A CPU reads the verdicts, and skips a chunk in which all are settled.
@@ -278,7 +296,13 @@ TruncatedSvd::TruncatedSvd(Context& context, const Truncation& given) : call(giv
   const int64_t k = call.short_side();
   const auto numbers = [&] { return context.scratch(DType::I32, 1, 1, a.batch); };
   found = {reals_for(context, a, k), numbers(), numbers()};
-  if (call.x.given()) {
+  AnyMatrix loan;
+  if (needs_loan(context, call, a)) {
+    const int64_t entries = std::max((a.rows + a.cols) * k, loan_bytes(k, a.dtype) / size_of(a.dtype) + 1);
+    loan = context.scratch(a.dtype, entries, 1, 1);
+    u = AnyMatrix::packed(loan.data, a.dtype, a.rows, k, 1);
+    v = AnyMatrix::packed(loan.block(a.rows * k, 0, 0, 0).data, a.dtype, a.cols, k, 1);
+  } else if (call.x.given()) {
     u = context.scratch(a.dtype, a.rows, k, a.batch);
     v = context.scratch(a.dtype, a.cols, k, a.batch);
   }
@@ -286,11 +310,16 @@ TruncatedSvd::TruncatedSvd(Context& context, const Truncation& given) : call(giv
             .s = found.values,
             .u = u,
             .v = v,
+            .loan = loan,
             .info = found.codes.item<int32_t>(0),
             .shifts = found.shifts.item<int32_t>(0),
             .relative = call.x.given() || call.values.given() || !call.denoise};
+  if (loan.given() && svd.wide()) {
+    svd.a = a.transposed();
+    std::swap(svd.u, svd.v);
+  }
   if (call.masks_svd) {
-    svd.a = call.only_pending(a);
+    svd.a = call.only_pending(svd.a);
     decompose_pending(context, call, svd);
   } else if (k > 0) {
     context.run(svd);

@@ -28,15 +28,19 @@ void iterate(Context& context, const Spectrum& call) {
 class Vectors {
  public:
   /// They end in `target` if that is given. Else, if they are merged after `earlier`, they end in the place of its
-  /// weights.
+  /// weights. What does not hold the results comes from `loan` if that is given.
   Vectors(Context& context, const AnyMatrix& like, int64_t order, bool wanted, const AnyMatrix& target,
-          const Vectors* earlier = nullptr)
+          const AnyMatrix& loan, const Vectors* earlier = nullptr)
       : like_(like), order_(order), whole_(target) {
     if (!wanted) return;
     if (!target.given())
       whole_ = earlier != nullptr ? earlier->weights(order) : context.scratch(like.dtype, order, order, like.batch);
-    half_ = context.scratch(like.dtype, order, order / 2, like.batch).data;
-    weights_ = context.scratch(like.dtype, order, order, like.batch).data;
+    const auto take = [&](bool borrows, int64_t first, int64_t cols) {
+      if (!borrows) return context.scratch(like.dtype, order, cols, like.batch).data;
+      return AnyMatrix::packed(loan.data, like.dtype, order, 2 * order, 1).block(0, first, order, cols).data;
+    };
+    half_ = take(loan.given(), earlier != nullptr ? order / 2 : 0, order / 2);
+    weights_ = take(loan.given() && earlier != nullptr, order, order);
   }
 
   AnyMatrix of_blocks(int64_t size) const {
@@ -126,8 +130,10 @@ void solve_merges(Context& context, const Level& level) {
 void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& knobs) {
   const int64_t n = call.order();
   const int64_t batch = call.d.batch;
-  if (!call.left.given() || n <= knobs["leaf"]) return iterate(context, call);
-  const auto leaves = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>((n - 1) / knobs["leaf"] + 1)));
+  auto leaves = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>((n - 1) / knobs["leaf"] + 1)));
+  // A loan has room for only so much padding.
+  while (call.loan.given() && (n + leaves - 1) / leaves * leaves > n + n / 10) leaves /= 2;
+  if (!call.left.given() || leaves == 1) return iterate(context, call);
   const int64_t leaf = (n + leaves - 1) / leaves;
   const int64_t order = leaf * leaves;
 
@@ -137,12 +143,12 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
     return AnyMatrix::packed(a.data, a.dtype, size, 1, order / size * batch);
   };
   const bool direct = call.any_signs && context.device().is_gpu() && !call.d.ragged() && !call.left.ragged() &&
-                      !is_complex(call.left.dtype);
+                      !is_complex(call.left.dtype) && !call.loan.given();
   const auto target = [&](bool of_left) {
     return direct ? (of_left != call.lower ? call.left : call.right) : AnyMatrix{};
   };
-  const Vectors left(context, call.d, order, true, target(true));
-  const Vectors right(context, call.d, order, call.singular, target(false), &left);
+  const Vectors left(context, call.d, order, true, target(true), call.loan);
+  const Vectors right(context, call.d, order, call.singular, target(false), call.loan, &left);
   int32_t* const failures = integers(context, leaves, batch);
   run_pass(
       context,

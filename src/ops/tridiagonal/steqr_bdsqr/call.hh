@@ -16,10 +16,17 @@ struct Spectrum {
   bool singular = false;    ///< The matrix is bidiagonal,
   bool lower = false;       ///< and `e` is below its diagonal.
   bool any_signs = false;   ///< The caller sets the vectors' signs, and makes those of a failed item NaN.
+  /// For one bidiagonal item: packed memory that the results may overlap, and that is free until they are written.
+  AnyMatrix loan{};
 
   BATCHLAS_INLINE DType dtype() const { return d.dtype; }
   BATCHLAS_INLINE int64_t order() const { return d.rows; }
 };
+
+/// The bytes of a `loan`, which hold two squares of an order that is padded by a tenth.
+BATCHLAS_INLINE int64_t loan_bytes(int64_t order, DType dtype) {
+  return 2 * (order + order / 10) * (order + order / 10) * size_of(real_type(dtype));
+}
 
 /// Divide and conquer relies on two properties of the native routes of steqr and bdsqr. They never mix the two sides of
 /// a zero in `e`. If the last row is zero, its unit vector stays in the last column of U.
