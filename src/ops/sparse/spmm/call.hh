@@ -21,7 +21,7 @@ struct Spmm {
   BATCHLAS_INLINE DType dtype() const { return out.dtype; }
 };
 
-select::GpuKernel<Spmm> spmm_gather, spmm_adaptive, spmm_staged, spmm_scatter, spmm_scatter_rows;
+select::GpuKernel<Spmm> spmm_gather, spmm_adaptive, spmm_staged, spmm_linked, spmm_scatter, spmm_scatter_rows;
 
 /// Writes the transpose of each item of `from`. A row of `to` has its entries in the order that they had in `from`.
 Refusal transpose_sparse(const gpu::Stream& stream, const AnyCsr& from, const AnyCsr& to);

@@ -62,7 +62,8 @@ struct GatherKernel {
   }
 };
 
-/// A block keeps some columns of B in shared memory, by rows. A team takes a row of A, and each lane a chunk of those.
+/// A block keeps some columns of B in shared memory, by rows, and after them a row of zeros. A team takes a row of A,
+/// and each lane a chunk of those columns. It loads the entries of its next row before it works on this one.
 template <class T, int Lanes>
 struct StagedKernel {
   static constexpr int max_threads = 1024;
@@ -74,59 +75,101 @@ struct StagedKernel {
   AnyMatrix tasks;  ///< A row for each part of the rows, and a column for each strip.
   int pitch;        ///< The chunks of a strip.
 
+  struct Range {
+    int32_t start;
+    int32_t end;
+  };
+
+  struct Entries {
+    int32_t columns[ahead];
+    T values[ahead];
+  };
+
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     const gpu::Place task = gpu::place_in(tasks, block.index());
     const int64_t col = task.col * pitch * size;
     const auto cols = static_cast<int>(min<int64_t>(call.out.cols - col, pitch * size));
     const SparseItem<T> a(call.a, task.item);
-    Chunk<T>* const lines = block.shared<Chunk<T>>();
-    for (int part = 0; part * size < cols; ++part) {
-      BATCHLAS_UNROLL_BY(4)
-      for (int k = block.thread(); k < call.b.rows; k += block.threads()) {
-        Chunk<T> chunk;
-        BATCHLAS_UNROLL
-        for (int j = 0; j < size; ++j)
-          chunk[j] = part * size + j < cols ? get<T>(call.b, {k, col + part * size + j, task.item}) : T{};
-        lines[k * pitch + part] = chunk;
-      }
-    }
-    block.sync();
-
     const auto team = block.team<Lanes>();
-    const int own = team.lane() * size;
     const int teams = block.threads() / Lanes;
-    int32_t next_start = row_start(call, a, task.row * teams + team.index());
-    int32_t next_end = row_start(call, a, task.row * teams + team.index() + 1);
-    for (int64_t top = task.row * teams; top < call.out.rows; top += tasks.rows * teams) {
-      const int64_t row = top + team.index();
-      const int32_t start = next_start;
-      const int32_t count = next_end - start;
-      next_start = row_start(call, a, row + tasks.rows * teams);
-      next_end = row_start(call, a, row + tasks.rows * teams + 1);
-      Chunk<T> sums{};
-      for (int32_t done = 0; team.any_in_subgroup(done < count); done += ahead * Lanes) {
-        int32_t places[ahead];
-        T factors[ahead];
+    const int64_t leap = tasks.rows * teams;
+    int64_t row = task.row * teams + team.index();
+    const auto range_of = [&](int64_t at) {
+      return call.b.rows > 0 && at < call.a.rows ? Range{a.offsets[at], a.offsets[at + 1]} : Range{0, 0};
+    };
+    const auto fetch = [&](Range range) {
+      Entries entries;
+      const int32_t* const columns = gpu::as_base(a.columns + range.start + team.lane());
+      const T* const values = gpu::as_base(a.values + (int64_t{range.start} + team.lane()) * a.inc);
+      BATCHLAS_UNROLL
+      for (int i = 0; i < ahead; ++i) {
+        const bool exists = i * Lanes + team.lane() < range.end - range.start;
+        entries.columns[i] = exists ? columns[i * Lanes] : static_cast<int32_t>(call.b.rows);
+        entries.values[i] = exists ? gpu::load(values + i * Lanes * a.inc) : T{};
+      }
+      return entries;
+    };
+
+    Range range = range_of(row);
+    Range next = range_of(row + leap);
+    stage(block, gpu::address<T>(call.b, {0, col, task.item}), cols);
+    Entries entries = fetch(range);
+    block.finish_copies();
+
+    const Chunk<T>* const lines = block.shared<Chunk<T>>() + min(team.lane(), (cols - 1) / size);
+    const Results<T> results(call, col + team.lane() * size, task.item);
+    T sums[size]{};
+    BATCHLAS_ROLLED
+    while (team.any_in_subgroup(row < call.out.rows)) {
+      const Entries now = entries;
+      const int32_t count = range.end - range.start;
+      const bool ends = count <= ahead * Lanes;
+      range = ends ? next : Range{range.start + ahead * Lanes, range.end};
+      entries = fetch(range);
+      if (ends) next = range_of(row + 2 * leap);
+      add(team, now, count, lines, sums);
+      if (!ends) continue;
+      if (row < call.out.rows) results.store(row, cols - team.lane() * size, sums);
+      BATCHLAS_UNROLL
+      for (T& sum : sums) sum = T{};
+      row += leap;
+    }
+  }
+
+  /// Eight threads take neighbouring rows, and the next eight the next column.
+  BATCHLAS_DEVICE void stage(gpu::Block block, const T* b, int cols) const {
+    T* const lines = block.shared<T>();
+    const auto depth = static_cast<int>(call.b.rows);
+    const int rows = block.threads() / size;
+    const int first = block.thread() / (8 * size) * 8 + block.thread() % 8;
+    BATCHLAS_ROLLED
+    for (int j = block.thread() / 8 % size; j < cols; j += size) {
+      const T* from = gpu::as_base(b + first * call.b.inc + j * call.b.ld);
+      BATCHLAS_UNROLL_BY(4)
+      for (int k = first; k < depth; k += rows, from += rows * call.b.inc)
+        start_entry_copy(block, lines + k * pitch * size + j, from);
+    }
+    if (block.thread() < pitch * size) lines[depth * pitch * size + block.thread()] = T{};
+  }
+
+  /// Two places fit the word that a shuffle moves.
+  BATCHLAS_DEVICE void add(gpu::Team<Lanes> team, const Entries& entries, int32_t count, const Chunk<T>* lines,
+                           T (&sums)[size]) const {
+    BATCHLAS_UNROLL
+    for (int pair = 0; pair < ahead; pair += 2) {
+      if (pair > 0 && !team.any_in_subgroup(pair * Lanes < count)) break;
+      const int32_t places = (entries.columns[pair] | entries.columns[pair + 1] << 16) * pitch;
+      BATCHLAS_UNROLL
+      for (int lane = 0; lane < Lanes; ++lane) {
+        const int32_t both = team.broadcast(places, lane);
         BATCHLAS_UNROLL
-        for (int i = 0; i < ahead; ++i) {
-          const int32_t k = done + i * Lanes + team.lane();
-          places[i] = k < count ? a.columns[start + k] * pitch : 0;
-          factors[i] = k < count ? factor_at(call, a, start + k) : T{};
-        }
-        BATCHLAS_UNROLL
-        for (int i = 0; i < ahead * Lanes; ++i) {
-          if (i % 4 == 0 && i > 0 && !team.any_in_subgroup(done + i < count)) break;
-          const int32_t place = team.broadcast(places[i / Lanes], i % Lanes);
-          const T factor = team.broadcast(factors[i / Lanes], i % Lanes);
-          if (done + i >= count || own >= cols) continue;
-          const Chunk<T> line = lines[place + team.lane()];
+        for (int i = 0; i < 2; ++i) {
+          const T factor =
+              team.broadcast(conj_if(call.conjugate_a != call.conjugate_b, entries.values[pair + i]), lane);
+          const Chunk<T> line = lines[i == 0 ? both & 0xFFFF : both >> 16];
           BATCHLAS_UNROLL
           for (int j = 0; j < size; ++j) sums[j] = add_product(sums[j], factor, line[j]);
         }
-      }
-      BATCHLAS_UNROLL
-      for (int j = 0; j < size; ++j) {
-        if (own + j < cols && row < call.out.rows) store_sum(call, {row, col + own + j, task.item}, sums[j]);
       }
     }
   }
@@ -152,8 +195,9 @@ Refusal stage(const gpu::Stream& stream, const Spmm& call, int most_chunks) {
   const int64_t chunks = parts_of(call.out.cols, Chunk<T>::size);
   const int64_t strips = parts_of(chunks, most_chunks);
   const auto pitch = static_cast<int>(parts_of(chunks, strips));
-  if (call.b.rows * pitch > limits.shared_bytes / 16) return "a block needs more shared memory than the device has";
-  const auto bytes = static_cast<int>(16 * call.b.rows * pitch);
+  if ((call.b.rows + 1) * pitch > least(limits.shared_bytes / 16, 0x7FFF))
+    return "a block needs more shared memory than the device has";
+  const auto bytes = static_cast<int>(16 * (call.b.rows + 1) * pitch);
   // The fewer blocks share a multiprocessor, the larger each must be.
   int threads = 128;
   while (2 * threads <= limits.threads && threads < 1024 && 1024 / threads * (bytes + 1024) > limits.shared_bytes)

@@ -1,6 +1,7 @@
 // How the kernels of a sparse product read A and write the result.
 #pragma once
 
+#include "batchlas/gpu/hints.hh"
 #include "ops/sparse/spmm/call.hh"
 #include "passes/pass.hh"
 
@@ -53,5 +54,47 @@ BATCHLAS_DEVICE void store_sum(const Spmm& call, passes::Place at, T sum) {
   passes::put(call.out, at,
               call.beta.is_zero() ? product : gpu::add_product(product, call.beta.as<T>(), passes::get<T>(call.c, at)));
 }
+
+/// Starts to copy an entry to shared memory. A complex one may be aligned only as its parts are.
+template <class Block, class T>
+BATCHLAS_DEVICE void start_entry_copy(const Block& block, T* to, const T* from) {
+  using R = gpu::RealOf<T>;
+  BATCHLAS_UNROLL
+  for (int part = 0; part < (gpu::is_complex_v<T> ? 2 : 1); ++part)
+    block.template start_copy<sizeof(R)>(reinterpret_cast<R*>(to) + part, reinterpret_cast<const R*>(from) + part);
+}
+
+/// What `store_sum` does, for many rows of a few neighbouring columns.
+template <class T>
+class Results {
+ public:
+  BATCHLAS_DEVICE Results(const Spmm& call, int64_t col, int64_t item)
+      : call_(call),
+        out_(gpu::as_base(gpu::address<T>(call.out, {0, col, item}))),
+        c_(gpu::as_base(gpu::address<T>(call.c, {0, col, item}))) {}
+
+  template <int Size>
+  BATCHLAS_DEVICE void store(int64_t row, int cols, T (&sums)[Size]) const {
+    BATCHLAS_UNROLL
+    for (T& sum : sums) sum = call_.alpha.as<T>() * gpu::conj_if(call_.conjugate_b, sum);
+    if (!call_.beta.is_zero()) {
+      const T* entry = c_ + row * call_.c.inc;
+      BATCHLAS_UNROLL
+      for (int j = 0; j < Size; ++j, entry += call_.c.ld) {
+        if (j < cols) sums[j] = gpu::add_product(sums[j], call_.beta.as<T>(), gpu::load(entry));
+      }
+    }
+    T* entry = out_ + row * call_.out.inc;
+    BATCHLAS_UNROLL
+    for (int j = 0; j < Size; ++j, entry += call_.out.ld) {
+      if (j < cols) gpu::store(entry, sums[j]);
+    }
+  }
+
+ private:
+  const Spmm& call_;
+  T* out_;
+  const T* c_;
+};
 
 }  // namespace batchlas::ops

@@ -62,8 +62,8 @@ const auto& spmm_op = define_op<Spmm>({
                      call.out.cols, call.out.batch};
         },
     .families = {gpu_family<Spmm>("adaptive", spmm_adaptive), gpu_family<Spmm>("gather", spmm_gather),
-                 gpu_family<Spmm>("staged", spmm_staged, {{"chunks", {8, 4}}}),
-                 gpu_family<Spmm>("scatter", spmm_scatter),
+                 revised(2, gpu_family<Spmm>("staged", spmm_staged, {{"chunks", {8, 4}}})),
+                 gpu_family<Spmm>("linked", spmm_linked), gpu_family<Spmm>("scatter", spmm_scatter),
                  gpu_family<Spmm>("scatter_rows", spmm_scatter_rows, {{"columns", {4, 2}}}),
                  family<Spmm>("transposing", FamilyKind::GpuDriver, {}, can_transpose, multiply_by_transposed_copy),
                  cpu_family<Spmm>("strips", any_size, BATCHLAS_PER_ISA(spmm_strips)), vendor_family<Spmm>()},
