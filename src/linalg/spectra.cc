@@ -1,4 +1,6 @@
 // Eigenvalues and eigenvectors of Hermitian and tridiagonal items, and functions of a Hermitian matrix.
+#include <cmath>
+
 #include "batchlas/ops/gemm.hh"
 #include "batchlas/ops/stebz.hh"
 #include "batchlas/ops/stedc.hh"
@@ -14,6 +16,8 @@
 #include "ops/eigen/sygv/call.hh"
 #include "passes/run_groups.hh"
 #include "runtime/text.hh"
+#include "select/binding.hh"
+#include "select/op.hh"
 
 namespace batchlas::linalg {
 namespace {
@@ -215,14 +219,40 @@ const Function& tridiagonal_eigenpairs = define_tridiagonal<true>("tridiagonal_e
         },
 });
 
-void run_function(Work& work) {
+/// Forms the function in the kernel that finds the eigenpairs, and returns whether it could.
+bool run_function_on_chip(Work& work) {
+  const auto weight = work.flags[1].as<Weight>();
+  const auto power = work.flags[2].as<double>();
   const AnyMatrix& a = work.in[0];
-  const AnyMatrix& w = work.out[1];
-  const AnyMatrix v = with_order_of(a, work.out[2]);
-  const auto uplo = work.flags[0].as<Uplo>();
+  if (!work.context.device().is_gpu() || a.empty() || weight == Weight::Pseudoinverse || !std::isfinite(power) ||
+      select::precision_refusal(work.context, a.dtype) != nullptr || select::binds_any(work.context, {"syev", "gemm"}))
+    return false;
+  const ops::Syev call{.a = with_order_of(a, a),
+                       .w = work.out[1],
+                       .vectors = work.out[2],
+                       .uplo = work.flags[0].as<Uplo>(),
+                       .info = work.info.data()};
+  const ops::MatrixFunction function{work.out[0], static_cast<ops::Weigh::Function>(weight), power};
+  gpu::Stream probe = work.context.stream();
+  probe.probe = true;
+  for (const auto kernel : {ops::syev_thread, ops::syev_divide}) {
+    if (kernel(probe, call, function) != nullptr) continue;
+    work.context.step("hermitian function", [&] { kernel(work.context.stream(), call, function); });
+    return true;
+  }
+  return false;
+}
+
+void run_function(Work& work) {
+  if (run_function_on_chip(work)) return;
   const bool explains = work.care == Care::Causes;
+  const AnyMatrix& a = work.in[0];
+  const AnyMatrix w = work.out[1].given() ? work.out[1] : work.scratch(real_type(a.dtype), a.rows);
+  const AnyMatrix vectors = work.out[2].given() ? work.out[2] : work.scratch(a.dtype, a.rows, a.rows);
+  const AnyMatrix v = with_order_of(a, vectors);
+  const auto uplo = work.flags[0].as<Uplo>();
   const Span<int32_t> solved = explains ? span_of(work.scratch(DType::I32, 1)) : Span<int32_t>();
-  batchlas::erased::syev(work.queue, a, w, {.uplo = uplo, .info = solved, .out = work.out[2]});
+  batchlas::erased::syev(work.queue, a, w, {.uplo = uplo, .info = solved, .out = vectors});
   // The eigenvalues of an item that has failed are NaN, so its weights fail too.
   const AnyMatrix weighted = passes::scratch_like(work.context, v);
   batchlas::erased::weigh(work.queue, v, w,
@@ -246,8 +276,10 @@ const Function& function_of_spectrum = define({
         [](Plan& plan) {
           const int64_t order = plan.order(0);
           plan.matrix("the result", order, order);
-          plan.vector("w", order, plan.real()).kept = true;
-          plan.matrix("V", order, order).kept = true;
+          Output& w = plan.vector("w", order, plan.real());
+          w.kept = w.optional = true;
+          Output& v = plan.matrix("V", order, order);
+          v.kept = v.optional = true;
         },
     .run = run_function,
     .diagnoses = Care::Causes,

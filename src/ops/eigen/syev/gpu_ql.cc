@@ -134,18 +134,13 @@ Refusal launch(const gpu::Stream& stream, const Syev& call) {
   return gpu::launch(stream, packing.grid(), kernel);
 }
 
-template <class T, int Chunks>
-Refusal launch(const gpu::Stream& stream, const Syev& call) {
-  return call.vectors.given() ? launch<T, Chunks, true>(stream, call) : launch<T, Chunks, false>(stream, call);
-}
-
 }  // namespace
 
-Refusal syev_ql(const gpu::Stream& stream, const Syev& call, const select::Knobs& knobs) {
+Refusal syev_ql(const gpu::Stream& stream, const Syev& call, const select::Knobs& /*knobs*/) {
+  if (syev_thread(stream, call, {}) == nullptr) return nullptr;
   if (const Refusal refusal = order_refusal<gpu::Lanes>(call.order())) return refusal;
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    if (knobs["chunks"] == 1) return launch<T, 1>(stream, call);
-    return knobs["chunks"] == 2 ? launch<T, 2>(stream, call) : launch<T, 3>(stream, call);
+    return call.vectors.given() ? launch<T, 2, true>(stream, call) : launch<T, 2, false>(stream, call);
   });
 }
 

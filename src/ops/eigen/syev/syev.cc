@@ -25,6 +25,10 @@ Syev checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix&
 
 Refusal small_and_ragged(const Syev& call) { return call.a.ragged() ? order_at_most<128>(call) : "it is not ragged"; }
 
+Refusal pairs_by_division(const gpu::Stream& stream, const Syev& call, const Knobs& /*knobs*/) {
+  return ops::syev_divide(stream, call, {});
+}
+
 const auto& syev_op = define_op<Syev>({
     .name = "syev",
     .fields = {exact_key("type"), exact_key("jobz"), exact_key("ragged"), log_key("n", 3), log_key("batch")},
@@ -34,7 +38,8 @@ const auto& syev_op = define_op<Syev>({
                      call.order(), call.a.batch};
         },
     .families = {ragged_too(gpu_family<Syev>("jacobi", ops::syev_jacobi)),
-                 gpu_family<Syev>("ql", ops::syev_ql, {{"chunks", {1, 2, 3}}}),
+                 revised(2, gpu_family<Syev>("ql", ops::syev_ql)),
+                 ragged_too(gpu_family<Syev>("divide", pairs_by_division)),
                  cpu_family<Syev>("ql", order_at_most<128>, BATCHLAS_PER_ISA(ops::syev_lanes_ql)),
                  ragged_too(cpu_family<Syev>("sorted", small_and_ragged, BATCHLAS_PER_ISA(ops::syev_lanes_ql))),
                  cpu_family<Syev>("jacobi", order_at_most<64>, BATCHLAS_PER_ISA(ops::syev_lanes_jacobi)),

@@ -3,7 +3,7 @@
 
 #include "device/exponent.hh"
 #include "device/sum.hh"
-#include "ops/eigen/weigh/call.hh"
+#include "ops/eigen/weigh/kernel_function.hh"
 #include "passes/group_pass.hh"
 
 namespace batchlas::ops {
@@ -25,7 +25,7 @@ struct FindWeights {
     for (at.row = 0; at.row < order; ++at.row) size.see(passes::get<R>(call.w, at));
     const int shift = call.matrix.given() ? find_again<T>(at.item, size) : 0;
     const AnyMatrix& values = shift == 0 ? call.w : weights;
-    const R noise = 4 * static_cast<R>(order) * gpu::Constants<R>::epsilon * size.largest;
+    const R noise = noise_of(order, size.largest);
     int32_t count = 0;
     int32_t code = 0;
     for (at.row = 0; at.row < order; ++at.row) {
@@ -33,7 +33,7 @@ struct FindWeights {
       const bool kept = gpu::abs(w) > static_cast<R>(call.cutoff) * size.largest;
       const bool divides = call.function == Weigh::Function::Pseudoinverse;
       const R weight = divides ? (kept ? device::shifted(w, shift) : gpu::Constants<R>::infinity)
-                               : static_cast<R>(value(w, shift, noise));
+                               : static_cast<R>(weight_of(call.function, call.power, w, shift, noise));
       count += kept ? 1 : 0;
       code += divides || passes::is_finite(weight) ? 0 : 1;
       passes::put(weights, at, weight);
@@ -50,9 +50,8 @@ struct FindWeights {
   template <class T, class R>
   BATCHLAS_DEVICE int find_again(int64_t item, device::Magnitude<R>& size) const {
     using namespace device;
-    constexpr R least = Constants<R>::smallest / Constants<R>::epsilon;
-    if (size.largest != Constants<R>::infinity && !(size.largest > 0 && size.largest < least)) return 0;
-    const int shift = size.largest > 1 ? 40 : -80;
+    const int shift = shift_for(size.largest);
+    if (shift == 0) return 0;
     const R factor = shifted(R(1), -shift);
     const int64_t order = call.a.cols_of(item);
     size = {};
@@ -72,15 +71,6 @@ struct FindWeights {
       passes::put(weights, {k, 0, item}, total.total());
     }
     return shift;
-  }
-
-  /// The function of w times 2 to the `shift`.
-  BATCHLAS_DEVICE double value(double w, int shift, double noise) const {
-    if (call.function == Weigh::Function::Log) return gpu::log(w) + shift * 0.693147180559945309417;
-    if (call.function == Weigh::Function::Exp) return gpu::exp(device::shifted(w, shift));
-    const bool fraction = call.power > 0 && call.power != gpu::floor(call.power);
-    const double scaled = gpu::pow(fraction && w < 0 && w >= -noise ? 0 : w, call.power);
-    return shift == 0 || scaled == 0 ? scaled : scaled * gpu::pow(device::shifted(1.0, shift), call.power);
   }
 };
 
