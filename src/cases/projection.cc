@@ -102,6 +102,11 @@ Error potrf(const Call& call) {
   return difference(from_cholesky(call.after.result("A"), call.uplo()), Map::hermitian(call.before["A"], call.uplo()));
 }
 
+Error potri(const Call& call) {
+  const Map inverse = Map::hermitian(call.after.result("A"), call.uplo());
+  return difference(from_cholesky(call.before["A"], call.uplo()) * inverse, identity(call.problem.n));
+}
+
 Error potrs(const Call& call) {
   return difference(from_cholesky(call.before["A"], call.uplo()) * call.result("B"), call.given("B"));
 }
@@ -211,10 +216,10 @@ Error gebrd(const Call& call) {
 
 std::optional<double> projected_residual(const Problem& problem, const Operands& before, const Operands& after) {
   static const std::map<std::string, Error (*)(const Call&)> checks{
-      {"gebrd", gebrd}, {"gels", gels},   {"gelss", gelss}, {"gemm", gemm},   {"geqrf", geqrf},
-      {"gesv", gesv},   {"gesvd", gesvd}, {"getrf", getrf}, {"getri", getri}, {"getrs", getrs},
-      {"inv", inv},     {"orgqr", orgqr}, {"ormqr", ormqr}, {"pinv", pinv},   {"posv", posv},
-      {"potrf", potrf}, {"potrs", potrs}, {"syev", syev},   {"sytrd", sytrd}, {"trsm", trsm}};
+      {"gebrd", gebrd}, {"gels", gels},   {"gelss", gelss}, {"gemm", gemm},   {"geqrf", geqrf}, {"gesv", gesv},
+      {"gesvd", gesvd}, {"getrf", getrf}, {"getri", getri}, {"getrs", getrs}, {"inv", inv},     {"orgqr", orgqr},
+      {"ormqr", ormqr}, {"pinv", pinv},   {"posv", posv},   {"potrf", potrf}, {"potri", potri}, {"potrs", potrs},
+      {"syev", syev},   {"sytrd", sytrd}, {"trsm", trsm}};
   const auto check = checks.find(problem.op().name);
   if (check == checks.end()) return {};
   int64_t longest = 0;

@@ -139,6 +139,7 @@ class Failures {
   void not_finite(Entry value, const char* name, int32_t i, int32_t j) {
     Item& item = add(fmt::format("{} at ({}, {})", name, i, j), 0, 0);
     item.a()(i, j) = value;
+    if (problem_.op().name == "potri") item.least_info = item.most_info = -2;
     if (a_.structure == Structure::Factors && has_info() && i == j) item.least_info = item.most_info = i + 1;
     if (a_.structure == Structure::FullRank || a_.structure == Structure::Independent)
       item.least_info = item.most_info = (a_.rows < a_.cols ? i : j) + 1;

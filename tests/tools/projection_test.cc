@@ -30,15 +30,17 @@ TEST_P(QuickCheck, PassesTheResultAndSeesOneWrongEntryInIt) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Ops, QuickCheck,
-    testing::Values("gemm:C:transA=C m=3 k=200 beta=2 shared=B", "trsm:B:side=R trans=C diag=U alpha=2",
-                    "trsm:B:uplo=U", "potrf:A:", "potrf:A:uplo=U", "potrs:B:nrhs=2 shared=A", "posv:B:uplo=U",
-                    "getrf:A:m=190", "getrf:A:m=181", "getrs:B:nrhs=3 trans=C", "getri:C:", "gesv:B:trans=T",
-                    "inv:C:", "geqrf:A tau:n=4 m=9000", "geqrf:A tau:n=9000 m=4", "orgqr:A:n=4 extra=9000",
-                    "ormqr:C:k=3 trans=C", "ormqr:C:k=3 side=R", "gels:B:n=4 m=9000", "gelss:X:n=4 m=9000",
-                    "pinv:X:n=9000 m=4", "syev:A w:", "syev:w:jobz=N uplo=U", "gesvd:U s Vh:n=4 m=9000",
-                    "gesvd:s:n=4 m=9000 jobu=N jobvh=N", "sytrd:d e tau:", "gebrd:d e tauq taup:n=4 m=9000"));
+INSTANTIATE_TEST_SUITE_P(Ops, QuickCheck,
+                         testing::Values("gemm:C:transA=C m=3 k=200 beta=2 shared=B",
+                                         "trsm:B:side=R trans=C diag=U alpha=2", "trsm:B:uplo=U",
+                                         "potrf:A:", "potrf:A:uplo=U", "potri:A:uplo=U", "potrs:B:nrhs=2 shared=A",
+                                         "posv:B:uplo=U", "getrf:A:m=190", "getrf:A:m=181", "getrs:B:nrhs=3 trans=C",
+                                         "getri:C:", "gesv:B:trans=T", "inv:C:", "geqrf:A tau:n=4 m=9000",
+                                         "geqrf:A tau:n=9000 m=4", "orgqr:A:n=4 extra=9000", "ormqr:C:k=3 trans=C",
+                                         "ormqr:C:k=3 side=R", "gels:B:n=4 m=9000", "gelss:X:n=4 m=9000",
+                                         "pinv:X:n=9000 m=4", "syev:A w:", "syev:w:jobz=N uplo=U",
+                                         "gesvd:U s Vh:n=4 m=9000", "gesvd:s:n=4 m=9000 jobu=N jobvh=N",
+                                         "sytrd:d e tau:", "gebrd:d e tauq taup:n=4 m=9000"));
 
 TEST(Layouts, AreSpelledAsTheyAreSetAndOnlyAnInputIsShared) {
   cases::Problem problem(cases::find("trsm"), DType::F32, 3, 5, "nrhs=2 shared=a layout=r pad=1");

@@ -72,6 +72,7 @@ const std::map<std::string, Plan>& plans() {
         {"her2k", {0.25, 2048, {{"k=32 beta=1 n={0}", large, false}}}},
         {"trsm", {3, 4096, triangular}},
         {"potrf", {2, 4096}},
+        {"potri", {0.5, 128}},
         {"potrs", {1, 2048, solves}},
         {"posv", {0.5, 2048, factor_and_solve}},
         {"getrf", {2, 4096, {{"n=16 m={0}", {1024, 4096}}, {"n=128 m={0}", {512, 2048}}}}},
