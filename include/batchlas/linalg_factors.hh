@@ -21,6 +21,11 @@ struct ChoSolveOptions {
   BatchShapes shapes{};
 };
 
+struct CholeskyInverseOptions {
+  Uplo uplo = Uplo::Lower;  ///< The triangle that holds the factor.
+  Span<int32_t> info{};
+};
+
 struct TriangularOptions {
   Uplo uplo = Uplo::Lower;
   Transpose trans = Transpose::NoTrans;
@@ -57,6 +62,7 @@ struct SlogdetResult {
 
 namespace erased {
 Request inv(const AnyMatrix& a, const LuOptions& options);
+Request cholesky_inverse(const AnyMatrix& factor, const CholeskyInverseOptions& options);
 Request det(const AnyMatrix& a);
 Request slogdet(const AnyMatrix& a);
 Request lu_factor(const AnyMatrix& a, const LuOptions& options);
@@ -75,6 +81,19 @@ Event inv_into(Queue& queue, MatrixOf<T> a, MatrixView<T> inverse, const LuOptio
 template <Scalar T>
 Matrix<std::remove_const_t<T>> inv(Queue& queue, MatrixView<T> a, const LuOptions& options = {}) {
   return erased::compute(queue, erased::inv(a, options)).template take<Matrix<std::remove_const_t<T>>>();
+}
+
+/// The whole inverse of A, from `cholesky(A)`.
+template <Scalar T>
+Event cholesky_inverse_into(Queue& queue, MatrixOf<T> factor, MatrixView<T> inverse,
+                            const CholeskyInverseOptions& options = {}) {
+  return erased::write(queue, erased::cholesky_inverse(factor, options), {inverse});
+}
+template <Scalar T>
+Matrix<std::remove_const_t<T>> cholesky_inverse(Queue& queue, MatrixView<T> factor,
+                                                const CholeskyInverseOptions& options = {}) {
+  using Owner = Matrix<std::remove_const_t<T>>;
+  return erased::compute(queue, erased::cholesky_inverse(factor, options)).template take<Owner>();
 }
 
 /// A vector of one element for each item. A singular item is no failure, and has 0.

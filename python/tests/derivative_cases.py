@@ -105,6 +105,11 @@ def _add_solvers():
             lambda a, b: linalg.cho_solve((linalg.cholesky(a), True), b),
             hermitian,
         ),
+        "solve symmetric": (lambda a, b: linalg.solve(a, b, assume_a="sym"), lambda a: np.triu(a) + np.triu(a, 1).T),
+        "solve tridiagonal": (
+            lambda a, b: linalg.solve(a, b, assume_a="tridiagonal"),
+            lambda a: np.triu(np.tril(a, 1), -1),
+        ),
         "triangular": (linalg.solve_triangular, np.triu),
         "triangular T": (lambda a, b: linalg.solve_triangular(a, b, "T", lower=True), lambda a: np.tril(a).T),
         "triangular C": (
@@ -132,6 +137,52 @@ def _add_solvers():
     }
     for name, point in points.items():
         add("det" + name, linalg.det, precise.det, point)
+
+
+def _lu(a):
+    """The packed factors and the rows that they are those of."""
+    a, rows = a.copy(), list(range(len(a)))
+    for k in range(min(a.shape)):
+        best = max(range(k, len(a)), key=lambda i: abs(a[i, k].real) + abs(a[i, k].imag))
+        a[[k, best]], rows[k], rows[best] = a[[best, k]], rows[best], rows[k]
+        for i in range(k + 1, len(a)):
+            a[i, k] /= a[k, k]
+            a[i, k + 1 :] -= a[k, k + 1 :] * a[i, k]
+    return a, rows
+
+
+def _unpacked_lu(a, permutes):
+    (packed, rows), k = _lu(a), min(a.shape)
+    lower = np.tril(packed[:, :k], -1) + np.eye(len(a), k)
+    return lower[np.argsort(rows)] if permutes else lower, np.triu(packed[:k])
+
+
+def _add_factors():
+    for name, point in {"": shaped(3, 3), " tall": tall, " wide": wide}.items():
+        add("lu_factor" + name, lambda a: linalg.lu_factor(a)[0], lambda a: _lu(a)[0], point)
+        add("lu" + name, lambda a: linalg.lu(a)[1:], lambda a: _unpacked_lu(a, False), point, orders=2)
+    add("lu permuted", lambda a: linalg.lu(a, permute_l=True), lambda a: _unpacked_lu(a, True), tall)
+    add(
+        "lu with a last pivot of zero",
+        lambda a: linalg.lu(a)[1:],
+        lambda a: _unpacked_lu(a, False),
+        given([[1, 3], [2, 6]]),
+    )
+    for upper, triangle in enumerate((np.tril, lambda a: precise.adjoint(np.triu(a)))):
+        add(
+            f"cholesky_inverse {upper}",
+            lambda a, upper=upper: linalg.cholesky_inverse(a, upper),
+            lambda a, triangle=triangle: precise.inv(triangle(a) @ precise.adjoint(triangle(a))),
+            definite,
+        )
+    add("matrix_power 5", lambda a: linalg.matrix_power(a / 2, 5), lambda a: (a @ a @ a @ a @ a) / 32, square)
+    add("matrix_power -2", lambda a: linalg.matrix_power(a, -2), lambda a: precise.inv(a @ a), square)
+    add(
+        "matrix_power 0 and 1",
+        lambda a: [linalg.matrix_power(a, n) for n in (0, 1)],
+        lambda a: [0 * a + np.eye(3), a],
+        square,
+    )
 
 
 def _add_qr():
@@ -166,6 +217,19 @@ def _add_spectra():
             point,
         )
     add("eigvalsh subset", lambda a: linalg.eigvalsh(a, subset_by_index=(0, 1)), lambda a: eigh(a)[0][:2], definite)
+
+    def dense(d, e):
+        return np.diag(d) + np.diag(e, 1) + np.diag(e, -1)
+
+    diagonals = shaped(4), lambda dtype: random((3,), dtype, 3)
+    add("eigh_tridiagonal", linalg.eigh_tridiagonal, lambda *x: eigh(dense(*x)), *diagonals, is_real=True)
+    add(
+        "eigh_tridiagonal subset",
+        lambda d, e: linalg.eigh_tridiagonal(d, e, True, "i", (1, 2)),
+        lambda *x: eigh(dense(*x))[0][1:3],
+        *diagonals,
+        is_real=True,
+    )
 
     def svd(a):
         return linalg.svd(a, False)
@@ -269,11 +333,21 @@ def _add_norms():
             tall,
         )
         add(f"cond {order}", lambda a, p=order: linalg.cond(a, p), lambda a, p=order: precise.cond(a, p), square)
+    points = {3: sides, 0.5: sides, -1.5: sides, 4: given([[0, 1], [2, -1]]), 1.5: sides}
+    for power, point in points.items():
+        add(
+            f"vector_norm {power}",
+            lambda a, p=power: linalg.vector_norm(a, axis=1, ord=p),
+            lambda a, p=power: (abs(a) ** p).sum(1) ** (1 / precise.number(np.array([float(p)]))[0]),
+            point,
+        )
+    add("vector_norm -inf", lambda a: linalg.vector_norm(a, ord=-np.inf), lambda a: abs(a).min(), sides)
     for name, point in {"of the identity": identity, "tall at a tie": singular(4, 3, 2, 1, 1)}.items():
         add("nuclear norm " + name, lambda a: linalg.matrix_norm(a, ord="nuc"), lambda a: precise.norm(a, "nuc"), point)
 
 
 _add_solvers()
+_add_factors()
 _add_qr()
 _add_spectra()
 _add_functions()

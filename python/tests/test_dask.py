@@ -18,6 +18,11 @@ CALLS = {
     **dict.fromkeys("matrix_rank pinv polar qr slogdet svd svdvals".split(), lambda f, a: f(a[..., :4])),  # noqa: SIM905
     **dict.fromkeys(["solve_triangular", "matmul"], lambda f, a: f(a, B)),
     "solve": lambda f, a: f(b=[1, 2, 3, 4], a=a, assume_a="pos"),
+    **dict.fromkeys(["cholesky_inverse", "lu"], lambda f, a: f(a)),
+    "cho_factor": lambda f, a: f(a, lower=True)[0],
+    "matrix_power": lambda f, a: f(a, -3),
+    "norm": lambda f, a: f(a, 1, (3, 0), keepdims=True),
+    "vector_norm": lambda f, a: f(a, axis=(1, 2), ord=3),
     "lstsq": lambda f, a: f(a[..., :2], B),
     "lu_solve": lambda f, a: f(linalg.lu_factor(a), B, 1),
     "cho_solve": lambda f, a: f((linalg.cholesky(a), True), B[0, :, 0]),

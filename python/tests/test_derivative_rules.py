@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 
 import numpy as np
 import pytest
@@ -95,6 +96,67 @@ def test_on_jax(device, name, dtype):
     assert float(found) == pytest.approx(expected_slopes(name, dtype)[1], rel=1e-9)
 
 
+def slope_in_modes(kind, name, dtype, modes):
+    """Each letter is a derivative in forward or in reverse mode, with the innermost first."""
+    case, is_jax = CASES[name], kind.module.__name__ == "jax"
+    arrays, transforms = [make(dtype) for make in case.makers], kind.module if is_jax else kind.module.func
+
+    def along(function, step):
+        mode, ways = step[0], list(map(kind.put, step[1]))
+
+        def forward(arrays):
+            return transforms.jvp(function, (arrays,), (ways,))[1]
+
+        def reverse(arrays):
+            pairs = zip(transforms.grad(function)(arrays), ways, strict=True)
+            return sum(((g if is_jax else g.conj()) * way).real.sum() for g, way in pairs)
+
+        return forward if mode == "f" else reverse
+
+    def loss(arrays):
+        return loss_of(case.function(*arrays), dtype, kind.put)
+
+    slope = functools.reduce(along, zip(modes, directions(arrays, len(modes)), strict=True), loss)
+    return float((kind.module.jit(slope) if is_jax else slope)(list(map(kind.put, arrays))))
+
+
+def types_of(name):
+    return (np.float64, np.complex128)[: 1 if CASES[name].is_real else 2]
+
+
+@pytest.mark.parametrize("device", ["torch_cpu", "torch_cuda"])
+@pytest.mark.parametrize("name", CASES)
+def test_forward_mode_on_pytorch(device, name):
+    """The cases take the mixed modes in turn."""
+    kind, turn = make_kind(device), list(CASES).index(name)
+    mixed = ["ff", "rf", "fr"] if os.environ.get("BATCHLAS_TEST_ALL") else [("ff", "rf", "fr")[turn % 3]]
+    for dtype in types_of(name):
+        for modes in ["f", *mixed * (dtype is types_of(name)[-1])]:
+            if name == "null vector tall" and dtype is np.complex128:  # The vector's phase has no derivative.
+                assert np.isnan(slope_in_modes(kind, name, dtype, "f"))
+            elif len(modes) <= CASES[name].orders:
+                expected = expected_slopes(name, dtype)[len(modes) - 1]
+                assert slope_in_modes(kind, name, dtype, modes) == pytest.approx(expected, rel=1e-9, abs=1e-10), modes
+
+
+@pytest.mark.parametrize(
+    ("name", "modes"), [("sqrt at a tie", "fff"), ("last eigenpair beside a tie", "rrf"), ("det of rank n - 2", "frf")]
+)
+def test_third_derivatives_in_mixed_modes(name, modes):
+    found = slope_in_modes(make_kind("torch_cpu"), name, np.complex128, modes)
+    assert found == pytest.approx(expected_slopes(name, np.complex128)[2], rel=1e-9)
+
+
+@pytest.mark.parametrize("device", ["jax_cpu", "jax_cuda"])
+@pytest.mark.parametrize(
+    ("name", "dtype", "modes"),
+    [(*case, modes) for case, modes in zip(ON_JAX, ["ff", "f", "rf", "fr", "f", "f"], strict=True)],
+)
+def test_forward_mode_on_jax(device, name, dtype, modes):
+    found = slope_in_modes(make_kind(device), name, dtype, modes)
+    assert found == pytest.approx(expected_slopes(name, dtype)[len(modes) - 1], rel=1e-9)
+
+
 def test_every_rule_has_a_case(monkeypatch):
     kind, reached, by_rule = make_kind("torch_cpu"), set(), Algebra.by_rule
 
@@ -105,6 +167,8 @@ def test_every_rule_has_a_case(monkeypatch):
     monkeypatch.setattr(Algebra, "by_rule", noting)
     a = kind.put(random((65, 65))).requires_grad_()  # Only a large item keeps its factors.
     kind.module.autograd.grad(linalg.solve(a, a).sum() + linalg.det(a), a, create_graph=True)
+    (slope,) = kind.module.autograd.grad(linalg.lu_factor(a)[0].sum(), a, create_graph=True)
+    kind.module.autograd.grad(slope.sum(), a)
     monkeypatch.setattr(_derivatives.backward, "keeping_more", lambda *_: None)
     for case in CASES.values():
         tensors = [kind.put(make(np.float64)).requires_grad_() for make in case.makers]

@@ -68,7 +68,7 @@ def test_what_is_not_square_raises_numpys_error(name, shape):
     assert isinstance(caught.value, ValueError) and caught.value.info is None
 
 
-@pytest.mark.parametrize("dtype", [np.float16, np.longdouble, np.clongdouble, object, str])
+@pytest.mark.parametrize("dtype", [np.longdouble, np.clongdouble, object, str])
 def test_other_types_are_refused_with_advice(dtype):
     with pytest.raises(TypeError, match="^eigh: a is of type .* convert it to float32"):
         linalg.eigh(SQUARE.astype(dtype))
@@ -83,7 +83,7 @@ def test_other_types_are_refused_with_advice(dtype):
         (lambda: linalg.solve(SQUARE, 1.0), r"solve: b has the shape \(\)"),
         (lambda: linalg.solve(np.ones((5, 3, 3)), np.ones((5, 3))), r"solve: b .* needs \(3,\) or \(\.\.\., 3, k\)"),
         (lambda: linalg.solve(np.ones((2, 3, 3)), np.ones((4, 3, 1))), r"a, \(2,\), and of b, \(4,\), do not broad"),
-        (lambda: linalg.solve(SQUARE, SQUARE, assume_a="banded"), "solve: assume_a is 'banded'"),
+        (lambda: linalg.solve(SQUARE, SQUARE, assume_a="sparse"), "solve: assume_a is 'sparse'"),
         (lambda: linalg.matmul(SQUARE, np.ones((2, 3))), r"matmul: x1 has the shape \(3, 3\) and x2 \(2, 3\)"),
         (lambda: linalg.matmul(2.0, SQUARE), r"matmul: x1 has the shape \(\)"),
         (lambda: linalg.lu_factor(np.ones(3)), "lu_factor: a .* two-dimensional"),

@@ -154,9 +154,8 @@ def test_what_has_no_derivative_says_so(engine):
     def gradient(function, a):
         return engine.get(gradient_of(engine, loss_of(function, engine.put), 1)(engine.put(a))[0])
 
-    for function in (lambda a: linalg.lu_factor(a)[0], lambda a: linalg.qr(a, "raw")):
-        with pytest.raises(NotImplementedError, match="no derivative"):
-            gradient(function, square(np.float64))
+    with pytest.raises(NotImplementedError, match="no derivative"):
+        gradient(lambda a: linalg.qr(a, "raw"), square(np.float64))
     for function in (linalg.svd, lambda a: linalg.qr(a, "complete")):
         assert np.isnan(gradient(function, tall(np.float64))).all()
     assert not np.isfinite(gradient(linalg.eigh, np.eye(3))).all()

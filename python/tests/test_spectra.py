@@ -235,6 +235,7 @@ def test_a_ragged_batch_takes_a_tolerance_for_each_item():
         linalg.matrix_rank(items, tol=[0.5, 2])
 
 
-def test_a_second_matrix_must_be_named():
-    with pytest.raises(TypeError, match="pass a second matrix as b="):
-        linalg.eigh(np.eye(2), np.eye(2))
+def test_a_second_matrix_may_stand_where_scipy_has_it():
+    assert linalg.eigvalsh(np.eye(2), np.diag([4, 1])).tolist() == [0.25, 1]
+    with pytest.raises(TypeError, match="b is given twice"):
+        linalg.eigh(np.eye(2), np.eye(2), b=np.eye(2))

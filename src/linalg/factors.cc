@@ -5,7 +5,9 @@
 #include "batchlas/ops/getrf.hh"
 #include "batchlas/ops/inv.hh"
 #include "batchlas/ops/potrf.hh"
+#include "batchlas/ops/potri.hh"
 #include "linalg/checks.hh"
+#include "linalg/lu.hh"
 #include "linalg/request.hh"
 #include "linalg/solves.hh"
 #include "linalg/stacks.hh"
@@ -38,17 +40,29 @@ const Function& factor_cholesky = define({
     .ignores_identity = true,
 });
 
+/// Flag: the `Uplo`.
+const Function& invert_with_cholesky = define({
+    .name = "invert_with_cholesky",
+    .title = "cholesky_inverse",
+    .inputs = {{"factor"}},
+    .plan = plan_square,
+    .run =
+        [](Work& work) {
+          const AnyMatrix& a = work.in[0];
+          const auto uplo = work.flags[0].as<Uplo>();
+          batchlas::erased::potri(work.queue, a, {.uplo = uplo, .info = work.info, .out = work.out[0], .fill = true});
+          explain(work, Role::Triangle, uplo == Uplo::Upper ? a.transposed() : a);
+        },
+    .diagnoses = Care::Causes,
+    .ignores_identity = true,
+});
+
 /// Flag: whether the pivots count from 1.
 const Function& factor_lu = define({
     .name = "factor_lu",
     .title = "lu_factor",
     .inputs = {{.name = "a", .reusable = true}},
-    .plan =
-        [](Plan& plan) {
-          const AnyMatrix& a = plan.in(0);
-          plan.matrix("the factors", a.rows, a.cols);
-          plan.vector("pivots", std::min(a.rows, a.cols), DType::I32);
-        },
+    .plan = plan_lu,
     .run =
         [](Work& work) {
           // The diagnosis reads the factors of a failed item, and fills them itself.
@@ -176,6 +190,10 @@ const Function& factor_qr = define({
 
 erased::Request erased::cholesky(const AnyMatrix& a, const CholeskyOptions& options) {
   return request(factor_cholesky, {options.uplo}, {a}, options.info);
+}
+
+erased::Request erased::cholesky_inverse(const AnyMatrix& factor, const CholeskyInverseOptions& options) {
+  return request(invert_with_cholesky, {options.uplo}, {factor}, options.info);
 }
 
 erased::Request erased::lu_factor(const AnyMatrix& a, const LuOptions& options) {

@@ -1,5 +1,6 @@
 #include "passes/gpu.hh"
 
+#include "linalg/kernel_factors.hh"
 #include "linalg/kernel_items.hh"
 #include "linalg/kernel_norms.hh"
 #include "linalg/kernel_padding.hh"
@@ -20,5 +21,8 @@ template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::ConcludeCondi
 template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::DefaultCutoffs>&);
 template void run_on_gpu(const gpu::Stream&, const linalg::MovePieces&);
 template void run_on_gpu(const gpu::Stream&, const linalg::Pad&);
+template void run_on_gpu(const gpu::Stream&, const linalg::MeasureParts&);
+template void run_on_gpu(const gpu::Stream&, const linalg::ForgiveZeroPivots&);
+template void run_on_gpu(const gpu::Stream&, const linalg::UnpackFactor&);
 
 }  // namespace batchlas::passes

@@ -74,15 +74,18 @@ struct MirrorLower {
 
   AnyMatrix from;
   AnyMatrix to;
+  bool upper = false;      ///< It is the upper triangle that is read.
+  bool symmetric = false;  ///< Nothing is conjugated.
 
   BATCHLAS_INLINE AnyMatrix extent() const { return to; }
 
   template <class T>
   BATCHLAS_DEVICE void run(Place at) const {
     for (const int64_t end = gpu::min(to.cols, at.col + passes::strip); at.col < end; ++at.col) {
-      const bool above = at.row < at.col;
-      const T value = gpu::conj_if(above, passes::get<T>(from, above ? Place{at.col, at.row, at.item} : at));
-      passes::put(to, at, at.row == at.col ? gpu::make<T>(gpu::real(value)) : value);
+      const bool mirrored = upper ? at.row > at.col : at.row < at.col;
+      const T value = passes::get<T>(from, mirrored ? Place{at.col, at.row, at.item} : at);
+      const T hermitian = at.row == at.col ? gpu::make<T>(gpu::real(value)) : gpu::conj_if(mirrored, value);
+      passes::put(to, at, symmetric ? value : hermitian);
     }
   }
 };

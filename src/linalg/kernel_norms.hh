@@ -1,6 +1,7 @@
 // The passes for the orders of a norm that the op does not have.
 #pragma once
 
+#include "batchlas/gpu/elementary.hh"
 #include "device/norms.hh"
 #include "device/sum.hh"
 #include "passes/pass.hh"
@@ -27,6 +28,40 @@ struct SumColumns {
     const int64_t rows = at.row < a.cols_of(at.item) ? a.rows_of(at.item) : 0;
     for (int64_t row = 0; row < rows; ++row) sum.add(device::modulus(passes::get<T>(a, {row, at.row, at.item})));
     passes::put(sums, at, passes::is_finite(sum.rounded) ? sum.total() : sum.rounded);
+  }
+};
+
+/// The norms, in any power, of interleaved parts of a column. The norm of those is the column's, but for the power 0,
+/// which counts the entries that are not zero.
+struct MeasureParts {
+  static constexpr const char* name = "measure parts";
+  static constexpr int64_t terms = 32;
+
+  AnyMatrix x;
+  AnyMatrix norms;
+  double power;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(x, norms.rows); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    using R = gpu::RealOf<T>;
+    const auto each_size = [&](const auto& visit) {
+      for (int64_t row = at.row; row < x.rows_of(at.item); row += norms.rows)
+        visit(device::modulus(passes::get<T>(x, {row, 0, at.item})));
+    };
+    // The entry that weighs most is the unit, so that no power leaves the range.
+    R unit = power < 0 ? gpu::Constants<R>::infinity : 0;
+    each_size([&](R size) { unit = is_nan(size) || (power < 0 ? size < unit : size > unit) ? size : unit; });
+    double sum = 0;
+    if (power == 0) {
+      each_size([&](R size) { sum += size == 0 ? 0 : 1; });
+      unit = static_cast<R>(sum);
+    } else if (unit > 0 && passes::is_finite(unit) && passes::is_finite(power)) {
+      each_size([&](R size) { sum += gpu::pow(static_cast<double>(size) / unit, power); });
+      unit = static_cast<R>(unit * gpu::pow(sum, 1 / power));
+    }
+    passes::put(norms, at, unit);
   }
 };
 

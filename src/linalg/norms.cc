@@ -66,6 +66,27 @@ const Function& norms = define({
     .fails = false,
 });
 
+void measure_in_power(Work& work) {
+  MeasureParts pass{.x = work.in[0], .norms = {}, .power = work.flags[0].as<double>()};
+  while (pass.x.rows > MeasureParts::terms) {
+    pass.norms = work.scratch(work.out[0].dtype, (pass.x.rows - 1) / MeasureParts::terms + 1);
+    passes::run_pass(work.context, pass);
+    pass = {.x = pass.norms, .norms = {}, .power = pass.power == 0 ? 1 : pass.power};
+  }
+  pass.norms = work.out[0];
+  passes::run_pass(work.context, pass);
+}
+
+/// Of items with one column. Flag: the power.
+[[maybe_unused]] const Function& power_norms = define({
+    .name = "power_norm",
+    .title = "vector_norm",
+    .inputs = {{"x"}},
+    .plan = [](Plan& plan) { plan.number("the norms", plan.real()); },
+    .run = measure_in_power,
+    .fails = false,
+});
+
 void plan_condition(Plan& plan) {
   const auto order = plan.flag(0).as<Order>();
   if (order != Order::Two && order != Order::MinusTwo) plan.order(0);

@@ -121,6 +121,7 @@ const Function& count_values = define({
         },
 });
 
+/// A third flag says that the user gets the rank.
 const Function& pseudo_inverse = define({
     .name = "pseudo_inverse",
     .title = "pinv",
@@ -129,7 +130,7 @@ const Function& pseudo_inverse = define({
         [](Plan& plan) {
           plan.matrix("the inverse", plan.in(0).cols, plan.in(0).rows);
           Output& rank = plan.count("rank");
-          rank.kept = rank.optional = true;
+          rank.kept = rank.optional = !plan.flag(2).as(false);
         },
     .run =
         [](Work& work) {

@@ -3,12 +3,14 @@
 
 #include "batchlas/ops/gesv.hh"
 #include "batchlas/ops/getrs.hh"
+#include "batchlas/ops/gtsv.hh"
 #include "batchlas/ops/posv.hh"
 #include "batchlas/ops/potrf.hh"
 #include "batchlas/ops/potrs.hh"
 #include "batchlas/ops/trsm.hh"
 #include "linalg/checks.hh"
 #include "linalg/request.hh"
+#include "linalg/sized.hh"
 #include "linalg/stacks.hh"
 #include "ops/lu/gesv/kernel_shared_rescue.hh"
 #include "ops/lu/getrf/call.hh"
@@ -158,6 +160,45 @@ const Function& solve_triangle = define({
     .run_stacks = run_triangle,
     .diagnoses = Care::Failures,
     .ignores_identity = true,
+});
+
+/// As a vector with all of its entries, which start at this place.
+AnyMatrix diagonal_at(const AnyMatrix& a, int64_t row, int64_t col) {
+  AnyMatrix entries = AnyMatrix::packed(a.block(row, col, 0, 0).data, a.dtype, a.rows - row - col, 1, a.batch);
+  entries.inc = a.inc + a.ld;
+  entries.stride = a.stride;
+  entries.any_strides = true;
+  return entries;
+}
+
+void solve_in_band(Work& work) {
+  const AnyMatrix& a = work.in[0];
+  if (a.rows == 0) return;
+  AnyMatrix diagonal = diagonal_at(a, 0, 0);
+  diagonal.active_rows = a.active_rows;
+  AnyMatrix below = diagonal_at(a, 1, 0);
+  AnyMatrix above = diagonal_at(a, 0, 1);
+  if (!work.flags[0].as<bool>()) {
+    below = above = work.scratch(a.dtype, a.rows - 1);
+    clear(work.context, below);
+  }
+  batchlas::erased::gtsv(work.queue, below, diagonal, above, work.in[1], {.info = work.info, .out = work.out[0]});
+}
+
+/// Flag: how many diagonals on each side of the main one are read, which is 0 or 1.
+[[maybe_unused]] const Function& solve_band = define({
+    .name = "solve_band",
+    .title = "solve",
+    .inputs = system_inputs(),
+    .plan = plan_system,
+    .run_stacks =
+        [](Stacks& stacks) {
+          Diagnosis diagnosis = system_of(stacks, Role::General);
+          diagnosis.codes = stacks.info;
+          each_run(stacks, solve_in_band);
+          diagnose(stacks, diagnosis);
+        },
+    .diagnoses = Care::Failures,
 });
 
 void plan_with_lu(Plan& plan) {

@@ -285,13 +285,22 @@ const Function& function_of_spectrum = define({
     .diagnoses = Care::Causes,
 });
 
-/// The Hermitian items that the lower triangles stand for.
+/// The Hermitian items that triangles stand for. Flags: perhaps the `Uplo`, and whether they are symmetric instead.
 [[maybe_unused]] const Function& mirror_lower = define({
     .name = "mirror_lower",
     .title = "hermitian",
     .inputs = {{"a"}},
     .plan = [](Plan& plan) { plan.matrix("the result", plan.order(0), plan.order(0)); },
-    .run = [](Work& work) { passes::run_pass(work.context, MirrorLower{.from = work.in[0], .to = work.out[0]}); },
+    .run =
+        [](Work& work) {
+          const MirrorLower pass{.from = work.in[0],
+                                 .to = work.out[0],
+                                 .upper = work.flags[0].as(Uplo::Lower) == Uplo::Upper,
+                                 .symmetric = work.flags[1].as(false)};
+          // Neighbouring threads write neighbouring entries.
+          const MirrorLower turned{pass.from.transposed(), pass.to.transposed(), !pass.upper, pass.symmetric};
+          passes::run_pass(work.context, pass.to.lies_by_rows() ? turned : pass);
+        },
     .fails = false,
 });
 

@@ -12,8 +12,15 @@ from .._frameworks import NUMPY, Array, DType, Framework, Shape, framework_of
 from .._frameworks.base import INT32 as INT32
 from .._runtime._errors import LinAlgError
 
+FLOAT32 = np.dtype(np.float32)
 REAL_OF: dict[DType, DType] = {np.dtype(code): np.dtype(code.lower()) for code in "fdFD"}
 """The types that ops compute in, and the real type of each."""
+
+
+def is_half(array: Any) -> bool:
+    """Whether it holds ``float16`` or ``bfloat16``, for which each library has its own type."""
+    dtype: Any = getattr(array, "dtype", None)
+    return getattr(dtype, "itemsize", 0) == 2 and getattr(dtype, "name", str(dtype)).endswith("float16")
 
 
 def letter(function: str, name: str, value: object, letters: Mapping[str, str]) -> str:
@@ -26,6 +33,12 @@ def letter(function: str, name: str, value: object, letters: Mapping[str, str]) 
             return code
     choices = ", ".join(f"{code!r} ({word})" for word, code in letters.items())
     raise ValueError(f"{function}: {name} is {value!r}; it must be one of {choices}")
+
+
+def one_of(function: str, name: str, value: object, choices: Sequence[str]) -> None:
+    """For the names of LAPACK's drivers, which all give the same result here. None is always allowed."""
+    if value is not None and (not isinstance(value, str) or value not in choices):
+        raise ValueError(f"{function}: {name} is {value!r}; it must be one of {', '.join(choices)}")
 
 
 def as_scalar(value: Any) -> Any:
@@ -115,7 +128,7 @@ def _gather_all(function: str, names: Sequence[str], values: Sequence[Any]) -> t
 
 
 def as_arrays(function: str, names: Sequence[str], *values: Any) -> tuple[Framework, Sequence[Array], list[DType]]:
-    """The arguments as numeric arrays of one library, and their types."""
+    """The arguments as numeric arrays of one library, and the types that they count as."""
     framework = framework_of(values[0])
     arrays: Sequence[Array] = values
     if framework is None or (len(set(map(type, values))) > 1 and set(map(framework_of, values)) != {framework}):
@@ -125,7 +138,9 @@ def as_arrays(function: str, names: Sequence[str], *values: Any) -> tuple[Framew
         framework.admit(function, name, array)
         dtype = framework.dtype(array)
         if dtype not in REAL_OF and dtype.kind not in "biu" and dtype.char not in "fdFD":
-            raise refuse_type(function, name, array)
+            if not is_half(array):
+                raise refuse_type(function, name, array)
+            dtype = FLOAT32
         dtypes.append(dtype)
     return framework, arrays, dtypes
 

@@ -6,7 +6,7 @@ import importlib
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -25,6 +25,22 @@ class Call(NamedTuple):
     inputs: Arrays
     outputs: Arrays
     cotangents: Arrays
+
+
+Linear = Callable[[Arrays, Arrays, Arrays], Arrays]
+"""Takes cotangents or tangents, of which None stands for zero, and then the results and the arrays of a map."""
+
+
+class Map(NamedTuple):
+    """A function with derivatives of its own."""
+
+    value: Callable[..., Arrays]
+    pull: Linear
+    push: Linear | None
+    varied: int
+    """How many of its arrays have derivatives. The rest are aids."""
+    broadcasts: bool = False
+    """Whether it takes arrays whose batches differ by axes of length 1."""
 
 
 Rule = Callable[["Algebra", Call], Arrays]
@@ -53,6 +69,10 @@ def total(*terms: Array) -> Array:
 def anywhere(mask: Array) -> Array:
     """For each item, as a matrix of one entry."""
     return mask.any((-2, -1))[..., None, None]
+
+
+def with_rank(x: Array, rank: int) -> Array:
+    return x if x.ndim == rank else x[(None,) * (rank - x.ndim)]
 
 
 def summed_to(x: Array, shape: Sequence[int]) -> Array:
@@ -89,20 +109,59 @@ class Algebra:
         return self._primitives.repair(self, mend, hard, x, sources)
 
     def define(
-        self, value: Callable[..., Array], slopes: Callable[..., Arrays], inputs: Arrays, *fixed: Array
+        self,
+        value: Callable[..., Array],
+        slopes: Callable[..., Arrays],
+        inputs: Arrays,
+        *fixed: Array,
+        push: Callable[..., Array] | None = None,
     ) -> Array:
         """``y = value(*inputs, *fixed)``, whose inputs have the cotangents ``slopes(g, y, *inputs, *fixed)``.
 
-        ``fixed`` are aids, such as a basis, which get no cotangent. Still they should not be made constants: a graph
-        that PyTorch records keeps only ``value``, and differentiates that. The functions may enclose no array.
+        Its tangent is ``push(tangents, y, *inputs, *fixed)``, or else is found from the slopes. ``fixed`` are aids,
+        such as a basis, which get no cotangent. Still they should not be made constants: a graph that PyTorch records
+        keeps only ``value``, and differentiates that. The functions may enclose no array.
         """
 
-        def backward(g: Array, y: Array, *arrays: Array) -> Arrays:
-            with _settings.resumed(settings):
-                return self.settle(slopes(g, y, *arrays), arrays[:count], (g,))
+        def pull(rates: Arrays, results: Arrays, arrays: Arrays) -> Arrays:
+            return self.settle(slopes(rates[0], results[0], *arrays), arrays[:count], rates)
 
-        count, settings = len(inputs), _settings.current.get()
-        return self._primitives.define(value, backward, inputs, fixed)
+        def forward(tangents: Arrays, results: Arrays, arrays: Arrays) -> Arrays:
+            return [cast(Any, push)(tangents, results[0], *arrays)]
+
+        count, rank = len(inputs), max(x.ndim for x in (*inputs, *fixed))
+        arrays = [with_rank(x, rank) for x in (*inputs, *fixed)]
+        return self.apply(Map(lambda *arrays: [value(*arrays)], pull, push and forward, count), arrays)[0]
+
+    def apply(self, new: Map, arrays: Arrays) -> Arrays:
+        """The arrays have one number of batch axes."""
+        settings = _settings.current.get()
+
+        def resumed(function: Callable[..., Arrays]) -> Callable[..., Arrays]:
+            def call(*arguments: Any) -> Arrays:
+                with _settings.resumed(settings):
+                    return function(*arguments)
+
+            return call
+
+        push = new.push or functools.partial(self.by_transposing, new.pull)
+        found: Arrays = self._primitives.apply(new._replace(pull=resumed(new.pull), push=resumed(push)), arrays)
+        return found
+
+    def by_transposing(self, pull: Linear, tangents: Arrays, results: Arrays, arrays: Arrays) -> Arrays:
+        """The tangents of the results. A pull is linear in its cotangents, so its own pull there is the push.
+
+        It is taken at ones, as zeros would pass for an item that is not used; but not where a result is NaN.
+        """
+        xp, varied = self.xp, [at for at, tangent in enumerate(tangents) if tangent is not None]
+
+        def pulled(*rates: Array) -> Arrays:
+            found = pull(rates, results, arrays)
+            return [xp.zeros_like(arrays[at]) if found[at] is None else found[at] for at in varied]
+
+        marks = [0 * self.constant(y) for y in results]
+        ones = [xp.where(xp.isnan(mark), 0, xp.ones_like(mark)) for mark in marks]
+        return list(map(operator.add, self.vjp(pulled, ones, [tangents[at] for at in varied]), marks))
 
     def by_rule(self, step: object, call: Call) -> list[Array]:
         """The cotangent of each input of a call."""
@@ -126,7 +185,10 @@ class Algebra:
         def slopes(g: Array, _: Array, x: Array, y: Array) -> Arrays:
             return self.times(g, y.conj()), self.times(g, x.conj())
 
-        return self.define(operator.mul, slopes, (x, y))
+        def push(tangents: Arrays, _: Array, x: Array, y: Array) -> Array:
+            return total(*(self.times(t, other) for t, other in zip(tangents, (y, x), strict=True) if t is not None))
+
+        return self.define(operator.mul, slopes, (x, y), push=push)
 
     def over(self, x: Array, y: Array) -> Array:
         def slopes(g: Array, quotient: Array, _: Array, y: Array) -> Arrays:
@@ -145,7 +207,12 @@ class Algebra:
             none = self.xp.where(places & anywhere(g != 0), math.nan, self.xp.zeros_like(source))
             return self.unless(g, undefined, source, places), none
 
-        return self.define(value, slopes, (x, source), undefined, places)
+        def push(tangents: Arrays, y: Array, _: Array, source: Array, undefined: Array, places: Array) -> Array:
+            if tangents[1] is not None:
+                undefined = undefined | anywhere(places & (tangents[1] != 0))
+            return self.unless(self.xp.zeros_like(y) if tangents[0] is None else tangents[0], undefined, source, places)
+
+        return self.define(value, slopes, (x, source), undefined, places, push=push)
 
     def unless_used(self, x: Array, g: Array, places: Array) -> Array:
         """``x``, which was found without the entries ``places`` of the cotangent ``g``, as those have no derivative.

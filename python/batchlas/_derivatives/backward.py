@@ -7,7 +7,7 @@ from typing import Any, cast
 from .._core import Function
 from .._core import functions as steps
 from .._frameworks import Array, Framework, Job, job_for
-from .algebra import Algebra, Arrays, Call, Rule
+from .algebra import Algebra, Arrays, Call, Rule, total
 
 # What each output is to a backward pass: "d" if it is differentiated, "c" if it is a constant aid, and "-" if unused.
 _OUTPUTS = {
@@ -20,7 +20,12 @@ _OUTPUTS = {
     steps.solve_with_cholesky: "d",
     steps.solve_triangle: "d",
     steps.solve_with_lu: "d",
+    steps.factor_lu: "dc",
+    steps.factor_any_lu: "dc",
+    steps.unpack_lu: "---",
     steps.invert: "d",
+    steps.invert_with_cholesky: "d",
+    steps.whole_power: "-",
     steps.determinant: "c",
     steps.log_determinant: "d-",
     steps.determinant_keeping_factors: "dcccc",
@@ -123,27 +128,33 @@ def gradients(framework: Framework, job: Job, call: Call, wanted: Sequence[bool]
     return [found[at].reshape(x.shape) if at in found else None for at, x in enumerate(inputs)]
 
 
+def _as_results(forward: Function, flags: Sequence[object], arrays: dict[int, Array], first: int) -> list[Array]:
+    """The outputs or the cotangents among the operands of a backward pass, in the shapes that the function gives."""
+    inputs = [x for place, x in arrays.items() if place < _FIRST_OUTPUT]
+    return [
+        None if (x := arrays.get(first + at)) is None else x.reshape((*x.shape[:-2], *item))
+        for at, (item, _) in enumerate(job_for(forward, tuple(flags), inputs).outputs)
+    ]
+
+
+def _places(present: int) -> list[int]:
+    return [place for place in range(_PLACES) if present >> place & 1]
+
+
 def _second_order(forward: Function, la: Algebra, call: Call) -> Arrays:
     """Differentiates the rule of the forward function."""
     *flags, wanted, present = call.flags
-    places, roles = [place for place in range(_PLACES) if present >> place & 1], _OUTPUTS[forward]
+    places, roles = _places(present), _OUTPUTS[forward]
     count = sum(place < _FIRST_OUTPUT for place in places)
     like = [at for at in range(count) if wanted >> at & 1]
     rates = {at: h for at, h in zip(like, call.cotangents, strict=True) if h is not None}
     arrays = dict(zip(places, call.inputs, strict=True))
     aids = {_FIRST_OUTPUT + at for at, role in enumerate(roles) if role == "c"}
     varied = [place for place, x in arrays.items() if place not in aids and la.dtype(x).kind != "i"]
-    items = [shape for shape, _ in job_for(forward, tuple(flags), call.inputs[:count]).outputs]
 
     def first_order(*values: Array) -> list[Array]:
         given = {place: la.constant(x) for place, x in arrays.items()} | dict(zip(varied, values, strict=True))
-        outputs, cotangents = (
-            [
-                None if (x := given.get(first + at)) is None else x.reshape((*x.shape[:-2], *item))
-                for at, item in enumerate(items)
-            ]
-            for first in (_FIRST_OUTPUT, _FIRST_COTANGENT)
-        )
+        outputs, cotangents = (_as_results(forward, flags, given, first) for first in (_FIRST_OUTPUT, _FIRST_COTANGENT))
         found = la.by_rule(forward, Call(flags, [given[at] for at in range(count)], outputs, cotangents))
         return [found[at] for at in rates]
 
@@ -152,3 +163,31 @@ def _second_order(forward: Function, la: Algebra, call: Call) -> Arrays:
 
 
 SECOND_ORDER: dict[object, Rule] = {BACKWARD[step]: functools.partial(_second_order, step) for step in _OUTPUTS}
+_FORWARD: dict[object, Function] = {BACKWARD[step]: step for step in _OUTPUTS}
+
+
+def tangents_of_gradients(la: Algebra, job: Job, operands: Arrays, tangents: Arrays) -> list[Array]:
+    """A Hessian is symmetric, so the tangents of the inputs act as cotangents of the gradients do.
+
+    What reaches the outputs that way goes back through the function once more, with the tangents of the cotangents.
+    """
+    forward, (*flags, _, present) = _FORWARD[job.step], cast(Any, job.flags)
+    arrays, moves = (dict(zip(_places(present), each, strict=True)) for each in (operands, tangents))
+    inputs, kinds = [x for at, x in arrays.items() if at < _FIRST_OUTPUT], [axes for _, axes, _ in forward.inputs]
+    moved = [at for at in range(len(inputs)) if moves[at] is not None and kinds[at] != "number"]
+    slopes: dict[int, Array] = {}
+    if moved:
+        call = Call((*flags, sum(1 << at for at in moved), present), operands, (), [moves[at] for at in moved])
+        slopes = dict(zip(arrays, _second_order(forward, la, call), strict=True))
+    rates = {
+        _FIRST_COTANGENT + at: total(moves.get(_FIRST_COTANGENT + at), slopes.get(_FIRST_OUTPUT + at))
+        for at in range(len(_OUTPUTS[forward]))
+    }
+    found: Arrays = [None] * len(inputs)
+    if any(g is not None for g in rates.values()):
+        outputs = _as_results(forward, flags, arrays, _FIRST_OUTPUT)
+        call = Call(flags, inputs, outputs, _as_results(forward, flags, arrays | rates, _FIRST_COTANGENT))
+        found = gradients(
+            la.framework, Job(forward, tuple(flags), (), ()), call, [at in job.like for at in range(len(inputs))]
+        )
+    return [total(slopes.get(at), found[at]) for at in job.like]

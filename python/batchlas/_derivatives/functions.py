@@ -5,6 +5,9 @@ Every derivative is a sum of chains: k directions, multiplied in the basis of ei
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 from .._core import functions as steps
 from .._frameworks import Array
@@ -19,21 +22,37 @@ def _rotations(la: Algebra, ring: Arrays, starts: range, length: int) -> Arrays:
     return [la.xp.stack([ring[(start + at) % len(ring)] for start in starts]) for at in range(length)]
 
 
-def _chain(la: Algebra, call_flags: tuple[str, str, float], a: Array, directions: Arrays, w: Array, v: Array) -> Array:
-    uplo, function, power = call_flags
+class Chains(NamedTuple):
+    uplo: str
+    weigh: Callable[[Array, Arrays], Array]
+    """Takes the aid ``w`` of a chain, and its directions in the basis of eigenvectors."""
+    least: int = 0
+    """One with fewer directions counts as zero, but still has the derivatives of a chain."""
 
-    def value(_: Array, *others: Array) -> Array:
+
+def chain(la: Algebra, kind: Chains, a: Array, directions: Arrays, w: Array, v: Array) -> Array:
+    def value(a: Array, *others: Array) -> Array:
         *directions, w, v = others
-        return la.from_basis(v, weigh_chain(la, function, power, w, [la.to_basis(v, way) for way in directions]))
+        if len(directions) < kind.least:
+            return la.xp.zeros_like(total(a, *directions))
+        return la.from_basis(v, kind.weigh(w, [la.to_basis(v, way) for way in directions]))
 
     def slopes(g: Array, _: Array, a: Array, *others: Array) -> Arrays:
         *directions, w, v = others
         ring, count = [*directions, adjoint(g)], len(directions)
-        ga = _chain(la, call_flags, a, _rotations(la, ring, range(count + 1), count + 1), w, v).sum(0)
-        each = _chain(la, call_flags, a, _rotations(la, ring, range(1, count + 1), count), w, v)
-        return la.onto_triangle(ga, uplo), *(adjoint(each[at]) for at in range(count))
+        ga = chain(la, kind, a, _rotations(la, ring, range(count + 1), count + 1), w, v).sum(0)
+        each = chain(la, kind, a, _rotations(la, ring, range(1, count + 1), count), w, v) if count else ()
+        return la.onto_triangle(ga, kind.uplo), *(adjoint(each[at]) for at in range(count))
 
-    return la.define(value, slopes, (a, *directions), w, v)
+    def push(tangents: Arrays, _: Array, a: Array, *others: Array) -> Array:
+        *ways, w, v = others
+        moved = [[*ways[:at], way, *ways[at + 1 :]] for at, way in enumerate(tangents[1:]) if way is not None]
+        if tangents[0] is not None:
+            way = la.from_triangle(tangents[0], kind.uplo)
+            moved += [[*ways[:at], way, *ways[at:]] for at in range(len(ways) + 1)]
+        return total(*(chain(la, kind, a, each, w, v) for each in moved))
+
+    return la.define(value, slopes, (a, *directions), w, v, push=push)
 
 
 def _function_cotangent(la: Algebra, call: Call) -> Array:
@@ -47,7 +66,7 @@ def _function_cotangent(la: Algebra, call: Call) -> Array:
         w = xp.where(zero, 0 if power > 1 else 1, w)
     # An item that failed in the function alone has a spectrum, and must still have no derivative.
     w = xp.where(xp.isnan(result[..., :1, :1]), math.nan, w)
-    found = la.onto_triangle(_chain(la, (uplo, function, power), a, [g], w, v), uplo)
+    found = la.onto_triangle(chain(la, Chains(uplo, partial(weigh_chain, la, function, power)), a, [g], w, v), uplo)
     if zero is not None and power < 1:
         found = la.unless_used(found, g, anywhere(zero))
     return found

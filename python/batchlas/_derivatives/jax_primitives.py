@@ -6,10 +6,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
 
 from .._frameworks import Array
 from .._frameworks.jax_arrays import varying_alike
-from .algebra import Algebra, Arrays
+from .._frameworks.jax_tangents import tangents_of, zero_tangent
+from .algebra import Algebra, Arrays, Map
 
 constant = jax.lax.stop_gradient
 
@@ -29,20 +32,36 @@ def vjp(function: Callable[..., Arrays], arrays: Arrays, cotangents: Arrays) -> 
     return [x.conj() for x in jax.vjp(function, *arrays)[1]([g.conj() for g in cotangents])]
 
 
-def define(value: Callable[..., Array], slopes: Callable[..., Arrays], inputs: Arrays, fixed: Arrays) -> Array:
-    defined = jax.custom_vjp(lambda *arrays: value(*arrays))
+def apply(new: Map, arrays: Arrays) -> Arrays:
+    arrays = varying_alike(arrays)
+    results = new.value(*_attach.bind(*arrays, map=None, count=len(arrays)))
+    return _attach.bind(*results, *arrays, map=new, count=len(results))  # type: ignore[no-any-return]
 
-    def forward(*arrays: Array) -> tuple[Array, object]:
-        y = defined(*arrays)
-        return y, (y, *arrays)
 
-    def backward(kept: Any, g: Array) -> tuple[Array, ...]:
-        # JAX's cotangents are the conjugates of the rules'.
-        found = [None if x is None else x.conj() for x in slopes(g.conj(), *kept)]
-        return *found, *[None] * (len(kept) - 1 - len(found))
+def _attached_jvp(operands: Arrays, tangents: Arrays, *, map: Map | None, count: int) -> tuple[Arrays, Arrays]:
+    results, arrays = _attach.bind(*operands, map=map, count=count), operands[count:]
+    if map is None or map.push is None:
+        return results, [zero_tangent(y) for y in results]
+    return results, tangents_of(map.pull, map.push, range(count), results, arrays, tangents[count : count + map.varied])
 
-    defined.defvjp(forward, backward)
-    return defined(*varying_alike([*inputs, *map(constant, fixed)]))
+
+def _attached_vmap(axis: Any, operands: Arrays, mapped: Any, **parameters: Any) -> tuple[Arrays, Any]:
+    if parameters["map"] is None or all(at is None for at in mapped):
+        return _attach.bind(*operands, **parameters), mapped[: parameters["count"]]
+    pairs = zip(operands, mapped, strict=True)
+    moved = [batching.bdim_at_front(x, at, axis.size, axis.explicit_mesh_axis) for x, at in pairs]
+    return _attach.bind(*moved, **parameters), [0] * parameters["count"]
+
+
+# It passes on its first operands, which are the results of a map at the others, with the derivatives of that map. With
+# no map they are constants.
+_attach = Primitive("batchlas_derivatives")
+_attach.multiple_results = True
+_attach.def_impl(lambda *operands, map, count: operands[:count])
+_attach.def_abstract_eval(lambda *operands, map, count: operands[:count])
+mlir.register_lowering(_attach, lambda context, *operands, map, count: operands[:count])
+ad.primitive_jvps[_attach] = _attached_jvp
+batching.fancy_primitive_batchers[_attach] = _attached_vmap
 
 
 def repair(la: Algebra, mend: Callable[..., Array], hard: Array, x: Array, sources: Arrays) -> Array:

@@ -4,7 +4,7 @@ import math
 
 from .._core import functions as steps
 from .._frameworks import Array
-from .algebra import RULES, Algebra, Arrays, Call, Rule, adjoint, anywhere
+from .algebra import RULES, Algebra, Arrays, Call, Rule, adjoint, anywhere, rule, total
 from .passes import zeros
 from .polar import unitary_factor
 from .scaling import moderating_factor
@@ -85,10 +85,14 @@ def _cotangent(la: Algebra, is_condition: bool, order: Order, a: Array, value: A
         return xp.zeros_like(a)
     factor = moderating_factor(la, a)
     gradient = _condition_gradient(la, a * factor, order) * factor if is_condition else _norm(la, a * factor, order)[1]
-    kinked = anywhere(~xp.isfinite(gradient)) & xp.isfinite(value)
+    return _applied(la, gradient, value, g)
+
+
+def _applied(la: Algebra, gradient: Array, value: Array, g: Array) -> Array:
+    kinked = anywhere(~la.xp.isfinite(gradient)) & la.xp.isfinite(value)
     if not la.may(kinked):
         return la.times(gradient, g)
-    return la.unless_used(la.times(xp.where(kinked & (g == 0), 0, gradient), g), g, kinked)
+    return la.unless_used(la.times(la.xp.where(kinked & (g == 0), 0, gradient), g), g, kinked)
 
 
 def _rule_of(is_condition: bool) -> Rule:
@@ -97,6 +101,32 @@ def _rule_of(is_condition: bool) -> Rule:
         return (_cotangent(la, is_condition, _ORDERS[call.flags[0]], call.inputs[0], value, g),)
 
     return pull_back
+
+
+def _monomial(la: Algebra, z: Array, degree: float, turns: int) -> Array:
+    """``|z| ** degree * (z / |z|) ** turns``, which is NaN at zero unless it is continuous there."""
+    xp, turns = la.xp, turns if la.is_complex(z) else turns % 2
+
+    def value(z: Array) -> Array:
+        at_zero = 0 if degree > 0 else 1 if degree == turns == 0 else math.nan
+        return xp.where(z == 0, at_zero, abs(z) ** degree * (z / abs(z)) ** turns)
+
+    def slopes(g: Array, _: Array, z: Array) -> Arrays:
+        pairs = (g, degree + turns, 1 - turns), (g.conj(), degree - turns, 1 + turns)
+        terms = pairs if la.is_complex(z) else [(g, 2 * degree, 1 + turns)]
+        found = (la.times(x, _monomial(la, z, degree - 1, more)) * (weight / 2) for x, weight, more in terms if weight)
+        return (total(0 * g, *found),)
+
+    return la.define(value, slopes, (z,))
+
+
+@rule(steps.power_norm)
+def _power_norm(la: Algebra, call: Call) -> Arrays:
+    (power,), (x,), norm, g = call.flags, call.inputs, call.outputs[0][..., None], call.cotangents[0][..., None]
+    if power == -math.inf:
+        return (_cotangent(la, False, power, x, norm, g),)
+    gradient = la.xp.where(x == 0, math.nan, 0 * x) if power == 0 else _monomial(la, la.over(x, norm), power - 1, 1)
+    return (_applied(la, gradient, norm, g),)
 
 
 RULES.update({steps.norm: _rule_of(False), steps.condition: _rule_of(True)})

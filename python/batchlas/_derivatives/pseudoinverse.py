@@ -5,6 +5,8 @@ that matrix, which keeps its rank, and ``_before_truncation`` carries it back to
 """
 
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 from .._core import functions as steps
 from .._frameworks import Array
@@ -79,15 +81,18 @@ def _pseudoinverse(la: Algebra, call: Call) -> Arrays:
     return found, *none
 
 
+def pseudoinverse_flags(flags: Sequence[Any], a: Array) -> tuple[Any, Any]:
+    """From those of least squares. Without a cut-off, those take the epsilon of doubles, and this that of its type."""
+    return flags[0], max(a.shape[-2:]) * sys.float_info.epsilon if flags[1] is None else flags[1]
+
+
 def _solution_cotangents(
     la: Algebra, call: Call, a: Array, x: Array, residual: Array, g: Array, factor: Array
 ) -> Arrays:
     """``a`` and the ``residual`` have been multiplied by ``factor``, which leaves the solution as it is."""
     xp, (m, n) = la.xp, a.shape[-2:]
     rank = call.outputs[1][..., None, None]
-    # Without a cut-off, least squares take the epsilon of doubles, and the pseudoinverse that of its type.
-    flags = call.flags[0], max(m, n) * sys.float_info.epsilon if call.flags[1] is None else call.flags[1]
-    inverse, own_rank = la.run(steps.pseudo_inverse, flags, a, *_cutoffs(call, 2))[:2]
+    inverse, own_rank = la.run(steps.pseudo_inverse, pseudoinverse_flags(call.flags, a), a, *_cutoffs(call, 2))[:2]
     if is_cut := la.may(rank < min(m, n)):
         (inverse,) = la.held(_jumps(la, call, rank), inverse)
     gb = la.product(inverse, g, "CN") * factor

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import torch
+from torch import _C
 
 from .._frameworks import Array, Job
 from .._frameworks.descriptions import describe, parse
 from .._frameworks.torch_arrays import FRAMEWORK, _custom_ops, _is_traced
 from .._runtime import _settings
-from .algebra import Algebra, Arrays, algebra_of, anywhere
+from .algebra import Algebra, Arrays, Map, algebra_of, anywhere
 
 
 def constant(x: Array) -> Array:
@@ -32,35 +33,71 @@ def is_at_hand(x: Array) -> bool:
 
 
 def vjp(function: Callable[..., Arrays], arrays: Arrays, cotangents: Arrays) -> Arrays:
-    found: Arrays = torch.func.vjp(function, *arrays)[1](list(cotangents))
-    return found
+    records = torch.is_grad_enabled()
+
+    def gradients(*own: Array) -> tuple[Array, Arrays]:
+        pairs = [(y, g) for y, g in zip(function(*own), cotangents, strict=True) if y.requires_grad]
+        if not pairs:
+            return own[0], list(map(torch.zeros_like, own))
+        results, rates = zip(*pairs, strict=True)
+        return own[0], list(torch.autograd.grad(results, own, rates, True, records, materialize_grads=True))
+
+    if torch.is_inference_mode_enabled() or any(map(_is_traced, (*arrays, *cotangents))):
+        # The backward pass runs inside the transform. After it, a further one would meet its tensors as strays.
+        return torch.func.vjp(gradients, *arrays, has_aux=True)[2]  # type: ignore[no-any-return]
+    with torch.enable_grad():  # Without a transform, each call inside takes a fraction of the time.
+        return gradients(*(x.view_as(x) if x.requires_grad else x.detach().requires_grad_() for x in arrays))[1]
 
 
-class _Defined(torch.autograd.Function):  # type: ignore[misc]
-    generate_vmap_rule = True
+class _Applied(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(new: "_Held", *arrays: Array) -> tuple[Array, ...]:
+        return tuple(y.view_as(y) if any(y is x for x in arrays) else y for y in new.map.value(*arrays))
 
     @staticmethod
-    def forward(value: Callable[..., Array], _: object, *arrays: Array) -> Array:
-        found = value(*arrays)
-        return found.view_as(found) if any(found is x for x in arrays) else found
-
-    @staticmethod
-    def setup_context(context: Any, arguments: tuple[Any, ...], output: Array) -> None:
-        context.slopes = arguments[1]
+    def setup_context(context: Any, arguments: tuple[Any, ...], outputs: Arrays) -> None:
+        context.map, context.count = arguments[0].map, len(outputs)
         context.set_materialize_grads(False)
-        context.save_for_backward(output, *arguments[2:])
+        context.save_for_backward(*outputs, *arguments[1:])
+        context.save_for_forward(*outputs, *arguments[1:])
 
     @staticmethod
-    def backward(context: Any, g: Array) -> tuple[Array, ...]:
-        saved = context.saved_tensors
-        found = () if g is None else _custom_ops().over_prototype_batches(lambda g: context.slopes(g, *saved), [g])
-        return None, None, *found, *[None] * (len(saved) - 1 - len(found))
+    def backward(context: Any, *rates: Array) -> tuple[Array, ...]:
+        saved, count = context.saved_tensors, context.count
+
+        def pull(*rates: Array) -> Arrays:
+            return context.map.pull(rates, saved[:count], saved[count:])  # type: ignore[no-any-return]
+
+        found = _custom_ops().over_prototype_batches(pull, rates) if any(g is not None for g in rates) else ()
+        return None, *found, *[None] * (len(saved) - count - len(found))
+
+    @staticmethod
+    def jvp(context: Any, _: None, *tangents: Array) -> tuple[Array, ...]:
+        saved, count, own = context.saved_tensors, context.count, tangents[: context.map.varied]
+        if all(tangent is None for tangent in own):
+            return tuple(map(torch.zeros_like, saved[:count]))
+        return _custom_ops().pushed(context.map.push, own, saved[:count], saved[count:])  # type: ignore[no-any-return]
+
+    @staticmethod
+    def vmap(context: Any, axes: Any, new: "_Held", *arrays: Array) -> tuple[tuple[Array, ...], tuple[int, ...]]:
+        length, pairs = 1 if new.map.broadcasts else context.batch_size, zip(arrays, axes[1:], strict=True)
+        results = apply(new.map, [x.expand(length, *x.shape) if at is None else x.movedim(at, 0) for x, at in pairs])
+        return tuple(y.expand(context.batch_size, *y.shape[1:]) for y in results), (0,) * len(results)
 
 
-def define(value: Callable[..., Array], slopes: Callable[..., Arrays], inputs: Arrays, fixed: Arrays) -> Array:
-    if torch.is_grad_enabled() and any(map(FRAMEWORK.is_tracked, inputs)) and _custom_ops().takes_functions(inputs):
-        return _Defined.apply(value, slopes, *inputs, *fixed)
-    return value(*inputs, *fixed)
+class _Held:
+    """The transforms would take a tuple apart."""
+
+    def __init__(self, new: Map) -> None:
+        self.map = new
+
+
+def apply(new: Map, arrays: Arrays) -> Arrays:
+    ops, inputs = _custom_ops(), arrays[: new.varied]
+    records = torch.is_grad_enabled() or ops.has_tangents() or _C._are_functorch_transforms_active()
+    if records and any(map(FRAMEWORK.is_tracked, inputs)) and ops.takes_functions(inputs):
+        return _Applied.apply(_Held(new), *arrays)  # type: ignore[no-any-return]
+    return new.value(*arrays)
 
 
 def repair(la: Algebra, mend: Callable[..., Array], hard: Array, x: Array, sources: Arrays) -> Array:

@@ -11,7 +11,8 @@ from collections.abc import Callable, Sequence
 from .. import _derivatives
 from .._core import Function
 from .._core import functions as steps
-from .._frameworks import Array, job_for
+from .._frameworks import Array, Job, job_for
+from . import tangents
 from .algebra import Algebra, Arrays, Call, adjoint, summed_to, total
 
 
@@ -108,6 +109,7 @@ RULES: dict[object, tuple[Function, _Rule]] = {}
 def _rule(*functions: Function) -> Callable[[_Rule], _Rule]:
     def register(own: _Rule) -> _Rule:
         RULES.update({function.sized: (function, own) for function in functions})
+        tangents.RULES.update({function.sized: _push for function in functions})
         return own
 
     return register
@@ -121,12 +123,34 @@ def pull_back(la: Algebra, step: object, call: Call, wanted: Sequence[bool], com
     return [None if g is None else summed_to(g, x.shape) for g, x in itertools.zip_longest([None, *found], call.inputs)]
 
 
+class _Pushed(_Padded):
+    """For a rule that only pads. It gives the tangents of the outputs, and has those of the inputs as cotangents."""
+
+    def pull_back(self, inputs: Arrays, outputs: Arrays, input_forms: str, output_forms: str) -> Arrays:
+        moves = [self.cut(t, form) for t, form in zip(self.cotangents, input_forms.split(","), strict=False)]
+        outputs, job = [*outputs, *self.outputs[len(outputs) :]], job_for(self.function, tuple(self.flags), inputs)
+        call = tangents.Push(job.flags, inputs, outputs, [*moves, *[None] * (len(inputs) - len(moves))])
+        found = tangents.by_rule(self.la, job, call)
+        return [self.cut(t, form) for t, form in zip(found, output_forms.split(","), strict=False)]
+
+
+def _push(la: Algebra, job: Job, call: tangents.Push) -> Arrays:
+    function, own = RULES[job.step]
+    padded = _Pushed(la, function, Call(call.flags, call.inputs, call.outputs, call.tangents[1:]), (), True)
+    if function in tangents.MEASURES:
+        inside = padded.inside(call.inputs[1], "mn")
+        return tangents.of_measure(la, job, call._replace(tangents=[None, la.xp.where(inside, call.tangents[1], 0)]))
+    if function is steps.polar_factors and not padded.is_square:
+        return tangents.by_transposing(la, job, call)
+    return own(padded)
+
+
 @_rule(steps.multiply)
 def _product(call: _Padded) -> Arrays:
     return call.pull_back([call.cut(call.inputs[0], "mn"), call.cut(call.inputs[1], "np")], (), "mn,np", "mp")
 
 
-@_rule(steps.factor_cholesky, steps.invert)
+@_rule(steps.factor_cholesky, steps.invert, steps.invert_with_cholesky, steps.whole_power)
 def _factor(call: _Padded) -> Arrays:
     return call.pull_back([call.cut(call.inputs[0], "mm", 1)], [call.cut(call.outputs[0], "mm", 1)], "mm", "mm")
 
@@ -136,13 +160,30 @@ def _determinant(call: _Padded) -> Arrays:
     return call.pull_back([call.cut(call.inputs[0], "mm", 1)], (), "mm", ",")
 
 
-@_rule(steps.solve_general, steps.solve_positive, steps.solve_with_cholesky, steps.solve_triangle, steps.solve_with_lu)
+def _pivots(call: _Padded, column: Array) -> Array:
+    """Those of the padding exchange nothing."""
+    rows = call.la.framework.convert(call.la.columns(column.mT)[:, None], call.la.dtype(column))
+    return call.xp.where(rows < call.lengths["k"], column, rows)
+
+
+@_rule(steps.solve_general, steps.solve_positive, steps.solve_with_cholesky, steps.solve_triangle)
+@_rule(steps.solve_with_lu, steps.solve_band)
 def _system(call: _Padded) -> Arrays:
     a, b, *pivots = call.inputs
-    if pivots:
-        rows = call.la.framework.convert(call.la.columns(a)[:, None], call.la.dtype(call.sizes))
-        pivots = [call.xp.where(call.inside(pivots[0], "mp"), pivots[0], rows)]
-    return call.pull_back([call.cut(a, "mm", 1), call.cut(b, "mp"), *pivots], (), "mm,mp", "mp")
+    inputs = [call.cut(a, "mm", 1), call.cut(b, "mp"), *(_pivots(call, each) for each in pivots)]
+    return call.pull_back(inputs, (), "mm,mp", "mp")
+
+
+@_rule(steps.factor_lu, steps.factor_any_lu)
+def _lu(call: _Padded) -> Arrays:
+    """The rules read only the factors."""
+    outputs = call.cut(call.outputs[0], "mn", 1), _pivots(call, call.outputs[1][..., None])[..., 0]
+    return call.pull_back([call.cut(call.inputs[0], "mn")], outputs, "mn", "mn,")
+
+
+@_rule(steps.unpack_lu)
+def _unpack(call: _Padded) -> Arrays:
+    return call.pull_back([call.cut(call.inputs[0], "mn"), _pivots(call, call.inputs[1])], (), "mn", "mk,kn")
 
 
 @_rule(steps.factor_qr)
@@ -263,6 +304,13 @@ def _through_norm(call: _Padded, kind: str, a: Array, norm: Array, g: Array) -> 
 @_rule(steps.norm)
 def _norm(call: _Padded) -> Arrays:
     return [_through_norm(call, call.flags[0], call.inputs[0], call.outputs[0], call.cotangents[0])]
+
+
+@_rule(steps.power_norm)
+def _power_norm(call: _Padded) -> Arrays:
+    """The rule takes the norm as it is given. A zero in the padding would be a kink."""
+    x, norm = call.inputs[0], call.la.constant(call.outputs[0])[..., None]
+    return call.pull_back([call.xp.where(call.inside(x, "mn"), x, 2 * norm)], (), "mn", "")
 
 
 @_rule(steps.condition)

@@ -36,6 +36,16 @@ def _solve_positive(la: Algebra, call: Call) -> Arrays:
     return la.onto_triangle(la.product(-y, call.outputs[0], "NC"), call.flags[0]), y
 
 
+def in_band(la: Algebra, x: Array, width: int) -> Array:
+    return la.xp.triu(la.xp.tril(x, width), -width)
+
+
+@rule(steps.solve_band)
+def _solve_band(la: Algebra, call: Call) -> Arrays:
+    y = la.run(steps.solve_band, call.flags, adjoint(call.inputs[0]), call.cotangents[0])[0]
+    return in_band(la, la.product(-y, call.outputs[0], "NC"), call.flags[0]), y
+
+
 def _failing_with(la: Algebra, factor: Array, y: Array) -> Array:
     """The solution ``y``, with NaN for the zeros that an infinite pivot gives, so that its item is seen to fail."""
     return y + 0 * la.constant(factor).diagonal(0, -2, -1)[..., None]

@@ -139,7 +139,8 @@ def _some_eigenpairs(la: Algebra, call: Call, gw: Array, gv: Array) -> Arrays:
 
 @rule(steps.mirror_lower)
 def _mirror_lower(la: Algebra, call: Call) -> Arrays:
-    return (la.onto_triangle(call.cotangents[0], "L"),)
+    (uplo, is_symmetric, *_), g = (*call.flags, None, None), call.cotangents[0]
+    return (la.halve_diagonal(la.triangle(g + (g.mT if is_symmetric else adjoint(g)), uplo or "L")),)
 
 
 def _outer(la: Algebra, x: Array, y: Array, m: int) -> Array:

@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax._src.core import trace_state_clean
-from jax.custom_derivatives import SymbolicZero
 from jax.interpreters import ad
 from numpy.typing import NDArray
 
@@ -18,6 +17,7 @@ from .._runtime._errors import failure
 from .base import Array, DType, Framework, Job
 from .descriptions import has_plain_flags
 from .jax_call import Slot, primitive
+from .jax_tangents import tangents_of
 
 
 def _is_traced(array: Array) -> bool:
@@ -33,48 +33,38 @@ def varying_alike(arrays: Sequence[Array]) -> Sequence[Array]:
     return [jnp.where(varying, x, x) for x in arrays]
 
 
-def _with_rule(job: Job, settings: _settings.Settings, slot: Slot | None) -> Callable[..., list[Array]]:
-    @jax.custom_vjp  # type: ignore[misc]
-    def compute(*arrays: Array) -> list[Array]:
-        return list(primitive.bind(*arrays, job=job, settings=settings, slot=slot and slot.number))
-
-    def forward(*given: Any) -> tuple[list[Array], object]:
-        _derivatives.require_rule(job)
-        arrays = [each.value for each in given]
-        outputs = compute(*arrays)
-        # Unlike a bool, neither of these becomes an array.
-        return outputs, (arrays, outputs, [() if each.perturbed else None for each in given])
-
-    def backward(kept: Any, cotangents: Sequence[Array]) -> tuple[Array, ...]:
-        # JAX's cotangents are the conjugates of the rules'.
-        known = [None if isinstance(g, SymbolicZero) or g.dtype == jax.float0 else g.conj() for g in cotangents]
-        if all(g is None for g in known):
-            return (None,) * len(kept[0])
-        call, wanted = _derivatives.Call(job.flags, kept[0], kept[1], known), [mark is not None for mark in kept[2]]
-        with _settings.resumed(settings):
-            found = _derivatives.pull_back(FRAMEWORK, job, call, wanted, compiled=True)
-        return tuple(None if g is None else g.conj() for g in found)
-
-    backward.slot = slot  # type: ignore[attr-defined]  # A trace keeps the rules, and with them the slot.
-    compute.defvjp(forward, backward, symbolic_zeros=True)
+def _with_slot(job: Job, settings: _settings.Settings, slot: Slot) -> Callable[..., list[Array]]:
+    """A trace keeps the rules, and with them the slot."""
+    compute = jax.custom_vjp(
+        lambda *arrays: list(primitive.bind(*arrays, job=job, settings=settings, slot=slot.number))
+    )
+    compute.defvjp(lambda *_: _derivatives.require_rule(job), lambda *_: slot)
     return compute  # type: ignore[no-any-return]
 
 
 def _push_forward(
     inputs: Sequence[Array], tangents: Sequence[Any], job: Job, settings: _settings.Settings, slot: None
 ) -> tuple[Sequence[Array], Sequence[Any]]:
-    """The rule is attached only now. Before vmap, it would find the gradient of an unmapped input for each item."""
-    varied = {at: tangent for at, tangent in enumerate(tangents) if not isinstance(tangent, ad.Zero)}
+    """The rules are attached only now. Before vmap, they would find the gradient of an unmapped input for each item."""
+    _derivatives.require_rule(job)
+    wanted = [not isinstance(tangent, ad.Zero) for tangent in tangents]
 
     def run(job: Job, arrays: Sequence[Array]) -> Sequence[Array]:
-        return _with_rule(job, settings, None)(*arrays)
+        def pull(rates: Sequence[Array], outputs: Sequence[Array], inputs: Sequence[Array]) -> Sequence[Array]:
+            with _settings.resumed(settings):
+                call = _derivatives.Call(job.flags, inputs, outputs, rates)
+                return _derivatives.pull_back(FRAMEWORK, job, call, wanted, compiled=True)
 
-    def compute(values: dict[int, Array]) -> Sequence[Array]:
-        arrays = [values.get(at, x) for at, x in enumerate(inputs)]
-        return _derivatives.backward.run_keeping_more(run, job, arrays) if 0 in varied else run(job, arrays)
+        def push(tangents: Sequence[Array], outputs: Sequence[Array], inputs: Sequence[Array]) -> Sequence[Array]:
+            with _settings.resumed(settings):
+                return _derivatives.push_forward(FRAMEWORK, job, inputs, outputs, tangents)
 
-    outputs, slopes = jax.jvp(compute, ({at: inputs[at] for at in varied},), (varied,))
-    return outputs, [ad.Zero(jax.typeof(x)) if x.dtype == jax.float0 else x for x in slopes]
+        outputs = primitive.bind(*arrays, job=job, settings=settings, slot=None)
+        found = tangents_of(pull, push, _derivatives.varying(job), outputs, arrays, tangents)
+        return list(zip(outputs, found, strict=True))
+
+    pairs = _derivatives.backward.run_keeping_more(run, job, inputs) if wanted[0] else run(job, inputs)
+    return [output for output, _ in pairs], [tangent for _, tangent in pairs]
 
 
 ad.primitive_jvps[primitive] = _push_forward
@@ -84,7 +74,7 @@ def _differentiable(job: Job, settings: _settings.Settings) -> Callable[..., lis
     if has_plain_flags(job):
         compute = functools.partial(primitive.bind, job=job._replace(batch=()), settings=settings, slot=None)
     else:
-        compute = _with_rule(job._replace(batch=(), flags=()), settings, Slot(job.flags))  # type: ignore[assignment]
+        compute = _with_slot(job._replace(batch=(), flags=()), settings, Slot(job.flags))  # type: ignore[assignment]
 
     def call(*arrays: Array) -> list[Array]:
         # The primitive finds the batch from its inputs, of which none need have all of it.

@@ -32,7 +32,7 @@ def _thread_is_traced() -> bool:
     """Whether a compiler, tracer, transform or dispatch mode is at work."""
     return bool(
         _C._are_functorch_transforms_active()
-        or forward_ad._current_level >= 0
+        or (forward_ad._current_level >= 0 and _C._is_fwd_grad_enabled())
         or _C._len_torch_dispatch_stack()
         or _C._dispatch_tls_is_dispatch_key_included(_PRE_DISPATCH)
         or _C._is_tracing()

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import _C
+from torch.autograd import forward_ad
 
 from .. import _derivatives
 from .._core import Function
@@ -23,7 +24,14 @@ def _job(description: str, inputs: Sequence[Array]) -> Job:
     return parse(description)[0]._replace(batch=tuple(torch.broadcast_shapes(*(x.shape[:-2] for x in inputs))))
 
 
+def has_tangents() -> bool:
+    """Whether forward mode is at work. It is not inside an autograd.Function, which has rules of its own."""
+    return bool(forward_ad._current_level >= 0 and _C._is_fwd_grad_enabled())
+
+
 def _execute(description: str, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
+    if has_tangents():
+        raise NotImplementedError("a call of batchlas in a recorded graph has no derivative in forward mode")
     job = _job(description, inputs)
     with _settings.resumed(parse(description)[1]):
         return list(MutableFramework.run(FRAMEWORK, job, [with_memory(x.detach()) for x in inputs]))
@@ -88,6 +96,27 @@ def over_prototype_batches(function: Callable[..., Any], arrays: Sequence[Array]
     return [torch._add_batch_dim(x, 0, level) for x in over_prototype_batches(torch.vmap(mapped), stacks, level + 1)]
 
 
+def pushed(
+    push: Callable[..., Sequence[Array]], tangents: Sequence[Array], outputs: Sequence[Array], inputs: Sequence[Array]
+) -> tuple[Array, ...]:
+    """What the ``jvp`` of an autograd.Function returns.
+
+    PyTorch turns forward mode off for that, so that any further level of it would take the result for a constant.
+    """
+
+    def primal(x: Array) -> Array:
+        return forward_ad.unpack_dual(x).primal if x.is_floating_point() or x.is_complex() else x
+
+    def rule(*tangents: Array) -> list[Array]:
+        found = push(tangents, outputs, primals)
+        return [torch.zeros_like(y) if t is None else t for t, y in zip(found, outputs, strict=True)]
+
+    with forward_ad._set_fwd_grad_enabled(True):
+        primals = list(map(primal, inputs))
+        found = over_prototype_batches(rule, tangents)
+    return tuple(None if t.dtype is torch.int32 else t for t in found)
+
+
 def _keep(ctx: Any, job: Job, settings: _settings.Settings, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
     ctx.job, ctx.settings, ctx.wanted = job, settings, [x.requires_grad for x in inputs]
     ctx.set_materialize_grads(False)
@@ -140,6 +169,16 @@ class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(ctx: Any, arguments: tuple[Any, ...], outputs: tuple[Array, ...]) -> None:
         _keep(ctx, *parse(arguments[0]), arguments[1:], outputs)
+        ctx.save_for_forward(*arguments[1:], *outputs)
+        ctx.mark_non_differentiable(*(y for y in outputs if y.dtype is torch.int32))
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Array) -> tuple[Array, ...]:
+        def push(tangents: Sequence[Array], outputs: Sequence[Array], inputs: Sequence[Array]) -> Sequence[Array]:
+            return _derivatives.push_forward(FRAMEWORK, ctx.job, inputs, outputs, tangents)
+
+        with _settings.resumed(ctx.settings):
+            return pushed(push, tangents, ctx.saved_tensors[len(tangents) :], ctx.saved_tensors[: len(tangents)])
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:

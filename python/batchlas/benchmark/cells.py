@@ -11,6 +11,7 @@ from .functions import Function
 TYPES = {"f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128"}
 
 _LARGEST_BATCH = 4_000_000
+_ONLY_WHOLE = "matmul", "eigh_tridiagonal", "norm", "vector_norm"
 _LONGEST_RAGGED = {"ragged": 2000, "padded": 50_000}
 
 
@@ -95,9 +96,7 @@ def draw(within: Range, seed: int, number: int) -> Cell:
     if shared == "part":
         inner = size(batch[0])
         shared, batch = "a in part", (batch[0] // inner, inner)
-    may_be_padded = (
-        shape == "square" and rows > 1 and not shared and function.name not in ("matmul", "eigh_tridiagonal")
-    )
+    may_be_padded = shape == "square" and rows > 1 and not shared and function.name not in _ONLY_WHOLE
     may_be_listed = may_be_padded and not (gradient or function.sides)
     strided = library != "jax"
     layout = one_of(

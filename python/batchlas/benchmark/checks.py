@@ -58,7 +58,7 @@ def product(a: Array, b: Array, c: Array) -> Pairs:
 
 
 def cholesky(a: Array, lower: Array) -> Pairs:
-    yield _same([np.tril(lower), _adjoint(lower)], [a])
+    yield _same([np.tril(lower), _adjoint(np.tril(lower))], [a])
 
 
 def solution(a: Array, b: Array, x: Array) -> Pairs:
@@ -73,6 +73,14 @@ def inverse(a: Array, x: Array) -> Pairs:
     yield _same([a, x], [np.ones(len(a))])
 
 
+def cholesky_inverse(lower: Array, x: Array) -> Pairs:
+    yield _same([lower, _adjoint(lower), x], [np.ones(len(x))])
+
+
+def fifth_power(a: Array, x: Array) -> Pairs:
+    yield _same([x], [a] * 5)
+
+
 def determinant(a: Array, value: Array, logarithm: Array = 0.0) -> Pairs:
     yield value * np.exp(logarithm), np.linalg.det(a)
 
@@ -83,6 +91,10 @@ def lu(a: Array, factors: Array, pivots: Array) -> Pairs:
     for row, other in reversed(list(enumerate(pivots.astype(int)))):
         x[[row, other]] = x[[other, row]]
     yield x, _probed(a)
+
+
+def unpacked_lu(a: Array, p: Array, lower: Array, upper: Array) -> Pairs:
+    yield _same([p, np.tril(lower), np.triu(upper)], [a])
 
 
 def qr(a: Array, q: Array, r: Array) -> Pairs:
@@ -128,6 +140,14 @@ def full_rank(a: Array, rank: Array) -> Pairs:
 
 def norm(a: Array, value: Array) -> Pairs:
     yield value, np.linalg.norm(a)
+
+
+def largest_column_sum(a: Array, value: Array) -> Pairs:
+    yield value, np.linalg.norm(a, 1)
+
+
+def norms_of_rows(a: Array, values: Array) -> Pairs:
+    yield values, np.linalg.norm(a, axis=-1)
 
 
 def pseudoinverse(a: Array, x: Array) -> Pairs:

@@ -77,6 +77,23 @@ def _lu_solve(linalg: Any, a: Array, b: Array) -> Array:
     return linalg.lu_solve(linalg.lu_factor(a), b)
 
 
+def _inverse_by_cho_solve(linalg: Any, a: Array) -> Array:
+    xp = importlib.import_module({"jax": "jax.numpy", "cupyx": "cupy"}.get(linalg.__name__.split(".")[0], "numpy"))
+    return linalg.cho_solve((a, True), xp.broadcast_to(xp.eye(a.shape[-1], dtype=a.dtype), a.shape))
+
+
+def _cho_factor(linalg: Any, a: Array) -> Array:
+    return linalg.cho_factor(a, lower=True)[0]
+
+
+def _lu(linalg: Any, a: Array) -> tuple[Array, ...]:
+    return tuple(linalg.lu(a))
+
+
+def _norms_of_rows(linalg: Any, a: Array) -> Array:
+    return linalg.vector_norm(a, axis=-1)
+
+
 def _least_squares(linalg: Any, a: Array, b: Array) -> Array:
     return linalg.lstsq(a, b)[0]
 
@@ -121,6 +138,23 @@ FUNCTIONS = {
         Function("pinv", "full rank", checks.pseudoinverse, may_loop=True),
         Function("matrix_rank", "full rank", checks.full_rank, gradient=False, may_loop=True),
         Function("matrix_norm", "any", checks.norm, peers={"cupy": lambda linalg, a: linalg.norm(a, axis=(-2, -1))}),
+        Function(
+            "norm",
+            "any",
+            checks.largest_column_sum,
+            ours=lambda linalg, a: linalg.norm(a, 1, (-2, -1)),
+        ),
+        Function(
+            "vector_norm",
+            "any",
+            checks.norms_of_rows,
+            ours=_norms_of_rows,
+            peers={
+                "torch": lambda linalg, a: linalg.vector_norm(a, dim=-1),
+                "cupy": lambda linalg, a: linalg.norm(a, axis=-1),
+            },
+        ),
+        Function("matrix_power", "invertible", checks.fifth_power, ours=lambda linalg, a: linalg.matrix_power(a, 5)),
         Function("cond", "full rank", checks.condition, may_loop=True),
         Function(
             "lstsq",
@@ -140,7 +174,20 @@ FUNCTIONS = {
             "invertible",
             checks.lu,
             peers=_in_scipy(lambda linalg, a: linalg.lu_factor(a), lambda linalg, a: linalg.lu_factor(a)),
-            gradient=False,
+        ),
+        Function("lu", "invertible", checks.unpacked_lu, peers=_in_scipy(_lu, _lu)),
+        Function(
+            "cho_factor",
+            "positive",
+            checks.cholesky,
+            ours=_cho_factor,
+            peers=_in_scipy(_cho_factor, lambda linalg, a: linalg.cholesky(a)) | {"cupy": None},
+        ),
+        Function(
+            "cholesky_inverse",
+            "triangular",
+            checks.cholesky_inverse,
+            peers=_in_scipy(_inverse_by_cho_solve, lambda _, a: _torch().cholesky_inverse(a)),
         ),
         Function(
             "lu_solve",
@@ -149,7 +196,6 @@ FUNCTIONS = {
             sides=True,
             ours=_lu_solve,
             peers=_in_scipy(_lu_solve, lambda linalg, a, b: linalg.lu_solve(*linalg.lu_factor(a), b)),
-            gradient=False,
         ),
         Function(
             "cho_solve",
@@ -183,7 +229,6 @@ FUNCTIONS = {
             ours=_from_diagonals,
             peers=dict.fromkeys(_PEERS, lambda linalg, a: linalg.eigh(a))
             | {"scipy": lambda _, a: _from_diagonals(_scipy("scipy"), a)},
-            gradient=False,
             may_loop=True,
         ),
     )

@@ -29,8 +29,10 @@ __all__ = [
     "QRResult",
     "SVDResult",
     "SlogdetResult",
+    "cho_factor",
     "cho_solve",
     "cholesky",
+    "cholesky_inverse",
     "cond",
     "det",
     "eigh",
@@ -39,11 +41,14 @@ __all__ = [
     "hermitian_function",
     "inv",
     "lstsq",
+    "lu",
     "lu_factor",
     "lu_solve",
     "matmul",
     "matrix_norm",
+    "matrix_power",
     "matrix_rank",
+    "norm",
     "pinv",
     "polar",
     "qr",
@@ -52,16 +57,23 @@ __all__ = [
     "solve_triangular",
     "svd",
     "svdvals",
+    "vector_norm",
 ]
 
+cho_factor = _factors.cho_factor
 cholesky = public(_factors.cholesky)
+cholesky_inverse = public(_factors.cholesky_inverse)
 det = public(_factors.det)
+lu = public(_factors.lu)
 lu_factor = public(_factors.lu_factor)
 qr = public(_factors.qr)
 slogdet = public(_factors.slogdet)
 cond = public(_norms.cond)
 matrix_norm = public(_norms.matrix_norm)
+norm = public(_norms.norm, by_chunks=False)
+vector_norm = public(_norms.vector_norm, by_chunks=False)
 matmul = public(_product.matmul)
+matrix_power = public(_product.matrix_power)
 lstsq = public(_singular.lstsq)
 matrix_rank = public(_singular.matrix_rank)
 pinv = public(_singular.pinv)

@@ -16,8 +16,16 @@ from .._runtime import _settings, _streaming
 from .._runtime._errors import LinAlgError, failure, reason_of
 from ._lists import are_paired
 from ._sizes import parts_of
+from ._spectra import is_matrix
 
-_RANKS = dict.fromkeys(("a", "A", "b", "x", "x1", "x2"), 2) | {"d": 1, "e": 1, "tol": 0, "rtol": 0, "rcond": 0}
+_RANKS = dict.fromkeys(("a", "A", "b", "x", "x1", "x2"), 2) | {
+    "d": 1,
+    "e": 1,
+    "tol": 0,
+    "rtol": 0,
+    "rcond": 0,
+    "cond": 0,
+}
 """The parameters that may have a batch, with the axes of an item."""
 _PAIRS = {"lu_and_piv": (2, 1), "c_and_lower": (2,)}
 _VECTORS = ("b", "x1", "x2")
@@ -121,8 +129,11 @@ def _aligned(name: str, arrays: list[Array], ranks: list[int]) -> tuple[list[Arr
 def map_chunks(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Lazy results. A bad argument raises now, and a failed item when its chunk is computed."""
     arguments = dict(inspect.signature(function).bind(*args, **kwargs).arguments)
-    if str(arguments.get("select")).lower() in ("v", "value", "1"):
-        raise ValueError(f"{function.__name__}: select='v' takes no Dask array, as the count of its results is unknown")
+    if str(arguments.get("select")).lower() in ("v", "value", "1") or arguments.get("subset_by_value") is not None:
+        name = "select='v'" if "select" in arguments else "subset_by_value"
+        raise ValueError(f"{function.__name__}: {name} takes no Dask array, as the count of its results is unknown")
+    if "b" not in arguments and is_matrix(arguments.get("UPLO")):
+        arguments["b"] = arguments.pop("UPLO")
     if (sizes := arguments.pop("sizes", None)) is not None:
         batches = (x.shape[: x.ndim - rank] for _, x, rank in _operands(function.__name__, arguments))
         arguments["sizes"] = parts_of(function.__name__, sizes, np.broadcast_shapes(*batches))

@@ -29,18 +29,23 @@ def _meet_engines(settings: str) -> bool:
 _meet_engines._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
-def _is_lazy(value: object) -> bool:
+def is_lazy(value: object) -> bool:
     first = value[0] if isinstance(value, tuple) and value else value
     # An xarray has this method whatever it holds, and gives a graph only for a Dask array.
     return hasattr(first, "__dask_graph__") and first.__dask_graph__() is not None
 
 
-def public(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+def public(function: Callable[_Parameters, _Result], by_chunks: bool = True) -> Callable[_Parameters, _Result]:
+    """A function that does not go ``by_chunks`` takes Dask arrays itself."""
     _unknown_to_dynamo.append(function)
 
     @functools.wraps(function)
     def enter(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Any:
-        if _meet_engines(compiler_key.text) and any(_is_lazy(value) for value in (*args, *kwargs.values())):
+        if (
+            _meet_engines(compiler_key.text)
+            and by_chunks
+            and any(is_lazy(value) for value in (*args, *kwargs.values()))
+        ):
             return importlib.import_module("._dask", __package__).map_chunks(function, args, kwargs)
         return function(*args, **kwargs)
 

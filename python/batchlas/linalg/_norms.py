@@ -1,13 +1,18 @@
 """The norms and condition numbers of ``batchlas.linalg``."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
-from .._calls._arguments import as_scalar
+import numpy as np
+
+from .._calls._arguments import as_arrays, as_scalar, real_number, switch, whole_number
 from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
-from ._ragged import each, evaluate, unwrapped
+from ._entry import is_lazy, public
+from ._lists import is_ragged
+from ._ragged import checking, each, evaluate, unwrapped
 
 Order: TypeAlias = float | Literal["fro", "nuc"] | None
 
@@ -52,6 +57,121 @@ def matrix_norm(
         functions.norm, (_letter("matrix_norm", "ord", ord),), (x,), "matrix_norm", check, device, sizes
     )
     return each(norms, lambda stack: stack[..., None, None]) if keepdims else unwrapped(norms)
+
+
+_OF_COLUMNS = {2: "F", 1: "O", math.inf: "I"}
+
+
+def measure(
+    x: Array, name: str, order: str | float, check: bool | None, device: str | Device | None, sizes: Any = None
+) -> Array:
+    """The norm of matrices that has this letter, or that of columns in this power."""
+    function = functions.norm if isinstance(order, str) else functions.power_norm
+    return evaluate(function, (order,), (x,), name, check, device, sizes)[0]
+
+
+_measure = public(measure)
+
+
+def _axes(name: str, axis: Any, rank: int) -> list[int]:
+    given = range(rank) if axis is None else axis if isinstance(axis, tuple) else (axis,)
+    axes = [whole_number(name, "axis", each) for each in given]
+    for each_axis in axes:
+        if not -rank <= each_axis < rank:
+            raise np.exceptions.AxisError(each_axis, rank, name)
+    if len({each_axis % rank for each_axis in axes}) < len(axes):
+        raise ValueError(f"{name}: axis is {axis!r}; it names an axis twice")
+    return [each_axis % rank for each_axis in axes]
+
+
+def _moved_last(x: Array, axes: Sequence[int]) -> Array:
+    """With ``swapaxes``, which every kind of array has."""
+    places = list(range(x.ndim))
+    for to, axis in enumerate([*(kept for kept in range(x.ndim) if kept not in axes), *axes]):
+        if (at := places.index(axis)) != to:
+            x, places[to], places[at] = x.swapaxes(to, at), axis, places[to]
+    return x
+
+
+def _along(name: str, x: Array, axes: Sequence[int], order: str | float, keepdims: bool, *how: Any) -> Array:
+    norms = _measure(x, name, order, *how)
+    if not switch(name, "keepdims", keepdims):
+        return unwrapped(norms)
+    return norms[tuple(None if axis in axes else slice(None) for axis in range(norms.ndim + len(axes)))]
+
+
+def _of_vectors(name: str, x: Array, axis: Any, keepdims: bool, ord: Any, check: Any, device: Any, sizes: Any) -> Array:
+    if isinstance(ord, str) or math.isnan(power := real_number(name, "ord", ord)):
+        raise ValueError(f"{name}: ord is {ord!r}; for vectors it must be a number")
+    order = _OF_COLUMNS.get(power, power)
+    if type(x) is list:
+        norms = _measure(
+            [as_arrays(name, ("x",), item)[1][0][:, None] for item in x], name, order, check, device, sizes
+        )
+        return each(norms, lambda norm: norm[None]) if keepdims else norms
+    axes = _axes(name, axis, x.ndim)
+    moved, length = _moved_last(x, axes), math.prod([x.shape[each_axis] for each_axis in axes])
+    if length == 0 and power == -math.inf:
+        raise ValueError(f"{name}: x has the shape {tuple(x.shape)}, and so no least entry")
+    columns = moved[..., None] if len(axes) == 1 else moved.reshape((*moved.shape[: x.ndim - len(axes)], length, 1))
+    return _along(name, columns, axes, order, keepdims, check, device, None if sizes is None else (sizes, 1))
+
+
+def _as_array(name: str, x: Any) -> Array:
+    """Or a list of items that differ in size."""
+    if isinstance(x, list | tuple) and (is_ragged(x, 1) or is_ragged(x)):
+        return list(x)
+    return x if is_lazy(x) else as_arrays(name, ("x",), x)[1][0]
+
+
+def vector_norm(
+    x: Array,
+    /,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    keepdims: bool = False,
+    ord: float = 2,
+    check: bool | None = None,
+    device: str | Device | None = None,
+    sizes: Any = None,
+) -> Array:
+    """``sum(abs(x) ** ord) ** (1 / ord)`` along the axes, by default all, without overflow or underflow on the way.
+
+    An ``ord`` of inf or -inf gives the largest or the least size, and 0 counts the entries that are not zero. ``sizes``
+    are the vectors' lengths. It waits only with ``check=True``, which raises for a vector that is not finite.
+    """
+    if type(x := _as_array("vector_norm", x)) is list:
+        x = [as_arrays("vector_norm", ("x",), item)[1][0].reshape(-1) for item in x]
+    return _of_vectors("vector_norm", x, axis, keepdims, ord, check, device, sizes)
+
+
+def norm(
+    x: Array,
+    ord: Order = None,
+    axis: int | tuple[int, ...] | None = None,
+    keepdims: bool = False,
+    *,
+    check_finite: bool | None = None,
+    check: bool | None = None,
+    device: str | Device | None = None,
+    sizes: Any = None,
+) -> Array:
+    """``vector_norm`` along one axis, or ``matrix_norm`` over two. Without axes, ``x`` is one vector or one matrix.
+
+    With neither ``ord`` nor ``axis`` it is the 2-norm of all entries, so pass ``axis=(-2, -1)`` for a stack.
+    """
+    x, check = _as_array("norm", x), checking("norm", check, check_finite)
+    rank = np.ndim(x[0]) if type(x) is list else x.ndim
+    if type(x) is list and axis is not None:
+        raise ValueError("norm: the items of a list are measured whole, so it takes no axis")
+    axes = _axes("norm", axis, rank)
+    if len(axes) == 1 or (ord is None and axis is None and rank != 2):
+        return _of_vectors("norm", x, axis, keepdims, 2 if ord is None else ord, check, device, sizes)
+    if len(axes) != 2:
+        raise ValueError(f"norm: it takes one axis or two, but not {len(axes)}")
+    if type(x) is list:
+        return matrix_norm(x, keepdims=keepdims, ord=ord, check=check, device=device, sizes=sizes)
+    return _along("norm", _moved_last(x, axes), axes, _letter("norm", "ord", ord), keepdims, check, device, sizes)
 
 
 def cond(

@@ -1,16 +1,17 @@
-"""The matrix product of ``batchlas.linalg``."""
+"""The matrix products of ``batchlas.linalg``."""
 
 from typing import Any
 
 import numpy as np
 
-from .._calls._arguments import REAL_OF, as_arrays
+from .._calls._arguments import REAL_OF, as_arrays, whole_number
 from .._core import functions
 from .._frameworks import Array, Framework
 from .._frameworks.plans import plan_shapes
 from .._runtime._config import Device
 from .._runtime._running import evaluate_directly, target_of
-from ._lists import are_paired, evaluate_lists
+from ._halves import half_type, narrowed, widened
+from ._lists import are_paired, evaluate_lists, is_ragged
 from ._ragged import evaluate, unwrapped
 
 
@@ -28,6 +29,8 @@ def matmul(
     """
     if sizes is None and (results := evaluate_directly(functions.multiply, (), (x1, x2), "matmul", check, device)):
         return unwrapped(results[0])
+    if (half := half_type(x1, x2)) is not None:
+        return narrowed([matmul(widened(x1), widened(x2), check=check, device=device, sizes=sizes)], half)[0]
     if are_paired("matmul", x1, x2):
 
         def on_stacks(*stacks: Array) -> tuple[Array]:
@@ -46,3 +49,26 @@ def matmul(
     (x1, first), (x2, second) = (_as_stored(framework, x) if sizes is None else (x, "N") for x in (x1, x2))
     factors = framework.convert(x1, dtype), framework.convert(x2, dtype)
     return unwrapped(evaluate(functions.multiply, (first, second), factors, "matmul", check, device, sizes)[0])
+
+
+def matrix_power(
+    a: Array, n: int, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None
+) -> Array:
+    """Each square matrix to the whole power ``n``. For a negative one, an item fails as it does in ``inv``.
+
+    A power of integers or booleans that is not negative is left to the arrays' own library, which keeps it exact.
+    """
+    name, n = "matrix_power", whole_number("matrix_power", "n", n)
+    if abs(n) >= 1 << 53:
+        raise ValueError(f"matrix_power: n is {n}; its size must be below 2 ** 53")
+    if n < 0:
+        inverse = evaluate(functions.invert, (), (widened(a),), "matrix_power: Singular matrix", check, device, sizes)
+        return narrowed(evaluate(functions.whole_power, (-n,), inverse, name, False, device, sizes), half_type(a))[0]
+    if sizes is None and (results := evaluate_directly(functions.whole_power, (n,), (a,), name, check, device)):
+        return results[0]
+    if sizes is None and not is_ragged(a):
+        framework, (a,), (dtype,) = as_arrays(name, ("a",), a)
+        if dtype.kind in "biu":
+            plan_shapes(functions.whole_power, (n,), (a.shape,), (np.dtype(float),), as_matrices=False)
+            return framework.xp.linalg.matrix_power(a, n) + framework.xp.zeros_like(a)
+    return evaluate(functions.whole_power, (n,), (a,), name, check, device, sizes)[0]

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .._calls._arguments import switch
 from .._core import Function
 from .._frameworks import Array
 from .._runtime import _running
+from ._halves import half_type, narrowed, widened
 from ._lists import evaluate_lists, goes_by_item
 from ._sizes import evaluate_padded
 
@@ -26,6 +28,10 @@ def evaluate(
     ):
         return results
     name = reason.partition(":")[0]
+    scalars = [value for value, (_, _, kind) in zip(values, function.inputs, strict=False) if kind == "scalar"]
+    if (half := half_type(*scalars)) is not None:
+        wide = [widened(values[0]), *values[1:]]
+        return narrowed(evaluate(function, flags, wide, reason, check, device, sizes, check_finite), half)
     if not goes_by_item(name, function, values):
         if sizes is not None:
             return evaluate_padded(function, flags, values, reason, check, device, check_finite, sizes)
@@ -35,6 +41,11 @@ def evaluate(
         return _running.evaluate(function, flags, stacks, reason, check, device, check_finite)
 
     return evaluate_lists(name, function, flags, values, check, device, sizes, on_stacks)
+
+
+def checking(name: str, check: bool | None, check_finite: bool | None) -> bool | None:
+    """The ``check`` of a function in which only input that is not finite fails, and only on request."""
+    return True if check is None and check_finite is not None and switch(name, "check_finite", check_finite) else check
 
 
 def each(result: Any, change: Callable[[Array], Array]) -> Any:

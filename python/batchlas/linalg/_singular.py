@@ -7,11 +7,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._calls._arguments import as_arrays, letter, switch
+from .._calls._arguments import as_arrays, is_half, letter, one_of, real_number, switch
 from .._core import functions
 from .._frameworks import NUMPY, Array, framework_of
 from .._runtime._config import Device
 from ._deferred import DeferredTuple
+from ._halves import widened
 from ._lists import is_ragged
 from ._ragged import evaluate, unwrapped
 
@@ -51,6 +52,9 @@ def svd(
     compute_uv: bool = True,
     hermitian: bool = False,
     *,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    lapack_driver: str | None = None,
     check: bool | None = None,
     device: str | Device | None = None,
     sizes: Any = None,
@@ -62,18 +66,37 @@ def svd(
     item is -1 if it is not finite, and positive if it did not converge.
     """
     full_matrices, compute_uv = switch("svd", "full_matrices", full_matrices), switch("svd", "compute_uv", compute_uv)
+    if lapack_driver is not None:
+        one_of("svd", "lapack_driver", lapack_driver, ("gesdd", "gesvd"))
     inputs, reason = (_operand("svd", a, hermitian),), "svd: SVD did not converge"
     if not compute_uv:
-        return evaluate(functions.singular_values, (), inputs, reason, check, device, sizes)[0]
+        return evaluate(functions.singular_values, (), inputs, reason, check, device, sizes, check_finite)[0]
     s, u, vh = evaluate(
-        functions.singular_triplets, ("A" if full_matrices else "T",), inputs, reason, check, device, sizes
+        functions.singular_triplets,
+        ("A" if full_matrices else "T",),
+        inputs,
+        reason,
+        check,
+        device,
+        sizes,
+        check_finite,
     )
     return SVDResult(u, s, vh)
 
 
-def svdvals(x: Array, /, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None) -> Array:
+def svdvals(
+    x: Array,
+    /,
+    *,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    check: bool | None = None,
+    device: str | Device | None = None,
+    sizes: Any = None,
+) -> Array:
     """The singular values of ``svd``, without the work for the vectors."""
-    return evaluate(functions.singular_values, (), (x,), "svdvals: SVD did not converge", check, device, sizes)[0]
+    reason = "svdvals: SVD did not converge"
+    return evaluate(functions.singular_values, (), (x,), reason, check, device, sizes, check_finite)[0]
 
 
 def matrix_rank(
@@ -110,6 +133,9 @@ def pinv(
     hermitian: bool = False,
     *,
     rtol: Array | None = _UNSET,
+    atol: float | None = None,
+    return_rank: bool = False,
+    check_finite: bool = True,
     check: bool | None = None,
     device: str | Device | None = None,
     sizes: Any = None,
@@ -118,14 +144,31 @@ def pinv(
 
     By default ``rcond`` is the level of rounding: ``4 * sqrt(max(m, n))`` times the type's epsilon. ``rtol`` is another
     name for it, and ``rtol=None`` asks for the default of ``matrix_rank``. With ``hermitian``, only the lower triangle
-    is read. An item whose result overflows fails.
+    is read. An item whose result overflows fails. As in SciPy, ``atol`` is added to the cut-off, which takes a further
+    SVD, and ``return_rank`` gives the ranks too.
     """
     if rcond is not None and rtol is not _UNSET:
         raise ValueError("pinv: rcond and rtol cannot both be given")
     name, given = ("rcond", rcond) if rtol is _UNSET else ("rtol", rtol)
+    a, with_rank = _operand("pinv", a, hermitian), switch("pinv", "return_rank", return_rank)
+    if atol is not None and (atol := real_number("pinv", "atol", atol)) != 0:
+        given = _with_absolute(a, given, atol, device, sizes)
     cutoff, each = _cutoff("pinv", name, 0 if given is None and rtol is _UNSET else given)
-    inputs, reason = (_operand("pinv", a, hermitian), *each), "pinv: SVD did not converge"
-    return evaluate(functions.pseudo_inverse, (given is None, cutoff), inputs, reason, check, device, sizes)[0]
+    flags, reason = (given is None, cutoff, with_rank), "pinv: SVD did not converge"
+    inverse, rank = evaluate(functions.pseudo_inverse, flags, (a, *each), reason, check, device, sizes, check_finite)
+    return (inverse, unwrapped(rank)) if with_rank else inverse
+
+
+def _with_absolute(a: Array, relative: Array | None, absolute: float, device: object, sizes: Any) -> Array:
+    """Each item's relative cut-off."""
+    if not absolute > 0:
+        raise ValueError(f"pinv: atol is {absolute}; it must be 0 or more")
+    (norms,) = evaluate(functions.norm, ("S",), (widened(a),), "pinv", False, device, sizes)
+    framework, (largest,), (dtype,) = as_arrays("pinv", ("a",), norms)
+    if relative is None:
+        sides = [max(np.shape(item)) for item in a] if is_ragged(a) else max(np.shape(a)[-2:])
+        relative = as_arrays("pinv", ("a", "rtol"), largest, np.multiply(sides, np.finfo(dtype).eps).tolist())[1][1]
+    return relative + absolute / framework.xp.where(largest > absolute, largest, absolute)
 
 
 def _matrix_for_values(a: Array, b: Array, check: bool | None, device: object) -> tuple[Array | None, bool]:
@@ -135,7 +178,7 @@ def _matrix_for_values(a: Array, b: Array, check: bool | None, device: object) -
     ready on every stream.
     """
     framework = framework_of(a)
-    if framework is None or framework_of(b) is not framework or device is not None:
+    if framework is None or framework_of(b) is not framework or device is not None or is_half(a):
         return None, False
     framework.admit("lstsq", "a", a)
     framework.admit("lstsq", "b", b)
@@ -163,7 +206,7 @@ def _values_later(a: Array, x: Array, batch: tuple[int, ...]) -> Callable[[], Ar
 
     def compute() -> Array:
         with mode():
-            s = settings.copy().run(svdvals, a)
+            s = settings.copy().run(svdvals, a, check_finite=False)
             return s if tuple(s.shape[:-1]) == batch else framework.xp.broadcast_to(s, batch + s.shape[-1:]) * 1
 
     return compute
@@ -174,6 +217,11 @@ def lstsq(
     b: Array,
     rcond: Array | None = None,
     *,
+    cond: Array | None = None,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    lapack_driver: str | None = None,
     check: bool | None = None,
     device: str | Device | None = None,
     sizes: Any = None,
@@ -184,15 +232,24 @@ def lstsq(
     up to ``rcond`` times the largest count as zero. A negative ``rcond`` stands for the level of rounding, as in
     ``pinv``. The default is that or, if it is more, NumPy's: ``max(m, n)`` times the epsilon of float64.
     ``residuals`` has each column's squared residual, and is empty unless ``m > n``. As in NumPy, it is also empty for
-    one checked matrix of a rank below ``n``, outside a trace. An item whose solution overflows fails.
+    one checked matrix of a rank below ``n``, outside a trace. An item whose solution overflows fails. ``cond`` is
+    SciPy's name for ``rcond``.
 
     An item of full rank needs no SVD but for ``s``. So a checked call on large items computes ``s`` from a copy of
     ``a`` when it is first read, and ``lstsq(a, b)[0]`` never does. Under a trace, ``s`` is a call of its own.
     """
+    if cond is not None:
+        if rcond is not None:
+            raise ValueError("lstsq: rcond and cond cannot both be given")
+        rcond = cond
+    if lapack_driver is not None:
+        one_of("lstsq", "lapack_driver", lapack_driver, ("gelsd", "gelsy", "gelss"))
     cutoff, each = _cutoff("lstsq", "rcond", rcond)
     kept, traced = _matrix_for_values(a, b, check, device) if sizes is None else (None, False)
     flags, reason = (rcond is None, cutoff, kept is not None), "lstsq: SVD did not converge"
-    x, rank, s, residuals = evaluate(functions.least_squares, flags, (a, b, *each), reason, check, device, sizes)
+    x, rank, s, residuals = evaluate(
+        functions.least_squares, flags, (a, b, *each), reason, check, device, sizes, check_finite
+    )
     if sizes is None and type(rank) is not list and rank.ndim == 0 and len(residuals):
         framework = framework_of(rank) or NUMPY
         if framework.raises(check) and not framework.is_tracked(rank) and int(rank) < len(x):

@@ -13,6 +13,7 @@ from .._runtime import _running
 _ITEM_AXES = {"vector": 1, "number": 0}
 _TAKE_RECTANGLES = {
     "matmul",
+    "lu",
     "lu_factor",
     "qr",
     "svd",
@@ -22,6 +23,8 @@ _TAKE_RECTANGLES = {
     "matrix_rank",
     "polar",
     "matrix_norm",
+    "norm",
+    "vector_norm",
 }
 
 

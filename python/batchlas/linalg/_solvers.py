@@ -1,14 +1,28 @@
 """The functions of ``batchlas.linalg`` that solve linear systems."""
 
-from typing import Any, Literal
+from typing import Any
 
-from .._calls._arguments import as_scalar, letter, pair, switch
-from .._core import functions
+from .._calls._arguments import as_arrays, as_scalar, letter, pair, switch
+from .._core import Function, functions
 from .._frameworks import Array
 from .._runtime._config import Device
-from ._ragged import evaluate
+from ._halves import half_type, narrowed, widened
+from ._lists import are_paired
+from ._ragged import each, evaluate
 
-_STRUCTURES = {"General": "GEN", "Positive definite": "POS"}
+_STRUCTURES = {
+    **dict.fromkeys(("gen", "general", "banded"), "G"),
+    **dict.fromkeys(("pos", "positive definite"), "P"),
+    **dict.fromkeys(("sym", "symmetric"), "S"),
+    **dict.fromkeys(("her", "hermitian"), "H"),
+    **{"lower triangular": "L", "upper triangular": "U", "tridiagonal": "T", "diagonal": "D"},
+}
+_SOLVERS: dict[str, tuple[Function, tuple[object, ...]]] = {
+    **dict.fromkeys("GSH", (functions.solve_general, ())),
+    **{uplo: (functions.solve_triangle, (uplo, "N", "N")) for uplo in "LU"},
+    **{structure: (functions.solve_band, (width,)) for width, structure in enumerate("DT")},
+}
+_OPPOSITE = {"L": "U", "U": "L"}
 _TRANSPOSES = {"NoTrans": "N", "Trans": "T", "ConjTrans": "C"}
 
 
@@ -23,30 +37,95 @@ def _transpose(function: str, trans: int | str) -> str:
     return letter(function, "trans", trans, _TRANSPOSES)
 
 
+def _structure(function: str, assume_a: object) -> str:
+    folded = "gen" if assume_a is None else assume_a.strip().lower() if isinstance(assume_a, str) else ""
+    if folded not in _STRUCTURES:
+        raise ValueError(f"{function}: assume_a is {assume_a!r}; it must be one of {', '.join(map(repr, _STRUCTURES))}")
+    return _STRUCTURES[folded]
+
+
+def _transposed(a: Array, b: Array) -> Array:
+    items = (
+        [as_arrays("solve", ("a",), x)[1][0] for x in a]
+        if are_paired("solve", a, b)
+        else as_arrays("solve", ("a",), a)[1][0]
+    )
+
+    def turned(x: Array) -> Array:
+        if "complex" in str(x.dtype):
+            raise NotImplementedError(
+                "solve: transposed could mean either transpose of a complex a, and scipy.linalg.solve can currently "
+                "take neither; pass a.mT or its conjugate"
+            )
+        return x.swapaxes(-1, -2) if x.ndim > 1 else x
+
+    return each(items, turned)
+
+
+def _solve_structured(name: str, structure: str, uplo: str, a: Array, b: Array, *how: Any) -> Array:
+    reason = f"{name}: Matrix is not positive definite" if structure == "P" else f"{name}: Singular matrix"
+    if structure in "SH":
+        (a,) = evaluate(functions.mirror_lower, (uplo, structure == "S"), (a,), name, False, None, None)
+    function, flags = (functions.solve_positive, (uplo,)) if structure == "P" else _SOLVERS[structure]
+    return evaluate(function, flags, (a, b), reason, *how)[0]
+
+
 def solve(
     a: Array,
     b: Array,
     *,
-    assume_a: Literal["gen", "general", "pos", "positive definite"] | None = None,
     lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+    transposed: bool = False,
     check: bool | None = None,
     device: str | Device | None = None,
     sizes: Any = None,
 ) -> Array:
     """``x`` of ``a @ x = b``, for ``a`` of shape ``(..., m, m)`` and ``b`` of shape ``(m,)`` or ``(..., m, k)``.
 
-    As in SciPy, ``assume_a="pos"`` solves by Cholesky's method from the upper triangle, or the lower if ``lower``.
+    As in SciPy, ``assume_a`` says which part of ``a`` is read. "pos" solves by Cholesky's method from the upper
+    triangle, or the lower if ``lower``; "sym" and "her" read the same, and solve by LU. "lower triangular", "upper
+    triangular", "tridiagonal" and "diagonal" have solvers of their own, and "gen" and "banded" read everything.
+    ``transposed`` solves with the transpose of a real ``a``. A positive ``info`` is the first pivot, from 1, at which
+    an item's factorisation broke down.
+    """
+    if assume_a is None and transposed is False:
+        return evaluate(
+            functions.solve_general, (), (a, b), "solve: Singular matrix", check, device, sizes, check_finite
+        )[0]
+    structure, uplo = _structure("solve", assume_a), _triangle("solve", lower)
+    if switch("solve", "transposed", transposed):
+        a, structure, uplo = _transposed(a, b), _OPPOSITE.get(structure, structure), _OPPOSITE[uplo]
+    return _solve_structured("solve", structure, uplo, a, b, check, device, sizes, check_finite)
+
+
+def inv(
+    a: Array,
+    *,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+    lower: bool = False,
+    check: bool | None = None,
+    device: str | Device | None = None,
+    sizes: Any = None,
+) -> Array:
+    """The inverse of each matrix; ``assume_a`` and ``lower`` are as for ``solve``.
+
     A positive ``info`` is the first pivot, from 1, at which an item's factorisation broke down.
     """
-    if assume_a is not None and letter("solve", "assume_a", assume_a, _STRUCTURES) == "POS":
-        flags, reason = (_triangle("solve", lower),), "solve: Matrix is not positive definite"
-        return evaluate(functions.solve_positive, flags, (a, b), reason, check, device, sizes)[0]
-    return evaluate(functions.solve_general, (), (a, b), "solve: Singular matrix", check, device, sizes)[0]
-
-
-def inv(a: Array, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None) -> Array:
-    """The inverse of each matrix. A positive ``info`` is an item's first zero pivot, from 1."""
-    return evaluate(functions.invert, (), (a,), "inv: Singular matrix", check, device, sizes)[0]
+    how, reason = (check, device, sizes, check_finite), "inv: Singular matrix"
+    if assume_a is None or (structure := _structure("inv", assume_a)) == "G":
+        return evaluate(functions.invert, (), (a,), reason, *how)[0]
+    uplo, half, wide = _triangle("inv", lower), half_type(a), (widened(a),)
+    if structure == "P":
+        factor = evaluate(functions.factor_cholesky, (uplo,), wide, "inv: Matrix is not positive definite", *how)
+        return narrowed(evaluate(functions.invert_with_cholesky, (uplo,), factor, reason, *how), half)[0]
+    (identity,) = evaluate(functions.whole_power, (0,), wide, "inv", False, None, sizes)
+    return narrowed([_solve_structured("inv", structure, uplo, wide[0], identity, *how)], half)[0]
 
 
 def lu_solve(

@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._calls._arguments import as_scalar, letter, real_number, switch
+from .._calls._arguments import as_scalar, letter, one_of, real_number, switch
 from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
 from .._runtime._errors import LinAlgError
 from ._lists import is_ragged
 from ._ragged import evaluate
-from ._spectra import EighResult, index_range
+from ._spectra import EighResult, index_range, value_range
 
 _NAME = "eigh_tridiagonal"
 _SELECTIONS = {"All": "A", "Value": "V", "Index": "I"}
@@ -21,9 +21,7 @@ _DRIVERS = ("auto", "stemr", "sterf", "stebz", "stev", "stevd")
 
 def _ranks_between(d: Array, e: Array, bounds: Sequence[Any], device: object, sizes: Any) -> tuple[int, int]:
     """Of the first and the last eigenvalue above the first bound and up to the second. It waits for their count."""
-    low, high = (real_number(_NAME, "a bound of select_range", bound) for bound in bounds)
-    if not low <= high:
-        raise ValueError(f"{_NAME}: select_range is {bounds!r}; it needs low <= high")
+    low, high = value_range(_NAME, "select_range", bounds)
     if sizes is not None or is_ragged(d, 1) or is_ragged(e, 1) or max(np.ndim(d), np.ndim(e)) > 1:
         raise ValueError(f"{_NAME}: select='v' takes one matrix, as items may differ in their count")
     try:
@@ -63,8 +61,7 @@ def eigh_tridiagonal(
     """
     which = _selection(select)
     vectors, tolerance = not switch(_NAME, "eigvals_only", eigvals_only), real_number(_NAME, "tol", tol)
-    if not isinstance(lapack_driver, str) or lapack_driver not in _DRIVERS:
-        raise ValueError(f"{_NAME}: lapack_driver is {lapack_driver!r}; it must be one of {', '.join(_DRIVERS)}")
+    one_of(_NAME, "lapack_driver", lapack_driver, _DRIVERS)
     if which == "A":
         ranks: tuple[int, ...] = ()
     elif select_range is None or not hasattr(select_range, "__len__") or len(select_range) != 2:

@@ -85,7 +85,9 @@ void spectrum(Program& program, Call& call) {
 }
 
 void mirror_lower(Program& program, Call& call) {
-  program.onto_triangle(call.cotangent(0), Uplo::Lower, call.gradient(0));
+  const View g = call.cotangent(0);
+  const Weights triangle = triangle_of(call.flag(0).as(Uplo::Lower), 0.5F);
+  program.add(g, call.flag(1).as(false) ? transposed(g) : adjoint(g), {1, triangle}, call.gradient(0));
 }
 
 /// By the theorem of Daleckii and Krein.
