@@ -17,15 +17,32 @@ class Crews : public OpTest {
   }
 };
 
-// Without clusters, the emulator's one crew takes the items in turn. With few multiprocessors it has no crew of nine,
-// and streams the item.
+/// An emulated device, and a call that reaches one kind of crew on it.
+struct Setting {
+  const char* name;
+  const char* profile;
+  int64_t classes;  ///< That the registers alone would need.
+  int64_t batch;
+};
+
+constexpr Setting settings[] = {{"cluster", "multiprocessors=4,order=shuffled", 2, 1},
+                                {"shared_memory", "multiprocessors=4,order=reverse", 2, 2},
+                                {"cluster_shared_memory", "multiprocessors=9", 3, 2},
+                                {"nine_blocks", "multiprocessors=9,order=reverse", 3, 1},
+                                {"scratch_in_turn", "multiprocessors=4,cluster=1,shared=150000,width=64", 3, 2}};
+
 TEST_P(Crews, ReduceEachOrder) {
-  const std::string& device = GetParam().device.name;
-  Orders orders{held() - 1, held(), held() + 1, 2 * held(), 2 * held() + 1, 2 * held() + 37};
-  if (emulated()) orders = {device == "emulator_nine" || device == "emulator_few" ? 2 * held() + 19 : held() + 19};
-  for (const int64_t n : orders) {
-    const Problem problem(op(), dtype(), n, by_device<int64_t>(device == "emulator_apart" ? 2 : 1, 1, 70));
-    run(problem, random_items(problem, emulated() ? 1 : 2));
+  const auto reduce = [&](int64_t n, int64_t batch) {
+    const Problem problem(op(), dtype(), n, batch);
+    run(problem, random_items(problem, 1));
+  };
+  for (const Setting& setting : settings) {
+    if (GetParam().device.name == std::string("emulator_") + setting.name)
+      reduce((setting.classes - 1) * held() + 19, setting.batch);
+  }
+  if (emulated()) return;
+  for (const int64_t n : {held(), held() + 1, held() * 3 / 2, 2 * held() + 1}) {
+    for (const int64_t batch : {1, 150}) reduce(n, batch);
   }
 }
 
@@ -39,22 +56,18 @@ TEST_P(CrewsOfSyev, TakeRaggedItems) {
 TEST_P(CrewsOfSyev, SolveHardItems) {
   if (emulated()) GTEST_SKIP() << "it is too slow on the emulator";
   const Problem problem(op(), dtype(), held() + 40, 100);
-  Items items = hard_items(problem);
+  Items items = some_hard_items(problem, salt());
   for (const Item& item : failing_items(problem)) items.push_back(item);
   run(problem, items);
 }
 
 std::vector<Target> crew_targets(const std::string& op) {
   std::vector<TestDevice> devices = device_kinds();
-  if (op == "sytrd") {
-    devices = with_profile(devices, "apart", "cluster=1,multiprocessors=4,order=shuffled");
-    devices = with_profile(devices, "nine", "multiprocessors=9,order=reverse");
-    devices = with_profile(devices, "few", "multiprocessors=4,width=64");
+  std::erase_if(devices, [&](const TestDevice& device) { return device.name != "gpu" && (op == "sytrd" || device.name == "cpu"); });
+  for (const Setting& setting : settings) {
+    if (op == "sytrd") devices = with_profile(devices, setting.name, setting.profile);
   }
-  return targets(devices, [&](const Target& target) {
-    const bool every_type = target.device.name == "gpu" || op == "sytrd";
-    return target.op->name == op && target.device.name != "cpu" && (every_type || target.dtype == DType::C128);
-  });
+  return targets_of({op}, devices);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Crews, testing::ValuesIn(crew_targets("sytrd")), testing::PrintToStringParamName());

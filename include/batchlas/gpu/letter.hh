@@ -6,88 +6,94 @@
 
 namespace batchlas::gpu {
 
-/// A `T` in global memory or in a cluster's shared memory, which starts as zeros. A stamp is never 0. A letter
-/// publishes nothing but itself, and may be posted again once all its readers are known to have seen it.
+/// A `T` with a stamp beside each of its words. A stamp is never 0.
 template <class T>
-class alignas(sizeof(T) == 4 ? 8 : 16) Letter {
- public:
-  BATCHLAS_DEVICE void post(T value, uint32_t stamp) {
+struct Letter {
+  static constexpr int count = sizeof(T) / 4;
+
+  uint64_t words[count];
+
+  Letter() = default;
+  BATCHLAS_DEVICE Letter(T value, uint32_t stamp) {
     const auto parts = bit_cast<Parts>(value);
-    Letter sent;
     BATCHLAS_UNROLL
-    for (int i = 0; i < count; ++i) sent.words_[i] = uint64_t{stamp} << 32 | parts.each[i];
-#ifdef __CUDA_ARCH__
-    if constexpr (count == 1)
-      asm volatile("st.relaxed.gpu.u64 [%0], %1;" ::"l"(words_), "l"(sent.words_[0]) : "memory");
-    BATCHLAS_UNROLL
-    for (int i = 0; i + 1 < count; i += 2) {
-      asm volatile("st.relaxed.gpu.v2.u64 [%0], {%1, %2};" ::"l"(words_ + i), "l"(sent.words_[i]),
-                   "l"(sent.words_[i + 1])
-                   : "memory");
-    }
-#else
-    *this = sent;
-#endif
+    for (int i = 0; i < count; ++i) words[i] = uint64_t{stamp} << 32 | parts.each[i];
   }
 
-  /// A copy of what is there now.
-  BATCHLAS_DEVICE Letter peek() const {
-#ifdef __CUDA_ARCH__
-    Letter seen;
-    if constexpr (count == 1)
-      asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(seen.words_[0]) : "l"(words_) : "memory");
-    BATCHLAS_UNROLL
-    for (int i = 0; i + 1 < count; i += 2) {
-      asm volatile("ld.relaxed.gpu.v2.u64 {%0, %1}, [%2];"
-                   : "=l"(seen.words_[i]), "=l"(seen.words_[i + 1])
-                   : "l"(words_ + i)
-                   : "memory");
-    }
-    return seen;
-#else
-    return *this;
-#endif
-  }
-
-  /// 0 if the whole of a copy has this stamp.
+  /// 0 if every word has this stamp.
   BATCHLAS_DEVICE uint32_t differs_from(uint32_t stamp) const {
     uint32_t bits = 0;
     BATCHLAS_UNROLL
-    for (int i = 0; i < count; ++i) bits |= static_cast<uint32_t>(words_[i] >> 32) ^ stamp;
+    for (int i = 0; i < count; ++i) bits |= static_cast<uint32_t>(words[i] >> 32) ^ stamp;
     return bits;
   }
 
   BATCHLAS_DEVICE T value() const {
     Parts parts;
     BATCHLAS_UNROLL
-    for (int i = 0; i < count; ++i) parts.each[i] = static_cast<uint32_t>(words_[i]);
+    for (int i = 0; i < count; ++i) parts.each[i] = static_cast<uint32_t>(words[i]);
     return bit_cast<T>(parts);
   }
 
  private:
-  static constexpr int count = sizeof(T) / 4;
   struct Parts {
     uint32_t each[count];
   };
-
-  uint64_t words_[count];
 };
 
-/// Waits until all the letters have the stamp, and reads them. Their loads are in flight together.
-template <class T, int Count>
-BATCHLAS_DEVICE void receive(const Letter<T>* const (&letters)[Count], uint32_t stamp, T (&values)[Count]) {
-  const auto arrived = [&] {
-    Letter<T> seen[Count];
+/// A letter for each of 32 lanes in global memory, which starts as zeros. A letter publishes nothing but itself, and
+/// may be replaced once all its readers are known to have seen it.
+template <class T>
+class alignas(16) LetterRow {
+ public:
+  BATCHLAS_DEVICE void post(int lane, const Letter<T>& letter) {
     BATCHLAS_UNROLL
-    for (int i = 0; i < Count; ++i) seen[i] = letters[i]->peek();
-    uint32_t missing = 0;
-    BATCHLAS_UNROLL
-    for (int i = 0; i < Count; ++i) {
-      missing |= seen[i].differs_from(stamp);
-      values[i] = seen[i].value();
+    for (int plane = 0; plane < planes; ++plane) {
+      uint64_t* const to = words_[plane][lane];
+      const uint64_t* const from = letter.words + plane * width;
+#ifdef __CUDA_ARCH__
+      if constexpr (width == 1) {
+        asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(from[0]) : "memory");
+      } else {
+        asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(from[0]), "l"(from[1]) : "memory");
+      }
+#else
+      for (int i = 0; i < width; ++i) to[i] = from[i];
+#endif
     }
-    return missing == 0;
-  };
+  }
+
+  /// A copy of what is there now.
+  BATCHLAS_DEVICE Letter<T> peek(int lane) const {
+    Letter<T> letter;
+    BATCHLAS_UNROLL
+    for (int plane = 0; plane < planes; ++plane) {
+      const uint64_t* const from = words_[plane][lane];
+      uint64_t* const to = letter.words + plane * width;
+#ifdef __CUDA_ARCH__
+      if constexpr (width == 1) {
+        asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(to[0]) : "l"(from) : "memory");
+      } else {
+        asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(to[0]), "=l"(to[1]) : "l"(from) : "memory");
+      }
+#else
+      for (int i = 0; i < width; ++i) to[i] = from[i];
+#endif
+    }
+    return letter;
+  }
+
+ private:
+  /// Each access of a warp is contiguous.
+  static constexpr int width = sizeof(T) == 4 ? 1 : 2;
+  static constexpr int planes = Letter<T>::count / width;
+
+  uint64_t words_[planes][32][width];
+};
+
+/// Calls `arrived()`, which peeks at letters, until it holds.
+template <class Arrived>
+BATCHLAS_DEVICE void poll(const Arrived& arrived) {
 #ifdef BATCHLAS_EMULATED
   if (!arrived()) native::wait_until(arrived);
 #else

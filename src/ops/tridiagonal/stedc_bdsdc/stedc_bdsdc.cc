@@ -7,6 +7,7 @@
 #include "batchlas/ops/bdsdc.hh"
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/call.hh"
+#include "ops/tridiagonal/planned_batch.hh"
 #include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
 #include "passes/run_groups.hh"
@@ -98,12 +99,11 @@ class Vectors {
   void* weights_ = nullptr;
 };
 
-/// As many lanes for each value as fill a GPU. That changes the order of the sums, so it may not depend on the batch in
-/// reproducible mode.
+/// As many lanes for each value as fill a GPU.
 int lanes_for(const Context& context, const Level& level) {
   constexpr int64_t threads_each = 1024;
   constexpr int64_t least_poles = 4;
-  const int64_t values = level.matrix.d.rows * (context.reproducible() ? 64 : level.given.batch);
+  const int64_t values = level.matrix.d.rows * planned_batch(context, level.given.batch);
   const int64_t room = context.stream().limits.multiprocessors * threads_each / std::max<int64_t>(values, 1);
   return static_cast<int>(
       std::bit_floor<uint64_t>(std::clamp<int64_t>(std::min(room, level.size() / least_poles), 1, 16)));

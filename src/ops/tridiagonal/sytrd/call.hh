@@ -22,7 +22,8 @@ Refusal sytrd_in_registers(const gpu::Stream& stream, const Sytrd& call);
 inline int most_in_registers(DType type) { return type == DType::C128 ? 96 : 128; }
 
 struct ResidentStage {
-  select::Scratch scratch;
+  int64_t batch;  ///< What to plan for. The plan decides the order of the sums.
+  select::Scratch scratch{};
   int columns = 0;
 };
 

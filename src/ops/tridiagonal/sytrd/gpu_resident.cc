@@ -1,4 +1,4 @@
-// Chooses the crew for the next columns. It depends on the order and the device alone, and so do the results' bits.
+// Chooses the crew for the next columns.
 #include "ops/tridiagonal/sytrd/gpu_resident.hh"
 
 namespace batchlas::ops {
@@ -6,46 +6,79 @@ namespace {
 
 using namespace triangles;
 
-/// The most slots that leave a thread enough registers for its vectors.
 template <class T>
-constexpr int held_slots = sizeof(T) == 4 ? 16 : (sizeof(T) == 8 ? 12 : 8);
+class Planner {
+ public:
+  /// The most slots that leave a thread enough registers for its vectors.
+  static constexpr int held = sizeof(T) == 4 ? 16 : (sizeof(T) == 8 ? 12 : 8);
+  /// The further slots that Hopper's shared memory holds, or nearly so.
+  static constexpr int near = sizeof(T) == 4 ? 8 : tile_slots<T>;
 
-/// A crew this small is a cluster where the device has them. Larger ones would leave many multiprocessors idle.
-constexpr int most_clustered = 4;
-
-template <class T>
-Refusal launch_stage(const gpu::Stream& stream, const Sytrd& call, ResidentStage& stage) {
-  using InRegisters = ResidentReduction<Held<T, held_slots<T>>>;
-  constexpr int held = side * held_slots<T>;
-  if (call.a.rows > 1 << 16) return "the order is above 65,536";
-  const auto n = static_cast<int>(call.a.rows);
-  const int64_t at_once = gpu::blocks_at_once<InRegisters>(stream.limits, threads, stream.limits.shared_bytes);
-  int most = 1;
-  while (most < most_classes && (most + 1) * (most + 1) <= at_once) ++most;
-
-  if (const int classes = (n + held - 1) / held; classes <= most) {
-    const int left = classes > 1 ? (classes - 1) * held : most_in_registers(call.dtype());
-    stage.columns = n > left ? n - left : n;
-    const bool clustered = classes * classes <= most_clustered && classes * classes <= gpu::largest_cluster(stream);
-    return launch_crews(stream, InRegisters{call, {}, classes, stage.columns}, clustered, stage.scratch);
+  Planner(const gpu::Limits& limits, int64_t batch)
+      : blocks_(gpu::blocks_at_once<ResidentReduction<Held<T, held>, 0>>(limits, threads, limits.shared_bytes)),
+        batch_(batch),
+        near_(limits.shared_bytes > 200 * 1024 ? near : 0),
+        processors_(limits.multiprocessors) {
+    while (most_ < most_classes && (most_ + 1) * (most_ + 1) <= blocks_) ++most_;
   }
 
-  if (most == 1) return "the device cannot run a crew's blocks at once";
-  const int round = quad * side * most;
-  const int quads = (n + round - 1) / round;
-  stage.columns = n - ((quads - 1) * round > most * held ? (quads - 1) * round : most * held);
-  ResidentReduction<Streamed<T>> kernel{call, {quads, 0, nullptr}, most, stage.columns};
-  const int room = stream.limits.shared_bytes - kernel.shared_bytes(false);
-  if (room < 0) return "a block needs more shared memory than the device has";
-  const int tiles = room / (Streamed<T>::tile_entries * int{sizeof(T)});
-  kernel.shape.near_tiles = tiles < kernel.shape.tiles() ? tiles : kernel.shape.tiles();
-  return launch_crews(stream, kernel, false, stage.scratch);
+  /// As many as keep an item in registers, if the device allows that. Shared memory doubles the time of a step, so it
+  /// stands in for a class only if that halves the turns that the batch takes.
+  int classes(int n) const {
+    const int enough = parts(n, side * held);
+    if (enough > most_) return most_;
+    const int fewer = parts(n, side * (held + near_));
+    return fewer < enough && 2 * turns(enough - 1) <= turns(enough) ? enough - 1 : enough;
+  }
+
+  int extra(int n) const {
+    const int slots = parts(n, side * classes(n)) - held;
+    return slots > 0 ? round_up(slots, tile_slots<T>) : 0;
+  }
+
+  /// The largest smaller order that has another plan, or `least`. Plans change only at multiples of 32.
+  int next_order(int n, int least) const {
+    int next = (n - 1) / 32 * 32;
+    while (next > least && classes(next) == classes(n) && (extra(next) > 0) == (extra(n) > 0)) next -= 32;
+    return next > least ? next : least;
+  }
+
+  bool streams_alone(int n) const { return classes(n) == 1 && extra(n) > near_; }
+
+ private:
+  static int parts(int size, int part) { return (size + part - 1) / part; }
+  int64_t turns(int classes) const {
+    const int64_t crews = processors_ > classes * classes ? processors_ / (classes * classes) : 1;
+    return (batch_ + crews - 1) / crews;
+  }
+
+  int64_t blocks_;
+  int64_t batch_;
+  int near_;
+  int processors_;
+  int most_ = 1;
+};
+
+template <class T>
+Refusal plan_and_launch(const gpu::Stream& stream, const Sytrd& call, ResidentStage& stage) {
+  constexpr int held = Planner<T>::held;
+  if (call.a.rows > 1 << 16) return "the order is above 65,536";
+  const auto n = static_cast<int>(call.a.rows);
+  const Planner<T> planner(stream.limits, stage.batch);
+  if (planner.streams_alone(n)) return "the device cannot run a crew's blocks at once";
+  const int tail = most_in_registers(call.dtype());
+  stage.columns = n - (n > tail ? planner.next_order(n, tail) : 0);
+  const int classes = planner.classes(n);
+  if (classes == 1) return launch_stage<T, held, 1>(stream, call, 1, planner.extra(n), stage);
+  if (classes == 2 && gpu::largest_cluster(stream) >= 4 && planner.extra(n) <= Planner<T>::near)
+    return launch_stage<T, held, 2>(stream, call, 2, planner.extra(n), stage);
+  return launch_stage<T, held, 0>(stream, call, classes, planner.extra(n), stage);
 }
 
 }  // namespace
 
 Refusal sytrd_resident(const gpu::Stream& stream, const Sytrd& call, ResidentStage& stage) {
-  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return launch_stage<T>(stream, call, stage); });
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return plan_and_launch<T>(stream, call, stage); });
 }
 
 }  // namespace batchlas::ops

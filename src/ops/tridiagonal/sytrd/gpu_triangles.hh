@@ -32,6 +32,8 @@ struct Seat {
         row_class(rank % classes),
         col_class(rank / classes) {}
 
+  BATCHLAS_DEVICE bool on_diagonal() const { return row_class == col_class; }
+
   BATCHLAS_DEVICE int index(int slot, int its_class, int lane) const {
     return (slot * classes + its_class) * side + lane;
   }
@@ -49,6 +51,12 @@ struct Head {
   int slot;
   int its_class;
   int lane;
+
+  BATCHLAS_DEVICE Head from(int first_slot) const {
+    Head head = *this;
+    head.slot -= first_slot;
+    return head;
+  }
 
   BATCHLAS_DEVICE Head(int index, int classes)
       : slot(index / side / classes), its_class(index / side % classes), lane(index % side) {}
@@ -76,6 +84,9 @@ struct Lines {
 
   BATCHLAS_DEVICE Lines(T* memory, int length)
       : v(memory), w(memory + length), x(memory + 2 * length), column(memory + 3 * length) {}
+
+  /// From a slot on, which starts a chunk.
+  BATCHLAS_DEVICE Lines from(int slot) const { return {v + slot * side, static_cast<int>(w - v)}; }
 
   BATCHLAS_DEVICE static int place(unsigned slot, int lane) { return (slot / per * side + lane) * per + slot % per; }
   BATCHLAS_DEVICE static int slot_at(unsigned place) { return place / (side * per) * per + place % per; }
@@ -136,6 +147,13 @@ class Source {
         step_(side * seat.classes),
         share_(seat.share_of_diagonal<RealOf<T>>()) {}
 
+  BATCHLAS_DEVICE Source from(int slot) const {
+    Source rest = *this;
+    rest.row_ += slot * step_;
+    rest.col_ += slot * step_;
+    return rest;
+  }
+
   BATCHLAS_DEVICE T get(int i, int j) const {
     const T entry = has(i, j, 0) ? at(i, j) : T{};
     return i == j ? make<T>(real(entry) * share_, share_ == 1 ? imag(entry) : 0) : entry;
@@ -159,7 +177,17 @@ class Source {
   RealOf<T> share_;
 };
 
-/// The share is in registers. A sweep skips the finished columns two slots at a time, and so the finished rows too.
+/// What a block keeps its share in.
+template <class T>
+struct Memory {
+  gpu::Team<32> team;
+  int thread;
+  T* shared;
+  T* scratch;
+};
+
+/// The last `Slots` slots of the share, in registers. A sweep skips the finished columns two slots at a time, and so
+/// the finished rows too.
 template <class T, int Slots>
 class Held {
  public:
@@ -172,13 +200,18 @@ class Held {
 
   struct Shape {
     BATCHLAS_INLINE static constexpr int slots() { return Slots; }
+    BATCHLAS_INLINE static constexpr int64_t scratch_entries() { return 0; }
     BATCHLAS_INLINE static constexpr int shared_entries() {
       return RowParts<T>::size(Slots) + ColumnParts::size(Slots);
     }
   };
 
-  BATCHLAS_DEVICE Held(gpu::Block /*block*/, const Seat& seat, Shape /*shape*/, T* shared)
-      : seat_(seat), row_parts_{shared}, column_parts_{shared + RowParts<T>::size(Slots)} {}
+  BATCHLAS_DEVICE Held(const Seat& seat, Shape /*shape*/, const Memory<T>& memory) : Held(seat, 0, memory.shared) {}
+  /// The same with `skipped` slots before these, whose row parts come first.
+  BATCHLAS_DEVICE Held(const Seat& seat, int skipped, T* shared)
+      : seat_(seat),
+        row_parts_{shared + ColumnParts::size(Slots) + RowParts<T>::size(skipped)},
+        column_parts_{shared} {}
 
   BATCHLAS_DEVICE void load(const Source<T>& source) {
     each([&](int i, int j) { a_[i][j] = source.get(i, j); });
@@ -292,184 +325,6 @@ class Held {
   RowParts<T> row_parts_;
   ColumnParts column_parts_;
   T a_[Slots][Slots];
-};
-
-/// The share is in tiles of 4 x 4 slots, which a sweep reads and writes. Those of the last columns are in shared
-/// memory, as they live longest, and the rest in scratch. It offers the same as `Held`.
-template <class T>
-class Streamed {
- public:
-  using Scalar = T;
-  using R = RealOf<T>;
-  using L = Lines<T>;
-  static constexpr int per = L::per;
-  static constexpr int tile_entries = quad * quad * threads;
-
-  struct Shape {
-    int quads;       ///< Of slots.
-    int near_tiles;  ///< In shared memory.
-    T* scratch;
-
-    BATCHLAS_INLINE int slots() const { return quad * quads; }
-    BATCHLAS_INLINE int tiles() const { return quads * (quads + 1) / 2; }
-    BATCHLAS_INLINE int64_t scratch_entries() const { return int64_t{tiles() - near_tiles} * tile_entries; }
-    BATCHLAS_INLINE int shared_entries() const {
-      return RowParts<T>::size(slots()) + side * slots() + near_tiles * tile_entries;
-    }
-  };
-
-  BATCHLAS_DEVICE Streamed(gpu::Block block, const Seat& seat, Shape shape, T* shared)
-      : team_(block.team<32>()),
-        seat_(seat),
-        shape_(shape),
-        row_parts_{shared},
-        column_sums_(shared + RowParts<T>::size(shape.slots())),
-        near_(column_sums_ + side * shape.slots() + block.thread() * per),
-        far_(shape.scratch + block.index() * shape.scratch_entries() + block.thread() * per) {}
-
-  BATCHLAS_DEVICE void load(const Source<T>& source) const {
-    each_tile([&](int top, int left, T* tile) {
-      Tile entries;
-      BATCHLAS_UNROLL
-      for (int at = 0; at < quad * quad; ++at)
-        entries(at % quad, at / quad) = source.get(top + at % quad, left + at / quad);
-      entries.write(tile);
-    });
-  }
-  BATCHLAS_DEVICE void store(const Source<T>& source, int first) const {
-    each_tile([&](int top, int left, T* tile) {
-      Tile entries(tile);
-      BATCHLAS_UNROLL
-      for (int at = 0; at < quad * quad; ++at)
-        source.put(top + at % quad, left + at / quad, first, entries(at % quad, at / quad));
-    });
-  }
-
-  BATCHLAS_DEVICE R sweep(const L& rows, const L& cols, const Head& head) const {
-    const int first = head.slot / quad;
-    const int copied = head.is_with(seat_) ? head.slot : -1;
-    R form = 0;
-    Tile next(tile_at(0));
-    BATCHLAS_ROLLED
-    for (int J = shape_.quads - 1, number = 0; J >= first; --J) {
-      const Four v_col(cols.v, J, seat_.across);
-      const Four w_col(cols.w, J, seat_.across);
-      const Four x_col(cols.x, J, seat_.across);
-      Four dots;
-      BATCHLAS_ROLLED
-      for (int I = J; I < shape_.quads; ++I, ++number) {
-        Tile a = next;
-        if (J > first || I + 1 < shape_.quads) next = Tile(tile_at(number + 1));
-        update(a, Four(rows.v, I, seat_.down), Four(rows.w, I, seat_.down), v_col, w_col, I == J);
-        a.write(tile_at(number));
-        BATCHLAS_UNROLL
-        for (int j = 0; j < quad; ++j) {
-          if (quad * J + j == copied) a.columns[j].write(rows.column, I, seat_.down);
-        }
-        multiply(a, I, I == J, Four(rows.x, I, seat_.down), x_col, dots);
-      }
-      BATCHLAS_UNROLL
-      for (int j = 0; j < quad; ++j) {
-        form += form_term(dots[j], x_col[j]);
-        BATCHLAS_UNROLL
-        for (int mask = 2; mask < 32; mask *= 2) dots[j] = dots[j] + team_.exchange(dots[j], mask);
-      }
-      if (seat_.down == 0) dots.write(column_sums_, J, seat_.across);
-    }
-    return form;
-  }
-
-  BATCHLAS_DEVICE T row_sum(int place) const { return row_parts_.sum(place); }
-  BATCHLAS_DEVICE T column_sum(int place) const { return column_sums_[place]; }
-
- private:
-  static constexpr int chunks = quad / per;
-
-  /// A lane's entries of four slots.
-  struct Four {
-    Chunk<T> each[chunks] = {};
-
-    Four() = default;
-    BATCHLAS_DEVICE Four(T* line, int number, int lane) {
-      BATCHLAS_UNROLL
-      for (int c = 0; c < chunks; ++c) each[c] = L::chunk(line, number * chunks + c, lane);
-    }
-    BATCHLAS_DEVICE void write(T* line, int number, int lane) const {
-      BATCHLAS_UNROLL
-      for (int c = 0; c < chunks; ++c) L::chunk(line, number * chunks + c, lane) = each[c];
-    }
-    BATCHLAS_DEVICE T& operator[](int i) { return each[i / per][i % per]; }
-    BATCHLAS_DEVICE T operator[](int i) const { return each[i / per][i % per]; }
-  };
-
-  /// A thread's entries of a tile. In memory, the threads' chunks are side by side.
-  struct Tile {
-    Four columns[quad];
-
-    Tile() = default;
-    BATCHLAS_DEVICE explicit Tile(const T* from) {
-      BATCHLAS_UNROLL
-      for (int at = 0; at < quad * chunks; ++at)
-        columns[at / chunks].each[at % chunks] = reinterpret_cast<const Chunk<T>*>(from)[at * threads];
-    }
-    BATCHLAS_DEVICE void write(T* to) const {
-      BATCHLAS_UNROLL
-      for (int at = 0; at < quad * chunks; ++at)
-        reinterpret_cast<Chunk<T>*>(to)[at * threads] = columns[at / chunks].each[at % chunks];
-    }
-    BATCHLAS_DEVICE T& operator()(int i, int j) { return columns[j][i]; }
-  };
-
-  /// Tiles are numbered down each column, from the last column back.
-  BATCHLAS_DEVICE T* tile_at(int number) const {
-    return number < shape_.near_tiles ? near_ + number * tile_entries
-                                      : far_ + int64_t{number - shape_.near_tiles} * tile_entries;
-  }
-
-  template <class Visit>
-  BATCHLAS_DEVICE void each_tile(const Visit& visit) const {
-    BATCHLAS_ROLLED
-    for (int J = shape_.quads - 1, number = 0; J >= 0; --J) {
-      BATCHLAS_ROLLED
-      for (int I = J; I < shape_.quads; ++I) visit(quad * I, quad * J, tile_at(number++));
-    }
-  }
-
-  BATCHLAS_DEVICE void update(Tile& a, const Four& v, const Four& w, const Four& v_col, const Four& w_col,
-                              bool on_diagonal) const {
-    const R share = on_diagonal ? seat_.share_of_diagonal<R>() : 1;
-    BATCHLAS_UNROLL
-    for (int at = 0; at < quad * quad; ++at) {
-      const int i = at % quad;
-      const int j = at / quad;
-      const T after = updated(i == j ? T{} : a(i, j), v[i], w[i], v_col[j], w_col[j]);
-      a(i, j) = i == j ? a(i, j) + after * share : choose(i > j || !on_diagonal, after, T{});
-    }
-  }
-
-  /// The diagonal tile is the first that a sweep meets in its rows.
-  BATCHLAS_DEVICE void multiply(Tile& a, int I, bool on_diagonal, const Four& x, const Four& x_col, Four& dots) const {
-    Four sums;
-    BATCHLAS_UNROLL
-    for (int c = 0; c < chunks; ++c) {
-      if (!on_diagonal) sums.each[c] = row_parts_.chunk(I * chunks + c, seat_.across, seat_.down);
-    }
-    BATCHLAS_UNROLL
-    for (int at = 0; at < quad * quad; ++at) {
-      sums[at % quad] = add_product(sums[at % quad], a(at % quad, at / quad), x_col[at / quad]);
-      dots[at / quad] = add_product(dots[at / quad], conj(a(at % quad, at / quad)), x[at % quad]);
-    }
-    BATCHLAS_UNROLL
-    for (int c = 0; c < chunks; ++c) row_parts_.chunk(I * chunks + c, seat_.across, seat_.down) = sums.each[c];
-  }
-
-  [[no_unique_address]] gpu::Team<32> team_;
-  Seat seat_;
-  Shape shape_;
-  RowParts<T> row_parts_;
-  T* column_sums_;
-  T* near_;
-  T* far_;
 };
 
 }  // namespace batchlas::ops::triangles

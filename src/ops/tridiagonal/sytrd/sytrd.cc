@@ -1,6 +1,7 @@
 #include "batchlas/ops/sytrd.hh"
 
 #include "descriptions/described.hh"
+#include "ops/tridiagonal/planned_batch.hh"
 #include "ops/tridiagonal/sytrd/call.hh"
 #include "ops/tridiagonal/sytrd/kernel_panel.hh"
 #include "ops/tridiagonal/sytrd/products.hh"
@@ -37,7 +38,7 @@ int64_t reduce_on_chip(Context& context, const Sytrd& corner) {
   if (finished_in_registers(context, sytrd_in_registers, corner)) return corner.a.rows;
   gpu::Stream probe = context.stream();
   probe.probe = true;
-  ResidentStage stage;
+  ResidentStage stage{planned_batch(context, corner.a.batch)};
   if (sytrd_resident(probe, corner, stage) != nullptr) return 0;
   stage.scratch.data = context.scratch(static_cast<std::size_t>(stage.scratch.bytes));
   context.step("reduce on chip", [&] { sytrd_resident(context.stream(), corner, stage); });
