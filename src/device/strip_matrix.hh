@@ -30,6 +30,26 @@ struct Region {
   int rows;
   int cols;
   Reach reach;
+
+  /// The block says that it will soon be read.
+  BATCHLAS_DEVICE void prefetch(gpu::Block block) const {
+    constexpr int apart = 64 / sizeof(T);
+    const Item<T> lines = by_rows ? item.transposed() : item;
+    BATCHLAS_ROLLED
+    for (int line = block.thread() >> 1; line < (by_rows ? rows : cols); line += block.threads() >> 1) {
+      const int begin = by_rows ? 0 : max(line + reach, 0) & -apart;
+      const int end = by_rows ? min(line - reach + 1, cols) : rows;
+      BATCHLAS_ROLLED
+      for (int at = begin + (block.thread() & 1) * apart; at < end; at += 2 * apart)
+        gpu::prefetch_sector(lines.address(at, line));
+    }
+  }
+
+  /// Whether whole rows lie along memory, in aligned pieces of 16 bytes.
+  BATCHLAS_DEVICE bool has_chunks() const {
+    const auto places = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(item.data) | (item.inc | cols) * sizeof(T));
+    return by_rows && reach == Whole && item.ld == 1 && places % 16 == 0;
+  }
 };
 
 template <class T>
@@ -48,12 +68,13 @@ class StripMatrix {
   BATCHLAS_DEVICE static StripMatrix triangle(T* data, int order) { return {data, order, block_side}; }
   BATCHLAS_DEVICE static StripMatrix rectangle(T* data, int rows) { return {data, rows, 0}; }
 
+  BATCHLAS_DEVICE bool is_triangle() const { return taper_ != 0; }
   /// With the padding.
   BATCHLAS_DEVICE int rows() const { return rows_; }
 
   /// Where row 0 of the strip at `col` is, or would be. A spare row after each strip shifts the next one's banks.
   BATCHLAS_DEVICE T* strip(int col) const {
-    return data_ + col * (rows_ + 1) - (taper_ == 0 ? 0 : col * (col + 8) / 2);
+    return data_ + col * (rows_ + 1) - (taper_ * col * (col + block_side) >> 4);
   }
   /// From there to the next strip's.
   BATCHLAS_DEVICE int step(int col) const { return block_side * (rows_ + 1) - taper_ * (col + block_side); }
@@ -94,6 +115,8 @@ class StripMatrix {
 
   BATCHLAS_DEVICE void start_load(gpu::Block block, const Warps& warps, const Region<T>& from) const {
     using R = RealOf<T>;
+    if (from.has_chunks())
+      return each_chunk(warps, from, [&](T* local, const T* global) { block.start_copy<16>(local, global); });
     each_entry(warps, from, [&](bool wanted, T* local, const T* global) {
       BATCHLAS_UNROLL
       for (int part = 0; part < (is_complex_v<T> ? 2 : 1); ++part) {
@@ -104,6 +127,11 @@ class StripMatrix {
   }
 
   BATCHLAS_DEVICE void store(const Warps& warps, const Region<T>& to) const {
+    if (to.has_chunks()) {
+      return each_chunk(warps, to, [](const T* local, T* global) {
+        *reinterpret_cast<Chunk<T>*>(global) = *reinterpret_cast<const Chunk<T>*>(local);
+      });
+    }
     each_entry(warps, to, [](bool wanted, const T* local, T* global) {
       if (wanted) gpu::store(global, *local);
     });
@@ -123,48 +151,59 @@ class StripMatrix {
   BATCHLAS_DEVICE StripMatrix(T* data, int rows, int taper)
       : data_(data), rows_((rows + block_side - 1) & -block_side), taper_(taper) {}
 
-  /// A warp takes eight of the lines that lie along memory, and walks along them by blocks, four lines at a time.
+  /// For a rectangle. A warp takes eight rows, and walks along them by 64 bytes.
+  template <class Visit>
+  BATCHLAS_DEVICE void each_chunk(const Warps& warps, const Region<T>& region, const Visit& visit) const {
+    const int lane = warps.lane.team.lane();
+    const int own_row = chunk == 4 ? lane >> 1 & 7 : lane >> 2;
+    const int own_col = chunk * (chunk == 4 ? (lane & 1) + (lane >> 4) * 2 : lane & 3);
+    BATCHLAS_ROLLED
+    for (int row = block_side * warps.own + own_row; row < region.rows; row += block_side * warps.count) {
+      T* const global = region.item.from(row, 0).data;
+      BATCHLAS_UNROLL_BY(4)
+      for (int col = own_col; col < region.cols; col += 4 * chunk)
+        visit(data_ + (col & -block_side) * (rows_ + 1) + offset(row, col & 7), global + col);
+    }
+  }
+
   template <class Visit>
   BATCHLAS_DEVICE void each_entry(const Warps& warps, const Region<T>& region, const Visit& visit) const {
-    const bool by_rows = region.by_rows;
-    const int lines = by_rows ? region.rows : region.cols;
-    const int length = by_rows ? region.cols : region.rows;
-    const int along = warps.lane.team.lane() % block_side;
-    const int stride = block_side * (by_rows ? region.item.ld : region.item.inc);
-    const int decline = by_rows ? block_side * taper_ : 0;
+    region.by_rows ? walk<true>(warps, region, visit) : walk<false>(warps, region, visit);
+  }
+
+  /// A warp takes eight of the lines that lie along memory, and walks along them by blocks, four lines at a time.
+  template <bool ByRows, class Visit>
+  BATCHLAS_DEVICE void walk(const Warps& warps, const Region<T>& region, const Visit& visit) const {
+    const int lines = ByRows ? region.rows : region.cols;
+    const int length = ByRows ? region.cols : region.rows;
+    const Item<T> item = ByRows ? region.item.transposed() : region.item;
+    const int along = warps.lane.team.lane() & 7;
+    const int across = warps.lane.team.lane() >> 3;
+    const int own[2] = {ByRows ? offset(across, along) : offset(along, across),
+                        ByRows ? offset(across + 4, along) : offset(along, across + 4)};
+    const int64_t stride = block_side * item.inc;
     BATCHLAS_ROLLED
     for (int first = block_side * warps.own; first < lines; first += block_side * warps.count) {
-      const int start = by_rows || region.reach == Whole ? 0 : first;
-      const int stop = by_rows && region.reach != Whole ? min(first + block_side, length) : length;
-      T* local[2];
-      T* global[2];
-      int from[2];  // Where this lane's first entry is in the wanted part of the line, and the length of that part.
-      int wanted[2];
+      const int start = ByRows ? 0 : max(first + (region.reach & -block_side), 0);
+      const int stop = ByRows ? min(first - region.reach + block_side, length) : length;
+      const int line = first + across;
+      // An entry is wanted if its block's place is at least the first and below the second.
+      int bounds[2][2];
       BATCHLAS_UNROLL
       for (int half = 0; half < 2; ++half) {
-        const int line = first + warps.lane.team.lane() / block_side + 4 * half;
-        const int row = by_rows ? line : start + along;
-        const int col = by_rows ? along : line;
-        const int begin = by_rows ? 0 : max(line + region.reach, 0);
-        const int end = by_rows ? min(line - region.reach + 1, length) : length;
-        local[half] = strip(by_rows ? 0 : first) + offset(row, col & 7);
-        global[half] = region.item.from(row, col).data;
-        from[half] = start + along - begin;
-        wanted[half] = line < lines ? max(end - begin, 0) : 0;
+        const int diagonal = ByRows ? line + 4 * half - region.reach + 1 : line + 4 * half + region.reach;
+        bounds[half][0] = diagonal - along;
+        bounds[half][1] = line + 4 * half < lines ? (ByRows ? min(diagonal, length) : length) - along : 0;
       }
-      int local_step = by_rows ? step(0) : block_side * block_side;
-      int local_at = 0;
-      int global_at = 0;
+      T* local = ByRows ? data_ + first * block_side : strip(first) + start * block_side;
+      T* global[2] = {item.from(start + along, line).data, item.from(start + along, line + 4).data};
       BATCHLAS_UNROLL_BY(2)
-      for (int at = 0; at < stop - start; at += block_side) {
+      for (int at = start; at < stop; local += ByRows ? step(at) : block_side * block_side, at += block_side) {
         BATCHLAS_UNROLL
         for (int half = 0; half < 2; ++half) {
-          visit(static_cast<unsigned>(from[half] + at) < static_cast<unsigned>(wanted[half]), local[half] + local_at,
-                global[half] + global_at);
+          visit((ByRows || at >= bounds[half][0]) && at < bounds[half][1], local + own[half], global[half]);
+          global[half] += stride;
         }
-        local_at += local_step;
-        local_step -= decline;
-        global_at += stride;
       }
     }
   }

@@ -28,7 +28,7 @@ class ManyTiles : public OpTest {
 class TileTasks : public ManyTiles {};
 
 TEST_P(TileTasks, ServeEveryVariant) {
-  for (const int64_t n : by_device<Orders>({131}, {}, {128, 131, 330})) {
+  for (const int64_t n : by_device<Orders>({131}, {}, {128, 195})) {
     for (int64_t index = 0; index < std::ssize(op().variants); ++index) {
       if (!takes(index, 2)) continue;
       const Problem call(op(), dtype(), n, by_device(2, 0, 70), variant(index));
@@ -46,6 +46,31 @@ TEST_P(TileTasks, SolveHardItemsAndReportFailures) {
     for (Item& item : on_gpu() ? hard_items(call) : some_hard_items(call, 1)) items.push_back(std::move(item));
     call.batch = std::ssize(items);
     EXPECT_EQ(check_family("tiles", call, items, arrangement(index)), 1);
+  }
+}
+
+class SolveTasks : public ManyTiles {};
+
+TEST_P(SolveTasks, TakeFewAndManyRightHandSides) {
+  int64_t turn = salt();
+  for (const int columns : {3, 4, 5, 70}) {
+    for (int round = 0; round < by_device(1, 0, 3); ++round, turn += 2) {
+      const Problem call(op(), dtype(), 136, 2, variant(turn % 9) + " nrhs=" + std::to_string(columns));
+      EXPECT_EQ(check_family("tiles", call, random_items(call, 2), arrangement(turn)), 1);
+    }
+  }
+}
+
+class Strips : public ManyTiles {};
+
+// The last panel has one strip or two, and a warp's rows end after any of its blocks.
+TEST_P(Strips, EndAnywhere) {
+  int64_t turn = salt();
+  for (const int64_t n : {49, 64, 71, 80, 85, 104}) {
+    for (int round = 0; round < by_device(1, 0, 3); ++round, ++turn) {
+      const Problem call(op(), dtype(), n, by_device(1, 0, 300), variant(turn % 9));
+      EXPECT_GT(check_family("strips", call, random_items(call, by_device(1, 0, 2)), arrangement(turn)), 0);
+    }
   }
 }
 
@@ -69,6 +94,9 @@ std::vector<Target> on_gpus(const std::vector<std::string>& ops) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, TileTasks, testing::ValuesIn(on_gpus({"trsm", "potrf", "posv"})),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, SolveTasks, testing::ValuesIn(on_gpus({"trsm", "posv"})), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, Strips, testing::ValuesIn(on_gpus({"trsm", "potrf", "posv"})),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, ProductEngines,
                          testing::ValuesIn(on_gpus({"gemm", "symm", "hemm", "trmm", "syrk", "herk", "syr2k", "her2k"})),

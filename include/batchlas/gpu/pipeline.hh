@@ -12,6 +12,13 @@ inline constexpr bool compiles_warpgroups = false;
 inline constexpr bool compiles_warpgroups = true;
 #endif
 
+/// Whether the tensor cores multiply doubles about as fast as floats that are split for them.
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || defined(BATCHLAS_EMULATED)
+inline constexpr bool has_fast_doubles = true;
+#else
+inline constexpr bool has_fast_doubles = false;
+#endif
+
 /// As `Block::start_copy`, but only the first `given` bytes are read, and zeros follow them.
 template <int Bytes>
 BATCHLAS_DEVICE void start_padded_copy(void* to, const void* from, int given) {

@@ -24,7 +24,7 @@ class Kernel {
   }
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    if constexpr (gpu::compiles_warpgroups) {
+    if (gpu::compiles_warpgroups) {
       Shared& shared = *block.shared<Shared>();
       if (block.thread() == 0) shared.consumers.expect(Tiles::consumers);
       shared.ring.open(block, producers / 32, Tiles::consumers / 32);
@@ -50,7 +50,6 @@ class Kernel {
   /// A warp's part of a cell.
   static constexpr int own_rows = Mma::rows / parts;
   static constexpr int own_cols = Mma::cols / parts;
-  static constexpr unsigned all_cells = (1U << cells * cells) - 1;
   using Tiles = Tiling<T, side, depth>;
   using Place = typename Tiles::Place;
   /// The rows of each cell are apart, so that the step between cells does not depend on how a factor lies.
@@ -81,6 +80,7 @@ class Kernel {
     int first;
     bool by_rows;
     bool conjugate;
+    int mirrored;  ///< The entries whose row, less their depth, is below this are conjugated once more.
 
     BATCHLAS_DEVICE T& at(unsigned turn, int piece, int row, int k) const {
       return slices[turn % stages][piece].at(by_rows, first + row, k);
@@ -92,7 +92,8 @@ class Kernel {
     BATCHLAS_DEVICE Mma::Left left(int lane, unsigned turn, int piece, int step) const {
       return {lane, [&](int row, int k) {
                 const T entry = at(turn, piece, row % own_rows, step + k);
-                return row < own_rows ? real(entry) : negated_if(conjugate, imag(entry));
+                const bool flips = piece * cell + row % own_rows - step - k < mirrored;
+                return row < own_rows ? real(entry) : negated_if(conjugate != flips, imag(entry));
               }};
     }
     BATCHLAS_DEVICE Mma::Right right(int lane, unsigned turn, int piece, int step) const {
@@ -103,27 +104,9 @@ class Kernel {
     }
   };
 
-  /// A warp's factors for one step of the depth.
-  struct Factors {
-    Mma::Left lefts[cells];
-    Mma::Right rights[cells];
-
-    BATCHLAS_DEVICE Factors(int lane, const View& a, const View& b, unsigned turn, int step)
-        : lefts{a.left(lane, turn, 0, step), a.left(lane, turn, 1, step), a.left(lane, turn, 2, step),
-                a.left(lane, turn, 3, step)} {
-      BATCHLAS_UNROLL
-      for (int j = 0; j < cells; ++j) rights[j] = b.right(lane, turn, j, step);
-    }
-
-    /// Bit i + j `cells` of `wanted` stands for cell (i, j).
-    BATCHLAS_DEVICE void add_to(Sums& sums, unsigned wanted) const {
-      BATCHLAS_UNROLL
-      for (int index = 0; index < cells * cells; ++index) {
-        const int i = index / cells;
-        const int j = index % cells;
-        if ((wanted >> (i + j * cells) & 1) != 0) Mma::add(sums[i + j * cells], lefts[i], rights[j]);
-      }
-    }
+  /// How many cells of each row of cells need the warp's part, from the left.
+  struct Widths {
+    int each[cells];
   };
 
   Kernel(const gpu::Stream& stream, const Product& call) : tiles_(stream, call) {}
@@ -143,7 +126,8 @@ class Kernel {
               slice[top / cell].template start_load<producers>(thread, factor, from.from(top, 0), rows - top,
                                                                place.end - k);
           };
-          load(shared.rights[turn % stages], tiles_.right(term), place.col, place.cols);
+          if (!tiles_.shares_slices(place))
+            load(shared.rights[turn % stages], tiles_.right(term), place.col, place.cols);
           if (tiles_.crosses(place, k)) {
             expand(thread, shared.lefts[turn % stages], place, k);
           } else {
@@ -160,16 +144,23 @@ class Kernel {
   /// Makes a slice that crosses A's diagonal, by columns. A warp reads eight rows of four columns at a time, which
   /// suits both sides of the diagonal.
   BATCHLAS_DEVICE void expand(unsigned thread, Slice& slice, const Place& place, int k) const {
-    constexpr int together = side / 8;
-    const typename Tiles::LeftEntries entries(tiles_, place, 0);
     const auto row = static_cast<int>(thread % 8);
     const auto col = static_cast<int>(thread / 8);
-    T values[together];
+    const typename Tiles::Column column(tiles_, place, 0, row, k + col);
     BATCHLAS_UNROLL
-    for (int e = 0; e < together; ++e) values[e] = entries.loaded(row + 8 * e, k + col);
-    BATCHLAS_UNROLL
-    for (int e = 0; e < together; ++e)
-      slice[8 * e / cell].at(false, row + 8 * e % cell, col) = entries.amended(values[e], row + 8 * e, k + col);
+    for (int i = 0; i < side; i += 8) {
+      T& entry = slice[i / cell].at(false, row + i % cell, col);
+      if (column.is_one(i)) {
+        entry = make<T>(1);
+        continue;
+      }
+      BATCHLAS_UNROLL
+      for (int part = 0; part < parts; ++part) {
+        gpu::start_padded_copy<8>(reinterpret_cast<double*>(&entry) + part,
+                                  reinterpret_cast<const double*>(column.address(i)) + part,
+                                  column.is_read(i) && !(part == 1 && column.is_real(i)) ? 8 : 0);
+      }
+    }
   }
 
   BATCHLAS_DEVICE void consume(gpu::Block block, Shared& shared, int warp) const {
@@ -181,33 +172,37 @@ class Kernel {
     tiles_.each_tile(block, [&](const Place& place) {
       tiles_.prefetch_c(block, place);
       Sums sums{};
-      const unsigned in_tile = cells_of(place, row, col);
+      const Widths widths = widths_of(place, row, col);
+      const bool is_whole = widths.each[0] == cells && widths.each[cells - 1] == cells;
       BATCHLAS_ROLLED
       for (int term = 0; term < place.terms; ++term) {
         if (is_complex_v<T> && term == 1) scale(sums, tiles_.phase());
         BATCHLAS_ROLLED
         for (int k = place.begin; k < place.end;) {
-          const auto& left = tiles_.left(place, term, k);
-          const auto& right = tiles_.right(term);
           const bool plain = !tiles_.crosses(place, k);
-          const View a{shared.lefts, row, plain && left.by_rows, plain && left.conjugate};
-          const View b{shared.rights, col, right.by_rows, right.conjugate};
+          const auto& left = tiles_.left(place, term, plain ? k : 0);
+          const auto& right = tiles_.right(term);
+          View a{shared.lefts, row, plain && left.by_rows, left.conjugate, -side};
+          const View b{tiles_.shares_slices(place) ? shared.lefts : shared.rights, col, right.by_rows, right.conjugate,
+                       -side};
           const int end = tiles_.run_end(place, k);
-          const auto add = [&](const auto& cells_at) {
+          const auto each_slice = [&](const auto& add) {
             BATCHLAS_ROLLED
             for (; k < end; k += depth, ++turn) {
-              const unsigned wanted = cells_at();
+              if (!plain && tiles_.is_hermitian()) a.mirrored = k - place.row - row;
               shared.ring.await_filled(turn);
-              BATCHLAS_UNROLL
-              for (int step = 0; step < depth; step += Mma::depth)
-                Factors(team.lane(), a, b, turn, step).add_to(sums, wanted);
+              add();
               shared.ring.mark_used(team, turn);
             }
           };
-          if (in_tile == all_cells && (plain || !tiles_.is_triangular())) {
-            add([] { return all_cells; });
+          if (is_whole && (plain || !tiles_.is_triangular())) {
+            each_slice([&] { add_all(sums, team.lane(), a, b, turn); });
           } else {
-            add([&] { return plain ? in_tile : in_tile & cells_of_slice(place, k, row); });
+            each_slice([&] {
+              add_some(sums, team.lane(), a, b, turn, [&](int i) {
+                return !plain && tiles_.vanishes(place, k, i * cell + row, own_rows) ? 0 : widths.each[i];
+              });
+            });
           }
         }
       }
@@ -217,25 +212,60 @@ class Kernel {
     });
   }
 
-  /// The cells of which the warp's part is needed.
-  BATCHLAS_DEVICE unsigned cells_of(const Place& place, int row, int col) const {
-    const auto first = [](int size) { return (1U << max(size + cell - 1, 0) / cell) - 1; };
-    const unsigned rows = first(place.rows - row);
-    unsigned wanted = 0;
+  BATCHLAS_DEVICE Widths widths_of(const Place& place, int row, int col) const {
+    Widths widths{};
     BATCHLAS_UNROLL
-    for (int j = 0; j < cells; ++j) {
-      const unsigned above = tiles_.needs_half(place) ? first(j * cell + col - row - own_rows + 1) : 0;
-      if (j * cell + col < place.cols) wanted |= (rows & ~above) << j * cells;
+    for (int i = 0; i < cells; ++i) {
+      const int top = i * cell + row;
+      const int cols = tiles_.needs_half(place) ? min(place.cols, top + own_rows) : place.cols;
+      widths.each[i] = top < place.rows ? (cols - col + cell - 1) / cell : 0;
     }
-    return wanted;
+    return widths;
   }
 
-  BATCHLAS_DEVICE unsigned cells_of_slice(const Place& place, int k, int row) const {
-    constexpr unsigned first_row = all_cells / ((1U << cells) - 1);
-    unsigned wanted = 0;
+  BATCHLAS_DEVICE static void add_all(Sums& sums, int lane, const View& a, const View& b, unsigned turn) {
     BATCHLAS_UNROLL
-    for (int i = 0; i < cells; ++i) wanted |= tiles_.vanishes(place, k, i * cell + row, own_rows) ? 0 : first_row << i;
-    return wanted;
+    for (int step = 0; step < depth; step += Mma::depth) {
+      Mma::Right rights[cells];
+      BATCHLAS_UNROLL
+      for (int j = 0; j < cells; ++j) rights[j] = b.right(lane, turn, j, step);
+      BATCHLAS_UNROLL
+      for (int i = 0; i < cells; ++i) add_row<cells>(sums, i, a.left(lane, turn, i, step), rights);
+    }
+  }
+
+  /// A product that is merely predicated off takes as long as any, so each `width(i)` has a branch.
+  template <class Width>
+  BATCHLAS_DEVICE static void add_some(Sums& sums, int lane, const View& a, const View& b, unsigned turn,
+                                       const Width& width) {
+    Mma::Right rights[2][cells];
+    BATCHLAS_UNROLL
+    for (int at = 0; at < 2 * cells; ++at)
+      rights[at / cells][at % cells] = b.right(lane, turn, at % cells, at / cells * Mma::depth);
+    BATCHLAS_UNROLL
+    for (int i = 0; i < cells; ++i) {
+      const int count = width(i);
+      if (count == 0) continue;
+      const Mma::Left lefts[2] = {a.left(lane, turn, i, 0), a.left(lane, turn, i, Mma::depth)};
+      const auto add = [&]<int Count>() {
+        add_row<Count>(sums, i, lefts[0], rights[0]);
+        add_row<Count>(sums, i, lefts[1], rights[1]);
+      };
+      if (count == 1)
+        add.template operator()<1>();
+      else if (count == 2)
+        add.template operator()<2>();
+      else if (count == 3)
+        add.template operator()<3>();
+      else
+        add.template operator()<4>();
+    }
+  }
+
+  template <int Count>
+  BATCHLAS_DEVICE static void add_row(Sums& sums, int i, const Mma::Left& left, const Mma::Right (&rights)[cells]) {
+    BATCHLAS_UNROLL
+    for (int j = 0; j < Count; ++j) Mma::add(sums[i + j * cells], left, rights[j]);
   }
 
   BATCHLAS_DEVICE static T sum_at(const Sums& sums, int index) {

@@ -45,6 +45,8 @@ class Tiling {
     lefts_[1] = call.twofold ? Factor::of(call.b.transposed(), call.conjugate_b != adjoint)
                              : Factor::of(call.a.transposed(), call.conjugate_a != (call.form == Form::Hermitian));
     rights_[1] = Factor::of(call.a, call.conjugate_a != adjoint);
+    same_factors_ = !call.twofold && call.a.data == call.b.data && call.a.stride == call.b.stride &&
+                    call.a.inc == call.b.ld && call.a.ld == call.b.inc;
     down_ = static_cast<int>((call.out.rows + Side - 1) / Side);
     tiles_ = static_cast<int>(tiles_of(call));
     tasks_ = static_cast<int>(tiles_ * call.out.batch);
@@ -66,7 +68,7 @@ class Tiling {
     }
   }
 
-  /// Whether the slice at depth `k` meets the diagonal of a structured A, and so has to be made from `left_entry`.
+  /// Whether the slice at depth `k` meets the diagonal of a structured A, and so has to be made of `Column`s.
   BATCHLAS_DEVICE bool crosses(const Place& place, int k) const {
     return call_.form != Form::General && k >= place.row && k < place.row + Side;
   }
@@ -88,41 +90,57 @@ class Tiling {
   /// Transposed.
   BATCHLAS_DEVICE const Factor& right(int term) const { return rights_[term]; }
 
-  /// Entries of a term's left factor, with its structure and its conjugation, and zeros beyond the tile.
-  class LeftEntries {
+  /// Whether a tile's two factors are the same but for conjugation, so that one slice can serve as both.
+  BATCHLAS_DEVICE bool shares_slices(const Place& place) const { return place.lower && same_factors_; }
+  BATCHLAS_DEVICE bool is_hermitian() const { return gpu::is_complex_v<T> && call_.form == Form::Hermitian; }
+
+  /// The column at depth `k` of a term's left factor, with its structure, from one of the tile's rows down.
+  class Column {
    public:
-    BATCHLAS_DEVICE LeftEntries(const Tiling& tiling, const Place& place, int term)
-        : tiling_(tiling),
-          place_(place),
-          item_(tiling.lefts_[term].item(place.item)),
-          conjugate_(tiling.lefts_[term].conjugate) {}
+    BATCHLAS_DEVICE Column(const Tiling& tiling, const Place& place, int term, int tile_row, int k)
+        : item_(tiling.lefts_[term].item(place.item)),
+          conjugate_(tiling.lefts_[term].conjugate),
+          hermitian_(tiling.is_hermitian()),
+          diagonal_(k - place.row - tile_row) {
+      const Product& call = tiling.call_;
+      const int row = place.row + tile_row;
+      const int rows = k < place.end ? place.rows - tile_row : 0;
+      begin_ = call.form == Form::Lower ? diagonal_ + int{call.unit} : 0;
+      end_ = call.form == Form::Upper ? gpu::min(rows, diagonal_ + 1 - int{call.unit}) : rows;
+      mirrored_ = tiling.mirrors() ? diagonal_ : 0;
+      one_ = call.unit ? diagonal_ : -1;
+      stored_at_ = row * item_.inc + k * item_.ld;
+      mirror_at_ = tiling.mirrors() ? k * item_.inc + row * item_.ld : 0;
+    }
+
+    /// Whether entry `i` is in memory. The others are zeros, or the one of a unit diagonal.
+    BATCHLAS_DEVICE bool is_read(int i) const { return i >= begin_ && i < end_; }
+    BATCHLAS_DEVICE bool is_one(int i) const { return i == one_; }
+    BATCHLAS_DEVICE bool is_real(int i) const { return hermitian_ && i == diagonal_; }
+    BATCHLAS_DEVICE const T* address(int i) const {
+      return item_.data + (i < mirrored_ ? mirror_at_ + i * item_.ld : stored_at_ + i * item_.inc);
+    }
 
     /// The load alone, which `amended` completes. So a thread can have many under way.
-    BATCHLAS_DEVICE T loaded(int tile_row, int k) const {
-      const Product& call = tiling_.call_;
-      const int row = place_.row + tile_row;
-      const bool stored = is_stored(row, k);
-      const bool wanted =
-          tile_row < place_.rows && k < place_.end && (stored || tiling_.mirrors()) && !(call.unit && row == k);
-      return wanted ? item_.get(stored ? row : k, stored ? k : row) : gpu::make<T>(call.unit && row == k ? 1 : 0);
+    BATCHLAS_DEVICE T loaded(int i) const {
+      return is_read(i) ? gpu::load(address(i)) : gpu::make<T>(is_one(i) ? 1 : 0);
     }
-    BATCHLAS_DEVICE T amended(T value, int tile_row, int k) const {
-      const int row = place_.row + tile_row;
-      const bool hermitian = tiling_.call_.form == Form::Hermitian;
-      if (hermitian && row == k) return gpu::make<T>(gpu::real(value));
-      return gpu::conj_if(conjugate_ != (hermitian && k > row), value);
+    BATCHLAS_DEVICE T amended(T value, int i) const {
+      if (is_real(i)) return gpu::make<T>(gpu::real(value));
+      return gpu::conj_if(conjugate_ != (hermitian_ && i < diagonal_), value);
     }
 
    private:
-    BATCHLAS_DEVICE bool is_stored(int row, int k) const {
-      const Form form = tiling_.call_.form;
-      return form == Form::General || (form == Form::Upper ? k >= row : k <= row);
-    }
-
-    const Tiling& tiling_;
-    const Place& place_;
     Item item_;
     bool conjugate_;
+    bool hermitian_;
+    int diagonal_;
+    int begin_;
+    int end_;
+    int mirrored_;  ///< The entries before this come from the other side of the diagonal.
+    int one_;
+    int stored_at_;
+    int mirror_at_;
   };
 
   /// By which the sum of the first of two terms is multiplied before the second is added.
@@ -220,7 +238,10 @@ class Tiling {
       down = top + (within + rotation) % height;
     }
     const Product::Sizes sizes = call_.sizes(item);
-    Place place{.item = item, .row = down * Side, .col = across * Side};
+    Place place{};
+    place.item = item;
+    place.row = down * Side;
+    place.col = across * Side;
     place.rows = gpu::min(static_cast<int>(sizes.rows) - place.row, Side);
     place.cols = gpu::min(static_cast<int>(sizes.cols) - place.col, Side);
     place.begin = call_.form == Form::Upper ? place.row : 0;
@@ -240,6 +261,7 @@ class Tiling {
   T alpha_;
   T beta_;
   T phase_;
+  bool same_factors_;
 };
 
 /// A barrier of the consumers alone. Each keeps its own.

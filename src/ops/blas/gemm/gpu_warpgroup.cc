@@ -45,10 +45,14 @@ class Share {
   static constexpr int parts = is_complex_v<T> ? 2 : 1;
   static constexpr int side = real_side / parts;
 
-  BATCHLAS_DEVICE Share(unsigned thread, bool by_rows)
-      : by_rows_(by_rows),
-        row_(static_cast<int>(by_rows ? thread / (depth / 2) : thread % side)),
-        col_(static_cast<int>(by_rows ? thread % (depth / 2) * 2 : thread / side * 2 * count)) {}
+  /// A slice that `crosses` a diagonal lies both ways, so a warp takes eight rows of eight columns at a time.
+  BATCHLAS_DEVICE Share(unsigned thread, bool by_rows, bool crosses = false) : by_rows_(by_rows || crosses) {
+    row_ = static_cast<int>(by_rows ? thread / (depth / 2) : thread % side);
+    col_ = static_cast<int>(by_rows ? thread % (depth / 2) * 2 : thread / side * 2 * count);
+    if (!crosses) return;
+    row_ = static_cast<int>(thread % 32 / 4);
+    col_ = static_cast<int>(thread / 32 * 8 + thread % 4 * 2);
+  }
 
   /// Takes the corner of `from`, which is a part of `factor`, and zeros beyond its `rows` and `cols`.
   BATCHLAS_DEVICE void load(const FactorBatch<T>& factor, Item<T> from, int rows, int cols) {
@@ -73,12 +77,12 @@ class Share {
     each([&](T& entry, int i, int e) { entry = i < ends[e] ? own.get(i, e) : T{}; });
   }
 
-  /// Takes the slice at depth `k` of a structured factor, by columns.
-  template <class Entries>
-  BATCHLAS_DEVICE void expand(const Entries& entries, int k) {
-    each([&](T& entry, int i, int e) { entry = entries.loaded(row_, k + col_ + 2 * i + e); });
-    if constexpr (is_complex_v<T>)
-      each([&](T& entry, int i, int e) { entry = entries.amended(entry, row_, k + col_ + 2 * i + e); });
+  /// Takes a slice that crosses a diagonal, from `column(row, col)`.
+  template <class ColumnAt>
+  BATCHLAS_DEVICE void expand(const ColumnAt& column) {
+    const decltype(column(0, 0)) own[2] = {column(row_, col_), column(row_, col_ + 1)};
+    each([&](T& entry, int i, int e) { entry = own[e].loaded(row_step * i); });
+    if constexpr (is_complex_v<T>) each([&](T& entry, int i, int e) { entry = own[e].amended(entry, row_step * i); });
   }
 
   BATCHLAS_DEVICE void split(Parts& to, bool conjugate, TinyFinder& tiny) const {
@@ -143,7 +147,7 @@ class Kernel {
   }
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    if constexpr (gpu::compiles_warpgroups) {
+    if (gpu::compiles_warpgroups) {
       Shared& shared = *block.shared<Shared>();
       if (block.thread() == 0) shared.consumers.expect(Tiles::consumers);
       shared.ring.open(block, Mma::threads / 32, Tiles::consumers / 32);
@@ -189,6 +193,10 @@ class Kernel {
 
   Kernel(const gpu::Stream& stream, const Product& call) : tiles_(stream, call) {}
 
+  BATCHLAS_DEVICE bool shares_slices(const Place& place) const {
+    return tiles_.shares_slices(place) && tiles_.left(place, 0, 0).conjugate == tiles_.right(0).conjugate;
+  }
+
   BATCHLAS_DEVICE void produce(gpu::Block block, Shared& shared, unsigned group) const {
     const auto team = block.team<32>();
     const unsigned thread = block.thread() % Mma::threads;
@@ -201,19 +209,19 @@ class Kernel {
           const auto& a = tiles_.left(place, term, k);
           const auto& b = tiles_.right(term);
           const bool plain = !tiles_.crosses(place, k);
-          Share<T> left(thread, plain && a.by_rows);
+          Share<T> left(thread, a.by_rows, !plain);
           Share<T> right(thread, b.by_rows);
           if (plain) {
             left.load(a, a.item(place.item).from(place.row, k), place.rows, place.end - k);
           } else {
-            left.expand(typename Tiles::LeftEntries(tiles_, place, 0), k);
+            left.expand([&](int row, int col) { return typename Tiles::Column(tiles_, place, 0, row, k + col); });
           }
-          right.load(b, b.item(place.item).from(place.col, k), place.cols, place.end - k);
+          right.load(b, b.item(place.item).from(place.col, k), shares_slices(place) ? 0 : place.cols, place.end - k);
           shared.ring.await_room(turn);
           Stage& stage = shared.stages[turn % stages];
           TinyFinder tiny;
           left.split(stage.left, plain && a.conjugate, tiny);
-          right.split(stage.right, b.conjugate, tiny);
+          if (!shares_slices(place)) right.split(stage.right, b.conjugate, tiny);
           const bool found = team.ballot(tiny.found()) != 0;
           if (team.lane() == 0) stage.tiny.each[thread / 32] = found;
           shared.ring.mark_filled(team, turn);
@@ -247,7 +255,7 @@ class Kernel {
             continue;
           }
           mma.open(block, parts * round_up(place.rows - top, 8), parts * round_up(place.cols, 8));
-          start_products(mma, stage, parts * top);
+          start_products(mma, stage.left, shares_slices(place) ? stage.left : stage.right, parts * top);
           doubtful |= gpu::bit_cast<uint32_t>(stage.tiny);
           mma.wait();
           shared.ring.mark_used(block.team<32>(), turn);
@@ -262,13 +270,12 @@ class Kernel {
   }
 
   /// The smallest terms come first, so that only the last two sums lose much to rounding.
-  BATCHLAS_DEVICE static void start_products(Mma& mma, const Stage& stage, int top) {
+  BATCHLAS_DEVICE static void start_products(Mma& mma, const Parts& left, const Parts& right, int top) {
     constexpr int terms[6][2] = {{2, 0}, {0, 2}, {1, 1}, {1, 0}, {0, 1}, {0, 0}};
     BATCHLAS_UNROLL
     for (int index = 0; index < 12; ++index) {
       const int strip = index % 2 * 2;
-      mma.start(&stage.left.pairs[terms[index / 2][0]][strip][4 * top], stage.right.pairs[terms[index / 2][1]][strip],
-                index > 0);
+      mma.start(&left.pairs[terms[index / 2][0]][strip][4 * top], right.pairs[terms[index / 2][1]][strip], index > 0);
     }
     Mma::close();
   }
@@ -304,13 +311,13 @@ class Kernel {
     for (T& total : totals) total = {};
     BATCHLAS_ROLLED
     for (int term = 0; term < place.terms; ++term) {
-      const typename Tiles::LeftEntries a(tiles_, place, term);
       const auto& right = tiles_.right(term);
       const T factor = term + 1 < place.terms ? tiles_.phase() : make<T>(1);
       BATCHLAS_ROLLED
       for (int k = place.begin; k < place.end; ++k) {
+        const typename Tiles::Column a(tiles_, place, term, row, k);
         const auto left = [&](int i) {
-          const T entry = a.amended(a.loaded(row + i, k), row + i, k);
+          const T entry = a.amended(a.loaded(i), i);
           return is_complex_v<T> && term + 1 < place.terms ? entry * factor : entry;
         };
         const T lefts[2] = {left(0), is_complex_v<T> ? T{} : left(8)};

@@ -2,6 +2,7 @@
 // straight from global memory; the same registers serve as the left factor and the right one. Floats are widened to
 // doubles.
 #include "batchlas/gpu/mma.hh"
+#include "device/tile_memory.hh"
 #include "ops/blas/syrk_herk_syr2k_her2k/call.hh"
 
 namespace batchlas::ops {
@@ -12,11 +13,11 @@ using Mma = gpu::Mma<double>;
 template <class T, int Side>
 struct DirectKernel {
   static constexpr int max_threads = 32;
-  static constexpr int max_registers = 168;
+  static constexpr int max_registers = Side > 32 ? 255 : 168;
   static constexpr int down = Side / Mma::rows;
   static constexpr int across = Side / Mma::cols;
   /// The depth whose loads are in flight together.
-  static constexpr int reach = 4096 / (Side * sizeof(T));
+  static constexpr int reach = 4096 / ((Side > 32 ? 64 : Side) * sizeof(T));
   using Sums = double[down][across][4];
 
   Product call;
@@ -49,34 +50,44 @@ struct DirectKernel {
     for (int i = 0; i < down; ++i) {
       const Mma::Left left(lane, [&](int row, int k) { return a(i * Mma::rows + row, first + k); });
       BATCHLAS_UNROLL
-      for (int j = 0; j < (i + 1) * Mma::rows / Mma::cols; ++j)
+      for (int j = 0; j < across; ++j) {
+        if (j * Mma::cols >= (i + 1) * Mma::rows) continue;
         Mma::add(sums[i][j], left, {lane, [&](int col, int k) { return a(j * Mma::cols + col, first + k); }});
+      }
     }
   }
 
   BATCHLAS_DEVICE void store(const Sums& sums, gpu::Block block, int order) const {
-    const auto each = [&](const AnyMatrix& matrix, const auto& visit) {
-      BATCHLAS_UNROLL
-      for (int at = 0; at < 4 * down * across; ++at) {
-        const int i = at / (4 * across);
-        const int j = at / 4 % across;
-        const int row = i * Mma::rows + Mma::row(block.thread(), at % 4);
-        const int col = j * Mma::cols + Mma::col(block.thread(), at % 4);
-        if (j * Mma::cols >= (i + 1) * Mma::rows || row >= order || row < col) continue;
-        visit(matrix.item<T>(block.index())[row * matrix.inc + col * matrix.ld], at, sums[i][j][at % 4]);
-      }
-    };
-    T old[4 * down * across] = {};
-    if (!call.beta.is_zero()) each(call.c, [&](T entry, int at, double /*sum*/) { old[at] = entry; });
-    each(call.out, [&](T& entry, int at, double sum) {
-      entry = static_cast<T>(call.alpha.real * sum + call.beta.real * old[at]);
-    });
+    BATCHLAS_UNROLL
+    for (int i = 0; i < down; ++i) {
+      const auto each = [&](const AnyMatrix& matrix, const auto& visit) {
+        const int top = i * Mma::rows + Mma::row(block.thread(), 0);
+        const int left = Mma::col(block.thread(), 0);
+        const auto own = device::Item<T>::of(matrix, block.index()).from(top, left);
+        BATCHLAS_UNROLL
+        for (int at = 0; at < 4 * across; ++at) {
+          if (at / 4 * Mma::cols >= (i + 1) * Mma::rows) continue;
+          const int row = Mma::row(0, at % 4);
+          const int col = at / 4 * Mma::cols + Mma::col(0, at % 4);
+          if (top + row < order && top + row >= left + col) visit(*own.address(row, col), at);
+        }
+      };
+      T old[4 * across] = {};
+      if (!call.beta.is_zero()) each(call.c, [&](T entry, int at) { old[at] = entry; });
+      each(call.out, [&](T& entry, int at) {
+        entry = static_cast<T>(call.alpha.real * sums[i][at / 4][at % 4] + call.beta.real * old[at]);
+      });
+    }
   }
 };
 
 template <class T>
 Refusal launch(const gpu::Stream& stream, const Product& call) {
+  if (!device::Item<T>::reaches(call.c) || !device::Item<T>::reaches(call.out))
+    return "an item spans 2^31 entries or more";
   const gpu::Grid grid{call.out.batch, 32};
+  if (call.side() > 48) return gpu::launch(stream, grid, DirectKernel<T, 64>{call});
+  if (call.side() > 32) return gpu::launch(stream, grid, DirectKernel<T, 48>{call});
   return call.side() <= 16 ? gpu::launch(stream, grid, DirectKernel<T, 16>{call})
                            : gpu::launch(stream, grid, DirectKernel<T, 32>{call});
 }
@@ -86,7 +97,7 @@ Refusal launch(const gpu::Stream& stream, const Product& call) {
 Refusal update_direct(const gpu::Stream& stream, const Product& call, const select::Knobs& /*knobs*/) {
   if (is_complex(call.dtype())) return "it takes real types";
   if (!stream.limits.fp64) return "the device has no FP64";
-  if (call.side() > 32) return "the order is above 32";
+  if (call.side() > 64) return "the order is above 64";
   return call.dtype() == DType::F32 ? launch<float>(stream, call) : launch<double>(stream, call);
 }
 

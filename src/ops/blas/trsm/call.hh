@@ -22,7 +22,7 @@ struct Trsm {
   BATCHLAS_INLINE int64_t order_of(int64_t item) const { return least(a.rows_of(item), x.rows_of(item)); }
 };
 
-select::GpuKernel<Trsm> trsm_columns, trsm_streamed;
+select::GpuKernel<Trsm> trsm_columns, trsm_streamed, trsm_strips;
 select::ScratchKernel<Trsm> trsm_resident, trsm_tiles;
 
 template <simd::Isa>

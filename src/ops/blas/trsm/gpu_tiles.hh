@@ -32,6 +32,13 @@ struct Operand {
   const gpu::Progress* progress;
 };
 
+/// The depth of a task's product: `tiles` of the `length` columns, from the first on or from the last back.
+struct Depth {
+  int tiles;
+  int length;
+  bool backwards;
+};
+
 /// A block, which holds a task's tile first in the registers of its four warps, and then in shared memory.
 template <class T>
 class Worker {
@@ -39,6 +46,8 @@ class Worker {
   using Matrix = StripMatrix<T>;
   static constexpr int depth = sizeof(T) == 4 ? 32 : (sizeof(T) == 8 ? 16 : 8);
   static constexpr int stages = sizeof(T) == 16 ? 4 : 2;
+  /// Up to so many rows, a tile is too thin for the tensor cores, and each row has a warp to solve for it.
+  static constexpr int few = threads / 32;
   using Slice = StagedFactor<T, side, depth>;
 
   struct Shared {
@@ -51,7 +60,7 @@ class Worker {
         alignas(16) RealOf<T> inverses[side];
       } solve;
     };
-    uint32_t tasks[2];  ///< One is written while slower threads may read the other.
+    uint32_t task;
     int ready;
   };
 
@@ -61,15 +70,15 @@ class Worker {
   /// Calls `work(task)` for each task that the block draws. That returns the count which the task advances, or null.
   template <class Work>
   BATCHLAS_DEVICE void run(uint32_t count, const Work& work) {
-    gpu::Progress* done = nullptr;
     BATCHLAS_ROLLED
-    for (int turn = 0;; turn ^= 1) {
-      if (leads(3)) shared.tasks[turn] = tasks_.draw();
+    while (true) {
+      if (leads(3)) shared.task = tasks_.draw();
+      block.sync();
+      const uint32_t task = warps.lane.team.broadcast(shared.task, 0);
+      if (task >= count) return;
+      gpu::Progress* const done = work(task);
       block.sync();
       if (done != nullptr && leads(2)) done->advance();
-      const uint32_t task = warps.lane.team.broadcast(shared.tasks[turn], 0);
-      if (task >= count) return;
-      done = work(task);
     }
   }
 
@@ -80,43 +89,44 @@ class Worker {
     block.sync();
   }
 
-  /// Puts `scale` C − A Bᵀ into `to`, where B is conjugated if its batch says so. The depth is `count` tiles of the
-  /// `length` columns, from the first on, or from the last back. Then the columns of C are reversed too. The caller
-  /// adds a barrier.
+  /// Puts `scale` C − A Bᵀ into `to`, where B is conjugated if its batch says so. If the depth goes backwards, so do
+  /// the columns of the result. The caller adds a barrier.
   template <gpu::Range Sizes, bool Alike>
   BATCHLAS_DEVICE void subtract(Matrix to, const Region<T>& c, T scale, const Operand<T>& a, const Operand<T>& b,
-                                int count, int length, bool backwards) const {
+                                Depth span) const {
+    const int count = span.tiles;
     const BlockLane lane = warps.lane;
     const int row = warps.own % 2 * 32;
     const int col = warps.own / 2 * 32;
     const bool lower = c.reach != Whole;
     const bool busy = row < c.rows && col < c.cols && !(lower && col > row);
-    WarpTile<T, 4, 4, Sizes> tile{};
+    using S = typename SumType<T, Sizes>::Type;
+    WarpTile<S, 4, 4, Sizes> tile{};
     const Item<T> own = c.item.from(row + lane.row, col + lane.col());
     const int gap = lower ? col + lane.col() - row - lane.row : Whole;
-    tile.each_entry(lane, c.rows - row, c.cols - col, [&](T& entry, int i, int j) {
+    tile.each_entry(lane, c.rows - row, c.cols - col, [&](S& entry, int i, int j) {
       if (i - j >= gap) entry = own.get(i, j);
     });
     if (real(scale) != 1 || imag(scale) != 0)
-      tile.each([&](int, int, Pair<T>& pair) { pair = {{pair.x[0] * scale, pair.x[1] * scale}}; });
+      tile.each([&](int, int, Pair<S>& pair) { pair = {{pair.x[0] * scale, pair.x[1] * scale}}; });
 
     const auto multiply = [&]<bool LeftByRows, bool RightByRows>(int stage) {
       add<LeftByRows, RightByRows>(tile, &shared.slices[stage][0].at(LeftByRows, row + lane.row, lane.pair),
                                    &shared.slices[stage][lower ? 0 : 1].at(RightByRows, col + lane.row, lane.pair),
                                    b.batch.conjugate);
     };
-    const int last = (tiles_in(length) * side - depth);
+    const int last = tiles_in(span.length) * side - depth;
     BATCHLAS_ROLLED
     for (int done = 0; done < count;) {
       const int ready = await_tiles(a, b, done, count);
       const auto fetch = [&](int slice, int stage) {
-        const int k = backwards ? last - slice * depth : slice * depth;
+        const int k = span.backwards ? last - slice * depth : slice * depth;
         BATCHLAS_UNROLL
         for (int which = 0; which < 2; ++which) {
           const Operand<T>& x = which == 0 ? a : b;
           if (which == 1 && lower) break;
           shared.slices[stage][which].template start_load<threads>(block.thread(), x.batch, x.item.from(0, k), x.rows,
-                                                                   length - k);
+                                                                   span.length - k);
         }
       };
       each_slice(done * (side / depth), ready * (side / depth), fetch, [&](int stage) {
@@ -131,7 +141,64 @@ class Worker {
       done = ready;
     }
     if (count > 0) block.sync();
-    if (busy) put(tile, to, row, col, c, backwards);
+    if (busy) put(tile, to, row, col, c, span.backwards);
+  }
+
+  /// The same for `few` rows, straight from global memory. Each warp has a quarter of each tile of B, which it loads
+  /// before it waits for A.
+  BATCHLAS_DEVICE void subtract_few(Matrix to, const Region<T>& c, T scale, const Operand<T>& a, const Operand<T>& b,
+                                    Depth span) const {
+    const BlockLane lane = warps.lane;
+    const int top = warps.own % 2 * 32;
+    const bool begins = warps.own < 2;
+    const int own = top + lane.pair * block_side + lane.row;  // This lane's column of C.
+    T sums[few] = {};
+    BATCHLAS_UNROLL
+    for (int row = 0; row < few; ++row) {
+      if (begins && row < c.rows && own < c.cols) sums[row] = c.item.get(row, own);
+    }
+    if (real(scale) != 1 || imag(scale) != 0) {
+      BATCHLAS_UNROLL
+      for (T& sum : sums) sum = sum * scale;
+    }
+    int ready = 0;
+    BATCHLAS_ROLLED
+    for (int step = 0; step < span.tiles; ++step) {
+      const int k = (span.backwards ? tiles_in(span.length) - 1 - step : step) * side + (begins ? 0 : 32);
+      WarpTile<T, 4, 4, gpu::Range::Any> tile;
+      tile.load(lane, b.item.from(top, k), b.rows - top, span.length - k);
+      if (ready <= step) {
+        ready = lane.team.broadcast(lane.team.lane() == 0 ? static_cast<int>(a.progress->await(step + 1)) : 0, 0);
+        lane.team.sync();
+      }
+      BATCHLAS_UNROLL
+      for (int row = 0; row < few; ++row) {
+        if (row >= c.rows) break;
+        T parts[4] = {};
+        BATCHLAS_UNROLL
+        for (int at = 0; at < 8; ++at) {
+          const int col = k + at / 2 * block_side + lane.col() + at % 2;
+          const T known = col < span.length ? a.item.get(row, col) : T{};
+          BATCHLAS_UNROLL
+          for (int i = 0; i < 4; ++i)
+            parts[i] = add_product(parts[i], known, conj_if(b.batch.conjugate, tile.x[i][at / 2].x[at % 2]));
+        }
+        BATCHLAS_UNROLL
+        for (int i = 0; i < 4; ++i) {
+          const T total = lane.team.template resized<4>().sum(parts[i]);
+          if (lane.pair == i) sums[row] = sums[row] - total;
+        }
+      }
+    }
+    const auto each = [&](const auto& visit) {
+      BATCHLAS_UNROLL
+      for (int row = 0; row < few; ++row) {
+        if (own < c.cols) visit(to(row, span.backwards ? c.cols - 1 - own : own), sums[row]);
+      }
+    };
+    if (begins) each([](T& entry, T sum) { entry = sum; });
+    block.sync();
+    if (!begins) each([](T& entry, T sum) { entry = entry + sum; });
   }
 
   /// Starts to load the triangle that a task solves with.
@@ -174,11 +241,11 @@ class Worker {
   }
 
   /// Subtracts the product of two slices, from this lane's first entries on.
-  template <bool LeftByRows, bool RightByRows, class Tile>
-  BATCHLAS_DEVICE void add(Tile& tile, const T* a, const T* b, bool conjugate) const {
-    constexpr int blocks = strip_blocks<T>;
+  template <bool LeftByRows, bool RightByRows, class S, gpu::Range Sizes>
+  BATCHLAS_DEVICE void add(WarpTile<S, 4, 4, Sizes>& tile, const T* a, const T* b, bool conjugate) const {
+    constexpr int blocks = strip_blocks<S>;
     const auto share = [](const T* first, bool by_rows, int index, int k, bool conjugated) {
-      Pair<T, blocks> x;
+      Pair<S, blocks> x;
       BATCHLAS_UNROLL
       for (int e = 0; e < 2 * blocks; ++e)
         x.x[e] =
@@ -187,10 +254,10 @@ class Worker {
     };
     BATCHLAS_ROLLED
     for (int k = 0; k < depth; k += blocks * block_side) {
-      Pair<T, blocks> left[4];
+      Pair<S, blocks> left[4];
       BATCHLAS_UNROLL
       for (int i = 0; i < 4; ++i) left[i] = share(a, LeftByRows, i, k, false);
-      const typename Tile::template Lefts<blocks> lefts(warps.lane, left);
+      const typename WarpTile<S, 4, 4, Sizes>::template Lefts<blocks> lefts(warps.lane, left);
       BATCHLAS_UNROLL
       for (int j = 0; j < 4; ++j) tile.subtract_from(j, lefts, {warps.lane, share(b, RightByRows, j, k, conjugate)});
     }
@@ -200,15 +267,15 @@ class Worker {
   BATCHLAS_DEVICE void put(Tile& tile, Matrix to, int row, int col, const Region<T>& c, bool reversed) const {
     const BlockLane lane = warps.lane;
     if (reversed) {
-      tile.each_entry(lane, c.rows - row, c.cols - col, [&](T entry, int i, int j) {
-        to(row + lane.row + i, c.cols - 1 - col - lane.col() - j) = entry;
+      tile.each_entry(lane, c.rows - row, c.cols - col, [&](auto entry, int i, int j) {
+        to(row + lane.row + i, c.cols - 1 - col - lane.col() - j) = static_cast<T>(entry);
       });
       return;
     }
     const int own = Matrix::offset(lane.row, lane.col()) + row * block_side;
-    tile.each([&](int i, int j, Pair<T> pair) {
+    tile.each([&](int i, int j, auto pair) {
       if (row + i * block_side < c.rows && col + j * block_side < c.cols && (c.reach == Whole || row > col || i >= j))
-        Matrix::put_pair(to.strip(col + j * block_side), own + i * block_side * block_side, pair);
+        Matrix::put_pair(to.strip(col + j * block_side), own + i * block_side * block_side, converted<T>(pair));
     });
   }
 
@@ -283,21 +350,25 @@ class SolveTasks {
     const auto rows = StripMatrix<T>::rectangle(solve.tile, c.rows);
     const int own = worker.block.thread();
     const T diagonal = call_.unit || own >= c.cols ? make<T>(1) : conj_if(call_.conjugate, corner.get(own, own));
+    const Operand<T> known{unknowns_, unknowns_.item(task.item).from(task.chain * side, 0), c.rows, &chain};
+    const Operand<T> equations{triangles_, a, c.cols, nullptr};
+    const Region<T> triangle{corner, triangles_.by_rows, c.cols, c.cols, BelowDiagonal};
+    const Depth depth{task.step, static_cast<int>(call_.order_of(task.item)), upper};
+    const Warps& warps = worker.warps;
+    const bool few = c.rows <= Worker<T>::few;
 
-    worker.template subtract<gpu::Range::Any, false>(
-        rows, c, alpha_, {unknowns_, unknowns_.item(task.item).from(task.chain * side, 0), c.rows, &chain},
-        {triangles_, a, c.cols, nullptr}, task.step, static_cast<int>(call_.order_of(task.item)), upper);
-    const StripMatrix<T> l = worker.start_triangle({corner, triangles_.by_rows, c.cols, c.cols, BelowDiagonal});
+    if (!few) {
+      triangle.prefetch(worker.block);
+      worker.template subtract<gpu::Range::Any, false>(rows, c, alpha_, known, equations, depth);
+    }
+    const StripMatrix<T> l = worker.start_triangle(triangle);
+    if (few) worker.subtract_few(rows, c, alpha_, known, equations, depth);
     if (own < side) solve.divisors[own] = Divisor<T>(diagonal);
     worker.block.finish_copies();
-    const Warps& warps = worker.warps;
-    if (c.rows <= warps.count) {
-      // Each warp has one right-hand side.
-      if (warps.own < c.rows) {
-        substitute<false>(
-            warps.lane.team, l, call_.conjugate, c.cols, [&](int k) -> T& { return rows(warps.own, k); },
-            [&](int k) { return [divisor = solve.divisors[k]](T value) { return divisor.divide(value); }; });
-      }
+    if (few && warps.own < c.rows) {
+      substitute<false>(
+          warps.lane.team, l, call_.conjugate, c.cols, [&](int k) -> T& { return rows(warps.own, k); },
+          [&](int k) { return [divisor = solve.divisors[k]](T value) { return divisor.divide(value); }; });
     } else if (32 * warps.own < c.rows) {
       solve_strips<gpu::Range::Any>(warps.lane, rows, l, call_.conjugate, 32 * warps.own,
                                     [&](T value, int k) { return solve.divisors[k].divide(value); });

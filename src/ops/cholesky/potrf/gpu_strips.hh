@@ -11,8 +11,8 @@ class StripCholesky {
  public:
   using R = gpu::RealOf<T>;
   using Matrix = device::StripMatrix<T>;
-  static constexpr int max_threads = 256;
-  static constexpr int max_registers = sizeof(T) == 4 ? 64 : (sizeof(T) == 8 ? 80 : 128);
+  static constexpr int max_threads = 128;
+  static constexpr int max_registers = sizeof(T) == 4 ? 80 : (sizeof(T) == 8 ? 128 : 255);
 
   BATCHLAS_INLINE static int bytes(int order) {
     return Matrix::triangle_size(order) * sizeof(T) + device::round_up(order, device::block_side) * sizeof(R) + 16;

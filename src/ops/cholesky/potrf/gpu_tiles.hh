@@ -55,7 +55,7 @@ class FactorTasks {
 
     worker.template subtract<gpu::Range::Moderate, true>(
         x, c, make<T>(1), {factors_, l.from(top, 0), out.rows, &row},
-        {factors_, l.from(left, 0), out.cols, diagonal ? nullptr : &above}, task.col, n, false);
+        {factors_, l.from(left, 0), out.cols, diagonal ? nullptr : &above}, {task.col, n, false});
     if (call_.fill) x.clear_mirror(warps, l.from(left, top), out);
     if (diagonal) {
       const int before = task.col > 0 && worker.leads(0) ? failures_[task.item] : 0;

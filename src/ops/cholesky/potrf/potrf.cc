@@ -123,7 +123,7 @@ const auto& potrf_op = define_op<Potrf>({
                  cpu_family<Potrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::potrf_lanes)),
                  ragged_too(cpu_family<Potrf>("columns", order_at_most<256>, BATCHLAS_PER_ISA(ops::potrf_columns))),
                  ragged_too(scratch_family<Potrf>("resident", ops::potrf_resident, {{"warps", {8, 4, 16}}})),
-                 ragged_too(gpu_family<Potrf>("strips", ops::potrf_strips, {{"warps", {2, 1, 4, 8}}})),
+                 ragged_too(gpu_family<Potrf>("strips", ops::potrf_strips, {{"warps", {2, 1, 4}}})),
                  ragged_too(scratch_family<Potrf>("tiles", ops::potrf_tiles)),
                  ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)),
                  ragged_too(driver<Potrf>("panels", above_one_panel, factor_by_panels, {{"nb", {64, 128}}})),
