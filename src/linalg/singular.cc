@@ -8,6 +8,7 @@
 #include "linalg/kernel_items.hh"
 #include "linalg/request.hh"
 #include "linalg/stacks.hh"
+#include "ops/svd/gesvd/call.hh"
 #include "passes/run_groups.hh"
 #include "runtime/text.hh"
 
@@ -55,18 +56,32 @@ void plan_polar(Plan& plan) {
   plan.matrix("U", a.rows, a.cols);
   plan.matrix("P", order, order);
   plan_values(plan).kept = true;
-  plan.matrix("the left vectors", a.rows, value_count(a)).kept = true;
-  plan.matrix("the right vectors", value_count(a), a.cols).kept = true;
+  Output& left = plan.matrix("the left vectors", a.rows, value_count(a));
+  left.kept = left.optional = true;
+  Output& right = plan.matrix("the right vectors", value_count(a), a.cols);
+  right.kept = right.optional = true;
 }
 
-/// P is made from A, as the singular values may overflow where P does not.
+/// After the SVD, P is made from A, as the singular values may overflow where P does not.
 void run_polar(Work& work) {
   const auto like_a = [&](const AnyMatrix& x) { return passes::sized(x, work.in[0], work.in[0]); };
   const AnyMatrix q = like_a(work.out[0]);
   const AnyMatrix a = work.in[0].data == q.data ? copy_of(work.queue, work.context, work.in[0]) : work.in[0];
-  batchlas::erased::gesvd(work.queue, a, work.out[2], work.out[3], work.out[4], {.info = work.info});
-  batchlas::erased::gemm(work.queue, like_a(work.out[3]), like_a(work.out[4]), q, {});
-  if (work.flags[0].as<Side>() == Side::Left) {
+  const bool on_left = work.flags[0].as<Side>() == Side::Left;
+  const ops::Gesvd whole{.a = a,
+                         .s = work.out[2],
+                         .u = work.out[3],
+                         .v = work.out[4].transposed(),
+                         .info = work.info.empty() ? nullptr : work.info.data(),
+                         .polar = {q, work.out[1], on_left}};
+  if (ops::forms_products(work.context, whole))
+    return a.ragged() ? work.context.run_ragged(whole) : work.context.run(whole);
+
+  const AnyMatrix u = work.out[3].given() ? work.out[3] : work.scratch(a.dtype, a.rows, value_count(a));
+  const AnyMatrix vh = work.out[4].given() ? work.out[4] : work.scratch(a.dtype, value_count(a), a.cols);
+  batchlas::erased::gesvd(work.queue, a, work.out[2], u, vh, {.info = work.info});
+  batchlas::erased::gemm(work.queue, like_a(u), like_a(vh), q, {});
+  if (on_left) {
     batchlas::erased::gemm(work.queue, a, q, work.out[1], {.transB = Transpose::ConjTrans});
   } else {
     batchlas::erased::gemm(work.queue, q, a, work.out[1], {.transA = Transpose::ConjTrans});

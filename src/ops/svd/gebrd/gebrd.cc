@@ -29,6 +29,15 @@ Gebrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
   return call;
 }
 
+Gebrd corner_of(const Gebrd& call, int64_t k) {
+  return {.a = call.a.block(k, k, call.a.rows - k, call.a.cols - k),
+          .out = {},
+          .d = entries_from(call.d, k),
+          .e = entries_from(call.e, k),
+          .tauq = entries_from(call.tauq, k),
+          .taup = entries_from(call.taup, k)};
+}
+
 void reduce_scaled(Context& context, const Gebrd& call, const Knobs& knobs) {
   const int64_t nb = knobs["nb"];
   const int64_t m = call.a.rows;
@@ -37,13 +46,7 @@ void reduce_scaled(Context& context, const Gebrd& call, const Knobs& knobs) {
   const AnyMatrix right =
       sized(aligned_scratch(context, call.dtype(), n, left.cols, call.a.batch), call.a.transposed());
   for (int64_t k = 0; k < n; k += nb) {
-    const Gebrd corner{.a = call.a.block(k, k, m - k, n - k),
-                       .out = {},
-                       .d = entries_from(call.d, k),
-                       .e = entries_from(call.e, k),
-                       .tauq = entries_from(call.tauq, k),
-                       .taup = entries_from(call.taup, k)};
-    if (finished_in_registers(context, gebrd_in_registers, corner)) break;
+    if (finished_in_registers(context, gebrd_in_registers, corner_of(call, k))) break;
     const int64_t end = std::min(k + nb, n);
     run_groups(context, ReduceGeneralPanel{.call = call,
                                            .left = left,
@@ -59,6 +62,34 @@ void reduce_scaled(Context& context, const Gebrd& call, const Knobs& knobs) {
                       .alpha = {-1},
                       .beta = {1},
                       .conjugate_b = is_complex(rest.dtype)}});
+  }
+}
+
+Refusal plan_stage(const Context& context, const Gebrd& corner, CrewStage& stage) {
+  gpu::Stream probe = context.stream();
+  probe.probe = true;
+  stage = {.spreads = !context.reproducible()};
+  return gebrd_resident(probe, corner, stage);
+}
+
+Refusal stays_resident(const Context& context, const Gebrd& call, const Knobs& /*knobs*/) {
+  if (const Refusal refusal = precision_refusal(context, call.dtype())) return refusal;
+  const int64_t rows = std::max(call.a.rows, call.a.cols);
+  const AnyMatrix tall = AnyMatrix::packed(nullptr, call.dtype(), rows, call.d.rows, call.a.batch);
+  CrewStage stage{};
+  return tall.empty() ? nullptr : plan_stage(context, {tall, {}, call.d, call.e, call.tauq, call.taup}, stage);
+}
+
+/// Each stage leaves a smaller corner to fewer blocks.
+void reduce_resident(Context& context, const Gebrd& call, const Knobs& /*knobs*/) {
+  CrewStage stage{};
+  for (int64_t k = 0; k < call.a.cols; k += stage.steps) {
+    const Gebrd corner = corner_of(call, k);
+    if (finished_in_registers(context, gebrd_in_registers, corner)) break;
+    const Context::Scope scope(context);
+    if (const Refusal refusal = plan_stage(context, corner, stage)) throw std::logic_error(refusal);
+    stage.scratch.data = context.scratch(static_cast<std::size_t>(stage.scratch.bytes));
+    context.step("reduce on chip", [&] { gebrd_resident(context.stream(), corner, stage); });
   }
 }
 
@@ -94,6 +125,8 @@ const auto& gebrd_op = define_op<Gebrd>({
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gebrd& call) { return Key{call.dtype(), call.d.rows, call.a.batch}; },
     .families = {on_scaled_copy(ragged_too(driver<Gebrd>("blocked", rows_fit, reduce_scaled, {{"nb", {16, 8, 32}}}))),
+                 on_scaled_copy(
+                     ragged_too(family<Gebrd>("resident", FamilyKind::GpuDriver, {}, stays_resident, reduce_resident))),
                  on_scaled_copy(vendor_loop_family<Gebrd>())},
 });
 

@@ -5,9 +5,11 @@
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/gebrd/call.hh"
 #include "ops/svd/gesvd/kernel_revisit.hh"
+#include "ops/svd/gesvd/preconditioned.hh"
 #include "ops/svd/gesvd/scaled.hh"
 #include "ops/svd/gesvd/tree.hh"
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
+#include "select/choose.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -75,6 +77,7 @@ void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) 
                        .right = square(svd.right),
                        .info = svd.failures,
                        .singular = true,
+                       .any_signs = true,
                        .loan = call.loan}});
   }
   if (call.loan.given()) run_pass(context, Move{.to = svd.left.block(k, 0, svd.left.rows - k, k), .diagonal = 0});
@@ -125,23 +128,26 @@ Refusal fits_in_cache(const Gesvd& call) {
 Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is empty" : fits_in_cache(call); }
 
 RecomputeGraded second_look(const Context& context, const Gesvd& call, bool rotates) {
-  const bool small = context.device().is_gpu() && call.a.rows * call.a.cols <= (call.a.ragged() ? 2048 : 256);
+  // A GPU takes longer to start a block than to screen an item.
+  constexpr int64_t most_groups = 4096;
   return {.call = call,
           .accuracy = AccuracyLimits::of(call.dtype(), rotates),
-          .share = small ? static_cast<int>(std::min<int64_t>(call.a.batch / 1024 + 1, 32)) : 1};
+          .share = context.device().is_gpu() ? (call.a.batch - 1) / most_groups + 1 : 1};
 }
 
 /// Follows a family with `RecomputeGraded`, which takes no workspace after a kernel, and else reuses the route's.
 /// `rotates` is as for `AccuracyLimits`.
 FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
   const bool on_chip = family.is_kernel();
-  if (family.kind == FamilyKind::Gpu) {
-    family.can_run = [=, inner = family.can_run](const Context& context, const void* call, const Knobs& knobs) {
-      if (const Refusal refusal = inner(context, call, knobs)) return refusal;
-      const int64_t bytes = GradedLayout(*static_cast<const Gesvd*>(call)).bytes + reduction_bytes;
-      return bytes <= context.stream().limits.shared_bytes ? nullptr : "a graded item does not fit in shared memory";
-    };
-  }
+  const bool gpu_kernel = family.kind == FamilyKind::Gpu;
+  family.can_run = [=, inner = family.can_run](const Context& context, const void* erased,
+                                               const Knobs& knobs) -> Refusal {
+    const Gesvd& call = *static_cast<const Gesvd*>(erased);
+    if (call.products() && !gpu_kernel) return "it forms no products of the vectors";
+    if (const Refusal refusal = inner(context, erased, knobs); refusal != nullptr || !gpu_kernel) return refusal;
+    const int64_t bytes = GradedLayout(call).bytes + reduction_bytes;
+    return bytes <= context.stream().limits.shared_bytes ? nullptr : "a graded item does not fit in shared memory";
+  };
   family.run = [=, inner = family.run](Context& context, const void* erased, const Knobs& knobs) {
     {
       const Context::Scope scope(context);
@@ -168,14 +174,16 @@ const auto& gesvd_op = define_op<Gesvd>({
           return Key{call.dtype(), KeyValue::whether(call.vectors()), call.long_side(), call.short_side(),
                      call.a.batch};
         },
-    .families = {revisited(ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})), true),
-                 revisited(ragged_too(
-                     cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal)))),
-                 revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))),
-                           true),
-                 revisited(driver<Gesvd>("qr", oblong, triangularise)),
-                 revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))), revisited(gesvd_tree()),
-                 revisited(vendor_family<Gesvd>()), revisited(vendor_loop_family<Gesvd>())},
+    .families =
+        {revised(2, revisited(ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})), true)),
+         revisited(gpu_family<Gesvd>("thread", gesvd_thread), true),
+         revisited(ragged_too(gpu_family<Gesvd>("bidiagonal", gesvd_bidiagonal, {{"rows", {64, 32}}}))),
+         revisited(ragged_too(
+             cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal)))),
+         revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))), true),
+         revisited(driver<Gesvd>("qr", oblong, triangularise)),
+         revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))), revisited(gesvd_tree()),
+         revisited(gesvd_preconditioned()), revisited(vendor_family<Gesvd>()), revisited(vendor_loop_family<Gesvd>())},
 });
 
 const Described gesvd_description(
@@ -185,6 +193,16 @@ const Described gesvd_description(
      .c = "jobu jobvh m n a[m,n] s[min(m,n)] u[m,jobu=='A'?m:min(m,n)] vh[jobvh=='A'?n:min(m,n),n] info"});
 
 }  // namespace
+
+bool ops::forms_products(const Context& context, const Gesvd& call) {
+  // The products of larger items are better left to gemm.
+  if (!context.device().is_gpu() || call.a.empty() || call.long_side() > 32) return false;
+  const std::string_view pin = pin_of(context, gesvd_op);
+  return std::ranges::any_of(gesvd_op.candidates(true), [&](const Candidate& route) {
+    const bool allowed = pin.empty() || pin == "native" || pin.starts_with(route.family->name);
+    return allowed && route.family->can_run(context, &call, route.knobs) == nullptr;
+  });
+}
 
 constinit decltype(erased::gesvd) erased::gesvd{gesvd_description};
 

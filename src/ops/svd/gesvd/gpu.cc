@@ -5,6 +5,7 @@
 #include "batchlas/device/detail/packing.hh"
 #include "ops/svd/gesvd/kernel_extremes.hh"
 #include "ops/svd/gesvd/kernel_jacobi.hh"
+#include "ops/svd/gesvd/kernel_products.hh"
 
 namespace batchlas::ops {
 namespace {
@@ -62,19 +63,7 @@ struct JacobiKernel {
   /// Calls `visit(i, j)` over this thread's share of an item of `operand`, in the order of memory.
   template <class Visit>
   BATCHLAS_DEVICE static void each_entry(const ItemThreads& group, const AnyMatrix& operand, const Visit& visit) {
-    if (operand.empty()) return;
-    const bool across = operand.lies_by_rows();
-    const auto length = static_cast<int>(across ? operand.cols : operand.rows);
-    const auto lines = static_cast<int>(across ? operand.rows : operand.cols);
-    const int whole = group.size() / length;
-    const int rest = group.size() - whole * length;
-    BATCHLAS_UNROLL_BY(4)
-    for (int line = group.lane() / length, along = group.lane() - line * length; line < lines;) {
-      visit(across ? line : along, across ? along : line);
-      along += rest;
-      line += whole + (along >= length ? 1 : 0);
-      along -= along >= length ? length : 0;
-    }
+    each_place(group, static_cast<int>(operand.rows), static_cast<int>(operand.cols), operand.lies_by_rows(), visit);
   }
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
@@ -98,6 +87,9 @@ struct JacobiKernel {
     item.finish(group, unit, converged);
     each_entry(group, call.u, [&](int i, int j) { item.store(false, i, j); });
     each_entry(group, call.v, [&](int i, int j) { item.store(true, i, j); });
+    if (!call.products()) return;
+    block.sync();
+    item.template write_products<SvdProducts<T, true>>(group, exponent_of(unit), item.status(unit, converged));
   }
 
   /// If no item of the block has a row or a column, it reports success for them and returns true.
@@ -106,6 +98,8 @@ struct JacobiKernel {
     const bool present = block.thread() < items && item < call.a.batch;
     if (group.any(present && call.a.rows_of(item) + call.a.cols_of(item) > 0)) return false;
     if (present && call.info != nullptr) call.info[item] = 0;
+    if (present && call.inverse.x.given() && !call.inverse.is_settled(item))
+      truncate<R>(call.inverse, item, nullptr, 0, 0, false);
     return true;
   }
 

@@ -7,6 +7,7 @@
 #include "device/exponent.hh"
 #include "device/sum.hh"
 #include "ops/svd/gesvd/kernel_jacobi.hh"
+#include "ops/svd/gesvd/kernel_products.hh"
 #include "passes/spectra.hh"
 
 namespace batchlas::ops {
@@ -103,6 +104,9 @@ class GradedSvd {
     unpivot(q_, q_cols_, row_pivots_);
     unpivot(x_, k_, col_pivots_);
     write_results(shift);
+    if constexpr (Group::width > 1) {
+      if (call_.products()) write_products(shift);
+    }
   }
 
  private:
@@ -371,6 +375,15 @@ class GradedSvd {
                                     .left = {own(q_), result(call_.u), call_.all_u},
                                     .right = {own(x_), result(call_.v), call_.all_v}};
     pass.run<T>(group_, 0);
+  }
+
+  BATCHLAS_DEVICE void write_products(int shift) const {
+    const device::LocalMatrix<T> left{q_.data, m_};
+    const device::LocalMatrix<T> right{x_.data, k_};
+    group_.sync();
+    SvdProducts<T, false>{
+        call_, item_, tall_.wide ? right : left, tall_.wide ? left : right, nullptr, keys(), row_pivots_, shift, 0}
+        .write(group_);
   }
 
   const Gesvd& call_;

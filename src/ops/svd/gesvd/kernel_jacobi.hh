@@ -141,10 +141,12 @@ class SvdItem {
     return finite ? scale.inverse : gpu::Constants<R>::nan;
   }
 
+  BATCHLAS_DEVICE int status(R unit, bool converged) const { return unit > 0 ? (converged ? 0 : cols_) : -1; }
+
   /// After the sweeps: stores the values and the status, and prepares the vectors for `store`.
   template <class Group>
   BATCHLAS_DEVICE void finish(Group& group, R unit, bool converged) const {
-    const int code = unit > 0 ? (converged ? 0 : cols_) : -1;
+    const int code = status(unit, converged);
     if (call_.info != nullptr && group.lane() == 0 && index_ < call_.a.batch) call_.info[index_] = code;
     for (int j = group.lane(); j < cols_; j += group.size()) sizes_[j] = squared_length(j);
     group.sync();
@@ -169,10 +171,23 @@ class SvdItem {
                peak ? gpu::make<T>(gpu::real(value)) : value);
   }
 
+  /// After `store` and a barrier: writes the call's products with `Products`, which is an `SvdProducts`.
+  template <class Products, class Group>
+  BATCHLAS_DEVICE void write_products(const Group& group, int shift, int code) const {
+    R* const values = reinterpret_cast<R*>(phases_);
+    for (int j = group.lane(); j < cols_; j += group.size()) values[j] = value_of(sizes_[order_[j]]);
+    group.sync();
+    Products{call_, index_, wide_ ? v_ : g_, wide_ ? g_ : v_, order_, values, peaks_, shift, code}.write(group);
+  }
+
  private:
+  BATCHLAS_DEVICE static R value_of(R square) {
+    return square > 0 ? device::SquareRoot<R>(square).root * (1 / SvdLimits<R>::size) : 0;
+  }
+
   /// The number of columns of G that are wanted as left vectors.
   BATCHLAS_DEVICE int left_cols() const {
-    if (!(wide_ ? call_.v : call_.u).given()) return 0;
+    if (!call_.products() && !(wide_ ? call_.v : call_.u).given()) return 0;
     return (wide_ ? call_.all_v : call_.all_u) ? rows_ : cols_;
   }
 
@@ -201,8 +216,7 @@ class SvdItem {
     for (int i = 0; i < cols_; ++i) place += sizes_[i] > square || (sizes_[i] == square && i < j) ? 1 : 0;
     order_[place] = j;
     const device::SquareRoot<R> length(square > 0 ? square : 1);
-    const R value = square > 0 ? length.root * (1 / SvdLimits<R>::size) * unit : 0;
-    *gpu::address<R>(call_.s, {place, 0, index_}) = code == 0 ? value : gpu::Constants<R>::nan;
+    *gpu::address<R>(call_.s, {place, 0, index_}) = code == 0 ? value_of(square) * unit : gpu::Constants<R>::nan;
     if (left_cols() > 0) each<true>(g_, rows_, j, [&](int /*row*/, T& entry) { entry = entry * length.inverse; });
   }
 

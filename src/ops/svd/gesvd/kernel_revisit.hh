@@ -30,16 +30,26 @@ class GradingTest {
   BATCHLAS_DEVICE GradingTest(const Gesvd& call, Group& group, int64_t item)
       : call_(call), group_(group), item_(item), tall_(call, item) {}
 
-  BATCHLAS_DEVICE bool needs_graded_svd(const AccuracyLimits& accuracy) const {
+  /// The first test, which reads only two values.
+  BATCHLAS_DEVICE bool is_suspect(const AccuracyLimits& accuracy) const {
     if (tall_.cols == 0) return false;
-    const R largest = passes::get<R>(call_.s, {0, 0, item_});
-    const R least = passes::get<R>(call_.s, {tall_.cols - 1, 0, item_});
-    // Subnormal entries may also keep a route from converging, which leaves NaN.
-    if (!(largest >= 0)) return tall_.largest(group_) < gpu::Constants<R>::smallest;
-    if (largest > 0 && largest < gpu::Constants<R>::smallest * static_cast<R>(tall_.rows)) return true;
-    const bool near_zero = largest > 0 && device::excess_of<R>(device::exponent_of(largest)) < 0;
-    if (call_.shifts != nullptr && (near_zero || largest == gpu::Constants<R>::infinity)) return true;
-    if (!(call_.relative && least < largest && least <= accuracy.sparse * largest)) return false;
+    const R largest = value(0);
+    const R least = value(tall_.cols - 1);
+    const bool spread = call_.relative && least < largest && least <= accuracy.sparse * largest;
+    return spread || !(largest >= 0) || is_out_of_range(largest);
+  }
+
+  /// For an item that `is_suspect`.
+  BATCHLAS_DEVICE bool needs_graded_svd(const AccuracyLimits& accuracy) const {
+    const R largest = value(0);
+    const R least = value(tall_.cols - 1);
+    // Subnormal entries may also keep a route from converging, which leaves NaN. So does a pseudoinverse that
+    // overflows.
+    if (!(largest >= 0))
+      return tall_.largest(group_) <
+             (call_.inverse.x.given() ? gpu::Constants<R>::infinity : gpu::Constants<R>::smallest);
+    if (is_out_of_range(largest)) return true;
+    if (is_plainly_dense(accuracy.line * largest)) return false;
 
     const int64_t entries = count_entries(2 * tall_.cols);
     const bool sparse = entries < 2 * tall_.cols;
@@ -71,6 +81,34 @@ class GradingTest {
 
   BATCHLAS_DEVICE R size(int64_t row, int64_t col) const { return device::larger_part(tall_(row, col)); }
 
+  BATCHLAS_DEVICE R value(int64_t place) const { return passes::get<R>(call_.s, {place, 0, item_}); }
+
+  BATCHLAS_DEVICE bool is_out_of_range(R largest) const {
+    if (largest > 0 && largest < gpu::Constants<R>::smallest * static_cast<R>(tall_.rows)) return true;
+    if (call_.shifts == nullptr) return false;
+    const bool near_zero = largest > 0 && device::excess_of<R>(device::exponent_of(largest)) < 0;
+    return near_zero || largest == gpu::Constants<R>::infinity;
+  }
+
+  /// Whether each row and each column shows two entries above `bound` among a few neighbours. That clears
+  /// most items, and no thread waits for one entry before it asks for the next.
+  BATCHLAS_DEVICE bool is_plainly_dense(R bound) const {
+    constexpr int probes = 8;
+    if (tall_.cols < probes || tall_.rows > 64 * tall_.cols) return false;
+    int64_t thin = 0;
+    for (int64_t line = group_.lane(); line < tall_.rows + tall_.cols; line += group_.size()) {
+      const bool is_row = line < tall_.rows;
+      int large = 0;
+      BATCHLAS_UNROLL
+      for (int k = 0; k < probes; ++k) {
+        const int64_t other = static_cast<uint32_t>(line + k) % static_cast<uint32_t>(tall_.cols);
+        large += size(is_row ? line : other, is_row ? other : line - tall_.rows) > bound ? 1 : 0;
+      }
+      thin += large < 2 ? 1 : 0;
+    }
+    return group_.sum(thin) == 0;
+  }
+
   /// Whether half of the values are rounding errors, beyond those that the small lines account for. Then no scaling
   /// makes the item well conditioned, and its entries do not determine them. A large product of two thin factors often
   /// has a small line by chance.
@@ -79,7 +117,7 @@ class GradingTest {
     if (k <= 64) return false;
     const Lines lines = scan_lines(small);
     const int64_t place = k / 2 - (k - gpu::min(lines.large_rows, k)) - (k - lines.large_cols);
-    return place > 0 && passes::get<R>(call_.s, {place, 0, item_}) <= gpu::Constants<R>::epsilon * largest;
+    return place > 0 && value(place) <= gpu::Constants<R>::epsilon * largest;
   }
 
   /// Counts the entries that are not zero, and stops once there are `enough`.
@@ -124,7 +162,7 @@ struct RecomputeGraded {
 
   Gesvd call;
   AccuracyLimits accuracy;
-  int share;               ///< The items of a group. If there are several, each has a thread to screen it.
+  int64_t share;           ///< The items of a group. Each has a thread to screen it.
   char* memory = nullptr;  ///< For each group, in place of its local memory.
 
   BATCHLAS_INLINE GradedLayout layout() const { return GradedLayout(call); }
@@ -137,19 +175,23 @@ struct RecomputeGraded {
 
   template <class T, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
-    const int64_t first = index * share;
-    const bool holds_item = group.lane() < share && first + group.lane() < call.a.batch;
-    if (holds_item && call.shifts != nullptr) call.shifts[first + group.lane()] = 0;
-    bool waiting = holds_item;
-    if (Group::width == 1 || share == 1) {
-      if (!GradingTest<T, Group>(call, group, first).needs_graded_svd(accuracy)) return;
-    } else if (holds_item) {
-      OneLane lane;
-      waiting = GradingTest<T, OneLane>(call, lane, first + group.lane()).needs_graded_svd(accuracy);
-    }
-    for (int next; (next = group.max(waiting ? group.lane() : -1)) >= 0; waiting &= group.lane() != next) {
-      char* const own = memory == nullptr ? group.template local_memory<char>() : memory + index * layout().bytes;
-      GradedSvd<T, Group>(call, group, first + next, own).run();
+    char* const own = memory == nullptr ? group.template local_memory<char>() : memory + index * layout().bytes;
+    const int64_t end = gpu::min((index + 1) * share, call.a.batch);
+    // The entries of a small item are read by its own thread too.
+    const bool alone = Group::width > 1 && share > 1 && call.a.rows * call.a.cols <= 256;
+    for (int64_t first = index * share; first < end; first += group.size()) {
+      const int64_t item = first + group.lane();
+      bool waiting = false;
+      if (item < end) {
+        if (call.shifts != nullptr) call.shifts[item] = 0;
+        OneLane lane;
+        const GradingTest<T, OneLane> test(call, lane, item);
+        waiting = test.is_suspect(accuracy) && (!alone || test.needs_graded_svd(accuracy));
+      }
+      for (int next; (next = group.max(waiting ? group.lane() : -1)) >= 0; waiting &= group.lane() != next) {
+        if (alone || GradingTest<T, Group>(call, group, first + next).needs_graded_svd(accuracy))
+          GradedSvd<T, Group>(call, group, first + next, own).run();
+      }
     }
   }
 

@@ -196,13 +196,13 @@ double bytes_of_sides(const Truncation& call) {
 }
 
 /// The masked SVD of a small item stays on chip.
-bool tries_jacobi(const Truncation& call) { return call.masks_svd && call.short_side() <= 64; }
+bool tries_one_kernel(const Truncation& call) { return call.masks_svd && call.short_side() <= 64; }
 
 /// For one item's vectors, and the steps that find them.
 double bytes_of_svd(const Truncation& call) {
   const int64_t m = call.tall().rows;
   const int64_t k = call.short_side();
-  const int64_t steps = tries_jacobi(call) || k <= 8 ? 0 : svd_scratch_bytes(m, k, call.dtype());
+  const int64_t steps = tries_one_kernel(call) || k <= 8 ? 0 : svd_scratch_bytes(m, k, call.dtype());
   return static_cast<double>((m + k) * k * size_of(call.dtype()) + steps);
 }
 
@@ -264,8 +264,10 @@ void decompose_pending(Context& context, const Truncation& call, const Gesvd& sv
     return route->family->can_run(context, &svd, route->knobs) == nullptr;
   };
   std::optional<ScopedPin> pin;
-  if (tries_jacobi(call) && std::ranges::any_of(operation_for<Gesvd>->resolve("jacobi", true), can_run))
-    pin.emplace("gesvd", "jacobi");
+  // Only Jacobi puts several ragged items in a block.
+  const char* const kernel = call.short_side() <= 16 ? "jacobi" : "bidiagonal";
+  if (tries_one_kernel(call) && std::ranges::any_of(operation_for<Gesvd>->resolve(kernel, true), can_run))
+    pin.emplace("gesvd", kernel);
   context.run_ragged(svd);
 }
 
@@ -287,6 +289,15 @@ Refusal has_own_entries(const Context& context, const Truncation& call, const Kn
 }
 
 }  // namespace
+
+void decompose(Context& context, const Truncation& call, Gesvd svd) {
+  if (call.masks_svd) {
+    svd.a = call.only_pending(svd.a);
+    decompose_pending(context, call, svd);
+  } else if (call.short_side() > 0) {
+    context.run(svd);
+  }
+}
 
 TruncatedSvd::TruncatedSvd(Context& context, const Truncation& given) : call(given) {
   const int64_t batch = call.a.batch;
@@ -318,12 +329,7 @@ TruncatedSvd::TruncatedSvd(Context& context, const Truncation& given) : call(giv
     svd.a = a.transposed();
     std::swap(svd.u, svd.v);
   }
-  if (call.masks_svd) {
-    svd.a = call.only_pending(svd.a);
-    decompose_pending(context, call, svd);
-  } else if (k > 0) {
-    context.run(svd);
-  }
+  decompose(context, call, svd);
   u = sized(u, a, a);
   v = sized(v, a.transposed(), a.transposed());
   if (a.batch == batch) return;

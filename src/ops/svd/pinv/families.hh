@@ -55,6 +55,9 @@ struct TruncatedSvd {
   TruncatedSvd(select::Context& context, const Truncation& given);
 };
 
+/// Runs `svd` on the items of `call`, or on its pending ones if it `masks_svd`.
+void decompose(select::Context& context, const Truncation& call, Gesvd svd);
+
 /// Sets `out` to a b, or `subtracts` that from it. Either factor may be conjugated.
 void multiply_conjugated(select::Context& context, const AnyMatrix& a, bool conjugate_a, const AnyMatrix& b,
                          bool conjugate_b, const AnyMatrix& out, bool subtracts = false);

@@ -1,9 +1,7 @@
 // The passes that truncate an SVD, and that finish a result made from it.
 #pragma once
 
-#include "device/exponent.hh"
-#include "device/overflow.hh"
-#include "ops/svd/pinv/call.hh"
+#include "ops/svd/pinv/kernel_rank.hh"
 #include "passes/spectra.hh"
 
 namespace batchlas::ops {
@@ -33,36 +31,10 @@ struct Truncate {
 
   template <class R>
   BATCHLAS_DEVICE void run(passes::Place at) const {
-    using namespace device;
     if (call.is_settled(at.item)) return;
-    R* const s = found.values.item<R>(at.item);
-    const int64_t count = call.values_of(at.item);
-    const int shift = found.shift(at.item);
-    const double cutoff = call.cutoffs.given() ? passes::get<R>(call.cutoffs, at) : call.cutoff;
-    const int32_t code = cutoff == cutoff ? found.code(at.item) : -1;
-    const double largest = count > 0 ? s[0] : 0;
-    const double bound = call.absolute ? shifted(cutoff, -shift) : cutoff * largest;
-    const bool denoise = call.denoise || (call.b.given() && cutoff < 0);
-    // matrix_rank may count zero singular values if its cut-off is negative, but pinv and gelss never divide by them.
-    const double floor = denoise || call.x.given() ? max(bound, denoise ? noise(at.item) * largest : 0) : bound;
-    int32_t rank = 0;
-    while (code == 0 && rank < count && s[rank] > floor) ++rank;
-    call.counts[at.item] = rank;
-    call.info[at.item] = code;
-    for (int64_t k = 0; call.values.given() && k < count; ++k)
-      passes::put(call.values, {k, 0, at.item}, shifted(s[k], shift));
-    if (shifts == nullptr) return;
-    const int own = shifts[at.item] = rank > 0 ? excess_of<R>(-exponent_of(s[rank - 1]) - shift) : 0;
-    for (int64_t k = 0; k < count; ++k) s[k] = k < rank ? shifted(s[k], shift + own) : Constants<R>::infinity;
-  }
-
- private:
-  /// It grows with the root of the longer side.
-  BATCHLAS_DEVICE double noise(int64_t item) const {
-    const AnyMatrix& a = call.a;
-    if (!a.ragged() || a.empty()) return call.noise;
-    const auto longer = static_cast<double>(gpu::max(a.rows_of(item), a.cols_of(item)));
-    return call.noise * gpu::pow(longer / static_cast<double>(gpu::max(a.rows, a.cols)), 0.5);
+    const int own = truncate(call, at.item, found.values.item<R>(at.item), found.shift(at.item), found.code(at.item),
+                             shifts != nullptr);
+    if (shifts != nullptr) shifts[at.item] = own;
   }
 };
 

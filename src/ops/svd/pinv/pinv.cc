@@ -20,8 +20,20 @@ Truncation checked_inverse(runtime::Arguments& arguments, const AnyMatrix& a, co
   return checked_with_result(arguments, a, x, a.transposed(), options);
 }
 
+/// Returns whether the kernel of the SVD has done it all.
+bool inverted_on_chip(Context& context, const Truncation& call) {
+  Gesvd svd{.a = call.a, .s = {}, .inverse = call};
+  if (!forms_products(context, svd)) return false;
+  svd.s = reals_for(context, call.a, call.short_side());
+  svd.inverse.counts = integers(context, 1, call.a.batch, call.counts);
+  svd.inverse.info = integers(context, 1, call.a.batch, call.info);
+  decompose(context, call, svd);
+  return true;
+}
+
 /// X is V (U / s)ᴴ.
 void invert(Context& context, const Truncation& call) {
+  if (inverted_on_chip(context, call)) return;
   const TruncatedSvd svd(context, call);
   int32_t* const shifts = integers(context, 1, call.a.batch);
   run_pass(context, OnReals<Truncate>{{.call = svd.call, .found = svd.found, .shifts = shifts}});
