@@ -6,10 +6,44 @@
 
 namespace batchlas::gpu {
 
-/// A `T` with a stamp beside each of its words. A stamp is never 0.
+namespace native {
+
+/// One or two words of global memory, each of which is written and read whole.
+template <int Count>
+BATCHLAS_DEVICE void store_words(uint64_t* to, const uint64_t* from) {
+#ifdef __CUDA_ARCH__
+  if constexpr (Count == 1) {
+    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(from[0]) : "memory");
+  } else {
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(from[0]), "l"(from[1]) : "memory");
+  }
+#else
+  for (int i = 0; i < Count; ++i) to[i] = from[i];
+#endif
+}
+
+template <int Count>
+BATCHLAS_DEVICE void load_words(uint64_t* to, const uint64_t* from) {
+#ifdef __CUDA_ARCH__
+  if constexpr (Count == 1) {
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(to[0]) : "l"(from) : "memory");
+  } else {
+    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(to[0]), "=l"(to[1]) : "l"(from) : "memory");
+  }
+#else
+  for (int i = 0; i < Count; ++i) to[i] = from[i];
+#endif
+}
+
+}  // namespace native
+
+/// A `T` with a stamp beside each of its words. In global memory it starts as zeros, and a stamp is never 0. A letter
+/// publishes nothing but itself, and may be replaced once all its readers are known to have seen it.
 template <class T>
-struct Letter {
+struct alignas(sizeof(T) == 4 ? 8 : 16) Letter {
   static constexpr int count = sizeof(T) / 4;
+  /// The words of one access.
+  static constexpr int width = count == 1 ? 1 : 2;
 
   uint64_t words[count];
 
@@ -18,6 +52,22 @@ struct Letter {
     const auto parts = bit_cast<Parts>(value);
     BATCHLAS_UNROLL
     for (int i = 0; i < count; ++i) words[i] = uint64_t{stamp} << 32 | parts.each[i];
+  }
+
+  BATCHLAS_DEVICE void post(T value, uint32_t stamp) { Letter(value, stamp).store(words, 1); }
+  /// A copy of what is there now.
+  BATCHLAS_DEVICE Letter peek() const { return load(words, 1); }
+
+  /// The same for a letter whose accesses are `step` times their own size apart.
+  BATCHLAS_DEVICE void store(uint64_t* to, int step) const {
+    BATCHLAS_UNROLL
+    for (int i = 0; i < count; i += width) native::store_words<width>(to + int64_t{i} * step, words + i);
+  }
+  BATCHLAS_DEVICE static Letter load(const uint64_t* from, int step) {
+    Letter letter;
+    BATCHLAS_UNROLL
+    for (int i = 0; i < count; i += width) native::load_words<width>(letter.words + i, from + int64_t{i} * step);
+    return letter;
   }
 
   /// 0 if every word has this stamp.
@@ -41,54 +91,15 @@ struct Letter {
   };
 };
 
-/// A letter for each of 32 lanes in global memory, which starts as zeros. A letter publishes nothing but itself, and
-/// may be replaced once all its readers are known to have seen it.
+/// A letter for each of 32 lanes, laid out so that each access of a warp is contiguous.
 template <class T>
 class alignas(16) LetterRow {
  public:
-  BATCHLAS_DEVICE void post(int lane, const Letter<T>& letter) {
-    BATCHLAS_UNROLL
-    for (int plane = 0; plane < planes; ++plane) {
-      uint64_t* const to = words_[plane][lane];
-      const uint64_t* const from = letter.words + plane * width;
-#ifdef __CUDA_ARCH__
-      if constexpr (width == 1) {
-        asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(from[0]) : "memory");
-      } else {
-        asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(from[0]), "l"(from[1]) : "memory");
-      }
-#else
-      for (int i = 0; i < width; ++i) to[i] = from[i];
-#endif
-    }
-  }
-
-  /// A copy of what is there now.
-  BATCHLAS_DEVICE Letter<T> peek(int lane) const {
-    Letter<T> letter;
-    BATCHLAS_UNROLL
-    for (int plane = 0; plane < planes; ++plane) {
-      const uint64_t* const from = words_[plane][lane];
-      uint64_t* const to = letter.words + plane * width;
-#ifdef __CUDA_ARCH__
-      if constexpr (width == 1) {
-        asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(to[0]) : "l"(from) : "memory");
-      } else {
-        asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];" : "=l"(to[0]), "=l"(to[1]) : "l"(from) : "memory");
-      }
-#else
-      for (int i = 0; i < width; ++i) to[i] = from[i];
-#endif
-    }
-    return letter;
-  }
+  BATCHLAS_DEVICE void post(int lane, const Letter<T>& letter) { letter.store(words_ + lane * Letter<T>::width, 32); }
+  BATCHLAS_DEVICE Letter<T> peek(int lane) const { return Letter<T>::load(words_ + lane * Letter<T>::width, 32); }
 
  private:
-  /// Each access of a warp is contiguous.
-  static constexpr int width = sizeof(T) == 4 ? 1 : 2;
-  static constexpr int planes = Letter<T>::count / width;
-
-  uint64_t words_[planes][32][width];
+  uint64_t words_[32 * Letter<T>::count];
 };
 
 /// Calls `arrived()`, which peeks at letters, until it holds.
@@ -100,6 +111,23 @@ BATCHLAS_DEVICE void poll(const Arrived& arrived) {
   while (!arrived()) {
   }
 #endif
+}
+
+/// Waits until all the letters have the stamp, and reads them. Their loads are in flight together.
+template <class T, int Count>
+BATCHLAS_DEVICE void receive(const Letter<T>* const (&letters)[Count], uint32_t stamp, T (&values)[Count]) {
+  poll([&] {
+    Letter<T> seen[Count];
+    BATCHLAS_UNROLL
+    for (int i = 0; i < Count; ++i) seen[i] = letters[i]->peek();
+    uint32_t missing = 0;
+    BATCHLAS_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      missing |= seen[i].differs_from(stamp);
+      values[i] = seen[i].value();
+    }
+    return missing == 0;
+  });
 }
 
 }  // namespace batchlas::gpu
