@@ -37,21 +37,6 @@ struct TeamLu {
   }
 };
 
-template <class T, int Rows>
-struct BlockLu {
-  using Scalar = T;
-  using Group = gpu::WholeBlock;
-  static constexpr int height = 32 * Rows;
-  static constexpr int width = 8;
-  static constexpr int max_threads = 512;
-  static constexpr int max_registers = Rows * sizeof(T) > 16 ? 128 : 64;
-
-  BATCHLAS_DEVICE static Group group(gpu::Block block) { return {block, block.threads()}; }
-  BATCHLAS_DEVICE static void factorise(gpu::Block block, const LuMatrix<T>& lu) {
-    lu_by_block<Rows, width>(block, lu);
-  }
-};
-
 template <class Shape>
 class LuSlots {
  public:
@@ -61,7 +46,7 @@ class LuSlots {
       : rows_(static_cast<int>(matrix.rows)),
         cols_(rows_ == 0 ? 0 : static_cast<int>(matrix.cols)),
         steps_(rows_ < cols_ ? rows_ : cols_) {
-    const int before = matrix.ragged() ? Shape::width : (cols_ == 0 ? 0 : -first_slab<Shape::width>(cols_));
+    const int before = cols_ == 0 ? 0 : -first_slab<Shape::width>(cols_);
     a_ = packing.reserve<T>(Shape::height, before + round_up(cols_ == 0 ? Shape::width : cols_, quad));
     a_.offset += before * a_.ld * int{sizeof(T)};
     pivots_ = packing.reserve<int>(Shape::height);
@@ -108,37 +93,20 @@ Refusal launch_team(int64_t rows, int lanes, const Launch& launch) {
     return launch_first_fit<TeamLu<T, 4, 2, 8>, TeamLu<T, 8, 2, 8>, TeamLu<T, 16, 2, 8>, TeamLu<T, 32, 2, 8>>(
         rows, lanes, launch);
   } else {
-    using Tallest = TeamLu<T, 32, sizeof(T) == 4 ? 3 : 2, 16>;
     return launch_first_fit<TeamLu<T, 4, 2, 8>, TeamLu<T, 4, 3, 12>, TeamLu<T, 8, 2, 16>, TeamLu<T, 8, 3, 8>,
-                            TeamLu<T, 16, 2, 16>, TeamLu<T, 16, 3, 8>, TeamLu<T, 32, 2, 16>, Tallest>(rows, lanes,
-                                                                                                      launch);
-  }
-}
-
-template <class T, class Launch>
-Refusal launch_block(int64_t order, int threads, const Launch& launch) {
-  if (order <= 64) return launch(BlockLu<T, 2>{}, threads);
-  if constexpr (is_complex_v<T>) {
-    return "the order is above 64";
-  } else {
-    if (order > 128) return "the order is above 128";
-    return order <= 96 ? launch(BlockLu<T, 3>{}, threads) : launch(BlockLu<T, 4>{}, threads);
+                            TeamLu<T, 16, 2, 16>, TeamLu<T, 16, 3, 8>, TeamLu<T, 32, 2, 16>>(rows, lanes, launch);
   }
 }
 
 /// Calls `launch(shape, threads per item)` for `a`. Only a team has a choice of `lanes`.
 template <class Group, class Launch>
-Refusal with_lu_shape(const gpu::Limits& limits, const AnyMatrix& a, int lanes, const Launch& launch) {
+Refusal with_lu_shape(const AnyMatrix& a, int lanes, const Launch& launch) {
   const int64_t order = a.rows > a.cols ? a.rows : a.cols;
   if (__is_same(Group, gpu::Alone) && order > quad) return order_refusal<Group>(order);
-  if (__is_same(Group, gpu::Lanes) && order > 96) return "the order is above 96";
+  if (__is_same(Group, gpu::Lanes) && order > 64) return "the order is above 64";
   return gpu::with_scalar(a.dtype, [&]<class T>(T) -> Refusal {
     if constexpr (__is_same(Group, gpu::Alone)) {
       return launch(ThreadLu<T>{}, 1);
-    } else if constexpr (__is_same(Group, gpu::WholeBlock)) {
-      constexpr int width = BlockLu<T, 2>::width;
-      const int slabs = a.empty() || order > 128 ? 1 : round_up(static_cast<int>(a.cols), width) / width;
-      return launch_block<T>(order, slabs * limits.width, launch);
     } else {
       return launch_team<T>(a.rows, lanes, launch);
     }

@@ -1,5 +1,5 @@
-// LU factorisation with partial pivoting of a matrix in shared memory, by a thread, a team or a block. Each form ends
-// with a barrier.
+// LU factorisation with partial pivoting of a matrix in shared memory, by a thread or a team. Each form ends with a
+// barrier.
 #pragma once
 
 #include "batchlas/device/detail/lu_slab.hh"
@@ -96,34 +96,6 @@ BATCHLAS_DEVICE void lu_by_team(const gpu::Team<Lanes>& team, const LuMatrix<T>&
     slab.store(true);
     team.sync();
   }
-}
-
-/// Each warp of a block holds one slab, and applies the elimination steps of the earlier slabs as those appear in
-/// shared memory. In a warp of 64 lanes, both halves do the same work. Warps beyond the last column only take part in
-/// the barriers.
-template <int Rows, int Width, class T>
-BATCHLAS_DEVICE void lu_by_block(gpu::Block block, const LuMatrix<T>& lu) {
-  const auto team = block.team<32>();
-  LuSlab<T, 32, Rows, Width> slab(team, lu);
-  const int own = first_slab<Width>(lu.cols) + Width * block.subgroup();
-  const bool takes_part = own < lu.cols;
-  if (takes_part) slab.load(own);
-  BATCHLAS_ROLLED
-  for (int first = first_slab<Width>(lu.cols); first < lu.cols; first += Width) {
-    if (first == own) {
-      slab.factorise();
-      team.sync();
-      slab.store(false);
-    }
-    block.sync();
-    const int begin = max(first, 0);
-    const int end = min(first + Width, lu.steps);
-    if (takes_part && first != own) slab.follow(begin, end);
-    if (takes_part && first < own) slab.apply(begin, end);
-  }
-  block.sync();
-  if (takes_part) slab.store(true);
-  block.sync();
 }
 
 }  // namespace batchlas::device

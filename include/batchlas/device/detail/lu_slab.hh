@@ -11,17 +11,6 @@ namespace batchlas::device {
 BATCHLAS_DEVICE uint32_t size_bits(float size) { return gpu::bit_cast<uint32_t>(size) & 0x7FFFFFFFU; }
 BATCHLAS_DEVICE uint64_t size_bits(double size) { return gpu::bit_cast<uint64_t>(size) & 0x7FFFFFFFFFFFFFFFU; }
 
-/// Broadcasts row `origin` of the slab to every lane. The whole warp wants the same row, so it can branch on the row's
-/// register without diverging, which saves a select for each entry.
-template <int First = 0, class T, int Rows, int Width>
-BATCHLAS_DEVICE void broadcast_row(gpu::Team<32> team, const T (&rows)[Rows][Width], int origin, T (&line)[Width]) {
-  if constexpr (First + 1 < Rows) {
-    if (origin >= (First + 1) * team.size()) return broadcast_row<First + 1>(team, rows, origin, line);
-  }
-  BATCHLAS_UNROLL
-  for (int c = 0; c < Width; ++c) line[c] = team.broadcast(rows[First][c], origin);
-}
-
 /// A matrix to factorise, and the record of its steps.
 template <class T>
 struct LuMatrix {
@@ -64,12 +53,6 @@ class LuSlab {
     }
   }
 
-  /// Updates the rows' positions with the pivots of the steps from `first` up to `last`, which another team has taken.
-  BATCHLAS_DEVICE void follow(int first, int last) {
-    BATCHLAS_UNROLL_BY(4)
-    for (int k = first; k < last; ++k) exchange(k, lu_.origins[k], lu_.pivots[k] - 1);
-  }
-
   /// Applies the steps from `first` up to `last`, whose multipliers are stored in their rows of origin.
   BATCHLAS_DEVICE void apply(int first, int last) {
     BATCHLAS_UNROLL_BY(Width > 8 ? 1 : 2)
@@ -77,11 +60,7 @@ class LuSlab {
       T multipliers[Rows];
       BATCHLAS_UNROLL
       for (int r = 0; r < Rows; ++r) multipliers[r] = positions_[r] > k ? lu_.a(row(r), k) : T{};
-      if constexpr (Lanes == 32 && Rows > 2) {
-        eliminate_in_step(lu_.origins[k], multipliers);
-      } else {
-        eliminate(lu_.origins[k], multipliers, 0);
-      }
+      eliminate(lu_.origins[k], multipliers, 0);
     }
   }
 
@@ -114,7 +93,8 @@ class LuSlab {
   using R = RealOf<T>;
   using Bits = decltype(size_bits(R{}));
   static constexpr int absent = -1;
-  static constexpr uint32_t row_mask = Lanes * Rows > 64 ? 127 : (Lanes* Rows > 32 ? 63 : 31);
+  static constexpr uint32_t row_mask = Lanes * Rows > 32 ? 63 : 31;
+  static_assert(Lanes * Rows <= 64);
   static constexpr uint32_t candidate_bit = 0x80000000U;
 
   struct Pivot {
@@ -165,17 +145,6 @@ class LuSlab {
       const T above = fetch(origin, [&](int r) { return x_[r][c]; });
       BATCHLAS_UNROLL
       for (int r = 0; r < Rows; ++r) x_[r][c] = subtract_product(x_[r][c], multipliers[r], above);
-    }
-  }
-
-  /// The same from column 0 on.
-  BATCHLAS_DEVICE void eliminate_in_step(int origin, const T (&multipliers)[Rows]) {
-    T line[Width];
-    broadcast_row(team_, x_, origin, line);
-    BATCHLAS_UNROLL
-    for (int c = 0; c < Width; ++c) {
-      BATCHLAS_UNROLL
-      for (int r = 0; r < Rows; ++r) x_[r][c] = subtract_product(x_[r][c], multipliers[r], line[c]);
     }
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batchlas/flags.hh"
-#include "select/kernel.hh"
+#include "select/scratch_kernel.hh"
 
 namespace batchlas::ops {
 
@@ -35,6 +35,7 @@ struct Inv : Gesv {};
 
 select::GpuKernel<Gesv> gesv_thread, gesv_team, gesv_block;
 select::GpuKernel<Gesv> inv_thread, inv_team, inv_block;
+select::ScratchKernel<Gesv> gesv_resident, inv_resident;
 
 template <simd::Isa>
 void gesv_lanes(const Gesv& call, const select::Knobs& knobs);

@@ -112,7 +112,7 @@ struct GesvKernel {
 
 template <class Group>
 Refusal launch(const gpu::Stream& stream, const Gesv& call, int team_lanes = 0) {
-  return with_lu_shape<Group>(stream.limits, call.a, team_lanes, [&]<class Shape>(Shape, int lanes) {
+  return with_lu_shape<Group>(call.a, team_lanes, [&]<class Shape>(Shape, int lanes) {
     using T = typename Shape::Scalar;
     Packing packing(call.a.batch);
     const LuSlots<Shape> slots(packing, call.a);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "batchlas/gpu/atomics.hh"
+#include "batchlas/gpu/cluster.hh"
 #include "ops/lu/gesv/kernel_rescue.hh"
 
 namespace batchlas::ops {
@@ -95,6 +96,60 @@ class Rescue {
  private:
   Gesv call_;
   int counter_;  ///< Where in shared memory the block counts its claims.
+  int width_ = 1;
+};
+
+/// The same for a kernel whose item does not fit in shared memory. Scratch has room for each item, but only a rescue or
+/// the kernel's own factors touch it.
+template <class T>
+class ScratchRescue {
+ public:
+  using Check = RangeCheck<gpu::RealOf<T>>;
+
+  /// A call in place is never solved again, and takes no scratch.
+  ScratchRescue(const Gesv& call, const gpu::Grid& grid, select::Scratch& scratch)
+      : matrices_(static_cast<T*>(scratch.data)) {
+    scratch.bytes = call.in_place ? 0 : call.a.batch * call.order() * call.order() * int64_t{sizeof(T)};
+    const auto fits = [&](int width) {
+      return NarrowGroup::cell_bytes + ScaledLuRoom::local_bytes(call.dtype(), call.order(), width) <=
+             grid.shared_bytes;
+    };
+    while (width_ < call.x.cols && width_ < grid.threads / NarrowGroup::width && fits(width_ + 1)) ++width_;
+  }
+
+  /// By every block of a cluster, each of whose warps has seen a part of the result.
+  BATCHLAS_DEVICE void finish(gpu::Block block, const Gesv& call, int64_t item, const Check& range_check) const {
+    const gpu::Cluster cluster(block);
+    const auto team = block.team<32>();
+    const int warps = block.threads() / 32;
+    bool* const claims = block.shared<bool>();
+    const bool claimed = confirmed(team, call, item, range_check);
+    cluster.sync();
+    if (team.lane() == 0) cluster.of(0, claims)[cluster.rank() * warps + team.index()] = claimed;
+    cluster.sync();
+    if (cluster.rank() != 0) return;
+    bool any = false;
+    for (int at = team.lane(); at < cluster.size() * warps; at += 32) any |= claims[at];
+    if (team.any_in_subgroup(any)) solve(block, call, item);
+  }
+
+  /// By one block, each of whose warps has seen all of it.
+  BATCHLAS_DEVICE void finish_alone(gpu::Block block, const Gesv& call, int64_t item, const Check& range_check) const {
+    if (confirmed(block.team<32>(), call, item, range_check)) solve(block, call, item);
+  }
+
+ private:
+  BATCHLAS_DEVICE static bool confirmed(gpu::Team<32> team, const Gesv& call, int64_t item, const Check& range_check) {
+    return __builtin_expect(range_check.doubtful(), 0) && range_check.template confirmed<T>(team, call, item, true);
+  }
+
+  BATCHLAS_DEVICE void solve(gpu::Block block, const Gesv& call, int64_t item) const {
+    const ScaledLuRoom room{matrices_ + item * call.order() * call.order(), block.shared<char>(NarrowGroup::cell_bytes),
+                            width_};
+    solve_again<T>(NarrowGroup(block), call, item, room);
+  }
+
+  T* matrices_;
   int width_ = 1;
 };
 

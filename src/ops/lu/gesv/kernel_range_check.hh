@@ -59,6 +59,12 @@ struct RangeCheck {
   PivotRange<R> pivots;
   device::Magnitude<R> solution;
 
+  /// Gauss-Jordan elimination leaves no U, but an entry of it is about that of the inverse times two pivots.
+  BATCHLAS_DEVICE static RangeCheck of_inverse(PivotRange<R> range, device::Magnitude<R> inverse) {
+    range.entries.largest = gpu::max(range.least * inverse.largest * range.least, range.entries.largest);
+    return {range, inverse};
+  }
+
   BATCHLAS_DEVICE bool doubtful() const { return !pivots.ordinary() || !pivots.carried(solution); }
 
   /// Whether to solve again an item that is `doubted`. Every thread of a subgroup must call it.

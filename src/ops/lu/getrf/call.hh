@@ -2,7 +2,7 @@
 #pragma once
 
 #include "batchlas/flags.hh"
-#include "select/scratch_kernel.hh"
+#include "select/kernel.hh"
 
 namespace batchlas::ops {
 
@@ -25,7 +25,7 @@ select::GpuKernel<Getrf> getrf_team;
 select::GpuKernel<Getrf> getrf_block;
 select::GpuKernel<Getrf> getrf_panel;
 select::GpuKernel<Getrf> getrf_streamed;
-select::ScratchKernel<Getrf> getrf_resident;
+select::GpuKernel<Getrf> getrf_resident;
 
 template <simd::Isa>
 void getrf_lanes(const Getrf& call, const select::Knobs& knobs);

@@ -7,7 +7,6 @@
 #include "ops/lu/getrf/kernel_range.hh"
 #include "passes/run_groups.hh"
 #include "runtime/text.hh"
-#include "select/scratch_family.hh"
 #include "select/vendor_loop.hh"
 
 namespace batchlas {
@@ -120,11 +119,11 @@ const auto& getrf_op = define_op<Getrf>({
         },
     .families = {gpu_family<Getrf>("thread", ops::getrf_thread),
                  gpu_family<Getrf>("team", ops::getrf_team, {{"lanes", {4, 8, 16, 32}}}),
-                 ragged_too(gpu_family<Getrf>("block", ops::getrf_block)),
+                 revised(2, ragged_too(gpu_family<Getrf>("block", ops::getrf_block))),
                  checking_afterwards(gpu_family<Getrf>("panel", ops::getrf_panel, {{"rows", {1, 2, 4}}})),
                  cpu_family<Getrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::getrf_lanes)),
                  ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
-                 checking_afterwards(scratch_family<Getrf>("resident", ops::getrf_resident)),
+                 revised(2, ragged_too(gpu_family<Getrf>("resident", ops::getrf_resident, {{"blocks", {2, 1}}}))),
                  checking_afterwards(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
                  checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)),
                  checking_afterwards(cpu_family<Getrf>("slabs", fits_slabs, BATCHLAS_PER_ISA(getrf_slabs))),

@@ -1,6 +1,5 @@
-// A block stages its items in shared memory, where a thread, a team or the whole block factorises each.
+// A block stages its items in shared memory, where a thread or a team factorises each.
 #include "device/lu_plan.hh"
-#include "device/ragged_transfer.hh"
 #include "device/reduction_team.hh"
 #include "ops/lu/getrf/call.hh"
 #include "ops/lu/getrf/gpu_status.hh"
@@ -28,18 +27,9 @@ struct GetrfKernel {
   Getrf call;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    const bool ragged = __is_same(typename Shape::Group, gpu::WholeBlock) && call.a.ragged();
-    LuMatrix<T> lu = slots.local(block, packing);
-    if (ragged) {
-      lu.rows = static_cast<int>(call.a.rows_of(block.index()));
-      lu.cols = lu.rows == 0 ? 0 : static_cast<int>(call.a.cols_of(block.index()));
-      lu.steps = min(lu.rows, lu.cols);
-      if (lu.steps == 0) return packing.report(block, call.info, 0);
-      start_load_active(block, call.a, block.index(), lu.a, lu.rows, lu.cols, TransferThreads::of(block));
-    } else {
-      in.start_load(block, packing);
-      in.prefetch(block, packing);
-    }
+    const LuMatrix<T> lu = slots.local(block, packing);
+    in.start_load(block, packing);
+    in.prefetch(block, packing);
     block.finish_copies();
     Shape::factorise(block, lu);
     const int64_t item = packing.first(block) + packing.item(block);
@@ -48,13 +38,8 @@ struct GetrfKernel {
     packing.report(block, call.info, failure);
     block.sync();
     if (call.fill || call.from_zero) amend(block, lu, call.fill && failure != 0);
-    if (!ragged) {
-      out.store(block, packing);
-      return pivots.store(block, packing);
-    }
-    store_active(call.out, block.index(), lu.a, lu.rows, lu.cols, TransferThreads::of(block));
-    for (int k = block.thread(); k < lu.steps; k += block.threads())
-      call.pivots[block.index() * min(call.a.rows, call.a.cols) + k] = lu.pivots[k];
+    out.store(block, packing);
+    pivots.store(block, packing);
   }
 
   BATCHLAS_DEVICE void amend(gpu::Block block, const LuMatrix<T>& lu, bool spoil) const {
@@ -70,7 +55,7 @@ struct GetrfKernel {
 
 template <class Group>
 Refusal launch(const gpu::Stream& stream, const Getrf& call, int team_lanes = 0) {
-  return with_lu_shape<Group>(stream.limits, call.a, team_lanes, [&]<class Shape>(Shape, int lanes) {
+  return with_lu_shape<Group>(call.a, team_lanes, [&]<class Shape>(Shape, int lanes) {
     using T = typename Shape::Scalar;
     Packing packing(call.a.batch);
     const LuSlots<Shape> slots(packing, call.a);
@@ -93,10 +78,6 @@ Refusal getrf_thread(const gpu::Stream& stream, const Getrf& call, const select:
 
 Refusal getrf_team(const gpu::Stream& stream, const Getrf& call, const select::Knobs& knobs) {
   return launch<gpu::Lanes>(stream, call, knobs["lanes"]);
-}
-
-Refusal getrf_block(const gpu::Stream& stream, const Getrf& call, const select::Knobs& /*knobs*/) {
-  return launch<gpu::WholeBlock>(stream, call);
 }
 
 }  // namespace batchlas::ops

@@ -1,4 +1,5 @@
-// LU of tall and narrow items, with a block for each. Threads hold whole rows, in registers or else in the output.
+// LU of tall and narrow items, with a block or a cluster for each. Threads hold whole rows, in registers or else in the
+// output.
 #include "ops/lu/getrf/gpu_panel.hh"
 
 namespace batchlas::ops {
@@ -16,19 +17,21 @@ struct PanelKernel {
   Getrf call;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const gpu::Cluster cluster(block);
+    if (cluster.size() > 1) block = block.renumbered(cluster.index());
     Progress progress(block, call);
     T x[Rows][width];
     int positions[Rows];
     BATCHLAS_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      const int row = block.thread() + r * block.threads();
+      const int row = block.thread() + (cluster.rank() * Rows + r) * block.threads();
       positions[r] = row < progress.rows ? row : -1;
       const T* entry = gpu::address<T>(call.a, {row, 0, block.index()});
       BATCHLAS_UNROLL
       for (int j = 0; j < width; ++j, entry += call.a.ld)
         x[r][j] = row < progress.rows && j < progress.cols ? gpu::load(entry) : T{};
     }
-    Panel::run(block, progress, x, positions, block.team<32>().index(), block.threads() / 32);
+    Panel::run(block, progress, x, positions);
     const bool spoilt = progress.report();
     BATCHLAS_UNROLL
     for (int r = 0; r < Rows; ++r) {
@@ -112,9 +115,16 @@ struct StreamedKernel {
 template <class Kernel>
 Refusal launch(const gpu::Stream& stream, const Getrf& call, int64_t threads) {
   if (call.a.cols > Kernel::width) return "a row has too many columns for a thread";
-  if (threads > most_threads) return "a block has too few threads for the rows";
-  const int whole = round_up(threads > 0 ? static_cast<int>(threads) : 1, stream.limits.width);
-  return gpu::launch(stream, {call.a.batch, whole, 2 * sizeof(typename Kernel::PivotBuffer)}, Kernel{call});
+  if (threads > most_threads * most_teams) return "a cluster has too few threads for the rows";
+  int blocks = 1;
+  while (blocks * most_threads < threads) blocks *= 2;
+  // Smaller blocks take less time over a step.
+  while (blocks > 1 && blocks < gpu::largest_cluster(stream) &&
+         4 * blocks * call.a.batch <= stream.limits.multiprocessors)
+    blocks *= 2;
+  const int whole = round_up(threads > 0 ? static_cast<int>(threads + blocks - 1) / blocks : 1, stream.limits.width);
+  const int bytes = (blocks > 1 ? 4 : 2) * sizeof(typename Kernel::PivotBuffer);
+  return gpu::launch_clusters(stream, {call.a.batch, whole, bytes}, blocks, Kernel{call});
 }
 
 }  // namespace

@@ -3,70 +3,15 @@
 // shared memory, so a step needs only one barrier.
 #pragma once
 
-#include "batchlas/device/detail/lu_slab.hh"
-#include "batchlas/gpu/bits.hh"
+#include "batchlas/gpu/cluster.hh"
 #include "batchlas/gpu/entries.hh"
 #include "ops/lu/getrf/call.hh"
+#include "ops/lu/getrf/gpu_pivot.hh"
 
 namespace batchlas::ops::lu_panel {
 
-using namespace device;
-
 inline constexpr int most_threads = 512;
 inline constexpr int most_teams = most_threads / 32;
-
-/// A candidate for the pivot. The larger size wins, and of equal sizes the earlier position. The default loses to every
-/// row.
-template <class R>
-struct alignas(16) Candidate {
-  uint32_t high = 0;
-  uint32_t low = 0;
-  uint32_t rank = 0;
-
-  template <class T>
-  BATCHLAS_DEVICE static Candidate of(T value, int position) {
-    const uint64_t bits = size_bits(size1(value));
-    const auto rank = ~static_cast<uint32_t>(position);
-    return sizeof(R) == 4 ? Candidate{static_cast<uint32_t>(bits), 0, rank}
-                          : Candidate{static_cast<uint32_t>(bits >> 32), static_cast<uint32_t>(bits), rank};
-  }
-
-  BATCHLAS_DEVICE int position() const { return static_cast<int>(~rank); }
-  BATCHLAS_DEVICE bool beats(const Candidate& other) const {
-    return high != other.high ? high > other.high : (low != other.low ? low > other.low : rank > other.rank);
-  }
-
-  BATCHLAS_DEVICE Candidate best_of(const gpu::Team<32>& team) const {
-    Candidate best{team.max(high)};
-    if constexpr (sizeof(R) == 8) best.low = team.max(high == best.high ? low : 0);
-    best.rank = team.max(high == best.high && low == best.low ? rank : 0);
-    return best;
-  }
-
-  /// The lane whose candidate is the best, as a mask. The leading words seldom tie.
-  BATCHLAS_DEVICE uint32_t leader(const gpu::Team<32>& team) const {
-    const uint32_t leaders = team.ballot(high == team.max(high));
-    if (!team.any_in_subgroup((leaders & (leaders - 1)) != 0)) return leaders;
-    const uint32_t equal = team.ballot(rank == best_of(team).rank);
-    return equal & (0 - equal);
-  }
-};
-
-template <class T>
-BATCHLAS_DEVICE bool is_bounded(T x) {
-  return size1(x) < Constants<RealOf<T>>::infinity;
-}
-
-template <class T>
-BATCHLAS_DEVICE bool is_regular(T pivot) {
-  return size1(pivot) != 0 && is_bounded(pivot);
-}
-
-/// What the column below a pivot is divided by.
-template <class T>
-BATCHLAS_DEVICE Divisor<T> divisor_of(T pivot) {
-  return Divisor<T>(choose(size1(pivot) == 0, make<T>(1), pivot));
-}
 
 /// The sizes of a block's item, and the record of its steps.
 class Progress {
@@ -79,22 +24,20 @@ class Progress {
         call_(call),
         pivots_(call.pivots + block.index() * min(call.a.rows, call.a.cols)) {}
 
-  BATCHLAS_DEVICE void record(int k, int position) const {
-    pivots_[done + k] = done + position + (call_.from_zero ? 0 : 1);
-  }
+  BATCHLAS_DEVICE void record(int k, int position) const { pivots_[k] = position + (call_.from_zero ? 0 : 1); }
 
-  BATCHLAS_DEVICE void fail(int k) { failure_ = failure_ == 0 ? done + k + 1 : failure_; }
+  BATCHLAS_DEVICE void fail(int k) { failure_ = failure_ == 0 ? k + 1 : failure_; }
 
   /// Returns whether the factors are to be NaN.
   BATCHLAS_DEVICE bool report() const {
-    if (block_.thread() == 0 && call_.info != nullptr) call_.info[block_.index()] = failure_;
+    if (block_.thread() == 0 && gpu::Cluster(block_).rank() == 0 && call_.info != nullptr)
+      call_.info[block_.index()] = failure_;
     return call_.fill && failure_ != 0;
   }
 
   int rows;
   int cols;
   int steps;
-  int done = 0;  ///< The steps of earlier panels, from which the present one counts its own and its rows.
 
  private:
   gpu::Block block_;
@@ -115,41 +58,64 @@ struct Elimination {
     Choice choices[most_teams];
   };
 
-  /// Only the first `teams`, which are whole subgroups, hold rows, and this thread is in number `own`. A row that is
+  /// The blocks of a cluster then post their best to each other in the same way, in two more buffers. A row that is
   /// missing has the position -1.
-  BATCHLAS_DEVICE static void run(gpu::Block block, Progress& progress, T (&x)[Rows][Width], int (&positions)[Rows],
-                                  int own, int teams) {
+  BATCHLAS_DEVICE static void run(gpu::Block block, Progress& progress, T (&x)[Rows][Width], int (&positions)[Rows]) {
     const auto team = block.team<32>();
+    const gpu::Cluster cluster(block);
+    const int teams = block.threads() / 32;
     PivotBuffer* const boards = block.shared<PivotBuffer>();
-    const int steps = min(progress.steps - progress.done, Width);
+    const int steps = min(progress.steps, Width);
     // Lane k remembers step k.
     int partner = 0;
     T pivot = make<T>(1);
     const Run<T, Width>* top = boards[0].rows;
+    if (cluster.size() > 1) cluster.sync();
     BATCHLAS_UNROLL
     for (int k = 0; k < Width; ++k) {
       if (k >= steps) break;
-      PivotBuffer& board = boards[k % 2];
-      if (own < teams) offer(team, x, positions, k, board.rows[own], board.choices[own]);
+      PivotBuffer* board = &boards[k % 2];
+      offer(team, x, positions, k, board->rows[team.index()], board->choices[team.index()]);
       block.sync();
-      if (own >= teams) continue;
-      const Choice seen = team.lane() < teams ? board.choices[team.lane()] : Choice{};
-      const int winner = gpu::count_bits(seen.leader(team) - 1);
-      const int position = board.choices[winner].position();
-      top = &board.rows[winner];
+      int winner = winner_of(team, *board, teams);
+      if (cluster.size() > 1) {
+        winner = share(block, *board, winner, board[2]);
+        board += 2;
+      }
+      const int position = board->choices[winner].position();
+      top = &board->rows[winner];
       if (team.lane() == k) partner = position;
       pivot = choose(team.lane() == k, (*top)[k], pivot);
       eliminate(x, positions, k, *top, position);
     }
-    if (own >= teams || steps <= 0) return;
-    if (block.thread() < steps) progress.record(block.thread(), partner);
+    if (steps <= 0) return;
+    if (block.thread() < steps && cluster.rank() == 0) progress.record(block.thread(), partner);
     // What is not finite to the right of the last row's pivot reaches no other.
-    const bool beyond = progress.done + steps == progress.rows && team.lane() >= steps && team.lane() < Width;
+    const bool beyond = steps == progress.rows && team.lane() >= steps && team.lane() < Width;
     const uint32_t failed = team.ballot(beyond ? !is_bounded((*top)[team.lane()]) : !is_regular(pivot));
     if (failed != 0) progress.fail(min(gpu::count_bits(~failed & (failed - 1)), steps - 1));
   }
 
  private:
+  BATCHLAS_DEVICE static int winner_of(gpu::Team<32> team, const PivotBuffer& board, int count) {
+    const Choice seen = team.lane() < count ? board.choices[team.lane()] : Choice{};
+    return gpu::count_bits(seen.leader(team) - 1);
+  }
+
+  /// Posts the block's winner in every block's `common`, and returns the cluster's.
+  BATCHLAS_DEVICE static int share(gpu::Block block, const PivotBuffer& own, int winner, PivotBuffer& common) {
+    const gpu::Cluster cluster(block);
+    const auto team = block.team<32>();
+    BATCHLAS_ROLLED
+    for (int rank = team.index(); rank < cluster.size(); rank += block.threads() / 32) {
+      PivotBuffer& theirs = *cluster.of(rank, &common);
+      if (team.lane() < Width) theirs.rows[cluster.rank()][team.lane()] = own.rows[winner][team.lane()];
+      if (team.lane() == 0) theirs.choices[cluster.rank()] = own.choices[winner];
+    }
+    cluster.sync();
+    return winner_of(team, common, cluster.size());
+  }
+
   BATCHLAS_DEVICE static void offer(gpu::Team<32> team, const T (&x)[Rows][Width], const int (&positions)[Rows], int k,
                                     Run<T, Width>& row, Choice& choice) {
     Choice best;

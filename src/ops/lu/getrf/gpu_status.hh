@@ -20,7 +20,7 @@ BATCHLAS_RARE int examine(Team team, device::LuMatrix<T> lu, const AnyMatrix* a,
 
 template <class T>
 struct LuStatus {
-  PivotRange<gpu::RealOf<T>> range;  ///< Of a square item.
+  PivotRange<gpu::RealOf<T>> range;  ///< Of a square item, without `checks_range`.
   int info = 0;
 
   /// With `checks_range`, a square item also fails if its factors lose entries of `item` of `a`, which may lie beyond
@@ -32,7 +32,9 @@ struct LuStatus {
       info = device::first_failure(team, lu);
       return;
     }
-    range = PivotRange<gpu::RealOf<T>>::of(team, lu.steps, lu.a);
+    range = PivotRange<gpu::RealOf<T>>::share_of(team, lu.steps, lu.a);
+    if (__builtin_expect(checks_range && !team.any_in_subgroup(!range.moderate()), 1)) return;
+    range = range.in(team);
     const bool doubted = item < a.batch && !range.ordinary();
     if (__builtin_expect(team.any_in_subgroup(doubted), 0))
       info = examine(team, lu, checks_range ? &a : nullptr, item, doubted);

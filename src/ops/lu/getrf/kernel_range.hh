@@ -32,10 +32,16 @@ struct PivotRange {
   /// From `factors(row, col)` of order `n`, which the threads of `group` share out.
   template <class Group, class Factors>
   BATCHLAS_DEVICE static PivotRange of(Group& group, int n, const Factors& factors) {
+    return share_of(group, n, factors).in(group);
+  }
+
+  /// The same of this thread's share alone.
+  template <class Group, class Factors>
+  BATCHLAS_DEVICE static PivotRange share_of(Group& group, int n, const Factors& factors) {
     PivotRange range;
     BATCHLAS_ROLLED
     for (int k = group.lane(); k < n; k += group.size()) range.see(factors(k, k), factors(k, n - 1));
-    return range.in(group);
+    return range;
   }
 
   template <class Group>
@@ -55,6 +61,12 @@ struct PivotRange {
     using gpu::min, gpu::select;
     const R bound = min(least * R(Limits::headroom), R(1 / (2 * Limits::smallest)));
     return entries.largest + entries.zero_or_nan <= select(least >= R(floor), bound, R(-1));
+  }
+
+  /// If every thread's share is, the whole is `ordinary`.
+  BATCHLAS_DEVICE bool moderate() const {
+    constexpr R bound = sizeof(R) == 4 ? 0x1p19 : 0x1p199;
+    return least >= 1 / bound && entries.largest + entries.zero_or_nan <= bound;
   }
 
   /// Whether the products of the factors with a solution neither overflowed nor all underflowed.

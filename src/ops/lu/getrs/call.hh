@@ -51,7 +51,7 @@ struct Solve {
 struct Potrs : Solve {};
 struct Getrs : Solve {};
 
-select::GpuKernel<Solve> solve_columns;
+select::GpuKernel<Solve> solve_columns, solve_resident;
 
 template <simd::Isa>
 void solve_lanes(const Solve& call, const select::Knobs& knobs);

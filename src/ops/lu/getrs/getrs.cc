@@ -122,7 +122,8 @@ Op<Solve>::Definition ops::solve_op(std::string name) {
           .key = [](const Solve& call) { return Key{call.dtype(), call.order(), call.x.cols, call.x.batch}; },
           .families = {gpu_family<Solve>("columns", solve_columns, {{"rows", {8, 4}}, {"share", {1, 4}}}),
                        cpu_family<Solve>("lanes", fits_a_lane, BATCHLAS_PER_ISA(solve_lanes)),
-                       ragged_too(driver<Solve>("steps", always, solve_in_steps)), vendor_family<Solve>()}};
+                       ragged_too(driver<Solve>("steps", always, solve_in_steps)),
+                       ragged_too(gpu_family<Solve>("resident", solve_resident)), vendor_family<Solve>()}};
 }
 
 Solve ops::checked_solve(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& out) {

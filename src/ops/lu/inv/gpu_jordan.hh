@@ -1,4 +1,4 @@
-// Gauss-Jordan inversion with partial pivoting, on some columns in the registers of a team. As with LAPACK's getri,
+// Gauss-Jordan inversion with partial pivoting, in the registers of a team. As with LAPACK's getri,
 // it is X A − I that is sure to be small.
 //
 // Lane l holds rows l, l + lanes and so on. Rows never move, and are divided by their pivots only at the end. A step
@@ -23,12 +23,7 @@ struct Record {
 template <class T, int Lanes, int Rows, int Width>
 class Slab {
  public:
-  struct Step {
-    int origin;
-    T multipliers[Rows];
-  };
-
-  /// Takes `entry(row, column of the slab)`. What it gives beyond the order reaches no result.
+  /// Takes `entry(row, col)`. What it gives beyond the order reaches no result.
   template <class Entry>
   BATCHLAS_DEVICE Slab(gpu::Team<Lanes> team, const Record<T>& record, int n, const Entry& entry)
       : team_(team), record_(record), n_(n) {
@@ -43,34 +38,34 @@ class Slab {
   BATCHLAS_DEVICE int row(int r) const { return team_.lane() + r * Lanes; }
 
   /// Takes step `k`, whose column is the first.
-  BATCHLAS_DEVICE Step advance(int k) {
-    Step step{find_pivot(), {}};
-    with_row(step.origin, [&](const auto& above) {
-      const T pivot = above(0);
-      if (team_.lane() == 0) {
-        record_.pivots[step.origin] = pivot;
-        record_.steps[step.origin] = k;
-        record_.origins[k] = step.origin;
-      }
-      const Divisor<T> divisor(pivot);
-      BATCHLAS_UNROLL
-      for (int r = 0; r < Rows; ++r) step.multipliers[r] = choose(row(r) == step.origin, T{}, divisor.divide(x_[r][0]));
-      eliminate<1>(step, above);
-    });
+  BATCHLAS_DEVICE void advance(int k) {
+    const int origin = find_pivot();
+    const T pivot = entry_of(origin, 0);
+    if (team_.lane() == 0) {
+      record_.pivots[origin] = pivot;
+      record_.steps[origin] = k;
+      record_.origins[k] = origin;
+    }
+    const Divisor<T> divisor(pivot);
+    T multipliers[Rows];
     BATCHLAS_UNROLL
-    for (int r = 0; r < Rows; ++r) x_[r][Width - 1] = choose(row(r) == step.origin, make<T>(1), -step.multipliers[r]);
-    return step;
+    for (int r = 0; r < Rows; ++r) multipliers[r] = choose(row(r) == origin, T{}, divisor.divide(x_[r][0]));
+    BATCHLAS_UNROLL
+    for (int c = 1; c < Width; ++c) {
+      const T above = entry_of(origin, c);
+      BATCHLAS_UNROLL
+      for (int r = 0; r < Rows; ++r) x_[r][c - 1] = subtract_product(x_[r][c], multipliers[r], above);
+    }
+    BATCHLAS_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      tags_[r] = row(r) == origin ? 0 : tags_[r];
+      x_[r][Width - 1] = choose(row(r) == origin, make<T>(1), -multipliers[r]);
+    }
   }
 
-  /// Applies an elimination step whose pivot is in another team's slab.
-  BATCHLAS_DEVICE void apply(const Step& step) {
-    with_row(step.origin, [&](const auto& above) { eliminate<0>(step, above); });
-  }
-
-  /// After the last step and a barrier: writes the columns of the `count` steps that it took from `first` on, with
-  /// `put(row, col, entry of the inverse)`, and gives the item's `info`.
+  /// After the last step and a barrier: calls `put(row, col, entry of the inverse)`, and gives the item's `info`.
   template <class Put>
-  BATCHLAS_DEVICE RangeCheck<RealOf<T>> finish(int first, int count, int& info, const Put& put) const {
+  BATCHLAS_DEVICE RangeCheck<RealOf<T>> finish(int& info, const Put& put) const {
     PivotRange<RealOf<T>> range;
     BATCHLAS_UNROLL
     for (int r = 0; r < Rows; ++r) {
@@ -78,10 +73,7 @@ class Slab {
     }
     range = range.in(team_);
     info = team_.any_in_subgroup(!range.in_range()) ? failure() : 0;
-    const Magnitude<RealOf<T>> inverse = joined(team_, write_results(first, count, info != 0, put));
-    // There is no U, but an entry of it is about that of the inverse times two pivots.
-    range.entries.largest = max(range.least * inverse.largest * range.least, range.entries.largest);
-    return {range, inverse};
+    return RangeCheck<RealOf<T>>::of_inverse(range, joined(team_, write_results(info != 0, put)));
   }
 
  private:
@@ -100,7 +92,7 @@ class Slab {
   }
 
   template <class Put>
-  BATCHLAS_DEVICE Magnitude<RealOf<T>> write_results(int first, int count, bool failed, const Put& put) const {
+  BATCHLAS_DEVICE Magnitude<RealOf<T>> write_results(bool failed, const Put& put) const {
     Magnitude<RealOf<T>> seen;
     int places[Rows];
     Divisor<T> divisors[Rows];
@@ -112,8 +104,8 @@ class Slab {
     }
     BATCHLAS_UNROLL
     for (int c = Width - 1; c >= 0; --c) {
-      if (c < Width - count) break;
-      const int col = record_.origins[first + count - Width + c];
+      if (c < Width - n_) break;
+      const int col = record_.origins[n_ - Width + c];
       BATCHLAS_UNROLL
       for (int r = 0; r < Rows; ++r) {
         if (row(r) >= n_) continue;
@@ -125,7 +117,7 @@ class Slab {
     return seen;
   }
 
-  static constexpr uint32_t row_mask = Lanes * Rows > 128 ? 255 : 127;
+  static constexpr uint32_t row_mask = 127;
   static constexpr uint32_t candidate_bit = 0x80000000U;
   static_assert(Lanes * Rows <= row_mask + 1);
 
@@ -141,35 +133,12 @@ class Slab {
     return static_cast<int>(team_.max(best) & row_mask);
   }
 
-  /// Calls `use(above)`, where `above(c)` is entry c of row `origin`. A narrow slab with several rows to each of 32
-  /// lanes is for a team that has a subgroup to itself.
-  template <class Use>
-  BATCHLAS_DEVICE void with_row(int origin, const Use& use) {
-    if constexpr (Lanes == 32 && Rows > 1 && Width <= 16) {
-      T line[Width];
-      broadcast_row(team_, x_, origin, line);
-      use([&](int c) { return line[c]; });
-    } else {
-      use([&](int c) {
-        T chosen = x_[0][c];
-        BATCHLAS_UNROLL
-        for (int r = 1; r < Rows; ++r) chosen = choose(row(r) == origin, x_[r][c], chosen);
-        return team_.broadcast(chosen, origin);
-      });
-    }
-  }
-
-  /// Also moves each column forward by `Shift`.
-  template <int Shift, class Above>
-  BATCHLAS_DEVICE void eliminate(const Step& step, const Above& above) {
+  /// Entry `c` of row `origin`.
+  BATCHLAS_DEVICE T entry_of(int origin, int c) const {
+    T chosen = x_[0][c];
     BATCHLAS_UNROLL
-    for (int c = Shift; c < Width; ++c) {
-      const T entry = above(c);
-      BATCHLAS_UNROLL
-      for (int r = 0; r < Rows; ++r) x_[r][c - Shift] = subtract_product(x_[r][c], step.multipliers[r], entry);
-    }
-    BATCHLAS_UNROLL
-    for (int r = 0; r < Rows; ++r) tags_[r] = row(r) == step.origin ? 0 : tags_[r];
+    for (int r = 1; r < Rows; ++r) chosen = choose(row(r) == origin, x_[r][c], chosen);
+    return team_.broadcast(chosen, origin);
   }
 
   [[no_unique_address]] gpu::Team<Lanes> team_;
