@@ -23,7 +23,6 @@ class BlockedLu : public OpTest {
     std::vector<Route> routes = trial.routes();
     std::erase_if(routes, [&](Route route) { return route->family->name != family; });
     EXPECT_FALSE(routes.empty()) << family << " refuses " << trial.describe();
-    if (emulated() && routes.size() > 1) routes.erase(routes.begin(), routes.end() - 1);
     Outcome outcome;
     for (const Route route : routes) {
       outcome = trial.run(route);

@@ -38,13 +38,12 @@ struct FactorAndSolve {
 
 }  // namespace
 
-Refusal gesv_resident(const gpu::Stream& stream, const Gesv& call, const select::Knobs& knobs,
+Refusal gesv_resident(const gpu::Stream& stream, const Gesv& call, const select::Knobs& /*knobs*/,
                       select::Scratch& scratch) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) -> Refusal {
     if (call.x.cols > Triangles<T>::few) return "it has more than 4 right-hand sides";
     const int height = Sweep<T>::padded(Resident<T>::bounded(call.order()));
-    const Resident<T> plan(stream, call.a, knobs["blocks"], height,
-                           Triangles<T>::table_for(height, static_cast<int>(call.x.cols)));
+    const Resident<T> plan(stream, call.a, height, Triangles<T>::table_for(height, static_cast<int>(call.x.cols)));
     const Refusal refusal = plan.refusal != nullptr ? plan.refusal : reach_refusal<T>(call.a, call.b, call.x);
     if (refusal != nullptr) return refusal;
     const ScratchRescue<T> rescue(call, plan.grid, scratch);

@@ -123,7 +123,7 @@ const auto& getrf_op = define_op<Getrf>({
                  checking_afterwards(gpu_family<Getrf>("panel", ops::getrf_panel, {{"rows", {1, 2, 4}}})),
                  cpu_family<Getrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::getrf_lanes)),
                  ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
-                 revised(2, ragged_too(gpu_family<Getrf>("resident", ops::getrf_resident, {{"blocks", {2, 1}}}))),
+                 revised(2, ragged_too(gpu_family<Getrf>("resident", ops::getrf_resident))),
                  checking_afterwards(driver<Getrf>("halves", above_one_tile, factor_by_halves)),
                  checking_afterwards(gpu_family<Getrf>("streamed", ops::getrf_streamed)),
                  checking_afterwards(cpu_family<Getrf>("slabs", fits_slabs, BATCHLAS_PER_ISA(getrf_slabs))),

@@ -33,9 +33,9 @@ struct FactorInPanels {
 
 }  // namespace
 
-Refusal getrf_resident(const gpu::Stream& stream, const Getrf& call, const select::Knobs& knobs) {
+Refusal getrf_resident(const gpu::Stream& stream, const Getrf& call, const select::Knobs& /*knobs*/) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    const Resident<T> plan(stream, call.a, knobs["blocks"], Sweep<T>::padded(Resident<T>::bounded(call.a.rows)));
+    const Resident<T> plan(stream, call.a, Sweep<T>::padded(Resident<T>::bounded(call.a.rows)));
     const Refusal refusal = plan.refusal != nullptr ? plan.refusal : reach_refusal<T>(call.a, call.out);
     if (refusal != nullptr) return refusal;
     return gpu::launch_clusters(stream, plan.grid, plan.blocks, FactorInPanels<T>{call, plan.room});

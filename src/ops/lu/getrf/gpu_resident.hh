@@ -50,7 +50,7 @@ struct Room {
   }
 };
 
-/// The launch of a kernel that has `shares` blocks on each multiprocessor.
+/// The launch of a kernel that takes panels.
 template <class T>
 struct Resident {
   static constexpr int max_threads = 512;
@@ -62,12 +62,17 @@ struct Resident {
   Refusal refusal;
 
   /// `height` is that of the first panel.
-  Resident(const gpu::Stream& stream, const AnyMatrix& a, int shares, int height, int table = 0)
-      : room((stream.limits.shared_bytes + 1024) / shares - 1024, height,
-             Sweep<T>::padded(bounded(a.cols)) / side + Sweep<T>::granule, table),
-        grid{a.batch, (stream.limits.threads < max_threads ? stream.limits.threads : max_threads) / shares,
-             room.bytes()},
-        refusal(Layout<T>::refusal(stream.limits, height, grid.threads)) {
+  Resident(const gpu::Stream& stream, const AnyMatrix& a, int height, int table = 0)
+      : room((stream.limits.shared_bytes - 1024) / 2, height, wanted_strips(a), table),
+        grid{a.batch, stream.limits.threads < max_threads ? stream.limits.threads : max_threads} {
+    // Two blocks on a multiprocessor overlap one's panel with the other's sweep, which is worth slightly narrower
+    // panels.
+    const bool two =
+        4 * room.width(height) >= 3 * side * Sweep<T>::most_strips && 64 * warps_for<T>(height) <= grid.threads;
+    if (two) grid.threads /= 2;
+    if (!two) room = {stream.limits.shared_bytes, height, wanted_strips(a), table};
+    grid.shared_bytes = room.bytes();
+    refusal = Layout<T>::refusal(stream.limits, height, grid.threads);
     if (a.rows > 2048 || room.width(height) <= 0) refusal = "a panel does not fit in shared memory";
     if (a.cols > 1 << 20) refusal = "it has more than 2^20 columns";
     if (refusal != nullptr) return;
@@ -77,6 +82,7 @@ struct Resident {
       blocks *= 2;
   }
 
+  static int wanted_strips(const AnyMatrix& a) { return Sweep<T>::padded(bounded(a.cols)) / side + Sweep<T>::granule; }
   static int bounded(int64_t size) { return static_cast<int>(size < 4096 ? size : 4096); }
 };
 

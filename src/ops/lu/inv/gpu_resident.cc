@@ -90,12 +90,12 @@ struct InvertInPanels {
 
 }  // namespace
 
-Refusal inv_resident(const gpu::Stream& stream, const Gesv& call, const select::Knobs& knobs,
+Refusal inv_resident(const gpu::Stream& stream, const Gesv& call, const select::Knobs& /*knobs*/,
                      select::Scratch& scratch) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     const int padded = Sweep<T>::padded(Resident<T>::bounded(call.order()));
     const int height = padded + side * Sweep<T>::most_strips;
-    const Resident<T> plan(stream, call.a, knobs["blocks"], height);
+    const Resident<T> plan(stream, call.a, height);
     const Refusal refusal = plan.refusal != nullptr ? plan.refusal : reach_refusal<T>(call.a, call.x);
     if (refusal != nullptr) return refusal;
     // The panels are as even as they can be.
