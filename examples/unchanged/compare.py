@@ -3,10 +3,10 @@
 import argparse
 import importlib
 import re
-import statistics
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ import batchlas
 
 # Each program's framework, and by how much its results may differ.
 PROGRAMS = {"gp_fit": ("torch", 1e-3), "ransac": ("torch", 5e-2), "sampler": ("jax", 1e-6)}
-LINEAR_ALGEBRA = re.compile("linalg_(?!cross|vector_norm)|cholesky|triangular.solve|geqrf|ormqr|batchlas|lapack")
+LINEAR_ALGEBRA = re.compile("linalg_(?!cross|norm|vector_norm)|cholesky|triangular.solve|geqrf|ormqr|batchlas|lapack")
 
 Work = Callable[[], Any]
 
@@ -29,25 +29,18 @@ class Outcome(NamedTuple):
 
 
 def in_torch(work: Work, device: str) -> float:
-    """The seconds of PyTorch's ops for linear algebra, each run alone, on the host and the device together."""
-    torch = importlib.import_module("torch")
-    wait = torch.cuda.synchronize if device == "cuda" else torch.cpu.synchronize
-    times = []
+    """The seconds of the device in PyTorch's ops for linear algebra, from its profiler."""
 
-    class Clock(torch.utils._python_dispatch.TorchDispatchMode):  # type: ignore[misc, name-defined]
-        def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            if not LINEAR_ALGEBRA.search(op.__name__):
-                return op(*args, **kwargs or {})
-            wait()
-            start = time.perf_counter()
-            results = op(*args, **kwargs or {})
-            wait()
-            times.append(time.perf_counter() - start)
-            return results
+    def is_outermost(event: Any) -> bool:
+        return not (parent := event.cpu_parent) or (not is_op(parent) and is_outermost(parent))
 
-    with Clock():
-        work()
-    return sum(times)
+    def is_op(event: Any) -> bool:
+        return bool(event.name.startswith("aten::") and LINEAR_ALGEBRA.search(event.name))
+
+    with importlib.import_module("torch").profiler.profile() as profile:
+        work().tolist()
+    ops = [event for event in profile.events() if is_op(event) and is_outermost(event)]
+    return float(sum(op.device_time_total if device == "cuda" else op.cpu_time_total for op in ops) / 1e6)
 
 
 def in_jax(work: Work, device: str) -> float:
@@ -61,19 +54,20 @@ def in_jax(work: Work, device: str) -> float:
         profile = jax.profiler.ProfileData.from_file(str(next(Path(folder).rglob("*.xplane.pb"))))
     planes = [plane for plane in profile.planes if ("GPU" if device == "cuda" else "CPU") in plane.name]
     events = [(dict(event.stats), event) for plane in planes for line in plane.lines for event in line.events]
-    names = [(f"{stats.get('hlo_op')} {stats.get('name')}", event) for stats, event in events]
+    # The name of an instruction ends with its primitive.
+    names = [(f"{stats.get('name', stats.get('hlo_op'))}".rpartition("/")[2], event) for stats, event in events]
     return float(sum(event.duration_ns for name, event in names if LINEAR_ALGEBRA.search(name)) / 1e9)
 
 
 def measure(work: Work, clock: Callable[[Work, str], float], device: str) -> Outcome:
-    """The times are medians, after two runs that compile and warm up."""
+    """The first run compiles and warms up, and the best of the others counts."""
 
     def timed() -> tuple[Any, float]:
         start = time.perf_counter()
         return np.array(work().tolist()), time.perf_counter() - start
 
-    results, seconds = zip(*(timed() for _ in range(5)), strict=True)
-    return Outcome(results[0], statistics.median(seconds[2:]), min(clock(work, device) for _ in range(2)))
+    results, seconds = zip(*(timed() for _ in range(6)), strict=True)
+    return Outcome(results[0], min(seconds[1:]), clock(work, device))
 
 
 def main() -> None:
@@ -82,6 +76,7 @@ def main() -> None:
     parser.add_argument("--size", type=int, help="in place of the program's SIZE")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda" if batchlas.devices()[1:] else "cpu")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*(event_stats|Profiler clears)")
     program, (framework, bound) = importlib.import_module(options.program), PROGRAMS[options.program]
     hooks, clock = importlib.import_module(f"batchlas.{framework}"), in_torch if framework == "torch" else in_jax
 

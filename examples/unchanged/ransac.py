@@ -6,7 +6,7 @@ import torch
 from kornia.geometry.epipolar import sampson_epipolar_distance
 from kornia.geometry.ransac import RANSAC
 
-SIZE = 32768
+SIZE = 8192
 """Hypotheses in each batch."""
 
 
@@ -16,7 +16,9 @@ def prepare(size: int, device: str) -> Callable[[], torch.Tensor]:
     moved = scene + torch.tensor([1, 0.2, 0.3], device=device)
     first, second = (500 * points[:, :2] / points[:, 2:] for points in (scene, moved))
     second[200:] = 500 * torch.rand(300, 2, device=device) - 250
-    ransac = RANSAC("fundamental_8pt", inl_th=0.5, batch_size=size, max_iter=max(1, 16384 // size), confidence=0.9999)
+    ransac = RANSAC(
+        "fundamental_8pt", 0.5, size, max_iter=max(1, 16384 // size), confidence=0.9999, local_optimization="dlt"
+    )
 
     def estimate() -> torch.Tensor:
         """How far each true match is from its epipolar line, in pixels."""

@@ -12,6 +12,7 @@ jax = pytest.importorskip("jax", reason="jax is not installed")
 
 import jax.numpy as jnp  # noqa: E402
 import jax.scipy.linalg as scipy_linalg  # noqa: E402
+from jax import export  # noqa: E402
 from jax._src.interpreters import mlir  # noqa: E402
 from jax.sharding import AxisType, NamedSharding, PartitionSpec  # noqa: E402
 
@@ -147,7 +148,7 @@ def test_what_is_not_served_is_left(put):
         primitives.svd(a, algorithm=primitives.SvdAlgorithm.QR)
         with pytest.raises(NotImplementedError, match="subset_by_index"):
             primitives.eigh(a, subset_by_index=(0, 1))
-        assert "batchlas" not in jax.export.export(jax.jit(linalg.inv))(a).mlir_module().replace(__file__, "")
+        assert "batchlas" not in export.export(jax.jit(linalg.inv))(a).mlir_module().replace(__file__, "")
     reasons = {row.op: row.left for row in batchlas.jax.report()}
     assert (
         reasons.items() >= {"svd": "it names an algorithm", "eigh": "it wants a subset", "lu": "it is exported"}.items()

@@ -215,7 +215,9 @@ def test_info_is_that_of_lapack(value, order, device):
 
 def test_singular_items_keep_their_factors(device):
     a = with_bad_item(0, 5, device)
-    assert_unchanged(lambda: (linalg.lu_factor_ex(a), linalg.det(a)), ["linalg_lu_factor_ex"])
+    with everything():
+        ours = linalg.lu_factor_ex(a), linalg.det(a)
+    torch.testing.assert_close(ours, (linalg.lu_factor_ex(a.cpu()), linalg.det(a.cpu())), check_device=False)
     if device == "cpu":
         assert_unchanged(lambda: (linalg.cholesky_ex(a), linalg.cholesky_ex(a[37], upper=True)), ["linalg_cholesky_ex"])
 

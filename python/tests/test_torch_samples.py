@@ -52,6 +52,20 @@ WITHOUT_SIGNS = {
 }
 
 
+def from_factors(factors, pivots, *info):
+    p, lower, upper = torch.lu_unpack(factors, pivots) if pivots.numel() else (factors, None, None)
+    return (factors if lower is None else p @ lower @ upper), *info
+
+
+# cuBLAS takes the complex pivot of the greatest modulus. LAPACK and we take that of the greatest |re| + |im|.
+WITHOUT_PIVOTS = {
+    "lu": from_factors,
+    "linalg.lu_factor": from_factors,
+    "linalg.lu_factor_ex": from_factors,
+    "linalg.lu": lambda p, lower, upper: [p @ lower @ upper if p.numel() else lower @ upper],
+}
+
+
 @pytest.fixture(params=["cpu", "cuda"])
 def device(request):
     make_kind(f"torch_{request.param}")
@@ -72,8 +86,12 @@ def call(op, sample, **options):
     return op(sample.input, *sample.args, **sample.kwargs, **options)
 
 
+def is_arbitrary(op, results):
+    return op.name in WITHOUT_SIGNS or (op.name in WITHOUT_PIVOTS and results[0].is_cuda and results[0].is_complex())
+
+
 def comparable(op, results):
-    return WITHOUT_SIGNS[op.name](*results) if op.name in WITHOUT_SIGNS else results
+    return (WITHOUT_SIGNS | WITHOUT_PIVOTS)[op.name](*results) if is_arbitrary(op, results) else results
 
 
 def assert_close(ours, theirs):
@@ -107,9 +125,12 @@ def outcomes(compute, inputs):
             yield x, y
 
 
-def layout(x):
-    strides = [stride for stride, extent in zip(x.stride(), x.shape, strict=True) if extent > 1]
-    return x.shape, x.dtype, x.device, strides if x.numel() else None
+def layouts(results):
+    """The stride of an axis counts only if the axis has a second place."""
+    return [
+        (x.shape, x.dtype, x.device, [x.stride(axis) for axis in range(x.ndim) if x.shape[axis] > 1 and x.numel()])
+        for x in tree_leaves(results)
+    ]
 
 
 @each_dtype
@@ -117,9 +138,7 @@ def layout(x):
 def test_values_and_strides(op, device, dtype):
     inputs = samples(op, device, dtype)
     for ours, theirs in outcomes(lambda sample: call(op, sample), inputs):
-        assert list(map(layout, tree_leaves(tuple(ours) if isinstance(ours, tuple) else ours))) == list(
-            map(layout, tree_leaves(tuple(theirs) if isinstance(theirs, tuple) else theirs))
-        )
+        assert layouts(ours) == layouts(theirs)
         assert_close(comparable(op, ours), comparable(op, theirs))
     if ALL and inputs:
         assert batchlas.torch.report().taken
@@ -149,9 +168,7 @@ def with_derivatives(op, sample):
     def function(*operands):
         given = dict(zip(places, operands, strict=True))
         results = op(*(given.get(at, x) for at, x in enumerate(arguments)), **sample.kwargs)
-        results = (
-            sample.output_process_fn_grad(results) if op.name not in WITHOUT_SIGNS else comparable(op, results)[:2]
-        )
+        results = comparable(op, results)[:2] if is_arbitrary(op, results) else sample.output_process_fn_grad(results)
         return [x for x in tree_leaves(results) if x.is_floating_point() or x.is_complex()]
 
     return function, [arguments[at] for at in places]

@@ -1,10 +1,11 @@
 """What an entry is made of, and how a call is taken or left."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from .._core import Function
+from .._core import DeviceError, Function, device_name
 from .._frameworks import Shape
 from .speeds import Speeds
 
@@ -120,6 +121,15 @@ class Taken(NamedTuple):
     slower: bool
 
 
+@functools.cache
+def _is_usable(device: str) -> bool:
+    try:
+        device_name(device)
+    except (ValueError, DeviceError):
+        return False
+    return True
+
+
 def judge(op: str, call: Call | str, speeds: Speeds) -> Taken | str:
     """Checks what all entries have in common. A call that is wrong is left, so that the framework raises its error."""
     if isinstance(call, str):
@@ -129,6 +139,8 @@ def judge(op: str, call: Call | str, speeds: Speeds) -> Taken | str:
     for x, (_, _, kind) in zip(call.inputs, call.function.inputs, strict=False):
         if a.dtype not in _REAL_TYPES or x.dtype != wanted[kind] or x.device != a.device:
             return OTHER_TYPE
+    if not _is_usable(a.device):
+        return "BatchLAS cannot use its device"
     if any(0 in x.shape for x in call.inputs):
         return EMPTY
     try:

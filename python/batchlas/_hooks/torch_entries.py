@@ -101,6 +101,12 @@ def _cholesky_solve(b: Operand, a: Operand, upper: bool) -> Call | str:
     return Call(functions.solve_with_cholesky, (uplo(upper),), (a, b), light=b.has_few_columns)
 
 
+@ENTRIES.add("cholesky_inverse", lambda x: torch.cholesky_inverse(x.positive))
+def _cholesky_inverse(a: Operand, upper: bool = False) -> Call:
+    # Only on the CPU does PyTorch raise for a singular factor.
+    return Call(functions.invert_with_cholesky, (uplo(upper),), (a,), waits=_on_cpu(a))
+
+
 @ENTRIES.add("linalg_solve_triangular", lambda x: _linalg.solve_triangular(x.positive, x.b, upper=False), light=True)
 def _solve_triangular(
     a: Operand, b: Operand, *, upper: bool, left: bool = True, unitriangular: bool = False

@@ -22,9 +22,11 @@ import batchlas
 from .._hooks import speeds
 from .._hooks.speeds import ORDERS, Speeds
 
-_TYPES = "float32", "float64", "complex64", "complex128"
+TYPES = "float32", "float64", "complex64", "complex128"
 _BATCHES = 1, 4, 16, 64, 1024
 _MOST_ENTRIES = 1 << 24
+_SAFE_GAIN = 1.3
+"""Orders that take too long to time are left to the framework, unless the last that was timed gains this much."""
 _LEAST_SECONDS = 4e-4
 """Of one timing, which repeats a shorter call."""
 _LEAST_ENTRIES = 1 << 13
@@ -153,18 +155,20 @@ def _rows(framework: _Torch | _Jax, ops: Sequence[str], dtype: str, limit: float
     variants = [(op, light) for op in ops for light in (False, True)[: 1 + framework.entries[op].has_light]]
     cells = [Cell(op, light, order) for op, light in variants for order in ORDERS]
     least: dict[Cell, float] = {}
+    gains: dict[Cell, float] = {}
     for batch in _BATCHES:
         cells = [cell for cell in cells if batch * cell.order**2 <= _MOST_ENTRIES]
         operands = _operands(framework, cells, dtype, batch)
         theirs = _times(framework, False, cells, operands, limit)
         ours = _times(framework, True, list(theirs), operands, limit)
-        least |= {cell: batch if seconds <= theirs[cell] else math.inf for cell, seconds in ours.items()}
+        gains |= {cell: theirs[cell] / seconds for cell, seconds in ours.items()}
+        least |= {cell: batch if gains[cell] >= 1 else math.inf for cell in ours}
         cells = [cell for cell in ours if least[cell] == math.inf]
     rows: dict[speeds.Row, list[float]] = {}
     for op, light in variants:
-        row = rows[op, light, dtype] = []
-        for order in ORDERS:  # An order that took too long to time is as the one before it.
-            row.append(least.get(Cell(op, light, order)) or row[-1])
+        timed = [cell for cell in least if cell[:2] == (op, light)]
+        beyond = least[timed[-1]] if gains[timed[-1]] >= _SAFE_GAIN else math.inf
+        rows[op, light, dtype] = [least.get(Cell(op, light, order), beyond) for order in ORDERS]
     return rows
 
 
@@ -174,7 +178,7 @@ def main(command_line: Sequence[str] | None = None) -> None:
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--out", type=Path, required=True, help="the table's folder, as for BATCHLAS_TUNED_DIR")
     parser.add_argument("--ops", nargs="+", help="as the table names them (default: all)")
-    parser.add_argument("--type", nargs="+", choices=_TYPES, default=_TYPES)
+    parser.add_argument("--type", nargs="+", choices=TYPES, default=_TYPES)
     parser.add_argument("--limit", type=float, default=0.05, help="the seconds of a call that end an op's orders")
     arguments = parser.parse_args(command_line)
     devices = [device for device in batchlas.devices() if device.backend == arguments.device]
