@@ -1,8 +1,8 @@
 """Products, partial spectra and preconditioners of many sparse matrices.
 
-``a`` is a SciPy sparse matrix or array, a list of them, or a ``CsrBatch``, which is checked and copied only once. Dense
-arguments, ``check`` and ``device`` are as in ``batchlas.linalg``. A list of differing shapes gives lists, and so does a
-list with a vector for each matrix.
+``a`` is a SciPy sparse matrix or array, a CSR matrix or batch of PyTorch, CuPy or JAX, a list of matrices, or a
+``CsrBatch``, which is checked and copied only once. Dense arguments, ``check`` and ``device`` are as in
+``batchlas.linalg``. A list of differing shapes gives lists, and so does a list with a vector for each matrix.
 """
 
 from collections.abc import Callable
@@ -198,8 +198,8 @@ def eigsh(
     work if they are near the wanted vectors, and do no harm if they are not.
 
     ``method`` is "auto", "direct", "directsubset", "filtered" or "lobpcg", which a ``preconditioner`` implies. Results
-    are NumPy arrays, or of the kind of ``v0``. The ``info`` of a failed item is -1 if it is not finite, and else the
-    number of pairs that had not converged when it stagnated or reached ``maxiter``.
+    are of the kind of ``v0``, or else of the values of ``a``. The ``info`` of a failed item is -1 if it is not finite,
+    and else the number of pairs that had not converged when it stagnated or reached ``maxiter``.
     """
     with_vectors = switch("eigsh", "return_eigenvectors", return_eigenvectors)
     if _goes_one_by_one(a, v0) or (isinstance(a, list | tuple) and isinstance(preconditioner, list | tuple)):
@@ -214,7 +214,7 @@ def eigsh(
     n = matrices.shape[-1]
     if matrices.shape[-2] != n or not 0 <= k <= n:
         raise ValueError(f"eigsh: a has the shape {matrices.shape} and k is {k}; it needs square items and 0 <= k <= n")
-    guess = _Columns("eigsh", "v0", np.empty((n, 0), matrices.dtype) if v0 is None else v0, matrices, a, -1)
+    guess = _Columns("eigsh", "v0", matrices.no_columns() if v0 is None else v0, matrices, a, -1)
     if guess.array.shape[-1] > k:
         raise ValueError(f"eigsh: v0 has {guess.array.shape[-1]} columns, but k is {k}; it may have at most k")
     framework, dtype = guess.framework, guess.dtype

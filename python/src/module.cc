@@ -79,6 +79,7 @@ NB_MODULE(_core, module) {
 
   nb::class_<Sparse>(module, "Sparse", nb::is_weak_referenceable())
       .def(nb::init<nb::handle, nb::handle, nb::handle, int64_t, int64_t>())
+      .def("with_values", &Sparse::with_values)
       .def("converted", &Sparse::converted)
       .def("hermitian_part", &Sparse::hermitian_part);
   nb::class_<Ilu>(module, "Ilu")

@@ -1,6 +1,8 @@
 #include "sparse.hh"
 
+#include "call.hh"
 #include "matrix/hermitian_part.hh"
+#include "queues.hh"
 #include "runtime/text.hh"
 
 namespace batchlas::python {
@@ -23,23 +25,46 @@ Sparse::Sparse(nb::handle values, nb::handle offsets, nb::handle columns, int64_
       erased::checked_transfer(host, {starts.rows - 1, cols, entries, starts, vectors(columns, entries.rows)}, host);
 }
 
-Sparse::Sparse(erased::CsrStorage host) { copies_["cpu"] = std::move(host); }
-
-std::unique_ptr<Sparse> Sparse::converted(nb::handle like) const {
-  return std::make_unique<Sparse>(
-      erased::convert(detail::host_queue(), copies_.at("cpu").view, Tensor::of(like).dtype));
+Sparse::Sparse(const Device& home, erased::CsrStorage storage) : home_(home) {
+  copies_[home.name()] = std::move(storage);
 }
 
-std::unique_ptr<Sparse> Sparse::hermitian_part(const char* function) const {
-  const AnyCsr& a = copies_.at("cpu").view;
+std::unique_ptr<Sparse> Sparse::with_values(nb::handle values, nb::handle stream) {
+  const Tensor tensor = Tensor::of(values);
+  AnyCsr a = on(tensor.device);
+  if (tensor.shape.size() != 2 || tensor.shape[1] != a.values.rows || !tensor.is_row_major() ||
+      (a.values.batch != 1 && tensor.shape[0] != 1 && a.values.batch != tensor.shape[0]))
+    runtime::reject("CSR: its arrays do not fit together");
+  const int64_t batch = tensor.shape[0] == 1 ? a.values.batch : tensor.shape[0];
+  a.values = AnyMatrix::packed(tensor.data, tensor.dtype, tensor.shape[1], 1, tensor.shape[0]);
+  for (AnyMatrix* const array : {&a.values, &a.row_offsets, &a.column_indices}) {
+    if (array->batch == 1) array->stride = 0;
+    array->batch = batch;
+  }
+  QueueLease(tensor.device, stream_of(stream), false).queue().wait();
+  const Queue queue(tensor.device);
+  return std::make_unique<Sparse>(tensor.device, erased::transfer(queue, a, queue));
+}
+
+std::unique_ptr<Sparse> Sparse::converted(nb::handle like) const {
+  const Queue queue(home_);
+  auto copy =
+      std::make_unique<Sparse>(home_, erased::convert(queue, copies_.at(home_.name()).view, Tensor::of(like).dtype));
+  queue.wait();
+  return copy;
+}
+
+std::unique_ptr<Sparse> Sparse::hermitian_part(const char* function) {
+  const Device host("cpu");
+  const AnyCsr& a = on(host);
   const nb::gil_scoped_release release;
   std::optional<erased::CsrStorage> part = matrix::hermitian_part(function, a);
-  return part ? std::make_unique<Sparse>(std::move(*part)) : nullptr;
+  return part ? std::make_unique<Sparse>(host, std::move(*part)) : nullptr;
 }
 
 const AnyCsr& Sparse::on(const Device& device) {
   if (!copies_.contains(device.name()))
-    copies_[device.name()] = erased::transfer(detail::host_queue(), copies_.at("cpu").view, Queue(device));
+    copies_[device.name()] = erased::transfer(Queue(home_), copies_.at(home_.name()).view, Queue(device));
   return copies_.at(device.name()).view;
 }
 

@@ -18,17 +18,21 @@ class Sparse {
   /// Copies three row-major host arrays, each with a row for every item or one for all.
   Sparse(nb::handle values, nb::handle offsets, nb::handle columns, int64_t cols, int64_t batch);
 
-  explicit Sparse(erased::CsrStorage host);
+  Sparse(const Device& home, erased::CsrStorage storage);
 
+  /// The same pattern with a copy of other values, on their device. They have a row for each item or one for all.
+  /// It waits.
+  std::unique_ptr<Sparse> with_values(nb::handle values, nb::handle stream);
   /// A copy in the type of the array `like`.
   std::unique_ptr<Sparse> converted(nb::handle like) const;
   /// Of square items. See `matrix::hermitian_part`; null stands for nothing.
-  std::unique_ptr<Sparse> hermitian_part(const char* function) const;
+  std::unique_ptr<Sparse> hermitian_part(const char* function);
 
   /// The first use on a device copies it there, and waits.
   const AnyCsr& on(const Device& device);
 
  private:
+  Device home_{"cpu"};  ///< Of the first copy.
   std::map<std::string, erased::CsrStorage> copies_;
 };
 
