@@ -43,7 +43,7 @@ class Failures {
     }
     // The part of an item that is active may or may not hold the fault.
     for (Item& item : items_) {
-      if (problem_.ragged()) item.least_info = 0;
+      if (problem_.ragged()) item.least_info = std::min(item.least_info, 0);
       if (problem_.ragged() && has_info()) item.most_info = steps();
     }
     return std::move(items_);
@@ -139,7 +139,10 @@ class Failures {
   void not_finite(Entry value, const char* name, int32_t i, int32_t j) {
     Item& item = add(fmt::format("{} at ({}, {})", name, i, j), 0, 0);
     item.a()(i, j) = value;
-    if (problem_.op().name == "potri") item.least_info = item.most_info = -2;
+    if (problem_.op().name == "potri") {
+      item.a()(j, i) = value;
+      item.least_info = item.most_info = -2;
+    }
     if (a_.structure == Structure::Factors && has_info() && i == j) item.least_info = item.most_info = i + 1;
     if (a_.structure == Structure::FullRank || a_.structure == Structure::Independent)
       item.least_info = item.most_info = (a_.rows < a_.cols ? i : j) + 1;

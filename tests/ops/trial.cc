@@ -198,6 +198,7 @@ std::string Trial::judge_failed_item(int64_t item) const {
     const AnyMatrix before = inputs_[operand.name];
     for (int64_t j = 0; j < operand.matrix.cols_of(item); ++j) {
       for (int64_t i = 0; i < operand.matrix.rows_of(item); ++i) {
+        if ((operand.writes == Part::Lower && i < j) || (operand.writes == Part::Upper && i > j)) continue;
         const Entry found = verify::load(operand.matrix, i, j, item);
         const bool keeps = operand.on_failure == OnFailure::Kept;
         if (keeps ? found == verify::load(before, i, j, item) : std::isnan(found.real())) continue;
