@@ -63,11 +63,6 @@ def test_empty_arrays(kind, shape):
     assert kind.same(linalg.solve(x, x), x).shape == shape
 
 
-def test_half_precision_is_refused(kind):
-    with pytest.raises(TypeError, match="cholesky: a is of type .*float16.* convert it to float32"):
-        linalg.cholesky(kind.put(np.eye(2, dtype=np.float16)))
-
-
 def test_a_vendor_route_takes_its_scratch_from_the_library(kind):
     a = positive((6,), 20)
     with batchlas.pin(syev="vendor", gesv="vendor"):

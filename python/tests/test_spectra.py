@@ -211,8 +211,12 @@ def test_stebz_counts_a_range_for_each_item():
     ("call", "error", "message"),
     [
         (lambda: linalg.svd([1, 2]), LinAlgError, "svd: a has the shape"),
-        (lambda: linalg.lstsq(np.eye(3), [1, 2]), ValueError, r"lstsq: b has the shape \(2,\)"),
-        (lambda: linalg.pinv(np.eye(2), 1, rtol=1), ValueError, "pinv: rcond and rtol"),
+        (
+            lambda: linalg.lstsq(np.eye(3), [1, 2]),
+            ValueError,
+            r"lstsq: Incompatible dimensions: b has the shape \(2,\)",
+        ),
+        (lambda: linalg.pinv(np.eye(2), 1, rtol=1), ValueError, "pinv: `rtol` and `rcond`"),
         (lambda: linalg.polar(np.eye(2), "top"), ValueError, "polar: side is 'top'"),
         (lambda: linalg.matrix_norm(np.eye(2), ord=3), ValueError, "matrix_norm: ord is 3"),
         (lambda: linalg.cond(np.ones((2, 3)), 1), LinAlgError, "cond: x .* square"),

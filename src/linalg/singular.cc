@@ -161,7 +161,8 @@ void plan_least_squares(Plan& plan) {
   const Operand& b = plan.operand(1);
   if (b.axes == 0 || b.item.rows != a.rows) {
     throw ShapeError(
-        fmt::format("lstsq: b has the shape {}, but a needs ({},) or (..., {}, k)", plan.shape_of(1), a.rows, a.rows));
+        fmt::format("lstsq: Incompatible dimensions: b has the shape {}, but a needs ({},) or (..., {}, k)",
+                    plan.shape_of(1), a.rows, a.rows));
   }
   plan.matrix("X", a.cols, b.item.cols).drops_cols = b.axes == 1;
   plan.count("rank").optional = true;

@@ -221,7 +221,8 @@ TEST_P(Spectra, RefuseBadCallsBeforeAnyWrite) {
   EXPECT_THAT([&] { linalg::polar_into(queue(), a, u, matrix(2, 2, {0, 0, 0, 0})); }, refuses("polar: P is f64 2x2"));
   EXPECT_THAT([&] { linalg::pinv_into(queue(), a, u); }, refuses("pinv: the inverse is f64 2x3"));
   EXPECT_THAT([&] { linalg::pinv(queue(), a, {.rcond = NAN}); }, refuses("pinv: rcond"));
-  EXPECT_THAT([&] { linalg::lstsq(queue(), a, vector(3, {1, 2, 3})); }, refuses("lstsq: b has the shape (1, 3, 1)"));
+  EXPECT_THAT([&] { linalg::lstsq(queue(), a, vector(3, {1, 2, 3})); },
+              refuses("lstsq: Incompatible dimensions: b has the shape (1, 3, 1)"));
   EXPECT_THAT([&] { weigh(queue(), u, vector(2, {1, 2})); }, refuses("weigh: w"));
   EXPECT_THAT(u.to_host(), Each(7));
 }

@@ -23,6 +23,11 @@ def is_half(array: Any) -> bool:
     return getattr(dtype, "itemsize", 0) == 2 and getattr(dtype, "name", str(dtype)).endswith("float16")
 
 
+def is_beyond_double(array: Any) -> bool:
+    """Whether it is a NumPy array of long doubles or objects, whose values no op could keep."""
+    return type(array) is np.ndarray and array.dtype.char in "gGO"
+
+
 def letter(function: str, name: str, value: object, letters: Mapping[str, str]) -> str:
     """The letter of a flag that was given as its letter or its word, in any case."""
     if type(value) is str and value in letters.values():

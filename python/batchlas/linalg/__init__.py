@@ -1,8 +1,8 @@
 """``numpy.linalg`` on stacks of small matrices, for NumPy, PyTorch, CuPy, JAX and Dask arrays.
 
-Work runs where the arrays are, on the current stream, and results are of the same kind. Inputs are never changed. A
-list of matrices that differ in size gives lists, as does one that comes with a list of vectors. Beyond NumPy's and
-SciPy's arguments there are three keywords:
+Work runs where the arrays are, on the current stream, and results are of the same kind. Inputs are never changed.
+Halves are computed in ``float32``. A list of matrices that differ in size gives lists, as does one that comes with a
+list of vectors. Beyond NumPy's and SciPy's arguments there are three keywords:
 
 check
     True waits for the result, and raises ``LinAlgError`` if any item failed. False neither waits nor raises, and the

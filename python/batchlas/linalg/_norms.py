@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .._calls._arguments import as_arrays, as_scalar, real_number, switch, whole_number
+from .._calls._arguments import as_arrays, as_scalar, is_beyond_double, real_number, switch, whole_number
 from .._core import functions
 from .._frameworks import Array
 from .._runtime._config import Device
@@ -59,6 +59,8 @@ def matrix_norm(
     return each(norms, lambda stack: stack[..., None, None]) if keepdims else unwrapped(norms)
 
 
+# A program may put our functions in their place.
+_NUMPY_NORM, _NUMPY_VECTOR_NORM = np.linalg.norm, np.linalg.vector_norm
 _OF_COLUMNS = {2: "F", 1: "O", math.inf: "I"}
 
 
@@ -121,7 +123,10 @@ def _as_array(name: str, x: Any) -> Array:
     """Or a list of items that differ in size."""
     if isinstance(x, list | tuple) and (is_ragged(x, 1) or is_ragged(x)):
         return list(x)
-    return x if is_lazy(x) else as_arrays(name, ("x",), x)[1][0]
+    if is_lazy(x):
+        return x
+    (array,) = as_arrays(name, ("x",), x)[1]
+    return np.asarray(array) if isinstance(array, np.ndarray) else array
 
 
 def vector_norm(
@@ -140,6 +145,8 @@ def vector_norm(
     An ``ord`` of inf or -inf gives the largest or the least size, and 0 counts the entries that are not zero. ``sizes``
     are the vectors' lengths. It waits only with ``check=True``, which raises for a vector that is not finite.
     """
+    if is_beyond_double(x) and sizes is None:
+        return _NUMPY_VECTOR_NORM(x, axis=axis, keepdims=keepdims, ord=ord)
     if type(x := _as_array("vector_norm", x)) is list:
         x = [as_arrays("vector_norm", ("x",), item)[1][0].reshape(-1) for item in x]
     return _of_vectors("vector_norm", x, axis, keepdims, ord, check, device, sizes)
@@ -160,6 +167,8 @@ def norm(
 
     With neither ``ord`` nor ``axis`` it is the 2-norm of all entries, so pass ``axis=(-2, -1)`` for a stack.
     """
+    if is_beyond_double(x) and sizes is None:
+        return _NUMPY_NORM(x, ord, axis, keepdims)
     x, check = _as_array("norm", x), checking("norm", check, check_finite)
     rank = np.ndim(x[0]) if type(x) is list else x.ndim
     if type(x) is list and axis is not None:

@@ -4,15 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from .._calls._arguments import REAL_OF, as_arrays, whole_number
+from .._calls._arguments import REAL_OF, as_arrays, is_beyond_double, whole_number
 from .._core import functions
-from .._frameworks import Array, Framework
+from .._frameworks import NUMPY, Array, Framework
 from .._frameworks.plans import plan_shapes
 from .._runtime._config import Device
 from .._runtime._running import evaluate_directly, target_of
 from ._halves import half_type, narrowed, widened
 from ._lists import are_paired, evaluate_lists, is_ragged
 from ._ragged import evaluate, unwrapped
+
+_NUMPY_POWER = np.linalg.matrix_power  # A program may put ours in its place.
+_POWER_LIMIT = 1 << 53
+"""A flag holds the powers below it."""
 
 
 def _as_stored(framework: Framework, x: Array) -> tuple[Array, str]:
@@ -56,19 +60,27 @@ def matrix_power(
 ) -> Array:
     """Each square matrix to the whole power ``n``. For a negative one, an item fails as it does in ``inv``.
 
-    A power of integers or booleans that is not negative is left to the arrays' own library, which keeps it exact.
+    A power that is not negative is left to the arrays' own library if they hold integers, objects or long doubles.
     """
-    name, n = "matrix_power", whole_number("matrix_power", "n", n)
-    if abs(n) >= 1 << 53:
-        raise ValueError(f"matrix_power: n is {n}; its size must be below 2 ** 53")
+    name, n, how = "matrix_power", whole_number("matrix_power", "n", n), (check, device, sizes)
+    is_plain = 0 <= n < _POWER_LIMIT
+    if is_plain and sizes is None and (found := evaluate_directly(functions.whole_power, (n,), (a,), name, *how[:2])):
+        return found[0]
+    if n >= 0 and sizes is None and not is_ragged(a):
+        framework, (a,), (dtype,) = (NUMPY, (a,), (a.dtype,)) if is_beyond_double(a) else as_arrays(name, ("a",), a)
+        if dtype.char not in "fdFD":
+            plan_shapes(functions.whole_power, (0,), (a.shape,), (np.dtype(float),), as_matrices=False)
+            return (_NUMPY_POWER if framework is NUMPY else framework.xp.linalg.matrix_power)(
+                a, n
+            ) + framework.xp.zeros_like(a)
+    if is_plain:
+        return evaluate(functions.whole_power, (n,), (a,), name, *how)[0]
+    options: dict[str, Any] = {"check": False, "device": device, "sizes": sizes}
     if n < 0:
-        inverse = evaluate(functions.invert, (), (widened(a),), "matrix_power: Singular matrix", check, device, sizes)
-        return narrowed(evaluate(functions.whole_power, (-n,), inverse, name, False, device, sizes), half_type(a))[0]
-    if sizes is None and (results := evaluate_directly(functions.whole_power, (n,), (a,), name, check, device)):
-        return results[0]
-    if sizes is None and not is_ragged(a):
-        framework, (a,), (dtype,) = as_arrays(name, ("a",), a)
-        if dtype.kind in "biu":
-            plan_shapes(functions.whole_power, (n,), (a.shape,), (np.dtype(float),), as_matrices=False)
-            return framework.xp.linalg.matrix_power(a, n) + framework.xp.zeros_like(a)
-    return evaluate(functions.whole_power, (n,), (a,), name, check, device, sizes)[0]
+        (inverse,) = evaluate(functions.invert, (), (widened(a),), "matrix_power: Singular matrix", *how)
+        power = matrix_power(inverse, -n, **options)
+    else:
+        rest, last = divmod(n, _POWER_LIMIT // 2)
+        (part,) = evaluate(functions.whole_power, (_POWER_LIMIT // 2,), (widened(a),), name, *how)
+        power = matmul(matrix_power(part, rest, **options), matrix_power(widened(a), last, **options), **options)
+    return narrowed([power], half_type(a))[0]

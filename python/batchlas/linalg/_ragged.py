@@ -3,13 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from .._calls._arguments import switch
 from .._core import Function
-from .._frameworks import Array
+from .._frameworks import NUMPY, Array
 from .._runtime import _running
 from ._halves import half_type, narrowed, widened
 from ._lists import evaluate_lists, goes_by_item
 from ._sizes import evaluate_padded
+
+
+def _is_subclass(value: object) -> bool:
+    """Of NumPy's array, whose class the resulting matrices take, as in NumPy. They have no file and no mask."""
+    return isinstance(value, np.ndarray) and type(value) not in (np.ndarray, np.memmap) and not hasattr(value, "mask")
 
 
 def evaluate(
@@ -32,6 +39,11 @@ def evaluate(
     if (half := half_type(*scalars)) is not None:
         wide = [widened(values[0]), *values[1:]]
         return narrowed(evaluate(function, flags, wide, reason, check, device, sizes, check_finite), half)
+    if (own := next(filter(_is_subclass, reversed(scalars)), None)) is not None:
+        NUMPY.admit(name, function.inputs[next(at for at, x in enumerate(values) if x is own)][0], own)
+        plain = [np.asarray(x) if x is own else x for x in values]
+        results = evaluate(function, flags, plain, reason, check, device, sizes, check_finite)
+        return [x.view(type(own)) if isinstance(x, np.ndarray) and x.ndim > 1 else x for x in results]
     if not goes_by_item(name, function, values):
         if sizes is not None:
             return evaluate_padded(function, flags, values, reason, check, device, check_finite, sizes)

@@ -115,7 +115,7 @@ def matrix_rank(
     only the lower triangle is read. An unchecked item that fails has the rank 0.
     """
     if tol is not None and rtol is not None:
-        raise ValueError("matrix_rank: tol and rtol cannot both be given")
+        raise ValueError("matrix_rank: `tol` and `rtol` can't be both set.")
     a = A if is_ragged(A) else as_arrays("matrix_rank", ("a",), A)[1][0]
     a = a.reshape(1, math.prod(a.shape)) if getattr(a, "ndim", 2) < 2 else _operand("matrix_rank", a, hermitian)
     name, given = ("rtol", rtol) if tol is None else ("tol", tol)
@@ -148,7 +148,7 @@ def pinv(
     SVD, and ``return_rank`` gives the ranks too.
     """
     if rcond is not None and rtol is not _UNSET:
-        raise ValueError("pinv: rcond and rtol cannot both be given")
+        raise ValueError("pinv: `rtol` and `rcond` can't be both set.")
     name, given = ("rcond", rcond) if rtol is _UNSET else ("rtol", rtol)
     a, with_rank = _operand("pinv", a, hermitian), switch("pinv", "return_rank", return_rank)
     if atol is not None and (atol := real_number("pinv", "atol", atol)) != 0:

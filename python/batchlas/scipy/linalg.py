@@ -1,0 +1,233 @@
+"""A drop-in for these functions of ``scipy.linalg``, on the arrays that ``batchlas.linalg`` takes.
+
+Where SciPy and NumPy differ, ``batchlas.linalg`` follows NumPy and this module SciPy: in the order of the arguments, in
+the defaults of ``cholesky`` and ``qr``, and in the types of the results. As in SciPy, a NumPy array of a type that
+LAPACK lacks is converted to the nearest that it has, and ``solve`` works in place if it may and can. Each function also
+takes ``check``, ``device`` and ``sizes``.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+
+from .. import linalg, ops
+from .._frameworks import NUMPY, Array, framework_of
+from .._runtime._errors import LinAlgError, failure
+from ..linalg._ragged import each
+
+__all__ = [
+    "LinAlgError",
+    "cho_factor",
+    "cho_solve",
+    "cholesky",
+    "det",
+    "eigh",
+    "eigh_tridiagonal",
+    "eigvalsh",
+    "inv",
+    "lstsq",
+    "lu",
+    "lu_factor",
+    "lu_solve",
+    "norm",
+    "pinv",
+    "polar",
+    "qr",
+    "solve",
+    "solve_triangular",
+    "svd",
+    "svdvals",
+]
+
+_NEAREST = {"e": "f", "g": "d", "G": "D", "m": "d", "M": "d"}
+
+
+def _converting(function: Callable[..., Any]) -> Callable[..., Any]:
+    def converted(value: Any) -> Any:
+        if isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], np.ndarray):
+            return converted(value[0]), value[1]
+        code = value.dtype.char if isinstance(value, np.ndarray) else ""
+        if code in ("O", "S", "U", "V"):
+            raise ValueError(f"{function.__name__}: an array is of type {value.dtype}; it must hold numbers")
+        return value.astype(_NEAREST[code]) if code in _NEAREST else value
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if len(types := [x.dtype for x in args if isinstance(x, np.ndarray)]) > 1:
+            np.result_type(*types)  # It raises if they do not go together.
+        return function(*map(converted, args), **{name: converted(x) for name, x in kwargs.items()})
+
+    call.__module__ = __name__
+    return call
+
+
+cho_factor = _converting(linalg.cho_factor)
+cho_solve = _converting(linalg.cho_solve)
+eigh_tridiagonal = _converting(linalg.eigh_tridiagonal)
+lu = _converting(linalg.lu)
+lu_factor = _converting(linalg.lu_factor)
+lu_solve = _converting(linalg.lu_solve)
+polar = _converting(linalg.polar)
+solve_triangular = _converting(linalg.solve_triangular)
+
+
+def _is_spare(x: Any, dtype: Any) -> bool:
+    """Whether LAPACK could work in this array."""
+    return type(x) is np.ndarray and x.dtype == dtype and x.flags.f_contiguous and x.flags.behaved
+
+
+def _solve_in_place(a: Any, b: Any, overwrite_a: bool, overwrite_b: bool, transposed: bool) -> Array | None:
+    """One finite system in the memory that its caller has given up; or None if there is no such memory."""
+    if not (type(a) is type(b) is np.ndarray and a.ndim == 2 and b.ndim in (1, 2) and a.shape == (len(b),) * 2):
+        return None
+    dtype = np.result_type(*(x.dtype if x.dtype.kind in "fc" else float for x in (a, b)))
+    spare = overwrite_a and _is_spare(a, dtype), overwrite_b and _is_spare(b, dtype)
+    if not any(spare) or (transposed and dtype.kind == "c") or np.may_share_memory(a, b):
+        return None
+    if not all(x.dtype.kind in "biufc" and np.isfinite(x).all() for x in (a, b)):
+        return None
+    factors, x = (given if own else given.astype(dtype, order="F") for given, own in zip((a, b), spare, strict=True))
+    pivots = np.empty(len(a), np.int32)
+    if info := cast(Any, ops).gesv(factors, x if x.ndim == 2 else x[:, None], pivots, trans="T" if transposed else "N"):
+        raise failure("solve: Singular matrix", info)
+    return x
+
+
+@_converting
+def solve(
+    a: Array,
+    b: Array,
+    lower: bool = False,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    assume_a: str | None = None,
+    transposed: bool = False,
+    **how: Any,
+) -> Array:
+    """``batchlas.linalg.solve``. One general system on the host is solved in the column-major arrays that it may
+    overwrite. No structure is detected, and an ill-conditioned matrix gives no warning.
+    """
+    if (overwrite_a or overwrite_b) and assume_a in (None, "gen", "general") and not how:
+        x = _solve_in_place(a, b, overwrite_a, overwrite_b, transposed)
+        if x is not None:
+            return x
+    if np.isscalar(a) or (np.isscalar(b) and np.shape(a) == (1, 1)):
+        single = np.reshape(a, (1, 1)), np.reshape(b, (1, -1))
+        return linalg.solve(*single, assume_a=assume_a, check_finite=check_finite, **how)[0]
+    return linalg.solve(a, b, lower=lower, check_finite=check_finite, assume_a=assume_a, transposed=transposed, **how)
+
+
+@_converting
+def inv(a: Array, overwrite_a: bool = False, check_finite: bool = True, **options: Any) -> Array:
+    """``batchlas.linalg.inv``."""
+    return linalg.inv(a, check_finite=check_finite, **options)
+
+
+def _double(x: Array) -> Array:
+    return x.astype(np.promote_types(x.dtype, float)) if isinstance(x, np.ndarray) else x
+
+
+def det(a: Array, overwrite_a: bool = False, check_finite: bool = True, **how: Any) -> Array:
+    """``batchlas.linalg.det``, which for NumPy arrays is computed in double precision."""
+    is_number = isinstance(a, np.ndarray) and a.dtype.kind in "fc"
+    return linalg.det(_double(a) if is_number else a, check_finite=check_finite, **how)
+
+
+@_converting
+def cholesky(a: Array, lower: bool = False, overwrite_a: bool = False, check_finite: bool = True, **how: Any) -> Array:
+    """``batchlas.linalg.cholesky``, but by default the upper factor."""
+    return linalg.cholesky(a, lower=lower, check_finite=check_finite, **how)
+
+
+@_converting
+def qr(
+    a: Array,
+    overwrite_a: bool = False,
+    lwork: int | None = None,
+    mode: str = "full",
+    pivoting: bool = False,
+    check_finite: bool = True,
+    **how: Any,
+) -> tuple[Any, ...]:
+    """``(Q, R)`` for the modes "full" and "economic", ``(R,)`` with all its rows for "r", and
+    ``((reflectors, tau), R)`` for "raw". There is no pivoting.
+    """
+    if pivoting:
+        raise NotImplementedError("qr: pivoting is not provided")
+    if mode not in ("full", "qr", "economic", "r", "raw"):
+        raise ValueError(f"qr: mode is {mode!r}; it must be 'full', 'economic', 'r' or 'raw'")
+    if mode in ("r", "raw"):
+        reflectors, tau = linalg.qr(a, "raw", check_finite=check_finite, **how)
+        factors = each(reflectors, lambda x: x.swapaxes(-1, -2))
+        r = each(factors, lambda x: _upper(x if mode == "r" else x[..., : min(x.shape[-2:]), :]))
+        return (r,) if mode == "r" else ((factors, tau), r)
+    return tuple(linalg.qr(a, "reduced" if mode == "economic" else "complete", check_finite=check_finite, **how))
+
+
+def _upper(x: Array) -> Array:
+    return (framework_of(x) or NUMPY).xp.triu(x)
+
+
+@_converting
+def eigh(a: Array, b: Array | None = None, **options: Any) -> Any:
+    """``batchlas.linalg.eigh``."""
+    return linalg.eigh(a, b=b, **options)
+
+
+@_converting
+def eigvalsh(a: Array, b: Array | None = None, **options: Any) -> Array:
+    """``batchlas.linalg.eigvalsh``."""
+    return linalg.eigvalsh(a, b=b, **options)
+
+
+@_converting
+def svd(
+    a: Array,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    lapack_driver: str = "gesdd",
+    **how: Any,
+) -> Any:
+    """``batchlas.linalg.svd``."""
+    return linalg.svd(a, full_matrices, compute_uv, check_finite=check_finite, lapack_driver=lapack_driver, **how)
+
+
+@_converting
+def svdvals(a: Array, overwrite_a: bool = False, check_finite: bool = True, **how: Any) -> Array:
+    """``batchlas.linalg.svdvals``."""
+    return linalg.svdvals(a, check_finite=check_finite, **how)
+
+
+@_converting
+def pinv(a: Array, *, rtol: float | None = None, **options: Any) -> Any:
+    """``batchlas.linalg.pinv``, whose default ``rtol`` is here ``max(m, n)`` times the type's epsilon."""
+    return linalg.pinv(a, rtol=rtol, **options)
+
+
+@_converting
+def lstsq(
+    a: Array,
+    b: Array,
+    cond: float | None = None,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    lapack_driver: str | None = None,
+    **how: Any,
+) -> tuple[Array, ...]:
+    """``batchlas.linalg.lstsq``, whose default ``cond`` is here the level of rounding."""
+    cutoff = -1 if cond is None else cond
+    return linalg.lstsq(a, b, cutoff, check_finite=check_finite, lapack_driver=lapack_driver, **how)
+
+
+@_converting
+def norm(
+    a: Array, ord: Any = None, axis: Any = None, keepdims: bool = False, check_finite: bool = True, **how: Any
+) -> Array:
+    """``batchlas.linalg.norm``, which here raises by default for input that is not finite."""
+    return linalg.norm(a, ord, axis, keepdims, check_finite=check_finite, **how)

@@ -1,0 +1,122 @@
+"""A pytest plugin under which NumPy's or SciPy's own tests call our functions in place of theirs.
+
+STAND_IN names our module and the peer's. A test counts if it calls one of ours. The peer repeats each call that
+returns, and results that both define uniquely must agree. So a test may fail for a refusal, a message or a type, but a
+wrong number is reported whatever its test says. The counts go to the file that STAND_IN_REPORT names.
+"""
+
+import copy
+import functools
+import importlib
+import json
+import os
+import sys
+import warnings
+
+import numpy as np
+import pytest
+
+OURS, PEER = map(importlib.import_module, os.environ["STAND_IN"].split())
+EVERY = int(os.environ.get("STAND_IN_EVERY", "1"))
+
+TOO_LARGE = {"slow", "xslow", "test_svd_gesdd_nofegfault"}
+"""The last expects LAPACK to refuse an SVD of 23 GB, which we would try."""
+
+called, outcomes, wrong = set(), {}, []
+running = {"test": None}
+
+
+def _product(*factors):
+    return functools.reduce(np.matmul, factors)
+
+
+def _unique_parts(name, found):
+    """What does not depend on signs, pivots or the basis of a repeated value."""
+    if not isinstance(found, tuple | list):
+        return [abs(found) if name == "qr" else found]
+    if name in ("eigh", "eigh_tridiagonal"):
+        return [found[0], found[1] * found[0][..., None, :] @ found[1].mT.conj()]
+    if name == "svd":
+        u, s, vh = found
+        return [s, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :]]
+    if name in ("qr", "lu"):
+        if isinstance(found[0], tuple) or len(found) == 1:
+            return [abs(found[-1])]
+        return [_product(*found)] if np.size(found[-1]) and found[0].ndim == found[-1].ndim else []
+    if name == "cho_factor":
+        return [(np.tril if np.all(found[1]) else np.triu)(found[0])]
+    return {"lstsq": found[:1], "polar": found[1:]}.get(name, found)
+
+
+def _compare(name, ours, theirs, matrix):
+    """To the square root of the precision, and only where the problem is well enough conditioned for that."""
+    for found, expected in zip(_unique_parts(name, ours), _unique_parts(name, theirs), strict=False):
+        found, expected = np.asarray(found), np.asarray(expected)
+        if found.size != expected.size or found.size == 0 or not np.isfinite(expected.astype(complex)).all():
+            continue
+        types = [x.dtype for x in (found, expected, matrix) if x.dtype.kind in "fc"]
+        tolerance = max(float(np.finfo(dtype).eps) for dtype in (*types, float)) ** 0.5
+        error = abs(found.astype(complex).ravel() - expected.ravel()).max()
+        size = max(abs(x.astype(complex)).max(initial=0) for x in [expected, matrix][: 1 + ("norm" in name)])
+        if not error <= tolerance * size and not _is_ill_posed(name, matrix, tolerance):
+            wrong.append(f"{running['test']}: {name} is off by {error:.3g}")
+
+
+def _is_ill_posed(name, matrix, tolerance):
+    if matrix.ndim < 2 or name in ("norm", "matrix_norm", "vector_norm", "matmul", "svd", "svdvals", "eigvalsh"):
+        return False
+    s = SVD(matrix.astype(complex), compute_uv=False)
+    return bool((s[..., -1] <= 10 * tolerance * s[..., 0]).any())
+
+
+SVD = np.linalg.svd
+
+
+def _standing_in(name, ours, theirs):
+    @functools.wraps(ours)
+    def call(*args, **kwargs):
+        caller = sys._getframe(1).f_globals["__name__"]
+        if ".tests." not in caller and not caller.endswith("_testutils"):
+            return theirs(*args, **kwargs)
+        called.add(running["test"])
+        kept = copy.deepcopy((args, kwargs))
+        found = ours(*args, **kwargs)
+        first = (*kept[0], *kept[1].values())[0]
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")
+            matrix = np.array(first[0] if name in ("cho_solve", "lu_solve") else first)
+            try:
+                expected = theirs(*kept[0], **kept[1])
+            except Exception:  # The peer refuses what we take.
+                return found
+            if matrix.dtype != object:
+                _compare(name, found, expected, matrix)
+        return found
+
+    return call
+
+
+def pytest_configure():
+    for name in OURS.__all__:
+        if name.islower() and hasattr(PEER, name):
+            setattr(PEER, name, _standing_in(name, getattr(OURS, name), getattr(PEER, name)))
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if not TOO_LARGE & set(item.keywords)][::EVERY]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    running["test"] = item.nodeid
+
+
+def pytest_runtest_logreport(report):
+    if report.when == "call" and not report.skipped and report.nodeid in called:
+        outcomes[report.nodeid] = report.passed
+
+
+def pytest_sessionfinish():
+    failed = [test for test, passed in outcomes.items() if not passed]
+    with open(os.environ["STAND_IN_REPORT"], "w") as file:  # noqa: PTH123
+        json.dump({"count": len(outcomes), "failed": failed, "wrong": wrong}, file)
