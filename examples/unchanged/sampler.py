@@ -10,9 +10,7 @@ import numpyro
 from numpyro import distributions, infer
 
 SIZE = 4096
-"""Series, each observed at 24 times of its own."""
-
-numpyro.enable_x64()
+"""Series, each observed at 32 times of its own."""
 
 
 def model(times: jax.Array, values: jax.Array) -> None:
@@ -27,7 +25,7 @@ def model(times: jax.Array, values: jax.Array) -> None:
 def prepare(size: int, device: str) -> Callable[[], jax.Array]:
     jax.config.update("jax_default_device", jax.devices(device)[0])
     generator = np.random.default_rng(0)
-    times = generator.uniform(0, 6, (size, 24))
+    times = generator.uniform(0, 6, (size, 32))
     values = np.sin(times + generator.uniform(0, 6, (size, 1))) + 0.3 * generator.standard_normal(times.shape)
     data = jnp.asarray(times), jnp.asarray(values)
     kernel = infer.HMC(
