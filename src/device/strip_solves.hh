@@ -146,17 +146,27 @@ BATCHLAS_DEVICE void solve_strips(BlockLane lane, StripMatrix<T> x, StripMatrix<
 
 /// Factorises a strip of which each lane has a row, and whose diagonal block is in the lanes from `Top` on. Those set
 /// their `pivot`, but leave the diagonal entry inexact.
-template <int Top, class T>
+template <int Top, bool AnyPivots = false, class T>
 BATCHLAS_DEVICE void factor_strip(gpu::Team<32> team, StripRow<T>& x, RealOf<T>& pivot) {
-  RealOf<T> next = real(x[0]);
+  using R = RealOf<T>;
+  const StripRow<T> given = x;
+  R next = real(x[0]);
   BATCHLAS_UNROLL
   for (int k = 0; k < block_side; ++k) {
     if (team.lane() == Top + k) pivot = next;
-    x[k] = x[k] * SquareRoot<RealOf<T>>(team.broadcast(next, Top + k)).inverse;
+    const R square = team.broadcast(next, Top + k);
+    x[k] = x[k] * (AnyPivots ? SquareRoot<R>(square).inverse : rsqrt(square));
     // The next pivot needs nothing from another lane, which shortens the chain.
     if (k + 1 < block_side) next = real(subtract_product(x[k + 1], x[k], conj(x[k])));
     BATCHLAS_UNROLL
     for (int j = k + 1; j < block_side; ++j) x[j] = subtract_product(x[j], x[k], conj(team.broadcast(x[k], Top + j)));
+  }
+  // Allowing for subnormal pivots lengthens the chain, so that is left to a second try.
+  if constexpr (!AnyPivots) {
+    if (__builtin_expect(team.any_in_subgroup(pivot > 0 && pivot < Constants<R>::smallest), 0)) {
+      x = given;
+      factor_strip<Top, true>(team, x, pivot);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // Stages of shared memory that some warps fill and others use, and the copies that fill them.
 #pragma once
 
+#include "batchlas/gpu/entries.hh"
 #include "batchlas/gpu/waiting.hh"
 
 namespace batchlas::gpu {
@@ -36,6 +37,29 @@ BATCHLAS_DEVICE void start_padded_copy(void* to, const void* from, int given) {
     if (at < given) native::start_copy<4>(word, static_cast<const char*>(from) + at);
     if (at >= given) __builtin_memset(word, 0, 4);
   }
+#endif
+}
+
+/// Stores to global memory if `wanted`, without a branch.
+template <class T>
+BATCHLAS_DEVICE void store_if(bool wanted, T* to, T value) {
+#ifdef __CUDA_ARCH__
+  BATCHLAS_UNROLL
+  for (int part = 0; part < (is_complex_v<T> ? 2 : 1); ++part) {
+    const auto* const address = reinterpret_cast<RealOf<T>*>(to) + part;
+    const RealOf<T> x = part == 0 ? real(value) : imag(value);
+    if constexpr (sizeof(x) == 4) {
+      asm volatile("{.reg .pred p; setp.ne.s32 p, %2, 0; @p st.global.f32 [%0], %1;}" ::"l"(address), "f"(x),
+                   "r"(int{wanted})
+                   : "memory");
+    } else {
+      asm volatile("{.reg .pred p; setp.ne.s32 p, %2, 0; @p st.global.f64 [%0], %1;}" ::"l"(address), "d"(x),
+                   "r"(int{wanted})
+                   : "memory");
+    }
+  }
+#else
+  if (wanted) store(to, value);
 #endif
 }
 

@@ -79,27 +79,22 @@ class Kernel {
     Slice* slices;
     int first;
     bool by_rows;
-    bool conjugate;
-    int mirrored;  ///< The entries whose row, less their depth, is below this are conjugated once more.
 
     BATCHLAS_DEVICE T& at(unsigned turn, int piece, int row, int k) const {
       return slices[turn % stages][piece].at(by_rows, first + row, k);
     }
-    BATCHLAS_DEVICE static double negated_if(bool wanted, double x) {
-      return gpu::bit_cast<double>(gpu::bit_cast<uint64_t>(x) ^ uint64_t{wanted} << 63);
-    }
 
-    BATCHLAS_DEVICE Mma::Left left(int lane, unsigned turn, int piece, int step) const {
+    /// The entries whose row, less their depth, is below `mirrored` are conjugated.
+    BATCHLAS_DEVICE Mma::Left left(int lane, unsigned turn, int piece, int step, int mirrored = -side) const {
       return {lane, [&](int row, int k) {
                 const T entry = at(turn, piece, row % own_rows, step + k);
-                const bool flips = piece * cell + row % own_rows - step - k < mirrored;
-                return row < own_rows ? real(entry) : negated_if(conjugate != flips, imag(entry));
+                const bool flips = mirrored > -side && piece * cell + row % own_rows - step - k < mirrored;
+                return row < own_rows ? real(entry) : imag(conj_if(flips, entry));
               }};
     }
     BATCHLAS_DEVICE Mma::Right right(int lane, unsigned turn, int piece, int step) const {
       return {lane, [&](int col, int k) {
-                const double x = reinterpret_cast<const double*>(&at(turn, piece, col / parts, step + k))[col % parts];
-                return negated_if(conjugate && col % parts == 1, x);
+                return reinterpret_cast<const double*>(&at(turn, piece, col / parts, step + k))[col % parts];
               }};
     }
   };
@@ -182,28 +177,29 @@ class Kernel {
           const bool plain = !tiles_.crosses(place, k);
           const auto& left = tiles_.left(place, term, plain ? k : 0);
           const auto& right = tiles_.right(term);
-          View a{shared.lefts, row, plain && left.by_rows, left.conjugate, -side};
-          const View b{tiles_.shares_slices(place) ? shared.lefts : shared.rights, col, right.by_rows, right.conjugate,
-                       -side};
+          const View a{shared.lefts, row, plain && left.by_rows};
+          const View b{tiles_.shares_slices(place) ? shared.lefts : shared.rights, col, right.by_rows};
           const int end = tiles_.run_end(place, k);
           const auto each_slice = [&](const auto& add) {
             BATCHLAS_ROLLED
             for (; k < end; k += depth, ++turn) {
-              if (!plain && tiles_.is_hermitian()) a.mirrored = k - place.row - row;
               shared.ring.await_filled(turn);
               add();
               shared.ring.mark_used(team, turn);
             }
           };
-          if (is_whole && (plain || !tiles_.is_triangular())) {
+          if constexpr (is_complex_v<T>) conjugate(sums, left.conjugate, right.conjugate);
+          if (is_whole && (plain || !(tiles_.is_triangular() || tiles_.is_hermitian()))) {
             each_slice([&] { add_all(sums, team.lane(), a, b, turn); });
           } else {
             each_slice([&] {
-              add_some(sums, team.lane(), a, b, turn, [&](int i) {
+              const int mirrored = !plain && tiles_.is_hermitian() ? k - place.row - row : -side;
+              add_some(sums, team.lane(), a, b, turn, mirrored, [&](int i) {
                 return !plain && tiles_.vanishes(place, k, i * cell + row, own_rows) ? 0 : widths.each[i];
               });
             });
           }
+          if constexpr (is_complex_v<T>) conjugate(sums, left.conjugate, right.conjugate);
         }
       }
       tiles_.template store<Layout>(
@@ -236,7 +232,7 @@ class Kernel {
 
   /// A product that is merely predicated off takes as long as any, so each `width(i)` has a branch.
   template <class Width>
-  BATCHLAS_DEVICE static void add_some(Sums& sums, int lane, const View& a, const View& b, unsigned turn,
+  BATCHLAS_DEVICE static void add_some(Sums& sums, int lane, const View& a, const View& b, unsigned turn, int mirrored,
                                        const Width& width) {
     Mma::Right rights[2][cells];
     BATCHLAS_UNROLL
@@ -246,7 +242,7 @@ class Kernel {
     for (int i = 0; i < cells; ++i) {
       const int count = width(i);
       if (count == 0) continue;
-      const Mma::Left lefts[2] = {a.left(lane, turn, i, 0), a.left(lane, turn, i, Mma::depth)};
+      const Mma::Left lefts[2] = {a.left(lane, turn, i, 0, mirrored), a.left(lane, turn, i, Mma::depth, mirrored)};
       const auto add = [&]<int Count>() {
         add_row<Count>(sums, i, lefts[0], rights[0]);
         add_row<Count>(sums, i, lefts[1], rights[1]);
@@ -271,6 +267,18 @@ class Kernel {
   BATCHLAS_DEVICE static T sum_at(const Sums& sums, int index) {
     const double(&own)[4] = sums[index / Layout::each];
     return is_complex_v<T> ? make<T>(own[0] - own[3], own[1] + own[2]) : make<T>(own[index % 4]);
+  }
+
+  /// Negates the sums that a factor's imaginary parts go into. Doing so before and after a product conjugates that
+  /// factor.
+  BATCHLAS_DEVICE static void conjugate(Sums& sums, bool left, bool right) {
+    if (!left && !right) return;
+    BATCHLAS_UNROLL
+    for (auto& own : sums) {
+      own[1] = right ? -own[1] : own[1];
+      own[2] = left ? -own[2] : own[2];
+      own[3] = left != right ? -own[3] : own[3];
+    }
   }
 
   /// For complex sums.

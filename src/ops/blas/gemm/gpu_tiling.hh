@@ -165,6 +165,16 @@ class Tiling {
     const T alpha = gpu::conj_if(adjoint && place.terms == 2, alpha_);
     const int rows = place.rows - row;
     const int cols = place.cols - col;
+    if (call_.beta.is_zero() && !place.lower) {
+      const Item out = Item::of(call_.out, place.item).from(place.row + row, place.col + col);
+      BATCHLAS_UNROLL
+      for (int index = 0; index < Layout::count; ++index) {
+        const int i = Layout::row_of(index);
+        const int j = Layout::col_of(index);
+        gpu::store_if(i < rows && j < cols, out.from(i, 0).address(0, j), alpha * sum(index));
+      }
+      return;
+    }
     BATCHLAS_ROLLED
     for (int pass = 0; pass < (place.lower && call_.twofold ? 2 : 1); ++pass) {
       const auto corner = [&](const AnyMatrix& x) {
@@ -200,7 +210,8 @@ class Tiling {
             return adjoint && place.lower && row + i == col + j ? gpu::make<T>(gpu::real(x)) : x;
           };
           const T term = gpu::conj_if(adjoint && pass == 1, alpha * sum(first + e));
-          if (wanted(i, j)) out.put(i, j, real_on_diagonal(gpu::add_product(term, beta, real_on_diagonal(old[e]))));
+          gpu::store_if(wanted(i, j), out.address(i, j),
+                        real_on_diagonal(gpu::add_product(term, beta, real_on_diagonal(old[e]))));
         }
       }
     }

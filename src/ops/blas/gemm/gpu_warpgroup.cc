@@ -224,6 +224,7 @@ class Kernel {
           if (!shares_slices(place)) right.split(stage.right, b.conjugate, tiny);
           const bool found = team.ballot(tiny.found()) != 0;
           if (team.lane() == 0) stage.tiny.each[thread / 32] = found;
+          Mma::publish();
           shared.ring.mark_filled(team, turn);
         }
       }

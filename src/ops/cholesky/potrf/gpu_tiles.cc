@@ -13,7 +13,7 @@ struct Kernel {
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     tiles::Worker<T> worker(block, *drawn);
-    worker.run(factors.tasks(), [&](int index) { return factors.run(worker, index); });
+    worker.run(factors.tasks(), [&](int index) { return factors.run(worker, index, [](const auto&...) {}); });
   }
 };
 

@@ -10,6 +10,12 @@ namespace batchlas::ops::tiles {
 template <class T>
 class FactorTasks {
  public:
+  struct Task {
+    int item;
+    int row;
+    int col;
+  };
+
   explicit FactorTasks(const Potrf& call)
       : call_(call.lower()), factors_(FactorBatch<T>::of(call_.out, true)), tiles_(tiles_in(call.order())) {}
 
@@ -32,7 +38,9 @@ class FactorTasks {
     return failures_[item];
   }
 
-  BATCHLAS_DEVICE gpu::Progress* run(const Worker<T>& worker, int index) const {
+  /// Calls `follow(task, tile, rows)` while the finished tile is in shared memory.
+  template <class Follow>
+  BATCHLAS_DEVICE gpu::Progress* run(const Worker<T>& worker, int index, const Follow& follow) const {
     const Task task = task_of(index);
     const auto n = static_cast<int>(call_.a.rows_of(task.item));
     if (n == 0 && task.row == 0 && worker.leads(0)) report(task, 0);
@@ -76,6 +84,7 @@ class FactorTasks {
       worker.block.sync();
     }
     x.store(warps, out);
+    follow(task, x, out.rows);
     if (call_.fill && left + side >= n) {
       // This is the item's last task.
       worker.block.sync();
@@ -85,12 +94,6 @@ class FactorTasks {
   }
 
  private:
-  struct Task {
-    int item;
-    int row;
-    int col;
-  };
-
   BATCHLAS_DEVICE Task task_of(int index) const {
     const int each = tiles_ * (tiles_ + 1) / 2;
     const int first = index / each / group * group;
