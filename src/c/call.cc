@@ -53,6 +53,7 @@ char Call::flag(std::size_t place, char letter) {
   const auto capital = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   if (std::ranges::count(flag.choices, capital, &descriptions::Choice::letter) == 0) {
     std::vector<std::string> choices;
+    choices.reserve(flag.choices.size());
     for (const auto& [word, known] : flag.choices) choices.push_back(fmt::format("'{}' for {}", known, word));
     const std::string given = std::isprint(static_cast<unsigned char>(letter)) != 0 ? fmt::format("'{}'", letter)
                                                                                     : fmt::format("{:d}", letter);
@@ -161,7 +162,7 @@ void Call::run_listed() {
       std::vector<MoveListed> moves;
       for (std::size_t index = 0; index < lists.size(); ++index) {
         AnyMatrix list = lists[index];
-        if (!list.empty()) list.data = static_cast<void**>(list.data) + first;
+        if (!list.empty()) list.data = static_cast<char*>(list.data) + first * sizeof(void*);
         *listed_[index].view = context.scratch(list.dtype, list.rows, list.cols, count);
         passes::run_pass(context, moves.emplace_back(MoveListed{list, *listed_[index].view, true}));
       }

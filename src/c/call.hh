@@ -81,8 +81,8 @@ batchlas_status run(std::size_t op, batchlas_queue queue, DType dtype, int64_t b
 batchlas_status create_csr(batchlas_queue queue, DType dtype, int64_t m, int64_t n, int64_t capacity,
                            const void* values, int64_t stride_values, const int32_t* row_offsets,
                            int64_t stride_row_offsets, const int32_t* column_indices, int64_t stride_column_indices,
-                           int64_t batch, batchlas_csr* a) noexcept;
+                           int64_t batch, batchlas_csr* a);
 batchlas_status factorize(batchlas_queue queue, DType dtype, batchlas_csr a, int64_t levels, double drop_tolerance,
-                          double fill_factor, int32_t* repairs, int32_t* info, batchlas_ilu* factors) noexcept;
+                          double fill_factor, int32_t* repairs, int32_t* info, batchlas_ilu* factors);
 
 }  // namespace batchlas::c

@@ -8,7 +8,7 @@ namespace batchlas::c {
 batchlas_status create_csr(batchlas_queue queue, DType dtype, int64_t m, int64_t n, int64_t capacity,
                            const void* values, int64_t stride_values, const int32_t* row_offsets,
                            int64_t stride_row_offsets, const int32_t* column_indices, int64_t stride_column_indices,
-                           int64_t batch, batchlas_csr* a) noexcept {
+                           int64_t batch, batchlas_csr* a) {
   return guarded([&] {
     constexpr const char* name = "csr_create";
     pointee(name, "a", a) = nullptr;
@@ -30,7 +30,7 @@ batchlas_status create_csr(batchlas_queue queue, DType dtype, int64_t m, int64_t
 }
 
 batchlas_status factorize(batchlas_queue queue, DType dtype, batchlas_csr a, int64_t levels, double drop_tolerance,
-                          double fill_factor, int32_t* repairs, int32_t* info, batchlas_ilu* factors) noexcept {
+                          double fill_factor, int32_t* repairs, int32_t* info, batchlas_ilu* factors) {
   return guarded([&] {
     constexpr const char* name = "iluk_factorize";
     pointee(name, "factors", factors) = nullptr;
