@@ -1,5 +1,4 @@
 #include "passes/gpu.hh"
-#include "batchlas/gpu/groups.hh"
 #include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
 #include "passes/gpu_group.hh"
 
@@ -7,35 +6,35 @@ namespace batchlas::ops {
 namespace {
 
 /// As `OneLane`, for some neighbouring threads.
-class ValueTeam : public gpu::Lanes {
+template <int Lanes>
+class ValueTeam : public gpu::Team<Lanes> {
  public:
-  BATCHLAS_DEVICE ValueTeam(gpu::Block block, int lanes, bool spare) : Lanes(block, lanes), spare_(spare) {}
+  BATCHLAS_DEVICE ValueTeam(gpu::Block block, bool spare) : gpu::Team<Lanes>(block.team<Lanes>()), spare_(spare) {}
 
   BATCHLAS_DEVICE bool is_spare() const { return spare_; }
-  BATCHLAS_DEVICE bool leads() const { return lane() == 0 && !spare_; }
-  BATCHLAS_DEVICE bool any(bool vote) const { return any_in_subgroup(vote); }
+  BATCHLAS_DEVICE bool leads() const { return this->lane() == 0 && !spare_; }
+  BATCHLAS_DEVICE bool any(bool vote) const { return this->any_in_subgroup(vote); }
   template <class R>
   BATCHLAS_DEVICE R product(R value) const {
-    return reduce(value, [](R a, R b) { return a * b; });
+    return this->reduce(value, [](R a, R b) { return a * b; });
   }
 
  private:
   bool spare_;
 };
 
-template <class R, class Pass>
+template <class R, class Pass, int Lanes>
 struct LevelKernel {
   static constexpr int max_threads = 128;
 
   Pass pass;
-  int lanes;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    const int64_t index = block.index() * (max_threads / lanes) + block.thread() / lanes;
+    const int64_t index = block.index() * (max_threads / Lanes) + block.thread() / Lanes;
     const int64_t last = gpu::entries(pass.values) - 1;
     const int64_t merge = gpu::min(index, last) / pass.size();
     pass.template run<R>({gpu::min(index, last) - merge * pass.size(), 0, merge},
-                         ValueTeam(block, lanes, index > last));
+                         ValueTeam<Lanes>(block, index > last));
   }
 };
 
@@ -43,12 +42,16 @@ struct LevelKernel {
 
 template <class Pass>
 void run_level_on_gpu(const gpu::Stream& stream, const Pass& pass, int lanes) {
-  const auto launch = [&]<class R>(R) {
-    constexpr int threads = LevelKernel<R, Pass>::max_threads;
-    gpu::launch(stream, {(gpu::entries(pass.values) * lanes + threads - 1) / threads, threads},
-                LevelKernel<R, Pass>{pass, lanes});
+  const auto launch = [&]<class R, int Lanes>() {
+    using Kernel = LevelKernel<R, Pass, Lanes>;
+    constexpr int threads = Kernel::max_threads;
+    gpu::launch(stream, {(gpu::entries(pass.values) * Lanes + threads - 1) / threads, threads}, Kernel{pass});
   };
-  pass.values.dtype == DType::F32 ? launch(float{}) : launch(double{});
+  const auto with_lanes = [&]<class R>(R) {
+    if (lanes == 1) return launch.template operator()<R, 1>();
+    lanes == 4 ? launch.template operator()<R, 4>() : launch.template operator()<R, most_lanes>();
+  };
+  pass.values.dtype == DType::F32 ? with_lanes(float{}) : with_lanes(double{});
 }
 
 template void run_level_on_gpu(const gpu::Stream&, const SortPoles&, int);

@@ -15,7 +15,7 @@ namespace batchlas::ops {
 /// An eigenvalue or singular value of one of the halves, with what deflation decides about it. A merge's entries are
 /// sorted by ascending value.
 template <class R>
-struct Entry {
+struct alignas(16) Entry {
   static constexpr int alone = -2;   ///< Deflated, as its component of z is negligible.
   static constexpr int turned = -1;  ///< Deflated by a rotation that moved its component of z to a later entry.
 
@@ -471,7 +471,8 @@ void merge_vectors_on_cpu(const MergeVectors& call);
 /// Runs one of the passes that have a thread for each value, with the loops over the poles in SIMD lanes.
 template <simd::Isa, class Pass>
 void run_level_on_cpu(const Pass& pass);
-/// The same with `lanes` threads for each value, a power of two up to 32.
+inline constexpr int most_lanes = 16;
+/// The same with `lanes` threads for each value, a power of four up to `most_lanes`.
 template <class Pass>
 void run_level_on_gpu(const gpu::Stream& stream, const Pass& pass, int lanes);
 

@@ -8,6 +8,7 @@
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/call.hh"
 #include "ops/tridiagonal/planned_batch.hh"
+#include "ops/tridiagonal/stedc_bdsdc/call.hh"
 #include "ops/tridiagonal/stedc_bdsdc/kernel_merge.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
 #include "passes/run_groups.hh"
@@ -99,14 +100,13 @@ class Vectors {
   void* weights_ = nullptr;
 };
 
-/// As many lanes for each value as fill a GPU.
+/// Several lanes share a value if the GPU has room for them all, and each is left with a few poles.
 int lanes_for(const Context& context, const Level& level) {
-  constexpr int64_t threads_each = 1024;
-  constexpr int64_t least_poles = 4;
   const int64_t values = level.matrix.d.rows * planned_batch(context, level.given.batch);
-  const int64_t room = context.stream().limits.multiprocessors * threads_each / std::max<int64_t>(values, 1);
-  return static_cast<int>(
-      std::bit_floor<uint64_t>(std::clamp<int64_t>(std::min(room, level.size() / least_poles), 1, 16)));
+  const int64_t threads = int64_t{context.stream().limits.multiprocessors} * 1024;
+  int lanes = most_lanes;
+  while (lanes > 1 && (lanes * values > threads || 8 * lanes > level.size())) lanes /= 4;
+  return lanes;
 }
 
 template <class Pass>
@@ -127,13 +127,18 @@ void solve_merges(Context& context, const Level& level) {
   run_level(context, FormVectors<Singular>{level});
 }
 
-void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& knobs) {
+int64_t leaves_for(const Spectrum& call, int64_t largest) {
   const int64_t n = call.order();
-  const int64_t batch = call.d.batch;
-  auto leaves = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>((n - 1) / knobs["leaf"] + 1)));
+  auto leaves = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>((n - 1) / largest + 1)));
   // A loan has room for only so much padding.
   while (call.loan.given() && (n + leaves - 1) / leaves * leaves > n + n / 10) leaves /= 2;
-  if (!call.left.given() || leaves == 1) return iterate(context, call);
+  return leaves;
+}
+
+void divide_and_conquer(Context& context, const Spectrum& call, int64_t leaves,
+                        void (*solve)(Context&, const Spectrum&)) {
+  const int64_t n = call.order();
+  const int64_t batch = call.d.batch;
   const int64_t leaf = (n + leaves - 1) / leaves;
   const int64_t order = leaf * leaves;
 
@@ -156,11 +161,11 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
   const Spectrum small{.d = pieces(values, leaf),
                        .e = pieces(matrix.e, leaf).block(0, 0, leaf - 1, 1),
                        .values = pieces(values, leaf),
-                       .left = left.of_blocks(leaf).transposed(),
+                       .left = leaves == 1 ? left.of_blocks(leaf) : left.of_blocks(leaf).transposed(),
                        .right = right.of_blocks(leaf).transposed(),
                        .info = failures,
                        .singular = call.singular};
-  iterate(context, small);
+  solve(context, small);
 
   const auto list = [&](int64_t bytes) { return context.scratch(DType::I32, bytes / 4, order, batch).data; };
   Level level{.matrix = matrix,
@@ -199,12 +204,38 @@ void divide_and_conquer(Context& context, const Spectrum& call, const Knobs& kno
                                    .info = call.info});
 }
 
-std::vector<FamilyOf<Spectrum>> families() {
-  return {ragged_too(driver<Spectrum>("levels", always, divide_and_conquer, {{"leaf", {16, 32, 8}}}))};
+void from_iterated_leaves(Context& context, const Spectrum& call, const Knobs& knobs) {
+  const int64_t leaves = leaves_for(call, knobs["leaf"]);
+  if (!call.left.given() || leaves == 1) return iterate(context, call);
+  divide_and_conquer(context, call, leaves, iterate);
 }
 
-const auto& stedc_op = define_op<Spectrum, Stedc>(spectrum_op("stedc", families()));
-const auto& bdsdc_op = define_op<Spectrum, Bdsdc>(spectrum_op("bdsdc", families()));
+Refusal takes_subtrees(const Context& context, const Spectrum& call, const Knobs& /*knobs*/) {
+  gpu::Stream probe = context.stream();
+  probe.probe = true;
+  const Refusal refusal = precision_refusal(context, call.dtype());
+  return refusal != nullptr ? refusal : solve_leaves(probe, call);
+}
+
+void from_subtrees(Context& context, const Spectrum& call, const Knobs& /*knobs*/) {
+  // Below this order the lists of a merge would take too much scratch.
+  if (!call.left.given() || call.order() < 16) return iterate(context, call);
+  divide_and_conquer(context, call, leaves_for(call, largest_leaf(call.dtype())),
+                     [](Context& context, const Spectrum& leaves) {
+                       context.step("solve leaves", [&] { solve_leaves(context.stream(), leaves); });
+                     });
+}
+
+FamilyOf<Spectrum> levels() {
+  return ragged_too(driver<Spectrum>("levels", always, from_iterated_leaves, {{"leaf", {16, 32, 8}}}));
+}
+
+FamilyOf<Spectrum> subtrees() {
+  return ragged_too(family<Spectrum>("subtrees", FamilyKind::GpuDriver, {}, takes_subtrees, from_subtrees));
+}
+
+const auto& stedc_op = define_op<Spectrum, Stedc>(spectrum_op("stedc", {subtrees(), levels()}));
+const auto& bdsdc_op = define_op<Spectrum, Bdsdc>(spectrum_op("bdsdc", {levels()}));
 
 const Described stedc_description(erased::stedc, stedc<float>, stedc_op, checked_tridiagonal<StedcOptions>,
                                   {.summary = {.does = "Tridiagonal eigenproblem, by divide and conquer"},
