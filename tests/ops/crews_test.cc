@@ -26,7 +26,7 @@ struct Setting {
 };
 
 constexpr Setting settings[] = {{"cluster", "multiprocessors=4,order=shuffled", 2, 1},
-                                {"shared_memory", "multiprocessors=4,order=reverse", 2, 2},
+                                {"shared_memory", "multiprocessors=4,order=reverse", 2, 3},
                                 {"cluster_shared_memory", "multiprocessors=9", 3, 2},
                                 {"nine_blocks", "multiprocessors=9,order=reverse", 3, 1},
                                 {"scratch_in_turn", "multiprocessors=4,cluster=1,shared=150000,width=64", 3, 2}};
@@ -63,7 +63,9 @@ TEST_P(CrewsOfSyev, SolveHardItems) {
 
 std::vector<Target> crew_targets(const std::string& op) {
   std::vector<TestDevice> devices = device_kinds();
-  std::erase_if(devices, [&](const TestDevice& device) { return device.name != "gpu" && (op == "sytrd" || device.name == "cpu"); });
+  std::erase_if(devices, [&](const TestDevice& device) {
+    return device.name != "gpu" && (op == "sytrd" || device.name == "cpu");
+  });
   for (const Setting& setting : settings) {
     if (op == "sytrd") devices = with_profile(devices, setting.name, setting.profile);
   }

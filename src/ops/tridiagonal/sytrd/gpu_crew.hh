@@ -230,14 +230,13 @@ class ManyBlocks : public OneBlock<Triangle> {
     ++stamp_;
     post(triangle, head);
     const Reading reading = scalar_to_read(head);
-    T scalar{};
-    bool has_read = false;
-    desk_.each_place(head, [&](int place) {
-      collect(place, reading, scalar);
-      has_read = true;
+    Letter scalar = blank(reading.counts);
+    desk_.each_place(head, [&](int place) { collect(place, reading, scalar); });
+    gpu::poll([&] {
+      look_again(scalar, reading.row, reading.lane);
+      return scalar.differs_from(stamp_) == 0;
     });
-    if (!has_read) gpu::poll([&] { return peek(reading, scalar) == 0; });
-    const T total = desk_.block.template team<32>().sum(choose(reading.counts, scalar, T{}));
+    const T total = desk_.block.template team<32>().sum(scalar.value());
     if (desk_.thread % 32 == 0) desk_.scalars().totals[desk_.thread / 32] = total;
     desk_.block.sync();
   }
@@ -295,30 +294,30 @@ class ManyBlocks : public OneBlock<Triangle> {
     return {set() + warp, lane, warp < S::place_of(S::tail) ? desk_.thread < classes() * classes() : counts};
   }
 
-  BATCHLAS_DEVICE Letter peek(bool wanted, const Row* row, int lane) const {
-    Letter letter(T{}, stamp_);
-    if (wanted) letter = row->peek(lane);
-    return letter;
-  }
-  BATCHLAS_DEVICE uint32_t peek(const Reading& reading, T& value) const {
-    const Letter letter = peek(reading.counts, reading.row, reading.lane);
-    value = letter.value();
-    return letter.differs_from(stamp_);
+  /// What a letter starts as. One that is not `wanted` counts as a zero that has arrived.
+  BATCHLAS_DEVICE Letter blank(bool wanted) const { return {T{}, wanted ? 0 : stamp_}; }
+
+  /// The exchange is bound by the bytes that it reads, so a letter that has arrived is not read again.
+  BATCHLAS_DEVICE void look_again(Letter& letter, const Row* row, int lane) const {
+    if (letter.differs_from(stamp_) != 0) letter = row->peek(lane);
   }
 
   /// Reads the letters for one place of both classes, as many at once as the registers allow, and the scalar's.
-  BATCHLAS_DEVICE void collect(unsigned place, const Reading& reading, T& scalar) const {
+  BATCHLAS_DEVICE void collect(unsigned place, const Reading& reading, Letter& scalar) const {
     constexpr int depth = sizeof(T) == 4 ? 10 : (sizeof(T) == 8 ? 6 : 4);
     const Row* const runs[2] = {run(desk_.seat.row_class, place), run(desk_.seat.col_class, place)};
     T sums[2] = {};
     BATCHLAS_ROLLED
     for (int first = 0; first < 2 * classes(); first += depth) {
       Letter seen[depth][2];
+      BATCHLAS_UNROLL
+      for (int k = 0; k < depth; ++k) seen[k][0] = seen[k][1] = blank(first + k < 2 * classes());
       gpu::poll([&] {
         BATCHLAS_UNROLL
         for (int at = 0; at < 2 * depth; ++at)
-          seen[at / 2][at % 2] = peek(first + at / 2 < 2 * classes(), runs[at % 2] + first + at / 2, place % 32);
-        uint32_t missing = peek(reading, scalar);
+          look_again(seen[at / 2][at % 2], runs[at % 2] + first + at / 2, place % 32);
+        look_again(scalar, reading.row, reading.lane);
+        uint32_t missing = scalar.differs_from(stamp_);
         BATCHLAS_UNROLL
         for (int at = 0; at < 2 * depth; ++at) missing |= seen[at / 2][at % 2].differs_from(stamp_);
         return missing == 0;

@@ -22,13 +22,14 @@ class Planner {
     while (most_ < most_classes && (most_ + 1) * (most_ + 1) <= blocks_) ++most_;
   }
 
-  /// As many as keep an item in registers, if the device allows that. Shared memory doubles the time of a step, so it
-  /// stands in for a class only if that halves the turns that the batch takes.
+  /// As many as keep an item in registers, if the device allows that. A step that uses shared memory too takes about
+  /// twice as long, and more beside the quick steps of a cluster. So that stands in for a class only if it saves enough
+  /// of the turns that the batch takes.
   int classes(int n) const {
     const int enough = parts(n, side * held);
     if (enough > most_) return most_;
     const int fewer = parts(n, side * (held + near_));
-    return fewer < enough && 2 * turns(enough - 1) <= turns(enough) ? enough - 1 : enough;
+    return fewer < enough && (enough == 2 ? 5 : 4) * turns(enough - 1) <= 2 * turns(enough) ? enough - 1 : enough;
   }
 
   int extra(int n) const {
