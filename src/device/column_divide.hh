@@ -101,6 +101,12 @@ class ColumnDivide {
   /// Ranges of entries are whole multiples of this.
   static constexpr int step = Matrix::parts > quad ? Matrix::parts : quad;
 
+  /// Neighbouring rows of a vector, which move in the widest accesses.
+  template <int Rows>
+  struct alignas(Rows * sizeof(R) < 16 ? Rows * sizeof(R) : 16) Piece {
+    R each[Rows];
+  };
+
   /// This thread's entry in a merge of the rows from `begin` to `end`.
   struct Update {
     int begin;
@@ -234,63 +240,71 @@ class ColumnDivide {
   BATCHLAS_DEVICE void combine_edges(const Update& update, int half) {
     // Only the last merge's values are read again.
     if (active()) lists_.values[j_] = (j_ & half) == 0 ? first_ : last_;
-    R rows[2][1];
-    const R scale = combine(update, half, rows, [&](int i) { return Run<R, 1>{lists_.values[i]}; });
     a_.sync();
-    first_ = rows[0][0] * scale;
-    last_ = rows[1][0] * scale;
+    const auto edge = [&](int i) { return Piece<1>{lists_.values[i]}; };
+    R square = 0;
+    last_ = combine<1>(update, update.begin + half, half, square, edge).each[0];
+    first_ = combine<1>(update, update.begin, half, square, edge).each[0];
+    a_.sync();
+    first_ *= normalising(square);
+    last_ *= normalising(square);
   }
 
+  /// The lower half of the new column goes straight to rows that the old one does not have.
   template <int Half>
   BATCHLAS_DEVICE void combine_sized(const Update& update, int half) {
     if constexpr (2 * Half < top) {
       if (half > Half) return combine_sized<2 * Half>(update, half);
     }
-    R rows[2][Half];
-    const R scale = combine(update, Half, rows,
-                            [&](int i) { return reinterpret_cast<const Run<R, Half>&>(halves_->vectors[i * ld]); });
-    a_.sync();
-    if (!active()) return;
-    Run<R, 2 * Half> column;
-    BATCHLAS_UNROLL
-    for (int i = 0; i < 2 * Half; ++i) column[i] = rows[i / Half][i % Half] * scale;
-    reinterpret_cast<Run<R, 2 * Half>&>(halves_->vectors[j_ * ld]) = column;
-    first_ = column[0];
-    last_ = column[2 * Half - 1];
-  }
-
-  /// Sums `column(i)` of each half times this thread's components. Returns the factor that normalises those.
-  template <int Rows, class Column>
-  BATCHLAS_DEVICE R combine(const Update& update, int half, R (&rows)[2][Rows], const Column& column) const {
-    constexpr int together = Rows < quad || Rows * sizeof(R) > 64 ? 2 : quad;
+    using Rows = Piece<Half>;
+    const auto column = [&](int i) { return reinterpret_cast<Rows*>(&halves_->vectors[i * ld]); };
     a_.sync();
     R square = 0;
-    BATCHLAS_UNROLL
-    for (int side = 0; side < 2; ++side) {
+    Rows upper;
+    BATCHLAS_UNROLL_BY(Half < 8 ? 2 : 1)
+    for (int side = 1; side >= 0; --side) {
+      upper = combine<Half>(update, update.begin + side * Half, Half, square, [&](int i) { return *column(i); });
+      if (side == 1 && active()) column(j_)[1] = upper;
+    }
+    a_.sync();
+    if (!active()) return;
+    const R scale = normalising(square);
+    const auto scaled = [&](Rows rows) {
       BATCHLAS_UNROLL
-      for (R& row : rows[side]) row = 0;
-      const int end = min(update.begin + (side + 1) * half, update.end);
-      BATCHLAS_ROLLED
-      for (int first = update.begin + side * half; first < end; first += together) {
-        const auto entries = reinterpret_cast<const Run<WeightedPole<R>, together>&>(lists_.entries[first]);
+      for (R& row : rows.each) row *= scale;
+      return rows;
+    };
+    first_ = (column(j_)[0] = scaled(upper)).each[0];
+    last_ = (column(j_)[1] = scaled(column(j_)[1])).each[Half - 1];
+  }
+
+  BATCHLAS_DEVICE R normalising(R square) const { return j_ < bound_ ? rsqrt(square) : 0; }
+
+  /// Sums `column(i)` times this thread's components over the half from `begin` on, and adds their squares to `square`.
+  template <int Rows, class Column>
+  BATCHLAS_DEVICE Piece<Rows> combine(const Update& update, int begin, int half, R& square,
+                                      const Column& column) const {
+    constexpr int together = Rows < quad || Rows * sizeof(R) > 64 ? 2 : quad;
+    const int end = min(begin + half, update.end);
+    Piece<Rows> sums{};
+    BATCHLAS_ROLLED
+    for (int first = begin; first < end; first += together) {
+      const auto entries = reinterpret_cast<const Run<WeightedPole<R>, together>&>(lists_.entries[first]);
+      BATCHLAS_UNROLL
+      for (int i = 0; i < together; ++i) {
+        const R component = combination_.component(first + i, entries[i]);
+        const Piece<Rows> source = column(first + i);
+        square += component * component;
         BATCHLAS_UNROLL
-        for (int i = 0; i < together; ++i) {
-          const R component = combination_.component(first + i, entries[i]);
-          const Run<R, Rows> source = column(first + i);
-          square += component * component;
-          BATCHLAS_UNROLL
-          for (int row = 0; row < Rows; ++row) rows[side][row] += component * source[row];
-        }
+        for (int row = 0; row < Rows; ++row) sums.each[row] += component * source.each[row];
       }
     }
-    return j_ < bound_ ? rsqrt(square) : 0;
+    return sums;
   }
 
   /// Adds vector i of the half that starts at row `begin`, times the components that lane `part` has.
   BATCHLAS_DEVICE void add_column(int begin, int i, const Run<R, Matrix::columns>& components, int part) {
-    struct alignas(Matrix::chunk * sizeof(R)) Reals {
-      R each[Matrix::chunk];
-    };
+    using Reals = Piece<Matrix::chunk>;
     R factors[Matrix::columns];
     BATCHLAS_UNROLL
     for (int slot = 0; slot < Matrix::columns; ++slot) factors[slot] = a_.from_part(components[slot], part);

@@ -9,6 +9,12 @@
 
 namespace batchlas::device {
 
+/// Whether the offsets in an item of a `ColumnMatrix` fit 32 bits.
+inline bool has_short_steps(const AnyMatrix& a) {
+  constexpr int64_t longest = 1 << 23;
+  return a.inc > -longest && a.inc < longest && a.ld > -longest && a.ld < longest;
+}
+
 /// A group has `Parts` lanes. The matrix lies in the first rows and columns, and the rest is zero.
 template <class T, int Order, int Parts, int Columns>
 class ColumnMatrix {
@@ -24,7 +30,8 @@ class ColumnMatrix {
   /// The rows of which each lane of a group holds one chunk.
   static constexpr int band = Parts * chunk;
   static constexpr int chunks = Order / band;
-  static_assert(Order % band == 0 && groups % quad == 0 && Parts >= Columns && (Parts <= 2 || threads % 32 == 0));
+  static_assert(Order <= 128 && Order % band == 0 && groups % quad == 0 && Parts >= Columns &&
+                (Parts <= 2 || threads % 32 == 0));
 
   BATCHLAS_DEVICE explicit ColumnMatrix(gpu::Block block)
       : lane(block.thread() - item_of(block) * threads),
@@ -76,12 +83,6 @@ class ColumnMatrix {
       for (int at = 0; at < chunks * chunk; ++at)
         visit(row(at / chunk) + at % chunk, slot, x[slot][at / chunk][at % chunk]);
     }
-  }
-
-  /// Whether the offsets in an item fit the integers of `load_hermitian` and `store`.
-  static bool reaches(const AnyMatrix& a) {
-    const auto fits = [](int64_t step) { return step > -(1 << 30) / Order && step < (1 << 30) / Order; };
-    return fits(a.inc) && fits(a.ld);
   }
 
   /// Reads the lower triangle of an item of order `n`, and mirrors it. The padding gets copies of the last row and

@@ -4,8 +4,16 @@
 
 #include "batchlas/device/detail/jacobi.hh"
 #include "batchlas/device/detail/reflector.hh"
+#include "batchlas/gpu/rough.hh"
 
 namespace batchlas::device {
+
+/// An entry beside the diagonal may be dropped if it is at most this, where `a` and `b` are on the diagonal of the same
+/// unreduced block. The square of any other entry has all its digits.
+template <class R>
+BATCHLAS_DEVICE R negligible_beside(R a, R b) {
+  return Constants<R>::epsilon * (abs(a) + abs(b)) + R(sizeof(R) == 4 ? 0x1p-51 : 0x1p-485);
+}
 
 template <class T, int Order, bool Vectors>
 class ThreadQl {
@@ -90,12 +98,34 @@ class ThreadQl {
   }
 
   BATCHLAS_DEVICE void rotate(int col, const Rotation<R>& rotation) {
-    if constexpr (Vectors) after(-1, [&](int i) { rotation.apply(vectors[col][i], vectors[col + 1][i]); });
+    // Each entry is fused with its own cosine, so it stays in its register.
+    const auto turned = [&](T own, T other, R s) {
+      return make<T>(gpu::fused(real(own), rotation.c, real(other) * s),
+                     gpu::fused(imag(own), rotation.c, imag(other) * s));
+    };
+    after(Vectors ? -1 : Order, [&](int i) {
+      const T left = vectors[col][i];
+      vectors[col][i] = turned(left, vectors[col + 1][i], -rotation.s);
+      vectors[col + 1][i] = turned(vectors[col + 1][i], left, rotation.s);
+    });
   }
 
-  /// An entry beside the diagonal, in the same block as row `top`, may be dropped if it is at most this.
-  BATCHLAS_DEVICE R negligible(int top) const {
-    return Constants<R>::epsilon * (abs(values[top]) + abs(values[top + 1])) + R(sizeof(R) == 4 ? 0x1p-51 : 0x1p-485);
+  BATCHLAS_DEVICE R negligible(int top) const { return negligible_beside(values[top], values[top + 1]); }
+
+  /// The eigenvalue of an unreduced matrix of order 3 that is farthest from the others, from its cubic x³ − 3 x = 2 r.
+  /// It only serves as a shift, so an error in it costs a step and no digits.
+  BATCHLAS_DEVICE R outermost_value() const {
+    const R mean = (values[0] + values[1] + values[Order - 1]) * R(1.0 / 3);
+    const R b[] = {values[0] - mean, values[1] - mean, values[Order - 1] - mean};
+    const R squares[] = {e_[0] * e_[0], e_[1] * e_[1]};
+    const R variance = (b[0] * b[0] + b[1] * b[1] + b[2] * b[2] + 2 * (squares[0] + squares[1])) * R(1.0 / 6);
+    const R inverse = gpu::rough_rsqrt(variance);
+    const R determinant =
+        (b[0] * inverse * (b[1] * b[2] - squares[1]) - b[2] * inverse * squares[0]) * inverse * inverse;
+    const R twice_r = abs(determinant);
+    R x = R(1.7325) + twice_r * (R(0.1604) - R(0.01345) * twice_r);
+    x -= (x * (x * x - 3) - twice_r) * gpu::rough_reciprocal(3 * x * x - 3);
+    return mean + copysign(x * variance * inverse, determinant);
   }
 
   /// Iterates until row `top` splits off.
@@ -115,7 +145,8 @@ class ThreadQl {
         bottom = split ? i : bottom;
         last = split ? values[i] : last;
       }
-      QlStep<R> chase(wilkinson_shift(values[top], e_[top], values[top + 1]), last);
+      const bool knows_value = Order == 3 && step == 0 && bottom == 2;
+      QlStep<R> chase(knows_value ? outermost_value() : wilkinson_shift(values[top], e_[top], values[top + 1]), last);
       BATCHLAS_UNROLL
       for (int i = Order - 2; i >= 0; --i) {
         if (i < top || (i > top && i >= bottom)) continue;

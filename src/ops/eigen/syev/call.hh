@@ -32,6 +32,9 @@ select::GpuKernel<Syev> syev_ql;
 Refusal syev_thread(const gpu::Stream& stream, const Syev& call, const MatrixFunction& function);
 Refusal syev_divide(const gpu::Stream& stream, const Syev& call, const MatrixFunction& function);
 
+/// The part of `syev_ql` for values alone.
+Refusal syev_values(const gpu::Stream& stream, const Syev& call);
+
 /// The part of `syev_divide` for complex items.
 Refusal syev_divide_complex(const gpu::Stream& stream, const Syev& call, const MatrixFunction& function);
 

@@ -3,34 +3,21 @@
 #pragma once
 
 #include "device/column_divide.hh"
-#include "device/column_reduction.hh"
-#include "device/exponent_bits.hh"
-#include "ops/eigen/syev/call.hh"
+#include "ops/eigen/syev/gpu_columns.hh"
 #include "ops/eigen/weigh/kernel_function.hh"
 
-namespace batchlas::ops::divide {
-
-using namespace device;
+namespace batchlas::ops::by_columns {
 
 /// The largest order at which a kernel can go on to a function of the matrix.
 inline constexpr int function_order = 32;
 
-/// The kernel for the orders up to `Order`. The other parameters are those of `ColumnMatrix` and `ColumnReduction`.
 template <class T, int Order, int Parts, int Columns, int Stage, int Registers, bool Holds = true>
-struct Kernel {
+struct DivideKernel : Tier<T, Order, Parts, Columns, Stage, Registers, Holds> {
+  using Base = Tier<T, Order, Parts, Columns, Stage, Registers, Holds>;
   using R = RealOf<T>;
-  using Matrix = ColumnMatrix<T, Order, Parts, Columns>;
-  using Reduction = ColumnReduction<Matrix, Stage, Holds>;
+  using Base::call, Base::items;
+  using typename Base::Matrix, typename Base::Reduction;
   using Divide = ColumnDivide<Matrix>;
-
-  /// A block has the fewest items that fill whole warps, but at least two warps.
-  static constexpr int max_threads = [] {
-    int threads = Matrix::threads;
-    while (threads % 32 != 0 || threads < 64) threads += Matrix::threads;
-    return threads;
-  }();
-  static constexpr int items = max_threads / Matrix::threads;
-  static constexpr int max_registers = Registers;
   static constexpr int ld = local_ld<T>(Order);
 
   struct Shared {
@@ -42,8 +29,6 @@ struct Kernel {
     };
   };
 
-  Syev call;  ///< Its A is the lower triangle.
-  bool conjugate;
   MatrixFunction function;
 
   /// What a function of the matrix keeps where the `Halves` were.
@@ -54,29 +39,30 @@ struct Kernel {
   BATCHLAS_INLINE bool has_function() const { return Order <= function_order && function.result.given(); }
   BATCHLAS_INLINE bool has_vectors() const { return call.vectors.given() || has_function(); }
 
-  /// Neighbours in a warp start half of the banks apart.
   BATCHLAS_INLINE int item_bytes() const {
     constexpr int halves = sizeof(typename Divide::Halves);
     constexpr int factors = sizeof(Factors) > halves ? sizeof(Factors) : halves;
-    return round_up(int{sizeof(Shared)} + (has_function() ? factors : (has_vectors() ? halves : 0)) + 64, 128) - 64;
+    return Base::spaced(int{sizeof(Shared)} + (has_function() ? factors : (has_vectors() ? halves : 0)));
+  }
+
+  Refusal launch(const gpu::Stream& stream) const {
+    if (function.result.given() && Order > function_order) return "it forms functions up to order 32";
+    if (!has_short_steps(function.result)) return "the entries of the result are too far apart";
+    return gpu::launch(stream, {(call.a.batch + items - 1) / items, Base::max_threads, items * item_bytes()}, *this);
   }
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     const int place = items == 1 ? 0 : Matrix::item_of(block);
     const int64_t item = block.index() * items + place;
-    const bool present = item < call.a.batch;
-    const int n = present ? static_cast<int>(call.a.rows_of(item)) : 0;
+    const int n = Base::order_of(item);
     const int steps = items == 1 ? n : static_cast<int>(call.order());
     const bool vectors = has_vectors();
     Shared& shared = *block.shared<Shared>(place * item_bytes());
 
     Matrix a(block);
-    a.load_hermitian(call.a, present ? item : 0, n, conjugate);
-    const R size = largest_power(a, shared.sizes);
-    const bool finite = size < Constants<R>::infinity || n == 0;
-    const UnitScale<R> scale(size);
-    a.keep_scaled(finite ? n : 0, scale.factor);
-    const bool reports = call.info != nullptr && present && a.lane == 0;
+    const R unit = Base::load(a, item, n, shared.sizes);
+    const bool finite = unit > 0;
+    const bool reports = call.info != nullptr && item < call.a.batch && a.lane == 0;
     if (reports) call.info[item] = finite ? 0 : -1;
 
     Reduction reduction(a, shared.reflectors, steps);
@@ -84,11 +70,10 @@ struct Kernel {
     Divide divide(a, shared.lists, vectors ? reinterpret_cast<typename Divide::Halves*>(&shared + 1) : nullptr,
                   shared.reflectors.beside, steps);
     const auto [value, rank] = divide.find_values(diagonal, n);
-    if (a.lane < n && call.w.given())
-      *gpu::address<R>(call.w, {rank, 0, item}) = finite ? value * scale.inverse : Constants<R>::nan;
+    if (a.lane < n && call.w.given()) *gpu::address<R>(call.w, {rank, 0, item}) = value * unit;
     if (!vectors) return;
     R* const weights = shared.reflectors.beside;
-    if (has_function()) find_weights(a, weights, value, rank, scale.inverse, n);
+    if (has_function()) find_weights(a, weights, value, rank, unit, n);
     divide.form_vectors();
     reduction.apply_q();
     normalise(a, finite);
@@ -139,20 +124,6 @@ struct Kernel {
     return failures;
   }
 
-  /// The power of two below the largest part of any entry, or infinity if one is not finite.
-  BATCHLAS_DEVICE static R largest_power(Matrix& a, uint32_t* sizes) {
-    const auto larger = [](uint32_t x, uint32_t y) { return max(x, y); };
-    uint32_t size = 0;
-    a.for_each([&](int /*row*/, int /*slot*/, const T& entry) { size = max(size, exponent_bits(entry)); });
-    size = a.over_group(size, larger);
-    if (a.part == 0) sizes[a.group] = size;
-    a.sync();
-    BATCHLAS_UNROLL
-    for (int group = 0; group < Matrix::groups; ++group) size = max(size, sizes[group]);
-    a.sync();
-    return from_exponent_bits<R>(size);
-  }
-
   /// Gives each column the length 1, and makes its largest component real and positive.
   BATCHLAS_DEVICE static void normalise(Matrix& a, bool finite) {
     struct Peak {
@@ -184,31 +155,4 @@ struct Kernel {
   }
 };
 
-/// Launches the first of `Kernels` that takes the call on this device.
-template <class... Kernels>
-Refusal launch_first(const gpu::Stream& stream, const Syev& call, const MatrixFunction& function) {
-  if (function.result.given() && call.order() > function_order) return "it forms functions up to order 32";
-  // The lower triangle of the transpose is that of the conjugate.
-  const bool upper = call.uplo == Uplo::Upper;
-  Syev lower = call;
-  if (upper) lower.a = call.a.transposed();
-  Refusal refusal = "the registers of a block do not hold the item";
-  const auto launched = [&]<class Each>(Each* /*kernel*/) {
-    if (call.order() > Each::Matrix::order) return false;
-    if (Each::max_threads % stream.limits.width != 0) {
-      refusal = "a block would not be whole subgroups";
-    } else if (!Each::Matrix::reaches(call.a) || !Each::Matrix::reaches(call.vectors) ||
-               !Each::Matrix::reaches(function.result)) {
-      refusal = "the entries of an item are too far apart";
-    } else {
-      const Each kernel{lower, upper, function};
-      const int64_t blocks = (call.a.batch + Each::items - 1) / Each::items;
-      refusal = gpu::launch(stream, {blocks, Each::max_threads, Each::items * kernel.item_bytes()}, kernel);
-    }
-    return refusal == nullptr;
-  };
-  (launched(static_cast<Kernels*>(nullptr)) || ...);
-  return refusal;
-}
-
-}  // namespace batchlas::ops::divide
+}  // namespace batchlas::ops::by_columns

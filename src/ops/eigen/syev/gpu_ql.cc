@@ -1,5 +1,5 @@
 // A team keeps its item in shared memory throughout: scaling, Householder reduction, Q, the QL iteration and the sort.
-// Its size follows from the order and the chunks of rows that each lane owns. The largest orders take a block each.
+// Its size follows from the order. It takes the calls of the family `ql` that the kernels in registers do not.
 #include "batchlas/device/detail/ql.hh"
 #include "batchlas/device/detail/tiers.hh"
 #include "device/transfer.hh"
@@ -9,6 +9,9 @@ namespace batchlas::ops {
 namespace {
 
 using namespace device;
+
+/// The chunks of rows that a lane owns.
+constexpr int chunks = 2;
 
 /// An item's share of shared memory. Two of the slots are reused for other data in later phases.
 template <class T>
@@ -34,7 +37,7 @@ struct QlSlots {
   }
 };
 
-template <class T, int Chunks, bool Vectors>
+template <class T>
 struct QlKernel {
   using R = RealOf<T>;
   static constexpr int max_threads = Packing::usual_threads;
@@ -55,11 +58,10 @@ struct QlKernel {
     const LocalMatrix<T> a = local(slots.a);
 
     const ScaledHermitian<T> item(team, a, n, packing.item(block) < packing.count(block), conjugate);
-    const Tridiagonalisation<T, Chunks> reduction(team, a, n, local(slots.scratch), local(slots.tau));
+    const Tridiagonalisation<T, chunks> reduction(team, a, n, local(slots.scratch), local(slots.tau));
     const R largest = reduction.reduce(local(slots.bands));
-    if constexpr (Vectors) reduction.form_q();
-    const int unknown =
-        QlIteration<T, Chunks, Vectors>(team, n, largest, a).run(local(slots.bands), local(slots.spare));
+    reduction.form_q();
+    const int unknown = QlIteration<T, chunks, true>(team, n, largest, a).run(local(slots.bands), local(slots.spare));
     packing.report(block, info, item.finite ? unknown : -1);
 
     const bool failed = !item.finite || unknown != 0;
@@ -67,14 +69,12 @@ struct QlKernel {
     for (int j = team.lane(); j < n; j += team.size()) {
       const int place = rank(local(slots.bands), j);
       local(slots.values)[place] = failed ? Constants<R>::nan : local(slots.bands)[j].d * item.unit;
-      if constexpr (Vectors) {
-        local(slots.order)[place] = j;
-        fix_phase(a.column(j), failed);
-      }
+      local(slots.order)[place] = j;
+      fix_phase(a.column(j), failed);
     }
     block.sync();
     values.store(block, packing);
-    if constexpr (Vectors) vectors.store_in_order(block, packing, slots.order);
+    vectors.store_in_order(block, packing, slots.order);
   }
 
   BATCHLAS_DEVICE int rank(LocalMatrix<Band<R>> bands, int j) const {
@@ -111,37 +111,35 @@ struct QlKernel {
   }
 };
 
-template <class T, int Chunks, bool Vectors>
+template <class T>
 Refusal launch(const gpu::Stream& stream, const Syev& call) {
   const auto n = static_cast<int>(call.order());
-  const int owners = owners_of<T>(n, Chunks);
+  const int owners = owners_of<T>(n, chunks);
   if (owners > 32) return "a team has at most 32 lanes";
   int lanes = 1;
   while (lanes < owners) lanes *= 2;
   // The lower triangle of the transpose is that of the conjugate.
   const bool upper = call.uplo == Uplo::Upper;
   Packing packing(call.a.batch);
-  const QlSlots<T> slots(packing, n, owners * OwnedRows<T, Chunks>::count);
+  const QlSlots<T> slots(packing, n, owners * OwnedRows<T, chunks>::count);
   packing.spread(stream.limits, lanes);
-  const QlKernel<T, Chunks, Vectors> kernel{.packing = packing,
-                                            .slots = slots,
-                                            .in = {packing, upper ? call.a.transposed() : call.a, slots.a},
-                                            .values = {packing, call.w, slots.values},
-                                            .vectors = {packing, call.vectors, slots.a},
-                                            .n = n,
-                                            .conjugate = upper,
-                                            .info = call.info};
+  const QlKernel<T> kernel{.packing = packing,
+                           .slots = slots,
+                           .in = {packing, upper ? call.a.transposed() : call.a, slots.a},
+                           .values = {packing, call.w, slots.values},
+                           .vectors = {packing, call.vectors, slots.a},
+                           .n = n,
+                           .conjugate = upper,
+                           .info = call.info};
   return gpu::launch(stream, packing.grid(), kernel);
 }
 
 }  // namespace
 
 Refusal syev_ql(const gpu::Stream& stream, const Syev& call, const select::Knobs& /*knobs*/) {
-  if (syev_thread(stream, call, {}) == nullptr) return nullptr;
+  if (syev_thread(stream, call, {}) == nullptr || syev_values(stream, call) == nullptr) return nullptr;
   if (const Refusal refusal = order_refusal<gpu::Lanes>(call.order())) return refusal;
-  return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    return call.vectors.given() ? launch<T, 2, true>(stream, call) : launch<T, 2, false>(stream, call);
-  });
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return launch<T>(stream, call); });
 }
 
 }  // namespace batchlas::ops

@@ -1,8 +1,9 @@
-// A thread holds a tiny matrix and its eigenvectors in registers. A matrix of a lower order is padded with zeros.
+// A thread holds a tiny matrix and its eigenvectors in registers. A matrix of a lower order is padded with zeros. Each
+// thread loads its own item, whose other entries the first cache then has.
 #pragma once
 
 #include "device/exponent_bits.hh"
-#include "device/transfer.hh"
+#include "device/tiny_stores.hh"
 #include "ops/eigen/syev/call.hh"
 #include "ops/eigen/weigh/kernel_function.hh"
 
@@ -14,54 +15,89 @@ using namespace device;
 template <template <class, int, bool> class Solver, class T, int Order, bool Vectors, bool Functions>
 struct Kernel {
   using R = RealOf<T>;
-  using Column = Run<T, round_up(Order, Chunk<T>::size)>;
-  static constexpr int max_threads = Packing::usual_threads;
-  static constexpr int widest_team = 1;
-  Packing packing;
-  Transfer<T, Region::Lower> in;
-  Transfer<R> values;
-  Transfer<T> vectors;
-  Transfer<T> result;
-  Slot<R> weights;
+  using Values = TinyStores<R, Order, 1>;
+  using Squares = TinyStores<T, Order, Order>;
+  static constexpr int max_threads = Order <= 3 ? 256 : (Order == 4 ? 128 : 64);
+  static constexpr int max_registers = Order * sizeof(T) <= 12 ? 40 : 0;
+
+  /// A warp's.
+  struct Shared {
+    T squares[32][Vectors ? Squares::pitch : 1];
+    R values[32][Values::pitch];
+  };
+
+  AnyMatrix a;  ///< Its lower triangle.
+  Values values;
+  Squares vectors;
+  Squares result;
   MatrixFunction function;
-  int n;
   bool conjugate;
+  int ahead;  ///< The items by which a prefetch runs ahead, or 0.
   int32_t* info;
 
-  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    in.start_load(block, packing);
-    block.finish_copies();
-    const bool present = packing.item(block) < packing.count(block);
-    const bool goes_on = Functions && function.result.given();
-    const LocalMatrix<T> a{packing.local(block, in.slot()).data, Column::size};
-    int status = present ? solve(a, packing.local(block, values.slot()), packing.local(block, weights), goes_on) : 0;
-    block.sync();
-    values.store(block, packing);
-    if constexpr (Vectors) vectors.store(block, packing);
-    if (goes_on) {
-      block.sync();
-      if (present) status = multiply(a, packing.local(block, weights), status);
-      block.sync();
-      result.store(block, packing);
-    }
-    packing.report(block, info, status);
+  static Refusal launch(const gpu::Stream& stream, const Syev& call, const MatrixFunction& function) {
+    // The lower triangle of the transpose is that of the conjugate.
+    const bool upper = call.uplo == Uplo::Upper;
+    // Small blocks let a small batch reach every multiprocessor.
+    int threads = max_threads;
+    while (threads > stream.limits.width && (call.a.batch < int64_t{2} * threads * stream.limits.multiprocessors ||
+                                             threads / 32 * int{sizeof(Shared)} > stream.limits.shared_bytes / 4))
+      threads /= 2;
+    const int64_t ahead = call.a.fills_stride() ? prefetch_distance / (call.a.stride * int{sizeof(T)}) : 0;
+    return gpu::launch(stream, {(call.a.batch + threads - 1) / threads, threads, threads / 32 * int{sizeof(Shared)}},
+                       Kernel{upper ? call.a.transposed() : call.a, Values(call.w), Squares(call.vectors),
+                              Squares(function.result), function, upper, static_cast<int>(ahead), call.info});
   }
 
-  /// Overwrites `a` with the vectors, and returns the item's `info`.
-  BATCHLAS_DEVICE int solve(LocalMatrix<T> a, LocalMatrix<R> sorted, LocalMatrix<R> factors, bool goes_on) const {
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const auto warp = block.team<32>();
+    const int lane = warp.lane();
+    const int64_t first = block.index() * block.threads() + (block.thread() - lane);
+    const auto count = static_cast<int>(max<int64_t>(min<int64_t>(a.batch - first, 32), 0));
+    Shared& shared = block.shared<Shared>()[warp.index()];
+    if (block.thread() == 0 && ahead > 0 && first + ahead + block.threads() < a.batch)
+      block.prefetch(a.item<T>(first + ahead), static_cast<int>(block.threads() * a.stride * int{sizeof(T)}));
+    R unit = 0;
+    int status = lane < count ? solve(first + lane, shared.squares[lane], shared.values[lane], unit) : 0;
+    // A function needs the values as they were found, so they are scaled back in a second copy.
+    const bool goes_on = Functions && function.result.given();
+    R scaled[Order];
+    BATCHLAS_UNROLL
+    for (int j = 0; j < Order; ++j) shared.values[lane][j] = (scaled[j] = shared.values[lane][j]) * unit;
+    warp.sync();
+    values.store(lane, shared.values[0], first, count);
+    if constexpr (Vectors) vectors.store(lane, shared.squares[0], first, count);
+    if (goes_on) {
+      warp.sync();
+      BATCHLAS_UNROLL
+      for (int j = 0; j < Order; ++j) shared.values[lane][j] = scaled[j];
+      if (lane < count) status = multiply(shared.squares[lane], shared.values[lane], unit, status);
+      warp.sync();
+      result.store(lane, shared.squares[0], first, count);
+    }
+    if (info != nullptr && lane < count) info[first + lane] = status;
+  }
+
+  BATCHLAS_DEVICE int order() const { return static_cast<int>(a.rows); }
+  BATCHLAS_DEVICE bool is_row(int i) const { return i == 0 || i < order(); }
+
+  /// Writes the sorted pairs of the item divided by `unit`, and returns its `info`.
+  BATCHLAS_DEVICE int solve(int64_t item, T* square, R* sorted, R& unit) const {
+    const T* const entries = gpu::as_base(a.item<T>(item));
     T lower[Order][Order];
     uint32_t bits = 0;
     for_lower([&](int i, int j) {
-      const T given = conj_if(conjugate, column(a, j)[i]);
-      lower[j][i] = choose(is_row(i), i == j ? make<T>(real(given)) : given, T{});
+      const T given = is_row(i) ? conj_if(conjugate, gpu::load(entries + (i * a.inc + j * a.ld))) : T{};
+      lower[j][i] = i == j ? make<T>(real(given)) : given;
       bits = max(bits, exponent_bits(lower[j][i]));
     });
     const UnitScale<R> scale(from_exponent_bits<R>(bits));
     for_lower([&](int i, int j) { lower[j][i] = lower[j][i] * scale.factor; });
-    if (from_exponent_bits<R>(bits) == Constants<R>::infinity) return fail(a, sorted, -1);
+    if (from_exponent_bits<R>(bits) == Constants<R>::infinity) return fail(square, unit, -1);
     const Solver<T, Order, Vectors> solver(lower);
-    if (!solver.converged) return fail(a, sorted, n);
+    if (!solver.converged) return fail(square, unit, order());
 
+    unit = scale.inverse;
     int ranks[Order]{};
     for_lower([&](int i, int j) {
       const bool swapped = i != j && is_row(i) && solver.values[i] < solver.values[j];
@@ -70,47 +106,42 @@ struct Kernel {
     });
     BATCHLAS_UNROLL
     for (int j = 0; j < Order; ++j) {
-      sorted[ranks[j]] = solver.values[j] * scale.inverse;
-      if (goes_on) factors[ranks[j]] = solver.values[j];
-      if constexpr (Vectors) column(a, ranks[j]) = with_fixed_phase(solver.vectors[j]);
+      sorted[ranks[j]] = solver.values[j];
+      if constexpr (Vectors) write_with_fixed_phase(solver.vectors[j], square + vectors.place(0, ranks[j]));
     }
-    if (!goes_on) return 0;
-    const R largest = max(-factors[0], factors[n - 1]);
-    BATCHLAS_ROLLED
-    for (int k = 0; k < n; ++k)
-      factors[k] = weight_of_scaled(function.function, function.power, factors[k], largest, scale.inverse, n);
     return 0;
   }
 
-  BATCHLAS_DEVICE int fail(LocalMatrix<T> a, LocalMatrix<R> sorted, int status) const {
+  BATCHLAS_DEVICE static int fail(T* square, R& unit, int status) {
     BATCHLAS_ROLLED
-    for (int at = 0; at < Order * Column::size; ++at) a[at] = not_a_number<T>();
-    BATCHLAS_ROLLED
-    for (int j = 0; j < Order; ++j) sorted[j] = Constants<R>::nan;
+    for (int at = 0; Vectors && at < Order * Order; ++at) square[at] = not_a_number<T>();
+    unit = Constants<R>::nan;
     return status;
   }
 
-  /// Overwrites the vectors V with V diag(factors) Vᴴ. Returns the item's `info`.
-  BATCHLAS_DEVICE int multiply(LocalMatrix<T> a, LocalMatrix<R> factors, int status) const {
+  /// Overwrites the values with their weights, and the vectors V with V diag(weights) Vᴴ. Returns the item's `info`.
+  BATCHLAS_DEVICE int multiply(T* square, R* weights, R unit, int status) const {
+    const int n = order();
     if (status != 0) return status > 0 ? n + status : status;
+    const R largest = max(-weights[0], weights[n - 1]);
+    BATCHLAS_ROLLED
+    for (int k = 0; k < n; ++k) {
+      weights[k] = weight_of_scaled(function.function, function.power, weights[k], largest, unit, n);
+      status += abs(weights[k]) < Constants<R>::infinity ? 0 : 1;
+    }
+    if (status != 0) return fail(square, unit, status);
     T sums[Order][Order]{};
     BATCHLAS_ROLLED
     for (int k = 0; k < n; ++k) {
-      const Column v = column(a, k);
-      status += abs(factors[k]) < Constants<R>::infinity ? 0 : 1;
-      for_lower([&](int i, int j) { sums[j][i] = add_product(sums[j][i], v[i], conj(v[j]) * factors[k]); });
+      const auto v = [&](int i) { return square[vectors.place(i, k)]; };
+      for_lower([&](int i, int j) { sums[j][i] = add_product(sums[j][i], v(i), conj(v(j)) * weights[k]); });
     }
     for_lower([&](int i, int j) {
-      const T entry = choose(status == 0, make<T>(real(sums[j][i]), i == j ? 0 : imag(sums[j][i])), not_a_number<T>());
-      a(j, i) = conj(entry);
-      a(i, j) = entry;
+      if (i != j) square[result.place(j, i)] = conj(sums[j][i]);
+      square[result.place(i, j)] = i == j ? make<T>(real(sums[j][i])) : sums[j][i];
     });
-    return status;
+    return 0;
   }
-
-  BATCHLAS_DEVICE bool is_row(int i) const { return i == 0 || i < n; }
-
-  BATCHLAS_DEVICE static Column& column(LocalMatrix<T> a, int j) { return reinterpret_cast<Column&>(a(0, j)); }
 
   template <class Visit>
   BATCHLAS_DEVICE static void for_lower(const Visit& visit) {
@@ -120,8 +151,8 @@ struct Kernel {
     }
   }
 
-  /// The vector, scaled so that its largest component is real and positive.
-  BATCHLAS_DEVICE static Column with_fixed_phase(const T (&vector)[Order]) {
+  /// Scales the vector so that its largest component is real and positive.
+  BATCHLAS_DEVICE void write_with_fixed_phase(const T (&vector)[Order], T* column) const {
     T peak = vector[0];
     int peak_row = 0;
     BATCHLAS_UNROLL
@@ -131,34 +162,12 @@ struct Kernel {
       peak_row = larger ? i : peak_row;
     }
     const T phase = aligning_phase(peak);
-    Column aligned{};
+    const int step = vectors.place(1, 0);
     BATCHLAS_UNROLL
     for (int i = 0; i < Order; ++i) {
       const T value = vector[i] * phase;
-      aligned[i] = make<T>(real(value), i == peak_row ? 0 : imag(value));
+      column[i * step] = make<T>(real(value), i == peak_row ? 0 : imag(value));
     }
-    return aligned;
-  }
-
-  static Refusal launch(const gpu::Stream& stream, const Syev& call, const MatrixFunction& function) {
-    // The lower triangle of the transpose is that of the conjugate.
-    const bool upper = call.uplo == Uplo::Upper;
-    Packing packing(call.a.batch);
-    const Slot<T> a{packing.reserve<T>(Order * Column::size).offset, Column::size};
-    const Slot<R> values = packing.reserve<R>(Order);
-    const Slot<R> weights = function.result.given() ? packing.reserve<R>(Order) : values;
-    packing.spread(stream.limits, 1);
-    const Kernel kernel{.packing = packing,
-                        .in = {packing, upper ? call.a.transposed() : call.a, a},
-                        .values = {packing, call.w, values},
-                        .vectors = {packing, call.vectors, a},
-                        .result = {packing, function.result, a},
-                        .weights = weights,
-                        .function = function,
-                        .n = static_cast<int>(call.order()),
-                        .conjugate = upper,
-                        .info = call.info};
-    return gpu::launch(stream, packing.grid(), kernel);
   }
 };
 

@@ -14,10 +14,11 @@ using namespace device;
 /// The number of no entry. An entry's number and its row share a word.
 constexpr int32_t none = 0x7FFF;
 
-template <class T>
+/// A thread takes `Strip` columns of B at a time.
+template <class T, int Strip>
 struct LinkedKernel {
   static constexpr int max_threads = 512;
-  static constexpr int strip = 4;
+  static constexpr int few = 8;
 
   Spmm call;
 
@@ -40,17 +41,17 @@ struct LinkedKernel {
     link(block, item);
     const auto depth = static_cast<int>(call.b.rows);
     BATCHLAS_ROLLED
-    for (int col = 0; col < call.out.cols; col += strip) {
-      const int cols = min(static_cast<int>(call.out.cols) - col, int{strip});
+    for (int col = 0; col < call.out.cols; col += Strip) {
+      const int cols = min(static_cast<int>(call.out.cols) - col, Strip);
       const Results<T> results(call, col, block.index());
       BATCHLAS_ROLLED
       for (int row = block.thread(); row < call.out.rows; row += block.threads()) {
-        T sums[strip]{};
+        T sums[Strip]{};
         for_column(item, row, [&](int k) {
           const int line = item.links[k] >> 16;
           const T factor = conj_if(call.conjugate_a != call.conjugate_b, item.values[k]);
           BATCHLAS_UNROLL
-          for (int j = 0; j < strip; ++j) {
+          for (int j = 0; j < Strip; ++j) {
             if (j < cols) sums[j] = add_product(sums[j], factor, item.b[line + (col + j) * depth]);
           }
         });
@@ -99,35 +100,44 @@ struct LinkedKernel {
     block.sync();
   }
 
+  /// Keeps the least `count` of `number` and the ascending `picked`, in order.
+  BATCHLAS_DEVICE static void insert(int (&picked)[few], int count, int number) {
+    BATCHLAS_UNROLL
+    for (int i = 0; i < few; ++i) {
+      if (i >= count) break;
+      const int larger = max(picked[i], number);
+      picked[i] = min(picked[i], number);
+      number = larger;
+    }
+  }
+
   /// Visits a column's entries in ascending order. Each walk along the list picks the next few, and a long list gives
   /// way to one walk over all entries.
   template <class Visit>
   BATCHLAS_DEVICE void for_column(const Item& item, int col, const Visit& visit) const {
-    constexpr int few = 8;
     BATCHLAS_ROLLED
     for (int done = -1;;) {
       int picked[few];
       BATCHLAS_UNROLL
       for (int& each : picked) each = none;
-      int left = 0;
-      BATCHLAS_ROLLED
-      for (int k = item.heads[col]; k != none; k = item.links[k] & none) {
-        int carried = k > done ? k : none;
-        left += k > done ? 1 : 0;
-        BATCHLAS_UNROLL
-        for (int& each : picked) {
-          const int larger = max(each, carried);
-          each = min(each, carried);
-          carried = larger;
-        }
-      }
-      if (left > 6 * few) break;
+      int k = item.heads[col];
       BATCHLAS_UNROLL
-      for (const int k : picked) {
-        if (k == none) return;
-        visit(k);
+      for (int i = 0; i < few; ++i) {
+        if (k == none) break;
+        insert(picked, i + 1, k > done ? k : none);
+        k = item.links[k] & none;
       }
-      if (left == few) return;
+      int length = few;
+      BATCHLAS_ROLLED
+      for (; k != none && length < 6 * few; k = item.links[k] & none, ++length)
+        insert(picked, few, k > done ? k : none);
+      if (k != none) break;
+      BATCHLAS_UNROLL
+      for (const int next : picked) {
+        if (next == none) return;
+        visit(next);
+      }
+      if (length == few) return;
       done = picked[few - 1];
     }
     BATCHLAS_UNROLL_BY(4)
@@ -141,10 +151,10 @@ template <class Kernel>
 Refusal launch(const gpu::Stream& stream, const Spmm& call) {
   const int64_t bytes = Kernel::bytes(call);
   if (bytes > stream.limits.shared_bytes) return "a block needs more shared memory than the device has";
-  // The blocks that share a multiprocessor have at least half of its threads.
+  // The blocks that share a multiprocessor have more than half of its threads.
   int threads = stream.limits.width;
   while (threads < least(stream.limits.threads, Kernel::max_threads) &&
-         1024 / threads * bytes > stream.limits.shared_bytes)
+         1536 / threads * bytes > stream.limits.shared_bytes)
     threads *= 2;
   return gpu::launch(stream, {call.out.batch, threads, static_cast<int>(bytes)}, Kernel{call});
 }
@@ -156,7 +166,9 @@ Refusal spmm_linked(const gpu::Stream& stream, const Spmm& call, const select::K
   if (call.b.rows == 0) return "A is not read";
   if (call.a.values.rows >= none || call.a.rows >= none || call.a.cols >= none || call.b.cols >= none)
     return "an item has too many rows, columns or entries";
-  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return launch<LinkedKernel<T>>(stream, call); });
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
+    return call.b.cols <= 2 ? launch<LinkedKernel<T, 2>>(stream, call) : launch<LinkedKernel<T, 4>>(stream, call);
+  });
 }
 
 }  // namespace batchlas::ops
