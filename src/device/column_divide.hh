@@ -113,9 +113,9 @@ class ColumnDivide {
     int end;
     R z;
     WeightedPole<R> entry;
-    R earlier;  ///< The weight of the earlier entries that have the same pole.
-    R total;    ///< That of all of them.
-    OffsetRoot<R> root;
+    R earlier = 0;  ///< The weight of the earlier entries that have the same pole.
+    R total = 0;    ///< That of all of them.
+    OffsetRoot<R> root{far_pole<R>, 0};
   };
 
   BATCHLAS_DEVICE bool active() const { return Matrix::threads == order || j_ < order; }
@@ -164,7 +164,6 @@ class ColumnDivide {
     if (active()) lists_.poles[j_] = own;
     a_.sync();
 
-    update.root = {far, 0};
     if (solves) {
       const R reach = R(2.001) * rho * scale.factor;
       update.root = RankOneEquation<R>(lists_.poles, begin, update.end)
