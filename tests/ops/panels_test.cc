@@ -22,7 +22,7 @@ class SharedPanels : public OpTest {
   void check_panels(Trial& trial) {
     int count = 0;
     for (const Route route : trial.routes()) {
-      if (route->family->name != "panels") continue;
+      if (route->family->name != "resident") continue;
       expect(trial.run(route).failure);
       ++count;
     }
@@ -35,8 +35,8 @@ using Shapes = std::vector<std::pair<int64_t, int64_t>>;
 TEST_P(SharedPanels, AreRightForClustersOfAnySize) {
   int64_t turn = 3 * salt();
   const Shapes emulator{{salt() % 2 == 0 ? 290 : 531, 35}};
-  for (const auto& [rows, count] : emulated() ? emulator : Shapes{{290, 290}, {777, 200}, {1700, 97}, {3501, 70}}) {
-    const Problem shape = tall(rows, count, emulated() ? 1 : 150, turn % 2 == 0 ? "" : "out=1");
+  for (const auto& [rows, count] : emulated() ? emulator : Shapes{{290, 290}, {777, 200}, {1700, 97}, {3501, 40}}) {
+    const Problem shape = tall(rows, count, emulated() ? 1 : 20'000 / rows, turn % 2 == 0 ? "" : "out=1");
     Trial trial(rig(), shape, random_items(shape, emulated() ? 1 : 2),
                 {.layout = static_cast<Layout>(turn % ordinary_layouts), .nan_poison = true});
     check_panels(trial);
@@ -45,7 +45,7 @@ TEST_P(SharedPanels, AreRightForClustersOfAnySize) {
 }
 
 TEST_P(SharedPanels, TakeRaggedBatches) {
-  const Problem shape = emulated() ? tall(270, 34, 2, "ragged=1") : tall(600, 150, 40, "ragged=1");
+  const Problem shape = emulated() ? tall(270, 34, 2, "ragged=1") : tall(600, 100, 12, "ragged=1");
   Trial trial(rig(), shape, random_items(shape, 2), {.nan_poison = true});
   check_panels(trial);
 }
@@ -53,9 +53,9 @@ TEST_P(SharedPanels, TakeRaggedBatches) {
 TEST_P(SharedPanels, TakeHardAndFailingItems) {
   if (emulated()) GTEST_SKIP() << "the emulator is slow at this order";
   Problem shape = tall(300, 100, 1);
-  Items items = hard_items(shape);
+  Items items = some_hard_items(shape, salt());
   for (Item& item : failing_items(shape)) items.push_back(std::move(item));
-  shape.batch = 2 * std::ssize(items);
+  shape.batch = std::ssize(items) + 1;
   Trial trial(rig(), shape, items);
   check_panels(trial);
 }

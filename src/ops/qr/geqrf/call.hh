@@ -35,7 +35,7 @@ inline constexpr int most_qr_columns = 128;
 inline constexpr int most_qr_rows = 1 << 30;
 
 select::GpuKernel<Geqrf> geqrf_registers, geqrf_team, geqrf_block, geqrf_streamed;
-select::ScratchKernel<Geqrf> geqrf_resident, geqrf_panels;
+select::ScratchKernel<Geqrf> geqrf_panels;
 
 template <simd::Isa>
 void geqrf_lanes(const Geqrf& call, const select::Knobs& knobs);

@@ -77,13 +77,13 @@ const auto& geqrf_op = define_op<Geqrf>({
         [](const Geqrf& call) {
           return Key{call.dtype(), KeyValue::whether(call.a.ragged()), call.a.rows, call.a.cols, call.a.batch};
         },
-    .families = {gpu_family<Geqrf>("registers", geqrf_registers),
+    .families = {revised(2, gpu_family<Geqrf>("registers", geqrf_registers)),
                  gpu_family<Geqrf>("team", geqrf_team, {{"lanes", {32, 1, 2, 4, 8, 16}}}),
                  ragged_too(gpu_family<Geqrf>("block", geqrf_block, {{"threads", {128, 64, 256, 512}}})),
                  cpu_family<Geqrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(geqrf_lanes)),
                  ragged_too(cpu_family<Geqrf>("columns", narrow, BATCHLAS_PER_ISA(geqrf_columns))),
                  ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
-                 ragged_too(scratch_family<Geqrf>("resident", geqrf_resident)),
+                 revised(2, ragged_too(scratch_family<Geqrf>("resident", geqrf_panels, {{"spread", {1, 2, 4}}}))),
                  ragged_too(scratch_family<Geqrf>("panels", geqrf_panels, {{"spread", {1, 4}}})),
                  ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)),
                  driver<Geqrf>("tree", tall, factor_by_tree, {QrLeaves::knob()}),

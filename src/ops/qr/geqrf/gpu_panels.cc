@@ -12,13 +12,19 @@ namespace {
 using namespace panels;
 
 /// Factorises a slab from level `top` down, whose first square is in the first slot of the first warp. A reflector's
-/// column is not normalised until the end, so its norm and its dot products are one sum over the band.
+/// column is not normalised until the end, so its norm, its dot products and its line of the Gram matrix are one sum
+/// over the band.
 template <class T>
 class Factorisation {
  public:
   using R = RealOf<T>;
 
   BATCHLAS_DEVICE Factorisation(Slab<T>& slab, int top, int steps) : slab_(slab), band_(slab.band), top_(top) {
+    band_.begin_phase();
+    slab.each_square(top, [&](Tile<T>&, int slot, int) { slots_ = slot + 1; });
+    Tile<T> zeros{};
+    gram().put(band_.lane, zeros);
+    band_.lane.team.sync();
     BATCHLAS_UNROLL
     for (int i = 0; i < blocks<T>; ++i) {
       BATCHLAS_ROLLED
@@ -26,8 +32,8 @@ class Factorisation {
     }
   }
 
-  /// Leaves the factors in the slab, and the squares of V in the band's slots.
-  BATCHLAS_DEVICE void finish() {
+  /// Leaves the factors in the slab, and writes its panel if that is `wanted`.
+  BATCHLAS_DEVICE void finish(const Panels<T>& panels, bool wanted) {
     T scales[blocks<T>];
     R betas[blocks<T>];
     R units[blocks<T>];
@@ -36,6 +42,7 @@ class Factorisation {
     slab_.of_own_columns(slab_.unit, units);
     const BlockLane lane = band_.lane;
     slab_.each_square(top_, [&](Tile<T>& tile, int slot, int level) {
+      Tile<T> vectors;
       tile.each([&](int i, int j, Pair<T>& pair) {
         Pair<T> v{{pair.x[0] * scales[i], pair.x[1] * scales[i]}};
         BATCHLAS_UNROLL
@@ -44,28 +51,39 @@ class Factorisation {
           pair.x[e] = choose(below > 0, v.x[e], choose(below == 0, make<T>(betas[i]), pair.x[e]) * units[i]);
           v.x[e] = choose(below > 0, v.x[e], make<T>(below == 0 ? 1 : 0));
         }
-        band_.slot(slot).along(lane, i, j) = v;
+        vectors.x[i][j] = v;
       });
+      if (wanted) panels.vectors(top_, level).put(lane, vectors);
     });
+    lane.team.sync();
+    const auto tau_of = [&](int line) { return band_.of_column(line / block_side, line % block_side, conj(tau)); };
+    if (wanted && band_.index() == 0) find_triangle(lane, gram(), tau_of, panels.triangle(top_));
   }
 
   T tau{};  ///< Of `band.column()`.
 
  private:
+  BATCHLAS_DEVICE Square<T>& gram() const { return band_.slot(0); }
+
+  /// Calls `visit(tile, slot)` for this warp's squares from the top down.
+  template <class Visit>
+  BATCHLAS_DEVICE void each_square(const Visit& visit) {
+    BATCHLAS_UNROLL
+    for (int slot = 0; slot < Slab<T>::slots; ++slot) {
+      if (slot >= slots_) break;
+      visit(slab_.x[slot], slot);
+    }
+  }
+
   /// Reflects the column that is row `k` of the tiles' blocks `first`.
   BATCHLAS_DEVICE void step(int first, int k) {
     const BlockLane lane = band_.lane;
     const bool leads = band_.index() == 0;
-    if (leads && lane.pair == k / 2) {
-      BATCHLAS_UNROLL
-      for (int i = first; i < blocks<T>; ++i) {
-        const Pair<T> pair = slab_.x[0].x[i][first];
-        band_.announcement(i, lane.row) = choose(k % 2 == 0, pair.x[0], pair.x[1]);
-      }
-    }
+    const int own = band_.column();
     Pair<T> column[Slab<T>::slots][blocks<T>];
     Pair<T> dots[blocks<T>] = {};
-    slab_.each_square(top_, [&](Tile<T>& tile, int slot, int) {
+    T top{};
+    each_square([&](Tile<T>& tile, int slot) {
       BATCHLAS_UNROLL
       for (int j = 0; j < blocks<T>; ++j) {
         Pair<T>& v = column[slot][j];
@@ -74,35 +92,39 @@ class Factorisation {
         for (int e = 0; e < 2; ++e) {
           if (slot == 0 && j <= first) v.x[e] = choose(leads && (j < first || lane.col() + e <= k), T{}, v.x[e]);
           BATCHLAS_UNROLL
-          for (int i = first; i < blocks<T>; ++i)
-            dots[i].x[e] = add_product(dots[i].x[e], conj(v.x[e]), tile.x[i][j].x[e]);
+          for (int i = 0; i < blocks<T>; ++i) dots[i].x[e] = add_product(dots[i].x[e], conj(v.x[e]), tile.x[i][j].x[e]);
         }
+      }
+      BATCHLAS_UNROLL
+      for (int i = 0; i < (slot == 0 ? blocks<T> : 0); ++i) {
+        const Pair<T> pair = tile.x[i][first];
+        top = choose(own / block_side == i, lane.from(lane.row, k / 2, choose(k % 2 == 0, pair.x[0], pair.x[1])), top);
       }
     });
     T parts[blocks<T>];
     BATCHLAS_UNROLL
     for (int i = 0; i < blocks<T>; ++i) parts[i] = dots[i].x[0] + dots[i].x[1];
-    const T dot = band_.template reduce<true>(parts, [](T y, T z) { return y + z; });
+    const T dot = band_.reduce(parts, [](T y, T z) { return y + z; }, top);
 
-    const int own = band_.column();
-    const T alpha = band_.announced(first, k);
-    const T top = band_.announced(max(own / block_side, first), lane.row);
+    const T alpha = band_.of_column(first, k, top);
     const Reflector<T> reflector(alpha, band_.of_column(first, k, real(dot)));
-    const T factor = reflector.scale * conj(reflector.tau) * add_product(top, conj(reflector.scale), dot);
+    const T along = add_product(top, conj(reflector.scale), dot);
+    const T factor = reflector.scale * conj(reflector.tau) * along;
+    T factors[blocks<T>];
+    BATCHLAS_UNROLL
+    for (int i = first; i < blocks<T>; ++i) factors[i] = band_.of_column(i, lane.row, factor);
+    if (own < first * block_side + k && band_.speaks()) gram()(own, first * block_side + k) = -scale_ * along;
     if (own == first * block_side + k) {
       tau = reflector.tau;
       scale_ = reflector.scale;
       beta_ = reflector.beta;
     }
-    T factors[blocks<T>];
-    BATCHLAS_UNROLL
-    for (int i = first; i < blocks<T>; ++i) factors[i] = band_.of_column(i, lane.row, factor);
     BATCHLAS_UNROLL
     for (int e = 0; e < 2; ++e) {
       T& head = column[0][first].x[e];
       head = choose(leads && lane.col() + e == k, alpha - make<T>(reflector.beta), head);
     }
-    slab_.each_square(top_, [&](Tile<T>& tile, int slot, int) {
+    each_square([&](Tile<T>& tile, int slot) {
       tile.each([&](int i, int j, Pair<T>& pair) {
         // A finished column is left alone, and does not subtract 0 times a column that may be NaN.
         if (i < first || (i == first && lane.row <= k)) return;
@@ -115,6 +137,7 @@ class Factorisation {
   Slab<T>& slab_;
   Band<T>& band_;
   int top_;
+  int slots_ = 0;
   T scale_{};
   R beta_{};
 };
@@ -146,13 +169,14 @@ struct Kernel {
     const Parts parts(a.batch, each, 2 * gpu::entries(a) * sizeof(T), int64_t{slabs} * shape.blocks);
     scratch.bytes = parts.items * each + counted;
 
-    // With two bands at once for each item of a group, few wait, and the panels tend to stay in the cache.
+    // The bands that work on one item at once. More wait for each other, but find more of its panels in the cache.
+    constexpr int sharers = sizeof(RealOf<T>) == 4 ? 2 : 1;
     const int bands = stream.limits.multiprocessors * (BandShape::most_warps / shape.warps) / shape.blocks;
     auto* const panels = static_cast<Square<T>*>(scratch.data);
     auto* const progress = stream.probe ? nullptr : reinterpret_cast<gpu::Progress*>(panels + parts.items * squares);
     return parts.each(stream, [&](int64_t first, int64_t count) {
       const Geqrf part{a.items(first, count), call.out.items(first, count), call.tau.items(first, count)};
-      const int64_t groups = 1 + 2 * count / (bands + 1);
+      const int64_t groups = 1 + sharers * count / (bands + 1);
       const Kernel kernel{part,    shape,    height, slabs, static_cast<int>(parts_of(count, groups)),
                           squares, progress, panels};
       if (const Refusal refusal = gpu::clear_progress(stream, progress, slabs > 1 ? count + 1 : 0)) return refusal;
@@ -166,8 +190,8 @@ struct Kernel {
     const int task = draw(band);
     const int first = task / (group * slabs) * group;
     const int items = min(group, static_cast<int>(call.a.batch) - first);
-    const int number = (task - first * slabs) / items;
     const int item = first + (task - first * slabs) % items;
+    const int number = (task - first * slabs) / items;
     const auto rows = static_cast<int>(call.a.rows_of(item));
     const int col = number * width<T>;
     const int cols = static_cast<int>(call.a.cols_of(item)) - col;
@@ -181,15 +205,14 @@ struct Kernel {
         panels, min(number, (rows + width<T> - 1) / width<T>), [](int turn) { return turn; },
         [&](int panel) { return await_panel(band, item, panel); });
     Factorisation<T> factors(slab, number, steps);
-    factors.finish();
+    const bool followed = steps > 0 && cols > width<T>;
+    factors.finish(panels, followed);
+    band.block.sync();
+    if (followed && band.block.thread() == 0) progress[item].advance();
     slab.unscale(number);
     slab.store(Item<T>::of(call.out, item).from(0, col));
-    if (band.index() == 0 && band.column() < steps)
+    if (band.index() == 0 && band.speaks() && band.column() < steps)
       gpu::store(gpu::address<T>(call.tau, {col + band.column(), 0, item}), factors.tau);
-    if (steps <= 0 || cols <= width<T>) return;
-    add_panel(band, panels, number, rows, factors.tau);
-    block.sync();
-    if (block.thread() == 0) progress[item].advance();
   }
 
  private:
@@ -206,27 +229,15 @@ struct Kernel {
   }
 
   BATCHLAS_DEVICE int await_panel(const Band<T>& band, int item, int panel) const {
-    if (band.block.thread() == 0) band.notice() = progress[item].await((panel + 1) * shape.blocks) / shape.blocks;
+    // If one thread waited alone, nvcc would guard every later shuffle against a warp that has split.
+    if (band.lane.warp == 0) {
+      const uint32_t count = progress[item].await((panel + 1) * shape.blocks);
+      if (band.block.thread() == 0) band.notice() = count / shape.blocks;
+    }
     band.block.sync();
     const uint32_t ready = band.notice();
     band.block.sync();
     return static_cast<int>(band.lane.team.broadcast(ready, 0));
-  }
-
-  /// From the squares of V in the band's slots.
-  BATCHLAS_DEVICE static void add_panel(Band<T>& band, const Panels<T>& panels, int number, int rows, T tau) {
-    Tile<T> gram{};
-    int slot = 0;
-    BATCHLAS_ROLLED
-    for (int level = number + band.index(); level * width<T> < rows; level += band.size()) {
-      Tile<T> v = band.slot(slot++).get(band.lane);
-      panels.vectors(number, level).put(band.lane, v);
-      subtract_gram<T>(band.lane, gram, v);
-    }
-    band.block.sync();
-    Square<T>& sum = band.sum(gram);
-    const auto tau_of = [&](int line) { return band.of_column(line / block_side, line % block_side, conj(tau)); };
-    if (band.index() == 0) find_triangle(band.lane, sum, tau_of, panels.triangle(number));
   }
 };
 

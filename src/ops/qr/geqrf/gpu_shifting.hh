@@ -16,11 +16,11 @@ template <class T, int Size>
 BATCHLAS_DEVICE RealOf<T> normalise(Run<T, Size>& column) {
   Magnitude<RealOf<T>> size;
   BATCHLAS_UNROLL
-  for (const T& entry : column.elements) size.see(entry);
+  for (int i = 0; i < Size; ++i) size.see(column[i]);
   const UnitScale<RealOf<T>> scale(size.largest);
   const RealOf<T> factor = scale.factor + size.zero_or_nan;
   BATCHLAS_UNROLL
-  for (T& entry : column.elements) entry = entry * factor;
+  for (int i = 0; i < Size; ++i) column[i] = column[i] * factor;
   return scale.inverse;
 }
 
@@ -49,9 +49,12 @@ class ShiftingColumns {
     R units[slots(Order)];
     BATCHLAS_UNROLL
     for (int c = 0; c < slots(Order); ++c) {
-      x_[c] = reinterpret_cast<const Run<T, Order>&>(a_(0, max(col(c), 0)));
       BATCHLAS_UNROLL
-      for (int i = 0; i < Order; ++i) x_[c][i] = choose(i < rows_, x_[c][i], T{});
+      for (int row = 0; row < Order; row += chunk) {
+        const Chunk<T> piece = a_.chunk_at(row, max(col(c), 0));
+        BATCHLAS_UNROLL
+        for (int i = 0; i < chunk; ++i) x_[c][row + i] = choose(row + i < rows_, piece[i], T{});
+      }
       units[c] = normalise(x_[c]);
     }
     team_.sync();
@@ -69,19 +72,22 @@ class ShiftingColumns {
 
   /// Replaces `count` reflectors with their Q.
   BATCHLAS_DEVICE void form_q(int count, const T* taus) {
+    // Reflectors of zeros fill up the last chunk.
+    const int end = round_up(count, chunk);
     BATCHLAS_UNROLL
     for (int c = 0; c < slots(Order); ++c) {
-      x_[c] = {};
-      if (col(c) < 0) continue;
+      BATCHLAS_UNROLL
+      for (int i = 0; i < Order; ++i) x_[c][i] = make<T>(end + i == col(c) ? 1 : 0);
+      if (col(c) < 0 || col(c) >= end) continue;
       BATCHLAS_ROLLED
-      for (int row = rows_; row < size_ + stage - chunk; ++row) a_(row, col(c)) = T{};
+      for (int row = col(c) < count ? rows_ : col(c); row < size_ + stage - chunk; ++row) a_(row, col(c)) = T{};
     }
     team_.sync();
     accumulate<Order>(count, taus);
     team_.sync();
     BATCHLAS_UNROLL
     for (int c = 0; c < slots(Order); ++c) {
-      if (col(c) >= 0) reinterpret_cast<Run<T, Order>&>(a_(0, col(c))) = x_[c];
+      if (col(c) >= 0) put<Order>(0, c);
     }
   }
 
@@ -154,10 +160,7 @@ class ShiftingColumns {
       for (int e = 0; e < chunk; ++e) {
         const int k = top + e;
         const int owner = k - size_ + slots(Rows) * Lanes;
-        if (team_.lane() == owner) {
-          BATCHLAS_UNROLL
-          for (int row = 0; row < Rows; row += chunk) (&a_.chunk_at(top, k))[row / chunk] = chunk_of(own, row);
-        }
+        if (team_.lane() == owner) put<Rows>(top, own);
         const T alpha = team_.broadcast(x_[own][e], owner);
         team_.sync();
         T dots[slots(Rows)];
@@ -178,9 +181,9 @@ class ShiftingColumns {
       }
       BATCHLAS_UNROLL
       for (int c = 0; c <= own; ++c) {
-        if (col(c) >= top + chunk) a_.chunk_at(top, col(c)) = chunk_of(c, 0);
+        if (col(c) >= top + chunk) put<chunk>(top, c);
         BATCHLAS_UNROLL
-        for (int i = 0; i < Rows; ++i) x_[c][i] = i + chunk < Rows ? x_[c][i + chunk] : T{};
+        for (int i = 0; i < Rows; ++i) x_[c][i] = choose(i + chunk < Rows, x_[c][(i + chunk) % Rows], T{});
       }
     }
     if constexpr (Rows > stage) reduce<Rows - stage>(top, steps, taus, finished);
@@ -191,21 +194,22 @@ class ShiftingColumns {
   BATCHLAS_DEVICE void accumulate(int count, const T* taus) {
     if constexpr (Rows > stage) accumulate<Rows - stage>(count, taus);
     BATCHLAS_ROLLED
-    for (int top = size_ - (Rows - stage) - chunk; top >= max(size_ - Rows, 0); top -= chunk) {
+    for (int top = min(size_ - (Rows - stage), round_up(count, chunk)) - chunk; top >= max(size_ - Rows, 0);
+         top -= chunk) {
       BATCHLAS_UNROLL
       for (int c = 0; c < slots(Rows); ++c) {
         BATCHLAS_UNROLL
         for (int i = Rows - 1; i >= 0; --i)
-          x_[c][i] = i < chunk ? make<T>(top + i == col(c) ? 1 : 0) : x_[c][i - chunk];
+          x_[c][i] = choose(i < chunk, make<T>(top + i == col(c) ? 1 : 0), x_[c][max(i - chunk, 0)]);
       }
       BATCHLAS_UNROLL
       for (int e = chunk - 1; e >= 0; --e) {
-        if (top + e >= count) continue;
+        const T tau = choose(top + e < count, taus[top + e], T{});
         T dots[slots(Rows)];
         find_dots<Rows>(top, e, dots);
         BATCHLAS_UNROLL
         for (int c = 0; c < slots(Rows); ++c) {
-          dots[c] = taus[top + e] * (x_[c][e] + dots[c]);
+          dots[c] = tau * (x_[c][e] + dots[c]);
           x_[c][e] = x_[c][e] - dots[c];
         }
         subtract<Rows>(top, e, dots);
@@ -213,11 +217,16 @@ class ShiftingColumns {
     }
   }
 
-  BATCHLAS_DEVICE Chunk<T> chunk_of(int c, int row) const {
-    Chunk<T> piece;
+  /// Writes the first `Rows` entries of this lane's column `c`, which begin at row `top`.
+  template <int Rows>
+  BATCHLAS_DEVICE void put(int top, int c) const {
     BATCHLAS_UNROLL
-    for (int i = 0; i < chunk; ++i) piece[i] = x_[c][row + i];
-    return piece;
+    for (int row = 0; row < Rows; row += chunk) {
+      Chunk<T> piece;
+      BATCHLAS_UNROLL
+      for (int i = 0; i < chunk; ++i) piece[i] = x_[c][row + i];
+      (&a_.chunk_at(top, col(c)))[row / chunk] = piece;
+    }
   }
 
   [[no_unique_address]] gpu::Team<Lanes> team_;

@@ -31,7 +31,7 @@ Ormqr checked_q(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatr
 
 Op<Ormqr>::Definition forming_op() {
   Op<Ormqr>::Definition op = reflectors_op("orgqr");
-  op.families.insert(op.families.begin(), gpu_family<Ormqr>("registers", orgqr_registers));
+  op.families.insert(op.families.begin(), revised(2, gpu_family<Ormqr>("registers", orgqr_registers)));
   return op;
 }
 

@@ -21,9 +21,7 @@ struct Ormqr {
 struct Orgqr : Ormqr {};
 
 select::GpuKernel<Ormqr> ormqr_columns, orgqr_registers;
-select::ScratchKernel<Ormqr> ormqr_resident, ormqr_panels;
-/// The columns for each warp of `ormqr_resident`.
-inline constexpr int ormqr_warp_columns = 16;
+select::ScratchKernel<Ormqr> ormqr_panels;
 
 template <simd::Isa>
 void ormqr_lanes(const Ormqr& call, const select::Knobs& knobs);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "batchlas/gpu/mail.hh"
+#include "batchlas/gpu/opaque.hh"
 #include "ops/qr/ormqr/gpu_panels.hh"
 
 namespace batchlas::ops::panels {
@@ -22,8 +23,7 @@ template <class T>
 class Band {
  public:
   static int shared_bytes(const BandShape& shape) {
-    const int boxes = shape.blocks > 1 ? 2 * sizeof(Box) : (shape.warps > 1 ? sizeof(Square<T>) : 0);
-    return shape.warps * (1 + shape.slots) * sizeof(Square<T>) + boxes;
+    return squares_of(shape) * sizeof(Square<T>) + (shape.blocks > 1 ? 2 * sizeof(Box) : 0);
   }
 
   /// If there are several blocks, a barrier of the cluster must follow.
@@ -35,45 +35,67 @@ class Band {
   /// This warp's number. Neighbours are in different blocks.
   BATCHLAS_DEVICE int index() const { return lane.warp * shape.blocks + gpu::Cluster::rank(); }
 
-  BATCHLAS_DEVICE Square<T>& slot(int number) const {
-    return block.shared<Square<T>>()[shape.warps + lane.warp * shape.slots + number];
+  /// Keeps the compiler from holding what it has derived from the lane's place beyond this point, which would spill.
+  BATCHLAS_DEVICE void begin_phase() {
+    lane.row = gpu::opaque(lane.row) & 7;
+    lane.pair = gpu::opaque(lane.pair) & 3;
   }
-  /// A square that the warp may use from reading one sum of tiles until it begins the next sum.
-  BATCHLAS_DEVICE Square<T>& spare() const { return part(lane.warp); }
 
-  /// A word that every thread of the first block finds at the same place, before the slots are in use.
+  /// A square for all of the block's warps.
+  BATCHLAS_DEVICE Square<T>& common() const { return *block.shared<Square<T>>(); }
+  /// A square for a warp's term of a sum, which `reduce` uses too.
+  BATCHLAS_DEVICE Square<T>& part(int number) const { return block.shared<Square<T>>()[1 + number]; }
+  BATCHLAS_DEVICE Square<T>& slot(int number) const { return part(shape.warps + lane.warp * shape.slots + number); }
+  /// A word for all of the block's warps, while the slots are not in use.
   BATCHLAS_DEVICE uint32_t& notice() const { return reinterpret_cast<uint32_t&>(part(shape.warps)); }
 
-  /// The sum of the warps' tiles, which lasts until the next sum.
-  BATCHLAS_DEVICE Square<T>& sum(Tile<T>& tile) {
-    lane.team.sync();
-    spare().put(lane, tile);
-    block.sync();
-    if (size() == 1) return spare();
-    if (shape.blocks > 1) return sum_in_cluster();
-    BATCHLAS_UNROLL_BY(2)
-    for (int at = block.thread(); at < chunks; at += block.threads()) box(0).square.chunk(at) = sum_in_block(at);
-    block.sync();
-    return box(0).square;
+  /// The sum of the blocks' first parts, which lasts until the next sum. Each block adds up a share of the chunks, and
+  /// sends the results to all.
+  BATCHLAS_DEVICE Square<T>& sum_of_blocks() {
+    const int rank = gpu::Cluster::rank();
+    const auto first_of = [&](int owner) { return (owner * chunks + shape.blocks - 1) / shape.blocks; };
+    const int first = first_of(rank);
+    const int share = first_of(rank + 1) - first;
+    const int room = first_of(1);
+    Box& terms = begin_turn(share * shape.blocks * sizeof(Chunk<T>));
+    BATCHLAS_ROLLED
+    for (int at = block.thread(); at < chunks; at += block.threads()) {
+      const int owner = at * shape.blocks / chunks;
+      terms.mail.send(owner, terms.square.chunk(rank * room + at - first_of(owner)), part(0).chunk(at));
+    }
+    terms.mail.await(turn_++ / 2);
+    Box& result = begin_turn(sizeof(Square<T>));
+    BATCHLAS_ROLLED
+    for (int at = block.thread(); at < share; at += block.threads()) {
+      Chunk<T> total = terms.square.chunk(at);
+      BATCHLAS_UNROLL_BY(4)
+      for (int from = 1; from < shape.blocks; ++from) {
+        const Chunk<T> term = terms.square.chunk(from * room + at);
+        BATCHLAS_UNROLL
+        for (int e = 0; e < Chunk<T>::size; ++e) total[e] = total[e] + term[e];
+      }
+      BATCHLAS_ROLLED
+      for (int to = 0; to < shape.blocks; ++to) result.mail.send(to, result.square.chunk(first + at), total);
+    }
+    result.mail.await(turn_++ / 2);
+    return result.square;
   }
 
   /// The four lanes that hold parts of some columns of a tile each take care of one column, or two lanes of the same.
   BATCHLAS_DEVICE int column() const { return lane.row + lane.pair / twins * block_side; }
+  /// Whether this lane is the first of those.
+  BATCHLAS_DEVICE bool speaks() const { return lane.pair % twins == 0; }
   /// The value that a lane has for the column that is row `row` of block `i`.
   template <class Value>
   BATCHLAS_DEVICE Value of_column(int i, int row, Value value) const {
     return lane.from(row, i * twins, value);
   }
 
-  /// Where the first warp may put a value for each column, which the next `reduce` takes to all the others.
-  BATCHLAS_DEVICE T& announcement(int i, int row) const { return posts(0)[width<T> + row * blocks<T> + i]; }
-  /// What the last `reduce` brought.
-  BATCHLAS_DEVICE T announced(int i, int row) const { return announced_[row * blocks<T> + i]; }
-
-  /// Combines all lanes' `parts`, one for each row of blocks of a tile, and returns the result for `column()`. A
-  /// barrier must come between this and a use of `spare`.
-  template <bool Announces, class Combine>
-  BATCHLAS_DEVICE T reduce(T (&parts)[blocks<T>], const Combine& combine) {
+  /// Combines all lanes' `parts`, one for each row of blocks of a tile, and returns the result for `column()`. It also
+  /// gives every warp the first one's `news` for that column. A barrier must come between this and another use of the
+  /// parts.
+  template <class Combine>
+  BATCHLAS_DEVICE T reduce(T (&parts)[blocks<T>], const Combine& combine, T& news) {
     // Each exchange halves the columns that a lane has, until one is left.
     BATCHLAS_UNROLL
     for (int mask = 2; mask > 0; --mask) {
@@ -86,25 +108,30 @@ class Band {
         parts[i] = combine(choose(upper, parts[i + kept], parts[i]), lane.team.exchange(given, mask));
       }
     }
+    if (size() == 1) return parts[0];
     const int own = lane.team.lane() / twins;
-    const bool writes = lane.pair % twins == 0;
-    if (writes) posts(lane.warp)[own] = parts[0];
+    const auto post = [&](int number) { return part(number).entries + (turn_ & 1) * 2 * width<T> + own; };
+    if (speaks()) {
+      post(lane.warp)[0] = parts[0];
+      post(lane.warp)[width<T>] = news;
+    }
     block.sync();
-    T total = fold<BandShape::most_warps>(shape.warps, combine, [&](int warp) { return posts(warp)[own]; });
-    announced_ = posts(0) + width<T>;
+    T total = fold<BandShape::most_warps>(shape.warps, combine, [&](int number) { return *post(number); });
+    news = post(0)[width<T>];
     if (shape.blocks > 1) {
-      Box& box = begin_turn((shape.blocks + (Announces ? 1 : 0)) * width<T> * sizeof(T));
-      T* const letters = box.square.entries;
+      Box& box = begin_turn((shape.blocks + 1) * width<T> * sizeof(T));
+      T* const letters = box.square.entries + own;
       const int rank = gpu::Cluster::rank();
       BATCHLAS_ROLLED
-      for (int to = lane.warp; to < shape.blocks && writes; to += shape.warps) {
-        box.mail.send(to, letters[(1 + rank) * width<T> + own], total);
-        if (Announces && rank == 0) box.mail.send(to, letters[own], announced_[own]);
+      for (int to = lane.warp; to < shape.blocks && speaks(); to += shape.warps) {
+        box.mail.send(to, letters[(1 + rank) * width<T>], total);
+        if (rank == 0) box.mail.send(to, *letters, news);
       }
       box.mail.await(turn_ / 2);
-      const auto letter = [&](int from) { return letters[(1 + from) * width<T> + own]; };
-      total = fold<BandShape::most_blocks>(shape.blocks, combine, letter);
-      announced_ = letters;
+      const auto letter = [&](int from) { return letters[(1 + from) * width<T>]; };
+      news = *letters;
+      total = shape.blocks > 4 ? fold<BandShape::most_blocks>(shape.blocks, combine, letter)
+                               : fold<4>(shape.blocks, combine, letter);
     }
     ++turn_;
     return total;
@@ -124,79 +151,26 @@ class Band {
     alignas(16) gpu::Mailbox mail;
   };
 
-  BATCHLAS_DEVICE Square<T>& part(int warp) const { return block.shared<Square<T>>()[warp]; }
-  BATCHLAS_DEVICE T* posts(int warp) const { return part(warp).entries + (turn_ & 1) * 2 * width<T>; }
-  BATCHLAS_DEVICE Box& box(int turn) const {
-    return reinterpret_cast<Box*>(&part(shape.warps * (1 + shape.slots)))[turn & 1];
-  }
+  BATCHLAS_INLINE static int squares_of(const BandShape& shape) { return 1 + shape.warps * (1 + shape.slots); }
+  BATCHLAS_DEVICE Box& box(int turn) const { return reinterpret_cast<Box*>(&common() + squares_of(shape))[turn & 1]; }
 
   BATCHLAS_DEVICE Box& begin_turn(int bytes) const {
     if (block.thread() == 0) box(turn_).mail.expect(bytes);
     return box(turn_);
   }
 
-  /// Combines `count` terms as a tree, whose loads wait neither for each other nor for a branch between them.
+  /// Combines `count` terms as a tree, whose loads do not wait for each other.
   template <int Most, class Combine, class Term>
-  BATCHLAS_DEVICE static auto fold(int count, const Combine& combine, const Term& term) {
-    using Value = decltype(term(0));
-    if constexpr (Most == 1) {
-      return term(0);
-    } else {
-      if (count <= Most / 2) return fold<Most / 2>(count, combine, term);
-      Value terms[Most];
-      BATCHLAS_UNROLL
-      for (int at = 0; at < Most; ++at) terms[at] = at <= Most / 2 || at < count ? term(at) : Value{};
-      BATCHLAS_UNROLL
-      for (int at = Most - 1; at > 0; --at) terms[at & (at - 1)] = combine(terms[at & (at - 1)], terms[at]);
-      return terms[0];
-    }
-  }
-
-  /// The sum of `count` chunks.
-  template <class Term>
-  BATCHLAS_DEVICE static Chunk<T> add_chunks(int count, const Term& term) {
-    Chunk<T> total = term(0);
-    BATCHLAS_UNROLL_BY(4)
-    for (int at = 1; at < count; ++at) {
-      const Chunk<T> next = term(at);
-      BATCHLAS_UNROLL
-      for (int e = 0; e < Chunk<T>::size; ++e) total[e] = total[e] + next[e];
-    }
-    return total;
-  }
-
-  BATCHLAS_DEVICE Chunk<T> sum_in_block(int at) const {
-    return add_chunks(shape.warps, [&](int warp) { return part(warp).chunk(at); });
-  }
-
-  /// Each block sums a share of the chunks, and sends the results to all.
-  BATCHLAS_DEVICE Square<T>& sum_in_cluster() {
-    const int rank = gpu::Cluster::rank();
-    const auto first_of = [&](int owner) { return owner * chunks / shape.blocks; };
-    const int first = first_of(rank);
-    const int share = first_of(rank + 1) - first;
-    const int room = (chunks + shape.blocks - 1) / shape.blocks;
-    Box& terms = begin_turn(share * shape.blocks * sizeof(Chunk<T>));
-    BATCHLAS_ROLLED
-    for (int at = block.thread(); at < chunks; at += block.threads()) {
-      const int owner = ((at + 1) * shape.blocks - 1) / chunks;
-      terms.mail.send(owner, terms.square.chunk(rank * room + at - first_of(owner)), sum_in_block(at));
-    }
-    terms.mail.await(turn_++ / 2);
-    block.sync();
-    Box& result = begin_turn(sizeof(Square<T>));
-    BATCHLAS_ROLLED
-    for (int at = block.thread(); at < share; at += block.threads()) {
-      const Chunk<T> total = add_chunks(shape.blocks, [&](int from) { return terms.square.chunk(from * room + at); });
-      BATCHLAS_ROLLED
-      for (int to = 0; to < shape.blocks; ++to) result.mail.send(to, result.square.chunk(first + at), total);
-    }
-    result.mail.await(turn_++ / 2);
-    return result.square;
+  BATCHLAS_DEVICE static T fold(int count, const Combine& combine, const Term& term) {
+    T terms[Most];
+    BATCHLAS_UNROLL
+    for (int at = 0; at < Most; ++at) terms[at] = at == 0 || at < count ? term(at) : T{};
+    BATCHLAS_UNROLL
+    for (int at = 0; at < Most - 1; ++at) terms[at] = combine(terms[2 * at % Most], terms[(2 * at + 1) % Most]);
+    return terms[Most - 2];
   }
 
   int turn_ = 0;
-  const T* announced_ = nullptr;
 };
 
 }  // namespace batchlas::ops::panels

@@ -22,6 +22,21 @@ BATCHLAS_DEVICE int reflectors_of(const Ormqr& call, int item) {
   return static_cast<int>(min(min(call.v.cols_of(item), call.tau.rows_of(item)), call.out.rows_of(item)));
 }
 
+/// Subtracts Vᵀ conj(V) for one square of V. Equal terms all round the same way, which would show in the orthogonality
+/// of Q, so each step has a sum of its own.
+template <class T>
+BATCHLAS_DEVICE void subtract_gram(BlockLane lane, Tile<T>& gram, const Tile<T>& v) {
+  BATCHLAS_UNROLL
+  for (int step = 0; step < Factor<T>::steps; ++step) {
+    Tile<T> part{};
+    const Factor<T> factor(lane, step, [&](int i, int k) { return v.x[i][k]; });
+    factor.subtract(lane, part, [&](int j, int k) { return v.x[j][k].conjugated(); });
+    gram.each([&](int i, int j, Pair<T>& pair) {
+      if (j >= i) pair = {{pair.x[0] + part.x[i][j].x[0], pair.x[1] + part.x[i][j].x[1]}};
+    });
+  }
+}
+
 /// A block for each panel.
 template <class T>
 struct PackingKernel {
@@ -51,7 +66,8 @@ struct PackingKernel {
     BATCHLAS_ROLLED
     for (int level = panel + lane.warp; level * width<T> < rows; level += shape.warps) {
       Tile<T> v;
-      v.load(lane, source.from(0, level * width<T>), lines, rows - level * width<T>);
+      with_corner(source.from(0, level * width<T>), lines, rows - level * width<T>,
+                  [&](Item<T> corner, int height, int length) { v.load(lane, corner, height, length); });
       if (level == panel || call.conjugate) {
         v.each_entry(lane, lines, width<T>, [&](T& entry, int line, int row) {
           const int below = level * width<T> + lane.col() + row - reflector_of(lane.row + line);
@@ -61,7 +77,13 @@ struct PackingKernel {
       packed.of(item).vectors(panel, level).put(lane, v);
       subtract_gram<T>(lane, gram, v);
     }
-    Square<T>& sum = band.sum(gram);
+    band.part(lane.warp).put(lane, gram);
+    block.sync();
+    Square<T>& sum = band.part(0);
+    for (int at = block.thread(); at < Square<T>::size && shape.warps > 1; at += block.threads()) {
+      for (int warp = 1; warp < shape.warps; ++warp) sum.entries[at] = sum.entries[at] + band.part(warp).entries[at];
+    }
+    block.sync();
     const T factor = conj_if(call.conjugate != call.adjoint, tau);
     const auto tau_of = [&](int line) { return lane.team.broadcast(factor, line); };
     if (lane.warp == 0) find_triangle(lane, sum, tau_of, packed.of(item).triangle(panel));

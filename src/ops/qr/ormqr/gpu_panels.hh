@@ -1,7 +1,9 @@
 // Panels of reflectors, packed for the tensor cores. A panel is a column of squares of V from its diagonal down, and
-// the lower triangle M with which its reflectors turn C into C − V M Vᴴ C (Schreiber and Van Loan, 1989).
+// the transpose of the lower triangle M with which its reflectors turn C into C − V M Vᴴ C (Schreiber and Van Loan,
+// 1989).
 #pragma once
 
+#include "batchlas/gpu/mma_chains.hh"
 #include "device/warp_tile.hh"
 
 namespace batchlas::ops::panels {
@@ -15,8 +17,8 @@ template <class T>
 inline constexpr int blocks = width<T> / block_side;
 
 /// The transpose of a square of a matrix, in a warp's registers.
-template <class T>
-using Tile = WarpTile<T, blocks<T>, blocks<T>, gpu::Range::Moderate>;
+template <class T, int Across = blocks<T>>
+using Tile = WarpTile<T, blocks<T>, Across, gpu::Range::Moderate>;
 
 BATCHLAS_INLINE int64_t parts_of(int64_t size, int64_t part) { return (size + part - 1) / part; }
 
@@ -48,11 +50,6 @@ struct Square {
   BATCHLAS_DEVICE void put(BlockLane lane, Tile<T>& tile) {
     tile.each([&](int i, int j, Pair<T> pair) { along(lane, i, j) = pair; });
   }
-  BATCHLAS_DEVICE Tile<T> get(BlockLane lane) {
-    Tile<T> tile;
-    tile.each([&](int i, int j, Pair<T>& pair) { pair = along(lane, i, j); });
-    return tile;
-  }
 
   /// A warp starts to copy a square from global memory.
   BATCHLAS_DEVICE void start_copy(gpu::Block block, Square& from) {
@@ -73,10 +70,16 @@ struct Panels {
   BATCHLAS_INLINE static int size(int height, int count) { return count * (2 * height + 3 - count) / 2; }
 
   BATCHLAS_DEVICE Square<T>& triangle(int panel) const { return data[size(height, panel)]; }
-  BATCHLAS_DEVICE Square<T>& vectors(int panel, int level) const { return (&triangle(panel))[1 + level - panel]; }
+  BATCHLAS_DEVICE Square<T>& vectors(int panel, int level) const {
+    return *gpu::as_base(&triangle(panel) + (1 + level - panel));
+  }
+
+  BATCHLAS_DEVICE void prefetch(gpu::Block block, int panel) const {
+    block.prefetch(&triangle(panel), (1 + height - panel) * sizeof(Square<T>));
+  }
 };
 
-/// One step along the depth of a product with a tile A, which is one or two of its columns of blocks.
+/// One step along the depth of a product with a square A, which is one or two of its columns of blocks.
 template <class T>
 class Factor {
  public:
@@ -84,55 +87,83 @@ class Factor {
   static constexpr int steps = blocks<T> / depth;
 
   Factor() = default;
-  BATCHLAS_DEVICE Factor(BlockLane lane, const Tile<T>& a, int step) : step_(step) {
+  /// `a(i, k)` is a block of A.
+  template <class Blocks>
+  BATCHLAS_DEVICE Factor(BlockLane lane, int step, const Blocks& a) : step_(step) {
     Pair<T, depth> shares[blocks<T>];
     BATCHLAS_UNROLL
-    for (int i = 0; i < blocks<T>; ++i) shares[i] = joined([&](int k) { return a.x[i][k]; });
+    for (int i = 0; i < blocks<T>; ++i) shares[i] = joined(i, a);
     lefts_ = {lane, shares};
   }
 
-  /// Subtracts this step of A Bᵀ from the columns of blocks of `c` from `first` on. `b(j, k)` is a block of B.
-  template <class Blocks>
-  BATCHLAS_DEVICE void subtract(BlockLane lane, Tile<T>& c, int first, const Blocks& b) const {
+  /// Subtracts this step of A Bᵀ from `c`. `b(j, k)` is a block of B.
+  template <int Across, class Blocks>
+  BATCHLAS_DEVICE void subtract(BlockLane lane, Tile<T, Across>& c, const Blocks& b) const {
+    // A column of blocks is two chains: those of its halves, or of its real and imaginary parts.
+    constexpr int together = Across > 1 ? 2 : 1;
+    constexpr bool complex = is_complex_v<T>;
     BATCHLAS_UNROLL
-    for (int j = 0; j < blocks<T>; ++j) {
-      if (j >= first) c.subtract_from(j, lefts_, {lane, joined([&](int k) { return b(j, k); })});
+    for (int j = 0; j < Across; j += together) {
+      const typename Lefts::Product::Right rights[] = {{lane, joined(j, b)}, {lane, joined(j + together - 1, b)}};
+      RealOf<T> sums[2 * together][4];
+      const auto entry = [&](int n, int e) -> RealOf<T>& {
+        T& whole = c.x[(complex ? 0 : n % 2 * 2) + e / 2][j + n / 2].x[e % 2];
+        if constexpr (complex) {
+          return n % 2 == 0 ? whole.re : whole.im;
+        } else {
+          return whole;
+        }
+      };
+      BATCHLAS_UNROLL
+      for (int at = 0; at < 8 * together; ++at) sums[at / 4][at % 4] = entry(at / 4, at % 4);
+      gpu::subtract_chains(
+          sums, [&](int n) -> const auto& { return lefts_.each[complex ? 0 : n % 2].parts; },
+          [&](int n) -> const auto& {
+            return complex && n % 2 == 1 ? rights[n / 2].for_imaginary : rights[n / 2].for_real;
+          });
+      BATCHLAS_UNROLL
+      for (int at = 0; at < 8 * together; ++at) entry(at / 4, at % 4) = sums[at / 4][at % 4];
     }
   }
 
  private:
+  using Lefts = typename Tile<T>::template Lefts<depth>;
+
   template <class Blocks>
-  BATCHLAS_DEVICE Pair<T, depth> joined(const Blocks& block) const {
+  BATCHLAS_DEVICE Pair<T, depth> joined(int i, const Blocks& block) const {
     Pair<T, depth> share;
     BATCHLAS_UNROLL
     for (int k = 0; k < depth; ++k) {
-      const Pair<T> pair = block(step_ * depth + k);
+      const Pair<T> pair = block(i, step_ * depth + k);
       share.x[2 * k] = pair.x[0];
       share.x[2 * k + 1] = pair.x[1];
     }
     return share;
   }
 
-  typename Tile<T>::template Lefts<depth> lefts_;
+  Lefts lefts_;
   int step_;
 };
 
-/// Subtracts Vᵀ conj(V) for one square of V. Equal terms all round the same way, which would show in the orthogonality
-/// of Q, so each step has a sum of its own.
-template <class T>
-BATCHLAS_DEVICE void subtract_gram(BlockLane lane, Tile<T>& gram, const Tile<T>& v) {
+/// Subtracts A Bᵀ from `c`.
+template <class T, int Across, class Left, class Right>
+BATCHLAS_DEVICE void subtract_all(BlockLane lane, Tile<T, Across>& c, const Left& a, const Right& b) {
   BATCHLAS_UNROLL
-  for (int step = 0; step < Factor<T>::steps; ++step) {
-    Tile<T> part{};
-    Factor<T>(lane, v, step).subtract(lane, part, 0, [&](int j, int k) { return v.x[j][k].conjugated(); });
-    gram.each([&](int i, int j, Pair<T>& pair) {
-      if (j >= i) pair = {{pair.x[0] + part.x[i][j].x[0], pair.x[1] + part.x[i][j].x[1]}};
-    });
-  }
+  for (int step = 0; step < Factor<T>::steps; ++step) Factor<T>(lane, step, a).subtract(lane, c, b);
 }
 
-/// A warp finds M from the sum of `subtract_gram`, a column in each lane. `tau(line)` is the factor of that line's
-/// reflector I − tau v vᴴ, and they act in the order of their lines.
+/// Calls `move(a, height, width)` for the part of `a` that a tile covers. For a whole tile that lies along memory,
+/// constants take the place of the sizes and of one stride, which saves most of the instructions.
+template <class T, class Move>
+BATCHLAS_DEVICE void with_corner(Item<T> a, int rows, int cols, const Move& move) {
+  const bool whole = rows >= width<T> && cols >= width<T>;
+  if (whole && a.inc == 1) return move(Item<T>{a.data, 1, a.ld}, width<T>, width<T>);
+  if (whole && a.ld == 1) return move(Item<T>{a.data, a.inc, 1}, width<T>, width<T>);
+  move(a, rows, cols);
+}
+
+/// A warp finds Mᵀ from the upper triangle of −Vᵀ conj(V), a line in each lane. `tau(line)` is the factor of that
+/// line's reflector I − tau v vᴴ, and they act in the order of their lines.
 template <class T, class Taus>
 BATCHLAS_DEVICE void find_triangle(BlockLane lane, Square<T>& gram, const Taus& tau, Square<T>& triangle) {
   const int col = lane.team.lane() % width<T>;
@@ -142,14 +173,18 @@ BATCHLAS_DEVICE void find_triangle(BlockLane lane, Square<T>& gram, const Taus& 
   BATCHLAS_UNROLL
   for (int line = 0; line < width<T>; ++line) {
     const T entry = column[line] * tau(line);
-    if (lane.team.lane() == col) triangle(line, col) = entry;
+    column[line] = entry;
     BATCHLAS_UNROLL
     for (int later = (line + 1) & -2; later < width<T>; later += 2) {
       const Pair<T> pair = reinterpret_cast<Pair<T>&>(gram(line, later));
-      column[later] = add_product(column[later], pair.x[0], entry);
+      if (later > line) column[later] = add_product(column[later], pair.x[0], entry);
       column[later + 1] = add_product(column[later + 1], pair.x[1], entry);
     }
   }
+  if (lane.team.lane() != col) return;
+  Square<T>& to = *gpu::as_base(&triangle);
+  BATCHLAS_UNROLL
+  for (int at = 0; at < width<T>; at += 2) reinterpret_cast<Pair<T>&>(to(col, at)) = {{column[at], column[at + 1]}};
 }
 
 }  // namespace batchlas::ops::panels

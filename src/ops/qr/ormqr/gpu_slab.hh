@@ -8,7 +8,7 @@
 
 namespace batchlas::ops::panels {
 
-/// Each column is scaled by a power of two.
+/// A power of two brings each column to a moderate size.
 template <class T>
 class Slab {
  public:
@@ -56,8 +56,10 @@ class Slab {
 
   /// Takes the columns of `a`. One that is not finite becomes NaN throughout.
   BATCHLAS_DEVICE void load(Item<T> a) {
+    band.begin_phase();
     each_square(0, [&](Tile<T>& tile, int, int level) {
-      tile.load(band.lane, a.transposed().from(0, level * width<T>), cols_, rows_ - level * width<T>);
+      with_corner(a.transposed().from(0, level * width<T>), cols_, rows_ - level * width<T>,
+                  [&](Item<T> corner, int cols, int rows) { tile.load(band.lane, corner, cols, rows); });
     });
     Magnitude<R> sizes[blocks<T>];
     each_entry([&](T entry, int i) { sizes[i].see(entry); });
@@ -65,13 +67,17 @@ class Slab {
     BATCHLAS_UNROLL
     for (int i = 0; i < blocks<T>; ++i)
       parts[i] = make<T>(sizes[i].finite() ? sizes[i].largest : Constants<R>::infinity);
-    const R largest = real(band.template reduce<false>(parts, [](T y, T z) { return make<T>(max(real(y), real(z))); }));
-    const UnitScale<R> scale(largest);
+    const auto larger = [](T y, T z) { return make<T>(max(real(y), real(z))); };
+    T no_news{};
+    const R largest = real(band.reduce(parts, larger, no_news));
+    band.block.sync();
+    const bool moderate = largest == 0 || (largest > R(0x1p-10) && largest < R(0x1p10));
+    if (!band.lane.team.any_in_subgroup(!moderate)) return;
+    const UnitScale<R> scale(moderate ? 1 : largest);
     unit = scale.inverse;
     R factors[blocks<T>];
     of_own_columns(scale.factor + largest * 0, factors);
     each_entry([&](T& entry, int i) { entry = entry * factors[i]; });
-    band.block.sync();
   }
 
   /// Takes the columns of the identity from `level` times the width on.
@@ -93,6 +99,7 @@ class Slab {
 
   /// Undoes the scaling of the squares above level `end`.
   BATCHLAS_DEVICE void unscale(int end) {
+    if (!band.lane.team.any_in_subgroup(unit != 1)) return;
     R units[blocks<T>];
     of_own_columns(unit, units);
     each_square(0, [&](Tile<T>& tile, int, int level) {
@@ -102,8 +109,10 @@ class Slab {
   }
 
   BATCHLAS_DEVICE void store(Item<T> a) {
+    band.begin_phase();
     each_square(0, [&](Tile<T>& tile, int, int level) {
-      tile.store(band.lane, a.transposed().from(0, level * width<T>), cols_, rows_ - level * width<T>);
+      with_corner(a.transposed().from(0, level * width<T>), cols_, rows_ - level * width<T>,
+                  [&](Item<T> corner, int cols, int rows) { tile.store(band.lane, corner, cols, rows); });
     });
   }
 
@@ -111,32 +120,39 @@ class Slab {
   /// scratch, and returns how many are.
   template <class Order, class Await>
   BATCHLAS_DEVICE void reflect(const Panels<T>& panels, int count, const Order& panel_of, const Await& await) {
+    band.begin_phase();
     int ready = 0;
     BATCHLAS_ROLLED
     for (int turn = 0; turn < count; ++turn) {
       const int panel = panel_of(turn);
       if (turn >= ready) {
         ready = min(await(turn), count);
-        band.spare().start_copy(band.block, panels.triangle(panel));
+        fetch_triangle(panels, panel);
         BATCHLAS_UNROLL
         for (int s = 0; s < slots; ++s) fetch(panels, panel, s);
       }
-      Tile<T> weights{};
-      project<0>(weights, panel);
-      weigh(weights);
-      weights = band.sum(weights).get(band.lane);
+      if (turn + 2 < ready && band.index() == 0 && band.block.thread() == 0)
+        panels.prefetch(band.block, panel_of(turn + 2));
+      Tile<T> sums{};
+      project<0>(sums, panel);
+      band.part(band.lane.warp).put(band.lane, sums);
+      band.block.sync();
+      weigh();
+      band.block.sync();
+      const bool more = turn + 1 < ready;
+      if (more) fetch_triangle(panels, panel_of(turn + 1));
+      const Square<T>& weights = band.shape.blocks > 1 ? band.sum_of_blocks() : band.part(0);
       Factor<T> factors[Factor<T>::steps];
       BATCHLAS_UNROLL
-      for (int step = 0; step < Factor<T>::steps; ++step) factors[step] = {band.lane, weights, step};
-      const bool more = turn + 1 < ready;
-      band.lane.team.sync();
-      if (more) band.spare().start_copy(band.block, panels.triangle(panel_of(turn + 1)));
+      for (int step = 0; step < Factor<T>::steps; ++step)
+        factors[step] = {band.lane, step, [&](int i, int k) { return weights.across(band.lane, i, k); }};
+      band.block.sync();
       BATCHLAS_UNROLL
       for (int s = 0; s < slots; ++s) {
         if (level_[s] >= panel) {
           BATCHLAS_UNROLL
           for (const Factor<T>& factor : factors)
-            factor.subtract(band.lane, x[s], 0, [&](int j, int k) { return band.slot(s).across(band.lane, j, k); });
+            factor.subtract(band.lane, x[s], [&](int j, int k) { return band.slot(s).across(band.lane, j, k); });
         }
         band.lane.team.sync();
         if (more) fetch(panels, panel_of(turn + 1), s);
@@ -159,38 +175,54 @@ class Slab {
     });
   }
 
+  BATCHLAS_DEVICE void fetch_triangle(const Panels<T>& panels, int panel) const {
+    Square<T>& from = *gpu::as_base(&panels.triangle(panel));
+    BATCHLAS_UNROLL_BY(2)
+    for (int at = band.block.thread(); at < Square<T>::chunks; at += 32 * band.shape.warps)
+      band.block.template start_copy<16>(&band.common().chunk(at), &from.chunk(at));
+  }
+
   /// Each slot is one group of copies, even an empty one, so that the waits can count them.
   BATCHLAS_DEVICE void fetch(const Panels<T>& panels, int panel, int s) const {
     if (level_[s] >= panel) band.slot(s).start_copy(band.block, panels.vectors(panel, level_[s]));
     band.block.close_copies();
   }
 
-  /// Subtracts the transpose of Vᴴ C, over this warp's squares from slot `First` on.
+  /// Subtracts Vᴴ C, over this warp's squares from slot `First` on.
   template <int First>
   BATCHLAS_DEVICE void project(Tile<T>& sums, int panel) const {
     band.block.template await_copies<slots - 1 - First>();
     band.lane.team.sync();
     if (level_[First] >= panel) {
-      BATCHLAS_UNROLL
-      for (int step = 0; step < Factor<T>::steps; ++step) {
-        Factor<T>(band.lane, x[First], step).subtract(band.lane, sums, 0, [&](int j, int k) {
-          return band.slot(First).along(band.lane, j, k).conjugated();
-        });
-      }
+      subtract_all<T>(
+          band.lane, sums, [&](int i, int k) { return band.slot(First).along(band.lane, i, k).conjugated(); },
+          [&](int j, int k) { return x[First].x[j][k]; });
     }
     if constexpr (First + 1 < slots) project<First + 1>(sums, panel);
   }
 
-  /// Multiplies by −Mᵀ in place. Each warp does so with its own part of the sum, which saves a barrier.
-  BATCHLAS_DEVICE void weigh(Tile<T>& sums) const {
-    BATCHLAS_UNROLL
-    for (int step = Factor<T>::steps - 1; step >= 0; --step) {
-      const Factor<T> factor(band.lane, sums, step);
-      sums.each([&](int, int j, Pair<T>& pair) {
-        if (j / Factor<T>::depth == step) pair = {};
-      });
-      factor.subtract(band.lane, sums, step * Factor<T>::depth,
-                      [&](int j, int k) { return band.spare().along(band.lane, j, k); });
+  /// Sets the first part to −M times the sum of the block's parts. Each warp takes some of its columns of blocks.
+  BATCHLAS_DEVICE void weigh() const {
+    const BlockLane lane = band.lane;
+    BATCHLAS_ROLLED
+    for (int j = band.lane.warp; j < blocks<T>; j += band.shape.warps) {
+      Pair<T> sums[blocks<T>];
+      BATCHLAS_UNROLL
+      for (int k = 0; k < blocks<T>; ++k) sums[k] = band.part(0).across(lane, j, k);
+      BATCHLAS_UNROLL_BY(2)
+      for (int warp = 1; warp < band.shape.warps; ++warp) {
+        BATCHLAS_UNROLL
+        for (int k = 0; k < blocks<T>; ++k) {
+          const Pair<T> term = band.part(warp).across(lane, j, k);
+          sums[k] = {{sums[k].x[0] + term.x[0], sums[k].x[1] + term.x[1]}};
+        }
+      }
+      Tile<T, 1> weights{};
+      subtract_all<T>(
+          lane, weights, [&](int i, int k) { return band.common().across(lane, i, k); },
+          [&](int, int k) { return sums[k]; });
+      lane.team.sync();
+      weights.each([&](int i, int, Pair<T> pair) { band.part(0).along(lane, i, j) = pair; });
     }
   }
 

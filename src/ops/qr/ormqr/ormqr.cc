@@ -115,21 +115,6 @@ Refusal few_reflectors(const Ormqr& call) {
   return fits ? nullptr : "it has more than 128 reflectors or 2^30 rows";
 }
 
-/// If several blocks share an item whose Q may overwrite its reflectors, they read a copy of those.
-FamilyOf<Ormqr> resident() {
-  FamilyOf<Ormqr> family = scratch_family<Ormqr>("resident", ormqr_resident, {{"warps", {16, 4}}});
-  family.run = [multiply = family.run](Context& context, const void* erased, const Knobs& knobs) {
-    Ormqr call = *static_cast<const Ormqr*>(erased);
-    if (!call.c.given() && call.out.cols > int64_t{knobs["warps"]} * ormqr_warp_columns) {
-      const AnyMatrix copy = scratch_like(context, call.v);
-      if (call.v.data == call.out.data)
-        run_pass(context, Move{.from = std::exchange(call.v, copy), .to = copy, .portion = Portion::Lower});
-    }
-    multiply(context, &call, knobs);
-  };
-  return family;
-}
-
 Refusal fits_slabs(const Ormqr& call) { return slabs_refusal(call.v); }
 
 const auto& ormqr_op = define_op<Ormqr>(reflectors_op("ormqr"));
@@ -149,7 +134,8 @@ Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
       .key =
           [](const Ormqr& call) { return Key{call.dtype(), call.order(), call.v.cols, call.out.cols, call.out.batch}; },
       .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
-                   cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)), ragged_too(resident()),
+                   cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)),
+                   revised(2, ragged_too(scratch_family<Ormqr>("resident", ormqr_panels, {{"spread", {1, 4}}}))),
                    ragged_too(scratch_family<Ormqr>("panels", ormqr_panels, {{"spread", {1, 4}}})),
                    ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
                    cpu_family<Ormqr>("vectors", few_reflectors, BATCHLAS_PER_ISA(ormqr_vectors)),
