@@ -1,4 +1,4 @@
-// The multipliers of an elimination as a factor of a `BlockMma` of floats.
+// What an elimination needs of the factors of a `BlockMma`, besides the product.
 #pragma once
 
 #include "batchlas/gpu/mma.hh"
@@ -19,6 +19,23 @@ BATCHLAS_DEVICE auto as_multipliers([[maybe_unused]] Team<32> team, const float 
   return right;
 #else
   return Product::Right(team, x);
+#endif
+}
+
+/// Entry `i` of those that `left` was made from, which is `known`. Taking it from there frees the registers of that.
+template <class R>
+BATCHLAS_DEVICE R entry_of([[maybe_unused]] const typename BlockMma<R, Range::Any>::Left& left, [[maybe_unused]] int i,
+                           [[maybe_unused]] R known) {
+#if __CUDA_ARCH__ >= 800
+  R high = left.high[i % 2 * 2 + i / 2];
+  if constexpr (sizeof(R) == 4) {
+    return fmaf(left.low[i % 2 * 2 + i / 2], 1 / BlockMma<R, Range::Any>::low_scale, high);
+  } else {
+    asm volatile("" : "+d"(high));
+    return -high;
+  }
+#else
+  return known;
 #endif
 }
 

@@ -310,7 +310,9 @@ struct OnChip {
     const int blocks = (limits.shared_bytes + 1024) / (grid.shared_bytes + 1024);
     const int most = limits.threads < max_threads ? limits.threads : max_threads;
     int warps = blocks == 0 ? 1 : 16 / blocks;
-    if (a.batch <= 2 * limits.multiprocessors) warps = 8;
+    // One warp eliminates a short strip however many there are, so there the batch changes no bit of a result.
+    if (height <= 32 * most_rows<T> && a.batch <= 2 * limits.multiprocessors) warps = 8;
+    if (height <= 192 && warps > 8) warps = 8;
     if (warps > height / side) warps = height / side;
     if (warps < warps_for<T>(height)) warps = warps_for<T>(height);
     grid.threads = 32 * warps < most ? 32 * (warps < 1 ? 1 : warps) : most;

@@ -91,16 +91,18 @@ struct Sweep {
 
   /// In this form it is one instruction.
   BATCHLAS_DEVICE static T* moved(T* entry, int rows, int inc) {
-    return reinterpret_cast<T*>(reinterpret_cast<char*>(entry) + int64_t{rows} * (inc * int{sizeof(T)}));
+    return gpu::as_base(reinterpret_cast<T*>(reinterpret_cast<char*>(entry) + int64_t{rows} * (inc * int{sizeof(T)})));
   }
 
   BATCHLAS_DEVICE T read(const Own& own, Route route, T otherwise = {}) const {
-    if (own.reads && route.source >= 0) otherwise = gpu::load(moved(own.from, route.source, from.inc));
+    const T* const entry = moved(own.from, route.source, from.inc);
+    if (own.reads & (route.source >= 0)) otherwise = gpu::load(entry);
     return otherwise;
   }
 
   BATCHLAS_DEVICE void write(const Own& own, Route route, T value) const {
-    if (own.writes && route.target >= 0) gpu::store(moved(own.to, route.target, to.inc), value);
+    T* const entry = moved(own.to, route.target, to.inc);
+    if (own.writes & (route.target >= 0)) gpu::store(entry, value);
   }
 
   /// Subtracts the product with the block of the panel that starts in `strip`, where a lane's pair is `at`.
@@ -125,7 +127,8 @@ struct Sweep {
     WarpTile<T, 2, 1, gpu::Range::Any> u[most_strips];
     BATCHLAS_UNROLL
     for (int s = 0; s < most_strips; ++s) {
-      if (s % granule == 0 && s >= turn.strips) break;
+      u[s] = {};
+      if (s - s % granule >= turn.strips) continue;
       u[s].each([&](int h, int /*j*/, Pair<T>& pair) {
         BATCHLAS_UNROLL
         for (int e = 0; e < 2; ++e) {
@@ -139,7 +142,9 @@ struct Sweep {
     const int at = Strip<T>::place(lane.row) ^ lane.col();
     BATCHLAS_UNROLL
     for (int part = 0; part < most_strips / granule; ++part) {
-      if (part * granule >= turn.strips) break;
+      // What is left unset would hold its registers throughout the kernel.
+      lefts[part] = {};
+      if (part * granule >= turn.strips) continue;
       typename Product::Share shares[2];
       BATCHLAS_UNROLL
       for (int b = 0; b < granule; ++b) {
@@ -169,9 +174,15 @@ struct Sweep {
     BATCHLAS_UNROLL
     for (int s = 0; s < most_strips; ++s) {
       if (s % granule == 0 && s >= strips) break;
+      const Route ways[2] = {routes[s * side + lane.col()], routes[s * side + lane.col() + 1]};
       u[s].each([&](int h, int /*j*/, const Pair<T>& pair) {
         BATCHLAS_UNROLL
-        for (int e = 0; e < 2; ++e) write(own[h], routes[s * side + lane.col() + e], pair.x[e]);
+        for (int e = 0; e < 2; ++e) {
+          const auto& parts = lefts[s / granule].parts;
+          T value = make<T>(gpu::entry_of(parts[s % granule], 2 * h + e, real(pair.x[e])));
+          if constexpr (is_complex_v<T>) value.im = gpu::entry_of(parts[1], 2 * h + e, imag(pair.x[e]));
+          write(own[h], ways[e], value);
+        }
       });
     }
   }
