@@ -5,28 +5,16 @@
 #pragma once
 
 #include "batchlas/gpu/multipliers.hh"
-#include "device/warp_tile.hh"
+#include "ops/lu/getrf/gpu_routes.hh"
 #include "ops/lu/getrf/gpu_shared_matrix.hh"
 
 namespace batchlas::ops::blocked_lu {
-
-/// The rows in global memory that a row of the trapezoid is read from and written to. Either may be `none`.
-struct alignas(8) Route {
-  static constexpr int none = -1;
-  int source = none;
-  int target = none;
-};
-
-struct Columns {
-  int first = 0;
-  int end = 0;
-};
 
 /// A column may be its own source, if each row below the triangle comes from itself or from a row that is written last:
 /// one of the triangle's, or a late one.
 template <class T, bool Divides = false>
 struct Sweep {
-  static constexpr int width = 2 * side;
+  static constexpr int width = WarpColumns<T>::width;
   /// The strips that one product takes. The triangle's order and the height are multiples of that many.
   static constexpr int granule = strip_blocks<T>;
   static constexpr int most_strips = is_complex_v<T> ? 4 : 8;
@@ -52,8 +40,8 @@ struct Sweep {
       int bits = 0;
       while ((warps >> bits) % 2 == 0 && start + (warps >> (bits + 1)) * blocks * width >= columns.end) ++bits;
       const int first = start + (lane.warp >> bits) * blocks * width;
-      const Own own[2] = {{*this, first + lane.row, columns.end}, {*this, first + side + lane.row, columns.end}};
-      run(block, lane, own, {first < columns.end ? strips : 0, lane.warp & ((1 << bits) - 1), 1 << bits});
+      run(block, lane, {first, columns.end},
+          {first < columns.end ? strips : 0, lane.warp & ((1 << bits) - 1), 1 << bits});
     }
   }
 
@@ -61,6 +49,8 @@ struct Sweep {
   using Product = BlockProduct<T, gpu::Range::Any, granule>;
   using Single = BlockProduct<T, gpu::Range::Any, 1>;
   using Left = typename Product::Left;
+  using Tile = typename WarpColumns<T>::Tile;
+  static constexpr int down = WarpColumns<T>::down;
 
   /// A warp's part in its columns.
   struct Turn {
@@ -72,38 +62,6 @@ struct Sweep {
       warps == 1 ? block.team<32>().sync(line) : block.sync(line);
     }
   };
-
-  /// One of a lane's two columns.
-  struct Own {
-    T* from;
-    T* to;
-    int one;  ///< The row of the triangle in which a fresh column has its 1; else negative.
-    bool reads;
-    bool writes;
-
-    BATCHLAS_DEVICE Own(const Sweep& sweep, int col, int end)
-        : from(sweep.from.from(0, col).data),
-          to(sweep.to.from(0, col).data),
-          one(col < sweep.fresh.end ? col - sweep.fresh.first : -1),
-          reads(col < end && one < 0),
-          writes(col < end) {}
-  };
-
-  /// In this form it is one instruction.
-  BATCHLAS_DEVICE static T* moved(T* entry, int rows, int inc) {
-    return gpu::as_base(reinterpret_cast<T*>(reinterpret_cast<char*>(entry) + int64_t{rows} * (inc * int{sizeof(T)})));
-  }
-
-  BATCHLAS_DEVICE T read(const Own& own, Route route, T otherwise = {}) const {
-    const T* const entry = moved(own.from, route.source, from.inc);
-    if (own.reads & (route.source >= 0)) otherwise = gpu::load(entry);
-    return otherwise;
-  }
-
-  BATCHLAS_DEVICE void write(const Own& own, Route route, T value) const {
-    T* const entry = moved(own.to, route.target, to.inc);
-    if (own.writes & (route.target >= 0)) gpu::store(entry, value);
-  }
 
   /// Subtracts the product with the block of the panel that starts in `strip`, where a lane's pair is `at`.
   BATCHLAS_DEVICE void subtract(BlockLane lane, Pair<T>& first, Pair<T>& second, const Left& left, Strip<T> strip,
@@ -122,18 +80,27 @@ struct Sweep {
     }
   }
 
-  BATCHLAS_DEVICE void run(gpu::Block block, BlockLane lane, const Own (&own)[2], Turn turn) const {
+  BATCHLAS_DEVICE void run(gpu::Block block, BlockLane lane, Columns columns, Turn turn) const {
+    const WarpColumns<T> own(lane, from, to, columns, fresh);
+    const auto routes_from = [&](int s) {
+      return [&, s](int i) { return s + i / 2 < strips ? routes[(s + i / 2) * side + lane.col() + i % 2] : Route{}; };
+    };
+    Tile tops[most_strips / down] = {};
+    BATCHLAS_UNROLL
+    for (int s = 0; s < most_strips; s += down) {
+      if (s < turn.strips) own.read(tops[s / down], routes_from(s));
+    }
     // The blocks are transposed: a lane has two rows of each of its columns.
     WarpTile<T, 2, 1, gpu::Range::Any> u[most_strips];
     BATCHLAS_UNROLL
     for (int s = 0; s < most_strips; ++s) {
-      u[s] = {};
-      if (s - s % granule >= turn.strips) continue;
+      if (s % down == 0 && s < turn.strips) own.trade(tops[s / down]);
       u[s].each([&](int h, int /*j*/, Pair<T>& pair) {
+        const int col = columns.first + h * side + lane.row;
         BATCHLAS_UNROLL
         for (int e = 0; e < 2; ++e) {
-          const int row = s * side + lane.col() + e;
-          pair.x[e] = read(own[h], routes[row], make<T>(own[h].one == row ? 1 : 0));
+          const bool one = col < fresh.end && col - fresh.first == s * side + lane.col() + e;
+          pair.x[e] = choose(one, make<T>(1), tops[s / down][h][2 * (s % down) + e]);
         }
       });
     }
@@ -172,18 +139,20 @@ struct Sweep {
     }
     if (turn.strips == 0 || turn.number > 0) return;
     BATCHLAS_UNROLL
-    for (int s = 0; s < most_strips; ++s) {
-      if (s % granule == 0 && s >= strips) break;
-      const Route ways[2] = {routes[s * side + lane.col()], routes[s * side + lane.col() + 1]};
-      u[s].each([&](int h, int /*j*/, const Pair<T>& pair) {
-        BATCHLAS_UNROLL
-        for (int e = 0; e < 2; ++e) {
-          const auto& parts = lefts[s / granule].parts;
-          T value = make<T>(gpu::entry_of(parts[s % granule], 2 * h + e, real(pair.x[e])));
-          if constexpr (is_complex_v<T>) value.im = gpu::entry_of(parts[1], 2 * h + e, imag(pair.x[e]));
-          write(own[h], ways[e], value);
-        }
-      });
+    for (int first = 0; first < most_strips; first += down) {
+      if (first >= strips) break;
+      Tile tile;
+      BATCHLAS_UNROLL
+      for (int index = 0; index < 4 * down; ++index) {
+        const int s = first + index / 4;
+        const T known = u[s].x[index / 2 % 2][0].x[index % 2];
+        const auto& parts = lefts[s / granule].parts;
+        T& entry = tile[index / 2 % 2][index / 4 * 2 + index % 2];
+        entry = make<T>(gpu::entry_of(parts[s % granule], index % 4, real(known)));
+        if constexpr (is_complex_v<T>) entry.im = gpu::entry_of(parts[1], index % 4, imag(known));
+      }
+      own.trade(tile);
+      own.write(tile, routes_from(first));
     }
   }
 
@@ -204,21 +173,17 @@ struct Sweep {
   /// Four lanes have four neighbouring rows, in an order that also keeps the panel's rows in different banks.
   BATCHLAS_DEVICE static int row_of(int pair, int e) { return e == 0 ? pair : side - 1 - pair; }
 
-  BATCHLAS_DEVICE void stream(BlockLane lane, const Own (&own)[2], const Left (&lefts)[most_strips / granule],
+  BATCHLAS_DEVICE void stream(BlockLane lane, const WarpColumns<T>& own, const Left (&lefts)[most_strips / granule],
                               int begin, int end, Turn turn) const {
-    constexpr int down = sizeof(T) == 16 ? 1 : 2;
     const int at = Strip<T>::place(row_of(lane.row / 2, lane.row % 2)) ^ lane.col();
     BATCHLAS_ROLLED
     for (int top = begin + turn.number * down * side; top < end; top += turn.warps * down * side) {
-      Route ways[2 * down];
-      T given[2 * down][2];
-      BATCHLAS_UNROLL
-      for (int i = 0; i < 2 * down; ++i) {
-        ways[i] = granule == down || top + i / 2 * side < end ? routes[top + i / 2 * side + row_of(lane.pair, i % 2)]
-                                                              : Route{};
-        BATCHLAS_UNROLL
-        for (int h = 0; h < 2; ++h) given[i][h] = read(own[h], ways[i]);
-      }
+      const auto route = [&](int i) {
+        return granule == down || top + i / 2 * side < end ? routes[top + i / 2 * side + row_of(lane.pair, i % 2)]
+                                                           : Route{};
+      };
+      Tile given;
+      own.read(given, route);
       // The products start from zero, so that they need not wait for the reads.
       Pair<T> sums[down][2] = {};
       BATCHLAS_UNROLL
@@ -230,11 +195,15 @@ struct Sweep {
           subtract(lane, sums[i][0], sums[i][1], lefts[part],
                    strip.from(granule == down || top + i * side < end ? i * side : 0), at);
       }
+      Tile tile;
       BATCHLAS_UNROLL
-      for (int i = 0; i < 2 * down; ++i) {
-        BATCHLAS_UNROLL
-        for (int h = 0; h < 2; ++h) write(own[h], ways[i], given[i][h] + sums[i / 2][h].x[i % 2]);
-      }
+      for (int index = 0; index < 4 * down; ++index)
+        tile[index % 2][index / 2] = sums[index / 4][index % 2].x[index / 2 % 2];
+      own.trade(tile);
+      BATCHLAS_UNROLL
+      for (int index = 0; index < 4 * down; ++index)
+        tile[index % 2][index / 2] = given[index % 2][index / 2] + tile[index % 2][index / 2];
+      own.write(tile, route);
     }
   }
 };
