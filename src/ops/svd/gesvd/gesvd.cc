@@ -45,9 +45,10 @@ ScaledSvd scaled(Context& context, const Gesvd& call) {
     work.active_rows = sides.longer;
     work.active_cols = sides.shorter;
   }
-  // Another op's vectors are scratch, in a layout that suits the steps. A user's may not be.
+  // Another op's vectors are scratch, in a layout that suits the steps. A user's may not be, which only slows a CPU.
+  const bool suits = context.callers().size() > 1 || (context.device().is_gpu() && !call.a.ragged());
   const bool lie_alike = !call.a.ragged() || (!call.wide() && call.a.active_rows == call.a.active_cols);
-  return {context, call, work, false, context.callers().size() > 1 && lie_alike};
+  return {context, call, work, false, suits && lie_alike};
 }
 
 void bidiagonalise(Context& context, const Gesvd& call, const Knobs& /*knobs*/) {
