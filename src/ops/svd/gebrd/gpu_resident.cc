@@ -4,67 +4,13 @@
 #include "batchlas/gpu/letter.hh"
 #include "batchlas/gpu/together.hh"
 #include "ops/svd/gebrd/call.hh"
+#include "ops/svd/gebrd/gpu_sharing.hh"
 #include "ops/svd/gebrd/kernel_columns.hh"
-#include "ops/svd/gebrd/kernel_steps.hh"
 
 namespace batchlas::ops {
 namespace {
 
-using namespace device;
-
-constexpr int most_threads = 512;
-constexpr int most_blocks = 160;
-/// Up to this many blocks each read all the others' sums. More share out the adding, and meet a second time.
-constexpr int one_round = 12;
-/// `gebrd_in_registers` takes over from here.
-template <class T>
-constexpr int rows_in_registers = sizeof(T) == 16 ? 96 : 128;
-
-/// How the blocks share an item.
-struct Sharing {
-  int blocks = 0;  ///< Of an item; 0 if it cannot run.
-  bool on_chip = false;
-  int crews = 0;  ///< The items in progress at once, if each has several blocks.
-};
-
-/// Where the parts of a block's shared memory lie, in entries. `BidiagonalSteps` comes first.
-template <class T>
-struct Layout {
-  using Steps = BidiagonalSteps<T>;
-
-  int cols;
-  int threads;
-  int bits = 5;      ///< A pair of columns has 2 to this many threads.
-  Divider teams;     ///< Of those.
-  int row_bits = 0;  ///< A product with the rows has 2 to this many partial sums.
-  int length;        ///< Of those.
-  int ld;
-  int sums;
-  int next;
-  int scales;
-  int columns;
-  int64_t bytes;
-
-  Layout(int m, int n, const Sharing& sharing, const gpu::Limits& limits)
-      : cols((n + sharing.blocks - 1) / sharing.blocks), length(Steps::sums_length(m)) {
-    const int chunks = Steps::chunks_of(m);
-    const int wanted = round_up(chunks > 16 * cols ? chunks : 16 * cols, limits.width);
-    const int most = limits.threads < most_threads ? limits.threads : most_threads;
-    threads = wanted < most ? wanted : most;
-    while (row_bits < 3 && chunks << (row_bits + 1) <= threads) ++row_bits;
-    // One round takes all the columns if it can.
-    while (bits > 2 && 2 * threads >> bits < cols) --bits;
-    teams = Divider(threads >> bits);
-    // The lanes that read shared memory together must use different banks.
-    ld = (bits == 4 ? round_up(chunks + 4, 8) - 4 : (bits == 3 ? round_up(chunks + 2, 4) - 2 : chunks | 1)) *
-         Chunk<T>::size;
-    sums = Steps::bytes(m, cols) / int{sizeof(T)};
-    next = sums + (length << row_bits);
-    scales = next + (sharing.blocks > 1 ? length : 0);
-    columns = scales + round_up(cols, quad);
-    bytes = (columns + (sharing.on_chip ? int64_t{ld} * cols : 0)) * int64_t{sizeof(T)};
-  }
-};
+using namespace crews;
 
 template <class T, bool OnChip>
 struct ResidentKernel {
@@ -284,62 +230,13 @@ struct ResidentKernel {
 };
 
 template <class T>
-class Planner {
- public:
-  Planner(const gpu::Limits& limits, int64_t batch, bool spreads)
-      : limits_(limits),
-        batch_(batch),
-        spreads_(spreads),
-        at_once_(least(gpu::blocks_at_once<ResidentKernel<T, true>>(limits, most_threads, limits.shared_bytes),
-                       most_blocks)) {}
-
-  /// The fewest blocks that hold the item, or more if some multiprocessors would be idle.
-  Sharing share(int m, int n) const {
-    const int most = at_once_ > 0 ? least(at_once_, n) : 1;
-    Sharing sharing{1, true};
-    while (sharing.blocks < most && !fits(m, n, sharing)) ++sharing.blocks;
-    sharing.on_chip = fits(m, n, sharing);
-    if (at_once_ == 0) return fits(m, n, sharing) ? sharing : Sharing{};
-    if (!sharing.on_chip && spreads_) sharing.blocks = 1;
-    sharing.crews = least(at_once_ / sharing.blocks, batch_);
-    // Beyond one round of sums, more blocks pay only if they replace many.
-    const int useful = sharing.on_chip && 2 * sharing.blocks <= one_round ? least(one_round, n / 32) : n / 16;
-    const int spread = spreads_ ? least(at_once_ / sharing.crews, useful) : 1;
-    sharing.blocks = spread > sharing.blocks ? spread : sharing.blocks;
-    return fits(m, n, sharing) ? sharing : Sharing{};
-  }
-
-  /// The steps after which the rest is worth a launch of its own.
-  int steps(int m, int n, const Sharing& now) const {
-    int k = stage_step;
-    for (; k < n && m - k > rows_in_registers<T>; k += stage_step) {
-      const Sharing next = share(m - k, n - k);
-      if (next.on_chip != now.on_chip || 5 * next.blocks <= 4 * now.blocks) break;
-    }
-    return least(k, n);
-  }
-
- private:
-  /// It keeps the corners aligned.
-  static constexpr int stage_step = 8;
-
-  static int least(int64_t a, int64_t b) { return static_cast<int>(a < b ? a : b); }
-  bool fits(int m, int n, const Sharing& sharing) const {
-    return Layout<T>(m, n, sharing, limits_).bytes <= limits_.shared_bytes;
-  }
-
-  gpu::Limits limits_;
-  int64_t batch_;
-  bool spreads_;
-  int at_once_;
-};
-
-template <class T>
 Refusal launch(const gpu::Stream& stream, const Gebrd& call, CrewStage& stage) {
   if (call.a.rows > 16384) return "the vectors of a step do not fit in shared memory";
   const auto m = static_cast<int>(call.a.rows);
   const auto n = static_cast<int>(call.a.cols);
-  const Planner<T> planner(stream.limits, call.a.batch, stage.spreads);
+  const int64_t at_once =
+      gpu::blocks_at_once<ResidentKernel<T, true>>(stream.limits, most_threads, stream.limits.shared_bytes);
+  const Planner<T> planner(stream.limits, at_once, call.a.batch, stage.spreads);
   const Sharing sharing = planner.share(m, n);
   if (sharing.blocks == 0) return "the vectors of a step do not fit in shared memory";
   const Layout<T> layout(m, n, sharing, stream.limits);

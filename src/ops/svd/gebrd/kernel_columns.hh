@@ -1,4 +1,4 @@
-// The threads of an item that a block keeps on chip.
+// The threads of a block, dealt to the columns of its items.
 #pragma once
 
 #include "batchlas/device/detail/packing.hh"

@@ -1,4 +1,5 @@
-// The reduction to bidiagonal form of columns that stay on chip. Step k has three parts, with a barrier after each:
+// The reduction to bidiagonal form of columns that a block keeps in memory. Step k has three parts, with a barrier
+// after each:
 //
 // 1. `update` applies both reflectors of the step before to each column, and multiplies it by column k. `reflect` turns
 //    that product into the column's entry of the new row k.

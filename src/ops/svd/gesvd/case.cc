@@ -61,7 +61,7 @@ Case define() {
           .variants = {"", "jobu=N jobvh=N", "m=7 jobu=A jobvh=A", "m=2 jobvh=N", "ragged=1", "m=3 jobu=N",
                        "m=19 jobu=N jobvh=A", "m=40 jobu=A", "m=2n jobvh=N", "ragged=1 m=11 jobu=A jobvh=A",
                        "ragged=1 m=3n jobu=N", "ragged=1 jobu=N jobvh=N"},
-          .quick = TuningGrid{{3, 4, 8, 16, 24, 32, 48, 64, 96, 128, 256}, jobs, {128}}.with(tall, {4, 16, 64}),
+          .quick = TuningGrid{{3, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 256}, jobs, {128}}.with(tall, {4, 16, 64}),
           .full = full_tiered_grid(jobs).with(tall, {2, 4, 8, 16, 32, 64, 128}),
           .broken_promise = broken_promise,
           .any_order = true,

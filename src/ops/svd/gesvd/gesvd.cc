@@ -5,7 +5,6 @@
 #include "ops/qr/ormqr/call.hh"
 #include "ops/svd/gebrd/call.hh"
 #include "ops/svd/gesvd/kernel_revisit.hh"
-#include "ops/svd/gesvd/preconditioned.hh"
 #include "ops/svd/gesvd/scaled.hh"
 #include "ops/svd/gesvd/tree.hh"
 #include "ops/tridiagonal/steqr_bdsqr/call.hh"
@@ -128,26 +127,37 @@ Refusal fits_in_cache(const Gesvd& call) {
 
 Refusal has_values_in_cache(const Gesvd& call) { return call.a.empty() ? "it is empty" : fits_in_cache(call); }
 
-RecomputeGraded second_look(const Context& context, const Gesvd& call, bool rotates) {
-  // A GPU takes longer to start a block than to screen an item.
-  constexpr int64_t most_groups = 4096;
-  return {.call = call,
-          .accuracy = AccuracyLimits::of(call.dtype(), rotates),
-          .share = context.device().is_gpu() ? (call.a.batch - 1) / most_groups + 1 : 1};
+bool graded_fits_on_chip(const Context& context, const Gesvd& call) {
+  return !context.device().is_gpu() ||
+         GradedLayout(call).bytes + reduction_bytes <= context.stream().limits.shared_bytes;
 }
 
-/// Follows a family with `RecomputeGraded`, which takes no workspace after a kernel, and else reuses the route's.
-/// `rotates` is as for `AccuracyLimits`.
+/// After a kernel it takes no workspace if it can help it, and else it reuses the route's. `rotates` is as for
+/// `AccuracyLimits`.
+void look_again(Context& context, const Gesvd& call, bool after_kernel, bool rotates) {
+  const bool on_chip = after_kernel && graded_fits_on_chip(context, call);
+  // A GPU takes longer to start a block than to screen an item.
+  const int64_t most_groups = on_chip || !after_kernel ? 4096 : 256;
+  RecomputeGraded pass{.call = call,
+                       .accuracy = AccuracyLimits::of(call.dtype(), rotates),
+                       .share = context.device().is_gpu() ? (call.a.batch - 1) / most_groups + 1 : 1};
+  if (!on_chip) pass.memory = context.scratch(DType::I32, pass.layout().bytes / 4, 1, pass.groups()).item<char>(0);
+  context.step(RecomputeGraded::name, [&] {
+    if (!context.device().is_gpu()) return revisit_on_cpu<revisit_isa>(pass);
+    const GroupNeeds needs = pass.needs();
+    run_groups_on_gpu(context.stream(), pass, {group_threads(context.stream().limits, needs), needs.bytes, nullptr});
+  });
+}
+
+/// Follows a family with `RecomputeGraded`.
 FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
-  const bool on_chip = family.is_kernel();
-  const bool gpu_kernel = family.kind == FamilyKind::Gpu;
-  family.can_run = [=, inner = family.can_run](const Context& context, const void* erased,
-                                               const Knobs& knobs) -> Refusal {
+  const bool kernel = family.is_kernel();
+  family.can_run = [=, kind = family.kind, inner = family.can_run](const Context& context, const void* erased,
+                                                                   const Knobs& knobs) -> Refusal {
     const Gesvd& call = *static_cast<const Gesvd*>(erased);
-    if (call.products() && !gpu_kernel) return "it forms no products of the vectors";
-    if (const Refusal refusal = inner(context, erased, knobs); refusal != nullptr || !gpu_kernel) return refusal;
-    const int64_t bytes = GradedLayout(call).bytes + reduction_bytes;
-    return bytes <= context.stream().limits.shared_bytes ? nullptr : "a graded item does not fit in shared memory";
+    if (call.products() && kind != FamilyKind::Gpu) return "it forms no products of the vectors";
+    if (const Refusal refusal = inner(context, erased, knobs)) return refusal;
+    return !rotates || graded_fits_on_chip(context, call) ? nullptr : "a graded item does not fit in shared memory";
   };
   family.run = [=, inner = family.run](Context& context, const void* erased, const Knobs& knobs) {
     {
@@ -155,15 +165,15 @@ FamilyOf<Gesvd> revisited(FamilyOf<Gesvd> family, bool rotates = false) {
       inner(context, erased, knobs);
     }
     const Gesvd& call = *static_cast<const Gesvd*>(erased);
-    if ((!call.relative && call.shifts == nullptr) || call.a.empty()) return;
-    RecomputeGraded pass = second_look(context, call, rotates);
-    if (!on_chip) pass.memory = context.scratch(DType::I32, pass.layout().bytes / 4, 1, pass.groups()).item<char>(0);
-    context.step(RecomputeGraded::name, [&] {
-      if (!context.device().is_gpu()) return revisit_on_cpu<revisit_isa>(pass);
-      const GroupNeeds needs = pass.needs();
-      run_groups_on_gpu(context.stream(), pass, {group_threads(context.stream().limits, needs), needs.bytes, nullptr});
-    });
+    if ((call.relative || call.shifts != nullptr) && !call.a.empty()) look_again(context, call, kernel, rotates);
   };
+  return family;
+}
+
+/// Its largest items would not fit on chip for the second look, which then takes scratch.
+FamilyOf<Gesvd> bidiagonal_on_chip() {
+  FamilyOf<Gesvd> family = revisited(ragged_too(gpu_family<Gesvd>("bidiagonal", gesvd_bidiagonal)));
+  family.kind = FamilyKind::GpuDriver;
   return family;
 }
 
@@ -175,16 +185,16 @@ const auto& gesvd_op = define_op<Gesvd>({
           return Key{call.dtype(), KeyValue::whether(call.vectors()), call.long_side(), call.short_side(),
                      call.a.batch};
         },
-    .families =
-        {revised(2, revisited(ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})), true)),
-         revisited(gpu_family<Gesvd>("thread", gesvd_thread), true),
-         revisited(ragged_too(gpu_family<Gesvd>("bidiagonal", gesvd_bidiagonal, {{"rows", {64, 32}}}))),
-         revisited(ragged_too(
-             cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal)))),
-         revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))), true),
-         revisited(driver<Gesvd>("qr", oblong, triangularise)),
-         revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))), revisited(gesvd_tree()),
-         revisited(gesvd_preconditioned()), revisited(vendor_family<Gesvd>()), revisited(vendor_loop_family<Gesvd>())},
+    .families = {revised(2,
+                         revisited(ragged_too(gpu_family<Gesvd>("jacobi", gesvd_jacobi, {{"chunks", {4, 2}}})), true)),
+                 revisited(gpu_family<Gesvd>("thread", gesvd_thread), true), bidiagonal_on_chip(),
+                 revisited(ragged_too(
+                     cpu_family<Gesvd>("bidiagonal", has_values_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_bidiagonal)))),
+                 revisited(ragged_too(cpu_family<Gesvd>("jacobi", fits_in_cache, BATCHLAS_PER_ISA(gesvd_lanes_jacobi))),
+                           true),
+                 revisited(driver<Gesvd>("qr", oblong, triangularise)),
+                 revisited(ragged_too(driver<Gesvd>("blocked", always, bidiagonalise))), revisited(gesvd_tree()),
+                 revisited(vendor_family<Gesvd>()), revisited(vendor_loop_family<Gesvd>())},
 });
 
 const Described gesvd_description(

@@ -226,7 +226,7 @@ Refusal launch(const gpu::Stream& stream, const Gesvd& call, int m, int n, int b
 
 /// Real items that are not thin have kernels whose layout the compiler knows.
 template <class T>
-Refusal launch(const gpu::Stream& stream, const Gesvd& call, bool long_parts) {
+Refusal launch(const gpu::Stream& stream, const Gesvd& call) {
   const int m = call.long_side() > 1 ? static_cast<int>(call.long_side()) : 1;
   const int n = call.short_side() > 1 ? static_cast<int>(call.short_side()) : 1;
   int bits = 0;
@@ -234,13 +234,15 @@ Refusal launch(const gpu::Stream& stream, const Gesvd& call, bool long_parts) {
   if constexpr (!is_complex_v<T>) {
     const bool broad = n > 4 << bits;
     if (broad && bits == 0) return launch<T, 8, 0>(stream, call, m, n, 0);
-    const bool lengthens = broad && long_parts && !call.products();
+    const bool lengthens = broad && !call.products();
     if (lengthens && m > 32 && m <= 48) return launch<T, 12, 0>(stream, call, m, n, 0);
     if constexpr (sizeof(T) == 4) {
       if (lengthens && m > 48 && m <= 64) return launch<T, 16, 0>(stream, call, m, n, 0);
       if (lengthens && m > 64 && m <= 96) return launch<T, 12, 1>(stream, call, m, n, 1);
       if (lengthens && m > 96 && m <= 128) return launch<T, 16, 1>(stream, call, m, n, 1);
     } else {
+      // Up to here, two such blocks fit on a multiprocessor.
+      if (lengthens && m > 64 && m <= 80) return launch<T, 12, 1>(stream, call, m, n, 1);
       if (broad && bits == 1) return launch<T, 8, 1>(stream, call, m, n, 1);
       if (broad && bits == 2) return launch<T, 8, 2>(stream, call, m, n, 2);
     }
@@ -250,9 +252,9 @@ Refusal launch(const gpu::Stream& stream, const Gesvd& call, bool long_parts) {
 
 }  // namespace
 
-Refusal gesvd_bidiagonal(const gpu::Stream& stream, const Gesvd& call, const select::Knobs& knobs) {
+Refusal gesvd_bidiagonal(const gpu::Stream& stream, const Gesvd& call, const select::Knobs& /*knobs*/) {
   if (call.short_side() > 128 || call.long_side() > 1024) return "a side is above 1024, or both are above 128";
-  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return launch<T>(stream, call, knobs["rows"] > 32); });
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return launch<T>(stream, call); });
 }
 
 }  // namespace batchlas::ops

@@ -52,6 +52,13 @@ struct Square {
     const T along = dot(p, q);
     each<Order>([&](int i) { columns[q][i] = subtract_product(columns[q][i], columns[p][i], along); });
   }
+  BATCHLAS_DEVICE void exchange(int p, int q) {
+    each<Order>([&](int i) {
+      const T held = columns[p][i];
+      columns[p][i] = columns[q][i];
+      columns[q][i] = held;
+    });
+  }
   BATCHLAS_DEVICE void rotate(int p, int q, const Rotation<T>& rotation) {
     each<Order>([&](int i) { rotation.apply(columns[p][i], columns[q][i]); });
   }
@@ -93,7 +100,7 @@ struct ThreadSvd {
       const bool known = square > SvdLimits<R>::least_square;
       const R inverse = rsqrt(max(square, Constants<R>::smallest));
       const R root = square * inverse;
-      values[j] = root + (square - root * root) * (R(0.5) * inverse);
+      values[j] = known ? root + (square - root * root) * (R(0.5) * inverse) : 0;
       left.scale(j, known ? inverse : 0);
       incomplete |= !known && j < left_cols;
     });
@@ -144,20 +151,44 @@ struct ThreadSvd {
 
   /// A sweep. Returns whether another is needed.
   BATCHLAS_DEVICE bool rotate_pairs(int cols, bool wants_right) {
-    const SvdLimits<R> limits(Order, Order);
     bool noticed = false;
-    each<(Order > 4 ? 7 : 3) * Order>([&](int at) {
-      const int p = at % Order;
-      const int q = p ^ (at / Order + 1);
-      if (q < p || q >= Order || (Order > 4 && q >= cols)) return;
-      const ColumnPair<T> pair{real(left.dot(p, p)), real(left.dot(q, q)), left.dot(q, p)};
-      if (!pair.template needs_rotation<R>(limits.orthogonal)) return;
-      const Rotation<T> rotation = JacobiRotation<T>(true, pair.xx, pair.yx, pair.yy).rotation;
-      noticed |= pair.is_noticeable(limits.noticeable, rotation);
-      left.rotate(p, q, rotation);
-      if (wants_right) right.rotate(p, q, rotation);
+    if (Order > 4 && cols > 4) {
+      // An odd-even transposition sort meets every pair in a short loop, and reverses the columns.
+      BATCHLAS_ROLLED
+      for (int round = 0; round < Order; round += 2) {
+        each<Order - 1>([&](int at) {
+          const int p = at < Order / 2 ? 2 * at : 2 * at - Order + 1;
+          noticed |= rotate<false>(p, p + 1, true);
+          exchange(p, p + 1);
+        });
+      }
+      each<Order / 2>([&](int p) { exchange(p, Order - 1 - p); });
+      return noticed;
+    }
+    each<12>([&](int at) {
+      const int p = at % 4;
+      const int q = p ^ (at / 4 + 1);
+      if (p < q && q < Order) noticed |= rotate<true>(p, q, wants_right);
     });
     return noticed;
+  }
+
+  /// Returns whether the rotation was noticeable. Without a branch that `Skips` it, disjoint pairs overlap.
+  template <bool Skips>
+  BATCHLAS_DEVICE bool rotate(int p, int q, bool wants_right) {
+    const SvdLimits<R> limits(Order, Order);
+    const ColumnPair<T> pair{real(left.dot(p, p)), real(left.dot(q, q)), left.dot(q, p)};
+    const bool needed = pair.template needs_rotation<R>(limits.orthogonal);
+    if (Skips && !needed) return false;
+    const Rotation<T> rotation = JacobiRotation<T>(needed, pair.xx, pair.yx, pair.yy).rotation;
+    left.rotate(p, q, rotation);
+    if (wants_right) right.rotate(p, q, rotation);
+    return needed & pair.is_noticeable(limits.noticeable, rotation);
+  }
+
+  BATCHLAS_DEVICE void exchange(int p, int q) {
+    left.exchange(p, q);
+    right.exchange(p, q);
   }
 
   /// The roundings of many rotations lengthen a column of both matrices alike.

@@ -4,6 +4,8 @@
 // values.
 #pragma once
 
+#include "batchlas/gpu/bits.hh"
+#include "batchlas/gpu/rare.hh"
 #include "ops/svd/gesvd/kernel_graded.hh"
 
 namespace batchlas::ops {
@@ -32,11 +34,11 @@ class GradingTest {
 
   /// The first test, which reads only two values.
   BATCHLAS_DEVICE bool is_suspect(const AccuracyLimits& accuracy) const {
-    if (tall_.cols == 0) return false;
+    // Without a branch, the loads of several items are in flight together.
     const R largest = value(0);
-    const R least = value(tall_.cols - 1);
-    const bool spread = call_.relative && least < largest && least <= accuracy.sparse * largest;
-    return spread || !(largest >= 0) || is_out_of_range(largest);
+    const R least = value(gpu::max<int64_t>(tall_.cols - 1, 0));
+    const bool spread = call_.relative & (least < largest) & (least <= accuracy.sparse * largest);
+    return (tall_.cols > 0) & (spread | !(largest >= 0) | is_out_of_range(largest));
   }
 
   /// For an item that `is_suspect`.
@@ -49,7 +51,8 @@ class GradingTest {
       return tall_.largest(group_) <
              (call_.inverse.x.given() ? gpu::Constants<R>::infinity : gpu::Constants<R>::smallest);
     if (is_out_of_range(largest)) return true;
-    if (is_plainly_dense(accuracy.line * largest)) return false;
+    const bool tiny = tall_.rows <= 32 && tall_.cols < 8;
+    if (tiny ? is_plainly_even(accuracy, largest) : is_plainly_dense(accuracy.line * largest)) return false;
 
     const int64_t entries = count_entries(2 * tall_.cols);
     const bool sparse = entries < 2 * tall_.cols;
@@ -84,10 +87,39 @@ class GradingTest {
   BATCHLAS_DEVICE R value(int64_t place) const { return passes::get<R>(call_.s, {place, 0, item_}); }
 
   BATCHLAS_DEVICE bool is_out_of_range(R largest) const {
-    if (largest > 0 && largest < gpu::Constants<R>::smallest * static_cast<R>(tall_.rows)) return true;
-    if (call_.shifts == nullptr) return false;
-    const bool near_zero = largest > 0 && device::excess_of<R>(device::exponent_of(largest)) < 0;
-    return near_zero || largest == gpu::Constants<R>::infinity;
+    // With shifts, a caller wants the values well within the range of `excess_of`.
+    const R floor = call_.shifts == nullptr ? gpu::Constants<R>::smallest * static_cast<R>(tall_.rows)
+                                            : R(sizeof(R) == 4 ? 0x1p-95 : 0x1p-959);
+    return (largest > 0) & ((largest < floor) | ((call_.shifts != nullptr) & (largest == gpu::Constants<R>::infinity)));
+  }
+
+  /// For a small item, which each thread reads once: whether it has no small line, and its pattern is either no forest
+  /// or has no small values but the zeros that its empty lines cause.
+  BATCHLAS_DEVICE bool is_plainly_even(const AccuracyLimits& accuracy, R largest) const {
+    uint32_t rows = 0;
+    uint32_t large_rows = 0;
+    int cols = 0;
+    int entries = 0;
+    bool even = true;
+    for (int col = 0; col < tall_.cols; ++col) {
+      uint32_t filled = 0;
+      uint32_t large = 0;
+      BATCHLAS_UNROLL_BY(2)
+      for (int row = 0; row < static_cast<int>(tall_.rows); ++row) {
+        const R entry = size(row, col);
+        filled |= entry > 0 ? 1U << row : 0;
+        large |= entry > accuracy.line * largest ? 1U << row : 0;
+      }
+      rows |= filled;
+      large_rows |= large;
+      cols += filled != 0 ? 1 : 0;
+      entries += gpu::count_bits(filled);
+      even &= filled == 0 || large != 0;
+    }
+    if (!even || rows != large_rows) return false;
+    if (entries >= gpu::count_bits(rows) + cols) return true;
+    const int rank = gpu::min(gpu::count_bits(rows), cols);
+    return rank < tall_.cols && value(rank) == 0 && value(rank - 1) > accuracy.sparse * largest;
   }
 
   /// Whether each row and each column shows two entries above `bound` among a few neighbours. That clears
@@ -175,27 +207,48 @@ struct RecomputeGraded {
 
   template <class T, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
-    char* const own = memory == nullptr ? group.template local_memory<char>() : memory + index * layout().bytes;
     const int64_t end = gpu::min((index + 1) * share, call.a.batch);
     // The entries of a small item are read by its own thread too.
     const bool alone = Group::width > 1 && share > 1 && call.a.rows * call.a.cols <= 256;
-    for (int64_t first = index * share; first < end; first += group.size()) {
-      const int64_t item = first + group.lane();
-      bool waiting = false;
-      if (item < end) {
-        if (call.shifts != nullptr) call.shifts[item] = 0;
-        OneLane lane;
-        const GradingTest<T, OneLane> test(call, lane, item);
-        waiting = test.is_suspect(accuracy) && (!alone || test.needs_graded_svd(accuracy));
+    OneLane lane;
+    for (int64_t item = index * share + group.lane(); call.shifts != nullptr && item < end; item += group.size())
+      call.shifts[item] = 0;
+    // Each thread marks the suspects among its next few items, and then the group takes them in turn.
+    constexpr int rounds = Group::width > 1 ? 8 : 1;
+    for (int64_t first = index * share; first < end; first += rounds * group.size()) {
+      uint32_t marks = 0;
+      BATCHLAS_UNROLL
+      for (int round = 0; round < rounds; ++round) {
+        const int64_t item = first + round * group.size() + group.lane();
+        const bool suspect = GradingTest<T, OneLane>(call, lane, gpu::min(item, end - 1)).is_suspect(accuracy);
+        marks |= suspect & (item < end) ? 1U << round : 0;
       }
-      for (int next; (next = group.max(waiting ? group.lane() : -1)) >= 0; waiting &= group.lane() != next) {
-        if (alone || GradingTest<T, Group>(call, group, first + next).needs_graded_svd(accuracy))
-          GradedSvd<T, Group>(call, group, first + next, own).run();
+      for (uint32_t rest = alone ? marks : 0; rest != 0; rest &= rest - 1) {
+        const int round = lowest_bit(rest);
+        if (!GradingTest<T, OneLane>(call, lane, first + round * group.size() + group.lane())
+                 .needs_graded_svd(accuracy))
+          marks ^= 1U << round;
+      }
+      while (true) {
+        const int own_next = marks != 0 ? lowest_bit(marks) * group.size() + group.lane() : -1;
+        const int next = group.max(own_next);
+        if (next < 0) break;
+        if (next == own_next) marks &= marks - 1;
+        recompute<T>(group, index, first + next, alone);
       }
     }
   }
 
  private:
+  template <class T, class Group>
+  BATCHLAS_RARE void recompute(Group& group, int64_t index, int64_t item, bool tested) const {
+    if (!tested && !GradingTest<T, Group>(call, group, item).needs_graded_svd(accuracy)) return;
+    char* const own = memory == nullptr ? group.template local_memory<char>() : memory + index * layout().bytes;
+    GradedSvd<T, Group>(call, group, item, own).run();
+  }
+
+  BATCHLAS_DEVICE static int lowest_bit(uint32_t word) { return gpu::count_bits(~word & (word - 1)); }
+
   struct OneLane {
     BATCHLAS_DEVICE static int lane() { return 0; }
     BATCHLAS_DEVICE static int size() { return 1; }
