@@ -41,7 +41,7 @@ struct Combination {
   }
 
   BATCHLAS_DEVICE R weight(Pole<R> pole) const {
-    return pole.z * (scale * gpu::quick_reciprocal((pole.square - origin) - offset));
+    return pole.z * (scale * gpu::rough_reciprocal((pole.square - origin) - offset));
   }
 };
 
@@ -224,7 +224,7 @@ class Merges {
     threads_.share(begin, end, [&](int k) {
       const Root root = roots_[k];
       const R distance = root.pole - pole;
-      const R factor = ((root.origin - pole) + root.offset) * gpu::quick_reciprocal(distance == 0 ? 1 : distance);
+      const R factor = ((root.origin - pole) + root.offset) * gpu::rough_reciprocal(distance == 0 ? 1 : distance);
       if (root.offset != 0) product *= factor;
     });
     return threads_.reduce(product, [](R a, R b) { return a * b; });

@@ -1,7 +1,7 @@
 // One root of the secular equation 1 + Σ wₖ / (pₖ − x) = 0, for threads that must all finish in a few steps.
 #pragma once
 
-#include "batchlas/gpu/quick_reciprocal.hh"
+#include "batchlas/gpu/rough.hh"
 
 namespace batchlas::ops {
 
@@ -35,10 +35,10 @@ class SecularRoot {
         offset(gap > 0 ? R(0.5) * gap : total),
         weight_(weight),
         high_(offset),
-        least_per_weight_(R(0.5) * (gap > 0 ? gap * gpu::quick_reciprocal(gap + 2 * total) : 1)) {}
+        least_per_weight_(R(0.5) * (gap > 0 ? gap * gpu::rough_reciprocal(gap + 2 * total) : 1)) {}
 
   BATCHLAS_DEVICE void see(Moments& sums, R pole, R weight) const {
-    const R ratio = offset * gpu::quick_reciprocal((pole - origin) - offset);
+    const R ratio = offset * gpu::rough_reciprocal((pole - origin) - offset);
     const R term = weight * ratio;
     const R slope = term * ratio;
     sums = {sums.first + term, sums.size + gpu::abs(term), sums.second + slope, sums.third + slope * ratio};
@@ -62,7 +62,7 @@ class SecularRoot {
     const R residual = offset + sums.first;
     const R rest = residual + weight_;
     const R slope = max(sums.second - weight_, epsilon * weight_);
-    const R bend = max(R(-1), min(R(1), (sums.third + weight_) * gpu::quick_reciprocal(slope)));
+    const R bend = max(R(-1), min(R(1), (sums.third + weight_) * gpu::rough_reciprocal(slope)));
 
     // The new offset is m times the old one, where a m² + b m = c. Near the root, m − 1 has the smaller error.
     const R a = slope - rest * bend;
@@ -74,7 +74,7 @@ class SecularRoot {
     const bool near = shifted_b > 0 && 4 * residual < shifted_b + radical;
     const R above = near ? -2 * residual : (b > 0 ? 2 * c : radical - b);
     const R below = near ? shifted_b + radical : (b > 0 ? b + radical : 2 * a);
-    const R quotient = above * gpu::quick_reciprocal(below);
+    const R quotient = above * gpu::rough_reciprocal(below);
     const R next = near ? offset + offset * quotient : offset * quotient;
     if (near && abs(quotient) <= R(sizeof(R) == 4 ? 0x1p-8 : 0x1p-18)) {
       offset = next;
