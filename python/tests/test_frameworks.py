@@ -103,7 +103,7 @@ def test_torch_tensors_that_cannot_be_taken():
         batchlas.ops.potrf(a)
     with torch.no_grad():
         assert linalg.inv(torch.nn.Parameter(2 * a)).tolist() == [[0.5, 0], [0, 0.5]]
-    for other in (torch.eye(2).to_sparse(), torch.eye(2, device="meta"), torch.eye(2, dtype=torch.bfloat16)):
+    for other in (torch.eye(2).to_sparse(), torch.eye(2, device="meta"), torch.eye(2).to(torch.float8_e5m2)):
         with pytest.raises(TypeError, match="inv: a is"):
             linalg.inv(other)
     with pytest.raises(TypeError, match="solve: b is a NumPy array, but another argument is of PyTorch"):

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import torch
-from torch import _C
 
-from .._frameworks import Array, Job
+from .._frameworks import Array, Job, torch_transforms
 from .._frameworks.descriptions import describe, parse
-from .._frameworks.torch_arrays import FRAMEWORK, _custom_ops, _is_traced
+from .._frameworks.torch_arrays import FRAMEWORK, _is_traced
 from .._runtime import _settings
 from .algebra import Algebra, Arrays, Map, algebra_of, anywhere
 
@@ -49,55 +48,23 @@ def vjp(function: Callable[..., Arrays], arrays: Arrays, cotangents: Arrays) -> 
         return gradients(*(x.view_as(x) if x.requires_grad else x.detach().requires_grad_() for x in arrays))[1]
 
 
-class _Applied(torch.autograd.Function):  # type: ignore[misc]
-    @staticmethod
-    def forward(new: "_Held", *arrays: Array) -> tuple[Array, ...]:
-        return tuple(y.view_as(y) if any(y is x for x in arrays) else y for y in new.map.value(*arrays))
-
-    @staticmethod
-    def setup_context(context: Any, arguments: tuple[Any, ...], outputs: Arrays) -> None:
-        context.map, context.count = arguments[0].map, len(outputs)
-        context.set_materialize_grads(False)
-        context.save_for_backward(*outputs, *arguments[1:])
-        context.save_for_forward(*outputs, *arguments[1:])
-
-    @staticmethod
-    def backward(context: Any, *rates: Array) -> tuple[Array, ...]:
-        saved, count = context.saved_tensors, context.count
-
-        def pull(*rates: Array) -> Arrays:
-            return context.map.pull(rates, saved[:count], saved[count:])  # type: ignore[no-any-return]
-
-        found = _custom_ops().over_prototype_batches(pull, rates) if any(g is not None for g in rates) else ()
-        return None, *found, *[None] * (len(saved) - count - len(found))
-
-    @staticmethod
-    def jvp(context: Any, _: None, *tangents: Array) -> tuple[Array, ...]:
-        saved, count, own = context.saved_tensors, context.count, tangents[: context.map.varied]
-        if all(tangent is None for tangent in own):
-            return tuple(map(torch.zeros_like, saved[:count]))
-        return _custom_ops().pushed(context.map.push, own, saved[:count], saved[count:])  # type: ignore[no-any-return]
-
-    @staticmethod
-    def vmap(context: Any, axes: Any, new: "_Held", *arrays: Array) -> tuple[tuple[Array, ...], tuple[int, ...]]:
-        length, pairs = 1 if new.map.broadcasts else context.batch_size, zip(arrays, axes[1:], strict=True)
-        results = apply(new.map, [x.expand(length, *x.shape) if at is None else x.movedim(at, 0) for x, at in pairs])
-        return tuple(y.expand(context.batch_size, *y.shape[1:]) for y in results), (0,) * len(results)
-
-
-class _Held:
-    """The transforms would take a tuple apart."""
-
-    def __init__(self, new: Map) -> None:
-        self.map = new
-
-
 def apply(new: Map, arrays: Arrays) -> Arrays:
-    ops, inputs = _custom_ops(), arrays[: new.varied]
-    records = torch.is_grad_enabled() or ops.has_tangents() or _C._are_functorch_transforms_active()
-    if records and any(map(FRAMEWORK.is_tracked, inputs)) and ops.takes_functions(inputs):
-        return _Applied.apply(_Held(new), *arrays)  # type: ignore[no-any-return]
-    return new.value(*arrays)
+    def mapped(length: int, axes: Any, arrays: Arrays) -> Arrays:
+        pairs, own = zip(arrays, axes, strict=True), 1 if new.broadcasts else length
+        results = apply(new, [x.expand(own, *x.shape) if at is None else x.movedim(at, 0) for x, at in pairs])
+        return [y if len(y) == length else y.expand(length, *y.shape[1:]) for y in results]
+
+    def pull(rates: Arrays, results: Arrays, arrays: Arrays) -> Arrays:
+        return torch_transforms.over_prototype_batches(lambda *rates: new.pull(rates, results, arrays), rates)
+
+    def push(tangents: Arrays, results: Arrays, arrays: Arrays) -> Arrays:
+        if new.push is None or all(tangent is None for tangent in tangents[: new.varied]):
+            return [None] * len(results)
+        return new.push(tangents[: new.varied], results, arrays)
+
+    if not any(map(FRAMEWORK.is_tracked, arrays[: new.varied])):
+        return new.value(*arrays)
+    return torch_transforms.apply(torch_transforms.Operation(lambda x: new.value(*x), mapped, pull, push), arrays)
 
 
 def repair(la: Algebra, mend: Callable[..., Array], hard: Array, x: Array, sources: Arrays) -> Array:

@@ -18,6 +18,7 @@ from torch.utils.dlpack import to_dlpack
 from .. import _core
 from .._runtime import _settings
 from .base import LIBRARY_TYPES, Array, DType, Job, MutableFramework, Shape
+from .torch_transforms import innermost_tensor
 
 _NAMES = "bool uint8 int8 int16 int32 int64 uint16 uint32 uint64 float32 float64 complex64 complex128".split()  # noqa: SIM905
 _TO_TORCH = {np.dtype(name): getattr(torch, name) for name in _NAMES if hasattr(torch, name)}
@@ -28,8 +29,15 @@ _ALLOCATORS: Any = _C._dynamo.guards
 _PRE_DISPATCH = _C.DispatchKey.PreDispatch
 
 
+def _thread_records() -> bool:
+    """Whether a compiler, tracer or dispatch mode is at work."""
+    return bool(
+        _C._len_torch_dispatch_stack() or _C._dispatch_tls_is_dispatch_key_included(_PRE_DISPATCH) or _C._is_tracing()
+    )
+
+
 def _thread_is_traced() -> bool:
-    """Whether a compiler, tracer, transform or dispatch mode is at work."""
+    """The same, or a transform or forward mode. It spells the first out, as every call asks."""
     return bool(
         _C._are_functorch_transforms_active()
         or (forward_ad._current_level >= 0 and _C._is_fwd_grad_enabled())
@@ -46,6 +54,11 @@ def _is_wrapped(array: Array) -> bool:
 def _is_traced(array: Array) -> bool:
     """Whether a call on it must go through the dispatcher."""
     return _is_wrapped(array) or _thread_is_traced()
+
+
+def _is_readable(array: Array) -> bool:
+    """Whether its values exist now, as they do under the transforms of torch.func, and no program is being recorded."""
+    return not (_is_wrapped(innermost_tensor(array)) or _thread_records())
 
 
 def _is_dense(array: Array) -> bool:
@@ -180,14 +193,15 @@ class Torch(MutableFramework):
         return None if repeats or in_function else array.clone()
 
     def check_later(self, reason: str, info: Array) -> Array | None:
-        return _custom_ops().check(info, reason) if _is_traced(info) else None
+        return None if _is_readable(info) else _custom_ops().check(info, reason)
 
     def failures(self, info: Array) -> NDArray[np.int32] | None:
-        if _is_traced(info):
+        if not _is_readable(info):
             raise TypeError(
                 "check=True needs the result, which a traced call of this function does not have; pass check=False"
             )
-        return super().failures(info)
+        with _C._DisableFuncTorch():
+            return super().failures(innermost_tensor(info).contiguous())
 
     def run(self, job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
         if any(map(self.is_tracked, inputs)):

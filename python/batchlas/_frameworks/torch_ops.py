@@ -4,11 +4,11 @@ One op serves every job. It takes the job's description, which holds the setting
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import _C
-from torch.autograd import forward_ad
 
 from .. import _derivatives
 from .._core import Function
@@ -18,15 +18,11 @@ from .base import Array, Job, MutableFramework
 from .descriptions import describe, has_plain_flags, parse
 from .plans import as_job_inputs, plan
 from .torch_arrays import FRAMEWORK, _is_traced, are_plain, with_memory
+from .torch_transforms import Arrays, Operation, apply, has_tangents, over_prototype_batches
 
 
 def _job(description: str, inputs: Sequence[Array]) -> Job:
     return parse(description)[0]._replace(batch=tuple(torch.broadcast_shapes(*(x.shape[:-2] for x in inputs))))
-
-
-def has_tangents() -> bool:
-    """Whether forward mode is at work. It is not inside an autograd.Function, which has rules of its own."""
-    return bool(forward_ad._current_level >= 0 and _C._is_fwd_grad_enabled())
 
 
 def _execute(description: str, inputs: list[torch.Tensor]) -> list[torch.Tensor]:
@@ -44,20 +40,21 @@ def _shape(description: str, inputs: list[Array]) -> list[Array]:
     return [FRAMEWORK.empty(inputs[0], batch + shape, dtype) for batch, (shape, dtype) in pairs]
 
 
-def _mapped(run: Callable[..., Any], length: int, axes: Any, description: str, inputs: Sequence[Array]) -> Any:
+def _mapped(
+    run: Callable[[Arrays], Arrays], like: Sequence[int], length: int, axes: Any, inputs: Arrays
+) -> list[Array]:
     """The mapped axis becomes the first of the batch. Each place along it has a gradient of its own."""
-    like = parse(description)[0].like
     moved = [
         x.movedim(axis, 0) if axis is not None else x.expand(length if at in like else 1, *x.shape)
         for at, (x, axis) in enumerate(zip(inputs, axes, strict=True))
     ]
     rank = max(x.ndim for x in moved)
-    outputs = run(description, [x[(slice(None), *[None] * (rank - x.ndim))] for x in moved])
+    outputs = run([x if x.ndim == rank else x[(slice(None), *[None] * (rank - x.ndim))] for x in moved])
     return [outputs[index].reshape(moved[at].shape) for index, at in enumerate(like)] or list(outputs)
 
 
 def _map(context: Any, axes: Any, description: str, inputs: list[Array]) -> tuple[list[Array], list[int]]:
-    outputs = _mapped(_run, context.batch_size, axes[1], description, inputs)
+    outputs = _mapped(partial(_run, description), parse(description)[0].like, context.batch_size, axes[1], inputs)
     return outputs, [0] * len(outputs)
 
 
@@ -75,52 +72,6 @@ def _raise_failures(info: torch.Tensor, reason: str) -> torch.Tensor:
 check = torch.library.custom_op("batchlas::check", _raise_failures, mutates_args=(), tags=[torch.Tag.cudagraph_unsafe])
 check.register_fake(lambda info, reason: info.new_empty(info.shape, dtype=torch.bool))
 check.register_vmap(lambda context, axes, info, reason: (check(info.movedim(axes[0], 0), reason), 0))
-
-
-def over_prototype_batches(function: Callable[..., Any], arrays: Sequence[Array], level: int = 1) -> Sequence[Array]:
-    """``function(*arrays)`` for cotangents that ``is_grads_batched`` has batched, as ``vectorize=True`` does.
-
-    That is an older form of torch.vmap, which takes no custom ops. So its batches become those of torch.vmap.
-    """
-    if not any(x is not None and _C._functorch.is_legacy_batchedtensor(x) for x in arrays):
-        return function(*arrays)  # type: ignore[no-any-return]
-    given = [at for at, x in enumerate(arrays) if x is not None]
-    stacks = [torch._remove_batch_dim(arrays[at], level, 1, 0) for at in given]
-    (length,) = torch.broadcast_shapes(*(x.shape[:1] for x in stacks))
-
-    def mapped(*items: Array) -> Any:
-        by_place = dict(zip(given, items, strict=True))
-        return function(*map(by_place.get, range(len(arrays))))
-
-    stacks = [x.expand(length, *x.shape[1:]) for x in stacks]
-    return [torch._add_batch_dim(x, 0, level) for x in over_prototype_batches(torch.vmap(mapped), stacks, level + 1)]
-
-
-def pushed(
-    push: Callable[..., Sequence[Array]], tangents: Sequence[Array], outputs: Sequence[Array], inputs: Sequence[Array]
-) -> tuple[Array, ...]:
-    """What the ``jvp`` of an autograd.Function returns.
-
-    PyTorch turns forward mode off for that, so that any further level of it would take the result for a constant.
-    """
-
-    def primal(x: Array) -> Array:
-        return forward_ad.unpack_dual(x).primal if x.is_floating_point() or x.is_complex() else x
-
-    def rule(*tangents: Array) -> list[Array]:
-        found = push(tangents, outputs, primals)
-        return [torch.zeros_like(y) if t is None else t for t, y in zip(found, outputs, strict=True)]
-
-    with forward_ad._set_fwd_grad_enabled(True):
-        primals = list(map(primal, inputs))
-        found = over_prototype_batches(rule, tangents)
-    return tuple(None if t.dtype is torch.int32 else t for t in found)
-
-
-def _keep(ctx: Any, job: Job, settings: _settings.Settings, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
-    ctx.job, ctx.settings, ctx.wanted = job, settings, [x.requires_grad for x in inputs]
-    ctx.set_materialize_grads(False)
-    ctx.save_for_backward(*inputs, *outputs)
 
 
 def _pull_back(
@@ -148,59 +99,17 @@ def _is_transformed(x: Array) -> bool:
     return x is not None and bool(_C._functorch.is_functorch_wrapped_tensor(x))
 
 
-def _pull_back_kept(ctx: Any, cotangents: Sequence[Array]) -> list[Array]:
-    return _pull_back(ctx.job, ctx.settings, ctx.saved_tensors, ctx.wanted, cotangents)
+def _keep(ctx: Any, inputs: tuple[str, list[Array]], output: list[Array]) -> None:
+    ctx.description, ctx.wanted = inputs[0], [x.requires_grad for x in inputs[1]]
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(*inputs[1], *output)
 
 
 # A recorded graph holds the op itself.
 _run.register_autograd(
-    lambda ctx, cotangents: (None, _pull_back_kept(ctx, cotangents)),
-    setup_context=lambda ctx, inputs, output: _keep(ctx, *parse(inputs[0]), inputs[1], output),
+    lambda ctx, cotangents: (None, _pull_back(*parse(ctx.description), ctx.saved_tensors, ctx.wanted, cotangents)),
+    setup_context=_keep,
 )
-
-
-class _Differentiable(torch.autograd.Function):  # type: ignore[misc]
-    """Unlike the formula that is registered with the op, it works under ``torch.func`` too."""
-
-    @staticmethod
-    def forward(description: str, *inputs: Array) -> tuple[Array, ...]:
-        return tuple(_run(description, list(inputs)))
-
-    @staticmethod
-    def setup_context(ctx: Any, arguments: tuple[Any, ...], outputs: tuple[Array, ...]) -> None:
-        _keep(ctx, *parse(arguments[0]), arguments[1:], outputs)
-        ctx.save_for_forward(*arguments[1:], *outputs)
-        ctx.mark_non_differentiable(*(y for y in outputs if y.dtype is torch.int32))
-
-    @staticmethod
-    def jvp(ctx: Any, _: None, *tangents: Array) -> tuple[Array, ...]:
-        def push(tangents: Sequence[Array], outputs: Sequence[Array], inputs: Sequence[Array]) -> Sequence[Array]:
-            return _derivatives.push_forward(FRAMEWORK, ctx.job, inputs, outputs, tangents)
-
-        with _settings.resumed(ctx.settings):
-            return pushed(push, tangents, ctx.saved_tensors[len(tangents) :], ctx.saved_tensors[: len(tangents)])
-
-    @staticmethod
-    def backward(ctx: Any, *cotangents: Array) -> tuple[Array, ...]:
-        return None, *_pull_back_kept(ctx, cotangents)
-
-    @staticmethod
-    def vmap(context: Any, axes: Any, description: str, *inputs: Array) -> tuple[tuple[Array, ...], tuple[int, ...]]:
-        """The rule that PyTorch would generate finds the gradient of an unmapped input for each item."""
-        outputs = _mapped(_run_traced, context.batch_size, axes[1:], description, inputs)
-        return tuple(outputs), (0,) * len(outputs)
-
-
-class _Eager(torch.autograd.Function):  # type: ignore[misc]
-    """For a call that only needs a gradient. With neither the op nor ``setup_context``, it takes far less time."""
-
-    @staticmethod
-    def forward(ctx: Any, job: Job, *inputs: Array) -> tuple[Array, ...]:
-        outputs = tuple(MutableFramework.run(FRAMEWORK, job, inputs))
-        _keep(ctx, job, _settings.current.get(), inputs, outputs)
-        return outputs
-
-    backward = staticmethod(_Differentiable.backward)
 
 
 class _Direct(torch.autograd.Function):  # type: ignore[misc]
@@ -258,21 +167,23 @@ def call_recorded(function: Function, flags: tuple[object, ...], arrays: Sequenc
     return None if results is None else [*results, *report]
 
 
-def takes_functions(inputs: Sequence[Array]) -> bool:
-    """Neither torch.jit.trace nor torch.func.functionalize takes an autograd.Function."""
-    return not (_C._is_tracing() or any(type(x) is torch.Tensor and torch._is_functional_tensor(x) for x in inputs))
+def _run_tracked(job: Job, inputs: Arrays) -> Arrays:
+    def pull(cotangents: Arrays, outputs: Arrays, inputs: Arrays) -> Arrays:
+        return _pull_back(job, settings, [*inputs, *outputs], [x.requires_grad for x in inputs], cotangents)
 
+    def mapped(length: int, axes: Any, inputs: Arrays) -> Arrays:
+        return _mapped(partial(_run_tracked, job._replace(batch=(length, *job.batch))), job.like, length, axes, inputs)
 
-def _run_traced(description: str, inputs: Sequence[Array]) -> Sequence[Array]:
-    bare = not takes_functions(inputs)
-    outputs: Sequence[Array] = _run(description, list(inputs)) if bare else _Differentiable.apply(description, *inputs)
-    return outputs
+    def value(inputs: Arrays) -> Arrays:
+        if any(map(_is_traced, inputs)):
+            return _run(describe(job, settings), list(inputs))  # type: ignore[no-any-return]
+        return MutableFramework.run(FRAMEWORK, job, list(map(with_memory, inputs)))
 
+    def push(tangents: Arrays, outputs: Arrays, inputs: Arrays) -> Arrays:
+        return _derivatives.push_forward(FRAMEWORK, job, inputs, outputs, tangents)
 
-def _run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
-    if not any(map(_is_traced, inputs)):
-        return _Eager.apply(job, *inputs)  # type: ignore[no-any-return]
-    return _run_traced(describe(job, _settings.current.get()), inputs)
+    settings = _settings.current.get()
+    return apply(Operation(value, mapped, pull, push), inputs)
 
 
 def run_tracked(job: Job, inputs: Sequence[Array]) -> Sequence[Array]:
