@@ -67,6 +67,16 @@ def test_a_jacobian_in_a_shared_operand(kind):
         assert_alike(kind, *pair)
 
 
+def test_directions_of_a_long_batch(tensors):
+    """Each is then a call of its own."""
+    a, func = tensors.put(positive((5000,), 8)), tensors.module.func
+    found, expected = (
+        func.jacfwd(lambda p, f=f: f(a + p.diag()))(a[0, 0] ** 2)
+        for f in (linalg.cholesky, tensors.module.linalg.cholesky)
+    )
+    assert_alike(tensors, found, expected)
+
+
 def test_hessians_under_vmap(kind):
     def likelihood(library):
         def value(x):

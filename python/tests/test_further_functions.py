@@ -99,6 +99,17 @@ def test_vector_norm_is_scale_safe(kind, order):
     np.testing.assert_allclose(found, np.linalg.vector_norm(wide(x), axis=1, ord=order), rtol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("order", [2, 1, np.inf, 3])
+def test_vectors_that_lie_across_memory(mutable_kind, dtype, order):
+    x, scales = random((3, 70, 300), dtype), np.ones(300, np.finfo(dtype).dtype)
+    scales[:3] = np.finfo(dtype).max / 1000, np.finfo(dtype).tiny * 1000, 0
+    x[1, 7, 5] = np.nan
+    found = mutable_kind.get(linalg.vector_norm(mutable_kind.put(x * scales), axis=1, ord=order))
+    expected = np.linalg.vector_norm(wide(x), axis=1, ord=order) * scales
+    np.testing.assert_allclose(found, expected, rtol=30 * np.finfo(dtype).eps)
+
+
 def test_norm_takes_one_axis_or_two(kind):
     x = random((3, 4, 5))
     for arguments in [(), (1, 0), (None, (2, 0), True), ("nuc", (1, 2)), (np.inf, (2, 1)), (None, None, True)]:

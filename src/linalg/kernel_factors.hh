@@ -1,9 +1,24 @@
 // The passes around an LU factorisation whose factors a user gets apart.
 #pragma once
 
-#include "passes/pass.hh"
+#include "ops/lu/getrs/kernel_checks.hh"
 
 namespace batchlas::linalg {
+
+/// A zero pivot hides from `info` whatever is not finite after it. All threads that find that write the same code.
+struct CheckBeyondZeroPivots {
+  static constexpr const char* name = "check beyond zero pivots";
+
+  AnyMatrix factors;
+  int32_t* info;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(factors, factors.cols); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    if (info[at.item] > 0 && !ops::columns_are_finite<T>(factors, at.item, at.row, 1)) info[at.item] = -1;
+  }
+};
 
 /// Clears the positive codes, which a zero pivot gives.
 struct ForgiveZeroPivots {
@@ -20,31 +35,52 @@ struct ForgiveZeroPivots {
   }
 };
 
-/// Writes one of the two triangular factors. That of an item that has failed is NaN throughout.
+/// Writes one of the three factors. A triangular one is NaN throughout if the item has failed.
 struct UnpackFactor {
   static constexpr const char* name = "unpack factor";
+  enum class Which : uint8_t { Lower, Upper, Exchanges };
 
   AnyMatrix factors;
   AnyMatrix to;
-  bool lower;
+  Which which;
   int diagonal = 1;                  ///< Of the lower factor.
   const int32_t* origins = nullptr;  ///< As in a `Move`.
 
-  BATCHLAS_INLINE AnyMatrix extent() const { return to.lies_by_rows() ? to.transposed() : to; }
+  /// The threads lie along the rows of the result, which lie along memory.
+  BATCHLAS_INLINE AnyMatrix extent() const { return to.transposed(); }
+
+  /// Of the factor of an item.
+  BATCHLAS_INLINE passes::Place end_of(int64_t item) const {
+    const int64_t rows = factors.rows_of(item);
+    const int64_t cols = factors.cols_of(item);
+    const int64_t steps = rows < cols ? rows : cols;
+    return {which == Which::Upper ? steps : rows, which == Which::Lower ? steps : (which == Which::Upper ? cols : rows),
+            item};
+  }
+  BATCHLAS_INLINE int64_t origin(int64_t row, int64_t item) const {
+    return origins == nullptr ? row : origins[item * to.rows + row];
+  }
+
+  /// What stands where the packed factors have the other one.
+  template <class T>
+  BATCHLAS_DEVICE T zero_of(int64_t item) const {
+    return which == Which::Exchanges || passes::is_finite(passes::get<T>(factors, {0, 0, item}))
+               ? T{}
+               : passes::get<T>(factors, {0, 0, item});
+  }
 
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place line) const {
-    const int64_t steps = gpu::min(factors.rows_of(line.item), factors.cols_of(line.item));
-    const int64_t rows = lower ? factors.rows_of(line.item) : steps;
-    const int64_t cols = lower ? steps : factors.cols_of(line.item);
-    const bool by_rows = to.lies_by_rows();
-    if (line.row >= (by_rows ? cols : rows) || steps == 0) return;
-    const T first = passes::get<T>(factors, {0, 0, line.item});
-    for (const int64_t end = gpu::min(by_rows ? rows : cols, line.col + passes::strip); line.col < end; ++line.col) {
-      const passes::Place at = by_rows ? passes::Place{line.col, line.row, line.item} : line;
-      const int64_t row = origins == nullptr ? at.row : origins[at.item * to.rows + at.row];
-      const T fixed = passes::is_finite(first) ? gpu::make<T>(row == at.col ? diagonal : 0) : first;
-      passes::put(to, at, (row > at.col) == lower ? passes::get<T>(factors, {row, at.col, at.item}) : fixed);
+    const passes::Place end = end_of(line.item);
+    passes::Place at{line.col, line.row, line.item};
+    if (at.col >= end.col || at.row >= end.row) return;
+    const T zero = zero_of<T>(at.item);
+    for (; at.row < gpu::min(end.row, line.col + passes::strip); ++at.row) {
+      const int64_t row = origin(at.row, at.item);
+      const bool is_stored = which != Which::Exchanges && (row > at.col) == (which == Which::Lower);
+      passes::put(to, at,
+                  is_stored ? passes::get<T>(factors, {row, at.col, at.item})
+                            : zero + gpu::make<T>(row == at.col ? diagonal : 0));
     }
   }
 };

@@ -5,6 +5,7 @@
 #include "device/norms.hh"
 #include "device/sum.hh"
 #include "passes/pass.hh"
+#include "select/kernel.hh"
 
 namespace batchlas::linalg {
 
@@ -31,39 +32,56 @@ struct SumColumns {
   }
 };
 
-/// The norms, in any power, of interleaved parts of a column. The norm of those is the column's, but for the power 0,
-/// which counts the entries that are not zero.
+/// The norms, in any power, of interleaved parts of each column. The norm of those is the column's, but for the power
+/// 0, which counts the entries that are not zero. Neighbouring threads take neighbouring columns, and then parts.
 struct MeasureParts {
   static constexpr const char* name = "measure parts";
   static constexpr int64_t terms = 32;
 
   AnyMatrix x;
-  AnyMatrix norms;
+  AnyMatrix norms;  ///< A row for each part.
   double power;
 
-  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(x, norms.rows); }
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(x, norms.rows * norms.cols); }
 
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
+    const int64_t part = norms.cols == 1 ? at.row : at.row / norms.cols;
+    measure<T>({part, at.row - part * norms.cols, at.item});
+  }
+
+  template <class T>
+  BATCHLAS_DEVICE void measure(passes::Place at) const {
     using R = gpu::RealOf<T>;
+    const int64_t rows = x.rows_of(at.item);
     const auto each_size = [&](const auto& visit) {
-      for (int64_t row = at.row; row < x.rows_of(at.item); row += norms.rows)
-        visit(device::modulus(passes::get<T>(x, {row, 0, at.item})));
+      BATCHLAS_UNROLL_BY(4)
+      for (int64_t row = at.row; row < rows; row += norms.rows)
+        visit(device::modulus(passes::get<T>(x, {row, at.col, at.item})));
     };
-    // The entry that weighs most is the unit, so that no power leaves the range.
-    R unit = power < 0 ? gpu::Constants<R>::infinity : 0;
-    each_size([&](R size) { unit = is_nan(size) || (power < 0 ? size < unit : size > unit) ? size : unit; });
-    double sum = 0;
-    if (power == 0) {
-      each_size([&](R size) { sum += size == 0 ? 0 : 1; });
-      unit = static_cast<R>(sum);
-    } else if (unit > 0 && passes::is_finite(unit) && passes::is_finite(power)) {
-      each_size([&](R size) { sum += gpu::pow(static_cast<double>(size) / unit, power); });
-      unit = static_cast<R>(unit * gpu::pow(sum, 1 / power));
+    R result = power < 0 ? gpu::Constants<R>::infinity : 0;
+    if (power == 2) {
+      device::SquareSum<R> squares;
+      each_size([&](R size) { squares.see(size); });
+      result = squares.root();
+    } else if (power == 0 || power == 1) {
+      each_size([&](R size) { result += power == 1 || size == 0 ? size : 1; });
+    } else {
+      // The entry that weighs most is the unit, so that no power leaves the range.
+      each_size([&](R size) { result = is_nan(size) || (power < 0 ? size < result : size > result) ? size : result; });
+      if (result > 0 && passes::is_finite(result) && passes::is_finite(power)) {
+        double sum = 0;
+        each_size([&](R size) { sum += size == result ? 1 : gpu::pow(static_cast<double>(size) / result, power); });
+        result = static_cast<R>(result * gpu::pow(sum, 1 / power));
+      }
     }
-    passes::put(norms, at, unit);
+    passes::put(norms, at, result);
   }
 };
+
+/// The same on a CPU, for real items whose rows lie along memory, and the powers 1, 2 and infinity.
+template <simd::Isa>
+void measure_across(const MeasureParts& pass);
 
 /// Makes one number of each item's vector. NaN in it gives NaN.
 struct Summarise {

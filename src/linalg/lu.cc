@@ -1,10 +1,11 @@
 // SciPy's `lu`, which takes singular items and gives the factors apart.
 #include "linalg/lu.hh"
 
+#include <cstring>
+
 #include "batchlas/ops/getrf.hh"
 #include "linalg/checks.hh"
 #include "linalg/kernel_factors.hh"
-#include "linalg/kernel_items.hh"
 #include "linalg/stacks.hh"
 #include "passes/drivers.hh"
 #include "passes/run_groups.hh"
@@ -29,10 +30,8 @@ void factor_any(Work& work) {
   const AnyMatrix factors = passes::sized(work.out[0], a, a);
   const Span info(passes::integers(work.context, 1, work.batch, work.info.data()), work.batch);
   batchlas::erased::getrf(work.queue, a, span_of(work.out[1]), {.info = info, .out = work.out[0], .from_zero = true});
-  // A zero pivot hides from `info` whatever is not finite after it.
+  passes::run_pass(work.context, CheckBeyondZeroPivots{.factors = factors, .info = info.data()});
   passes::run_pass(work.context, ForgiveZeroPivots{.factors = factors, .info = info.data()});
-  passes::run_pass(work.context,
-                   MarkNonFinite{.a = factors.lies_by_rows() ? factors.transposed() : factors, .info = info.data()});
   explain({{work.queue, work.context, work.flags, Care::Causes}, work.batch, {}, {}, info}, Diagnosis::Role::Factorised,
           a, work.out[0]);
 }
@@ -57,19 +56,48 @@ void plan_unpacked(Plan& plan) {
   if (plan.flag(0).as<Exchanges>() == Exchanges::Indices) plan.vector("p", factors.rows, DType::I32);
 }
 
+/// A step is a row, which is a run of entries beside a run of zeros.
+template <class T>
+void unpack_rows(const void* closure, int64_t begin, int64_t end, void* /*scratch*/) {
+  using Which = UnpackFactor::Which;
+  const UnpackFactor pass = *static_cast<const UnpackFactor*>(closure);
+  for (int64_t item = begin / pass.to.rows; item * pass.to.rows < end; ++item) {
+    const passes::Place shape = pass.end_of(item);
+    const T zero = shape.row * shape.col == 0 ? T{} : pass.zero_of<T>(item);
+    const int64_t last = std::min(shape.row, end - item * pass.to.rows);
+    for (int64_t at = std::max<int64_t>(begin - item * pass.to.rows, 0); at < last; ++at) {
+      const int64_t row = pass.origin(at, item);
+      T* const to = gpu::address<T>(pass.to, {at, 0, item});
+      const int64_t first = pass.which == Which::Upper ? row : 0;
+      const int64_t stored = pass.which == Which::Lower ? std::min(row, shape.col) : shape.col - first;
+      std::fill_n(to, shape.col, zero);
+      if (row < shape.col) to[row] = zero + gpu::make<T>(pass.diagonal);
+      if (pass.which != Which::Exchanges)
+        std::memcpy(to + first, gpu::address<T>(pass.factors, {row, first, item}), stored * sizeof(T));
+    }
+  }
+}
+
+void run_unpacking(select::Context& context, const UnpackFactor& pass) {
+  if (context.device().is_gpu() || pass.to.ld != 1 || pass.factors.ld != 1 || pass.to.empty())
+    return passes::run_pass(context, pass);
+  context.step(UnpackFactor::name, [&] {
+    auto* const body = gpu::with_scalar(pass.to.dtype, []<class T>(T) { return &unpack_rows<T>; });
+    simd::parallel_for({pass.to.batch * pass.to.rows, 16 + pass.to.cols, 0}, body, &pass);
+  });
+}
+
 void unpack(Work& work) {
   const AnyMatrix& factors = work.in[0];
   const auto exchanges = work.flags[0].as<Exchanges>();
   int32_t* const origins = traced_rows(work, factors, work.in[1], true);
-  passes::run_pass(work.context, UnpackFactor{.factors = factors,
-                                              .to = work.out[0],
-                                              .lower = true,
-                                              .diagonal = work.flags[1].as(1),
-                                              .origins = exchanges == Exchanges::InLower ? origins : nullptr});
-  passes::run_pass(work.context, UnpackFactor{.factors = factors, .to = work.out[1], .lower = false, .diagonal = 0});
+  const auto write = [&](std::size_t output, UnpackFactor::Which which, int diagonal, const int32_t* rows) {
+    run_unpacking(work.context, {factors, work.out[output], which, diagonal, rows});
+  };
+  write(0, UnpackFactor::Which::Lower, work.flags[1].as(1), exchanges == Exchanges::InLower ? origins : nullptr);
+  write(1, UnpackFactor::Which::Upper, 0, nullptr);
   if (exchanges == Exchanges::Matrix) {
-    passes::run_pass(work.context,
-                     passes::Move{.to = passes::sized(work.out[2], factors, factors.transposed()), .origins = origins});
+    write(2, UnpackFactor::Which::Exchanges, 1, origins);
   } else if (exchanges == Exchanges::Indices) {
     AnyMatrix indices = passes::sized(work.out[2], factors);
     indices.dtype = DType::F32;  // A move does no arithmetic.

@@ -13,6 +13,9 @@ namespace {
 constexpr int64_t least_slab_bytes = 256 << 10;
 constexpr int64_t most_slab_bytes_on_cpu = 8 << 20;
 constexpr int64_t most_slab_bytes_on_gpu = 256 << 20;
+/// Of the results of a run of items that is called by itself; on a CPU, for each thread.
+constexpr int64_t least_run_bytes = 64 << 10;
+constexpr int64_t least_run_bytes_on_gpu = 2 << 20;
 
 int64_t entries(const Stack& stack) { return stack.item.rows * stack.item.cols; }
 int64_t bytes(const Stack& stack) { return entries(stack) * size_of(stack.item.dtype); }
@@ -51,6 +54,13 @@ int64_t copied_bytes(const Stacks& stacks) {
     if (!stride || (unshared && *stride == 0)) total += bytes(input);
   }
   return total;
+}
+
+/// Whether the items along the innermost axis, which needs no copy, are worth a call of their own.
+bool has_long_runs(const Stacks& stacks, const Stack& output) {
+  const int64_t least =
+      stacks.queue.device().is_gpu() ? least_run_bytes_on_gpu : least_run_bytes * simd::thread_count();
+  return !stacks.context.reproducible() && stacks.batch.extents[0] * bytes(output) >= least;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the batch has axes
@@ -223,6 +233,7 @@ void copy_items(const Scene& scene, const Batch& batch, const Stack& from, const
 
 void each_run(const Stacks& stacks, const Body& body) {
   if (stacks.batch.axes <= 1 && !stacks.context.reproducible()) return run_whole(stacks, body);
+  if (!stacks.out.empty() && has_long_runs(stacks, stacks.out.front())) return run_slabs(stacks, body, 1);
   int64_t written = 0;
   for (const Stack& output : stacks.out) written += bytes(output) * stacks.batch.items();
   const int64_t most = stacks.queue.device().is_gpu() ? most_slab_bytes_on_gpu : most_slab_bytes_on_cpu;
@@ -238,7 +249,7 @@ void by_columns(const Stacks& stacks, StackList in, StackList out, const Body& b
     int64_t moved = fold.view(sides, false) ? 0 : 2 * entries(sides);
     for (const Stack& output : out) moved += fold.view(output, true) ? 0 : 2 * entries(output);
     const auto walkable = [&](const Stack& input) { return one_stride(input, stacks.batch).has_value(); };
-    if (entries(matrices.front()) <= moved && std::ranges::all_of(in, walkable))
+    if (entries(matrices.front()) <= moved && (std::ranges::all_of(in, walkable) || has_long_runs(stacks, sides)))
       return each_run(stacks, stacks.batch, in, out, body);
   }
 
