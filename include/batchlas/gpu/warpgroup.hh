@@ -71,11 +71,10 @@ class WarpgroupMma {
   BATCHLAS_DEVICE static constexpr int col_of(int index) { return index / 4 * 8 + index % 2; }
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  /// Each thread that has written a part of the factors calls this, and a barrier or a gate follows before `open`.
-  BATCHLAS_DEVICE static void publish() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-
-  /// Products are started between `open` and `close`, and `d` may be read only after `wait`.
+  /// Products are started between `open` and `close`, and `d` may be read only after `wait`. A barrier or a gate must
+  /// separate the writing of the factors from `open`.
   BATCHLAS_DEVICE void open(Block /*block*/, int /*wanted_rows*/, int /*wanted_cols*/) {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     pin();
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
   }
@@ -118,8 +117,6 @@ class WarpgroupMma {
     for (float& sum : d) asm volatile("" : "+f"(sum)::"memory");
   }
 #else
-  BATCHLAS_DEVICE static void publish() {}
-
   /// The sums beyond the wanted rows and columns are unspecified.
   BATCHLAS_DEVICE void open(Block block, int wanted_rows, int wanted_cols) {
     thread_ = block.thread();

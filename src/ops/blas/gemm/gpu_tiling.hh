@@ -68,6 +68,39 @@ class Tiling {
     }
   }
 
+  /// Steps through the slices of those tiles in the same order.
+  class Cursor {
+   public:
+    BATCHLAS_DEVICE Cursor(const Tiling& tiling, gpu::Block block)
+        : tiling_(tiling), task_(static_cast<int>(block.index()) - tiling.blocks_) {}
+
+    /// Goes on by `count` slices, from before the first. Returns whether there is one.
+    BATCHLAS_DEVICE bool advance(int count) {
+      k += count * Depth;
+      BATCHLAS_ROLLED
+      while (k >= place.end) {
+        const int beyond = (k - place.end) / Depth * Depth;
+        if (++term >= place.terms) {
+          term = 0;
+          task_ += tiling_.blocks_;
+          if (task_ >= tiling_.tasks_) return false;
+          place = tiling_.place_of(task_);
+          if (place.terms == 0) place.end = place.begin;
+        }
+        k = place.begin + beyond;
+      }
+      return true;
+    }
+
+    Place place{};
+    int term = 0;
+    int k = -Depth;
+
+   private:
+    const Tiling& tiling_;
+    int task_;
+  };
+
   /// Whether the slice at depth `k` meets the diagonal of a structured A, and so has to be made of `Column`s.
   BATCHLAS_DEVICE bool crosses(const Place& place, int k) const {
     return call_.form != Form::General && k >= place.row && k < place.row + Side;

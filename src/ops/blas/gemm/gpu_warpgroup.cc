@@ -46,7 +46,10 @@ class Share {
   static constexpr int side = real_side / parts;
 
   /// A slice that `crosses` a diagonal lies both ways, so a warp takes eight rows of eight columns at a time.
-  BATCHLAS_DEVICE Share(unsigned thread, bool by_rows, bool crosses = false) : by_rows_(by_rows || crosses) {
+  BATCHLAS_DEVICE void aim(unsigned thread, const FactorBatch<T>& factor, bool crosses) {
+    const bool by_rows = factor.by_rows;
+    by_rows_ = by_rows || crosses;
+    conjugate_ = factor.conjugate && !crosses;
     row_ = static_cast<int>(by_rows ? thread / (depth / 2) : thread % side);
     col_ = static_cast<int>(by_rows ? thread % (depth / 2) * 2 : thread / side * 2 * count);
     if (!crosses) return;
@@ -85,7 +88,16 @@ class Share {
     if constexpr (is_complex_v<T>) each([&](T& entry, int i, int e) { entry = own[e].amended(entry, row_step * i); });
   }
 
-  BATCHLAS_DEVICE void split(Parts& to, bool conjugate, TinyFinder& tiny) const {
+  BATCHLAS_DEVICE bool has_tiny() {
+    TinyFinder finders[2];
+    each([&](T entry, int /*i*/, int e) {
+      finders[e].see(real(entry));
+      if constexpr (is_complex_v<T>) finders[e].see(imag(entry));
+    });
+    return finders[0].found() || finders[1].found();
+  }
+
+  BATCHLAS_DEVICE void split(Parts& to) const {
     const int row = row_ / 8 * 8 * parts + row_ % 8;
     BATCHLAS_UNROLL
     for (int index = 0; index < parts * count; index += 4) {
@@ -94,10 +106,8 @@ class Share {
       Run<uint32_t, 4> terms[3];
       BATCHLAS_UNROLL
       for (int i = 0; i < 4; ++i) {
-        const auto part_of = [&](T x) { return part == 0 ? real(x) : imag(conj_if(conjugate, x)); };
+        const auto part_of = [&](T x) { return part == 0 ? real(x) : imag(conj_if(conjugate_, x)); };
         float rest[2] = {part_of(x_[first + i].x[0]), part_of(x_[first + i].x[1])};
-        tiny.see(rest[0]);
-        tiny.see(rest[1]);
         BATCHLAS_UNROLL
         for (auto& term : terms) {
           const auto pair = gpu::Bfloat16Pair::of(rest[0], rest[1]);
@@ -129,6 +139,7 @@ class Share {
   }
 
   bool by_rows_;
+  bool conjugate_;
   int row_;
   int col_;
   Pair<T> x_[count];
@@ -200,35 +211,44 @@ class Kernel {
   BATCHLAS_DEVICE void produce(gpu::Block block, Shared& shared, unsigned group) const {
     const auto team = block.team<32>();
     const unsigned thread = block.thread() % Mma::threads;
-    unsigned turn = 0;
-    tiles_.each_tile(block, [&](const Place& place) {
-      for (int term = 0; term < place.terms; ++term) {
-        BATCHLAS_ROLLED
-        for (int k = place.begin; k < place.end; k += depth, ++turn) {
-          if (turn % 2 != group) continue;
-          const auto& a = tiles_.left(place, term, k);
-          const auto& b = tiles_.right(term);
-          const bool plain = !tiles_.crosses(place, k);
-          Share<T> left(thread, a.by_rows, !plain);
-          Share<T> right(thread, b.by_rows);
-          if (plain) {
-            left.load(a, a.item(place.item).from(place.row, k), place.rows, place.end - k);
-          } else {
-            left.expand([&](int row, int col) { return typename Tiles::Column(tiles_, place, 0, row, k + col); });
-          }
-          right.load(b, b.item(place.item).from(place.col, k), shares_slices(place) ? 0 : place.cols, place.end - k);
-          shared.ring.await_room(turn);
-          Stage& stage = shared.stages[turn % stages];
-          TinyFinder tiny;
-          left.split(stage.left, plain && a.conjugate, tiny);
-          if (!shares_slices(place)) right.split(stage.right, b.conjugate, tiny);
-          const bool found = team.ballot(tiny.found()) != 0;
-          if (team.lane() == 0) stage.tiny.each[thread / 32] = found;
-          Mma::publish();
-          shared.ring.mark_filled(team, turn);
+    typename Tiles::Cursor next(tiles_, block);
+    Share<T> left{};
+    Share<T> right{};
+    bool holds_right = false;
+    uint32_t found = 0;
+    // One factor is loaded while the other is split. A thread can wait only for all of its loads, so it inspects what
+    // has arrived before it starts more.
+    BATCHLAS_ROLLED
+    for (unsigned turn = group;; turn += 2) {
+      const bool goes_on = next.advance(turn == group ? static_cast<int>(group) + 1 : 2);
+      const Place& place = next.place;
+      const int k = next.k;
+      found |= team.ballot(right.has_tiny());
+      if (goes_on) {
+        const auto& a = tiles_.left(place, next.term, k);
+        const bool crosses = tiles_.crosses(place, k);
+        left.aim(thread, a, crosses);
+        if (crosses) {
+          left.expand([&](int row, int col) { return typename Tiles::Column(tiles_, place, 0, row, k + col); });
+        } else {
+          left.load(a, a.item(place.item).from(place.row, k), place.rows, place.end - k);
         }
       }
-    });
+      if (turn != group) {
+        Stage& last = shared.stages[(turn - 2) % stages];
+        if (holds_right) right.split(last.right);
+        if (team.lane() == 0) last.tiny.each[thread / 32] = found != 0;
+        shared.ring.mark_filled(team, turn - 2);
+      }
+      if (!goes_on) return;
+      found = team.ballot(left.has_tiny());
+      holds_right = !shares_slices(place);
+      const auto& b = tiles_.right(next.term);
+      right.aim(thread, b, false);
+      right.load(b, b.item(place.item).from(place.col, k), holds_right ? place.cols : 0, place.end - k);
+      shared.ring.await_room(turn);
+      left.split(shared.stages[turn % stages].left);
+    }
   }
 
   BATCHLAS_DEVICE void consume(gpu::Block block, Shared& shared, int group) const {
