@@ -72,7 +72,7 @@ StructuredProduct checked_pair(runtime::Arguments& arguments, const AnyMatrix& a
 
 Op<StructuredProduct>::Definition one_factor_op(std::string name) {
   auto definition = structured_op(std::move(name));
-  definition.families.push_back(ragged_too(gpu_family<StructuredProduct>("direct", update_direct)));
+  definition.families.push_back(revised(2, ragged_too(gpu_family<StructuredProduct>("direct", update_direct))));
   return definition;
 }
 

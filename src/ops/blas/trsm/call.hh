@@ -23,7 +23,7 @@ struct Trsm {
 };
 
 select::GpuKernel<Trsm> trsm_columns, trsm_streamed, trsm_strips;
-select::ScratchKernel<Trsm> trsm_resident, trsm_tiles;
+select::ScratchKernel<Trsm> trsm_tiles;
 
 template <simd::Isa>
 void trsm_lanes(const Trsm& call, const select::Knobs& knobs);

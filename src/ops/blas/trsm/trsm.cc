@@ -91,7 +91,6 @@ const auto& trsm_op = define_op<Trsm>({
     .families = {ragged_too(gpu_family<Trsm>("columns", trsm_columns, {{"rows", {8, 4}}, {"share", {1, 4}}})),
                  cpu_family<Trsm>("lanes", fits_a_lane, BATCHLAS_PER_ISA(trsm_lanes)),
                  ragged_too(cpu_family<Trsm>("columns", small_or_one_column, BATCHLAS_PER_ISA(trsm_vectors))),
-                 ragged_too(scratch_family<Trsm>("resident", trsm_resident)),
                  ragged_too(gpu_family<Trsm>("strips", trsm_strips, {{"warps", {4, 2}}})),
                  ragged_too(scratch_family<Trsm>("tiles", trsm_tiles)),
                  ragged_too(driver<Trsm>("halves", above_leaf, solve_by_halves, {{"leaf", {32, 64, 128}}})),

@@ -32,7 +32,6 @@ struct Posv {
 select::GpuKernel<Posv> posv_thread;
 select::GpuKernel<Posv> posv_team;
 select::GpuKernel<Posv> posv_block;
-select::GpuKernel<Posv> posv_grid;
 select::GpuKernel<Posv> posv_strips;
 select::ScratchKernel<Posv> posv_tiles;
 

@@ -44,7 +44,6 @@ const auto& posv_op = define_op<Posv>({
         {gpu_family<Posv>("thread", ops::posv_thread),
          gpu_family<Posv>("team", ops::posv_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
          gpu_family<Posv>("block", ops::posv_block, {{"threads", {64, 128, 256}}}),
-         ragged_too(gpu_family<Posv>("grid", ops::posv_grid)),
          ragged_too(gpu_family<Posv>("strips", ops::posv_strips, {{"warps", {2, 1, 4}}})),
          ragged_too(scratch_family<Posv>("tiles", ops::posv_tiles)),
          cpu_family<Posv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::posv_lanes)),

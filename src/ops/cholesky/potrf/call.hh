@@ -24,9 +24,8 @@ struct Potrf {
 select::GpuKernel<Potrf> potrf_thread;
 select::GpuKernel<Potrf> potrf_team;
 select::GpuKernel<Potrf> potrf_block;
-select::GpuKernel<Potrf> potrf_grid;
 select::GpuKernel<Potrf> potrf_strips;
-select::ScratchKernel<Potrf> potrf_resident, potrf_tiles;
+select::ScratchKernel<Potrf> potrf_tiles;
 
 template <simd::Isa>
 void potrf_lanes(const Potrf& call, const select::Knobs& knobs);

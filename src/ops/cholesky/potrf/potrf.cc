@@ -27,9 +27,6 @@ Potrf checked(runtime::Arguments& arguments, const AnyMatrix& a, const PotrfOpti
           .info = arguments.info(options.info)};
 }
 
-/// An upper triangle is the lower one of the transpose.
-AnyMatrix lower(const Potrf& call, const AnyMatrix& a) { return call.uplo == Uplo::Lower ? a : a.transposed(); }
-
 /// Factorises the square at the top of a panel, and solves for the rows below it. Each step selects for itself.
 void factor_panel(Context& context, const AnyMatrix& a, const AnyMatrix& l, int32_t* info) {
   const int64_t top = a.cols;
@@ -44,8 +41,8 @@ void factor_panel(Context& context, const AnyMatrix& a, const AnyMatrix& l, int3
 }
 
 void factor_by_halves(Context& context, const Potrf& call, const Knobs& /*knobs*/) {
-  const AnyMatrix a = lower(call, call.a);
-  const AnyMatrix l = lower(call, call.out);
+  const AnyMatrix a = call.lower().a;
+  const AnyMatrix l = call.lower().out;
   const int64_t top = first_half(a.rows);
   const int64_t rest = a.rows - top;
   const AnyMatrix l22 = l.block(top, top, rest, rest);
@@ -66,8 +63,8 @@ void factor_by_halves(Context& context, const Potrf& call, const Knobs& /*knobs*
 
 /// Left-looking: a panel takes all of its updates in one deep product, so each entry is written twice at most.
 void factor_by_panels(Context& context, const Potrf& call, const Knobs& knobs) {
-  const AnyMatrix a = lower(call, call.a);
-  const AnyMatrix l = lower(call, call.out);
+  const AnyMatrix a = call.lower().a;
+  const AnyMatrix l = call.lower().out;
   const int64_t nb = knobs["nb"];
   int32_t* const latest = integers(context, 1, a.batch);
   int32_t* const info = integers(context, 1, a.batch, call.info);
@@ -118,11 +115,9 @@ const auto& potrf_op = define_op<Potrf>({
         },
     .families = {gpu_family<Potrf>("thread", ops::potrf_thread),
                  gpu_family<Potrf>("team", ops::potrf_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
-                 ragged_too(gpu_family<Potrf>("grid", ops::potrf_grid)),
                  ragged_too(gpu_family<Potrf>("block", ops::potrf_block, {{"threads", {64, 128, 256}}})),
                  cpu_family<Potrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::potrf_lanes)),
                  ragged_too(cpu_family<Potrf>("columns", order_at_most<256>, BATCHLAS_PER_ISA(ops::potrf_columns))),
-                 ragged_too(scratch_family<Potrf>("resident", ops::potrf_resident, {{"warps", {8, 4, 16}}})),
                  ragged_too(gpu_family<Potrf>("strips", ops::potrf_strips, {{"warps", {2, 1, 4}}})),
                  ragged_too(scratch_family<Potrf>("tiles", ops::potrf_tiles)),
                  ragged_too(driver<Potrf>("halves", above_one_tile, factor_by_halves)),
