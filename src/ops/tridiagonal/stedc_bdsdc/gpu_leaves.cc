@@ -1,5 +1,6 @@
 // A block solves one leaf, with a thread for each value and the vectors in its registers.
 #include "device/column_divide.hh"
+#include "device/tile_memory.hh"
 #include "ops/tridiagonal/stedc_bdsdc/call.hh"
 #include "passes/pass.hh"
 
@@ -24,7 +25,7 @@ struct LeafKernel {
   Spectrum call;
 
   static Refusal launch(const gpu::Stream& stream, const Spectrum& call) {
-    if (!Matrix::reaches(call.left)) return "the entries of an item are too far apart";
+    if (!Item<R>::reaches(call.left)) return "the entries of an item are too far apart";
     return gpu::launch(stream, {call.d.batch, max_threads, sizeof(Shared)}, LeafKernel{call});
   }
 
