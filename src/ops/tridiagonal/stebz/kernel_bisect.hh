@@ -1,5 +1,6 @@
 // A thread finds one eigenvalue of a tridiagonal matrix, or one singular value of a bidiagonal one. On a CPU it finds
-// one in each lane of a `V`, and the lanes take their Sturm counts together.
+// one in each lane of a `V`, and the lanes take their Sturm counts together. Where a GPU has threads to spare, a
+// warp finds one, and takes the counts for several halvings at once.
 #pragma once
 
 #include "ops/tridiagonal/stebz/call.hh"
@@ -44,6 +45,15 @@ struct Interval {
   BATCHLAS_DEVICE static Interval root(bool singular, R norm) { return {singular ? 0 : -norm, norm}; }
   BATCHLAS_DEVICE R middle() const { return (low + high) / 2; }
   BATCHLAS_DEVICE Interval half(bool upper) const { return {upper ? middle() : low, upper ? high : middle()}; }
+
+  /// In the tree of which this is the root.
+  BATCHLAS_DEVICE Interval node(int number) const {
+    int depth = 0;
+    while (number >> depth > 1) ++depth;
+    Interval interval = *this;
+    while (--depth >= 0) interval = interval.half((number >> depth & 1) != 0);
+    return interval;
+  }
 };
 
 /// All searches begin with the same bisections, so the Sturm counts at the tree's first nodes are computed once, with a
@@ -65,29 +75,30 @@ struct CountAtNodes {
     using L = Lanes<R, V>;
     const SturmSequence<R, Singular, V> sequence(matrix, at.item, static_cast<int>(call.d.rows_of(at.item)));
     const auto found = L::counts(sequence.about_at_most(L::gather([&](int lane) {
-      const auto node = static_cast<int>(at.row) + lane + 1;
-      int depth = 0;
-      while (node >> depth > 1) ++depth;
-      auto interval = Interval<R>::root(Singular, *matrix.norms.item<R>(at.item));
-      while (--depth >= 0) interval = interval.half((node >> depth & 1) != 0);
-      return interval.middle();
+      const auto root = Interval<R>::root(Singular, *matrix.norms.item<R>(at.item));
+      return root.node(static_cast<int>(at.row) + lane + 1).middle();
     })));
     for (int lane = 0; lane < L::count && at.row + lane < nodes(); ++lane)
       counts[at.item * nodes() + at.row + lane] = static_cast<int32_t>(found.at[lane]);
   }
 };
 
+/// In place of the team that shares a search.
+struct NoTeam {
+  BATCHLAS_DEVICE static constexpr int size() { return 1; }
+};
+
 /// Follows the tree to the eigenvalue of a rank in each lane. No search leaves an interval that it has entered, so the
-/// results are in order.
-template <class R, bool Singular, class V>
+/// results are in order. All threads of a team take the same steps.
+template <class R, bool Singular, class V, class Team>
 class EigenvalueSearch {
  public:
   using Sequence = SturmSequence<R, Singular, V>;
   using L = Lanes<R, V>;
 
   template <class Rank>
-  BATCHLAS_DEVICE EigenvalueSearch(const Sequence& sequence, R norm, const Rank& rank_of_lane)
-      : sequence_(sequence), norm_(norm), noise_(gpu::Constants<R>::epsilon * norm) {
+  BATCHLAS_DEVICE EigenvalueSearch(const Sequence& sequence, R norm, const Rank& rank_of_lane, Team team)
+      : team_(team), sequence_(sequence), norm_(norm), noise_(gpu::Constants<R>::epsilon * norm) {
     const int order = sequence.order();
     for (int lane = 0; lane < L::count; ++lane)
       targets_[lane] = {rank_of_lane(lane), Interval<R>::root(Singular, norm), Singular ? order / 2 : 0, order};
@@ -151,10 +162,18 @@ class EigenvalueSearch {
   BATCHLAS_DEVICE void halve_while(const Condition& holds) {
     BATCHLAS_ROLLED
     while (any(holds)) {
-      const V x = L::gather([&](int lane) { return targets_[lane].interval.middle(); });
-      const auto counts = L::counts(ByPivots ? sequence_.at_most(x) : sequence_.about_at_most(x));
-      for (int lane = 0; lane < L::count; ++lane) {
-        if (holds(targets_[lane])) targets_[lane].halve(static_cast<int>(counts.at[lane]));
+      const auto count_at = [&](V x) { return ByPivots ? sequence_.at_most(x) : sequence_.about_at_most(x); };
+      if constexpr (Team::size() > 1) {
+        Target& target = targets_[0];
+        const int count = count_at(target.interval.node(team_.lane()).middle());
+        BATCHLAS_ROLLED
+        for (int node = 1; node < Team::size() && holds(target);)
+          node = 2 * node + (target.halve(team_.broadcast(count, node)) ? 1 : 0);
+      } else {
+        const auto counts = L::counts(count_at(L::gather([&](int lane) { return targets_[lane].interval.middle(); })));
+        for (int lane = 0; lane < L::count; ++lane) {
+          if (holds(targets_[lane])) targets_[lane].halve(static_cast<int>(counts.at[lane]));
+        }
       }
     }
   }
@@ -265,6 +284,7 @@ class EigenvalueSearch {
     }
   }
 
+  [[no_unique_address]] Team team_;
   Sequence sequence_;
   R norm_;
   R noise_;
@@ -280,8 +300,8 @@ struct Bisect {
   BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_row(top.call.w, top.nodes() + 1); }
   BATCHLAS_INLINE int64_t cycles() const { return 24 * top.cycles(); }
 
-  template <class R, class V = R>
-  BATCHLAS_DEVICE void run(passes::Place at) const {
+  template <class R, class V = R, class Team = NoTeam>
+  BATCHLAS_DEVICE void run(passes::Place at, Team team = {}) const {
     const Stebz& call = top.call;
     const passes::Diagonals& matrix = top.matrix;
     const auto n = static_cast<int>(call.d.rows_of(at.item));
@@ -307,10 +327,11 @@ struct Bisect {
     if (at.row >= rows) return;
 
     // Spare lanes repeat the last search.
-    EigenvalueSearch<R, Singular, V> search({matrix, at.item, n}, norm, [&](int lane) {
+    const auto rank_of_lane = [&](int lane) {
       const int64_t row = gpu::min(at.row + lane, count - 1);
       return static_cast<int>(Singular ? 2 * n - 1 - row : first + row);
-    });
+    };
+    EigenvalueSearch<R, Singular, V, Team> search({matrix, at.item, n}, norm, rank_of_lane, team);
     const bool sharp = !Singular && call.tolerance > 0 && call.tolerance < gpu::Constants<R>::epsilon * norm * unit;
     if (at.row < count) {
       sharp ? search.find_within(static_cast<R>(call.tolerance / unit))
@@ -324,5 +345,9 @@ struct Bisect {
 /// Runs one of these passes with a value in each SIMD lane.
 template <simd::Isa, class Pass>
 void bisect_on_cpu(const Pass& pass);
+
+/// Runs the searches with a subgroup of 32 threads for each value.
+template <bool Singular>
+void bisect_by_warps(const gpu::Stream& stream, const Bisect<Singular>& pass);
 
 }  // namespace batchlas::ops
