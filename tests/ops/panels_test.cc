@@ -19,10 +19,10 @@ class SharedPanels : public OpTest {
     return Problem(op(), dtype(), op().name == "ormqr" ? rows : count, batch, fmt::format("{} {}", sizes, settings));
   }
 
-  void check_panels(Trial& trial) {
+  void check_panels(Trial& trial, std::string_view family = "resident") {
     int count = 0;
     for (const Route route : trial.routes()) {
-      if (route->family->name != "resident") continue;
+      if (route->family->name != family) continue;
       expect(trial.run(route).failure);
       ++count;
     }
@@ -48,6 +48,14 @@ TEST_P(SharedPanels, TakeRaggedBatches) {
   const Problem shape = emulated() ? tall(270, 34, 2, "ragged=1") : tall(600, 100, 12, "ragged=1");
   Trial trial(rig(), shape, random_items(shape, 2), {.nan_poison = true});
   check_panels(trial);
+}
+
+// The driver sums the Gram matrix of a single item in pieces that form a batch.
+TEST_P(SharedPanels, MayComeFromTheBlockedDriver) {
+  if (op().name == "geqrf") GTEST_SKIP() << "it has no such driver";
+  const Problem shape = emulated() ? tall(135, 70, 1) : tall(700, 300, 1);
+  Trial trial(rig(), shape, random_items(shape, 1), {.nan_poison = true});
+  check_panels(trial, "blocked");
 }
 
 TEST_P(SharedPanels, TakeHardAndFailingItems) {

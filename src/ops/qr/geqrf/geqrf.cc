@@ -84,7 +84,6 @@ const auto& geqrf_op = define_op<Geqrf>({
                  ragged_too(cpu_family<Geqrf>("columns", narrow, BATCHLAS_PER_ISA(geqrf_columns))),
                  ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
                  revised(2, ragged_too(scratch_family<Geqrf>("resident", geqrf_panels, {{"spread", {1, 2, 4}}}))),
-                 ragged_too(scratch_family<Geqrf>("panels", geqrf_panels, {{"spread", {1, 4}}})),
                  ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)),
                  driver<Geqrf>("tree", tall, factor_by_tree, {QrLeaves::knob()}),
                  cpu_family<Geqrf>("slabs", fits_slabs, BATCHLAS_PER_ISA(geqrf_slabs)), vendor_family<Geqrf>(),

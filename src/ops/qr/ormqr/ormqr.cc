@@ -1,6 +1,7 @@
 // Products with the Q of geqrf.
 #include "batchlas/ops/ormqr.hh"
 
+#include "batchlas/gpu/entries.hh"
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/kernel_slabs.hh"
 #include "ops/blas/trsm/call.hh"
@@ -40,8 +41,26 @@ Ormqr checked_product(runtime::Arguments& arguments, const AnyMatrix& a, const A
           .conjugate = is_complex(c.dtype) && right != (trans == Transpose::Trans)};
 }
 
+/// Sets one item's packed `gram` to the sum over its first `count` pieces, whose products are one batch.
+void gram_of_batch(Context& context, AnyMatrix y, AnyMatrix v, const AnyMatrix& gram, int64_t piece, int64_t count) {
+  const Context::Scope scope(context);
+  y.cols = v.rows = piece;
+  y.batch = v.batch = count;
+  y.stride = piece * y.ld;
+  v.stride = piece * v.inc;
+  const AnyMatrix terms = context.scratch(gram.dtype, gram.rows, gram.cols, count);
+  const AnyMatrix ones = context.scratch(gram.dtype, 1, 1, count);
+  const AnyMatrix sum = gpu::joined(gram);
+  run_pass(context, Move{.to = ones});
+  context.run(Gemm{{.a = y, .b = v, .c = terms, .out = terms, .alpha = {1}, .conjugate_a = is_complex(v.dtype)}});
+  context.run(Gemm{{.a = gpu::joined(terms), .b = gpu::joined(ones).transposed(), .c = sum, .out = sum, .alpha = {1}}});
+}
+
 void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram, int64_t piece) {
-  for (int64_t row = 0; row < v.rows; row += piece) {
+  const bool alone = v.batch == 1 && !v.ragged() && context.device().is_gpu() && !context.reproducible();
+  const int64_t batched = alone && v.rows > 3 * piece ? v.rows / piece : 0;
+  if (batched > 0) gram_of_batch(context, y, v, gram, piece, batched);
+  for (int64_t row = batched * piece; row < v.rows; row += piece) {
     const int64_t rows = std::min(piece, v.rows - row);
     context.run(Gemm{{.a = y.block(0, row, y.rows, rows),
                       .b = v.block(row, 0, rows, v.cols),
@@ -136,7 +155,6 @@ Op<Ormqr>::Definition ops::reflectors_op(std::string name) {
       .families = {gpu_family<Ormqr>("columns", ormqr_columns, {{"parts", {1, 2, 4, 16}}}),
                    cpu_family<Ormqr>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ormqr_lanes)),
                    revised(2, ragged_too(scratch_family<Ormqr>("resident", ormqr_panels, {{"spread", {1, 4}}}))),
-                   ragged_too(scratch_family<Ormqr>("panels", ormqr_panels, {{"spread", {1, 4}}})),
                    ragged_too(driver<Ormqr>("blocked", always, apply_by_blocks, {{"nb", {32, 64}}})),
                    cpu_family<Ormqr>("vectors", few_reflectors, BATCHLAS_PER_ISA(ormqr_vectors)),
                    driver<Ormqr>("tree", few_and_long, apply_by_tree, {QrLeaves::knob()}),
