@@ -176,8 +176,8 @@ struct Kernel {
     auto* const progress = stream.probe ? nullptr : reinterpret_cast<gpu::Progress*>(panels + parts.items * squares);
     return parts.each(stream, [&](int64_t first, int64_t count) {
       const Geqrf part{a.items(first, count), call.out.items(first, count), call.tau.items(first, count)};
-      const int64_t groups = 1 + sharers * count / (bands + 1);
-      const Kernel kernel{part,    shape,    height, slabs, static_cast<int>(parts_of(count, groups)),
+      const int64_t groups = (sharers * count + bands / 4) / (bands + 1);
+      const Kernel kernel{part,    shape,    height, slabs, static_cast<int>(parts_of(count, groups > 0 ? groups : 1)),
                           squares, progress, panels};
       if (const Refusal refusal = gpu::clear_progress(stream, progress, slabs > 1 ? count + 1 : 0)) return refusal;
       const gpu::Grid grid{count * slabs, 32 * shape.warps, Band<T>::shared_bytes(shape)};
@@ -209,6 +209,7 @@ struct Kernel {
     factors.finish(panels, followed);
     band.block.sync();
     if (followed && band.block.thread() == 0) progress[item].advance();
+    band.begin_phase();
     slab.unscale(number);
     slab.store(Item<T>::of(call.out, item).from(0, col));
     if (band.index() == 0 && band.speaks() && band.column() < steps)

@@ -13,8 +13,8 @@ template <class T>
 class Slab {
  public:
   using R = RealOf<T>;
-  /// As many squares as 128 registers hold.
-  static constexpr int slots = 128 * 32 * 4 / sizeof(Square<T>);
+  /// The squares of a warp, which take at most 128 registers.
+  static constexpr int slots = sizeof(Square<T>) > 4096 ? 2 : 4;
 
   /// A band for `rows` rows, whose warps each hold at most 1 / `spread` of what they can, if the device allows.
   static Refusal plan(const gpu::Stream& stream, int64_t rows, int spread, BandShape& shape) {
@@ -80,7 +80,7 @@ class Slab {
     each_entry([&](T& entry, int i) { entry = entry * factors[i]; });
   }
 
-  /// Takes the columns of the identity from `level` times the width on.
+  /// Takes the columns of the identity from `diagonal` times the width on.
   BATCHLAS_DEVICE void load_identity(int diagonal) {
     each_square(0, [&](Tile<T>& tile, int, int level) {
       tile.each([&](int i, int j, Pair<T>& pair) {
