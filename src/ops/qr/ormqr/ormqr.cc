@@ -1,7 +1,6 @@
 // Products with the Q of geqrf.
 #include "batchlas/ops/ormqr.hh"
 
-#include "batchlas/gpu/entries.hh"
 #include "descriptions/described.hh"
 #include "ops/blas/gemm/kernel_slabs.hh"
 #include "ops/blas/trsm/call.hh"
@@ -50,10 +49,14 @@ void gram_of_batch(Context& context, AnyMatrix y, AnyMatrix v, const AnyMatrix& 
   v.stride = piece * v.inc;
   const AnyMatrix terms = context.scratch(gram.dtype, gram.rows, gram.cols, count);
   const AnyMatrix ones = context.scratch(gram.dtype, 1, 1, count);
-  const AnyMatrix sum = gpu::joined(gram);
+  const auto as_item = [](const AnyMatrix& x, int64_t rows, int64_t cols) {
+    return AnyMatrix::packed(x.data, x.dtype, rows, cols, 1);
+  };
+  const AnyMatrix sum = as_item(gram, gram.rows * gram.cols, 1);
   run_pass(context, Move{.to = ones});
   context.run(Gemm{{.a = y, .b = v, .c = terms, .out = terms, .alpha = {1}, .conjugate_a = is_complex(v.dtype)}});
-  context.run(Gemm{{.a = gpu::joined(terms), .b = gpu::joined(ones).transposed(), .c = sum, .out = sum, .alpha = {1}}});
+  context.run(
+      Gemm{{.a = as_item(terms, sum.rows, count), .b = as_item(ones, count, 1), .c = sum, .out = sum, .alpha = {1}}});
 }
 
 void gram_in_pieces(Context& context, const AnyMatrix& y, const AnyMatrix& v, const AnyMatrix& gram, int64_t piece) {
