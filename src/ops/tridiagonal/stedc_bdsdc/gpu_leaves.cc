@@ -25,7 +25,7 @@ struct LeafKernel {
   Spectrum call;
 
   static Refusal launch(const gpu::Stream& stream, const Spectrum& call) {
-    if (!Item<R>::reaches(call.left)) return "the entries of an item are too far apart";
+    if (!device::has_short_steps(call.left)) return "the entries of an item are too far apart";
     return gpu::launch(stream, {call.d.batch, max_threads, sizeof(Shared)}, LeafKernel{call});
   }
 
