@@ -92,7 +92,8 @@ const auto& sytrd_op = define_op<Sytrd>({
     .name = "sytrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Sytrd& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
-    .families = {on_scaled_copy(ragged_too(driver<Sytrd>("blocked", always, reduce_scaled, {{"nb", {16, 8, 32}}}))),
+    .families = {revised(2, on_scaled_copy(
+                                ragged_too(driver<Sytrd>("blocked", always, reduce_scaled, {{"nb", {16, 8, 32}}})))),
                  on_scaled_copy(vendor_loop_family<Sytrd>())},
 });
 
