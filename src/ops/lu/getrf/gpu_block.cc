@@ -22,7 +22,8 @@ struct FactorOnChip {
     const SharedMatrix<T> a = layout.matrix(block, shape.height);
     int* const pivots = layout.pivots(block);
     prefetch_later_item<T>(block, call.a);
-    a.load(block, {Item<T>::of(call.a, item), m, n}, shape.height, shape.strips);
+    a.start_load(block, {Item<T>::of(call.a, item), m, n}, shape.height, shape.strips);
+    block.finish_copies();
     const int failure = Elimination<T>(block, layout, shape, pivots).run();
     const EntriesOf<T> given(call.a, item);
     const int info = verdict(block.team<32>(), failure, a, m, n, pivots, call.checks_range ? &given : nullptr);

@@ -163,7 +163,7 @@ class Elimination {
     BATCHLAS_ROLLED
     for (int index = block_.thread() * across; index < cols; index += block_.threads() * across) {
       const int col = index & 7;
-      T* const strip = gpu::as_shared_base(&other(multipliers, index >> 3).from(top)[0]);
+      T* const strip = other(multipliers, index >> 3).from(top).pinned().data();
       const auto in_top = [&](int k) -> Entries& { return reinterpret_cast<Entries&>(strip[Strip<T>::place(k, col)]); };
       const auto at = [&](int offset) -> Entries& {
         return *reinterpret_cast<Entries*>(reinterpret_cast<char*>(strip) + (offset ^ (col * int{sizeof(T)})));

@@ -42,8 +42,8 @@ struct Room {
     BATCHLAS_ROLLED
     for (int first = 0; first < window.cols; first += most) {
       const Window<T> part{window.item.from(0, first), window.rows, min(window.cols - first, most)};
-      slab.load(block, part, height, strips_of(part.cols));
-      block.sync();
+      slab.start_load(block, part, height, strips_of(part.cols));
+      block.finish_copies();
       slab.store(block, part, [&](int row, int col) { return see(slab(origin(row), col)); });
       block.sync();
     }
@@ -106,7 +106,8 @@ class Factorisation {
       const int width = width_at(done);
       const Shape shape{Sweep<T>::padded(m), m, strips_of(width), min(m, width)};
       const SharedMatrix<T> panel = room_.layout.matrix(block_, shape.height);
-      panel.load(block_, {a.from(done, done), m, width}, shape.height, shape.strips);
+      panel.start_load(block_, {a.from(done, done), m, width}, shape.height, shape.strips);
+      block_.finish_copies();
       cluster_.arrive();
       const int failed = Elimination<T>(block_, room_.layout, shape, pivots + done).run();
       if (failure == 0 && failed != 0) failure = done + failed;

@@ -1,10 +1,8 @@
-// A matrix in shared memory, in row-major strips of eight columns. The 16-byte chunks of a row are permuted by the
-// row's number, so that a row for each lane, a column for each lane and a block for the tensor cores are all free of
-// bank conflicts.
+// A rectangle in shared memory, laid out as a `StripMatrix`. Its padding is zero, and any number of warps copy it.
 #pragma once
 
 #include "batchlas/gpu/shared_base.hh"
-#include "device/tile_memory.hh"
+#include "device/strip_matrix.hh"
 
 namespace batchlas::ops::blocked_lu {
 
@@ -16,7 +14,7 @@ inline constexpr int side = block_side;
 BATCHLAS_INLINE int strips_of(int size) { return (size + side - 1) >> 3; }
 
 template <class T>
-using Row = Run<T, side>;
+using Row = StripRow<T>;
 
 template <class T>
 class Strip {
@@ -24,54 +22,18 @@ class Strip {
   Strip() = default;
   BATCHLAS_DEVICE explicit Strip(T* data) : data_(data) {}
 
-  /// Entry `col` of a row is at `place(row) ^ col`.
-  BATCHLAS_DEVICE static int place(int row) { return row * side + (row & (side - Chunk<T>::size)); }
-  BATCHLAS_DEVICE T& operator[](int at) const { return data_[at]; }
+  /// Entry `col` of a row is also at `place(row) ^ col`.
+  BATCHLAS_DEVICE static int place(int row, int col = 0) { return StripMatrix<T>::offset(row, col); }
+  BATCHLAS_DEVICE T* data() const { return data_; }
   BATCHLAS_DEVICE T& operator()(int row, int col) const { return data_[place(row, col)]; }
-  /// In this form, a `row` that is a constant becomes the offset of an access.
-  BATCHLAS_DEVICE static int place(int row, int col) { return row * side + ((row & (side - Chunk<T>::size)) ^ col); }
-  BATCHLAS_DEVICE Strip pinned() const { return Strip(gpu::as_shared_base(data_)); }
   /// `row` is a multiple of 8.
   BATCHLAS_DEVICE Strip from(int row) const { return Strip(data_ + row * side); }
+  BATCHLAS_DEVICE Strip pinned() const { return Strip(gpu::as_shared_base(data_)); }
 
-  BATCHLAS_DEVICE Row<T> row(int index) const {
-    Row<T> values;
-    BATCHLAS_UNROLL
-    for (int col = 0; col < side; col += Chunk<T>::size) {
-      const Chunk<T> chunk = reinterpret_cast<const Chunk<T>&>((*this)(index, col));
-      BATCHLAS_UNROLL
-      for (int e = 0; e < Chunk<T>::size; ++e) values[col + e] = chunk[e];
-    }
-    return values;
-  }
-
-  BATCHLAS_DEVICE void set_row(int index, const Row<T>& values) const {
-    BATCHLAS_UNROLL
-    for (int col = 0; col < side; col += Chunk<T>::size) {
-      Chunk<T> chunk;
-      BATCHLAS_UNROLL
-      for (int e = 0; e < Chunk<T>::size; ++e) chunk[e] = values[col + e];
-      reinterpret_cast<Chunk<T>&>((*this)(index, col)) = chunk;
-    }
-  }
-
-  /// The entry at `at`, which is in an even column, and the next of its row.
-  BATCHLAS_DEVICE Pair<T> pair(int at) const {
-    if constexpr (Chunk<T>::size == 1) {
-      return {{reinterpret_cast<const Chunk<T>&>(data_[at])[0], reinterpret_cast<const Chunk<T>&>(data_[at ^ 1])[0]}};
-    } else {
-      return reinterpret_cast<const Pair<T>&>(data_[at]);
-    }
-  }
-
-  BATCHLAS_DEVICE void set_pair(int at, const Pair<T>& values) const {
-    if constexpr (Chunk<T>::size == 1) {
-      reinterpret_cast<Chunk<T>&>(data_[at]) = {{values.x[0]}};
-      reinterpret_cast<Chunk<T>&>(data_[at ^ 1]) = {{values.x[1]}};
-    } else {
-      reinterpret_cast<Pair<T>&>(data_[at]) = values;
-    }
-  }
+  BATCHLAS_DEVICE Row<T> row(int index) const { return StripMatrix<T>::row_of(data_, index); }
+  BATCHLAS_DEVICE void set_row(int index, const Row<T>& values) const { StripMatrix<T>::put_row(data_, index, values); }
+  BATCHLAS_DEVICE Pair<T> pair(int at) const { return StripMatrix<T>::pair(data_, at); }
+  BATCHLAS_DEVICE void set_pair(int at, const Pair<T>& values) const { StripMatrix<T>::put_pair(data_, at, values); }
 
  private:
   T* data_;
@@ -102,35 +64,9 @@ struct SharedMatrix {
   /// `row` is a multiple of 8.
   BATCHLAS_DEVICE SharedMatrix from(int row, int strip) const { return {data + row * side + strip * stride, stride}; }
 
-  /// Fills `height` rows, a multiple of 8, of `strips` strips, with zeros beyond the window.
-  BATCHLAS_DEVICE void load(gpu::Block block, const Window<T>& from, int height, int strips,
-                            bool conjugate = false) const {
-    constexpr int together = sizeof(T) == 4 ? 4 : (sizeof(T) == 8 ? 3 : 2);
-    const bool across = from.lies_by_rows();
-    const Lines lines(from, across);
-    const int length = across ? height : strips * side;
-    each_piece(block, across ? strips * side : height, length, together * side, [&](int line, int first) {
-      T* entry = lines.address(line, first);
-      const int present = line < lines.count ? lines.length - first : 0;
-      const Strip<T> column = strip(line >> 3).from(first).pinned();
-      Row<T> values[together] = {};
-      BATCHLAS_UNROLL
-      for (int part = 0; part < together; ++part)
-        each_entry(entry, lines.step, present - part * side,
-                   [&](int e, const T* at) { values[part][e] = gpu::load(at); });
-      BATCHLAS_UNROLL
-      for (int part = 0; part < together; ++part) {
-        if (first + part * side >= length) break;
-        BATCHLAS_UNROLL
-        for (int e = 0; e < side; ++e) values[part][e] = conj_if(conjugate, values[part][e]);
-        if (across) {
-          BATCHLAS_UNROLL
-          for (int e = 0; e < side; ++e) column(part * side + e, line & 7) = values[part][e];
-        } else {
-          strip((first >> 3) + part).set_row(line, values[part]);
-        }
-      }
-    });
+  /// Starts to fill `height` rows, a multiple of 8, of `strips` strips, with zeros beyond the window.
+  BATCHLAS_DEVICE void start_load(gpu::Block block, const Window<T>& from, int height, int strips) const {
+    from.lies_by_rows() ? start_load<true>(block, from, strips * side, height) : start_load<false>(block, from, height, strips * side);
   }
 
   BATCHLAS_DEVICE void store(gpu::Block block, const Window<T>& to) const {
@@ -177,6 +113,33 @@ struct SharedMatrix {
 
     BATCHLAS_DEVICE T* address(int line, int at) const { return gpu::as_base(item.address(line, at)); }
   };
+
+  template <bool Across>
+  BATCHLAS_DEVICE void start_load(gpu::Block block, const Window<T>& from, int count, int length) const {
+    using R = RealOf<T>;
+    constexpr int run = 4 * side;
+    const Lines lines(from, Across);
+    each_piece(block, count, length, run, [&](int line, int first) {
+      T* entry = lines.address(line, first);
+      BATCHLAS_ROLLED
+      for (int at = first; at < min(first + run, length); at += side) {
+        const Strip<T> part = (Across ? strip(line >> 3).from(at) : strip(at >> 3).from(line & -side)).pinned();
+        const auto local = [&](int e) { return Across ? &part(e, line & 7) : &part(line & 7, e); };
+        const int present = line < lines.count ? lines.length - at : 0;
+        if (present < side) {
+          BATCHLAS_UNROLL
+          for (int e = 0; e < side; ++e) {
+            if (e >= present) *local(e) = T{};
+          }
+        }
+        each_entry(entry, lines.step, present, [&](int e, T* global) {
+          BATCHLAS_UNROLL
+          for (int i = 0; i < (is_complex_v<T> ? 2 : 1); ++i)
+            block.start_copy<sizeof(R)>(reinterpret_cast<R*>(local(e)) + i, reinterpret_cast<R*>(global) + i);
+        });
+      }
+    });
+  }
 
   /// Calls `visit(line, first)` for pieces of `run` entries of `count` lines, with a line in each lane.
   template <class Visit>

@@ -41,8 +41,11 @@ struct Triangles {
         const int height = Sweep<T>::padded(n - done);
         const int steps = min(min(room.width(height), most), n - done);
         const SharedMatrix<T> panel = room.layout.matrix(block, height);
-        panel.load(block, {lower.from(done, done), n - done, steps}, height, Sweep<T>::padded(steps) / side,
-                   triangle.conjugate);
+        panel.start_load(block, {lower.from(done, done), n - done, steps}, height, Sweep<T>::padded(steps) / side);
+        block.finish_copies();
+        BATCHLAS_ROLLED
+        for (int at = block.thread(); is_complex_v<T> && triangle.conjugate && at < height * steps; at += block.threads())
+          panel(at % height, at / height) = conj(panel(at % height, at / height));
         apply(panel, backward == 1, done, steps, triangle.unit);
         done += steps;
       }

@@ -26,8 +26,9 @@ struct InvertOnChip {
     int* const columns = layout.table(block);
     prefetch_later_item<T>(block, call.a);
     rescue.start(block);
-    a.from(0, 1).load(block, {Item<T>::of(call.a, item), n, n}, shape.height, shape.strips - 1);
+    a.from(0, 1).start_load(block, {Item<T>::of(call.a, item), n, n}, shape.height, shape.strips - 1);
     PivotRange<R> range;
+    block.finish_copies();
     const int failure = Elimination<T, true>(block, layout, shape, pivots).run([&](T pivot) { range.see(pivot, T{}); });
     BATCHLAS_ROLLED
     for (int col = block.thread(); col < n; col += block.threads()) {

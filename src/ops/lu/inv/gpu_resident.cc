@@ -62,11 +62,12 @@ struct InvertInPanels {
     BATCHLAS_ROLLED
     for (int part = 0; part < 2; ++part) {
       const Window<T> window{a.from(part == 0 ? done : 0, done), part == 0 ? n - done : done, count};
-      panel.from(part * (padded - done), 0).load(block, window, part == 0 ? padded - done : done, shape.strips);
+      panel.from(part * (padded - done), 0).start_load(block, window, part == 0 ? padded - done : done, shape.strips);
     }
     BATCHLAS_ROLLED
     for (int at = block.thread(); at < depth * depth; at += block.threads())
       panel(padded + at / depth, at % depth) = make<T>(at / depth == at % depth && at % depth < count ? -1 : 0);
+    block.finish_copies();
     cluster.arrive();
     const int failure = Elimination<T>(block, room.layout, shape, pivots).run([&](T pivot) { range.see(pivot, T{}); });
     BATCHLAS_ROLLED
