@@ -30,7 +30,8 @@ struct SolveOnChip {
     for (int part = 0; part < 2; ++part) {
       const int width = part == 0 ? n : cols;
       (part == 0 ? a : x)
-          .start_load(block, {Item<T>::of(part == 0 ? call.a : call.b, item), n, width}, shape.height, strips_of(width));
+          .start_load(block, {Item<T>::of(part == 0 ? call.a : call.b, item), n, width}, shape.height,
+                      strips_of(width));
     }
     block.finish_copies();
     const int failure = Elimination<T>(block, layout, shape, pivots).run();

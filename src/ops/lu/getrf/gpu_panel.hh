@@ -3,8 +3,8 @@
 // shared memory, so a step needs only one barrier.
 #pragma once
 
-#include "batchlas/gpu/cluster.hh"
 #include "batchlas/gpu/entries.hh"
+#include "batchlas/gpu/mail.hh"
 #include "ops/lu/getrf/call.hh"
 #include "ops/lu/getrf/gpu_pivot.hh"
 
@@ -56,6 +56,7 @@ struct Elimination {
   struct PivotBuffer {
     Run<T, Width> rows[most_teams];
     Choice choices[most_teams];
+    gpu::Mailbox mailbox;
   };
 
   /// The blocks of a cluster then post their best to each other in the same way, in two more buffers. A row that is
@@ -70,7 +71,10 @@ struct Elimination {
     int partner = 0;
     T pivot = make<T>(1);
     const Run<T, Width>* top = boards[0].rows;
-    if (cluster.size() > 1) cluster.sync();
+    if (cluster.size() > 1) {
+      if (block.thread() < 2) boards[2 + block.thread()].mailbox.open();
+      cluster.sync();
+    }
     BATCHLAS_UNROLL
     for (int k = 0; k < Width; ++k) {
       if (k >= steps) break;
@@ -79,7 +83,7 @@ struct Elimination {
       block.sync();
       int winner = winner_of(team, *board, teams);
       if (cluster.size() > 1) {
-        winner = share(block, *board, winner, board[2]);
+        winner = share(block, *board, winner, board[2], k / 2);
         board += 2;
       }
       const int position = board->choices[winner].position();
@@ -103,17 +107,23 @@ struct Elimination {
   }
 
   /// Posts the block's winner in every block's `common`, and returns the cluster's.
-  BATCHLAS_DEVICE static int share(gpu::Block block, const PivotBuffer& own, int winner, PivotBuffer& common) {
+  BATCHLAS_DEVICE static int share(gpu::Block block, PivotBuffer& own, int winner, PivotBuffer& common, int turn) {
+    // A message is a row and then its candidate, in chunks.
+    constexpr int chunks = Width / Chunk<T>::size;
     const gpu::Cluster cluster(block);
-    const auto team = block.team<32>();
+    const auto chunk_of = [](PivotBuffer& board, int poster, int index) {
+      return index < chunks ? reinterpret_cast<Chunk<T>*>(&board.rows[poster]) + index
+                            : reinterpret_cast<Chunk<T>*>(&board.choices[poster]);
+    };
+    if (block.thread() == 0) common.mailbox.expect(cluster.size() * (chunks + 1) * int{sizeof(Chunk<T>)});
     BATCHLAS_ROLLED
-    for (int rank = team.index(); rank < cluster.size(); rank += block.threads() / 32) {
-      PivotBuffer& theirs = *cluster.of(rank, &common);
-      if (team.lane() < Width) theirs.rows[cluster.rank()][team.lane()] = own.rows[winner][team.lane()];
-      if (team.lane() == 0) theirs.choices[cluster.rank()] = own.choices[winner];
+    for (int at = block.thread(); at < cluster.size() * (chunks + 1); at += block.threads()) {
+      const int index = at % (chunks + 1);
+      common.mailbox.send(at / (chunks + 1), *chunk_of(common, cluster.rank(), index),
+                          Chunk<T>(*chunk_of(own, winner, index)));
     }
-    cluster.sync();
-    return winner_of(team, common, cluster.size());
+    common.mailbox.await(turn);
+    return winner_of(block.team<32>(), common, cluster.size());
   }
 
   BATCHLAS_DEVICE static void offer(gpu::Team<32> team, const T (&x)[Rows][Width], const int (&positions)[Rows], int k,

@@ -66,7 +66,8 @@ struct SharedMatrix {
 
   /// Starts to fill `height` rows, a multiple of 8, of `strips` strips, with zeros beyond the window.
   BATCHLAS_DEVICE void start_load(gpu::Block block, const Window<T>& from, int height, int strips) const {
-    from.lies_by_rows() ? start_load<true>(block, from, strips * side, height) : start_load<false>(block, from, height, strips * side);
+    from.lies_by_rows() ? start_load<true>(block, from, strips * side, height)
+                        : start_load<false>(block, from, height, strips * side);
   }
 
   BATCHLAS_DEVICE void store(gpu::Block block, const Window<T>& to) const {

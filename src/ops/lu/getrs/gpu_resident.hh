@@ -44,7 +44,8 @@ struct Triangles {
         panel.start_load(block, {lower.from(done, done), n - done, steps}, height, Sweep<T>::padded(steps) / side);
         block.finish_copies();
         BATCHLAS_ROLLED
-        for (int at = block.thread(); is_complex_v<T> && triangle.conjugate && at < height * steps; at += block.threads())
+        for (int at = block.thread(); is_complex_v<T> && triangle.conjugate && at < height * steps;
+             at += block.threads())
           panel(at % height, at / height) = conj(panel(at % height, at / height));
         apply(panel, backward == 1, done, steps, triangle.unit);
         done += steps;

@@ -1,4 +1,6 @@
 // Inverses of small orders. A team holds a whole item in registers, which its block stages in shared memory.
+#include <type_traits>
+
 #include "device/lu_plan.hh"
 #include "ops/lu/gesv/gpu_rescue.hh"
 #include "ops/lu/inv/gpu_jordan.hh"
@@ -93,11 +95,12 @@ Refusal inv_team(const gpu::Stream& stream, const Gesv& call, const select::Knob
                          TeamShape<T, 16, 2, 18>, TeamShape<T, 32, 1, 24>, TeamShape<T, 32, 1>>(stream, call,
                                                                                                 knobs["lanes"]);
     } else {
-      constexpr int lanes = 4 * sizeof(T);
-      using Tallest = TeamShape<T, lanes, lanes == 16 ? 3 : 2, lanes == 16 ? 48 : 36>;
+      // Above these, a block is faster.
+      using Tall = std::conditional_t<sizeof(T) == 4, TeamShape<T, 8, 5, 36>, TeamShape<T, 32, 1>>;
+      using Tallest = std::conditional_t<is_complex_v<T>, Tall, TeamShape<T, 16, 3, sizeof(T) == 4 ? 48 : 36>>;
       return launch_team<TeamShape<T, 4, 2>, TeamShape<T, 4, 3>, TeamShape<T, 8, 2>, TeamShape<T, 8, 3>,
-                         TeamShape<T, 16, 1>, TeamShape<T, 16, 2>, TeamShape<T, 32, 1>, Tallest>(stream, call,
-                                                                                                 knobs["lanes"]);
+                         TeamShape<T, 16, 1>, TeamShape<T, 16, 2>, TeamShape<T, 32, 1>, Tall, Tallest>(stream, call,
+                                                                                                       knobs["lanes"]);
     }
   });
 }
