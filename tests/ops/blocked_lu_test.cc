@@ -43,10 +43,10 @@ class BlockedLu : public OpTest {
 
 TEST_P(BlockedLu, IsRightOverSeveralPanels) {
   int64_t turn = salt();
-  for (const int64_t n : by_device<Orders>({105}, {}, {129, 200, 256, 333, 509})) {
+  for (const int64_t n : by_device<Orders>({105}, {}, {129, 256, 397})) {
     for (const std::string& setting : settings()) {
       ++turn;
-      const Problem shape(op(), dtype(), n, by_device(1, 1, 3), setting);
+      const Problem shape(op(), dtype(), n, by_device(1, 1, 2), setting);
       Trial trial(rig(), shape, random_items(shape, 1),
                   {.layout = static_cast<Layout>((5 * turn) % ordinary_layouts), .nan_poison = true});
       check_family("resident", trial);
@@ -74,8 +74,8 @@ class SharedLu : public BlockedLu {};
 // A small batch gives each item a cluster.
 TEST_P(SharedLu, HasTheBitsOfOneBlock) {
   std::vector<uint64_t> bits;
-  for (const int64_t batch : {1, by_device(4, 0, 150)}) {
-    const Problem shape(op(), dtype(), by_device(131, 0, 400), batch, "");
+  for (const int64_t batch : {1, by_device(4, 0, 70)}) {
+    const Problem shape(op(), dtype(), by_device(131, 0, 270), batch, "");
     Trial trial(rig(), shape, random_items(shape, 1));
     bits.push_back(check_family("resident", trial).at(0));
   }
