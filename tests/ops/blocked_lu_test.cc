@@ -112,6 +112,16 @@ TEST_P(LuPivots, AreTheFirstOfTheLargest) {
   }
 }
 
+TEST_P(LuPivots, AreFoundAcrossTheBlocksOfATallPanel) {
+  Problem shape(op(), dtype(), 15, 1, fmt::format("m={} fill=1", by_device(530, 0, 8100)));
+  Items items = failing_items(shape);
+  items.resize(1);
+  items.push_back(random_item(shape, 1));
+  shape.batch = std::ssize(items);
+  Trial trial(rig(), shape, items, {.layout = static_cast<Layout>(salt() % ordinary_layouts)});
+  check_family("panel", trial);
+}
+
 INSTANTIATE_TEST_SUITE_P(, LuPivots, testing::ValuesIn(targets_of({"getrf"}, devices())),
                          testing::PrintToStringParamName());
 

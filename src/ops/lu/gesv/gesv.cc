@@ -63,11 +63,12 @@ const Described gesv_description(erased::gesv, gesv<Complex>, gesv_op, checked,
 }  // namespace
 
 std::vector<FamilyOf<Gesv>> ops::gesv_families(bool inverts) {
-  std::vector kernels{gpu_family<Gesv>("thread", inverts ? inv_thread : gesv_thread),
-                      gpu_family<Gesv>("team", inverts ? inv_team : gesv_team, {{"lanes", {4, 8, 16, 32}}}),
-                      revised(2, ragged_too(gpu_family<Gesv>("block", inverts ? inv_block : gesv_block))),
-                      ragged_too(scratch_family<Gesv>("resident", inverts ? inv_resident : gesv_resident)),
-                      cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))};
+  std::vector kernels{
+      gpu_family<Gesv>("thread", inverts ? inv_thread : gesv_thread),
+      revised(inverts ? 2 : 1, gpu_family<Gesv>("team", inverts ? inv_team : gesv_team, {{"lanes", {4, 8, 16, 32}}})),
+      revised(2, ragged_too(gpu_family<Gesv>("block", inverts ? inv_block : gesv_block))),
+      ragged_too(scratch_family<Gesv>("resident", inverts ? inv_resident : gesv_resident)),
+      cpu_family<Gesv>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(gesv_lanes))};
   if (!inverts)
     kernels.push_back(ragged_too(cpu_family<Gesv>("columns", order_at_most<256>, BATCHLAS_PER_ISA(gesv_columns))));
   return after_factors(std::move(kernels), factorise, retry);

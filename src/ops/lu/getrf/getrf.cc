@@ -120,7 +120,7 @@ const auto& getrf_op = define_op<Getrf>({
     .families = {gpu_family<Getrf>("thread", ops::getrf_thread),
                  gpu_family<Getrf>("team", ops::getrf_team, {{"lanes", {4, 8, 16, 32}}}),
                  revised(2, ragged_too(gpu_family<Getrf>("block", ops::getrf_block))),
-                 checking_afterwards(gpu_family<Getrf>("panel", ops::getrf_panel, {{"rows", {1, 2, 4}}})),
+                 revised(2, checking_afterwards(gpu_family<Getrf>("panel", ops::getrf_panel, {{"rows", {1, 2, 4}}}))),
                  cpu_family<Getrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(ops::getrf_lanes)),
                  ragged_too(cpu_family<Getrf>("columns", narrow, BATCHLAS_PER_ISA(ops::getrf_columns))),
                  revised(2, ragged_too(gpu_family<Getrf>("resident", ops::getrf_resident))),
