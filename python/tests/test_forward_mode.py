@@ -125,6 +125,22 @@ def test_a_recorded_graph_refuses_tangents():
         torch.func.jvp(graph, (a,), (a,))
 
 
+def test_under_torch_compile():
+    torch, a = make_kind("torch_cpu").module, make_kind("torch_cpu").put(positive((2,), 3))
+    jacobian = torch.func.jacfwd(lambda a: linalg.solve(a, a[0] ** 2))
+    torch.testing.assert_close(torch.compile(jacobian, backend="aot_eager", fullgraph=True)(a), jacobian(a))
+    logarithm = torch.compile(lambda a: linalg.hermitian_function(2 * a, torch.log), backend="aot_eager")
+    torch.testing.assert_close(logarithm(a), linalg.hermitian_function(2 * a, "log"))
+
+
+def test_a_failed_item_of_a_mapped_list_is_named():
+    kind = make_kind("torch_cpu")
+    a = kind.put(np.array([np.eye(3), np.diag([1.0, 1, -1])]))
+    with pytest.raises(batchlas.LinAlgError) as caught:
+        kind.module.vmap(lambda a: linalg.cholesky([a[:2, :2], a]))(a)
+    assert caught.value.info.tolist() == [[0, 0], [0, 3]]
+
+
 def test_a_callable(kind):
     a = kind.put(positive((3,), 5, np.complex128))
     assert_alike(kind, linalg.hermitian_function(a, kind.xp.log, "U"), linalg.hermitian_function(a, "log"), 1e-13)

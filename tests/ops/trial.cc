@@ -167,7 +167,7 @@ std::string Trial::judge_item(int64_t item, const Item& source) {
   const Operands before = inputs_.item(item);
   const Operands after = results_.item(item);
   const Span<int32_t> reported = after.integers("info");
-  const int32_t info = reported.empty() ? source.least_info : *reported.data();
+  const int32_t info = reported.empty() ? std::clamp(0, source.least_info, source.most_info) : *reported.data();
   if (info > 0 && source.may_stall) return "";
   if (info < source.least_info || info > source.most_info) {
     return fmt::format("has info {}, not {}{}", info, source.least_info,

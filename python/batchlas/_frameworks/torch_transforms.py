@@ -118,19 +118,22 @@ def _below_grad(interpreter: Any, level: int, operation: Operation, inputs: Arra
 
 
 def _below_jvp(interpreter: Any, level: int, operation: Operation, inputs: Arrays) -> Arrays:
+    """A compiled graph enters forward mode without telling the module ``forward_ad``."""
+    is_on = torch._C._is_fwd_grad_enabled()
+
     def parts(x: Array) -> Arrays:
-        is_dual = has_tangents() and _functorch.maybe_get_level(x) == level and _is_inexact(x)
-        pair = forward_ad.unpack_dual(x) if is_dual else (x, None)
+        is_dual = is_on and _functorch.maybe_get_level(x) == level and _is_inexact(x)
+        pair = torch._unpack_dual(x, 0) if is_dual else (x, None)
         return [part if part is None else _functorch._unwrap_for_grad(part, level) for part in pair]
 
     primals, tangents = zip(*map(parts, inputs), strict=True)
     is_nested = sum(each.key() == interpreter.key() for each in _functorch.get_interpreter_stack()) > 1
-    with forward_ad._set_fwd_grad_enabled(is_nested and has_tangents()), interpreter.lower():
+    with forward_ad._set_fwd_grad_enabled(is_nested and is_on), interpreter.lower():
         outputs = apply(operation, primals)
         is_moved = any(tangent is not None for tangent in tangents)
         moves = operation.push(tangents, outputs, primals) if is_moved else [None] * len(outputs)
     pairs = zip((_functorch._wrap_for_grad(y, level) for y in outputs), moves, strict=True)
-    return [y if t is None else forward_ad.make_dual(y, _functorch._wrap_for_grad(t, level)) for y, t in pairs]
+    return [y if t is None else torch._make_dual(y, _functorch._wrap_for_grad(t, level), 0) for y, t in pairs]
 
 
 _BELOW = {
@@ -152,7 +155,9 @@ def apply(operation: Operation, inputs: Arrays) -> Arrays:
     inputs, innermost = list(map(_alive, inputs)), _functorch.peek_interpreter_stack()
     if innermost is not None and innermost.key() in _BELOW:
         return _BELOW[innermost.key()](coerce_cinterpreter(innermost), innermost.level(), operation, inputs)
-    is_recorded = (torch.is_grad_enabled() and any(x.requires_grad for x in inputs)) or has_tangents()
+    # Under a dispatch mode, forward mode may be at work unannounced.
+    is_recorded = has_tangents() or (torch._C._len_torch_dispatch_stack() > 0 and torch._C._is_fwd_grad_enabled())
+    is_recorded = is_recorded or (torch.is_grad_enabled() and any(x.requires_grad for x in inputs))
     if not is_recorded or innermost is not None or torch._C._is_tracing() or any(map(_is_functionalized, inputs)):
         return operation.value(inputs)
     return _Applied.apply(operation, *inputs)  # type: ignore[no-any-return]

@@ -18,7 +18,7 @@ sizes
 
 from .._runtime._errors import LinAlgError
 from . import _factors, _norms, _product, _singular, _solvers, _spectra, _tridiagonal
-from ._entry import public
+from ._entry import public, taking_callables
 from ._factors import QRResult, SlogdetResult
 from ._singular import SVDResult
 from ._spectra import EighResult
@@ -88,4 +88,4 @@ solve_triangular = public(_solvers.solve_triangular)
 eigh = public(_spectra.eigh)
 eigh_tridiagonal = public(_tridiagonal.eigh_tridiagonal)
 eigvalsh = public(_spectra.eigvalsh)
-hermitian_function = public(_spectra.hermitian_function)
+hermitian_function = taking_callables(public(_spectra.hermitian_function))

@@ -51,3 +51,15 @@ def public(function: Callable[_Parameters, _Result], by_chunks: bool = True) -> 
 
     enter.__module__ = "batchlas.linalg"
     return enter
+
+
+def taking_callables(entered: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """For a public function whose second parameter may be a callable, which no graph of torch.compile can hold."""
+
+    @functools.wraps(entered)
+    def enter(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Any:
+        if callable(args[1] if len(args) > 1 else kwargs.get("function")) and "torch._dynamo" in sys.modules:
+            return sys.modules["torch"].compiler.disable(entered)(*args, **kwargs)
+        return entered(*args, **kwargs)
+
+    return enter

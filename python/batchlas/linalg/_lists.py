@@ -12,7 +12,7 @@ import numpy as np
 from .._calls._arguments import as_arrays
 from .._core import Function
 from .._frameworks import Array, framework_of
-from .._runtime._errors import LinAlgError, failure_of_parts
+from .._runtime._errors import LinAlgError, failure, failure_of_parts, reason_of
 from .._runtime._running import list_places, raises
 
 _RANKS = {"matrix": (2,), "vector": (1,), "sides": (1, 2), "row": (1, 2)}
@@ -155,6 +155,10 @@ def _by_groups(
         except LinAlgError as error:
             if error.info is None:
                 raise
+            if error.info.ndim > 1:  # The others are the axes of a vmap.
+                info = np.zeros((*error.info.shape[:-1], count), np.int32)
+                info[..., positions] = error.info
+                raise failure(reason_of(error), info) from None
             failed.append((positions, error))
             continue
         finally:
