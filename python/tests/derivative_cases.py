@@ -333,7 +333,15 @@ def _add_norms():
             tall,
         )
         add(f"cond {order}", lambda a, p=order: linalg.cond(a, p), lambda a, p=order: precise.cond(a, p), square)
-    points = {3: sides, 0.5: sides, -1.5: sides, 4: given([[0, 1], [2, -1]]), 1.5: sides}
+    points = {
+        2: given([[0, 1], [2, -1]]),
+        1: sides,
+        3: sides,
+        0.5: sides,
+        -1.5: sides,
+        4: given([[0, 1], [2, -1]]),
+        1.5: sides,
+    }
     for power, point in points.items():
         add(
             f"vector_norm {power}",
@@ -341,6 +349,7 @@ def _add_norms():
             lambda a, p=power: (abs(a) ** p).sum(1) ** (1 / precise.number(np.array([float(p)]))[0]),
             point,
         )
+    add("vector_norm inf", lambda a: linalg.vector_norm(a, ord=np.inf), lambda a: abs(a).max(), sides)
     add("vector_norm -inf", lambda a: linalg.vector_norm(a, ord=-np.inf), lambda a: abs(a).min(), sides)
     for name, point in {"of the identity": identity, "tall at a tie": singular(4, 3, 2, 1, 1)}.items():
         add("nuclear norm " + name, lambda a: linalg.matrix_norm(a, ord="nuc"), lambda a: precise.norm(a, "nuc"), point)

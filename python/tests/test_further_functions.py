@@ -8,7 +8,7 @@ import scipy.linalg
 
 import batchlas
 from batchlas import linalg
-from support import DTYPES, adjoint, assert_close, invertible, one_triangle, positive, random, wide
+from support import DTYPES, adjoint, assert_close, invertible, make_kind, one_triangle, positive, random, wide
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -108,6 +108,23 @@ def test_vectors_that_lie_across_memory(mutable_kind, dtype, order):
     found = mutable_kind.get(linalg.vector_norm(mutable_kind.put(x * scales), axis=1, ord=order))
     expected = np.linalg.vector_norm(wide(x), axis=1, ord=order) * scales
     np.testing.assert_allclose(found, expected, rtol=30 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("device", ["torch_cpu", "torch_cuda"])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+@pytest.mark.parametrize("order", [2, 1, 3])
+def test_the_gradient_of_a_vector_s_norm(device, dtype, order):
+    kind = make_kind(device)
+    torch, x = kind.module, kind.put(random((3, 5000, 11), dtype)).requires_grad_()
+    for axis in range(3):
+        rates = torch.randn_like(x.detach().real.sum(axis))
+        norms = linalg.vector_norm(x, axis=axis, ord=order), torch.linalg.vector_norm(x, order, axis)
+        torch.testing.assert_close(*(torch.autograd.grad(each, x, rates)[0] for each in norms), rtol=1e-4, atol=1e-6)
+    x = kind.put(np.array([[0, 0], [0, 0], [np.nan, 1], [3e-30, 4e-30]], dtype)).requires_grad_()
+    linalg.vector_norm(x, axis=1, ord=order)[[0, 3]].sum().backward()
+    found = kind.get(x.grad)
+    assert np.isnan(found[0]).all() and not found[1:3].any()
+    np.testing.assert_allclose(found[3], ([3, 4] / np.linalg.norm([3, 4], order)) ** (order - 1), rtol=1e-6)
 
 
 def test_norm_takes_one_axis_or_two(kind):

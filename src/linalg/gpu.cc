@@ -22,6 +22,7 @@ template void run_on_gpu(const gpu::Stream&, const OnReals<linalg::DefaultCutoff
 template void run_on_gpu(const gpu::Stream&, const linalg::MovePieces&);
 template void run_on_gpu(const gpu::Stream&, const linalg::Pad&);
 template void run_on_gpu(const gpu::Stream&, const linalg::MeasureParts&);
+template void run_on_gpu(const gpu::Stream&, const linalg::SlopeOfNorm&);
 template void run_on_gpu(const gpu::Stream&, const linalg::CheckBeyondZeroPivots&);
 template void run_on_gpu(const gpu::Stream&, const linalg::ForgiveZeroPivots&);
 template void run_on_gpu(const gpu::Stream&, const linalg::UnpackFactor&);

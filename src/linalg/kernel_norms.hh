@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchlas/gpu/elementary.hh"
+#include "device/exponent.hh"
 #include "device/norms.hh"
 #include "device/sum.hh"
 #include "passes/pass.hh"
@@ -82,6 +83,58 @@ struct MeasureParts {
 /// The same on a CPU, for real items whose rows lie along memory, and the powers 1, 2 and infinity.
 template <simd::Isa>
 void measure_across(const MeasureParts& pass);
+
+/// The gradient of the norm of each column in a finite power. It is NaN at a kink, and zero if the cotangent is.
+struct SlopeOfNorm {
+  static constexpr const char* name = "slope of norm";
+
+  AnyMatrix x;
+  AnyMatrix norms;  ///< A row, as are their cotangents.
+  AnyMatrix rates;
+  AnyMatrix gradient;
+  double power;
+
+  /// Neighbouring threads take neighbouring rows, or columns if those are shorter than a strip.
+  BATCHLAS_INLINE bool goes_across() const { return x.rows <= passes::strip; }
+  BATCHLAS_INLINE AnyMatrix extent() const { return goes_across() ? gradient.transposed() : gradient; }
+
+  template <class T, class R>
+  BATCHLAS_DEVICE T slope(T entry, R norm, R rate) const {
+    constexpr R nan = gpu::Constants<R>::nan;
+    T found = device::quotient(entry, norm + 0 * norm);
+    if (power != 2) {
+      const R size = device::modulus(entry);
+      const R weight = power == 1 || power == 0 ? static_cast<R>(power)
+                                                : static_cast<R>(gpu::pow(static_cast<double>(size) / norm, power - 1));
+      found = size == 0 ? found * (power > 1 ? 0 : nan) : device::quotient(entry, size) * (weight + 0 * norm);
+    }
+    return rate == 0 ? T{} : found * rate;
+  }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place line) const {
+    using R = gpu::RealOf<T>;
+    const bool across = goes_across();
+    const auto count = static_cast<int>(gpu::min<int64_t>((across ? x.rows : x.cols) - line.col, passes::strip));
+    const auto place = [&](int k) {
+      return across ? passes::Place{line.col + k, line.row, line.item}
+                    : passes::Place{line.row, line.col + k, line.item};
+    };
+    T entries[passes::strip];
+    BATCHLAS_UNROLL
+    for (int k = 0; k < passes::strip; ++k) entries[k] = k < count ? passes::get<T>(x, place(k)) : T{};
+    BATCHLAS_UNROLL
+    for (int k = 0; k < passes::strip; ++k) {
+      if (k >= count) continue;
+      const passes::Place own{0, place(k).col, line.item};
+      passes::put(gradient, place(k), slope(entries[k], passes::get<R>(norms, own), passes::get<R>(rates, own)));
+    }
+  }
+};
+
+/// The same on a CPU, for real items and the power 2.
+template <simd::Isa>
+void slope_of_length(const SlopeOfNorm& pass);
 
 /// Makes one number of each item's vector. NaN in it gives NaN.
 struct Summarise {

@@ -49,62 +49,6 @@ void measure(const Work& work, const AnyMatrix& a, const AnyMatrix& norms) {
 
 bool is_empty(const AnyMatrix& a) { return a.rows == 0 || a.cols == 0; }
 
-void measure_parts(select::Context& context, const MeasureParts& pass) {
-  const bool is_plain = pass.power == 1 || pass.power == 2 || pass.power == std::numeric_limits<double>::infinity();
-  if (context.device().is_gpu() || !is_plain || is_complex(pass.x.dtype) || pass.x.cols == 1)
-    return passes::run_pass(context, pass);
-  context.step(MeasureParts::name, [&] {
-    constexpr std::array<void (*)(const MeasureParts&), std::size(simd::all_isas)> kernels =
-        BATCHLAS_PER_ISA(measure_across);
-    kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(pass);
-  });
-}
-
-/// Writes the norm of each column to a row.
-void measure_columns(const Work& work, double power) {
-  MeasureParts pass{.x = work.in[0], .norms = {}, .power = power};
-  while (pass.x.rows > MeasureParts::terms) {
-    const int64_t parts = (pass.x.rows - 1) / MeasureParts::terms + 1;
-    pass.norms = work.scratch(work.out[0].dtype, pass.x.cols, parts).transposed();
-    measure_parts(work.context, pass);
-    pass = {.x = pass.norms, .norms = {}, .power = power == 0 ? 1 : power};
-  }
-  pass.norms = work.out[0];
-  measure_parts(work.context, pass);
-}
-
-/// Whether the items are vectors, and the same entries of neighbouring ones lie side by side.
-bool are_interleaved(const Stacks& stacks) {
-  const Stack& x = stacks.in[0];
-  return x.item.cols == 1 && x.item.rows > 1 && !x.item.ragged() && stacks.batch.axes > 0 && x.strides[0] == 1 &&
-         stacks.out[0].strides[0] == 1 && stacks.batch.extents[0] >= 4 && !stacks.context.reproducible();
-}
-
-/// Interleaved vectors become the columns of one item.
-void measure_vectors(const Stacks& stacks, double power) {
-  Batch batch = stacks.batch;
-  std::array operands{stacks.in[0], stacks.out[0]};
-  if (are_interleaved(stacks)) {
-    for (Stack& stack : operands) {
-      stack.item.cols = batch.extents[0];
-      stack.item.ld = 1;
-      std::shift_left(std::begin(stack.strides), std::end(stack.strides), 1);
-    }
-    std::shift_left(std::begin(batch.extents), std::end(batch.extents), 1);
-    --batch.axes;
-  }
-  each_run(stacks, batch, {operands[0]}, {operands[1]}, [power](Work& work) { measure_columns(work, power); });
-}
-
-void run_norm(Stacks& stacks) {
-  const auto order = stacks.flags[0].as<Order>();
-  if (are_interleaved(stacks) && order == Order::Frobenius) return measure_vectors(stacks, 2);
-  if (are_interleaved(stacks) && order == Order::One) return measure_vectors(stacks, 1);
-  if (are_interleaved(stacks) && order == Order::Inf)
-    return measure_vectors(stacks, std::numeric_limits<double>::infinity());
-  each_run(stacks, [](Work& work) { measure(work, work.in[0], work.out[0]); });
-}
-
 void plan_norm(Plan& plan) {
   const auto order = plan.flag(0).as<Order>();
   if (!has_op(order) && order != Order::Nuclear && is_empty(plan.in(0)))
@@ -118,17 +62,7 @@ const Function& norms = define({
     .title = "matrix_norm",
     .inputs = {{"x"}},
     .plan = plan_norm,
-    .run_stacks = run_norm,
-    .fails = false,
-});
-
-/// Of items with one column. Flag: the power.
-[[maybe_unused]] const Function& power_norms = define({
-    .name = "power_norm",
-    .title = "vector_norm",
-    .inputs = {{"x"}},
-    .plan = [](Plan& plan) { plan.number("the norms", plan.real()); },
-    .run_stacks = [](Stacks& stacks) { measure_vectors(stacks, stacks.flags[0].as<double>()); },
+    .run = [](Work& work) { measure(work, work.in[0], work.out[0]); },
     .fails = false,
 });
 

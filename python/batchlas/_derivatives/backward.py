@@ -1,6 +1,7 @@
 """The backward passes that the library has compiled. Each is a job, whose own derivative is that of the rule here."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -41,6 +42,7 @@ _OUTPUTS = {
     steps.pseudo_inverse: "dc",
     steps.least_squares: "dc--",
     steps.norm: "c",
+    steps.power_norm: "d",
     steps.condition: "c",
 }
 BACKWARD: dict[object, Function] = {step: getattr(steps, step.__name__ + "_backward") for step in _OUTPUTS}
@@ -68,7 +70,9 @@ _AS_MATRIX = (...,), (..., None, slice(None)), (..., None, None)
 
 
 def is_compiled(step: object, flags: Sequence[object], batch_axes: int) -> bool:
-    """The reflectors of a QR factorisation are not."""
+    """The reflectors of a QR factorisation are not, nor the extreme entry of a vector."""
+    if step is steps.power_norm and math.isinf(cast(float, flags[0])):
+        return False
     return step in BACKWARD and batch_axes <= _MOST_AXES and not (step is steps.factor_qr and flags[0] == "H")
 
 

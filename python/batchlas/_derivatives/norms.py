@@ -122,8 +122,8 @@ def _monomial(la: Algebra, z: Array, degree: float, turns: int) -> Array:
 
 @rule(steps.power_norm)
 def _power_norm(la: Algebra, call: Call) -> Arrays:
-    (power,), (x,), norm, g = call.flags, call.inputs, call.outputs[0][..., None], call.cotangents[0][..., None]
-    if power == -math.inf:
+    power, (x,), norm, g = call.flags[0], call.inputs, call.outputs[0][..., None], call.cotangents[0][..., None]
+    if math.isinf(power):
         return (_cotangent(la, False, power, x, norm, g),)
     gradient = la.xp.where(x == 0, math.nan, 0 * x) if power == 0 else _monomial(la, la.over(x, norm), power - 1, 1)
     return (_applied(la, gradient, norm, g),)

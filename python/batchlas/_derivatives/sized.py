@@ -310,7 +310,8 @@ def _norm(call: _Padded) -> Arrays:
 def _power_norm(call: _Padded) -> Arrays:
     """The rule takes the norm as it is given. A zero in the padding would be a kink."""
     x, norm = call.inputs[0], call.la.constant(call.outputs[0])[..., None]
-    return call.pull_back([call.xp.where(call.inside(x, "mn"), x, 2 * norm)], (), "mn", "")
+    filler = norm / 2 if call.flags[0] > 0 else 2 * norm
+    return call.pull_back([call.xp.where(call.inside(x, "mn"), x, filler)], (), "mn", "")
 
 
 @_rule(steps.condition)

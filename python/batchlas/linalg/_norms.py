@@ -61,7 +61,6 @@ def matrix_norm(
 
 # A program may put our functions in their place.
 _NUMPY_NORM, _NUMPY_VECTOR_NORM = np.linalg.norm, np.linalg.vector_norm
-_OF_COLUMNS = {2: "F", 1: "O", math.inf: "I"}
 
 
 def measure(
@@ -105,10 +104,9 @@ def _along(name: str, x: Array, axes: Sequence[int], order: str | float, keepdim
 def _of_vectors(name: str, x: Array, axis: Any, keepdims: bool, ord: Any, check: Any, device: Any, sizes: Any) -> Array:
     if isinstance(ord, str) or math.isnan(power := real_number(name, "ord", ord)):
         raise ValueError(f"{name}: ord is {ord!r}; for vectors it must be a number")
-    order = _OF_COLUMNS.get(power, power)
     if type(x) is list:
         norms = _measure(
-            [as_arrays(name, ("x",), item)[1][0][:, None] for item in x], name, order, check, device, sizes
+            [as_arrays(name, ("x",), item)[1][0][:, None] for item in x], name, power, check, device, sizes
         )
         return each(norms, lambda norm: norm[None]) if keepdims else norms
     axes = _axes(name, axis, x.ndim)
@@ -116,7 +114,7 @@ def _of_vectors(name: str, x: Array, axis: Any, keepdims: bool, ord: Any, check:
     if length == 0 and power == -math.inf:
         raise ValueError(f"{name}: x has the shape {tuple(x.shape)}, and so no least entry")
     columns = moved[..., None] if len(axes) == 1 else moved.reshape((*moved.shape[: x.ndim - len(axes)], length, 1))
-    return _along(name, columns, axes, order, keepdims, check, device, None if sizes is None else (sizes, 1))
+    return _along(name, columns, axes, power, keepdims, check, device, None if sizes is None else (sizes, 1))
 
 
 def _as_array(name: str, x: Any) -> Array:
