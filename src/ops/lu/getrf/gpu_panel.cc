@@ -115,9 +115,10 @@ struct StreamedKernel {
 template <class Kernel>
 Refusal launch(const gpu::Stream& stream, const Getrf& call, int64_t threads) {
   if (call.a.cols > Kernel::width) return "a row has too many columns for a thread";
-  if (threads > most_threads * most_teams) return "a cluster has too few threads for the rows";
+  const int64_t most = stream.limits.threads < most_threads ? stream.limits.threads : most_threads;
+  if (threads > most * most_teams) return "a cluster has too few threads for the rows";
   int blocks = 1;
-  while (blocks * most_threads < threads) blocks *= 2;
+  while (blocks * most < threads) blocks *= 2;
   // Smaller blocks take less time over a step.
   while (blocks > 1 && blocks < gpu::largest_cluster(stream) &&
          4 * blocks * call.a.batch <= stream.limits.multiprocessors)
