@@ -1,5 +1,7 @@
 """Forward mode under the frameworks' transforms, and hermitian_function with a callable."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -183,7 +185,10 @@ def test_the_parameters_of_a_callable(kind):
         return value
 
     x = kind.put(np.append(np.diag([1.0, 1, 2]), 0.7))
-    assert_alike(kind, *(kind.jit(t.jacrev(t.grad(loss(inside))))(x) for inside in (True, False)))
+    # JAX takes ten seconds to compile the second derivatives.
+    first_only = kind.module.__name__ == "jax" and not os.environ.get("BATCHLAS_TEST_ALL")
+    slopes = [t.grad(loss(inside)) for inside in (True, False)]
+    assert_alike(kind, *(kind.jit(slope if first_only else t.jacrev(slope))(x) for slope in slopes))
 
 
 def test_a_callable_gives_no_wrong_derivative(tensors):

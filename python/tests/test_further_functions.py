@@ -13,12 +13,12 @@ from support import DTYPES, adjoint, assert_close, invertible, make_kind, one_tr
 
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("order", [0, 1, 3, 13, 70, 150])
-def test_cholesky_inverse(kind, dtype, order):
+def test_cholesky_inverse(mutable_kind, dtype, order):
     a = positive((3,), order, dtype)
     for upper in (False, True)[order % 2 :]:
         factor = np.linalg.cholesky(a, upper=upper)
         poisoned = np.where(np.isnan(one_triangle(a, upper)), np.nan, factor)
-        found = kind.get(linalg.cholesky_inverse(kind.put(poisoned), upper))
+        found = mutable_kind.get(linalg.cholesky_inverse(mutable_kind.put(poisoned), upper))
         assert_close(found, np.linalg.inv(wide(a)), dtype)
         assert np.array_equal(found, adjoint(found))
 
@@ -44,16 +44,16 @@ def test_cho_factor_goes_with_cho_solve(kind):
 
 @pytest.mark.parametrize("shape", [(3, 5, 5), (2, 40, 7), (2, 7, 40), (130, 130), (0, 3, 3)])
 @pytest.mark.parametrize("dtype", [np.float32, np.complex128])
-def test_lu(kind, shape, dtype):
+def test_lu(mutable_kind, shape, dtype):
     a = random(shape, dtype)
     a[..., 2] = 0  # A singular item is no failure.
-    p, lower, upper = map(kind.get, linalg.lu(kind.put(a)))
+    p, lower, upper = map(mutable_kind.get, linalg.lu(mutable_kind.put(a)))
     assert p.dtype == np.finfo(dtype).dtype and (p.sum(-1) == 1).all() and np.isin(p, (0, 1)).all()
     assert np.array_equal(np.triu(lower), np.broadcast_to(np.eye(*lower.shape[-2:]), lower.shape))
     assert not np.tril(upper, -1).any()
     assert_close(p @ lower @ upper, a)
-    assert np.array_equal(kind.get(linalg.lu(kind.put(a), permute_l=True)[0]), p @ lower)
-    assert np.array_equal(kind.get(linalg.lu(kind.put(a), p_indices=True)[0]), p.argmax(-1))
+    assert np.array_equal(mutable_kind.get(linalg.lu(mutable_kind.put(a), permute_l=True)[0]), p @ lower)
+    assert np.array_equal(mutable_kind.get(linalg.lu(mutable_kind.put(a), p_indices=True)[0]), p.argmax(-1))
 
 
 def test_lu_fails_for_nan_after_a_zero_pivot(mutable_kind):
@@ -66,9 +66,11 @@ def test_lu_fails_for_nan_after_a_zero_pivot(mutable_kind):
 
 
 @pytest.mark.parametrize("power", [0, 1, 2, 3, 6, 11, -1, -4])
-def test_matrix_power(kind, power):
+def test_matrix_power(mutable_kind, power):
     a = invertible((2, 3), 6, np.complex128) / 3
-    assert_close(kind.get(linalg.matrix_power(kind.put(a), power)), np.linalg.matrix_power(a, power), order=60)
+    assert_close(
+        mutable_kind.get(linalg.matrix_power(mutable_kind.put(a), power)), np.linalg.matrix_power(a, power), order=60
+    )
 
 
 def test_a_power_of_integers_is_exact():
@@ -93,9 +95,9 @@ def test_vector_norm(mutable_kind, order):
 
 
 @pytest.mark.parametrize("order", [2, 7, -7])
-def test_vector_norm_is_scale_safe(kind, order):
+def test_vector_norm_is_scale_safe(mutable_kind, order):
     x = random((50,), np.float32) * np.array([[1e-30], [1e30], [np.nan]], np.float32)
-    found = kind.get(linalg.vector_norm(kind.put(x), axis=1, ord=order))
+    found = mutable_kind.get(linalg.vector_norm(mutable_kind.put(x), axis=1, ord=order))
     np.testing.assert_allclose(found, np.linalg.vector_norm(wide(x), axis=1, ord=order), rtol=1e-6)
 
 
@@ -129,7 +131,15 @@ def test_the_gradient_of_a_vector_s_norm(device, dtype, order):
 
 def test_norm_takes_one_axis_or_two(kind):
     x = random((3, 4, 5))
-    for arguments in [(), (1, 0), (None, (2, 0), True), ("nuc", (1, 2)), (np.inf, (2, 1)), (None, None, True)]:
+    for arguments in [
+        (),
+        (1, 0),
+        (1, (-2, -1)),
+        (None, (2, 0), True),
+        ("nuc", (1, 2)),
+        (np.inf, (2, 1)),
+        (None, None, True),
+    ]:
         assert_close(kind.get(linalg.norm(kind.put(x), *arguments)), np.linalg.norm(x, *arguments))
     for arguments in [(2,), (None, (0, 0)), (None, 3), ("fro", 1), (3, (0, 1))]:
         with pytest.raises(ValueError, match="norm"):

@@ -20,15 +20,20 @@ PARTS = {
 
 
 @pytest.mark.parametrize("structure", PARTS)
-def test_assume_a_says_what_is_read(kind, structure):
+def test_assume_a_says_what_is_read(mutable_kind, structure):
     a, b = random((3, 6, 6)) + 6 * np.eye(6), random((6, 2))
     for lower, transposed in ((True, False), (False, True)):
         matrix = PARTS[structure](a, lower)
         found = linalg.solve(
-            kind.put(a), kind.put(b), lower=lower, overwrite_b=True, assume_a=structure, transposed=transposed
+            mutable_kind.put(a),
+            mutable_kind.put(b),
+            lower=lower,
+            overwrite_b=True,
+            assume_a=structure,
+            transposed=transposed,
         )
-        assert_close(kind.get(found), np.linalg.solve(matrix.mT if transposed else matrix, b))
-    assert_close(kind.get(linalg.inv(kind.put(a), assume_a=structure)), np.linalg.inv(matrix))
+        assert_close(mutable_kind.get(found), np.linalg.solve(matrix.mT if transposed else matrix, b))
+    assert_close(mutable_kind.get(linalg.inv(mutable_kind.put(a), assume_a=structure)), np.linalg.inv(matrix))
 
 
 def test_hermitian_and_symmetric_differ_for_complex_matrices():

@@ -68,7 +68,8 @@ void divide(const linalg::SlopeOfNorm& pass) {
 #pragma omp simd
         for (int64_t k = 0; k < count; ++k) gradient[k] = x[k] / divisor * rate;
       }
-      if ((at.row += stretch) >= pass.x.rows) at = {0, at.col + 1, at.item};
+      at.row += stretch;
+      if (at.row >= pass.x.rows) at = {0, at.col + 1, at.item};
       if (at.col == pass.x.cols) at = {0, 0, at.item + 1};
     }
   });

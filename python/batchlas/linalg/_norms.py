@@ -8,7 +8,7 @@ import numpy as np
 
 from .._calls._arguments import as_arrays, as_scalar, is_beyond_double, real_number, switch, whole_number
 from .._core import functions
-from .._frameworks import Array
+from .._frameworks import Array, framework_of
 from .._runtime._config import Device
 from ._entry import is_lazy, public
 from ._lists import is_ragged
@@ -127,6 +127,11 @@ def _as_array(name: str, x: Any) -> Array:
     return np.asarray(array) if isinstance(array, np.ndarray) else array
 
 
+def _is_stack(x: Any, least: int = 2) -> bool:
+    """Whether the usual call on it can go straight to the library."""
+    return framework_of(x) is not None and x.ndim >= least and type(x) is not np.matrix and not is_beyond_double(x)
+
+
 def vector_norm(
     x: Array,
     /,
@@ -143,6 +148,8 @@ def vector_norm(
     An ``ord`` of inf or -inf gives the largest or the least size, and 0 counts the entries that are not zero. ``sizes``
     are the vectors' lengths. It waits only with ``check=True``, which raises for a vector that is not finite.
     """
+    if type(axis) is int and type(ord) is int and axis == -1 and keepdims is False and sizes is None and _is_stack(x):
+        return evaluate(functions.power_norm, (ord,), (x[..., None],), "vector_norm", check, device, None)[0]
     if is_beyond_double(x) and sizes is None:
         return _NUMPY_VECTOR_NORM(x, axis=axis, keepdims=keepdims, ord=ord)
     if type(x := _as_array("vector_norm", x)) is list:
@@ -165,6 +172,8 @@ def norm(
 
     With neither ``ord`` nor ``axis`` it is the 2-norm of all entries, so pass ``axis=(-2, -1)`` for a stack.
     """
+    if type(axis) is tuple and axis == (-2, -1) and keepdims is False and check_finite is None and _is_stack(x, 3):
+        return evaluate(functions.norm, (_letter("norm", "ord", ord),), (x,), "norm", check, device, sizes)[0]
     if is_beyond_double(x) and sizes is None:
         return _NUMPY_NORM(x, ord, axis, keepdims)
     x, check = _as_array("norm", x), checking("norm", check, check_finite)
