@@ -53,6 +53,7 @@ TEST_P(Factors, ServeManySystemsFromOneItem) {
   const auto factor = linalg::cholesky(queue(), a);
   EXPECT_THAT(linalg::cho_solve(queue(), factor, b).to_host(), near({1, 2, 1, 0}));
   EXPECT_THAT(linalg::solve_triangular(queue(), factor, b).to_host(), near({8, 2, 2, 0}));
+  EXPECT_THAT(linalg::cholesky_inverse(queue(), factor).to_host(), near(linalg::inv(queue(), a).to_host()));
 }
 
 TEST_P(Factors, ComeInEveryModeOfQr) {
