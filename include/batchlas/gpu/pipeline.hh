@@ -63,16 +63,15 @@ BATCHLAS_DEVICE void store_if(bool wanted, T* to, T value) {
 #endif
 }
 
-/// The gates of `Stages` stages that are filled and used in turn. Turn number t has stage t % `Stages`, and a warp
-/// calls each function with all of its lanes.
+/// The gates of `Stages` stages that are filled and used in turn. Turn number t has stage t % `Stages`.
 template <int Stages>
 class Ring {
  public:
-  /// By the whole block. So many warps fill each turn's stage, and so many use it.
-  BATCHLAS_DEVICE void open(Block block, int filling, int using_warps) {
+  /// By the whole block. So many threads fill each turn's stage, and so many use it.
+  BATCHLAS_DEVICE void open(Block block, int fillers, int users) {
     if (block.thread() < Stages) {
-      filled_[block.thread()].expect(filling);
-      used_[block.thread()].expect(using_warps);
+      filled_[block.thread()].expect(fillers);
+      used_[block.thread()].expect(users);
     }
     block.sync();
   }
@@ -80,29 +79,24 @@ class Ring {
   BATCHLAS_DEVICE void await_room(unsigned turn) const {
     if (turn >= Stages) used_[turn % Stages].await(static_cast<int>(turn / Stages - 1));
   }
-  BATCHLAS_DEVICE void mark_filled(Team<32> warp, unsigned turn) { arrive(warp, filled_[turn % Stages]); }
-  /// The same, but the stage is filled only when the copies that the warp has started are done.
-  BATCHLAS_DEVICE void mark_copying(Team<32> warp, unsigned turn) {
+  BATCHLAS_DEVICE void mark_filled(unsigned turn) { filled_[turn % Stages].arrive(); }
+  /// The same, but the stage is filled only when the copies that this thread has started are done.
+  BATCHLAS_DEVICE void mark_copying(unsigned turn) {
 #if __CUDA_ARCH__ >= 800
     const auto gate = static_cast<uint32_t>(__cvta_generic_to_shared(&filled_[turn % Stages]));
     asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(gate) : "memory");
 #else
     native::finish_copies();
 #endif
-    mark_filled(warp, turn);
+    mark_filled(turn);
   }
 
   BATCHLAS_DEVICE void await_filled(unsigned turn) const {
     filled_[turn % Stages].await(static_cast<int>(turn / Stages));
   }
-  BATCHLAS_DEVICE void mark_used(Team<32> warp, unsigned turn) { arrive(warp, used_[turn % Stages]); }
+  BATCHLAS_DEVICE void mark_used(unsigned turn) { used_[turn % Stages].arrive(); }
 
  private:
-  BATCHLAS_DEVICE static void arrive(Team<32> warp, Gate& gate) {
-    warp.sync();
-    if (warp.lane() == 0) gate.arrive();
-  }
-
   Gate filled_[Stages];
   Gate used_[Stages];
 };

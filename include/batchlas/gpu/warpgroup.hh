@@ -37,9 +37,8 @@ BATCHLAS_DEVICE void set_registers() {
 #endif
 }
 
-/// D = A Bᵀ or D += A Bᵀ, for 64 rows of A, 128 of B and a depth of 16. Each factor is two strips, `StripBytes` apart,
-/// of rows of eight entries. The sums are rounded towards zero.
-template <int StripBytes>
+/// D = A Bᵀ or D += A Bᵀ, for 64 rows of A, 128 of B and a depth of 16. A factor's rows have 32 entries, of which a
+/// product takes the first or the second half. The sums are rounded towards zero.
 class WarpgroupMma {
  public:
   static constexpr int threads = 128;
@@ -47,7 +46,13 @@ class WarpgroupMma {
   static constexpr int cols = 128;
   static constexpr int sums = rows * cols / threads;
 
+  /// Of a factor in shared memory, in bytes.
+  static constexpr int alignment = 512;
+
   float d[sums];
+
+  /// Where a row's pair of entries is in a factor. The order of a row's 16-byte chunks depends on the row.
+  BATCHLAS_DEVICE static constexpr int place_of(int row, int pair) { return 16 * row + (pair ^ (row & 6) << 1); }
 
   /// Whether the current device has the instruction, or is the emulator.
   static bool is_available() {
@@ -79,7 +84,7 @@ class WarpgroupMma {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
   }
 
-  BATCHLAS_DEVICE void start(const void* a, const void* b, bool adds) {
+  BATCHLAS_DEVICE void start(const void* a, const void* b, int half, bool adds) {
     asm volatile(
         "{.reg .pred p; setp.ne.b32 p, %66, 0; wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {"
         "%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,"
@@ -94,7 +99,7 @@ class WarpgroupMma {
           "+f"(d[41]), "+f"(d[42]), "+f"(d[43]), "+f"(d[44]), "+f"(d[45]), "+f"(d[46]), "+f"(d[47]), "+f"(d[48]),
           "+f"(d[49]), "+f"(d[50]), "+f"(d[51]), "+f"(d[52]), "+f"(d[53]), "+f"(d[54]), "+f"(d[55]), "+f"(d[56]),
           "+f"(d[57]), "+f"(d[58]), "+f"(d[59]), "+f"(d[60]), "+f"(d[61]), "+f"(d[62]), "+f"(d[63])
-        : "l"(descriptor(a)), "l"(descriptor(b)), "r"(int{adds}));
+        : "l"(descriptor(a, half)), "l"(descriptor(b, half)), "r"(int{adds}));
   }
 
   BATCHLAS_DEVICE static void close() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
@@ -105,10 +110,10 @@ class WarpgroupMma {
   }
 
  private:
-  /// In units of 16 bytes: the address, the step to the next strip, and that to the next eight rows.
-  BATCHLAS_DEVICE static uint64_t descriptor(const void* factor) {
+  /// The swizzle of 64 bytes and, in units of 16 bytes, the step to the next eight rows and the address.
+  BATCHLAS_DEVICE static uint64_t descriptor(const void* factor, int half) {
     const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(factor));
-    return uint64_t{8} << 32 | (address / 16 + (StripBytes / 16 << 16));
+    return uint64_t{2} << 62 | uint64_t{alignment / 16} << 32 | (address / 16 + 2 * half + (1 << 16));
   }
 
   /// Keeps the compiler from moving a use of the sums past this point.
@@ -124,7 +129,7 @@ class WarpgroupMma {
     cols_ = wanted_cols;
   }
 
-  BATCHLAS_DEVICE void start(const void* a, const void* b, bool adds) {
+  BATCHLAS_DEVICE void start(const void* a, const void* b, int half, bool adds) {
     BATCHLAS_ROLLED
     for (int index = 0; index < sums && first_row(thread_) < rows_; ++index) {
       const int row = first_row(thread_) + row_of(index);
@@ -133,9 +138,8 @@ class WarpgroupMma {
       if (!adds) d[index] = 0;
       BATCHLAS_ROLLED
       for (int pair = 0; pair < 8; ++pair) {
-        const int offset = pair / 4 * (StripBytes / 4) + pair % 4;
-        const Bfloat16Pair x = static_cast<const Bfloat16Pair*>(a)[4 * row + offset];
-        const Bfloat16Pair y = static_cast<const Bfloat16Pair*>(b)[4 * col + offset];
+        const Bfloat16Pair x = static_cast<const Bfloat16Pair*>(a)[place_of(row, 8 * half + pair)];
+        const Bfloat16Pair y = static_cast<const Bfloat16Pair*>(b)[place_of(col, 8 * half + pair)];
         d[index] += x.first() * y.first() + x.second() * y.second();
       }
     }

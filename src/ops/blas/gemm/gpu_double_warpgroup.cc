@@ -27,7 +27,7 @@ class Kernel {
     if (gpu::compiles_warpgroups) {
       Shared& shared = *block.shared<Shared>();
       if (block.thread() == 0) shared.consumers.expect(Tiles::consumers);
-      shared.ring.open(block, producers / 32, Tiles::consumers / 32);
+      shared.ring.open(block, producers, Tiles::consumers);
       const int warp = block.team<32>().broadcast(block.thread() / 32, 0);
       if (warp < Tiles::consumers / 32) {
         gpu::set_registers<224, true>();
@@ -128,7 +128,7 @@ class Kernel {
           } else {
             load(shared.lefts[turn % stages], tiles_.left(place, term, k), place.row, place.rows);
           }
-          shared.ring.mark_copying(block.team<32>(), turn);
+          shared.ring.mark_copying(turn);
         }
       }
     });
@@ -185,7 +185,7 @@ class Kernel {
             for (; k < end; k += depth, ++turn) {
               shared.ring.await_filled(turn);
               add();
-              shared.ring.mark_used(team, turn);
+              shared.ring.mark_used(turn);
             }
           };
           if constexpr (is_complex_v<T>) conjugate(sums, left.conjugate, right.conjugate);

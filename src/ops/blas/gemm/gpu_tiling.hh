@@ -30,7 +30,7 @@ class Tiling {
   };
 
   static Refusal refusal(const gpu::Stream& stream, const Product& call) {
-    if (stream.limits.width != 32 || !gpu::WarpgroupMma<0>::is_available()) return "it needs Hopper's tensor cores";
+    if (stream.limits.width != 32 || !gpu::WarpgroupMma::is_available()) return "it needs Hopper's tensor cores";
     if (!(Item::reaches(call.a) && Item::reaches(call.b) && Item::reaches(call.c) && Item::reaches(call.out)))
       return "an item spans 2^31 entries or more";
     const double slices = 2.0 * call.out.batch * tiles_of(call) * (call.a.cols / Depth + 1);

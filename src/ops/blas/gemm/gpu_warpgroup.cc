@@ -18,13 +18,11 @@ constexpr int depth = 32;
 /// Below this depth, rounding towards zero would more than double the error.
 constexpr int least_depth = 16;
 constexpr int stages = 4;
-/// The padding puts the strips in different banks.
-constexpr int strip_bytes = 16 * real_side + 32;
-using Mma = gpu::WarpgroupMma<strip_bytes>;
+using Mma = gpu::WarpgroupMma;
 
 /// A slice of one factor in shared memory.
 struct Parts {
-  alignas(16) uint32_t pairs[3][depth / 8][strip_bytes / 4];
+  alignas(Mma::alignment) uint32_t pairs[3][real_side * depth / 2];
 };
 
 /// Finds whether any float but 0 is so small that its last part underflows.
@@ -116,14 +114,17 @@ class Share {
           rest[1] -= pair.second();
         }
       }
-      const auto place = [&](int term) { return &to.pairs[term][col_ / 8][4 * (row + 8 * part) + col_ % 8 / 2]; };
+      uint32_t* const own = &to.pairs[0][16 * 8 * part];
+      const int by_rows = Mma::place_of(row, col_ / 2);
+      const int by_cols = Mma::place_of(row, col_ / 2 + first);
+      constexpr int size = real_side * depth / 2;
       BATCHLAS_UNROLL
       for (int at = 0; at < 12; ++at) {
-        if (by_rows_) place(at / 4)[4 * parts * row_step * (first + at % 4)] = terms[at / 4][at % 4];
+        if (by_rows_) own[at / 4 * size + by_rows + 16 * parts * row_step * (first + at % 4)] = terms[at / 4][at % 4];
       }
       BATCHLAS_UNROLL
       for (int term = 0; term < 3; ++term) {
-        if (!by_rows_) reinterpret_cast<Run<uint32_t, 4>&>(place(term)[first / 4 * (strip_bytes / 4)]) = terms[term];
+        if (!by_rows_) reinterpret_cast<Run<uint32_t, 4>&>(own[term * size + by_cols]) = terms[term];
       }
     }
   }
@@ -154,14 +155,15 @@ class Kernel {
     if (call.a.cols < least_depth) return "the depth is below 16";
     if (const Refusal refusal = Tiles::refusal(stream, call)) return refusal;
     const Kernel kernel(stream, call);
-    return gpu::launch(stream, {kernel.tiles_.blocks(), max_threads, sizeof(Shared)}, kernel);
+    return gpu::launch(stream, {kernel.tiles_.blocks(), max_threads, sizeof(Shared) + Mma::alignment}, kernel);
   }
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     if (gpu::compiles_warpgroups) {
-      Shared& shared = *block.shared<Shared>();
+      const auto start = static_cast<unsigned>(reinterpret_cast<uintptr_t>(block.shared<char>()));
+      Shared& shared = *block.shared<Shared>(static_cast<int>(-start % Mma::alignment));
       if (block.thread() == 0) shared.consumers.expect(Tiles::consumers);
-      shared.ring.open(block, Mma::threads / 32, Tiles::consumers / 32);
+      shared.ring.open(block, Mma::threads, Tiles::consumers);
       const int group = block.team<32>().broadcast(block.thread() / Mma::threads, 0);
       if (group < 2) {
         gpu::set_registers<152, true>();
@@ -238,7 +240,7 @@ class Kernel {
         Stage& last = shared.stages[(turn - 2) % stages];
         if (holds_right) right.split(last.right);
         if (team.lane() == 0) last.tiny.each[thread / 32] = found != 0;
-        shared.ring.mark_filled(team, turn - 2);
+        shared.ring.mark_filled(turn - 2);
       }
       if (!goes_on) return;
       found = team.ballot(left.has_tiny());
@@ -272,14 +274,14 @@ class Kernel {
           const bool busy = top < place.rows && !tiles_.vanishes(place, k, top, half);
           shared.ring.await_filled(turn);
           if (!busy) {
-            shared.ring.mark_used(block.team<32>(), turn);
+            shared.ring.mark_used(turn);
             continue;
           }
           mma.open(block, parts * round_up(place.rows - top, 8), parts * round_up(place.cols, 8));
           start_products(mma, stage.left, shares_slices(place) ? stage.left : stage.right, parts * top);
           doubtful |= gpu::bit_cast<uint32_t>(stage.tiny);
           mma.wait();
-          shared.ring.mark_used(block.team<32>(), turn);
+          shared.ring.mark_used(turn);
           add(totals, mma);
         }
       }
@@ -295,8 +297,7 @@ class Kernel {
     constexpr int terms[6][2] = {{2, 0}, {0, 2}, {1, 1}, {1, 0}, {0, 1}, {0, 0}};
     BATCHLAS_UNROLL
     for (int index = 0; index < 12; ++index) {
-      const int strip = index % 2 * 2;
-      mma.start(&left.pairs[terms[index / 2][0]][strip][4 * top], right.pairs[terms[index / 2][1]][strip], index > 0);
+      mma.start(&left.pairs[terms[index / 2][0]][16 * top], right.pairs[terms[index / 2][1]], index % 2, index > 0);
     }
     Mma::close();
   }

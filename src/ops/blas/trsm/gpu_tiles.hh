@@ -2,7 +2,6 @@
 // those right-hand sides are a chain. An upper triangle is a lower one when the unknowns are taken from the last.
 #pragma once
 
-#include "ops/blas/trsm/call.hh"
 #include "ops/blas/trsm/gpu_worker.hh"
 
 namespace batchlas::ops::tiles {
@@ -16,7 +15,6 @@ class SolveTasks {
     int step;
   };
 
-  SolveTasks() = default;
   explicit SolveTasks(const Trsm& call)
       : call_(call),
         triangles_(FactorBatch<T>::of(call.a, call.conjugate)),
@@ -36,11 +34,15 @@ class SolveTasks {
 
   BATCHLAS_INLINE int counts() const { return static_cast<int>(call_.x.batch) * chains_; }
   BATCHLAS_INLINE int tasks() const { return counts() * steps_; }
-  BATCHLAS_INLINE int chains() const { return chains_; }
+  int busy() const { return tasks(); }
   BATCHLAS_INLINE const Trsm& call() const { return call_; }
   /// Needs `counts()` of them.
   void count_in(gpu::Progress* progress) { progress_ = progress; }
   BATCHLAS_DEVICE gpu::Progress& progress(int item, int chain) const { return progress_[item * chains_ + chain]; }
+
+  BATCHLAS_DEVICE void work(Worker<T>& worker) const {
+    worker.run(tasks(), [&](int index) { return run(worker, task(index)); });
+  }
 
   /// A group of chains takes each step before any takes the next.
   BATCHLAS_DEVICE Task task(int index) const {
@@ -114,7 +116,7 @@ class SolveTasks {
   T alpha_;
   int steps_;
   int chains_;  ///< Of an item.
-  gpu::Progress* progress_;
+  gpu::Progress* progress_ = nullptr;
 };
 
 }  // namespace batchlas::ops::tiles

@@ -7,6 +7,7 @@
 #include "batchlas/gpu/together.hh"
 #include "device/staged_factor.hh"
 #include "device/strip_solves.hh"
+#include "ops/blas/trsm/call.hh"
 
 namespace batchlas::ops::tiles {
 
@@ -16,8 +17,6 @@ inline constexpr int side = 64;
 inline constexpr int threads = 128;
 /// So many items or chains advance together.
 inline constexpr int group = 4096;
-template <class T>
-inline constexpr int registers = !is_complex_v<T> ? 128 : (sizeof(T) == 8 ? 168 : 255);
 
 BATCHLAS_INLINE int tiles_in(int64_t size) { return static_cast<int>((size + side - 1) / side); }
 
@@ -287,13 +286,39 @@ class Worker {
   int passed_ = 0;
 };
 
-/// Launches as many blocks as run at once, for `tasks` that need `counts` counts at `progress`.
-template <class T, class Kernel>
-Refusal launch(const gpu::Stream& stream, const Kernel& kernel, int64_t tasks, void* progress, int64_t counts) {
+template <class T, class Tasks>
+struct Kernel {
+  static constexpr int max_threads = threads;
+  static constexpr int max_registers = !is_complex_v<T> ? 128 : (sizeof(T) == 8 ? 168 : 255);
+
+  Tasks tasks;
+  gpu::Progress* drawn;
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    Worker<T> worker(block, *drawn);
+    tasks.work(worker);
+  }
+};
+
+/// The counts go in the scratch after its first `used` bytes, a multiple of their size. Blocks that only wait slow the
+/// others down, so a multiprocessor gets more than one only as far as the tasks can keep them `busy()`.
+template <class T, class Tasks>
+Refusal launch(const gpu::Stream& stream, const Tasks& tasks, select::Scratch& scratch, int64_t used = 0) {
+  Kernel<T, Tasks> kernel{tasks, nullptr};
+  const int64_t counts = 1 + tasks.counts();
+  scratch.bytes = used + counts * int64_t{sizeof(gpu::Progress)};
+  if (!stream.probe) {
+    kernel.drawn = reinterpret_cast<gpu::Progress*>(static_cast<char*>(scratch.data) + used);
+    kernel.tasks.count_in(kernel.drawn + 1);
+  }
   constexpr int bytes = sizeof(typename Worker<T>::Shared);
-  const int64_t most = gpu::blocks_at_once<Kernel>(stream.limits, threads, bytes);
-  const int64_t blocks = tasks < most ? tasks : most;
-  return gpu::launch_together(stream, {blocks, threads, bytes}, kernel, static_cast<gpu::Progress*>(progress), counts);
+  const int apiece = stream.limits.multiprocessors;
+  const int64_t wanted = least(tasks.tasks(), (tasks.busy() / apiece + 1) * int64_t{apiece});
+  const int64_t blocks = least(wanted, gpu::blocks_at_once<Kernel<T, Tasks>>(stream.limits, threads, bytes));
+  return gpu::launch_together(stream, {blocks, threads, bytes}, kernel, kernel.drawn, counts);
 }
+
+/// The counts that hold an integer for each item.
+inline int counts_for(int64_t batch) { return static_cast<int>(batch * sizeof(int32_t) / sizeof(gpu::Progress)) + 1; }
 
 }  // namespace batchlas::ops::tiles

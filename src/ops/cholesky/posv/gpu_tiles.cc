@@ -11,46 +11,48 @@ namespace {
 using namespace tiles;
 
 template <class T>
-class Kernel {
+class SystemTasks {
  public:
-  static constexpr int max_threads = threads;
-  static constexpr int max_registers = registers<T>;
-
-  /// The scratch holds the counts, two integers for each item, the factors unless they overwrite A, and what the
-  /// factorisation makes of a few right-hand sides.
+  /// The scratch holds the factors unless they overwrite A, and what the factorisation makes of a few right-hand sides.
   static Refusal launch(const gpu::Stream& stream, const Posv& call, select::Scratch& scratch) {
     if (const Refusal refusal = SolveTasks<T>::refusal(stream, {.a = call.a, .b = call.b, .x = call.x, .alpha = {1}}))
       return refusal;
     const int64_t batch = call.a.batch;
     const int64_t n = call.order();
-    const int64_t counts = 1 + batch * (tiles_in(n) + 2 * tiles_in(call.x.cols));
-    const int64_t cleared = counts + (2 * batch * sizeof(int32_t) + sizeof(gpu::Progress) - 1) / sizeof(gpu::Progress);
     const int64_t ld = round_up(static_cast<int>(n), 32 / sizeof(T));
     const int64_t factor_entries = call.in_place ? 0 : batch * ld * n;
     const bool few = call.x.cols <= Worker<T>::few;
-    scratch.bytes = cleared * sizeof(gpu::Progress) + (factor_entries + (few ? gpu::entries(call.x) : 0)) * sizeof(T);
-    auto* const progress = static_cast<gpu::Progress*>(scratch.data);
-
-    const bool upper = call.uplo == Uplo::Upper;
-    const AnyMatrix a = upper ? call.a.transposed() : call.a;
-    T* const entries = stream.probe ? nullptr : reinterpret_cast<T*>(progress + cleared);
-    AnyMatrix y = call.x;
-    if (few) y = AnyMatrix::packed(stream.probe ? nullptr : entries + factor_entries, a.dtype, n, call.x.cols, batch);
+    const AnyMatrix a = call.uplo == Uplo::Upper ? call.a.transposed() : call.a;
     AnyMatrix l = a;
     if (!call.in_place) {
-      l.data = entries;
+      l.data = scratch.data;
       l.inc = 1;
       l.ld = ld;
       l.stride = ld * n;
       if (!Item<T>::reaches(l)) return "an item spans 2^31 entries or more";
     }
-    Kernel kernel(call, a, l, y, few);
-    if (!stream.probe) kernel.count_in(progress, reinterpret_cast<int32_t*>(progress + counts));
-    return tiles::launch<T>(stream, kernel, kernel.tasks(), progress, cleared);
+    T* const after = scratch.data == nullptr ? nullptr : static_cast<T*>(scratch.data) + factor_entries;
+    const AnyMatrix y = few ? AnyMatrix::packed(after, a.dtype, n, call.x.cols, batch) : call.x;
+    const int64_t bytes = (factor_entries + (few ? gpu::entries(y) : 0)) * int64_t{sizeof(T)};
+    constexpr int64_t line = sizeof(gpu::Progress);
+    return tiles::launch<T>(stream, SystemTasks(call, a, l, y, few), scratch, (bytes + line - 1) / line * line);
   }
 
-  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    Worker<T> worker(block, *drawn_);
+  BATCHLAS_INLINE int tasks() const { return factors_.tasks() + forward_tasks_ + sweeps_[1].tasks(); }
+  int busy() const { return factors_.busy() + forward_tasks_ + sweeps_[1].counts(); }
+  int counts() const { return factors_.counts() + 2 * sweeps_[0].counts() + counts_for(sweeps_[0].call().x.batch); }
+
+  void count_in(gpu::Progress* progress) {
+    factors_.count_in(progress);
+    progress += factors_.counts();
+    for (SolveTasks<T>& sweep : sweeps_) {
+      sweep.count_in(progress);
+      progress += sweep.counts();
+    }
+    spoilt_ = reinterpret_cast<int32_t*>(progress);
+  }
+
+  BATCHLAS_DEVICE void work(Worker<T>& worker) const {
     worker.run(factors_.tasks(), [&](int index) {
       return factors_.run(worker, index, [&](const auto& task, StripMatrix<T> tile, int rows) {
         if (forward_tasks_ == 0) eliminate(worker, task, tile, rows);
@@ -63,7 +65,7 @@ class Kernel {
   using Task = typename SolveTasks<T>::Task;
 
   /// The lower triangle of `a` is the conjugate of an upper one.
-  Kernel(const Posv& call, const AnyMatrix& a, const AnyMatrix& l, const AnyMatrix& y, bool few)
+  SystemTasks(const Posv& call, const AnyMatrix& a, const AnyMatrix& l, const AnyMatrix& y, bool few)
       : factors_({.a = a, .out = l, .info = call.info}),
         sweeps_{SolveTasks<T>({.a = l, .b = call.b, .x = call.x, .alpha = {1}, .conjugate = call.uplo == Uplo::Upper}),
                 SolveTasks<T>({.a = l.transposed(),
@@ -75,16 +77,6 @@ class Kernel {
         info_(call.info),
         in_place_(call.in_place),
         forward_tasks_(few ? 0 : sweeps_[0].tasks()) {}
-
-  void count_in(gpu::Progress* progress, int32_t* integers) {
-    drawn_ = progress++;
-    factors_.count_in(progress, integers);
-    sweeps_[0].count_in(progress + factors_.counts());
-    sweeps_[1].count_in(progress + factors_.counts() + sweeps_[0].counts());
-    spoilt_ = integers + sweeps_[0].call().x.batch;
-  }
-
-  BATCHLAS_INLINE int tasks() const { return factors_.tasks() + forward_tasks_ + sweeps_[1].tasks(); }
 
   /// A warp solves for one right-hand side with a tile of the diagonal, or subtracts another tile's part from it.
   BATCHLAS_DEVICE void eliminate(const Worker<T>& worker, const typename FactorTasks<T>::Task& task,
@@ -177,7 +169,6 @@ class Kernel {
   int32_t* info_;
   bool in_place_;
   int forward_tasks_;
-  gpu::Progress* drawn_ = nullptr;
   int32_t* spoilt_ = nullptr;  ///< Whether each item's B has an entry that is not finite.
 };
 
@@ -185,7 +176,7 @@ class Kernel {
 
 Refusal posv_tiles(const gpu::Stream& stream, const Posv& call, const select::Knobs& /*knobs*/,
                    select::Scratch& scratch) {
-  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return Kernel<T>::launch(stream, call, scratch); });
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return SystemTasks<T>::launch(stream, call, scratch); });
 }
 
 }  // namespace batchlas::ops

@@ -23,12 +23,18 @@ class FactorTasks {
     return SolveTasks<T>::refusal(stream, {.a = call.a, .b = call.a, .x = call.out, .alpha = {1}});
   }
 
-  BATCHLAS_INLINE int counts() const { return static_cast<int>(call_.a.batch) * tiles_; }
+  int counts() const { return static_cast<int>(call_.a.batch) * tiles_ + counts_for(call_.a.batch); }
   BATCHLAS_INLINE int tasks() const { return static_cast<int>(call_.a.batch) * (tiles_ * (tiles_ + 1) / 2); }
-  /// Needs `counts()` of the first, and one of the second for each item.
-  void count_in(gpu::Progress* progress, int32_t* failures) {
+  /// Those of a column of tiles, or more where a task's product is long enough to look ahead.
+  int busy() const { return tasks() / static_cast<int>(least(tiles_, 10)); }
+  /// Needs `counts()` of them.
+  void count_in(gpu::Progress* progress) {
     progress_ = progress;
-    failures_ = failures;
+    failures_ = reinterpret_cast<int32_t*>(progress + call_.a.batch * tiles_);
+  }
+
+  BATCHLAS_DEVICE void work(Worker<T>& worker) const {
+    worker.run(tasks(), [&](int index) { return run(worker, index, [](const auto&...) {}); });
   }
 
   /// Waits until an item that is not empty is factorised, and returns its `info`.
