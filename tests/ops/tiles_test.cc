@@ -74,6 +74,19 @@ TEST_P(Strips, EndAnywhere) {
   }
 }
 
+class CholeskyPivots : public ManyTiles {};
+
+// One in each strip of a panel, and one in the second tile.
+TEST_P(CholeskyPivots, MayBeSubnormal) {
+  const double scale = real_type(dtype()) == DType::F32 ? 0x1p-70 : 0x1p-520;
+  const auto of_row = [&](int64_t i) { return i == 3 || i == 28 || i == 66 ? scale : 1; };
+  const Problem call(op(), dtype(), 70, 1);
+  Item item = random_item(call, 1);
+  // The factor is the scaled lower triangle of ones, exactly.
+  item.a() = tabulate(70, 70, [&](int64_t i, int64_t j) { return of_row(i) * of_row(j) * (std::min(i, j) + 1); });
+  for (const char* family : {"strips", "tiles"}) EXPECT_GT(check_family(family, call, {item}, {}), 0);
+}
+
 class ProductEngines : public ManyTiles {};
 
 TEST_P(ProductEngines, ServeEveryVariant) {
@@ -95,6 +108,7 @@ std::vector<Target> on_gpus(const std::vector<std::string>& ops) {
 
 INSTANTIATE_TEST_SUITE_P(, TileTasks, testing::ValuesIn(on_gpus({"trsm", "potrf", "posv"})),
                          testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, CholeskyPivots, testing::ValuesIn(on_gpus({"potrf"})), testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, SolveTasks, testing::ValuesIn(on_gpus({"trsm", "posv"})), testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, Strips, testing::ValuesIn(on_gpus({"trsm", "potrf", "posv"})),
                          testing::PrintToStringParamName());
