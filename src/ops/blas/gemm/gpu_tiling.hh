@@ -33,7 +33,7 @@ class Tiling {
     if (stream.limits.width != 32 || !gpu::WarpgroupMma::is_available()) return "it needs Hopper's tensor cores";
     if (!(Item::reaches(call.a) && Item::reaches(call.b) && Item::reaches(call.c) && Item::reaches(call.out)))
       return "an item spans 2^31 entries or more";
-    const double slices = 2.0 * call.out.batch * tiles_of(call) * (call.a.cols / Depth + 1);
+    const double slices = 2.0 * call.out.batch * tiles_of(call) * (1.0 * call.a.cols / Depth + 1);
     return slices > 0x1p30 ? "it has more than 2^30 slices" : nullptr;
   }
 
