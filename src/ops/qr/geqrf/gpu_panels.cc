@@ -170,7 +170,7 @@ struct Kernel {
     scratch.bytes = parts.items * each + counted;
 
     // The bands that work on one item at once. More wait for each other, but find more of its panels in the cache.
-    constexpr int sharers = sizeof(RealOf<T>) == 4 ? 2 : 1;
+    constexpr int sharers = sizeof(T) == 4 ? 2 : 1;
     const int bands = stream.limits.multiprocessors * (BandShape::most_warps / shape.warps) / shape.blocks;
     auto* const panels = static_cast<Square<T>*>(scratch.data);
     auto* const progress = stream.probe ? nullptr : reinterpret_cast<gpu::Progress*>(panels + parts.items * squares);
