@@ -74,6 +74,7 @@ class Share {
       }
       return;
     }
+    if (rows >= side && cols >= depth) return each([&](T& entry, int i, int e) { entry = own.get(i, e); });
     const int ends[2] = {end(0), end(1)};
     each([&](T& entry, int i, int e) { entry = i < ends[e] ? own.get(i, e) : T{}; });
   }
