@@ -1,7 +1,7 @@
 // The QR kernels whose blocks share an item, on items that are tall enough for a cluster.
 #include <fmt/format.h>
 
-#include "ops/fixture.hh"
+#include "ops/gpu_targets.hh"
 
 namespace batchlas::test {
 namespace {
@@ -68,13 +68,7 @@ TEST_P(SharedPanels, TakeHardAndFailingItems) {
   check_panels(trial);
 }
 
-std::vector<TestDevice> gpus() {
-  std::vector<TestDevice> devices = device_kinds();
-  std::erase_if(devices, [](const TestDevice& device) { return device.name == "cpu"; });
-  return devices;
-}
-
-INSTANTIATE_TEST_SUITE_P(, SharedPanels, testing::ValuesIn(targets_of({"geqrf", "orgqr", "ormqr"}, gpus())),
+INSTANTIATE_TEST_SUITE_P(, SharedPanels, testing::ValuesIn(on_gpus({"geqrf", "orgqr", "ormqr"})),
                          testing::PrintToStringParamName());
 
 }  // namespace

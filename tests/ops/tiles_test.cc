@@ -1,5 +1,5 @@
 // Kernels that cut an item into tiles, with several tiles each way.
-#include "ops/fixture.hh"
+#include "ops/gpu_targets.hh"
 
 namespace batchlas::test {
 namespace {
@@ -98,12 +98,6 @@ TEST_P(ProductEngines, ServeEveryVariant) {
       check_family("warpgroup", call, random_items(call, by_device(1, 0, 2)), arrangement(index + n));
     }
   }
-}
-
-std::vector<Target> on_gpus(const std::vector<std::string>& ops) {
-  std::vector<TestDevice> devices = device_kinds();
-  std::erase_if(devices, [](const TestDevice& device) { return testing::PrintToString(device) == "cpu"; });
-  return targets_of(ops, devices);
 }
 
 INSTANTIATE_TEST_SUITE_P(, TileTasks, testing::ValuesIn(on_gpus({"trsm", "potrf", "posv"})),
