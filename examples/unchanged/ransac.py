@@ -15,6 +15,7 @@ def prepare(size: int, device: str) -> Callable[[], torch.Tensor]:
     scene = torch.rand(500, 3, device=device) * 4 + torch.tensor([-2, -2, 4], device=device)
     moved = scene + torch.tensor([1, 0.2, 0.3], device=device)
     first, second = (500 * points[:, :2] / points[:, 2:] for points in (scene, moved))
+    second += 0.05 * torch.randn_like(second)
     second[200:] = 500 * torch.rand(300, 2, device=device) - 250
     ransac = RANSAC(
         "fundamental_8pt", 0.5, size, max_iter=max(1, 16384 // size), confidence=0.9999, local_optimization="dlt"

@@ -16,9 +16,11 @@ BLOCKS = {
 
 
 @pytest.mark.parametrize("page", BLOCKS)
-def test_the_blocks_run_and_print_what_they_say(page, monkeypatch, tmp_path, capsys):
+def test_the_blocks_run_and_print_what_they_say(page, monkeypatch, tmp_path, capsys, request):
     for module in re.findall(r"(?m)^import (\w+)", "".join(BLOCKS[page])):
         pytest.importorskip(module, reason=f"{module} is not installed")
+    if "import batchlas.torch" in "".join(BLOCKS[page]):
+        request.addfinalizer(pytest.importorskip("batchlas.torch").disable)
     monkeypatch.chdir(tmp_path)
     names = {}
     for code in BLOCKS[page]:
@@ -28,4 +30,4 @@ def test_the_blocks_run_and_print_what_they_say(page, monkeypatch, tmp_path, cap
         printed = capsys.readouterr().out.splitlines()
         if expected := re.findall(r"(?m)^ *print\(.*\)  # (.*)$", code):
             assert printed == expected, code
-    assert names["bl"] is batchlas
+    assert (names.get("bl") or names["batchlas"]) is batchlas

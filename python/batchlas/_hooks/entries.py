@@ -12,7 +12,7 @@ from .speeds import Speeds
 EMPTY = "it is empty"
 INVALID = "its shapes do not fit"
 OTHER_TYPE = "its types or devices are not served"
-SLOWER = "it is faster where it is"
+SLOWER = "the framework is faster"
 
 INFO = -1
 """Among a call's results: the function's ``info``."""

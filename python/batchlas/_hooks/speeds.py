@@ -63,8 +63,9 @@ class Speeds:
         self._otherwise = otherwise
 
     def least_batch(self, platform: str, op: str, light: bool, dtype: str, order: int) -> float:
-        """Between two measured orders, we must be faster at both."""
-        if (row := self._rows.get(platform, {}).get((op, light, dtype))) is None:
+        """Between two measured orders, we must be faster at both. A type that has no row takes that of float32."""
+        rows = self._rows.get(platform, {})
+        if (row := rows.get((op, light, dtype)) or rows.get((op, light, "float32"))) is None:
             return self._otherwise
         below, above = bisect.bisect_right(ORDERS, order) - 1, bisect.bisect_left(ORDERS, order)
         return max(row[max(below, 0)], row[min(above, len(ORDERS) - 1)])

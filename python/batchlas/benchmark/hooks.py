@@ -22,7 +22,7 @@ import batchlas
 from .._hooks import speeds
 from .._hooks.speeds import ORDERS, Speeds
 
-TYPES = "float32", "float64", "complex64", "complex128"
+_TYPES = "float32", "float64", "complex64", "complex128"
 _BATCHES = 1, 4, 16, 64, 1024
 _MOST_ENTRIES = 1 << 24
 _SAFE_GAIN = 1.3
@@ -178,7 +178,7 @@ def main(command_line: Sequence[str] | None = None) -> None:
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--out", type=Path, required=True, help="the table's folder, as for BATCHLAS_TUNED_DIR")
     parser.add_argument("--ops", nargs="+", help="as the table names them (default: all)")
-    parser.add_argument("--type", nargs="+", choices=TYPES, default=TYPES)
+    parser.add_argument("--type", nargs="+", choices=_TYPES, default=_TYPES)
     parser.add_argument("--limit", type=float, default=0.05, help="the seconds of a call that end an op's orders")
     arguments = parser.parse_args(command_line)
     devices = [device for device in batchlas.devices() if device.backend == arguments.device]
