@@ -212,28 +212,37 @@ Refusal launch(const gpu::Stream& stream, const Gesvd& call, int m, int n, int b
   // Neighbouring items read the same places, which must then lie in different banks.
   layout.bytes |= 16;
 
-  // Takes the block size that leaves the fewest lanes idle.
+  // Takes the block size with which a multiprocessor holds the most items.
+  using Kernel = BidiagonalKernel<T, Quads, Bits>;
   const gpu::Limits& limits = stream.limits;
+  const auto held_with = [&](int count) {
+    constexpr int reserved_bytes = 1024;
+    const int by_memory = (limits.shared_bytes + reserved_bytes) / (count * layout.bytes + reserved_bytes);
+    const int by_registers = 65536 / (Kernel::max_registers * round_up(count * lanes, limits.width));
+    return count * (by_memory < by_registers ? by_memory : by_registers);
+  };
   int items = 1;
-  for (int threads = limits.width; threads <= (lanes <= 32 ? 96 : 128) && !call.a.ragged(); threads += limits.width) {
+  for (int threads = limits.width; threads <= 256 && !call.a.ragged(); threads += limits.width) {
     const int more = threads / lanes;
-    const bool fits = more * layout.bytes <= limits.shared_bytes / 3 && call.a.batch >= more * limits.multiprocessors;
-    if (fits && 16 * more * round_up(items * lanes, limits.width) > 17 * items * threads) items = more;
+    if (more > 1 && call.a.batch >= more * limits.multiprocessors && 9 * held_with(more) > 10 * held_with(items))
+      items = more;
   }
   const gpu::Grid grid{(call.a.batch + items - 1) / items, round_up(items * lanes, limits.width), items * layout.bytes};
-  return gpu::launch(stream, grid, BidiagonalKernel<T, Quads, Bits>{call, layout, tiles, Divider(cols), bits, items});
+  return gpu::launch(stream, grid, Kernel{call, layout, tiles, Divider(cols), bits, items});
 }
 
-/// Real items that are not thin have kernels whose layout the compiler knows.
+/// The usual items have kernels whose layout the compiler knows.
 template <class T>
 Refusal launch(const gpu::Stream& stream, const Gesvd& call) {
   const int m = call.long_side() > 1 ? static_cast<int>(call.long_side()) : 1;
   const int n = call.short_side() > 1 ? static_cast<int>(call.short_side()) : 1;
   int bits = 0;
   while (32 << bits < m || (call.a.ragged() && n << bits <= 16)) ++bits;
-  if constexpr (!is_complex_v<T>) {
-    const bool broad = n > 4 << bits;
+  const bool broad = n > 4 << bits;
+  if constexpr (sizeof(T) <= 8) {
     if (broad && bits == 0) return launch<T, 8, 0>(stream, call, m, n, 0);
+  }
+  if constexpr (!is_complex_v<T>) {
     const bool lengthens = broad && !call.products();
     if (lengthens && m > 32 && m <= 48) return launch<T, 12, 0>(stream, call, m, n, 0);
     if constexpr (sizeof(T) == 4) {
