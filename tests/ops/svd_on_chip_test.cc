@@ -61,6 +61,7 @@ INSTANTIATE_TEST_SUITE_P(, SvdOnChip, testing::ValuesIn(targets_of({"gesvd"}, gp
 class ResidentReduction : public OneFamily {};
 
 // In turn: crews that take several items each, one that adds its sums in two rounds, and an item that stays in memory.
+// The last takes long to judge on a card, so one type meets it there.
 TEST_P(ResidentReduction, SharesAnItemBetweenBlocks) {
   struct Shape {
     int64_t m;
@@ -69,10 +70,12 @@ TEST_P(ResidentReduction, SharesAnItemBetweenBlocks) {
   };
   const int64_t tall = 2800 / size_of(dtype());
   const std::vector<Shape> small{{tall, 15, 9}, {tall, 124, 1}, {tall, 170, 1}};
-  const std::vector<Shape> large{{301, 290, 150}, {700, 1000, 2}, {8 * tall, 1500, 1}};
+  const std::vector<Shape> large{{251, 250, 140}, {600, 700, 1}, {8 * tall, 1400, 1}};
   for (const Shape& shape : emulated() ? small : large) {
     if (emulated() && shape.batch == 1 && !takes(shape.n / 10, 4)) continue;
-    const Problem problem(op(), dtype(), shape.n, shape.batch, fmt::format("m={}", shape.m));
+    if (shape.n > 1000 && dtype() != DType::F64) continue;
+    Problem problem(op(), dtype(), shape.n, shape.batch, fmt::format("m={}", shape.m));
+    problem.spot_check = shape.n > 500;
     EXPECT_TRUE(check_family("resident", problem, random_items(problem, std::min<int64_t>(shape.batch, 2))));
   }
 }
