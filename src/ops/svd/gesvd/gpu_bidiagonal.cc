@@ -222,7 +222,7 @@ Refusal launch(const gpu::Stream& stream, const Gesvd& call, int m, int n, int b
     return count * (by_memory < by_registers ? by_memory : by_registers);
   };
   int items = 1;
-  for (int threads = limits.width; threads <= 256 && !call.a.ragged(); threads += limits.width) {
+  for (int threads = limits.width; threads <= 128 && !call.a.ragged(); threads += limits.width) {
     const int more = threads / lanes;
     if (more > 1 && call.a.batch >= more * limits.multiprocessors && 9 * held_with(more) > 10 * held_with(items))
       items = more;

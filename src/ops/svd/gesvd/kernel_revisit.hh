@@ -51,7 +51,7 @@ class GradingTest {
       return tall_.largest(group_) <
              (call_.inverse.x.given() ? gpu::Constants<R>::infinity : gpu::Constants<R>::smallest);
     if (is_out_of_range(largest)) return true;
-    const bool tiny = tall_.rows <= 32 && tall_.cols < 8;
+    const bool tiny = tall_.rows <= 32 && tall_.cols <= (group_.size() == 1 ? 16 : 7);
     if (tiny ? is_plainly_even(accuracy, largest) : is_plainly_dense(accuracy.line * largest)) return false;
 
     const int64_t entries = count_entries(2 * tall_.cols);
