@@ -50,6 +50,14 @@ class WarpColumns {
         [&](int h, int i, T* at) { tile[h][i] = gpu::load(at); });
   }
 
+  /// Asks the cache for what `read` will want.
+  template <class Routes>
+  BATCHLAS_DEVICE void prefetch(const Routes& route) const {
+    each(
+        from_, reads_, [&](int i) { return route(i).source; },
+        [](int /*h*/, int /*i*/, T* at) { gpu::prefetch_sector(at); });
+  }
+
   template <class Routes>
   BATCHLAS_DEVICE void write(const Tile& tile, const Routes& route) const {
     each(

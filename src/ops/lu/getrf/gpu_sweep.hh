@@ -178,10 +178,14 @@ struct Sweep {
     const int at = Strip<T>::place(row_of(lane.row / 2, lane.row % 2)) ^ lane.col();
     BATCHLAS_ROLLED
     for (int top = begin + turn.number * down * side; top < end; top += turn.warps * down * side) {
-      const auto route = [&](int i) {
-        return granule == down || top + i / 2 * side < end ? routes[top + i / 2 * side + row_of(lane.pair, i % 2)]
-                                                           : Route{};
+      const auto routes_from = [&](int first) {
+        return [&, first](int i) {
+          const int row = first + i / 2 * side;
+          return granule == down || row < end ? routes[row + row_of(lane.pair, i % 2)] : Route{};
+        };
       };
+      const auto route = routes_from(top);
+      if (const int later = top + 2 * turn.warps * down * side; later < end) own.prefetch(routes_from(later));
       Tile given;
       own.read(given, route);
       // The products start from zero, so that they need not wait for the reads.
