@@ -34,12 +34,13 @@ Stein checked_vectors(runtime::Arguments& arguments, const AnyMatrix& d, const A
 }
 
 /// One step of inverse iteration on each column of `x`. It takes a quarter of the columns at a time, to bound the
-/// scratch.
+/// scratch, or more if they are small.
 void filter(Context& context, const Diagonals& matrix, const AnyMatrix& w, const AnyMatrix& x, float width,
             bool random) {
   const int64_t n = x.rows;
   const DType complex = x.dtype == DType::F32 ? DType::C64 : DType::C128;
-  for_each_chunk(context, x.cols, (x.cols + 3) / 4, [&](int64_t first, int64_t count) {
+  const int64_t small = (int64_t{128} << 10) / std::max<int64_t>(n * x.batch * size_of(complex), 1);
+  for_each_chunk(context, x.cols, std::max((x.cols + 3) / 4, small), [&](int64_t first, int64_t count) {
     const auto columns = [&] { return context.scratch(complex, n, count, x.batch); };
     const ShiftSystems systems{.matrix = matrix,
                                .w = w.block(first, 0, count, 1),
