@@ -246,7 +246,7 @@ struct WriteResults {
     if constexpr (Group::width == 1) {
       if (has_rows && group.size() == 1) return write_by_strips(u, v, share, count, code != 0);
     }
-    const Footprint lanes(group, has_rows && lead().cols >= 32 ? 8 : 1);
+    const Footprint lanes(group, has_rows ? columns_of_team() : 1);
     const int64_t together = int64_t{group.teams()} * lanes.across;
     for (int64_t first = share * together; first < gpu::max(u.cols, v.cols); first += shares() * together) {
       const int64_t col = first + group.team() * lanes.across + lanes.col;
@@ -261,6 +261,12 @@ struct WriteResults {
  private:
   BATCHLAS_INLINE const AnyMatrix& lead() const {
     return left.to.given() ? left.to : (right.to.given() ? right.to : values.to);
+  }
+
+  /// For row-major vectors: whole lines of memory if that leaves enough teams at work, and else whole sectors.
+  BATCHLAS_INLINE int columns_of_team() const {
+    if (lead().cols >= 256 && lead().cols * lead().batch >= 64 * enough_groups) return 32;
+    return lead().cols >= 32 ? 8 : 1;
   }
 
   /// In a small batch several groups share an item's columns.
