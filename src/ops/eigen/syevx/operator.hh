@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/eigen/syevx/kernel_matrix.hh"
-#include "passes/run_groups.hh"
+#include "passes/run_normalise.hh"
 #include "runtime/csr.hh"
 
 namespace batchlas::ops {
@@ -34,11 +34,11 @@ class ScaledOperator {
     }
     const bool upper = uplo == Uplo::Upper;
     a.dense = passes::aligned_scratch(context, from.dtype, from.rows, from.rows, from.batch);
-    passes::run_groups(context, Normalise{.from = upper ? from.transposed() : from,
-                                          .to = a.dense,
-                                          .scales = scales,
-                                          .shape = whole ? Normalise::Shape::Hermitian : Normalise::Shape::Lower,
-                                          .conjugate = upper});
+    passes::normalise(context, {.from = upper ? from.transposed() : from,
+                                .to = a.dense,
+                                .scales = scales,
+                                .shape = whole ? Normalise::Shape::Hermitian : Normalise::Shape::Lower,
+                                .conjugate = upper});
   }
 
   /// Also finds out whether a sparse item is Hermitian.
