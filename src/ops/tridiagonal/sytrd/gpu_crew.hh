@@ -101,6 +101,7 @@ class OneBlock {
 
 /// A cluster of four blocks, which write to each other's shared memory. Three of them have a part of A x in a class,
 /// and need the whole: the one on the diagonal, the one whose rows are in it, and the one whose columns are.
+/// No barrier follows the exchange: a block also sends its scalars to itself, so they have been read once it ends.
 template <class Triangle>
 class FourBlocks {
  public:
