@@ -51,7 +51,7 @@ struct LeafKernel {
     a.for_each([&](int /*row*/, int slot, R entry) { scales[slot] += entry * entry; });
     BATCHLAS_UNROLL
     for (R& scale : scales) scale = rsqrt(a.group_sum(scale));
-    a.for_each([&](int /*row*/, int slot, R& entry) { entry *= scales[slot]; });
+    a.for_each([&](int /*row*/, int slot, R& entry) { entry = without_dust(entry * scales[slot]); });
     a.store(call.left, item, n);
   }
 };

@@ -7,6 +7,7 @@
 // row is zᵀ. Removing the row gives the first half a singular value of 0, which is called the middle pole.
 #pragma once
 
+#include "ops/tridiagonal/stedc_bdsdc/call.hh"
 #include "ops/tridiagonal/stedc_bdsdc/kernel_secular.hh"
 #include "passes/diagonals.hh"
 
@@ -365,7 +366,8 @@ struct FormVectors : Level {
       const Pole<R> pole = entry.slot < 0 ? Pole<R>{} : kept[entry.slot];
       const int64_t col = entry.source * left.ld;
       for (int k = 0; k < (Together == 1 ? 1 : count); ++k) {
-        const Pair<R> value = vectors[k].next(i, entry, pole);
+        Pair<R> value = vectors[k].next(i, entry, pole);
+        if (Together == 1) value = {without_dust(value.v), without_dust(value.u)};
         if (writes) vs[col + vectors[k].rank] = value.v;
         if (writes && Singular) us[col + vectors[k].rank] = value.u;
       }
