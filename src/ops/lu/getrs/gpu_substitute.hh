@@ -57,7 +57,8 @@ struct Substitution {
     const int row = turned(min(index, end - 1));
     const bool present = row < steps;
     const Divisor<T> divisor(choose(present && !unit, factor(row, row), make<T>(1)));
-    T y = choose(present, x(row, col), T{});
+    T y{};
+    if (present && index < end) y = x(row, col);
     BATCHLAS_ROLLED
     for (int k = first; k < end; k += side) {
       const Row<T> entries = factor.strip(turned(k) >> 3).row(row);
