@@ -77,17 +77,13 @@ struct BlockProduct {
   }
 };
 
-/// `Down` x `Across` blocks. A triangular solve from the right sweeps over them: `solve_first` finishes the first
-/// column of blocks, and `advance` subtracts it from the others and moves them one to the left. So the sweep is a
-/// rolled loop, though registers have constant indices.
+/// `Down` x `Across` blocks.
 template <class T, int Down, int Across, gpu::Range Sizes>
 class WarpTile {
  public:
   static_assert(Down % 2 == 0);
   static constexpr int rows = Down * block_side;
   static constexpr int cols = Across * block_side;
-
-  static constexpr int steps_ahead = 2;
 
   Pair<T> x[Down][Across];
 
@@ -126,31 +122,6 @@ class WarpTile {
     each_entry(lane, height, width, [&](T entry, int row, int col) { a.put(row, col, entry); });
   }
 
-  /// Subtracts A Bᵀ, whose depth is `steps` shares. `left(i, step)` and `right(j, step)` load this lane's.
-  /// `prefetch(step)` is called for each step but the first, a little before it.
-  template <class LoadLeft, class LoadRight, class Prefetch>
-  BATCHLAS_DEVICE void subtract(BlockLane lane, int steps, const LoadLeft& left, const LoadRight& right,
-                                const Prefetch& prefetch) {
-    using Share = Pair<T, strip_blocks<T>>;
-    BATCHLAS_UNROLL
-    for (int step = 1; step < steps_ahead; ++step) {
-      if (step < steps) prefetch(step);
-    }
-    BATCHLAS_ROLLED
-    for (int step = 0; step < steps; ++step) {
-      if (step + steps_ahead < steps) prefetch(step + steps_ahead);
-      Share a[Down];
-      Share b[Across];
-      BATCHLAS_UNROLL
-      for (int i = 0; i < Down; ++i) a[i] = left(i, step);
-      BATCHLAS_UNROLL
-      for (int j = 0; j < Across; ++j) b[j] = right(j, step);
-      const Lefts<strip_blocks<T>> lefts(lane, a);
-      BATCHLAS_UNROLL
-      for (int j = 0; j < Across; ++j) subtract_from(j, lefts, {lane, b[j]});
-    }
-  }
-
   /// Solves X Lᵀ = C for the first column of blocks, by substitution. `lower(row, col)` gives a pair of the 8 x 8
   /// triangle L, and `divide(x, parity)` divides by the diagonal entry of this lane's first or second column.
   template <class Lower, class Divide>
@@ -175,23 +146,6 @@ class WarpTile {
     }
     BATCHLAS_UNROLL
     for (int i = 0; i < Down; ++i) x[i][0] = solved(x[i][0]);
-  }
-
-  /// Subtracts the first column of blocks, times the transpose of `right(j)`, from each column j from 1 to `count`, and
-  /// moves those one to the left.
-  template <class LoadRight>
-  BATCHLAS_DEVICE void advance(BlockLane lane, int count, const LoadRight& right) {
-    Pair<T> a[Down];
-    BATCHLAS_UNROLL
-    for (int i = 0; i < Down; ++i) a[i] = x[i][0];
-    const Lefts<1> lefts(lane, a);
-    BATCHLAS_UNROLL
-    for (int j = 1; j < Across; ++j) {
-      if (j > count) break;
-      BATCHLAS_UNROLL
-      for (int i = 0; i < Down; ++i) x[i][j - 1] = x[i][j];
-      subtract_from(j - 1, lefts, {lane, right(j)});
-    }
   }
 
   /// A column of the left factor of a product, ready for the tensor cores.
