@@ -1,4 +1,4 @@
-// The pairs that a `WarpTile` is made of, and a user's item that it is loaded from.
+// A lane's share of a `WarpTile`, and the user's item that it is loaded from.
 #pragma once
 
 #include "batchlas/device/detail/local.hh"
@@ -28,7 +28,7 @@ BATCHLAS_DEVICE Pair<T> choose(bool condition, Pair<T> yes, Pair<T> no) {
   return {{choose(condition, yes.x[0], no.x[0]), choose(condition, yes.x[1], no.x[1])}};
 }
 
-/// The blocks along the depth of one product, so that a lane's share of a row is at least 16 bytes.
+/// The blocks of a product's depth that are taken together, so that a lane's share of a row is at least 16 bytes.
 template <class T>
 inline constexpr int strip_blocks = sizeof(T) == 4 ? 2 : 1;
 
