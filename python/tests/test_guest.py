@@ -66,6 +66,7 @@ def test_a_forked_child_does_not_wait_for_its_parents_threads(parent, threads):
 def test_a_small_batch_ends_no_threads():
     code = """
 import os, numpy, batchlas
+batchlas.show_config()  # It loads the vendor's library, which starts threads of its own.
 batchlas.linalg.eigvalsh(numpy.ones((20000, 8, 8)))
 before = set(os.listdir("/proc/self/task"))
 with batchlas.pin(gemm="vendor"):
