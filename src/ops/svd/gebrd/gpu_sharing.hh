@@ -80,7 +80,7 @@ class Planner {
     if (at_once_ == 0) return sharing;
     // The letters of the crews take at most four times the memory of the batch.
     const int64_t affordable = batch_ * n / (sharing.blocks + 2);
-    sharing.crews = least(at_once_ / sharing.blocks, least(batch_, affordable > 1 ? affordable : 1));
+    sharing.crews = least(least(at_once_ / sharing.blocks, batch_), affordable > 1 ? affordable : 1);
     // Beyond one round of sums, more blocks pay only if they replace many.
     const int useful = sharing.on_chip && 2 * sharing.blocks <= one_round ? least(one_round, n / 32) : n / 16;
     Sharing wider = sharing;
