@@ -61,6 +61,12 @@ Slot<T> reserve_columns(Packing& packing, int rows, int cols, int parts) {
   return slot;
 }
 
+/// The lanes for each of `cols` columns, when an item has `lanes` threads.
+inline int column_parts(int lanes, int cols) {
+  const int spare = lanes / whole_power(cols);
+  return spare < 1 ? 1 : (spare > 32 ? 32 : spare);
+}
+
 /// Splits an item's `lanes` threads into teams of `parts` lanes. A team works on one column at a time.
 class ColumnTeams {
  public:
@@ -122,6 +128,26 @@ struct QrScalars {
   LocalMatrix<RealOf<T>> units;
 };
 
+/// Where they lie in each item's share.
+template <class T>
+struct QrScalarSlots {
+  Slot<T> taus;
+  Slot<T> scales;
+  Slot<RealOf<T>> betas;
+  Slot<RealOf<T>> units;
+
+  QrScalarSlots(Packing& packing, int cols)
+      : taus(packing.reserve<T>(cols)),
+        scales(packing.reserve<T>(cols)),
+        betas(packing.reserve<RealOf<T>>(cols)),
+        units(packing.reserve<RealOf<T>>(cols)) {}
+
+  BATCHLAS_DEVICE QrScalars<T> local(gpu::Block block, const Packing& packing) const {
+    return {packing.local(block, taus), packing.local(block, scales), packing.local(block, betas),
+            packing.local(block, units)};
+  }
+};
+
 /// Each column is scaled by a power of two, which changes only that column of R. A reflector's column is not normalised
 /// until the end, and every team computes that column's norm along with its own dot product, so a step needs only one
 /// barrier.
@@ -131,16 +157,23 @@ class Householder {
   using T = typename Columns::Scalar;
   using R = RealOf<T>;
 
+  /// The last `sides` of the columns are only multiplied by Qᴴ.
   BATCHLAS_DEVICE Householder(const Group& group, const ColumnTeams& teams, const Columns& a, int rows, int cols,
-                              const QrScalars<T>& scalars)
-      : group_(group), teams_(teams), a_(a), scalars_(scalars), rows_(rows), cols_(cols) {}
+                              const QrScalars<T>& scalars, int sides = 0)
+      : group_(group),
+        teams_(teams),
+        a_(a),
+        scalars_(scalars),
+        rows_(rows),
+        cols_(cols),
+        steps_(min(rows, cols - sides)) {}
 
   /// Leaves the factors of `input`, which may be `a`, in `a` and `scalars.taus`. A barrier must follow.
   BATCHLAS_DEVICE void factorise(const Columns& input) const {
     teams_.for_columns(0, cols_, [&](int col, bool wanted) { normalise(input, col, wanted ? rows_ : 0); });
     group_.sync();
     BATCHLAS_ROLLED
-    for (int k = 0; k < min(rows_, cols_); ++k) {
+    for (int k = 0; k < steps_; ++k) {
       teams_.for_columns(min(k + 1, cols_ - 1), cols_, [&](int col, bool wanted) { reflect(k, col, wanted); });
       group_.sync();
     }
@@ -211,10 +244,11 @@ class Householder {
   BATCHLAS_DEVICE void finish(int col) const {
     if (rows_ == 0) return;
     const R unit = scalars_.units[col];
-    const T scale = col < rows_ ? scalars_.scales[col] : T{};
-    const T diagonal = make<T>(col < rows_ ? scalars_.betas[col] * unit : 0);
+    const T scale = col < steps_ ? scalars_.scales[col] : T{};
+    const T diagonal = make<T>(col < steps_ ? scalars_.betas[col] * unit : 0);
+    const int top = col < steps_ ? col : rows_;
     teams_.rewrite(a_, a_, col, 0, rows_,
-                   [&](T x, int row) { return choose(row < col, x * unit, choose(row == col, diagonal, x * scale)); });
+                   [&](T x, int row) { return choose(row < top, x * unit, choose(row == top, diagonal, x * scale)); });
   }
 
   Group group_;
@@ -223,6 +257,7 @@ class Householder {
   QrScalars<T> scalars_;
   int rows_;
   int cols_;
+  int steps_;
 };
 
 }  // namespace batchlas::device

@@ -1,6 +1,7 @@
 // The QR kernels whose blocks share an item, on items that are tall enough for a cluster.
 #include <fmt/format.h>
 
+#include "batchlas/settings.hh"
 #include "ops/gpu_targets.hh"
 
 namespace batchlas::test {
@@ -70,6 +71,21 @@ TEST_P(SharedPanels, TakeHardAndFailingItems) {
 
 INSTANTIATE_TEST_SUITE_P(, SharedPanels, testing::ValuesIn(on_gpus({"geqrf", "orgqr", "ormqr"})),
                          testing::PrintToStringParamName());
+
+class FurtherSides : public SharedPanels {};
+
+TEST_P(FurtherSides, AreReflectedByTheFactorisation) {
+  const ScopedPin pin("geqrf", "resident");
+  int64_t turn = salt();
+  for (const char* const settings : {"m=35 nrhs=1", "m=67 nrhs=37 out=1", "m=290 nrhs=2", "m=70 nrhs=3 ragged=1"}) {
+    const Problem shape(op(), dtype(), turn % 2 == 0 ? 35 : 32, emulated() ? 2 : 300, settings);
+    Trial trial(rig(), shape, random_items(shape, 2),
+                {.layout = static_cast<Layout>(turn++ % ordinary_layouts), .nan_poison = true});
+    check_panels(trial, "qr");
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, FurtherSides, testing::ValuesIn(on_gpus({"gels"})), testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace batchlas::test

@@ -1,7 +1,7 @@
-// A checked gels call.
+// A checked gels call, and the kernels that take it.
 #pragma once
 
-#include "batchlas/any_matrix.hh"
+#include "select/kernel.hh"
 
 namespace batchlas::ops {
 
@@ -17,5 +17,7 @@ struct Gels {
 
   BATCHLAS_INLINE DType dtype() const { return x.dtype; }
 };
+
+select::GpuKernel<Gels> gels_team, gels_block;
 
 }  // namespace batchlas::ops

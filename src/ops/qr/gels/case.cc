@@ -49,10 +49,9 @@ Case define() {
           .flops = flops,
           .variants = {"", "m=2n nrhs=3 out=1", "m=3 nrhs=2", "m=37 trans=C", "m=13 trans=T out=1", "m=3 trans=C out=1",
                        "m=0", "nrhs=0", "ragged=1 m=2n nrhs=2", "ragged=1 m=13 trans=C out=1"},
-          .quick = {{3, 8, 32, 96}, {"m=2n"}, {128}},
+          .quick = {{3, 8, 16, 32, 96}, {"m=2n"}, {128}},
           .full = {{2, 3, 4, 8, 16, 32, 64, 128, 256}, {"", "m=2n", "m=8n", "m=2n nrhs=n"}, {16, 128, 1024}},
           .any_order = true,
-          .borrows_kernels = true,
           .level = 4};
 }
 

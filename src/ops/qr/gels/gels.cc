@@ -46,7 +46,9 @@ void solve(Context& context, const Gels& call, const Knobs& /*knobs*/) {
   const AnyMatrix tau = context.scratch(call.dtype(), n, 1, factors.batch);
   const AnyMatrix work = scratch_like(context, call.x);
   int32_t* const info = integers(context, 1, factors.batch, call.info);
-  if (n > 0) context.run(Geqrf{.a = call.tall, .out = factors, .tau = tau});
+  const bool reflects_at_once = !call.adjoint && !call.conjugate;
+  factor_and_reflect(context, {.a = call.tall, .out = factors, .tau = tau},
+                     reflects_at_once ? QrSides{call.b, work} : QrSides{});
   run_pass(context, CheckDiagonal{.factor = factors, .info = info});
   if (work.empty()) return;
 
@@ -64,8 +66,8 @@ void solve(Context& context, const Gels& call, const Knobs& /*knobs*/) {
     context.run(Ormqr{.v = factors, .tau = tau, .c = work, .out = work, .conjugate = call.conjugate});
   } else {
     top.active_rows = factors.active_cols;
-    context.run(
-        Ormqr{.v = factors, .tau = tau, .c = call.b, .out = work, .adjoint = true, .conjugate = call.conjugate});
+    if (!reflects_at_once)
+      context.run(Ormqr{.v = factors, .tau = tau, .c = call.b, .out = work, .adjoint = true, .conjugate = true});
     if (n > 0) context.run(Trsm{.a = r, .b = top, .x = top, .alpha = {1}, .upper = true, .conjugate = call.conjugate});
   }
   run_pass(context, Move{.from = work, .to = call.x, .info = info, .spares_failed = call.in_place});
@@ -76,7 +78,9 @@ const auto& gels_op = define_op<Gels>({
     .fields = {exact_key("type"), log_key("m"), log_key("n"), log_key("nrhs"), log_key("batch")},
     .key =
         [](const Gels& call) { return Key{call.dtype(), call.tall.rows, call.tall.cols, call.x.cols, call.x.batch}; },
-    .families = {ragged_too(driver<Gels>("qr", always, solve)), vendor_family<Gels>()},
+    .families = {revised(2, ragged_too(driver<Gels>("qr", always, solve))),
+                 gpu_family<Gels>("team", gels_team, {{"lanes", {8, 1, 2, 4, 16, 32}}}),
+                 gpu_family<Gels>("block", gels_block, {{"threads", {128, 64, 256}}}), vendor_family<Gels>()},
 });
 
 const Described gels_description(erased::gels, gels<Complex>, gels_op, checked,

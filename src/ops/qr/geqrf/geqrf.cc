@@ -32,12 +32,7 @@ void factor_by_halves(Context& context, const Geqrf& call, const Knobs& /*knobs*
   const int64_t right = call.a.cols - left;
   const Geqrf first{
       .a = call.a.block(0, 0, m, left), .out = call.out.block(0, 0, m, left), .tau = call.tau.block(0, 0, left, 1)};
-  context.run(first);
-  context.run(Ormqr{.v = first.out,
-                    .tau = first.tau,
-                    .c = call.a.block(0, left, m, right),
-                    .out = call.out.block(0, left, m, right),
-                    .adjoint = true});
+  factor_and_reflect(context, first, {call.a.block(0, left, m, right), call.out.block(0, left, m, right)});
   const AnyMatrix a22 = call.out.block(left, left, m - left, right);
   if (!a22.empty()) context.run(Geqrf{.a = a22, .out = a22, .tau = call.tau.block(left, 0, right, 1)});
 }
@@ -68,6 +63,15 @@ Refusal narrow(const Geqrf& call) {
                                                                        : "it has more than 128 columns or 2^30 rows";
 }
 
+FamilyOf<Geqrf> resident_family() {
+  FamilyOf<Geqrf> resident = scratch_family<Geqrf>("resident", geqrf_panels, {{"spread", {1, 2, 4}}});
+  resident.run = [run = resident.run](Context& context, const void* call, const Knobs& knobs) {
+    if (QrSides* const sides = static_cast<const Geqrf*>(call)->sides) sides->taken = true;
+    run(context, call, knobs);
+  };
+  return resident;
+}
+
 Refusal fits_slabs(const Geqrf& call) { return slabs_refusal(call.a); }
 
 const auto& geqrf_op = define_op<Geqrf>({
@@ -82,8 +86,7 @@ const auto& geqrf_op = define_op<Geqrf>({
                  ragged_too(gpu_family<Geqrf>("block", geqrf_block, {{"threads", {128, 64, 256, 512}}})),
                  cpu_family<Geqrf>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(geqrf_lanes)),
                  ragged_too(cpu_family<Geqrf>("columns", narrow, BATCHLAS_PER_ISA(geqrf_columns))),
-                 ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)),
-                 revised(2, ragged_too(scratch_family<Geqrf>("resident", geqrf_panels, {{"spread", {1, 2, 4}}}))),
+                 ragged_too(gpu_family<Geqrf>("streamed", geqrf_streamed)), revised(2, ragged_too(resident_family())),
                  ragged_too(driver<Geqrf>("halves", above_one_tile, factor_by_halves)),
                  driver<Geqrf>("tree", tall, factor_by_tree, {QrLeaves::knob()}),
                  cpu_family<Geqrf>("slabs", fits_slabs, BATCHLAS_PER_ISA(geqrf_slabs)), vendor_family<Geqrf>(),
@@ -105,6 +108,14 @@ void ops::factor_explicitly(Context& context, Geqrf call, const AnyMatrix& q) {
   if (!call.a.empty()) context.run(call);
   if (!q.empty() && !shortcut.taken)
     context.run(Orgqr{{.v = call.out.block(0, 0, call.out.rows, count), .tau = call.tau, .c = {}, .out = q}});
+}
+
+void ops::factor_and_reflect(Context& context, Geqrf call, QrSides sides) {
+  // Fewer columns would make panels that are mostly padding, and take more scratch than a call may.
+  if (call.a.cols >= 16 && !sides.out.empty()) call.sides = &sides;
+  if (!call.a.empty()) context.run(call);
+  if (!sides.taken && !sides.out.empty())
+    context.run(Ormqr{.v = call.out, .tau = call.tau, .c = sides.c, .out = sides.out, .adjoint = true});
 }
 
 constinit decltype(erased::geqrf) erased::geqrf{geqrf_description};

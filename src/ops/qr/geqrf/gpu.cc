@@ -13,25 +13,6 @@ using namespace device;
 
 constexpr int most_threads = 512;
 
-template <class T>
-struct ScalarSlots {
-  Slot<T> taus;
-  Slot<T> scales;
-  Slot<RealOf<T>> betas;
-  Slot<RealOf<T>> units;
-
-  ScalarSlots(Packing& packing, int cols)
-      : taus(packing.reserve<T>(cols)),
-        scales(packing.reserve<T>(cols)),
-        betas(packing.reserve<RealOf<T>>(cols)),
-        units(packing.reserve<RealOf<T>>(cols)) {}
-
-  BATCHLAS_DEVICE QrScalars<T> local(gpu::Block block, const Packing& packing) const {
-    return {packing.local(block, taus), packing.local(block, scales), packing.local(block, betas),
-            packing.local(block, units)};
-  }
-};
-
 /// For a block that has one item.
 template <class T>
 BATCHLAS_DEVICE void store_taus(gpu::Block block, const Geqrf& call, LocalMatrix<T> taus, int count) {
@@ -46,7 +27,7 @@ struct StagedKernel {
 
   Packing packing;
   Geqrf call;
-  ScalarSlots<T> slots;
+  QrScalarSlots<T> slots;
   Transfer<T> in;
   Transfer<T> out;
   Transfer<T> taus;
@@ -84,7 +65,7 @@ struct StreamedKernel {
 
   Packing packing;
   Geqrf call;
-  ScalarSlots<T> slots;
+  QrScalarSlots<T> slots;
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     const auto rows = static_cast<int>(call.a.rows_of(block.index()));
@@ -103,11 +84,10 @@ Refusal launch(const gpu::Stream& stream, const Geqrf& call, int lanes) {
   if (call.order() >= most_positions || call.a.rows * call.a.cols >= most_positions) return "it has too many entries";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     const auto cols = static_cast<int>(call.a.cols);
-    const int spare = lanes / whole_power(cols);
-    const int parts = spare < 1 ? 1 : (spare > 32 ? 32 : spare);
+    const int parts = column_parts(lanes, cols);
     Packing packing(call.a.batch);
     const Slot<T> a = reserve_columns<T>(packing, static_cast<int>(call.a.rows), cols, parts);
-    const ScalarSlots<T> slots(packing, cols);
+    const QrScalarSlots<T> slots(packing, cols);
     assign_threads<Group>(packing, stream.limits, lanes);
     const StagedKernel<T, Group> kernel{.packing = packing,
                                         .call = call,
@@ -135,7 +115,7 @@ Refusal geqrf_streamed(const gpu::Stream& stream, const Geqrf& call, const selec
   if (call.a.cols > most_threads / 32 || call.a.rows > most_qr_rows) return "it has more than 16 columns or 2^30 rows";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     Packing packing(call.a.batch);
-    const ScalarSlots<T> slots(packing, static_cast<int>(call.a.cols));
+    const QrScalarSlots<T> slots(packing, static_cast<int>(call.a.cols));
     const int threads = round_up(32 * whole_power(call.a.cols), stream.limits.width);
     packing.dedicate(threads < stream.limits.threads ? threads : stream.limits.threads);
     return gpu::launch(stream, packing.grid(), StreamedKernel<T>{packing, call, slots});

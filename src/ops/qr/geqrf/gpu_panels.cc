@@ -1,6 +1,7 @@
 // Left-looking Householder QR in one launch. Each slab of an item is a task: a band takes it into registers, applies
 // the panels of the slabs before it as they appear in scratch, factorises it, and adds its own panel. So the slabs of
-// one item overlap, and only the last panel that each applies waits for a factorisation.
+// one item overlap, and only the last panel that each applies waits for a factorisation. The slabs of any further
+// sides come last, and only apply the panels.
 #include "batchlas/device/detail/reflector.hh"
 #include "batchlas/gpu/together.hh"
 #include "ops/qr/geqrf/call.hh"
@@ -147,9 +148,11 @@ struct Kernel {
   static constexpr int max_threads = 32 * BandShape::most_warps;
 
   Geqrf call;
+  QrSides sides;
   BandShape shape;
   int height;
-  int slabs;
+  int own_slabs;
+  int slabs;                ///< With those of the sides.
   int group;                ///< The items whose tasks go slab by slab.
   int64_t squares;          ///< Of each item's panels.
   gpu::Progress* progress;  ///< For each item, the blocks that have added their part of a panel. Then the tasks drawn.
@@ -159,11 +162,15 @@ struct Kernel {
     const AnyMatrix& a = call.a;
     BandShape shape{};
     if (const Refusal refusal = Slab<T>::plan(stream, a.rows, spread, shape)) return refusal;
-    if (!Item<T>::reaches(a) || !Item<T>::reaches(call.out) || a.cols > 1 << 24)
-      return "an item spans too many entries";
+    const QrSides sides = call.sides != nullptr ? *call.sides : QrSides{};
+    const AnyMatrix* const operands[] = {&a, &call.out, &sides.c, &sides.out};
+    for (const AnyMatrix* const operand : operands) {
+      if (!Item<T>::reaches(*operand) || operand->cols > 1 << 24) return "an item spans too many entries";
+    }
     const auto height = static_cast<int>(parts_of(a.rows, width<T>));
-    const auto slabs = static_cast<int>(parts_of(a.cols > 0 ? a.cols : 1, width<T>));
-    const int64_t squares = Panels<T>::size(height, height < slabs ? height : slabs - 1);
+    const auto own_slabs = static_cast<int>(parts_of(a.cols > 0 ? a.cols : 1, width<T>));
+    const int slabs = own_slabs + static_cast<int>(parts_of(sides.out.cols, width<T>));
+    const int64_t squares = Panels<T>::size(height, static_cast<int>(least(least(height, own_slabs), slabs - 1)));
     const int64_t counted = slabs > 1 ? sizeof(gpu::Progress) : 0;
     const int64_t each = squares * sizeof(Square<T>) + counted;
     const Parts parts(a.batch, each, 2 * gpu::entries(a) * sizeof(T), int64_t{slabs} * shape.blocks);
@@ -176,9 +183,10 @@ struct Kernel {
     auto* const progress = stream.probe ? nullptr : reinterpret_cast<gpu::Progress*>(panels + parts.items * squares);
     return parts.each(stream, [&](int64_t first, int64_t count) {
       const Geqrf part{a.items(first, count), call.out.items(first, count), call.tau.items(first, count)};
+      const QrSides own_sides{sides.c.items(first, count), sides.out.items(first, count)};
       const int64_t groups = (sharers * count + bands / 4) / (bands + 1);
-      const Kernel kernel{part,    shape,    height, slabs, static_cast<int>(parts_of(count, groups > 0 ? groups : 1)),
-                          squares, progress, panels};
+      const auto group = static_cast<int>(parts_of(count, groups > 0 ? groups : 1));
+      const Kernel kernel{part, own_sides, shape, height, own_slabs, slabs, group, squares, progress, panels};
       if (const Refusal refusal = gpu::clear_progress(stream, progress, slabs > 1 ? count + 1 : 0)) return refusal;
       const gpu::Grid grid{count * slabs, 32 * shape.warps, Band<T>::shared_bytes(shape)};
       return gpu::launch_clusters(stream, grid, shape.blocks, kernel);
@@ -193,25 +201,29 @@ struct Kernel {
     const int item = first + (task - first * slabs) % items;
     const int number = (task - first * slabs) / items;
     const auto rows = static_cast<int>(call.a.rows_of(item));
-    const int col = number * width<T>;
-    const int cols = static_cast<int>(call.a.cols_of(item)) - col;
+    const bool is_side = number >= own_slabs;
+    const AnyMatrix& from = is_side ? sides.c : call.a;
+    const int col = (is_side ? number - own_slabs : number) * width<T>;
+    const int cols = static_cast<int>(from.cols_of(item)) - col;
     if (rows == 0 || cols <= 0) return;
 
-    const int steps = min(min(rows - col, cols), width<T>);
+    const int reflectors = min(rows, static_cast<int>(call.a.cols_of(item)));
+    const int steps = is_side ? 0 : min(reflectors - col, width<T>);
+    const int top = is_side ? height : number;
     const Panels<T> panels{scratch + item * squares, height};
     Slab<T> slab(band, rows, cols, steps > 0 ? number : 0);
-    slab.load(Item<T>::of(call.a, item).from(0, col));
+    slab.load(Item<T>::of(from, item).from(0, col));
     slab.reflect(
-        panels, min(number, (rows + width<T> - 1) / width<T>), [](int turn) { return turn; },
+        panels, min(number, (reflectors + width<T> - 1) / width<T>), [](int turn) { return turn; },
         [&](int panel) { return await_panel(band, item, panel); });
-    Factorisation<T> factors(slab, number, steps);
-    const bool followed = steps > 0 && cols > width<T>;
+    Factorisation<T> factors(slab, top, steps);
+    const bool followed = steps > 0 && (cols > width<T> || slabs > own_slabs);
     factors.finish(panels, followed);
     band.block.sync();
     if (followed && band.block.thread() == 0) progress[item].advance();
     band.begin_phase();
-    slab.unscale(number);
-    slab.store(Item<T>::of(call.out, item).from(0, col));
+    slab.unscale(top);
+    slab.store(Item<T>::of(is_side ? sides.out : call.out, item).from(0, col));
     if (band.index() == 0 && band.speaks() && band.column() < steps)
       gpu::store(gpu::address<T>(call.tau, {col + band.column(), 0, item}), factors.tau);
   }
