@@ -1,6 +1,7 @@
 // Householder reflectors on an item with vectors down its columns.
 #pragma once
 
+#include "batchlas/device/detail/reflector.hh"
 #include "simd/columns.hh"
 #include "simd/sums.hh"
 
@@ -24,6 +25,43 @@ BATCHLAS_INLINE void reflect_columns(const Columns<P>& v, int k, ScalarOf<P> tau
     for (int run = first; run < v.runs(); ++run)
       each_column(run, weights, [](P& x, P entries, P& weight) { x = subtract_product(x, entries, weight); });
   });
+}
+
+/// Scales a column by a power of two, and returns the inverse factor.
+template <class P>
+ElementOf<P> normalise_column(const Columns<P>& a, int col) {
+  Magnitude<RealOf<P>> sizes;
+  for (int run = 0; run < a.runs(); ++run) sizes.see(a(run, col));
+  ElementOf<P> largest = 0;
+  for (int lane = 0; lane < a.width; ++lane) largest = max<ElementOf<P>>(largest, sizes.largest.lanes[lane]);
+  const UnitScale<ElementOf<P>> scale(largest);
+  const RealOf<P> factor(scale.factor + sum_of_lanes(sizes.zero_or_nan));
+  for (int run = 0; run < a.runs(); ++run) a(run, col) = a(run, col) * factor;
+  return scale.inverse;
+}
+
+/// Computes reflector k, applies it to the trailing columns, and returns its tau.
+template <class P>
+ScalarOf<P> householder_step(const Columns<P>& a, int k) {
+  using T = ScalarOf<P>;
+  const int first = k / a.width;
+  const MaskOf<P> below = a.below(first, k);
+  RealOf<P> tail[] = {norm(choose(below, a(first, k), P{}))};
+  sum_runs(first + 1, a.runs(), tail, [&](int run, RealOf<P>* sum) { *sum = *sum + norm(a(run, k)); });
+  const Reflector<T> reflector(a.get(k, k), sum_of_lanes(tail[0]));
+  const P scale = in_every_lane<P>(reflector.scale);
+  a(first, k) = choose(below, a(first, k) * scale, a(first, k));
+  for (int run = first + 1; run < a.runs(); ++run) a(run, k) = a(run, k) * scale;
+  a.set(k, k, make<T>(reflector.beta));
+  reflect_columns(a, k, conj(reflector.tau), a, k + 1);
+  return reflector.tau;
+}
+
+/// Multiplies a column down to its diagonal.
+template <class P>
+BATCHLAS_INLINE void scale_triangle(const Columns<P>& a, int col, ElementOf<P> factor) {
+  for (int run = 0; run < min(col / a.width + 1, a.runs()); ++run)
+    a(run, col) = choose(a.below(run, col), a(run, col), a(run, col) * RealOf<P>(factor));
 }
 
 }  // namespace batchlas::simd::BATCHLAS_ISA
