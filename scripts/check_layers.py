@@ -68,8 +68,8 @@ MAY_NAME_TOOLCHAIN = (
     r"include/batchlas/(gpu/|any_matrix)|src/runtime/driver_(cuda|hip|streams|sycl)|src/vendor/|src/ops/\w+/\w+/vendor"
 )
 BELOW_OPS = {"stream", "gpu", "types", "processor", "port drivers", "runtime", "kernel interface", "select"}
-# Names of ops that the lower layers also use in their ordinary sense.
-ORDINARY_WORDS = {"copy", "norm", "transpose", "weigh"}
+# Names of ops that the lower layers also use in another sense.
+ORDINARY_WORDS = {"cg", "copy", "norm", "transpose", "weigh"}
 
 
 def layer_of(path: str) -> str | None:

@@ -78,6 +78,10 @@ Span<const int32_t> Call::given_pivots(const char* name, nb::handle object) {
 }
 
 AnyCsr Call::sparse(const char* name, nb::handle object) {
+  if (nb::isinstance<nb::tuple>(object)) {
+    const AnyMatrix offsets = matrix(name, object[1]);
+    return {offsets.rows - 1, offsets.rows - 1, matrix(name, object[0]), offsets, matrix(name, object[2])};
+  }
   if (!nb::isinstance<Sparse>(object))
     throw nb::type_error(fmt::format("{}: {} must be a CsrBatch", op_, name).c_str());
   if (!device_) runtime::reject("{}: no array was given", op_);
@@ -104,6 +108,14 @@ std::size_t Call::run(const std::function<void(Queue&, select::Context&)>& body)
   return session.run_at(
       op_, [&](select::Context& context) { body(session.queue(), context); }, {.checks_memory = true}, allocate_,
       placeholders_);
+}
+
+void Call::run_waiting(const std::function<void(Queue&)>& body) {
+  if (placeholders_ || !device_) return;
+  Session session(*device_, stream_, settings_);
+  session.refuse_capture();
+  const nb::gil_scoped_release release;
+  body(session.queue());
 }
 
 }  // namespace batchlas::python

@@ -35,7 +35,8 @@ class Call {
   /// The same as an input, which may have a last axis of 1.
   Span<const int32_t> given_pivots(const char* name, nb::handle object);
 
-  /// These come after an array, which has named the device. One item serves a whole batch.
+  /// These come after an array, which has named the device. One item serves a whole batch. A square sparse operand may
+  /// also be a tuple of its values, row offsets and column indices, as columns, whose structure has been checked.
   AnyCsr sparse(const char* name, nb::handle object);
   AnyOperator dense_or_sparse(const char* name, nb::handle object);
   static AnyIlu factors(const char* name, nb::handle object);
@@ -43,6 +44,8 @@ class Call {
   /// Runs the body of a `select::Sequence` without the GIL, or only checks it if the operands are placeholders. Returns
   /// its bytes of scratch.
   std::size_t run(const std::function<void(Queue&, select::Context&)>& body);
+  /// Runs a body that allocates and waits, without the GIL, unless the operands are placeholders.
+  void run_waiting(const std::function<void(Queue&)>& body);
 
  private:
   Tensor read(const char* name, nb::handle object);

@@ -81,12 +81,18 @@ NB_MODULE(_core, module) {
       .def(nb::init<nb::handle, nb::handle, nb::handle, int64_t, int64_t>())
       .def("with_values", &Sparse::with_values)
       .def("converted", &Sparse::converted)
+      .def("stored_items", &Sparse::stored_items)
+      .def("read", &Sparse::read)
       .def("hermitian_part", &Sparse::hermitian_part);
   nb::class_<Ilu>(module, "Ilu")
       .def(nb::init<Sparse&, std::string_view, int64_t, double, double>())
+      .def(nb::init<const nb::tuple&, nb::handle, int64_t, double, double>())
+      .def_prop_ro("is_given", [](const Ilu& self) { return self.factors.given(); })
       .def("converted", &Ilu::converted, nb::keep_alive<0, 1>())
       .def_ro("repairs", &Ilu::repairs)
       .def_ro("info", &Ilu::info);
+
+  module.def("solve_matrix_free", &solve_matrix_free);
 
   module.attr("version") = version;
   module.def("gpu_backend", &runtime::gpu_backend::description);

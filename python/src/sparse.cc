@@ -2,6 +2,7 @@
 
 #include "call.hh"
 #include "matrix/hermitian_part.hh"
+#include "ops/sparse/cg_bicgstab_gmres/matrix_free.hh"
 #include "queues.hh"
 #include "runtime/text.hh"
 
@@ -62,6 +63,25 @@ std::unique_ptr<Sparse> Sparse::hermitian_part(const char* function) {
   return part ? std::make_unique<Sparse>(host, std::move(*part)) : nullptr;
 }
 
+std::vector<int64_t> Sparse::stored_items() const {
+  const AnyCsr& a = copies_.at(home_.name()).view;
+  const auto items = [](const AnyMatrix& array) { return array.stride == 0 ? 1 : array.batch; };
+  return {items(a.values), items(a.row_offsets), items(a.column_indices)};
+}
+
+void Sparse::read(nb::handle values, nb::handle offsets, nb::handle columns) const {
+  const AnyCsr& a = copies_.at(home_.name()).view;
+  const Queue queue(home_);
+  for (const auto& [object, array] :
+       {std::pair{values, a.values}, {offsets, a.row_offsets}, {columns, a.column_indices}}) {
+    const Tensor to = Tensor::of(object);
+    const int64_t bytes = array.rows * size_of(array.dtype) * (array.stride == 0 ? 1 : array.batch);
+    if (std::cmp_not_equal(to.bytes(), bytes) || !to.is_row_major()) runtime::reject("CSR: its arrays do not fit");
+    queue.copy_bytes(to.data, array.data, to.bytes());
+  }
+  queue.wait();
+}
+
 const AnyCsr& Sparse::on(const Device& device) {
   if (!copies_.contains(device.name()))
     copies_[device.name()] = erased::transfer(Queue(home_), copies_.at(home_.name()).view, Queue(device));
@@ -79,6 +99,15 @@ Ilu::Ilu(Sparse& a, std::string_view device, int64_t levels, double drop_toleran
   info = codes.to_host();
 }
 
+Ilu::Ilu(const nb::tuple& site, nb::handle a, int64_t levels, double drop_tolerance, double fill_factor) {
+  Call call("iluk_factorize", site);
+  AnyCsr matrix = call.sparse("a", a);
+  if (matrix.values.stride == 0 && matrix.row_offsets.stride == 0 && matrix.column_indices.stride == 0)
+    matrix = matrix.items(0, std::min<int64_t>(matrix.values.batch, 1));
+  call.run_waiting(
+      [&](Queue& queue) { factors = erased::iluk_factorize(queue, matrix, {levels, drop_tolerance, fill_factor}); });
+}
+
 std::unique_ptr<Ilu> Ilu::converted(std::string_view device, nb::handle like) const {
   const Queue queue{Device(device)};
   auto copy = std::make_unique<Ilu>();
@@ -86,6 +115,33 @@ std::unique_ptr<Ilu> Ilu::converted(std::string_view device, nb::handle like) co
   copy->factors = IluFactors({copy->storage.view, factors.schedule}, {}, {});
   queue.wait();
   return copy;
+}
+
+nb::tuple solve_matrix_free(const std::string& method, nb::handle vectors, const nb::tuple& functions, double rtol,
+                            double atol, int64_t max_iterations, int64_t restart) {
+  using enum ops::KrylovMethod;
+  const Tensor tensor = Tensor::of(vectors);
+  if (tensor.device.is_gpu() || tensor.shape.size() != 2 || tensor.shape[0] != 4 || !tensor.is_row_major())
+    runtime::reject("{}: its vectors must be the four rows of one host array", method);
+  const auto rows = AnyMatrix::packed(tensor.data, tensor.dtype, tensor.shape[1], 1, 4);
+  int32_t iterations = 0;
+  int32_t info = 0;
+  ops::Krylov call{.method = method == "cg" ? Cg : (method == "gmres" ? Gmres : Bicgstab),
+                   .a = {},
+                   .b = rows.items(0, 1),
+                   .x = rows.items(1, 1),
+                   .guess = rows.items(1, 1),
+                   .residuals = rows.items(3, 1),
+                   .iterations = &iterations,
+                   .info = &info};
+  ops::set_limits(call, method.c_str(), rtol, atol, max_iterations, restart);
+  if (rows.rows == 0) return nb::make_tuple(0, 0);
+  ops::Operators operators{rows.items(2, 1).data, [&] { functions[0](); }, {}, {}, {}};
+  if (!functions[1].is_none()) operators.precondition = [&] { functions[1](); };
+  if (!functions[2].is_none()) operators.see_residual = [&](double residual) { functions[2](residual); };
+  if (!functions[3].is_none()) operators.see_solution = [&] { functions[3](); };
+  ops::solve_matrix_free(call, operators);
+  return nb::make_tuple(iterations, info);
 }
 
 }  // namespace batchlas::python

@@ -28,6 +28,12 @@ class Sparse {
   /// Of square items. See `matrix::hermitian_part`; null stands for nothing.
   std::unique_ptr<Sparse> hermitian_part(const char* function);
 
+  /// Copies the values, the row offsets and the column indices to row-major host arrays, which each have a row for
+  /// every item, or one for all.
+  void read(nb::handle values, nb::handle offsets, nb::handle columns) const;
+  /// The rows that each of those needs.
+  std::vector<int64_t> stored_items() const;
+
   /// The first use on a device copies it there, and waits.
   const AnyCsr& on(const Device& device);
 
@@ -39,6 +45,8 @@ class Sparse {
 struct Ilu {
   Ilu() = default;
   Ilu(Sparse& a, std::string_view device, int64_t levels, double drop_tolerance, double fill_factor);
+  /// Of a tuple of arrays, as `Call::sparse` takes it. Placeholders leave it without factors.
+  Ilu(const nb::tuple& site, nb::handle a, int64_t levels, double drop_tolerance, double fill_factor);
 
   /// The same factors in the type of the array `like`. They share the schedule of these, which must outlive them.
   std::unique_ptr<Ilu> converted(std::string_view device, nb::handle like) const;
@@ -48,5 +56,9 @@ struct Ilu {
   std::vector<int32_t> repairs;
   std::vector<int32_t> info;
 };
+
+/// `ops::solve_matrix_free`, as _core.pyi describes it.
+nb::tuple solve_matrix_free(const std::string& method, nb::handle vectors, const nb::tuple& functions, double rtol,
+                            double atol, int64_t max_iterations, int64_t restart);
 
 }  // namespace batchlas::python

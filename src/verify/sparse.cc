@@ -1,6 +1,7 @@
-// The product with a sparse matrix, and incomplete factors.
+// The product with a sparse matrix, incomplete factors, and solutions.
 #include <map>
 
+#include "batchlas/verify_sparse.hh"
 #include "verify/judge.hh"
 
 namespace batchlas::verify {
@@ -127,6 +128,28 @@ Ratios incomplete_solve(const AnyCsr& factors, const AnyMatrix& b, const AnyMatr
       }
     }
     return most;
+  });
+}
+
+Ratios sparse_solution(const AnyCsr& a, const AnyMatrix& b, const AnyMatrix& x, const AnyMatrix& residuals) {
+  const Judge judge("sparse_solution", "x", x);
+  judge.require("A", a.values, a.values.rows, 1);
+  judge.require("b", b, a.rows, 1);
+  judge.require("x", x, a.cols, 1);
+  if (residuals.given()) judge.require("the residuals", residuals, 1, 1, real_type(x.dtype));
+  return judge.each([&]<class W>(W, int64_t item) {
+    long double error = 0;
+    long double size = 0;
+    for (int64_t row = 0; row < a.rows; ++row) {
+      Sum<W> sum;
+      sum.add(widen<W>(load(b, row, 0, item)));
+      for_each_entry<W>(a, item, row,
+                        [&](int64_t col, W value) { sum.add(-times(value, widen<W>(load(x, col, 0, item)))); });
+      error = std::hypot(error, modulus(sum.value));
+      size = std::hypot(size, sum.size);
+    }
+    if (residuals.given()) error = larger(error, std::abs(error - load(residuals, 0, 0, item).real()));
+    return judge.ratio(error, size, 1, Tolerance::roundoff(x.dtype));
   });
 }
 

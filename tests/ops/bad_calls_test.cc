@@ -110,9 +110,10 @@ TEST_P(BadCalls, WithOperandsThatShareMemory) {
       if (output.matrix.empty()) continue;
       for (const Operand& other : trial.on_device()) {
         if (output.writes == Part::None || &other == &output || other.matrix.empty()) continue;
-        // "out" may be the very operand that it stands in for, as may any operand of elementwise, but not a shifted
-        // view of it.
-        const bool may_be_same = output.name == "out" || other.name == "out" || op().name == "elementwise";
+        // "out" may be the very operand that it stands in for, as may a guess or any operand of elementwise, but not a
+        // shifted view of it.
+        const bool may_be_same =
+            output.name == "out" || other.name == "out" || other.name == "guess" || op().name == "elementwise";
         const int64_t shift = may_be_same ? size_of(real_type(dtype())) : 0;
         expect_rejection(trial, "the memory of " + other.name, output,
                          [&](AnyMatrix& a) { a.data = static_cast<char*>(other.matrix.data) + shift; });

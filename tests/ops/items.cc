@@ -27,8 +27,9 @@ class Failures {
     if (a_.structure == Structure::Hermitian || a_.structure == Structure::AnyRank ||
         a_.structure == Structure::Diagonal)
       return std::move(*this).for_spectra();
+    const int32_t not_finite_b = cases::Operands(problem_)["iterations"].given() ? -1 : 0;
     if (random_item(problem_, 0).inputs.contains("B") && !cases::Operands(problem_)["B"].empty())
-      add("NaN in B", 0, 0).inputs.at("B")(0, 0) = nan;
+      add("NaN in B", not_finite_b, not_finite_b).inputs.at("B")(0, 0) = nan;
     if (a_.structure == Structure::Derived) return std::move(items_);
     not_finite(nan, "NaN", 0, 0);
     not_finite(nan, "NaN", a_.rows - 1, a_.cols / 2);

@@ -4,8 +4,8 @@
 #include <random>
 
 #include "batchlas/ops/iluk_apply.hh"
-#include "batchlas/ops/iluk_factorize.hh"
 #include "batchlas/verify.hh"
+#include "ops/sparse/iluk_apply/case.hh"
 
 namespace batchlas::cases {
 namespace {
@@ -41,19 +41,10 @@ void draw_matrix(const AnyCsr& a, int64_t longest) {
   }
 }
 
-/// ILU(0) takes no more room than its matrix.
 void draw_factors(const Problem& problem, const Operands& item) {
   const AnyIlu wanted = factors_of(problem, item);
   draw_matrix(wanted.lu, longest_row(problem));
-  Queue host(Device("cpu"));
-  const IluFactors found = erased::iluk_factorize(host, wanted.lu);
-  const auto take = [&](const AnyMatrix& to, const AnyMatrix& from) {
-    host.copy_bytes(to.data, from.data, from.rows * from.cols * size_of(from.dtype));
-  };
-  take(wanted.lu.values, found.lu.values);
-  take(wanted.lu.row_offsets, found.lu.row_offsets);
-  take(wanted.lu.column_indices, found.lu.column_indices);
-  take(wanted.schedule, found.schedule);
+  store_factors(wanted.lu, wanted);
 }
 
 BoundCall bind(const Problem& problem, const Operands& given) {

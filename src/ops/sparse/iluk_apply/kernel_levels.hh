@@ -30,6 +30,34 @@ BATCHLAS_DEVICE T quotient(T x, T y) {
   return x * (gpu::conj(y) * (1 / gpu::norm(y))) * scale.factor;
 }
 
+/// The rows of one item's factors. `entry(column)` reads the vector that is being solved for.
+template <class T>
+struct IluRows {
+  SparseItem<T> lu;
+  const int32_t* diagonals;
+
+  BATCHLAS_DEVICE IluRows(const AnyIlu& factors, int64_t item)
+      : lu(factors.lu, item), diagonals(factors.schedule.item<int32_t>(item)) {}
+
+  /// Entry `row` of the solution with L, from that of the right-hand side.
+  template <class Entry>
+  BATCHLAS_DEVICE T forward(int32_t row, T sum, const Entry& entry) const {
+    for (int32_t p = lu.offsets[row], end = diagonals[row]; p < end; ++p)
+      sum = gpu::subtract_product(sum, lu.value(p), entry(lu.columns[p]));
+    return sum;
+  }
+
+  /// The same with U times `scale`.
+  template <class Entry>
+  BATCHLAS_DEVICE T backward(int32_t row, T sum, const Entry& entry, gpu::RealOf<T> scale = 1) const {
+    const int32_t diagonal = diagonals[row];
+    const T pivot = lu.value(diagonal) * scale;
+    for (int32_t p = lu.offsets[row + 1] - 1; p > diagonal; --p)
+      sum = gpu::subtract_product(sum, lu.value(p) * scale, entry(lu.columns[p]));
+    return quotient(sum, pivot);
+  }
+};
+
 struct SolveByLevels : IluApply {
   static constexpr const char* name = "solve by levels";
   static constexpr bool real_only = false;
@@ -40,19 +68,13 @@ struct SolveByLevels : IluApply {
 
   template <class T, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
-    const SparseItem<T> lu(factors.lu, item);
-    const int32_t* const diagonals = factors.schedule.item<int32_t>(item);
-    const auto rest = [&](T sum, int32_t first, int32_t end, int64_t col) {
-      for (int32_t p = first; p < end; ++p)
-        sum = gpu::subtract_product(sum, lu.value(p), passes::get<T>(x, {lu.columns[p], col, item}));
-      return sum;
-    };
+    const IluRows<T> rows(factors, item);
+    const auto column = [&](int64_t col) { return [&, col](int32_t i) { return passes::get<T>(x, {i, col, item}); }; };
     by_levels(group, factors, item, ForwardOrder, x.cols, [&](int32_t row, int64_t col) {
-      passes::put(x, {row, col, item}, rest(passes::get<T>(b, {row, col, item}), lu.offsets[row], diagonals[row], col));
+      passes::put(x, {row, col, item}, rows.forward(row, passes::get<T>(b, {row, col, item}), column(col)));
     });
     by_levels(group, factors, item, BackwardOrder, x.cols, [&](int32_t row, int64_t col) {
-      const T sum = rest(passes::get<T>(x, {row, col, item}), diagonals[row] + 1, lu.offsets[row + 1], col);
-      passes::put(x, {row, col, item}, quotient(sum, lu.value(diagonals[row])));
+      passes::put(x, {row, col, item}, rows.backward(row, column(col)(row), column(col)));
     });
   }
 };
