@@ -1,6 +1,7 @@
 // The passes of linalg that move items, or mark those that fail.
 #pragma once
 
+#include "batchlas/gpu/parameter.hh"
 #include "device/overflow.hh"
 #include "passes/fill_with_nan.hh"
 #include "passes/stacks.hh"
@@ -95,19 +96,20 @@ struct DefaultCutoffs {
   static constexpr const char* name = "default cut-offs";
 
   AnyMatrix a;
-  double epsilon;
+  gpu::Parameter epsilon;
   /// A long vector's only value is above any fraction of itself, but not above max(m, n) epsilons of it.
   bool spares_vectors;
   AnyMatrix cutoffs{};
 
   BATCHLAS_INLINE AnyMatrix extent() const { return cutoffs; }
-  BATCHLAS_INLINE double of(int64_t rows, int64_t cols) const {
-    return spares_vectors && (rows <= 1 || cols <= 1) ? 0 : epsilon * static_cast<double>(rows < cols ? cols : rows);
+  template <class R = double>
+  BATCHLAS_INLINE R of(int64_t rows, int64_t cols) const {
+    return spares_vectors && (rows <= 1 || cols <= 1) ? 0 : epsilon.as<R>() * static_cast<R>(rows < cols ? cols : rows);
   }
 
   template <class R>
   BATCHLAS_DEVICE void run(Place at) const {
-    passes::put(cutoffs, at, static_cast<R>(of(a.rows_of(at.item), a.cols_of(at.item))));
+    passes::put(cutoffs, at, of<R>(a.rows_of(at.item), a.cols_of(at.item)));
   }
 };
 

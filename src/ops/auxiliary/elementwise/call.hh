@@ -19,7 +19,7 @@ struct Map {
   bool reads_b = false;
   bool conjugate = false;  ///< Of `a`.
   Portion portion = Portion::All;
-  double further[2] = {1, 1};
+  gpu::Parameter further[2] = {1, 1};
 
   BATCHLAS_INLINE DType dtype() const { return out.dtype; }
   BATCHLAS_INLINE bool ragged() const { return a.ragged() || out.ragged(); }

@@ -12,7 +12,7 @@ class MapFunction {
   BATCHLAS_INLINE explicit MapFunction(const Map& call)
       : alpha_(call.alpha.as<T>()),
         beta_(call.beta.as<T>()),
-        further_{static_cast<R>(call.further[0]), static_cast<R>(call.further[1])},
+        further_{call.further[0].as<R>(), call.further[1].as<R>()},
         combine_(call.combine),
         reads_a_(call.reads_a),
         reads_b_(call.reads_b),

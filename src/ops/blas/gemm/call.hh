@@ -3,19 +3,20 @@
 
 #include "batchlas/flags.hh"
 #include "batchlas/gpu/complex.hh"
+#include "batchlas/gpu/parameter.hh"
 #include "select/kernel.hh"
 
 namespace batchlas::ops {
 
 /// A scalar option, already rounded to the type of the call.
 struct Coefficient {
-  double real = 0;
-  double imag = 0;
+  gpu::Parameter real{};
+  gpu::Parameter imag{};
 
-  BATCHLAS_INLINE bool is_zero() const { return real == 0 && imag == 0; }
+  BATCHLAS_INLINE bool is_zero() const { return real.is_zero() && imag.is_zero(); }
   template <class T>
   BATCHLAS_INLINE T as() const {
-    return gpu::make<T>(static_cast<gpu::RealOf<T>>(real), static_cast<gpu::RealOf<T>>(imag));
+    return gpu::make<T>(real.as<gpu::RealOf<T>>(), imag.as<gpu::RealOf<T>>());
   }
 };
 

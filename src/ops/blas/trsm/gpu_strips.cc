@@ -56,7 +56,7 @@ struct Kernel {
     for (int k = block.thread(); k < n; k += block.threads())
       divisors[k] = Divisor<T>(call.unit ? make<T>(1) : conj_if(call.conjugate, a.get(k, k)));
     block.finish_copies();
-    if (call.alpha.real != 1 || call.alpha.imag != 0) {
+    if (call.alpha.real.template as<gpu::RealOf<T>>() != 1 || !call.alpha.imag.is_zero()) {
       for (int at = block.thread(); at < entries; at += block.threads())
         unknowns[at] = unknowns[at] * call.alpha.template as<T>();
       block.sync();

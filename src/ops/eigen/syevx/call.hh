@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchlas/any_csr.hh"
+#include "batchlas/gpu/parameter.hh"
 #include "ops/eigen/syev/call.hh"
 
 namespace batchlas::ops {
@@ -17,13 +18,13 @@ struct Syevx {
   bool by_magnitude = false;  ///< They are the largest in size, from both ends.
   bool by_value = false;
   int64_t first = 0;
-  double low = 0;
-  double high = 0;
+  gpu::Parameter low{};
+  gpu::Parameter high{};
   char method = 'A';  ///< The letter of a `Method`.
   Scaling preconditioner = Scaling::None;
   AnyIlu factors{};
-  double tolerance = 0;  ///< 0 if the residuals have no bound of their own.
-  double accuracy = 0;
+  gpu::Parameter tolerance{};  ///< 0 if the residuals have no bound of their own.
+  gpu::Parameter accuracy{};
   int64_t max_iterations = 0;  ///< 0 for the default.
   AnyMatrix guess{};
   AnyMatrix history{};

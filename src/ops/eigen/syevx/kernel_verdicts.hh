@@ -16,10 +16,10 @@ class ConvergenceTests {
   BATCHLAS_DEVICE ConvergenceTests(const Syevx& call, const SearchState& search_state, int64_t item)
       : pairs_(search_state.pairs_of<R>(item)),
         norm_(search_state.gershgorin.bounds_of<R>(item).norm()),
-        tolerance_(static_cast<R>(call.tolerance)),
-        accuracy_(static_cast<R>(call.accuracy)),
+        tolerance_(call.tolerance.as<R>()),
+        accuracy_(call.accuracy.as<R>()),
         root_(device::root_of(static_cast<R>(call.order()))),
-        bounded_(call.tolerance > 0) {
+        bounded_(!call.tolerance.is_zero()) {
     for (int64_t k = 0; k < search_state.block; ++k) {
       if (!is_guessed(k)) edge_ = gpu::max(edge_, pairs_[k].value - pairs_[k].residual);
     }

@@ -33,13 +33,13 @@ struct FindWindow {
   BATCHLAS_DEVICE void run(passes::Place at) const {
     const R* const all = values.item<R>(at.item);
     if (call.by_magnitude) return take_both_ends(all, at.item);
-    const auto up_to = [&](double bound) {
+    const auto up_to = [&](R bound) {
       int32_t count = 0;
       while (count < values.rows && all[count] * scales.unit<R>(at.item) <= bound) ++count;
       return count;
     };
-    Window window{up_to(call.low), 0};
-    window.count = up_to(call.high) - window.first;
+    Window window{up_to(call.low.rounded_down<R>()), 0};
+    window.count = up_to(call.high.rounded_down<R>()) - window.first;
     const auto start =
         static_cast<int32_t>(near.given() ? gpu::min<int64_t>(window.first, values.rows - near.rows) : 0);
     for (int64_t k = 0; k < near.rows; ++k) near.item<R>(at.item)[k] = all[start + k];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchlas/any_matrix.hh"
+#include "batchlas/gpu/parameter.hh"
 
 namespace batchlas::ops {
 
@@ -12,8 +13,8 @@ struct Weigh {
   AnyMatrix w;
   AnyMatrix out;  ///< May be `a`.
   Function function;
-  double power;
-  double cutoff;
+  gpu::Parameter power;
+  gpu::Parameter cutoff;
   int32_t* counts;  ///< May be null, as may `info`.
   int32_t* info;
   AnyMatrix matrix{};  ///< If given, the Hermitian items whose eigenpairs these are.

@@ -30,7 +30,7 @@ struct FindWeights {
     int32_t code = 0;
     for (at.row = 0; at.row < order; ++at.row) {
       const R w = passes::get<R>(values, at);
-      const bool kept = gpu::abs(w) > static_cast<R>(call.cutoff) * size.largest;
+      const bool kept = gpu::abs(w) > call.cutoff.as<R>() * size.largest;
       const bool divides = call.function == Weigh::Function::Pseudoinverse;
       const R weight = divides ? (kept ? device::shifted(w, shift) : gpu::Constants<R>::infinity)
                                : static_cast<R>(weight_of(call.function, call.power, w, shift, noise));

@@ -1,6 +1,7 @@
 // The passes that track how much of each column orthogonalisation has left, to detect a loss of rank.
 #pragma once
 
+#include "batchlas/gpu/parameter.hh"
 #include "device/norms.hh"
 #include "passes/pass.hh"
 
@@ -21,8 +22,8 @@ struct TrackColumnLengths {
   AnyMatrix left;   ///< The same shape.
   int32_t* info;
   Kind kind = Kind::Lengths;
-  double floor = 0;
-  double least = 0;
+  gpu::Parameter floor{};
+  gpu::Parameter least{};
   int32_t first = 0;                  ///< The column of entry 0.
   const int32_t* reported = nullptr;  ///< The `info` of the op that found the sizes, or null.
   AnyMatrix divisors{};
@@ -40,7 +41,7 @@ struct TrackColumnLengths {
       const R given = get<R>(sizes, at);
       const R size = kind == Kind::Eigenvalues ? device::root_of(gpu::max(given, R(0))) : gpu::abs(given);
       const R rest = kind == Kind::Lengths ? get<R>(left, at) * size : size;
-      const bool sound = rest > static_cast<R>(floor) && size > static_cast<R>(least) && passes::is_finite(rest);
+      const bool sound = rest > floor.as<R>() && size > least.as<R>() && passes::is_finite(rest);
       if (failure == 0 && !sound) failure = first + done + 1;
       put(left, at, kind == Kind::First ? R(1) : rest);
       if (divisors.given()) put(divisors, at, kind == Kind::Eigenvalues ? size : gpu::copysign(R(1), given));
@@ -53,14 +54,14 @@ struct Shift {
   static constexpr const char* name = "shift";
 
   AnyMatrix values;  ///< Real vectors.
-  double shift;
+  gpu::Parameter shift;
 
   BATCHLAS_INLINE AnyMatrix extent() const { return values; }
 
   template <class T>
   BATCHLAS_DEVICE void run(passes::Place at) const {
     using R = gpu::RealOf<T>;
-    passes::put(values, at, passes::get<R>(values, at) + static_cast<R>(shift));
+    passes::put(values, at, passes::get<R>(values, at) + shift.as<R>());
   }
 };
 

@@ -2,6 +2,7 @@
 // on one another.
 #pragma once
 
+#include "batchlas/gpu/parameter.hh"
 #include "device/norms.hh"
 #include "ops/sparse/iluk_apply/kernel_levels.hh"
 #include "ops/sparse/spmm/kernel_entries.hh"
@@ -17,7 +18,7 @@ struct IluFactorize {
 
   AnyCsr a;
   AnyIlu factors;
-  double drop_tolerance;
+  gpu::Parameter drop_tolerance;
   int32_t* repairs;  ///< May be null, as may `info`.
   int32_t* info;
   AnyMatrix original{};  ///< Scratch for A in the pattern of the factors.
@@ -42,7 +43,7 @@ struct IluFactorize {
       T& pivot = lu.values[diagonal];
       R largest_sum = device::size1(pivot);
       for (int32_t p = lu.offsets[row]; p < end; ++p) {
-        if (p != diagonal && lu.is_negligible(row, p, static_cast<R>(drop_tolerance))) {
+        if (p != diagonal && lu.is_negligible(row, p, drop_tolerance.as<R>())) {
           lu.values[p] = T{};
         } else if (p < diagonal) {
           lu.eliminate(p, end);

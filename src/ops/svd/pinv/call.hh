@@ -5,6 +5,7 @@
 #pragma once
 
 #include "batchlas/any_matrix.hh"
+#include "batchlas/gpu/parameter.hh"
 #include "batchlas/gpu/stream.hh"
 
 namespace batchlas::ops {
@@ -16,8 +17,8 @@ struct Truncation {
   AnyMatrix values{};
   AnyMatrix residuals{};
   AnyMatrix cutoffs{};
-  double cutoff = 0;
-  double noise = 0;  ///< The relative cut-off that rounding sets, for an item that fills its slot.
+  gpu::Parameter cutoff{};
+  gpu::Parameter noise{};  ///< The relative cut-off that rounding sets, for an item that fills its slot.
   bool denoise = false;
   bool absolute = false;
   bool separate_columns = false;

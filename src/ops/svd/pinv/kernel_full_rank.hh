@@ -20,10 +20,10 @@ BATCHLAS_DEVICE bool is_moderate(R size) {
 template <class R>
 BATCHLAS_DEVICE R norm_limit(const Truncation& call, int64_t item, R inverse) {
   constexpr R graded = sizeof(R) == 4 ? 0x1p13 : 0x1p24;
-  const auto given = static_cast<R>(call.cutoffs.given() ? *call.cutoffs.item<R>(item) : call.cutoff);
+  const R given = call.cutoffs.given() ? *call.cutoffs.item<R>(item) : call.cutoff.as<R>();
   // A cut-off that is NaN stays so, and fails every comparison.
   const R cutoff = given < 0 ? 0 : given;
-  const R noise = 3 * static_cast<R>(call.noise);
+  const R noise = 3 * call.noise.as<R>();
   const R condition = call.absolute ? (1 - cutoff * inverse) / noise : 1 / (cutoff + noise);
   const R most = graded * static_cast<R>(gpu::max<int64_t>(call.short_side(), 16)) / 16;
   return (condition > most ? most : condition) / inverse;

@@ -9,12 +9,13 @@
 namespace batchlas::ops {
 
 /// The relative cut-off that rounding sets. It grows with the root of the longer side.
-BATCHLAS_DEVICE double noise_of_item(const Truncation& call, int64_t item) {
+template <class W>
+BATCHLAS_DEVICE W noise_of_item(const Truncation& call, int64_t item) {
   const AnyMatrix& a = call.a;
-  if (!a.ragged() || a.empty()) return call.noise;
-  const auto longer = static_cast<double>(gpu::max(a.rows_of(item), a.cols_of(item)));
-  return call.noise *
-         device::SquareRoot<double>(gpu::max(longer, 1.0) / static_cast<double>(gpu::max(a.rows, a.cols))).root;
+  if (!a.ragged() || a.empty()) return call.noise.as<W>();
+  const auto longer = static_cast<W>(gpu::max(a.rows_of(item), a.cols_of(item)));
+  return call.noise.as<W>() *
+         device::SquareRoot<W>(gpu::max(longer, W{1}) / static_cast<W>(gpu::max(a.rows, a.cols))).root;
 }
 
 /// Writes the rank, the status and the values, which are `s` times 2 to the `shift`. If it `inverts`, it then turns `s`
@@ -22,15 +23,15 @@ BATCHLAS_DEVICE double noise_of_item(const Truncation& call, int64_t item) {
 template <class R>
 BATCHLAS_DEVICE int truncate(const Truncation& call, int64_t item, R* s, int shift, int32_t code, bool inverts) {
   using namespace device;
+  using W = gpu::Threshold<R>;
   const int64_t count = call.values_of(item);
-  const double cutoff = call.cutoffs.given() ? *call.cutoffs.item<R>(item) : call.cutoff;
+  const W cutoff = call.cutoffs.given() ? *call.cutoffs.item<R>(item) : call.cutoff.as<W>();
   if (cutoff != cutoff) code = -1;
-  const double largest = count > 0 ? s[0] : 0;
-  const double bound = call.absolute ? shifted(cutoff, -shift) : cutoff * largest;
+  const W largest = count > 0 ? s[0] : 0;
+  const W bound = call.absolute ? shifted(cutoff, -shift) : cutoff * largest;
   const bool denoise = call.denoise || (call.b.given() && cutoff < 0);
   // matrix_rank may count zero singular values if its cut-off is negative, but pinv and gelss never divide by them.
-  const double floor =
-      denoise || call.x.given() ? max(bound, denoise ? noise_of_item(call, item) * largest : 0) : bound;
+  const W floor = denoise || call.x.given() ? max(bound, denoise ? noise_of_item<W>(call, item) * largest : 0) : bound;
   int32_t rank = 0;
   while (code == 0 && rank < count && s[rank] > floor) ++rank;
   call.counts[item] = rank;

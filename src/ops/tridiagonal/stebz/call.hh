@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchlas/any_matrix.hh"
+#include "batchlas/gpu/parameter.hh"
 
 namespace batchlas::ops {
 
@@ -11,11 +12,11 @@ struct Stebz {
   AnyMatrix w;
   bool by_value = false;
   int64_t first = 0;
-  double low = 0;
-  double high = 0;
+  gpu::Parameter low{};
+  gpu::Parameter high{};
   int32_t* counts = nullptr;  ///< May be null, as may `info`.
   int32_t* info = nullptr;
-  double tolerance = 0;
+  gpu::Parameter tolerance{};
 
   BATCHLAS_INLINE DType dtype() const { return d.dtype; }
 };

@@ -312,10 +312,10 @@ struct Bisect {
     int64_t first = call.first;
     int64_t count = gpu::min<int64_t>(call.w.rows, n - first);
     if (!Singular && call.by_value) {
-      const auto up_to = [&](double bound) {
-        if (unit == 0) return bound >= 0 ? n : 0;
+      const auto up_to = [&](const gpu::Parameter& bound) {
+        if (unit == 0) return bound.rounded_down<R>() >= 0 ? n : 0;
         const R limit = 2 * norm;
-        return sequence.at_most(gpu::max(-limit, gpu::min(static_cast<R>(bound) / unit, limit)) + 0);
+        return sequence.at_most(gpu::max(-limit, gpu::min(bound.as<R>() / unit, limit)) + 0);
       };
       first = up_to(call.low);
       count = up_to(call.high) - first;
@@ -332,9 +332,10 @@ struct Bisect {
       return static_cast<int>(Singular ? 2 * n - 1 - row : first + row);
     };
     EigenvalueSearch<R, Singular, V, Team> search({matrix, at.item, n}, norm, rank_of_lane, team);
-    const bool sharp = !Singular && call.tolerance > 0 && call.tolerance < gpu::Constants<R>::epsilon * norm * unit;
+    const auto tolerance = call.tolerance.as<gpu::Threshold<R>>();
+    const bool sharp = !Singular && tolerance > 0 && tolerance < gpu::Constants<R>::epsilon * norm * unit;
     if (at.row < count) {
-      sharp ? search.find_within(static_cast<R>(call.tolerance / unit))
+      sharp ? search.find_within(static_cast<R>(tolerance / unit))
             : search.find(top.counts + at.item * top.nodes(), top.nodes());
     }
     for (int lane = 0; lane < Lanes<R, V>::count && at.row < rows; ++lane, ++at.row)

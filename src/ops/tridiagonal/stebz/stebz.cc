@@ -29,9 +29,10 @@ Stebz checked_values(runtime::Arguments& arguments, const AnyMatrix& d, const An
       .counts = arguments.optional_indices("counts", options.counts, 1),
       .info = arguments.info(options.info),
       .tolerance = options.tolerance};
-  if (!(call.tolerance >= 0)) runtime::reject("stebz: tolerance is {}, but must be at least 0", call.tolerance);
+  if (!(call.tolerance >= 0)) runtime::reject("stebz: tolerance is {}, but must be at least 0", double{call.tolerance});
   if (by_value && !(call.low <= call.high))
-    runtime::reject("stebz: low is {} and high {}, but low must not be above high", call.low, call.high);
+    runtime::reject("stebz: low is {} and high {}, but low must not be above high", double{call.low},
+                    double{call.high});
   if (!by_value && (call.first < 0 || call.first > d.rows - w.rows))
     runtime::reject("stebz: first is {} and w has {} entries, but there are {} eigenvalues", call.first, w.rows,
                     d.rows);
