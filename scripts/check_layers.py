@@ -10,8 +10,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each layer's paths, and the layers below it that it may include. The first match wins.
 LAYERS: dict[str, tuple[str, str]] = {
-    "stream": (r"include/batchlas/(gpu/(stream|launch_\w+)|any_matrix|any_csr|flags)\.hh", ""),
-    "sycl port": (r"include/batchlas/gpu/port_sycl", "stream gpu types"),
+    "stream": (r"include/batchlas/(gpu/(stream|launch_cuda|parameter)|any_matrix|any_csr|flags)\.hh", ""),
+    "sycl port": (r"include/batchlas/gpu/(port|launch)_sycl", "stream gpu types"),
     "gpu": (r"include/batchlas/gpu/", "stream sycl_port"),
     "device": (r"include/batchlas/device(/|\.hh)|src/device/", "stream gpu"),
     "op headers": (r"include/batchlas/ops(/|\.hh)", "stream types"),

@@ -17,14 +17,7 @@ namespace {
 
 namespace info = sycl::info::device;
 
-template <class Work>
-auto checked(const char* action, const Work& work) {
-  try {
-    return work();
-  } catch (const sycl::exception& error) {
-    throw DeviceError(fmt::format("SYCL could not {}: {}", action, error.what()));
-  }
-}
+using gpu::native::checked;
 
 struct SyclState : DeviceState {
   sycl::device device;
@@ -213,13 +206,12 @@ std::vector<const DeviceState*> discover() {
     if (!device.has(sycl::aspect::usm_device_allocations) || !has_width(device, BATCHLAS_SYCL_WIDTH)) continue;
     if (narrow && !has_width(device, gpu::narrow_width)) continue;
     const auto at_most = [](std::size_t limit, std::size_t most) { return static_cast<int>(std::min(limit, most)); };
-    const gpu::Limits limits{
-        .width = BATCHLAS_SYCL_WIDTH,
-        .threads = at_most(device.get_info<info::max_work_group_size>(), 1024),
-        .shared_bytes = at_most(device.get_info<info::local_mem_size>(), gpu::Limits{}.shared_bytes),
-        .multiprocessors = static_cast<int>(device.get_info<info::max_compute_units>()),
-        .fp64 = device.has(sycl::aspect::fp64),
-        .narrow = narrow};
+    const gpu::Limits limits{.width = BATCHLAS_SYCL_WIDTH,
+                             .threads = at_most(device.get_info<info::max_work_group_size>(), 1024),
+                             .shared_bytes = at_most(gpu::native::shared_bytes_of(device), gpu::Limits{}.shared_bytes),
+                             .multiprocessors = static_cast<int>(device.get_info<info::max_compute_units>()),
+                             .fp64 = device.has(sycl::aspect::fp64),
+                             .narrow = narrow};
     found.push_back(new SyclState{{.backend = Backend::SYCL,
                                    .index = static_cast<int>(found.size()),
                                    .name = fmt::format("sycl:{}", found.size()),
@@ -243,7 +235,7 @@ sycl::queue make_queue(const SyclState& state) {
   const auto rethrow = [](const sycl::exception_list& errors) {
     for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
   };
-  return {*context, state.device, rethrow, {sycl::property::queue::in_order()}};
+  return sycl::queue(*context, state.device, rethrow, {sycl::property::queue::in_order()});
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 // A queue over a user's sycl::queue.
 #include <gmock/gmock.h>
 
-#include <sycl/sycl.hpp>
-
 #include "batchlas/batchlas.hh"
 #include "batchlas/device.hh"
 
@@ -51,7 +49,7 @@ TEST_F(UsersQueue, RunsGroupRoutinesInAPlainKernel) {
   native->submit([&](sycl::handler& handler) {
     const sycl::local_accessor<Room> room(1, handler);
     handler.parallel_for(sycl::nd_range<1>(64, 64),
-                         [=](sycl::nd_item<1> item) [[sycl::reqd_sub_group_size(BATCHLAS_SYCL_WIDTH)]] {
+                         [=](sycl::nd_item<1> item) BATCHLAS_SUB_GROUPS_OF(BATCHLAS_SYCL_WIDTH) {
                            const gpu::WholeBlock block(gpu::Block({item, &room[0]}, 0));
                            device::assemble(block, room[0].matrix(2),
                                             [](int i, int j) { return static_cast<float>(3 * i + 2 * j - i * j); });

@@ -71,7 +71,7 @@ class Cluster {
 
 /// The most blocks of a cluster on the current device. It is static because it depends on what a file is compiled for.
 static inline int largest_cluster([[maybe_unused]] const Stream& stream) {
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(BATCHLAS_SYCL)
   int device = 0;
   int major = 0;
   cudaGetDevice(&device);
@@ -97,7 +97,7 @@ Refusal launch_clusters(const Stream& stream, const Grid& grid, int size, const 
   if (size > largest_cluster(stream)) return "a cluster needs more blocks than the device allows";
   if (const Refusal refusal = launch({stream.native, stream.limits, true}, blocks, kernel)) return refusal;
   if (stream.probe || grid.blocks == 0) return nullptr;
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(BATCHLAS_SYCL)
   const auto* const entry = reinterpret_cast<const void*>(native::entry<Block, Kernel>);
   if (size > 8) {
     check_cuda(cudaFuncSetAttribute(entry, cudaFuncAttributeNonPortableClusterSizeAllowed, 1), "allow large clusters");

@@ -5,13 +5,13 @@
 
 #if defined(SYCL_LANGUAGE_VERSION) || defined(__ACPP__)
 #define BATCHLAS_SYCL
-#include <sycl/sycl.hpp>
+#include "batchlas/gpu/sycl.hh"
 #elif defined(__HIP__)
 #include <hip/hip_runtime.h>
 #endif
 
 /// Marks a function that only kernels call.
-#if defined(__CUDACC__) || (defined(__HIP__) && !defined(BATCHLAS_SYCL))
+#if (defined(__CUDACC__) || defined(__HIP__)) && !defined(BATCHLAS_SYCL)
 #define BATCHLAS_DEVICE __device__ __forceinline__
 #else
 #define BATCHLAS_DEVICE BATCHLAS_INLINE

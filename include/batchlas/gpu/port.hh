@@ -185,6 +185,9 @@ Refusal launch(const Stream& stream, const Grid& grid, const Kernel& kernel) {
   if constexpr (requires { Kernel::widest_team; }) static_assert(Kernel::widest_team <= 32);
   if (grid.threads > stream.limits.threads || grid.threads > Kernel::max_threads) return "a block has too many threads";
   if (grid.shared_bytes > stream.limits.shared_bytes) return "a block needs more shared memory than the device has";
+#ifdef BATCHLAS_SYCL
+  if (const Refusal refusal = native::refusal<Block, Kernel>(stream, grid)) return refusal;
+#endif
   if (!stream.probe && grid.blocks > 0) native::launch<Block>(stream, grid, kernel);
   return nullptr;
 }

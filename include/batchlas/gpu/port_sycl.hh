@@ -1,10 +1,14 @@
-// The port's primitives in standard SYCL 2020. port.hh documents them.
+// The port's primitives in SYCL 2020. port.hh documents them. On NVIDIA's cards, some are the card's own instructions.
 #pragma once
 
-#include "batchlas/errors.hh"
 #include "batchlas/gpu/complex.hh"
+#include "batchlas/gpu/launch_sycl.hh"
+
+#ifdef __CUDA_ARCH__
+#include "batchlas/gpu/port_ptx.hh"
+#else
 #include "batchlas/gpu/port_copies.hh"
-#include "batchlas/gpu/stream.hh"
+#endif
 
 /// The sub-group size that kernels require: 32 or 64. With BATCHLAS_SYCL_NARROW, those that allow it require 16.
 #ifndef BATCHLAS_SYCL_WIDTH
@@ -19,23 +23,35 @@
 
 namespace batchlas::gpu::native {
 
-using LaneMask = uint64_t;
-
 struct Thread {
   sycl::nd_item<1> item;
   void* local_memory;  ///< Aligned to 16.
 
-  BATCHLAS_DEVICE int width() const { return static_cast<int>(item.get_sub_group().get_max_local_range()[0]); }
   BATCHLAS_DEVICE int index() const { return static_cast<int>(item.get_local_id(0)); }
   BATCHLAS_DEVICE int count() const { return static_cast<int>(item.get_local_range(0)); }
   BATCHLAS_DEVICE void* shared() const { return local_memory; }
 
   BATCHLAS_DEVICE void sync_block(int /*line*/) const { sycl::group_barrier(item.get_group()); }
   BATCHLAS_DEVICE void sync_subgroup(int /*line*/) const { sycl::group_barrier(item.get_sub_group()); }
-  BATCHLAS_DEVICE LaneMask ballot(bool vote) const {
-    return sycl::reduce_over_group(item.get_sub_group(), LaneMask{vote} << own_lane(), sycl::plus<LaneMask>());
-  }
   BATCHLAS_DEVICE bool any(bool vote) const { return sycl::any_of_group(item.get_sub_group(), vote); }
+
+#ifdef __CUDA_ARCH__
+  // SYCL has no ballot, and no shuffle within a part of a sub-group.
+  BATCHLAS_DEVICE static int width() { return 32; }
+  BATCHLAS_DEVICE static uint32_t ballot(bool vote) { return __ballot_sync(all_lanes, vote); }
+
+  template <int Lanes>
+  BATCHLAS_DEVICE static uint32_t shuffle(uint32_t word, int lane) {
+    return __shfl_sync(all_lanes, word, lane, Lanes);
+  }
+  BATCHLAS_DEVICE static uint32_t shuffle_xor(uint32_t word, int mask) {
+    return __shfl_xor_sync(all_lanes, word, mask);
+  }
+#else
+  BATCHLAS_DEVICE int width() const { return static_cast<int>(item.get_sub_group().get_max_local_range()[0]); }
+  BATCHLAS_DEVICE uint64_t ballot(bool vote) const {
+    return sycl::reduce_over_group(item.get_sub_group(), uint64_t{vote} << own_lane(), sycl::plus<uint64_t>());
+  }
 
   template <int Lanes>
   BATCHLAS_DEVICE uint32_t shuffle(uint32_t word, int lane) const {
@@ -46,9 +62,12 @@ struct Thread {
   }
 
   BATCHLAS_DEVICE int own_lane() const { return static_cast<int>(item.get_sub_group().get_local_linear_id()); }
+#endif
 };
 
+#ifndef __CUDA_ARCH__
 BATCHLAS_DEVICE void prefetch(const void* /*from*/, int /*bytes*/) {}
+#endif
 
 struct alignas(16) LocalBytes {
   unsigned char bytes[16];
@@ -56,6 +75,7 @@ struct alignas(16) LocalBytes {
 
 template <class Block, class Kernel, uint64_t File = BATCHLAS_SYCL_FILE>
 struct Entry {
+  using Bounded = Kernel;
 #ifdef BATCHLAS_SYCL_NARROW
   static constexpr int width = allows_narrow<Kernel> ? narrow_width : BATCHLAS_SYCL_WIDTH;
 #else
@@ -66,10 +86,25 @@ struct Entry {
   int64_t first;
   sycl::local_accessor<LocalBytes> memory;
 
-  [[sycl::reqd_sub_group_size(width)]] void operator()(sycl::nd_item<1> item) const {
+  BATCHLAS_SUB_GROUPS_OF(width) BATCHLAS_DEVICE void operator()([[maybe_unused]] sycl::nd_item<1> item) const {
+    // AdaptiveCpp would compile each kernel for its host device too, which the library never uses.
+#if defined(__CUDA_ARCH__) || !defined(__CUDACC__)
     kernel(Block({item, &memory[0]}, first + static_cast<int64_t>(item.get_group(0))));
+#endif
   }
 };
+
+/// Why this kernel, as it was compiled, cannot run on the stream's device; null if it can. Only a probe is told.
+/// Otherwise this throws DeviceError, as some callers know that their blocks fit and do not look at a refusal.
+template <class Block, class Kernel>
+Refusal refusal(const Stream& stream, const Grid& grid) {
+  const int most = remembered(stream, &ask_most_threads<Entry<Block, Kernel>>);
+  if (grid.threads <= most) return nullptr;
+  const Refusal reason = most == 0 ? "it needs a feature that the device lacks, such as FP64"
+                                   : "a block has more threads than the kernel's registers allow";
+  if (!stream.probe) throw_failure("launch a kernel", reason);
+  return reason;
+}
 
 /// Implementations count a launch's work-items in an `int`.
 template <class Block, class Kernel>
@@ -77,17 +112,15 @@ void launch(const Stream& stream, const Grid& grid, const Kernel& kernel) {
   const int64_t most_blocks = 0x7FFFFFFF / grid.threads;
   const auto threads = static_cast<std::size_t>(grid.threads);
   const std::size_t cells = grid.shared_bytes == 0 ? 1 : (grid.shared_bytes - 1) / sizeof(LocalBytes) + 1;
-  try {
+  checked("launch a kernel", [&] {
     for (int64_t first = 0; first < grid.blocks; first += most_blocks) {
       const std::size_t blocks = grid.blocks - first < most_blocks ? grid.blocks - first : most_blocks;
-      static_cast<sycl::queue*>(stream.native)->submit([&](sycl::handler& handler) {
+      queue_of(stream).submit([&](sycl::handler& handler) {
         handler.parallel_for(sycl::nd_range<1>(blocks * threads, threads),
                              Entry<Block, Kernel>{kernel, first, {cells, handler}});
       });
     }
-  } catch (const sycl::exception& error) {
-    throw DeviceError(std::string("SYCL could not launch a kernel: ") + error.what());
-  }
+  });
 }
 
 }  // namespace batchlas::gpu::native

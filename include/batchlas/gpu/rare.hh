@@ -4,7 +4,7 @@
 
 /// Marks a long function that kernels seldom call. It stays out of line, so that it does not weigh on the usual path.
 /// A CPU file must instantiate it with a type of its own instruction set, or two such files would share a copy.
-#if defined(__CUDACC__) || (defined(__HIP__) && !defined(BATCHLAS_SYCL))
+#if (defined(__CUDACC__) || defined(__HIP__)) && !defined(BATCHLAS_SYCL)
 #define BATCHLAS_RARE __device__ __attribute__((noinline))
 #else
 #define BATCHLAS_RARE __attribute__((noinline))

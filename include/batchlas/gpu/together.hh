@@ -84,7 +84,7 @@ class Crew {
 template <class Kernel>
 int64_t blocks_at_once([[maybe_unused]] const Limits& limits, [[maybe_unused]] int threads,
                        [[maybe_unused]] int shared_bytes) {
-#if defined(__CUDACC__) || defined(BATCHLAS_EMULATED)
+#if (defined(__CUDACC__) && !defined(BATCHLAS_SYCL)) || defined(BATCHLAS_EMULATED)
   const auto least = [](int a, int b) { return a < b ? a : b; };
   constexpr int reserved_bytes = 1024;
   int each = 1;
@@ -106,7 +106,7 @@ int64_t blocks_at_once([[maybe_unused]] const Limits& limits, [[maybe_unused]] i
 /// Sets `counts` objects at `progress` to zero, unless the stream only probes.
 static inline Refusal clear_progress([[maybe_unused]] const Stream& stream, [[maybe_unused]] Progress* progress,
                                      [[maybe_unused]] int64_t counts) {
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(BATCHLAS_SYCL)
   if (counts > 0 && !stream.probe) {
     check_cuda(cudaMemsetAsync(progress, 0, counts * sizeof(Progress), static_cast<cudaStream_t>(stream.native)),
                "clear a kernel's counts");
@@ -129,7 +129,7 @@ Refusal launch_together(const Stream& stream, const Grid& grid, const Kernel& ke
   if (most == 0 || grid.blocks > most) return "the device cannot run all of the blocks at once";
   if (stream.probe || grid.blocks == 0) return nullptr;
   clear_progress(stream, progress, counts);
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && !defined(BATCHLAS_SYCL)
   const cudaLaunchAttribute attribute{.id = cudaLaunchAttributeCooperative, .val = {.cooperative = 1}};
   launch_cuda(stream, grid, reinterpret_cast<const void*>(native::entry<Block, Kernel>), &kernel, &attribute);
 #elif defined(BATCHLAS_EMULATED)

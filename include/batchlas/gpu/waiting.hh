@@ -36,7 +36,7 @@ void emulate_together([[maybe_unused]] const Stream& stream, [[maybe_unused]] co
 #endif
 
 /// Why no thread may wait at a `Gate`, or null. SYCL does not promise that the other threads would run meanwhile.
-#ifdef BATCHLAS_SYCL
+#if defined(BATCHLAS_SYCL) && !defined(__CUDACC__)
 inline constexpr Refusal gates_refusal = "it needs threads that can wait for each other";
 #else
 inline constexpr Refusal gates_refusal = nullptr;
@@ -82,7 +82,7 @@ class Gate {
         : "memory");
 #elif defined(BATCHLAS_EMULATED)
     native::wait_until([&] { return is_open(turn); });
-#elif !defined(BATCHLAS_SYCL)
+#elif defined(__CUDACC__) || !defined(BATCHLAS_SYCL)
     while (!is_open(turn)) {
     }
     __threadfence_block();
