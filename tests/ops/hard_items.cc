@@ -5,7 +5,7 @@
 
 #include "batchlas/verify.hh"
 #include "cases/inputs.hh"
-#include "ops/items.hh"
+#include "ops/function_items.hh"
 
 namespace batchlas::test {
 namespace {
@@ -39,6 +39,7 @@ class Catalogue {
         right_(is_hermitian() ? left_.adjoint() : unitary(problem.dtype, a_.cols, seed_ + 2)) {}
 
   Items list() && {
+    if (is_matrix_function(problem_)) return hard_function_items(problem_, seed_);
     if (a_.reads == cases::Part::None) return {};
     using enum Structure;
     const auto is = [&](auto... structures) { return ((a_.structure == structures) || ...); };

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "batchlas/verify.hh"
-#include "ops/items.hh"
+#include "ops/function_items.hh"
 
 namespace batchlas::test {
 namespace {
@@ -47,6 +47,8 @@ Items regular_items(const cases::Problem& problem, uint32_t seed) {
   if (a.reads == cases::Part::None || !(of_full_rank || is(General, AnyRank, Hermitian, Diagonal))) return {};
   // What a basis leaves of a pattern may have any condition number.
   if (cases::Operands(problem)["basis"].given()) return {};
+  // The exponential of a matrix of ones overflows.
+  if (is_matrix_function(problem)) return {};
 
   std::mt19937 draws(seed);
   const auto fraction = [&] { return static_cast<double>(draws()) * 0x1p-32; };
