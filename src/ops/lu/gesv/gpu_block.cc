@@ -54,9 +54,8 @@ Refusal gesv_block(const gpu::Stream& stream, const Gesv& call, const select::Kn
   if (call.trans != Transpose::NoTrans) return "it does not transpose";
   if (call.x.cols > 2 * side) return "it has more than 16 right-hand sides";
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    OnChip<T> plan(stream.limits, call.a, strips_of(static_cast<int>(call.x.cols)));
-    const Refusal refusal = plan.refusal != nullptr ? plan.refusal : reach_refusal<T>(call.a, call.b, call.x);
-    if (refusal != nullptr) return refusal;
+    OnChip<T> plan(stream.limits, call.a, strips_of(static_cast<int>(call.x.cols)), 0, call.b, call.x);
+    if (plan.refusal != nullptr) return plan.refusal;
     const SolveOnChip<T> kernel{{call, stream.limits, plan.grid}, plan.layout};
     return gpu::launch(stream, plan.grid, kernel);
   });

@@ -35,9 +35,8 @@ struct FactorOnChip {
 
 Refusal getrf_block(const gpu::Stream& stream, const Getrf& call, const select::Knobs& /*knobs*/) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    const OnChip<T> plan(stream.limits, call.a, 0);
-    const Refusal refusal = plan.refusal != nullptr ? plan.refusal : reach_refusal<T>(call.a, call.out);
-    return refusal != nullptr ? refusal : gpu::launch(stream, plan.grid, FactorOnChip<T>{call, plan.layout});
+    const OnChip<T> plan(stream.limits, call.a, 0, 0, call.out);
+    return plan.refusal != nullptr ? plan.refusal : gpu::launch(stream, plan.grid, FactorOnChip<T>{call, plan.layout});
   });
 }
 

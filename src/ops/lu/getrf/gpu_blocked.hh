@@ -293,6 +293,11 @@ class Elimination {
   int* pivots_;
 };
 
+template <class T, class... Matrices>
+Refusal reach_refusal(const Matrices&... matrices) {
+  return (Item<T>::reaches(matrices) && ...) ? nullptr : "an item spans 2^31 entries or more";
+}
+
 /// A launch with a block for each item, which it holds in shared memory.
 template <class T>
 struct OnChip {
@@ -302,7 +307,8 @@ struct OnChip {
   gpu::Grid grid;
   Refusal refusal;
 
-  OnChip(const gpu::Limits& limits, const AnyMatrix& a, int64_t more_strips, int table = 0)
+  template <class... Others>
+  OnChip(const gpu::Limits& limits, const AnyMatrix& a, int64_t more_strips, int table, const Others&... others)
       : layout(padded(a.rows), table), grid{a.batch} {
     const int height = padded(a.rows);
     grid.shared_bytes = layout.bytes(height, padded(a.cols + side * more_strips) / side);
@@ -318,14 +324,10 @@ struct OnChip {
     grid.threads = 32 * warps < most ? 32 * (warps < 1 ? 1 : warps) : most;
     refusal = a.rows > 2048 || a.cols > 2048 ? "the item does not fit in shared memory"
                                              : Layout<T>::refusal(limits, height, grid.threads);
+    if (refusal == nullptr) refusal = reach_refusal<T>(a, others...);
   }
 
   static int padded(int64_t size) { return round_up(static_cast<int>(size < 2048 ? size : 2048), side); }
 };
-
-template <class T, class... Matrices>
-Refusal reach_refusal(const Matrices&... matrices) {
-  return (Item<T>::reaches(matrices) && ...) ? nullptr : "an item spans 2^31 entries or more";
-}
 
 }  // namespace batchlas::ops::blocked_lu

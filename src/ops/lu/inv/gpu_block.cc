@@ -58,9 +58,8 @@ struct InvertOnChip {
 
 Refusal inv_block(const gpu::Stream& stream, const Gesv& call, const select::Knobs& /*knobs*/) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    OnChip<T> plan(stream.limits, call.a, 2, OnChip<T>::padded(call.order()));
-    const Refusal refusal = plan.refusal != nullptr ? plan.refusal : reach_refusal<T>(call.a, call.x);
-    if (refusal != nullptr) return refusal;
+    OnChip<T> plan(stream.limits, call.a, 2, OnChip<T>::padded(call.order()), call.x);
+    if (plan.refusal != nullptr) return plan.refusal;
     const InvertOnChip<T> kernel{{call, stream.limits, plan.grid, /*wanted=*/8}, plan.layout};
     return gpu::launch(stream, plan.grid, kernel);
   });
