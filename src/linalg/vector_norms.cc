@@ -61,7 +61,7 @@ void measure_vectors(Stacks& stacks) {
                                !stacks.context.ragged() && !stacks.context.reproducible();
   if (are_interleaved && (on_gpu || !is_complex(operands[0].item.dtype))) {
     fold_innermost(batch, operands);
-  } else if (is_plain(power) && !on_gpu) {
+  } else if (is_plain(power)) {
     const Norm kind = power == 1 ? Norm::One : (power == 2 ? Norm::Frobenius : Norm::Max);
     return each_run(stacks,
                     [kind](Work& work) { batchlas::erased::norm(work.queue, work.in[0], work.out[0], {kind}); });

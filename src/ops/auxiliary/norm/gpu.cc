@@ -1,6 +1,6 @@
 // A group of threads for each item, from one thread to a block. If the item is one column, they all go down it.
-// Otherwise teams within the group take a column at a time, and are single threads where rows lie along memory. Nothing
-// but their tallies goes through shared memory.
+// Otherwise teams within the group take a column at a time, and where rows lie along memory they have only the threads
+// that the columns leave over. Nothing but their tallies goes through shared memory.
 #include "batchlas/gpu/entries.hh"
 #include "batchlas/gpu/groups.hh"
 #include "ops/auxiliary/norm/call.hh"
@@ -138,8 +138,9 @@ Refusal norm_group(const gpu::Stream& stream, const NormOf& given, const select:
   const int group_bits = __builtin_ctz(knobs["threads"]);
   int team_bits = 0;
   // A thread takes at least four rows of a column, and a team at least a sector of memory.
-  const int64_t wanted =
-      call.a.lies_by_rows() ? 1 : (call.a.rows > 32 ? call.a.rows / 4 : (call.a.rows > 8 ? 8 : call.a.rows));
+  const int64_t rows = call.a.rows;
+  const int64_t wanted = call.a.lies_by_rows() ? gpu::min<int64_t>(rows / 4, 2 * knobs["threads"] / call.a.cols)
+                                               : (rows > 32 ? rows / 4 : (rows > 8 ? 8 : rows));
   while (team_bits < group_bits && team_bits < 5 && (2 << team_bits) <= wanted) ++team_bits;
   const int threads = knobs["threads"] > 128 ? knobs["threads"] : 128;
   const gpu::Grid grid{((a.batch << group_bits) + threads - 1) / threads, threads, threads};

@@ -1,5 +1,7 @@
 #include "batchlas/ops/norm.hh"
 
+#include <cmath>
+
 #include "descriptions/described.hh"
 #include "ops/auxiliary/norm/call.hh"
 #include "ops/auxiliary/norm/spectral.hh"
@@ -69,13 +71,18 @@ void from_singular_values(Context& context, const NormOf& call, const Knobs& /*k
   ops::measure_spectrum(context, call.a, call.norms, false);
 }
 
+/// Entries that are read as one run cost the same in any shape, so they count as a square.
+Key key_of(const NormOf& call) {
+  const AnyMatrix& a = call.a;
+  const bool is_run = (call.kind == Norm::One ? a : ops::flattened(a)).cols == 1;
+  const int64_t side = std::llround(std::sqrt(1.0 * a.rows * a.cols));
+  return {call.dtype(), KeyValue::whether(a.lies_by_rows()), is_run ? side : a.rows, is_run ? side : a.cols, a.batch};
+}
+
 const auto& norm_op = define_op<NormOf>({
     .name = "norm",
     .fields = {exact_key("type"), exact_key("across"), log_key("m"), log_key("n"), log_key("batch")},
-    .key =
-        [](const NormOf& call) {
-          return Key{call.dtype(), KeyValue::whether(call.a.lies_by_rows()), call.a.rows, call.a.cols, call.a.batch};
-        },
+    .key = key_of,
     .families = {revised(2, ragged_too(entrywise(gpu_family<NormOf>("group", ops::norm_group,
                                                                     {{"threads", {32, 1, 4, 16, 128, 512}}})))),
                  ragged_too(entrywise(cpu_family<NormOf>("vectors", any_size, BATCHLAS_PER_ISA(ops::norm_vectors)))),
