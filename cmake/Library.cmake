@@ -49,6 +49,8 @@ file(GLOB_RECURSE function_cpu_kernels CONFIGURE_DEPENDS src/linalg/cpu*.cc)
 list(REMOVE_ITEM functions ${function_gpu_kernels} ${function_cpu_kernels})
 file(GLOB sources CONFIGURE_DEPENDS src/runtime/*.cc src/select/*.cc src/descriptions/*.cc src/simd/*.cc src/verify/*.cc src/matrix/*.cc
      src/passes/run.cc src/passes/run_diagnosis.cc)
+file(GLOB simd_routines CONFIGURE_DEPENDS src/simd/cpu_*.cc)
+list(REMOVE_ITEM sources ${simd_routines})
 list(FILTER sources EXCLUDE REGEX "/driver_(cuda|hip|streams|sycl|emulator|none)[^/]*$")
 file(GLOB driver CONFIGURE_DEPENDS src/runtime/driver_${BATCHLAS_GPU_BACKEND}*.cc)
 if(BATCHLAS_GPU_BACKEND MATCHES "cuda|hip")
@@ -80,8 +82,12 @@ endif()
 
 # CPU kernels are compiled once for each instruction set in simd/cpu.hh.
 set(isas Baseline)
+# GCC's further copies of loops and functions take a fifth of its time, and kernels shape their own loops.
+set(lean_loops -fno-split-loops -fno-ipa-cp-clone -fno-gcse-after-reload --param=vect-epilogues-nomask=0
+               --param=ggc-min-heapsize=524288)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND isas Avx2 Avx512)
+  set(flags_Baseline $<$<CONFIG:Release>:-O2> -ftree-vectorize)  # SSE2 is only a fallback.
   set(flags_Avx2 -march=x86-64-v3)
   set(flags_Avx512 -march=x86-64-v4)
   if(BATCHLAS_NATIVE)
@@ -99,10 +105,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
 endif()
 foreach(isa IN LISTS isas)
-  add_library(batchlas_cpu_${isa} OBJECT src/passes/cpu.cc src/passes/cpu_move.cc ${function_cpu_kernels})
+  add_library(batchlas_cpu_${isa} OBJECT src/passes/cpu.cc src/passes/cpu_move.cc ${simd_routines} ${function_cpu_kernels})
   target_include_directories(batchlas_cpu_${isa} PRIVATE include src)
   target_compile_definitions(batchlas_cpu_${isa} PRIVATE BATCHLAS_ISA=${isa} ${only_isa})
-  target_compile_options(batchlas_cpu_${isa} PRIVATE $<$<CONFIG:Release>:-O3> ${flags_${isa}})
+  target_compile_options(batchlas_cpu_${isa} PRIVATE $<$<CONFIG:Release>:-O3> ${flags_${isa}}
+                         "$<$<CXX_COMPILER_ID:GNU>:${lean_loops}>")
   target_link_libraries(batchlas_cpu_${isa} PRIVATE OpenMP::OpenMP_CXX)
   if(isa MATCHES Avx)
     target_precompile_headers(batchlas_cpu_${isa} PRIVATE <immintrin.h>)

@@ -47,8 +47,11 @@ class SerialGroup {
         for (int run = 0; run < Runs; ++run)
           sums[run] = add_product(sums[run], load_run<P>(&a(i + run * width_of<P>, j), 1, width_of<P>), factor);
       }
-      for (int row = Runs * width_of<P> - count; row < Runs * width_of<P>; ++row)
-        finish(i + row, in_lane(sums[row / width_of<P>], row % width_of<P>));
+      ScalarOf<P> results[Runs * width_of<P>];
+      BATCHLAS_STRAIGHT
+      for (int run = 0; run < Runs; ++run) store_run(results + run * width_of<P>, sums[run]);
+      const int first = i + Runs * width_of<P> - count;
+      for (int done = 0; done < count; ++done) finish(first + done, results[Runs * width_of<P> - count + done]);
       i += Runs * width_of<P>;
     };
     while (i + 4 * width_of<P> <= rows) take(Constant<4>{}, 4 * width_of<P>);
@@ -177,8 +180,7 @@ class SerialGroup {
     if constexpr (sizeof(V) == sizeof(T)) {
       *to = value;
     } else {
-      BATCHLAS_STRAIGHT
-      for (int lane = 0; lane < width_of<V>; ++lane) to[lane] = in_lane(value, lane);
+      store_run(to, value);
     }
   }
 

@@ -1,62 +1,11 @@
-// Left-looking Cholesky factorisation of the lower triangle of `Columns`, in panels of a few columns.
 #pragma once
 
-#include "simd/column_blocks.hh"
+#include "simd/columns.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 
-/// Factorises the panel of `Cols` columns from j on, which has had its updates. Returns `info`. The entries above the
-/// diagonal are in lanes of their own, and affect no result.
-template <int Cols, class P>
-BATCHLAS_INLINE int cholesky_panel(const Columns<P>& a, int j) {
-  using R = ElementOf<P>;
-  ScalarOf<P> l[Cols][Cols];
-  R inverses[Cols];
-  BATCHLAS_STRAIGHT
-  for (int c = 0; c < Cols; ++c) {
-    BATCHLAS_STRAIGHT
-    for (int i = c; i < Cols; ++i) {
-      l[i][c] = a.get(j + i, j + c);
-      BATCHLAS_STRAIGHT
-      for (int k = 0; k < c; ++k) l[i][c] = subtract_product(l[i][c], l[i][k], conj(l[c][k]));
-    }
-    const R pivot = real(l[c][c]);
-    if (!(pivot > 0 && pivot < Constants<R>::infinity)) return j + c + 1;
-    const SquareRoot<R> root(pivot);
-    inverses[c] = root.inverse;
-    l[c][c] = make<ScalarOf<P>>(root.root);
-    BATCHLAS_STRAIGHT
-    for (int i = c + 1; i < Cols; ++i) l[i][c] = l[i][c] * root.inverse;
-  }
-  for (int run = j / a.width; run < a.runs(); ++run) {
-    Block<P, 1, Cols> row(a.from(run, j));
-    row.for_each([&](int, int c) {
-      BATCHLAS_STRAIGHT
-      for (int k = 0; k < c; ++k)
-        row.at[0][c] = subtract_product(row.at[0][c], row.at[0][k], in_every_lane<P>(conj(l[c][k])));
-      row.at[0][c] = row.at[0][c] * RealOf<P>(inverses[c]);
-    });
-    row.store(a.from(run, j));
-  }
-  for (int c = 0; c < Cols; ++c) a.set(j + c, j + c, l[c][c]);
-  return 0;
-}
-
-/// Returns `info`.
+/// Overwrites the lower triangle with its Cholesky factor, and solves for any rows below it. Returns `info`.
 template <class P>
-[[gnu::noinline, gnu::flatten]] int cholesky(const Columns<P> a, Lookahead& ahead) {
-  int failure = 0;
-  for_halving_blocks<tall_cols<P>>(0, a.cols(), [&]<int Cols>(Constant<Cols>, int j) {
-    if (failure != 0) return;
-    for_halving_blocks<tall_runs<P>>(j / a.width, a.runs(), [&]<int Runs>(Constant<Runs>, int run) {
-      ColumnBlock<P, Runs, Cols> block(a, run, j);
-      block.subtract_square(j);
-      block.store();
-    });
-    ahead.advance(Cols);
-    failure = cholesky_panel<Cols>(a, j);
-  });
-  return failure;
-}
+int cholesky(const Columns<P>& columns, Lookahead& ahead);
 
 }  // namespace batchlas::simd::BATCHLAS_ISA

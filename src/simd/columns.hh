@@ -71,30 +71,11 @@ class Columns {
 
   /// The lanes of a run whose rows come after `row`.
   BATCHLAS_INLINE static MaskOf<P> below(int run, int row) {
-    R numbers{};
-    for (int lane = 0; lane < width; ++lane) numbers.lanes[lane] = static_cast<ElementOf<P>>(lane);
-    return numbers > R(row - run * width);
+    return lane_numbers<ElementOf<P>>() > R(row - run * width);
   }
 
   /// Writes the columns, or their lower triangle, to one item.
-  [[gnu::noinline, gnu::flatten]] void store(const AnyMatrix& to, Part part = Part::Whole) const {
-    const Columns a = *this;
-    const auto store_rows = [&](int j, int begin, int end) {
-      for (int i = begin; i < end; ++i) gpu::store(to.item<T>(0) + i * to.inc + j * to.ld, a.get(i, j));
-    };
-    const int whole = to.inc == 1 || to.ld == 1 ? a.rows_ / width : 0;
-    const int lag = part == Part::Lower ? 0 : a.cols_;
-    for (int run = 0; to.inc != 1 && run < whole; ++run)
-      a.template move_rows<Direction::Store>(to, run, min(run * width + 1 + lag, a.cols_));
-    for (int j = 0; j < a.cols_; ++j) {
-      const int top = max(j - lag, 0);
-      const int first = min((top + width - 1) / width, whole);
-      store_rows(j, top, first * width);
-      T* const column = to.item<T>(0) + j * to.ld;
-      for (int run = first; to.inc == 1 && run < whole; ++run) store_run(column + run * width, a(run, j));
-      store_rows(j, max(whole * width, top), a.rows_);
-    }
-  }
+  void store(const AnyMatrix& to, Part part = Part::Whole) const;
 
   void fill(P value) const {
     for (int j = 0; j < cols_; ++j) {
@@ -105,27 +86,7 @@ class Columns {
  private:
   BATCHLAS_INLINE static int runs_of(int64_t rows) { return static_cast<int>((rows + width - 1) / width); }
 
-  /// Moves the first columns of a whole run of a row-major item, by transposing in registers.
-  template <Direction Way>
-  BATCHLAS_INLINE void move_rows(const AnyMatrix& item, int run, int count) const {
-    auto* const data = reinterpret_cast<ElementOf<P>*>(item.item<T>(0) + run * width * item.inc);
-    move_run<Way>(data, LaneOffsets<P>(width, item.inc), &packs_(run, 0), packs_.ld, count);
-  }
-
-  [[gnu::noinline, gnu::flatten]] void load(const AnyMatrix& item, Part part) const {
-    const Columns a = *this;
-    const int whole = item.inc == 1 || item.ld == 1 ? a.rows_ / width : 0;
-    for (int run = 0; item.inc != 1 && run < whole; ++run)
-      a.template move_rows<Direction::Load>(item, run, part == Part::Lower ? (run + 1) * width : a.cols_);
-    for (int j = 0; j < a.cols_; ++j) {
-      const T* const column = item.item<T>(0) + j * item.ld;
-      const int first = part == Part::Lower ? j / width : 0;
-      for (int run = first; item.inc == 1 && run < whole; ++run)
-        a(run, j) = load_run<P>(column + run * width, 1, width);
-      for (int run = max(whole, first); run < a.runs(); ++run)
-        a(run, j) = load_run<P>(column + run * width * item.inc, item.inc, a.rows_ - run * width);
-    }
-  }
+  void load(const AnyMatrix& item, Part part) const;
 
   Tile<P> packs_;
   int rows_;

@@ -128,14 +128,10 @@ class Lu {
   /// Loads the group's items from `matrix` into the start of `scratch`, and factorises them there.
   BATCHLAS_INLINE Lu(const AnyMatrix& matrix, Group group, P* scratch)
       : data_(scratch), rows_(static_cast<int>(matrix.rows)), cols_(static_cast<int>(matrix.cols)) {
-    load<Order, Order>(matrix, group, tile());
-    if constexpr (Order == any_order) {
-      factorise_by_blocks(group.ahead);
+    if constexpr (is_tiny<Order>) {
+      factorise(matrix, group);
     } else {
-      for_constants<Order>([&]<int K>(Constant<K>) {
-        if (!is_tiny<Order>) group.ahead.advance(effort * Order);
-        eliminate<K>();
-      });
+      factorise_apart(matrix, group);
     }
   }
 
@@ -147,15 +143,23 @@ class Lu {
   /// Packed, and counted from `first_row`, which is 1 in LAPACK.
   BATCHLAS_INLINE void store_pivots(int32_t* pivots, Group group, int32_t first_row = 1) const {
     const int steps = this->steps();
+    if constexpr (Order != any_order) {
+      if (group.count == width_of<P>) {
+        R rows[Order];
+        BATCHLAS_STRAIGHT
+        for (int k = 0; k < Order; ++k) rows[k] = pivots_[k];
+        riffle<true>(rows);
+        BATCHLAS_STRAIGHT
+        for (int k = 0; k < Order; ++k)
+          write(pivots + group.first * Order + k * width_of<P>, to_integers(rows[k]) + first_row);
+        return;
+      }
+    }
     int32_t rows[capacity<Order>][width_of<P>];
     for (int k = 0; k < steps; ++k) write(rows[k], to_integers(pivots_[k]) + first_row);
-    const auto store_lanes = [&](int count) {
-      for (int lane = 0; lane < count; ++lane) {
-        for (int k = 0; k < steps; ++k) pivots[(group.first + lane) * steps + k] = rows[k][lane];
-      }
-    };
-    // With both counts constant, the compiler makes shuffles of it.
-    Order != any_order&& group.count == width_of<P> ? store_lanes(width_of<P>) : store_lanes(group.count);
+    _Pragma("GCC unroll 1") for (int lane = 0; lane < group.count; ++lane) {
+      for (int k = 0; k < steps; ++k) pivots[(group.first + lane) * steps + k] = rows[k][lane];
+    }
   }
 
   /// Overwrites `b` with A⁻¹ b.
@@ -177,6 +181,21 @@ class Lu {
   /// The height of the tile. With exactly 16 packs to a column, a row would fall into a few cache sets, and exchanges
   /// run along rows.
   BATCHLAS_INLINE static int height(int rows) { return rows == 16 ? 17 : rows; }
+
+  BATCHLAS_INLINE void factorise(const AnyMatrix& matrix, Group group) {
+    load<Order, Order>(matrix, group, tile());
+    if constexpr (Order == any_order) {
+      factorise_by_blocks(group.ahead);
+    } else {
+      for_constants<Order>([&]<int K>(Constant<K>) {
+        if (!is_tiny<Order>) group.ahead.advance(effort * Order);
+        eliminate<K>();
+      });
+    }
+  }
+
+  /// The same in a function that all kernels share.
+  void factorise_apart(const AnyMatrix& matrix, Group group);
 
   BATCHLAS_INLINE void factorise_by_blocks(Lookahead& ahead) {
     const Tile<P> a = tile();

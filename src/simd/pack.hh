@@ -213,6 +213,11 @@ BATCHLAS_INLINE void with_pack(DType type, const Function& function) {
   return function(Complex<Pack<double>>{});
 }
 
+/// Repeats a declaration for each of those packs. A large routine that several kernels call is compiled only once, by
+/// a cpu_*.cc file of this folder that instantiates it in this way.
+#define BATCHLAS_FOR_EACH_PACK(declare) \
+  declare(Pack<float>) declare(Pack<double>) declare(Complex<Pack<float>>) declare(Complex<Pack<double>>)
+
 }  // namespace batchlas::simd::BATCHLAS_ISA
 
 template <class R>

@@ -37,29 +37,57 @@ struct EverySecond {
   static consteval int source(int i) { return 2 * i + Part; }
 };
 
+/// The first `count` real numbers, where that may be any number, and zeros in any other lanes. No others are read.
+template <class R>
+BATCHLAS_INLINE Vector<R> read_first(const R* from, int64_t count) {
+  const auto wanted = static_cast<int>(min<int64_t>(max<int64_t>(count, 0), vector_width<R>));
+#if defined(__AVX512F__)
+  if constexpr (sizeof(R) == 4) {
+    return _mm512_maskz_loadu_ps((1U << wanted) - 1, from);
+  } else {
+    return _mm512_maskz_loadu_pd((1U << wanted) - 1, from);
+  }
+#elif defined(__AVX2__)
+  const auto mask = reinterpret_cast<__m256i>(Vector<int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < wanted * int{sizeof(R) / 4});
+  if constexpr (sizeof(R) == 4) {
+    return _mm256_maskload_ps(from, mask);
+  } else {
+    return _mm256_maskload_pd(from, mask);
+  }
+#else
+  Vector<R> vector{};
+  BATCHLAS_STRAIGHT
+  for (int lane = 0; lane < vector_width<R>; ++lane) vector[lane] = lane < wanted ? from[lane] : 0;
+  return vector;
+#endif
+}
+
 /// `count` entries that lie `inc` apart, and zeros in any other lanes.
 template <class P>
 BATCHLAS_INLINE P load_run(const ScalarOf<P>* from, int64_t inc, int64_t count) {
-  using V = Vector<ElementOf<P>>;
-  if (inc == 1 && count >= width_of<P>) {
-    if constexpr (is_complex_v<P>) {
-      const V low = read<V>(from);
-      const V high = read<V>(from + width_of<P> / 2);
-      return {V(shuffle<EverySecond<0>>(low, high)), V(shuffle<EverySecond<1>>(low, high))};
-    } else {
-      return read<V>(from);
-    }
+  using R = ElementOf<P>;
+  using V = Vector<R>;
+  constexpr int width = width_of<P>;
+  const auto* const reals = reinterpret_cast<const R*>(from);
+  V held[parts<P>];
+  if (inc == 1) {
+    BATCHLAS_STRAIGHT
+    for (int k = 0; k < parts<P>; ++k)
+      held[k] =
+          count >= width ? read<V>(reals + k * width) : read_first(reals + k * width, count * parts<P> - k * width);
+  } else {
+    V gathered[parts<P>] = {};
+    const int64_t lanes = min<int64_t>(count, width);
+    _Pragma("GCC unroll 1") for (int64_t lane = 0; lane < lanes; ++lane)
+        __builtin_memcpy(reinterpret_cast<R*>(gathered) + lane * parts<P>, from + lane * inc, sizeof(*from));
+    BATCHLAS_STRAIGHT
+    for (int k = 0; k < parts<P>; ++k) held[k] = gathered[k];
   }
-  V re{};
-  V im{};
-  BATCHLAS_STRAIGHT
-  for (int lane = 0; lane < width_of<P>; ++lane) {
-    if (lane >= count) break;
-    const ScalarOf<P> value = gpu::load(from + lane * inc);
-    re[lane] = real(value);
-    im[lane] = imag(value);
+  if constexpr (is_complex_v<P>) {
+    return {V(shuffle<EverySecond<0>>(held[0], held[1])), V(shuffle<EverySecond<1>>(held[0], held[1]))};
+  } else {
+    return held[0];
   }
-  return make<P>(re, im);
 }
 
 template <int First, int Width>
@@ -94,18 +122,35 @@ BATCHLAS_INLINE void move_lanes(const AnyMatrix& vectors, Group group, Tile<P> c
   move_strided<Way>(vectors, group, column, Part::Whole);
 }
 
+template <int Distance>
+struct Partner {
+  static consteval int source(int i) { return i ^ Distance; }
+};
+
+/// The combination of all lanes by halves, in every lane.
+template <int Lanes = 0, class V, class Combine>
+BATCHLAS_INLINE V fold_lanes(V x, const Combine& combine) {
+  if constexpr (constexpr int half = (Lanes == 0 ? length_of<V> : Lanes) / 2; half == 0) {
+    return x;
+  } else {
+    return fold_lanes<half>(V(combine(x, shuffle<Partner<half>>(x, x))), combine);
+  }
+}
+
 /// The sum of a pack's lanes, by halves.
 template <class P>
 BATCHLAS_INLINE ScalarOf<P> sum_of_lanes(P pack) {
-  ScalarOf<P> sums[width_of<P>];
+  const auto add = [](auto a, auto b) __attribute__((always_inline)) { return a + b; };
+  return make<ScalarOf<P>>(fold_lanes(real(pack).lanes, add)[0], fold_lanes(imag(pack).lanes, add)[0]);
+}
+
+/// 0, 1, 2 and so on.
+template <class R>
+BATCHLAS_INLINE Pack<R> lane_numbers() {
+  Pack<R> numbers{};
   BATCHLAS_STRAIGHT
-  for (int lane = 0; lane < width_of<P>; ++lane) sums[lane] = in_lane(pack, lane);
-  BATCHLAS_STRAIGHT
-  for (int half = width_of<P> / 2; half > 0; half /= 2) {
-    BATCHLAS_STRAIGHT
-    for (int lane = 0; lane < half; ++lane) sums[lane] = sums[lane] + sums[lane + half];
-  }
-  return sums[0];
+  for (int lane = 0; lane < numbers.width; ++lane) numbers.lanes[lane] = static_cast<R>(lane);
+  return numbers;
 }
 
 }  // namespace batchlas::simd::BATCHLAS_ISA

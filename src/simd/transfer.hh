@@ -107,40 +107,28 @@ struct RowRange {
   }
 };
 
+/// Moves a part of items of any shape and strides.
 template <Direction Way, class P>
-[[gnu::noinline, gnu::flatten]] void move_strided(const AnyMatrix& matrix, Group group, Tile<P> tile, Part part) {
-  const bool by_rows = matrix.cols > 1 && matrix.ld == 1 && (matrix.inc != 1 || matrix.rows == 1);
-  AnyMatrix lines = by_rows ? matrix.transposed() : matrix;
-  if (by_rows) {
-    tile = tile.transposed();
-    part = mirrored(part);
-  }
-  const int64_t size = lines.rows * lines.cols;
-  if (part == Part::Whole && lines.inc == 1 && lines.ld == lines.rows && tile.inc == 1 && tile.ld == lines.rows) {
-    // The item and the tile are both contiguous, so they can be recut into columns that suit the vectors.
-    lines.rows = lines.ld = tile.ld = 32;
-  }
-  const LaneOffsets<P> offsets(group.count, matrix.stride);
-  ElementOf<P>* data = first_item<P>(matrix, group);
-  for (int j = 0; j * lines.rows < size; ++j) {
-    const RowRange<Way, P> range(part, static_cast<int>(min(lines.rows, size - j * lines.rows)), j);
-    move_line<Way>(data + (range.first * lines.inc + j * lines.ld) * parts<P>, lines.inc, offsets,
-                   &tile(range.first, j), tile.inc, range.count);
-    group.ahead.advance(range.count);
-  }
-}
+void move_strided(const AnyMatrix& matrix, Group group, Tile<P> tile, Part part);
 
 /// These three are for a whole group of column-major items with no padding, whose offsets are all constants.
 template <Direction Way, int Rows, int Cols, class P>
 BATCHLAS_INLINE void move_as_run(ElementOf<P>* data, Tile<P> tile) {
-  constexpr EvenOffsets<Rows * Cols * parts<P>> offsets;
-  P run[Rows * Cols];
-  if constexpr (Way == Direction::Load) move_run<Way>(data, offsets, run, 1, Rows * Cols);
+  constexpr int count = Rows * Cols;
+  P run[count];
+  const auto move_all = [&]() __attribute__((always_inline)) {
+    if constexpr (vector_bytes == 64 && !is_complex_v<P> && count % width_of<P> != 0) {
+      Way == Direction::Load ? read_items(data, run) : write_items(data, run);
+    } else {
+      move_run<Way>(data, EvenOffsets<count * parts<P>>{}, run, 1, count);
+    }
+  };
+  if constexpr (Way == Direction::Load) move_all();
   BATCHLAS_STRAIGHT
-  for (int i = 0; i < Rows * Cols; ++i) {
+  for (int i = 0; i < count; ++i) {
     Way == Direction::Load ? tile(i % Rows, i / Rows) = run[i] : run[i] = tile(i % Rows, i / Rows);
   }
-  if constexpr (Way == Direction::Store) move_run<Way>(data, offsets, run, 1, Rows * Cols);
+  if constexpr (Way == Direction::Store) move_all();
 }
 
 template <Direction Way, int Order, class P>

@@ -165,4 +165,54 @@ BATCHLAS_INLINE void deinterleave(R* data, const Offsets& offsets, Vector<R>* pa
   for (int i = 0; i < Count; ++i) write_pieces<Count>(data, offsets, i * per_segment, packs[i]);
 }
 
+/// The elements of a half of one vector and of a half of another, in turn.
+template <int Width, int First, int Second>
+struct ZipHalves {
+  static consteval int source(int i) { return i / 2 + (i % 2 == 0 ? First * Width / 2 : Width + Second * Width / 2); }
+};
+
+/// The even (0) or odd (1) elements of one vector, and then those of another.
+template <int Width, int First, int Second>
+struct UnzipHalves {
+  static consteval int source(int i) { return 2 * i + (2 * i < Width ? First : Second); }
+};
+
+/// Turns `Count` vectors that hold item after item into one for each element, or back. A perfect shuffle doubles each
+/// element's position modulo the last one, and the transposition multiplies it by the width.
+template <bool Back, class R, int Count>
+BATCHLAS_INLINE void riffle(Pack<R> (&packs)[Count]) {
+  constexpr int width = vector_width<R>;
+  BATCHLAS_STRAIGHT
+  for (int round = 1; round < width; round *= 2) {
+    Vector<R> old[Count];
+    BATCHLAS_STRAIGHT
+    for (int i = 0; i < Count; ++i) old[i] = packs[i].lanes;
+    for_constants<Count>([&]<int I>(Constant<I>) __attribute__((always_inline)) {
+      if constexpr (Back) {
+        using Pattern = UnzipHalves<width, 2 * I / Count, (2 * I + 1) / Count>;
+        packs[I].lanes = shuffle<Pattern>(old[2 * I % Count], old[(2 * I + 1) % Count]);
+      } else {
+        packs[I].lanes = shuffle<ZipHalves<width, I % 2, (I + Count) % 2>>(old[I / 2], old[(I + Count) / 2]);
+      }
+    });
+  }
+}
+
+/// `interleave` for items of any length that have no gaps between them. It moves only whole vectors, and suits a
+/// processor on which any shuffle of two vectors is one instruction.
+template <class R, int Count>
+BATCHLAS_INLINE void read_items(const R* data, Pack<R> (&packs)[Count]) {
+  BATCHLAS_STRAIGHT
+  for (int i = 0; i < Count; ++i) packs[i] = read<Vector<R>>(data + i * vector_width<R>);
+  riffle<false>(packs);
+}
+
+/// The reverse of `read_items`. It spoils `packs`.
+template <class R, int Count>
+BATCHLAS_INLINE void write_items(R* data, Pack<R> (&packs)[Count]) {
+  riffle<true>(packs);
+  BATCHLAS_STRAIGHT
+  for (int i = 0; i < Count; ++i) write(data + i * vector_width<R>, packs[i].lanes);
+}
+
 }  // namespace batchlas::simd::BATCHLAS_ISA

@@ -53,6 +53,13 @@ template <class P, class Triangle, class Diagonal>
   });
 }
 
+#define BATCHLAS_SOLVES(prefix, P)                                                      \
+  prefix void solve_by_blocks(Tile<P>, UnitDiagonal, Tile<P>, int, int);                \
+  prefix void solve_by_blocks(Tile<P>, InverseDiagonal<Divisor<P>>, Tile<P>, int, int); \
+  prefix void solve_by_blocks(Tile<P>, InverseDiagonal<RealOf<P>>, Tile<P>, int, int);
+#define BATCHLAS_DECLARE_SOLVES(P) BATCHLAS_SOLVES(extern template, P)
+BATCHLAS_FOR_EACH_PACK(BATCHLAS_DECLARE_SOLVES)
+
 /// Overwrites `b` with L⁻¹ b, where L is `diagonal` and the strict lower triangle of `lower`: a tile, or
 /// anything that is indexed as one.
 template <int Order, class P, class Triangle, class Diagonal>
@@ -109,34 +116,32 @@ struct Sides {
   BATCHLAS_INLINE void solve(Group group, MaskOf<P> failed, P* scratch, const Solver& solver) const {
     const int n = order_or<Order>(x.rows);
     const auto tile = Tile<P>::column_major(scratch, n);
-    if constexpr (is_tiny<Order>) {
-      if (x.cols == Order) return solve_columns<Order, Order>(0, Order, group, failed, tile, solver);
-    }
-    if constexpr (Order != any_order) {
-      if (x.cols == 1) return solve_columns<Order, 1>(0, 1, group, failed, tile, solver);
-    }
     for (int64_t first = 0; first < x.cols; first += sides_at_a_time) {
       const int cols = static_cast<int>(min<int64_t>(x.cols - first, sides_at_a_time));
-      solve_columns<any_order, any_order>(first, cols, group, failed, tile, solver);
+      if (b.given()) {
+        move_sides<Direction::Load, Order>(b, first, cols, group, tile);
+      } else {
+        for (int j = 0; j < cols; ++j) {
+          for (int i = 0; i < n; ++i) tile(i, j) = make<P>(RealOf<P>(i == first + j ? 1 : 0));
+        }
+      }
+      solver(tile, cols);
+      if (__builtin_expect(any(failed), 0)) undo(b.block(0, first, x.rows, cols), group, failed, tile);
+      move_sides<Direction::Store, Order>(x, first, cols, group, tile);
     }
   }
 
  private:
-  /// Unless they are `any_order`, `Rows` and `Cols` are the shape of `x`.
-  template <int Rows, int Cols, class P, class Solver>
-  BATCHLAS_INLINE void solve_columns(int64_t first, int cols, Group group, MaskOf<P> failed, Tile<P> tile,
-                                     const Solver& solver) const {
-    const int n = order_or<Rows>(x.rows);
-    if (b.given()) {
-      load<Rows, Cols>(Cols == any_order ? b.block(0, first, n, cols) : b, group, tile);
-    } else {
-      for (int j = 0; j < cols; ++j) {
-        for (int i = 0; i < n; ++i) tile(i, j) = make<P>(RealOf<P>(i == first + j ? 1 : 0));
-      }
+  /// One column, and a tiny square, have code of their own.
+  template <Direction Way, int Order, class P>
+  BATCHLAS_INLINE static void move_sides(const AnyMatrix& sides, int64_t first, int cols, Group group, Tile<P> tile) {
+    if constexpr (is_tiny<Order>) {
+      if (sides.cols == Order) return move<Way, Order, Order, Part::Whole>(sides, group, tile);
     }
-    solver(tile, cols);
-    if (any(failed)) undo(b.block(0, first, x.rows, cols), group, failed, tile);
-    store<Rows, Cols>(Cols == any_order ? x.block(0, first, x.rows, cols) : x, group, tile);
+    if constexpr (Order != any_order) {
+      if (sides.cols == 1) return move<Way, Order, 1, Part::Whole>(sides, group, tile);
+    }
+    move_strided<Way>(sides.block(0, first, sides.rows, cols), group, tile, Part::Whole);
   }
 
   template <class P>

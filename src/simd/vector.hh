@@ -1,8 +1,8 @@
 // The vector registers of the instruction set that this file is being compiled for, and small loops over them.
 //
-// Every header here but cpu.hh is compiled once for each instruction set, and keeps all that it defines in that set's
-// namespace. Whatever else a kernel calls must always be inlined: the linker keeps one copy of an inline function, and
-// it could be the one that this processor cannot run.
+// Every header here but cpu.hh, and every cpu_*.cc file, is compiled once for each instruction set, and keeps all that
+// it defines in that set's namespace. Whatever else a kernel calls must always be inlined: the linker keeps one copy of
+// an inline function, and it could be the one that this processor cannot run.
 #pragma once
 
 #include "batchlas/device/detail/scaling.hh"

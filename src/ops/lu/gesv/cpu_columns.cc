@@ -26,7 +26,7 @@ template <class P>
 void factor_and_solve(const ops::Gesv& call) {
   const auto each = [&](int64_t item, const Columns<P>& a, Lookahead& ahead) {
     int32_t pivots[max_solved_order];
-    int failure = Crout<P>(a, pivots).factorise(ahead);
+    int failure = factorise_lu(a, pivots, ahead);
     if (call.in_place && failure == 0 && loses_entries(call.a, item, a, pivots)) failure = out_of_range;
     for (int k = 0; call.pivots != nullptr && k < a.rows(); ++k) call.pivots[item * call.order() + k] = pivots[k] + 1;
     if (call.in_place) a.store(call.a.active(item));

@@ -12,7 +12,7 @@ void factor(const ops::Getrf& call) {
   Columns<P>::for_each(
       call.a, call.out, Part::Whole, steps / 4, [&](int64_t item, const Columns<P>& a, Lookahead& ahead) {
         int32_t* const pivots = call.pivots + item * steps;
-        int failure = Crout<P>(a, pivots).factorise(ahead);
+        int failure = factorise_lu(a, pivots, ahead);
         if (call.checks_range && failure == 0 && a.rows() == a.cols() && loses_entries(call.a, item, a, pivots))
           failure = out_of_range;
         for (int k = 0; !call.from_zero && k < min(a.rows(), a.cols()); ++k) ++pivots[k];
