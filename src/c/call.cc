@@ -5,6 +5,7 @@
 
 #include "c/kernel_pointers.hh"
 #include "linalg/sized.hh"
+#include "ops/general/gebal/call.hh"
 #include "passes/run.hh"
 #include "runtime/overlap.hh"
 #include "select/op.hh"
@@ -90,6 +91,11 @@ void Call::vector(std::size_t place, const void* data, int64_t length, int64_t i
   length = max(length, 0);
   if (inc < 1) runtime::reject("{}: {} has inc {}, but needs at least 1", op_.name, op_.parameter(place).name, inc);
   add_items(place, data, {.rows = length, .cols = 1, .inc = inc, .ld = length, .stride = stride});
+}
+
+void Call::make_complex(std::size_t place) {
+  AnyMatrix& array = *std::get<AnyMatrix*>(places_[place]);
+  if (array.given()) array.dtype = ops::complex_type(dtype_);
 }
 
 void Call::numbers(std::size_t place, const void* data) {

@@ -38,6 +38,8 @@ class Call {
   /// A null pointer stands for an array that is not given.
   void matrix(std::size_t place, const void* data, Shape shape, int64_t ld, int64_t stride);
   void vector(std::size_t place, const void* data, int64_t length, int64_t inc, int64_t stride);
+  /// For one of those that is complex in every type of call.
+  void make_complex(std::size_t place);
   void numbers(std::size_t place, const void* data);
   void integers(std::size_t place, const int32_t* data, int64_t length);
 

@@ -51,6 +51,7 @@ class Catalogue {
     if (is(Reflectors, ShortReflectors)) add("reflectors along the axes", [](Index, Index) { return 0; });
     if (is(Hermitian, AnyRank)) for_spectra();
     if (is(AnyRank)) for_singular_values();
+    if (is(AnyRank) && has_general_spectrum()) for_general_spectra();
     if (is(Diagonal)) for_diagonals();
     if (is(PositiveDefinite)) for_cholesky();
     if (is(Nonsingular)) for_elimination();
@@ -61,6 +62,9 @@ class Catalogue {
  private:
   bool is_hermitian() const {
     return a_.structure == Structure::Hermitian || a_.structure == Structure::PositiveDefinite;
+  }
+  bool has_general_spectrum() const {
+    return is_complex(cases::Operands(problem_)["w"].dtype) || problem_.op().name == "gebal";
   }
   double roundoff() const { return verify::Tolerance::roundoff(problem_.dtype); }
 
@@ -232,6 +236,58 @@ class Catalogue {
     add("a Jordan block", [](Index i, Index j) { return j == i + 1 ? 1 : 0; });
     add("a cluster about one", [&](Index i, Index j) { return i == j ? 1 : (j == i + 1 ? 20 * roundoff() : 0); });
     add_spectrum("half of full rank", [&](Index k) { return 2 * k < n_ ? 1 + k : 0; });
+  }
+
+  /// Q T Qᴴ for a random unitary Q.
+  void add_similar(std::string label, const std::function<Entry(Index, Index)>& t) {
+    if (!passed_over()) add(std::move(label)).a() = left_ * tabulate(n_, n_, t) * left_.adjoint();
+  }
+
+  /// The kinds of LAPACK's drvev, and those on which the usual shifts or balancing are known to fail.
+  void for_general_spectra() {
+    const double condition = hard_condition(problem_.dtype);
+    const Entries random = random_entries();
+    const auto jordan = [](double value) {
+      return [=](Index i, Index j) { return i == j ? value : (j == i + 1 ? 1 : 0); };
+    };
+    const auto companion = [&](const char* label, const std::function<Entry(Index)>& coefficient) {
+      add(label, [&](Index i, Index j) { return i == 0 ? coefficient(j) : Entry(i == j + 1 ? 1 : 0); });
+    };
+    add("a transposed Jordan block", [&](Index i, Index j) { return jordan(2)(j, i); });
+    add_similar("a hidden Jordan block", jordan(1));
+    add_similar("a hidden nilpotent block", jordan(0));
+    add_similar("a hidden nilpotent triangle", [&](Index i, Index j) { return i < j ? random(i, j) : 0; });
+    add_similar("clustered values under a triangle", [&](Index i, Index j) {
+      return i == j ? Entry(i == 0 ? 1 : roundoff()) : (i < j ? random(i, j) / static_cast<double>(n_) : 0);
+    });
+    add("a defective complex pair", [](Index i, Index j) { return i / 2 == j / 2 ? j - i : (j == i + 2 ? 1 : 0); });
+    add("a cyclic permutation", [&](Index i, Index j) { return (j + 1) % n_ == i ? 1 : 0; });
+    add("a cyclic permutation upwards", [&](Index i, Index j) { return (i + 1) % n_ == j ? 1 : 0; });
+    add("a cycle about the identity",
+        [&](Index i, Index j) { return (i == j ? 1 : 0) + ((j + 1) % n_ == i ? 1e-3 : 0); });
+    add("a skew-symmetric band", [](Index i, Index j) { return std::abs(i - j) == 1 ? j - i : 0; });
+    add("a skew-symmetric matrix", [&](Index i, Index j) { return random(i, j) - random(j, i); });
+    for (const double link : {1e-3, std::sqrt(roundoff()), 8 * roundoff()}) {
+      add(fmt::format("Day's exchanges linked by {:.0e}", link), [&](Index i, Index j) {
+        return std::abs(i - j) != 1 ? 0 : (i / 2 == j / 2 ? 1 : link * static_cast<double>(j - i));
+      });
+      add(fmt::format("a ring of exchanges linked by {:.0e}", link),
+          [&](Index i, Index j) { return (i ^ j) == 1 ? 1 : ((j + 1) % n_ == i ? link : 0); });
+    }
+    companion("a companion matrix", [&](Index k) { return random(0, k); });
+    companion("the companion of a geometric series", [](Index) { return -1; });
+    add("Frank's matrix", [&](Index i, Index j) { return i > j + 1 ? 0 : n_ - std::max(i, j); });
+    add("Grcar's matrix", [](Index i, Index j) { return i == j + 1 ? -1 : (j >= i && j <= i + 3 ? 1 : 0); });
+    add("a badly scaled similarity",
+        [&](Index i, Index j) { return random(i, j) * std::pow(condition, fraction(i, n_) - fraction(j, n_)); });
+    add("a triangle that balancing harms", [&](Index i, Index j) {
+      return i == j ? 1.0 + i : (j == i + 1 ? 1 : (i == n_ - 1 && j == 0 ? roundoff() * roundoff() : 0));
+    });
+    add("a shuffled triangle", [&](Index i, Index j) { return i * 37 % 101 <= j * 37 % 101 ? random(i, j) : 0; });
+    add("a block between triangles", [&](Index i, Index j) {
+      const auto part = [&](Index k) { return k % 3 == 0 ? 0 : (k % 3 == 1 ? k : -k); };
+      return part(i) <= part(j) ? random(i, j) : 0;
+    });
   }
 
   void add_diagonals(std::string label, const std::function<double(Index)>& d, const std::function<double(Index)>& e) {

@@ -75,8 +75,8 @@ class Signature {
  private:
   static const char* erased_type(const Argument& argument) {
     if (argument.form != Form::Value) return argument.type == Type::Int32 ? "const int32_t*" : "const void*";
-    constexpr std::array names{"Number", "Number", "", "int64_t",      "bool",
-                               "double", "char",   "", "batchlas_csr", "batchlas_ilu"};
+    constexpr std::array names{"Number",       "Number",      "", "", "int64_t", "bool", "double", "char", "",
+                               "batchlas_csr", "batchlas_ilu"};
     return names.at(static_cast<std::size_t>(argument.type));
   }
 
@@ -140,7 +140,8 @@ class Signature {
     const bool listed = variant_ == Variant::Listed && !word.shape.empty();
     const Form form = listed ? (parameter.input ? Form::ListedInput : Form::ListedOutput)
                              : (parameter.input ? Form::Input : Form::Output);
-    arguments_.push_back({word.name, parameter.real ? Type::Real : Type::Scalar, form, is_optional(place)});
+    const Type type = word.mark == "complex" ? Type::Complex : (parameter.real ? Type::Real : Type::Scalar);
+    arguments_.push_back({word.name, type, form, is_optional(place)});
     if (word.shape.empty()) {
       rest_ += fmt::format("  call.numbers({}, {});\n", place, word.name);
       remarks_.push_back(fmt::format("{}[1] for each item, with no gaps{}", word.name, null_remark(place)));
@@ -155,6 +156,7 @@ class Signature {
     if (!word.flag.empty()) shape += fmt::format(".transposed_unless({} == 'N')", word.flag);
     rest_ += fmt::format("  call.{}({}, {}, {}, {}, {});\n", parameter.vector ? "vector" : "matrix", place, word.name,
                          shape, within, stride);
+    if (type == Type::Complex) rest_ += fmt::format("  call.make_complex({});\n", place);
     remarks_.push_back(fmt::format("{}[{}]{}{}", word.name, word.shape,
                                    word.flag.empty() ? "" : fmt::format(", or transposed unless {} is 'N'", word.flag),
                                    null_remark(place)));

@@ -6,7 +6,7 @@
 
 namespace batchlas::c {
 
-enum class Type : uint8_t { Scalar, Real, Int32, Int64, Bool, Double, Letter, Queue, Csr, Ilu };
+enum class Type : uint8_t { Scalar, Real, Complex, Int32, Int64, Bool, Double, Letter, Queue, Csr, Ilu };
 enum class Form : uint8_t { Value, Input, Output, ListedInput, ListedOutput, Result };
 
 struct Argument {

@@ -29,6 +29,7 @@ Spelling spelling_of(Type type, char letter) {
                                             {"batchlas_ilu", "type(c_ptr)"}}};
   if (type == Type::Scalar) return scalars.at(type_letters.find(letter));
   if (type == Type::Real) return scalars.at(type_letters.find(letter) % 2);
+  if (type == Type::Complex) return scalars.at(2 + type_letters.find(letter) % 2);
   return others.at(static_cast<std::size_t>(type) - static_cast<std::size_t>(Type::Int32));
 }
 

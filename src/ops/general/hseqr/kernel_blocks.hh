@@ -120,7 +120,7 @@ struct StandardBlock : Block2<T> {
       if (any(uneven)) equalise(uneven);
       // Rounding may have made the eigenvalues real.
       const auto real_pair = (c != R(0)) & !(opposed() & (a == d));
-      if (any(real_pair)) triangularise(real_pair, any(uneven) ? this->imaginary() : mean);
+      if (any(real_pair)) triangularise(real_pair, any(uneven) ? select(uneven, this->imaginary(), mean) : mean);
     }
   }
 
@@ -272,7 +272,7 @@ struct ShortReflector {
     if (const auto extreme = (square < negligible_square<R>()) | (square > most); any(extreme)) {
       const UnitScale<R> scale(select(extreme, size1(column.x) + size1(column.y) + size1(column.z), R(1)));
       column = {column.x * scale.factor, column.y * scale.factor, column.z * scale.factor};
-      square = select(needed, square_of(column), R(1));
+      square = select(extreme, square_of(column), square);
       unit = scale.inverse;
     }
     const R inverse = copysign(rsqrt(square), real(column.x));
