@@ -11,6 +11,7 @@ from interface import FORMATS, LETTERS, LIBRARY, PROTOTYPES, Queue, StatusError,
 INVALID_ARGUMENT, OUT_OF_MEMORY = 1, 3
 LD, STRIDE, BATCH = 8, 64, 3
 NUMBERS = {"alpha": 2, "beta": 0.5, "cfrom": 2, "cto": 3, "power": 2, "high": 100, "nrhs": 2, "kd": 2, "sign": -1}
+NUMBERS |= {"length": 1}
 
 
 def devices():

@@ -5,6 +5,7 @@
 
 #include "batchlas/verify.hh"
 #include "cases/inputs.hh"
+#include "ops/band_items.hh"
 #include "ops/function_items.hh"
 
 namespace batchlas::test {
@@ -378,8 +379,12 @@ Entries squared_exponential(Index n, DType type) {
       n, n, [&](Index i, Index j) { return std::exp(-8 * std::pow(fraction(i - j, n), 2)) + (i == j ? jitter : 0); });
 }
 
-Items hard_items(const Problem& problem) { return Catalogue(problem, 0).list(); }
+Items hard_items(const Problem& problem) {
+  return is_banded(problem) ? hard_band_items(problem) : Catalogue(problem, 0).list();
+}
 
-Items some_hard_items(const Problem& problem, uint32_t seed) { return Catalogue(problem, seed | 1U << 31).list(); }
+Items some_hard_items(const Problem& problem, uint32_t seed) {
+  return is_banded(problem) ? hard_band_items(problem) : Catalogue(problem, seed | 1U << 31).list();
+}
 
 }  // namespace batchlas::test

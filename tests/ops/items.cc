@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "cases/inputs.hh"
+#include "ops/band_items.hh"
 #include "ops/function_items.hh"
 
 namespace batchlas::test {
@@ -23,6 +24,7 @@ class Failures {
 
   Items list() && {
     if (is_matrix_function(problem_)) return failing_function_items(problem_);
+    if (is_banded(problem_)) return failing_band_items(problem_);
     if (problem_.has("function")) return std::move(*this).for_weights();
     if (a_.reads == cases::Part::None || steps() == 0) return {};
     if (a_.structure == Structure::Tridiagonal) return std::move(*this).for_tridiagonal();

@@ -47,8 +47,26 @@ double sparse_target(const cases::Problem& problem) {
   return problem.flag<Transpose>("transA") == Transpose::NoTrans ? shape->second : 3;
 }
 
+bool is_banded(const cases::Problem& problem) { return problem.has("kl") || problem.op().name.starts_with("pb"); }
+
+double banded_target(const cases::Problem& problem, bool gpu) {
+  if (!gpu) return problem.batch >= 16 && problem.size(problem.has("kl") ? "kl" : "kd") <= 8 ? 2 : 0.95;
+  return problem.op().name == "gbsv" && problem.n == 512 && problem.settings() == "out=1" ? 1 : 0;
+}
+
+/// For the solves of order 512 on a GPU.
+double banded_roof(const cases::Problem& problem) {
+  if (!is_banded(problem) || !problem.op().name.ends_with("sv") || problem.n != 512 || is_complex(problem.dtype))
+    return 0;
+  const int64_t width = problem.has("kd") ? problem.size("kd") : std::max(problem.size("kl"), problem.size("ku"));
+  return width < 2 || width > 32 ? 0 : (width <= 8 ? 0.5 : 0.25);
+}
+
 double target_for(const cases::Problem& problem, bool gpu) {
   const std::string& op = problem.op().name;
+  if (is_banded(problem)) return banded_target(problem, gpu);
+  if (op == "solve_block_tridiagonal")
+    return gpu && problem.n >= 4 && problem.n <= 32 && problem.size("length") == 100 ? 5 : 0;
   const bool product = op == "gemm" || op == "gemv";
   if (gpu && op == "spmm") return sparse_target(problem);
   if (gpu && (op == "syrk" || op == "herk")) return problem.size("k") == 8 * problem.n ? 1 : 0;
@@ -85,6 +103,7 @@ Band band_from(const std::vector<const CellResult*>& cells, bool gpu) {
   const cases::Problem& first = cells.front()->problem;
   Band band{first.op().name, first.dtype, first.settings(), {}, 1, 1, target_for(first, gpu)};
   if (gpu) band.enough_roof = real_type(first.dtype) == DType::F64 || first.n <= 32 ? 0.9 : INFINITY;
+  if (gpu) band.least_roof = banded_roof(first);
   const double weight = 1.0 / static_cast<double>(cells.size());
   for (const CellResult* cell : cells) {
     band.orders.push_back(cell->problem.n);
@@ -116,7 +135,8 @@ std::vector<int64_t> ladder(bool gpu) {
 
 Band::Verdict Band::verdict() const {
   if (roof_share == 0) return Verdict::Failed;
-  if (target == 0) return Verdict::NoTarget;
+  if (roof_share < least_roof) return Verdict::Missed;
+  if (target == 0) return least_roof > 0 ? Verdict::MetAtRoof : Verdict::NoTarget;
   if (ratio >= target) return Verdict::Met;
   if (roof_share >= enough_roof) return Verdict::MetAtRoof;
   return ratio == 0 ? Verdict::NoPeer : Verdict::Missed;

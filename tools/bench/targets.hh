@@ -24,6 +24,7 @@ struct Band {
   double target;      ///< 0 if there is none.
   /// The share of the roof that meets the band too. Tensor cores can pass a GPU's roof for larger floats, so none does.
   double enough_roof = 0.8;
+  double least_roof = 0;  ///< A share of the roof that is a target too.
 
   Verdict verdict() const;
 };

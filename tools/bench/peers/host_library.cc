@@ -102,6 +102,34 @@ Share lu(const HostLibrary& library, const Problem& problem, const Operands& ope
   });
 }
 
+/// Any of the six band routines.
+Share banded(const HostLibrary& library, const Problem& problem, const Operands& operands) {
+  const std::string family = problem.op().name.substr(0, 2);
+  const Routine factor = library.get("?" + family + "trf_", problem.dtype);
+  const Routine solve = library.get("?" + family + "trs_", problem.dtype);
+  const HostOperand ab(operands["A"]);
+  const HostOperand b(operands["B"]);
+  const HostOperand pivots(operands["ipiv"]);
+  const HostOperand info(operands["info"]);
+  const bool definite = problem.has("kd");
+  const char flag = definite ? problem.flag<char>("uplo") : (b.cols > 0 ? problem.flag<char>("trans") : 'N');
+  const auto kl = static_cast<int>(problem.size(definite ? "kd" : "kl"));
+  const auto ku = static_cast<int>(problem.size(definite ? "kd" : "ku"));
+  return for_each_item([=](int, int64_t item) {
+    const int* const n = &ab.cols;
+    int status = 0;
+    if (definite) {
+      if (info.rows > 0) factor.call(&flag, n, &kl, ab.item(item), &ab.ld, info.item(item), letter);
+      if (b.cols > 0) solve.call(&flag, n, &kl, &b.cols, ab.item(item), &ab.ld, b.item(item), &b.ld, &status, letter);
+      return;
+    }
+    if (info.rows > 0) factor.call(n, n, &kl, &ku, ab.item(item), &ab.ld, pivots.item(item), info.item(item));
+    if (b.cols > 0)
+      solve.call(&flag, n, &kl, &ku, &b.cols, ab.item(item), &ab.ld, pivots.item(item), b.item(item), &b.ld, &status,
+                 letter);
+  });
+}
+
 Share qr(const HostLibrary& library, const Problem& problem, const Operands& operands) {
   const Routine routine = library.get("?geqrf_", problem.dtype);
   const HostOperand a(operands["A"]);
@@ -218,6 +246,9 @@ std::vector<Loop> loops_for(const Problem& problem) {
   if (op == "posv") return {{"potrf + potrs", cholesky}};
   if (op == "getrf") return {{"getrf", lu}};
   if (op == "gesv") return {{"getrf + getrs", lu}};
+  for (const char* name : {"gbtrf", "gbtrs", "gbsv", "pbtrf", "pbtrs", "pbsv"}) {
+    if (op == name && !problem.enabled("out")) return {{name, banded}};
+  }
   if (op == "geqrf") return {{"geqrf", qr}};
   // On large items the QR algorithm takes many times as long as divide and conquer.
   const bool large = (problem.has("m") ? std::min(problem.size("m"), problem.n) : problem.n) > 256;

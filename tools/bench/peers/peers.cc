@@ -18,6 +18,8 @@ std::vector<const PeerLibrary*>& libraries() {
 /// Whether BLAS and LAPACK have such a call: in place, not empty, and with 32-bit sizes.
 bool is_conventional(const cases::Problem& problem) {
   for (const char* extension : {"out", "fill", "ragged", "from_zero"}) {
+    // cuSPARSE's band solver gives no factors, as `gbsv` with `out` does not.
+    if (problem.op().name == "gbsv" && extension == std::string_view("out")) continue;
     if (problem.has(extension) && problem.enabled(extension)) return false;
   }
   if (problem.row_major) return false;

@@ -283,7 +283,7 @@ std::vector<Peer> offer(const Problem& problem) {
     if (problem.size("nrhs") == 1) peers.push_back({"potrfBatched + potrsBatched", posv_potrs<T>, solver_batch});
     return peers;
   }
-  if (op == "gtsv") return tridiagonal_peers(problem);
+  if (op == "gtsv" || op == "gbsv") return tridiagonal_peers(problem);
   return op == "spmm" ? sparse_peers(problem) : spectral_peers(problem);
 }
 

@@ -1,4 +1,4 @@
-// cuSPARSE's batched product, in each algorithm that takes a batch, and its tridiagonal solver.
+// cuSPARSE's batched product, in each algorithm that takes a batch, and its solvers for three and five diagonals.
 #include <cusparse.h>
 
 #include "batchlas/ops/copy.hh"
@@ -77,9 +77,46 @@ Peer::Run gtsv(const Queue& queue, const Problem& problem, const Operands& opera
   return [=] { with(BATCHLAS_FORM(cusparse, gtsv2StridedBatch), work.as<void>()); };
 }
 
+/// It takes the items interleaved, and overwrites them. Only its first run has the true operands and returns the
+/// solution, so no copy is timed.
+template <class T>
+Peer::Run gpsv(const Queue& queue, const Problem& problem, const Operands& operands) {
+  const auto handle = handle_for(queue);
+  Queue copier = queue;
+  const int64_t n = problem.n;
+  const Spare spare(queue, AnyMatrix::packed(nullptr, problem.dtype, problem.batch, n, 6));
+  queue.zero_bytes(spare.matrix.data, 6 * spare.matrix.stride * sizeof(T));
+  const auto vector = [=](int index) {
+    return AnyMatrix{
+        spare.matrix.item<T>(index), spare.matrix.dtype, n, 1, spare.matrix.rows, spare.matrix.ld, 0, 1, false, true};
+  };
+  for (int index = 0; index < 5; ++index) {
+    const int64_t right = index - 2;
+    const int64_t length = n - std::abs(right);
+    erased::copy(copier, operands["A"].block(4 - index, std::max<int64_t>(right, 0), 1, length).transposed(),
+                 vector(index).block(std::max<int64_t>(-right, 0), 0, length, 1));
+  }
+  erased::copy(copier, operands["B"], vector(5));
+  const auto with = [handle, parts = Batch<T>(spare.matrix)](auto routine, auto last) {
+    require(routine(handle.get(), 0, parts.cols, parts.item(0), parts.item(1), parts.item(2), parts.item(3),
+                    parts.item(4), parts.item(5), parts.rows, last));
+  };
+  std::size_t bytes = 0;
+  with(BATCHLAS_FORM(cusparse, gpsvInterleavedBatch_bufferSizeExt), &bytes);
+  const Memory work{queue.workspace(bytes + 1)};
+  return [=, out = operands["out"], is_first = true]() mutable {
+    with(BATCHLAS_FORM(cusparse, gpsvInterleavedBatch), work.as<void>());
+    if (std::exchange(is_first, false)) erased::copy(copier, vector(5), out);
+  };
+}
+
 }  // namespace
 
 std::vector<Peer> tridiagonal_peers(const Problem& problem) {
+  if (problem.op().name == "gbsv") {
+    if (problem.n < 3 || problem.settings() != "out=1") return {};
+    return visit(problem.dtype, []<class T>(T) { return std::vector<Peer>{{"gpsvInterleavedBatch", gpsv<T>}}; });
+  }
   if (problem.n < 3 || problem.pad != 0 || problem.size("nrhs") != 1) return {};
   // It does not pivot.
   return visit(problem.dtype, []<class T>(T) {

@@ -1,0 +1,255 @@
+// The substitutions with band factors. A team solves for one right-hand side, whose latest entries it keeps in a ring
+// in shared memory. The teams of an item share tiles of the triangle, and the next tile loads while they use one.
+//
+// With a plain triangle the lanes take consecutive rows. Each subtracts what is known from its own, and then they pass
+// their unknowns on in turn. So a row is summed from its far end to the diagonal, whatever the size of the team.
+#include "batchlas/gpu/groups.hh"
+#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/gpu_lines.hh"
+#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/kernel_pivots.hh"
+
+namespace batchlas::ops {
+namespace {
+
+using namespace device;
+
+struct Pass {
+  Lines triangle;  ///< For a pivoted sweep, the columns of L.
+  Lines side;
+  int pitch;
+  bool whole_chunks;  ///< The tile lies in global memory as it does in shared memory.
+  bool forward;
+  bool pivoted;
+  bool conjugated;
+};
+
+/// What a team has of one tile.
+template <class T>
+struct Rows {
+  const Pass& pass;
+  const T* tile;
+  const int32_t* pivots;
+  T* ring;
+  int mask;
+  int top;
+  int count;
+  bool failed;
+
+  BATCHLAS_DEVICE T& x(int i) const { return ring[i & mask]; }
+  BATCHLAS_DEVICE T entry(int r, int c) const { return conj_if(pass.conjugated, tile[r * pass.pitch + c]); }
+  /// The entries of a line beside its diagonal, if they lead towards the last row or else towards the first.
+  BATCHLAS_DEVICE int reach(int i, bool to_last) const {
+    return min(pass.triangle.width - 1, to_last ? pass.triangle.n - 1 - i : i);
+  }
+
+  BATCHLAS_DEVICE void substitute(gpu::Block block, gpu::Lanes team) const {
+    const auto warp = block.team<32>();
+    const int first_lane = warp.lane() - team.lane();
+    const int sign = pass.forward ? -1 : 1;
+    BATCHLAS_ROLLED
+    for (int done = team.lane(); done - team.lane() < count; done += team.size()) {
+      const int r = pass.forward ? min(done, count - 1) : max(count - 1 - done, 0);
+      const int far = done < count ? reach(top + r, !pass.forward) : 0;
+      const Divisor<T> divisor = finite_divisor(failed ? make<T>(Constants<RealOf<T>>::nan) : entry(r, 0));
+      T sum = done < count ? x(top + r) : T{};
+      BATCHLAS_UNROLL_BY(4)
+      for (int c = far; c > team.lane(); --c) sum = subtract_product(sum, entry(r, c), x(top + r + sign * c));
+      BATCHLAS_UNROLL_BY(4)
+      for (int lane = 0; lane + 1 < team.size(); ++lane) {
+        const int c = team.lane() - lane;
+        const bool depends = c > 0 && c <= far;
+        const T factor = entry(r, depends ? c : 0);
+        const T known = warp.broadcast(divisor.divide(sum), first_lane + lane);
+        if (depends) sum = subtract_product(sum, factor, known);
+      }
+      if (done < count) x(top + r) = divisor.divide(sum);
+      team.sync();
+    }
+  }
+
+  BATCHLAS_DEVICE void exchange_and_eliminate(gpu::Lanes team) const {
+    BATCHLAS_ROLLED
+    for (int done = 0; done < count; ++done) {
+      const int r = pass.forward ? done : count - 1 - done;
+      const int k = top + r;
+      const int far = reach(k, true);
+      const bool fits = is_within_reach(k, pivots[r], far);
+      const int other = fits ? pivots[r] - 1 : k;
+      const auto nan = Constants<RealOf<T>>::nan;
+      T own = fits ? x(k) : make<T>(nan, nan);
+      const T chosen = other == k ? own : x(other);
+      if (pass.forward) {
+        team.sync();
+        for (int c = 1 + team.lane(); c <= far; c += team.size())
+          x(k + c) = subtract_product(k + c == other ? own : x(k + c), entry(r, c), chosen);
+        if (team.lane() == 0) x(k) = chosen;
+      } else {
+        T sum{};
+        for (int c = 1 + team.lane(); c <= far; c += team.size()) sum = add_product(sum, entry(r, c), x(k + c));
+        own = own - team.sum(sum);
+        team.sync();
+        if (team.lane() == 0) {
+          x(k) = chosen;
+          x(other) = own;
+        }
+      }
+      team.sync();
+    }
+  }
+};
+
+template <class T>
+struct SolveKernel {
+  static constexpr int max_threads = 64;
+
+  Pass passes[2];
+  int first_pass;
+  Lines x;
+  Lines pivots;
+  const int32_t* failed;
+  bool keeps_failed;
+  int64_t batch;
+  int64_t cols;
+  int64_t panels;  ///< Of `x.width` columns.
+  int lanes;
+  int items;
+  int tile_size;
+  int ring_size;   ///< A power of two. The rings are `lanes` further apart, and so use different banks.
+  int item_pitch;  ///< An item has two tiles, its rings and the pivots of two tiles.
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const gpu::Lanes team(block, lanes);
+    const auto own = BlockItems::of(block.index() / panels, items, batch);
+    const int64_t first_col = block.index() % panels * x.width;
+    const auto width = static_cast<int>(min<int64_t>(cols - first_col, x.width));
+    const int item = block.thread() / (lanes * x.width);
+    const int column = block.thread() / lanes - item * x.width;
+    uint64_t failures = 0;
+    for (int each = 0; failed != nullptr && each < own.count; ++each)
+      failures |= uint64_t{failed[own.first + each] > 0} << each;
+
+    const int height = x.height;
+    const int tiles = (x.n + height - 1) / height;
+    const int pivots_at = 2 * tile_size + x.width * (ring_size + lanes);
+    const auto rings = [&](int top) {
+      return LocalLines<T>{block.shared<T>() + 2 * tile_size + (top & (ring_size - 1)), 1, ring_size + lanes,
+                           item_pitch};
+    };
+    BATCHLAS_ROLLED
+    for (int index = first_pass; index < 2; ++index) {
+      const Pass& pass = passes[index];
+      const auto top_of = [&](int tile) { return (pass.forward ? tile : tiles - 1 - tile) * height; };
+      const auto exists = [&](int tile) { return tile >= 0 && tile < tiles; };
+      // The exchanges of a tile change entries of the tiles below it.
+      const int reached = pass.pivoted ? (pass.triangle.width + height - 2) / height : 0;
+      const int lead = pass.forward ? reached : 0;
+      const int lag = reached - lead;
+      BATCHLAS_ROLLED
+      for (int tile = -1 - lead; tile < tiles + lag; ++tile) {
+        block.finish_copies();
+        if (exists(tile + 1)) start_tile(block, own, pass, top_of(tile + 1), (tile + 1) & 1, pivots_at);
+        if (const int next = tile + 1 + lead; exists(next))
+          pass.side.start_load(block, own, top_of(next), rings(top_of(next)), first_col * pass.side.col_step, width);
+        if (exists(tile)) {
+          T* const mine = block.shared<T>() + item * item_pitch;
+          const Rows<T> rows{.pass = pass,
+                             .tile = mine + (tile & 1) * tile_size,
+                             .pivots = reinterpret_cast<const int32_t*>(mine + pivots_at) + (tile & 1) * height,
+                             .ring = mine + 2 * tile_size + column * (ring_size + lanes),
+                             .mask = ring_size - 1,
+                             .top = top_of(tile),
+                             .count = min(height, x.n - top_of(tile)),
+                             .failed = (failures >> item & 1) != 0};
+          pass.pivoted ? rows.exchange_and_eliminate(team) : rows.substitute(block, team);
+        }
+        block.sync();
+        if (const int last = tile - lag; exists(last))
+          x.store(block, own, top_of(last), rings(top_of(last)), first_col * x.col_step, width,
+                  keeps_failed ? failures : 0);
+      }
+    }
+  }
+
+ private:
+  BATCHLAS_DEVICE void start_tile(gpu::Block block, BlockItems own, const Pass& pass, int top, int buffer,
+                                  int pivots_at) const {
+    T* to = block.shared<T>() + buffer * tile_size;
+    if (pass.pivoted) {
+      auto* const integers = reinterpret_cast<int32_t*>(block.shared<T>() + pivots_at) + buffer * x.height;
+      pivots.start_load(block, own, top, LocalLines<int32_t>{integers, 1, 1, item_pitch * int{sizeof(T) / 4}});
+    }
+    if (!pass.whole_chunks || top + x.height >= x.n)
+      return pass.triangle.start_load(block, own, top, LocalLines<T>{to, pass.pitch, 1, item_pitch});
+    const T* from =
+        static_cast<const T*>(pass.triangle.data) + own.first * pass.triangle.stride + int64_t{top} * pass.pitch;
+    BATCHLAS_ROLLED
+    for (int item = 0; item < own.count; ++item, from += pass.triangle.stride, to += item_pitch) {
+      for (int at = block.thread() * Chunk<T>::size; at < x.height * pass.pitch; at += block.threads() * Chunk<T>::size)
+        block.start_copy<16>(to + at, from + at);
+    }
+  }
+};
+
+template <class T>
+Pass pass_of(const Sweep& sweep, const AnyMatrix& side, int columns, int height) {
+  const Band lines = sweep.pivoted && sweep.forward ? sweep.triangle.transposed() : sweep.triangle;
+  const Lines triangle = Lines::outwards(lines, sweep.forward && !sweep.pivoted, height);
+  const int pitch = triangle.width | 1;
+  const bool aligned = reinterpret_cast<uintptr_t>(triangle.data) % 16 == 0 && triangle.stride % Chunk<T>::size == 0;
+  return {.triangle = triangle,
+          .side = Lines::dense(side, columns, height),
+          .pitch = pitch,
+          .whole_chunks = aligned && triangle.col_step == 1 && triangle.row_step == pitch,
+          .forward = sweep.forward,
+          .pivoted = sweep.pivoted,
+          .conjugated = sweep.conjugated};
+}
+
+template <class T>
+Refusal launch(const gpu::Stream& stream, const BandSolve& call) {
+  const int threads = stream.limits.width;
+  const auto width = static_cast<int>(call.width());
+  const int columns = power_of_two_from(call.x.cols, threads);
+  const int widest = power_of_two_from(threads / columns, width > 128 ? 16 : 32);
+  const int lanes = power_of_two_from(width > 8 ? (width + 1) / 2 : 4, widest);
+  const int items = threads / columns / lanes;
+  const int64_t panels = (call.x.cols + columns - 1) / columns;
+  const int64_t blocks = (call.x.batch + items - 1) / items * panels;
+  const auto tile_size = [&](int height) { return height * ((width + 1) | 1); };
+  const auto ring_size = [&](int height) { return power_of_two_from(width + 2 * height, INT32_MAX); };
+  const auto item_pitch = [&](int height) {
+    const int integers = call.sweeps[0].pivoted || call.sweeps[1].pivoted ? 8 * height / int{sizeof(T)} : 0;
+    return Chunk<T>::pitch_for(2 * tile_size(height) + columns * (ring_size(height) + lanes) + integers);
+  };
+  const auto bytes = [&](int height) { return items * item_pitch(height) * int{sizeof(T)}; };
+  const int height = height_for(stream.limits, blocks, call.order(), width > 128 ? 4 : (lanes > 8 ? lanes : 8), bytes);
+
+  const bool skips = !call.sweeps[0].triangle.a.given();
+  AnyMatrix pivots = AnyMatrix::packed(const_cast<int32_t*>(call.pivots), DType::I32, call.order(), 1, call.x.batch);
+  pivots.stride = call.pivot_stride;
+  const SolveKernel<T> kernel{.passes = {pass_of<T>(call.sweeps[0], call.b, columns, height),
+                                         pass_of<T>(call.sweeps[1], skips ? call.b : call.x, columns, height)},
+                              .first_pass = skips ? 1 : 0,
+                              .x = Lines::dense(call.x, columns, height),
+                              .pivots = Lines::dense(pivots, 1, height),
+                              .failed = call.failed,
+                              .keeps_failed = call.keeps_failed,
+                              .batch = call.x.batch,
+                              .cols = call.x.cols,
+                              .panels = panels,
+                              .lanes = lanes,
+                              .items = items,
+                              .tile_size = tile_size(height),
+                              .ring_size = ring_size(height),
+                              .item_pitch = item_pitch(height)};
+  return gpu::launch(stream, {blocks, threads, bytes(height)}, kernel);
+}
+
+}  // namespace
+
+Refusal band_solve_team(const gpu::Stream& stream, const BandSolve& call, const select::Knobs& /*knobs*/) {
+  if (call.order() > longest_band) return "the order is above its limit";
+  if (call.width() > 4096) return "a block needs more shared memory than the device has";
+  return gpu::with_scalar(call.dtype(), [&]<class T>(T) { return launch<T>(stream, call); });
+}
+
+}  // namespace batchlas::ops

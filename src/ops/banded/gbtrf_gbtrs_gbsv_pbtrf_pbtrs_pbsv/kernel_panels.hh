@@ -1,0 +1,317 @@
+// The group passes for a band of any width. The factorisation takes a panel of a few columns at a time into local
+// memory, and then changes each column that the panel reaches once.
+#pragma once
+
+#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/call.hh"
+#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/kernel_pivots.hh"
+#include "passes/group_pass.hh"
+
+namespace batchlas::ops {
+
+inline constexpr int band_panel = 8;
+
+/// The loops over a column of an item. cpu_panels.cc has its own, with vectors.
+template <class Group>
+struct ColumnLoops {
+  /// y −= a x, where x is strided, and perhaps conjugated.
+  template <class T>
+  BATCHLAS_DEVICE static void subtract(Group& group, T* y, T a, const T* x, int64_t inc, bool conjugated, int count) {
+    for (int i = group.lane(); i < count; i += group.size())
+      gpu::store(y + i, gpu::subtract_product(gpu::load(y + i), gpu::conj_if(conjugated, gpu::load(x + i * inc)), a));
+  }
+
+  /// This thread's part of the product of two vectors.
+  template <class T>
+  BATCHLAS_DEVICE static T dot(Group& group, const T* y, const T* x, int64_t inc, bool conjugated, int count) {
+    T sum{};
+    for (int i = group.lane(); i < count; i += group.size())
+      sum = gpu::add_product(sum, gpu::conj_if(conjugated, gpu::load(x + i * inc)), gpu::load(y + i));
+    return sum;
+  }
+
+  /// Subtracts `panel` times `weights` from `a`, or from its lower triangle. Column j of `weights` comes first, from
+  /// `prepare(j)`.
+  template <class T, class Prepare>
+  BATCHLAS_DEVICE static void update(Group& group, passes::Packed<T> a, int rows, int cols, bool lower,
+                                     passes::Packed<T> panel, const T* weights, const Prepare& prepare) {
+    for (int j = group.lane(); j < cols; j += group.size()) prepare(j);
+    group.sync();
+    for (int i = group.team_lane(); i < rows; i += Group::width) {
+      T own[band_panel];
+      BATCHLAS_UNROLL
+      for (int t = 0; t < band_panel; ++t) own[t] = panel(i, t);
+      // Loads that follow a store would wait for it, so a few columns are loaded first.
+      constexpr int depth = 4;
+      const int end = lower ? gpu::min(cols, i + 1) : cols;
+      for (int first = depth * group.team(); first < end; first += depth * group.teams()) {
+        T sums[depth];
+        BATCHLAS_UNROLL
+        for (int c = 0; c < depth; ++c) sums[c] = first + c < end ? gpu::load(&a(i, first + c)) : T{};
+        BATCHLAS_UNROLL
+        for (int c = 0; c < depth; ++c) {
+          if (first + c >= end) break;
+          BATCHLAS_UNROLL
+          for (int t = 0; t < band_panel; ++t)
+            sums[c] = gpu::subtract_product(sums[c], own[t], weights[(first + c) * band_panel + t]);
+          gpu::store(&a(i, first + c), sums[c]);
+        }
+      }
+    }
+  }
+};
+
+struct FactorBand {
+  static constexpr const char* name = "factor band";
+  static constexpr bool real_only = false;
+
+  BandSystem call;
+  Band work;  ///< Where the factors are made. Its columns lie along memory. It may be `call.factors`.
+
+  BATCHLAS_INLINE int64_t panel_rows() const { return (work.below + band_panel) | 1; }
+  BATCHLAS_INLINE int64_t reached() const { return call.definite ? work.below : work.above; }
+
+  passes::GroupNeeds needs() const {
+    return {.dtype = call.dtype(),
+            .items = call.batch(),
+            .threads = work.below * reached() / 32,
+            .cycles = call.order() * (50 + (work.below + 32) * reached() / 8),
+            .bytes = (panel_rows() + reached()) * band_panel * size_of(call.dtype())};
+  }
+
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
+    const int64_t n = call.order();
+    const passes::Packed<T> a = passes::Packed<T>::of(work.a, item);
+    const passes::Packed<T> panel{group.template local_memory<T>(), panel_rows()};
+    int64_t failure = 0;
+    int64_t taken = 0;
+    for (int64_t k = 0; k < n; k += band_panel) {
+      const auto cols = static_cast<int>(gpu::min<int64_t>(n - k, band_panel));
+      const auto rows = static_cast<int>(call.end_of(k + cols - 1) - k);
+      const int64_t wanted = gpu::min(k + cols + reached(), n);
+      if (work.a.data != call.a.a.data || work.above > call.a.above) copy<T>(group, item, call.a, work, taken, wanted);
+      taken = wanted;
+      group.sync();
+      const passes::Packed<T> corner{a.data + k * (a.ld + 1), a.ld};
+      for (int t = group.team(); t < cols; t += group.teams()) {
+        const auto first = static_cast<int>(t - work.above);
+        const auto last = static_cast<int>(t + work.below);
+        for (int i = group.team_lane(); i < rows; i += Group::width)
+          panel(i, t) = i >= first && i <= last ? gpu::load(&corner(i, t)) : T{};
+      }
+      group.sync();
+      const int step = call.definite ? cholesky_panel(group, corner, panel, rows, cols)
+                                     : lu_panel(group, item, k, corner, panel, rows, cols);
+      if (failure == 0 && step > 0) failure = k + step;
+      group.sync();
+      if (call.factors.a.given() && call.factors.a.data != work.a.data)
+        copy<T>(group, item, work, call.factors, k, k + cols);
+    }
+    if (group.lane() == 0 && call.info != nullptr) call.info[item] = static_cast<int32_t>(failure);
+  }
+
+ private:
+  /// Some columns of `to`, with zeros above the band of `from`.
+  template <class T, class Group>
+  BATCHLAS_DEVICE void copy(Group& group, int64_t item, const Band& from, const Band& to, int64_t first,
+                            int64_t end) const {
+    for (int64_t j = first + group.team(); j < end; j += group.teams()) {
+      const T* const source = gpu::address<T>(from.a, {0, j, item});
+      T* const target = gpu::address<T>(to.a, {0, j, item});
+      const int64_t top = gpu::max<int64_t>(j - from.above, 0);
+      const int64_t bottom = source == target ? 0 : gpu::min(j + to.below + 1, call.order());
+      for (int64_t i = gpu::max<int64_t>(j - to.above, 0) + group.team_lane(); i < top; i += Group::width)
+        gpu::store(target + i * to.a.inc, T{});
+      for (int64_t i = top + group.team_lane(); i < bottom; i += Group::width)
+        gpu::store(target + i * to.a.inc, gpu::load(source + i * from.a.inc));
+    }
+  }
+
+  /// These two return the first step, from 1, that failed, or 0.
+  template <class T, class Group>
+  BATCHLAS_DEVICE int cholesky_panel(Group& group, passes::Packed<T> a, passes::Packed<T> panel, int rows,
+                                     int cols) const {
+    int failure = 0;
+    for (int t = 0; t < cols; ++t) {
+      const PositivePivot<gpu::RealOf<T>> pivot(gpu::real(panel(t, t)));
+      if (failure == 0 && !pivot.is_sound()) failure = t + 1;
+      const auto end = static_cast<int>(gpu::min<int64_t>(t + work.below + 1, rows));
+      if (group.lane() == 0) gpu::store(&a(t, t), gpu::make<T>(pivot.root));
+      for (int i = t + 1 + group.lane(); i < end; i += group.size())
+        gpu::store(&a(i, t), panel(i, t) = panel(i, t) * pivot.inverse);
+      group.sync();
+      for (int c = t + 1; c < gpu::min(cols, end); ++c)
+        ColumnLoops<Group>::subtract(group, &panel(c, c), gpu::conj(panel(c, t)), &panel(c, t), 1, false, end - c);
+      group.sync();
+    }
+    T* const weights = &panel(0, band_panel);
+    ColumnLoops<Group>::update(group, a.from(cols, cols), rows - cols, rows - cols, true, panel.from(cols, 0), weights,
+                               [&](int j) {
+                                 for (int t = 0; t < band_panel; ++t)
+                                   weights[j * band_panel + t] = gpu::conj(panel(cols + j, t));
+                               });
+    return failure;
+  }
+
+  /// The panel's rows are exchanged whole, as the update needs, while each column of L is stored before the later
+  /// exchanges, as in LAPACK.
+  template <class T, class Group>
+  BATCHLAS_DEVICE int lu_panel(Group& group, int64_t item, int64_t k, passes::Packed<T> a, passes::Packed<T> panel,
+                               int rows, int cols) const {
+    using R = gpu::RealOf<T>;
+    const auto fill = static_cast<int>(work.above);
+    int failure = 0;
+    int winners[band_panel];
+    for (int t = 0; t < cols; ++t) {
+      const auto end = static_cast<int>(gpu::min<int64_t>(t + work.below + 1, rows));
+      const int winner = winners[t] = t + first_largest(group, &panel(t, t), end - t);
+      if (group.lane() == 0 && call.pivots != nullptr)
+        call.pivots[item * call.order() + k + t] = static_cast<int32_t>(k + winner + 1);
+      for (int c = group.lane(); c < cols; c += group.size()) {
+        const T entry = panel(winner, c);
+        panel(winner, c) = panel(t, c);
+        panel(t, c) = entry;
+        if (c >= t && c - t <= fill) gpu::store(&a(t, c), entry);
+      }
+      group.sync();
+      const R size = device::size1(panel(t, t));
+      if (failure == 0 && !(size > 0 && size < gpu::Constants<R>::infinity)) failure = t + 1;
+      const device::Divisor<T> divisor(size == 0 ? gpu::make<T>(1) : panel(t, t));
+      for (int i = t + 1 + group.lane(); i < end; i += group.size())
+        gpu::store(&a(i, t), panel(i, t) = divisor.divide(panel(i, t)));
+      // Each thread keeps to its own rows, so it needs no barrier.
+      for (int c = t + 1; c < gpu::min(cols, t + fill + 1); ++c)
+        ColumnLoops<Group>::subtract(group, &panel(t + 1, c), panel(t, c), &panel(t + 1, t), 1, false, end - t - 1);
+      group.sync();
+    }
+    T* const weights = &panel(0, band_panel);
+    const auto after = static_cast<int>(gpu::min<int64_t>(call.order() - k - cols, fill));
+    ColumnLoops<Group>::update(group, a.from(cols, cols), rows - cols, after, false, panel.from(cols, 0), weights,
+                               [&](int j) {
+                                 T* const column = &a(0, band_panel + j);
+                                 const int first = band_panel + j - fill;
+                                 T u[band_panel];
+                                 BATCHLAS_UNROLL
+                                 for (int t = 0; t < band_panel; ++t) {
+                                   u[t] = T{};
+                                   if (t < first) continue;
+                                   u[t] = gpu::load(column + winners[t]);
+                                   gpu::store(column + winners[t], gpu::load(column + t));
+                                 }
+                                 BATCHLAS_UNROLL
+                                 for (int t = 0; t < band_panel; ++t) {
+                                   BATCHLAS_UNROLL
+                                   for (int s = 0; s < t; ++s) u[t] = gpu::subtract_product(u[t], panel(t, s), u[s]);
+                                   weights[j * band_panel + t] = u[t];
+                                   if (t >= first) gpu::store(column + t, u[t]);
+                                 }
+                               });
+    return failure;
+  }
+
+  /// NaN counts as the largest.
+  template <class T, class Group>
+  BATCHLAS_DEVICE static int first_largest(Group& group, const T* entries, int count) {
+    using R = gpu::RealOf<T>;
+    R largest = -1;
+    int place = count;
+    for (int i = group.lane(); i < count; i += group.size()) {
+      const R size = gpu::min(device::size1(entries[i]), gpu::Constants<R>::infinity);
+      place = size > largest ? i : place;
+      largest = gpu::max(size, largest);
+    }
+    return -group.max(group.max(largest) == largest ? -place : -count);
+  }
+};
+
+/// A group solves for one right-hand side.
+struct SolveBand {
+  static constexpr const char* name = "solve band";
+  static constexpr bool real_only = false;
+
+  BandSolve call;
+  AnyMatrix work;  ///< Its columns lie along memory. It may be `call.x`.
+
+  passes::GroupNeeds needs() const {
+    return {call.dtype(), call.x.batch * call.x.cols, call.width(), call.order() * (40 + call.width())};
+  }
+
+  template <class T, class Group>
+  BATCHLAS_DEVICE void run(Group& group, int64_t index) const {
+    const int64_t item = index / call.x.cols;
+    const int64_t col = index % call.x.cols;
+    const bool failed = call.failed != nullptr && call.failed[item] > 0;
+    if (failed && call.keeps_failed) return;
+    const auto copy = [&](const AnyMatrix& from, const AnyMatrix& to) {
+      const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
+      for (int64_t i = group.lane(); (failed || from.data != to.data) && i < call.order(); i += group.size())
+        passes::put(to, {i, col, item}, failed ? gpu::make<T>(nan, nan) : passes::get<T>(from, {i, col, item}));
+      group.sync();
+    };
+    copy(call.b, work);
+    for (const Sweep& sweep : call.sweeps) {
+      if (!failed) substitute(group, item, sweep, gpu::address<T>(work, {0, col, item}));
+    }
+    copy(work, call.x);
+  }
+
+ private:
+  /// It goes by the triangle's columns if those lie along memory or are the steps of L, and else by its rows.
+  template <class T, class Group>
+  BATCHLAS_DEVICE void substitute(Group& group, int64_t item, const Sweep& sweep, T* x) const {
+    const int64_t n = call.order();
+    const AnyMatrix a = sweep.triangle.a;
+    const int64_t width = sweep.width();
+    const bool conjugated = sweep.conjugated;
+    const bool by_columns = sweep.pivoted ? sweep.forward : a.ld != 1;
+    const bool to_last = by_columns == sweep.forward;
+    const int64_t inc = by_columns ? a.inc : a.ld;
+    for (int64_t step = 0; step < n; ++step) {
+      const int64_t k = sweep.forward ? step : n - 1 - step;
+      const auto reach = static_cast<int>(gpu::min(width, to_last ? n - 1 - k : k));
+      const T* const diagonal = gpu::address<T>(a, {k, k, item});
+      const int64_t first = to_last ? 1 : -reach;
+      T own = gpu::load(x + k);
+      if (!by_columns) {
+        const T sum = ColumnLoops<Group>::dot(group, x + k + first, diagonal + first * inc, inc, conjugated, reach);
+        own = own - gpu::make<T>(group.sum(gpu::real(sum)), gpu::is_complex_v<T> ? group.sum(gpu::imag(sum)) : 0);
+      }
+      int64_t other = k;
+      if (sweep.pivoted) {
+        const int32_t pivot = call.pivots[item * call.pivot_stride + k];
+        const auto nan = gpu::Constants<gpu::RealOf<T>>::nan;
+        is_within_reach(k, pivot, reach) ? void(other = pivot - 1) : void(own = gpu::make<T>(nan, nan));
+      } else {
+        own = finite_divisor(gpu::conj_if(conjugated, gpu::load(diagonal))).divide(own);
+      }
+      const T chosen = other == k ? own : gpu::load(x + other);
+      group.sync();
+      if (group.lane() == 0) {
+        gpu::store(x + other, own);
+        gpu::store(x + k, chosen);
+      }
+      group.sync();
+      if (!by_columns) continue;
+      ColumnLoops<Group>::subtract(group, x + k + first, chosen, diagonal + first * inc, inc, conjugated, reach);
+      group.sync();
+    }
+  }
+};
+
+/// Gives every item the `info` of factors that all share.
+struct SpreadInfo {
+  static constexpr const char* name = "spread info";
+
+  AnyMatrix x;  ///< Only its type and its batch count.
+  const int32_t* shared;
+  int32_t* info;
+
+  BATCHLAS_INLINE AnyMatrix extent() const { return passes::each_item(x); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(passes::Place at) const {
+    info[at.item] = *shared;
+  }
+};
+
+}  // namespace batchlas::ops

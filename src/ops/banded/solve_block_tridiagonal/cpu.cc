@@ -1,0 +1,4 @@
+#include "ops/banded/solve_block_tridiagonal/kernel_passes.hh"
+#include "passes/cpu_group.hh"
+
+template void batchlas::passes::run_groups_on_cpu<batchlas::simd::Isa::BATCHLAS_ISA>(const ops::MergeLevels&);
