@@ -92,6 +92,20 @@ need_build_packages() {
   need_cmake 3.25
 }
 
+# need_debian_root FOLDER SUITE PACKAGE: a minimal root of that release, from this machine's own mirror.
+need_debian_root() {
+  [[ ! -e $1/.complete ]] || return 0
+  need_packages debootstrap
+  ((EUID == 0)) || die "making a root of Debian $2 needs to be root"
+  local mirror
+  # shellcheck disable=SC2016
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+  say "Installing into $1 with debootstrap: $3"
+  rm -rf --one-file-system "$1"
+  debootstrap --variant=minbase --include="$3" "$2" "$1" ${mirror:+"$mirror"} >/dev/null
+  touch "$1/.complete"
+}
+
 # What clang-tidy needs to read every file.
 need_tidy_packages() {
   need_build_packages

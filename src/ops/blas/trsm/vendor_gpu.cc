@@ -1,30 +1,31 @@
 #include "ops/blas/trsm/vendor.hh"
-#include "vendor/cuda_loop.hh"
+#include "vendor/gpu_blas.hh"
 
-namespace batchlas::vendor::cuda {
+namespace batchlas::vendor {
 namespace {
 
+using namespace gpu_blas;
+
 void solve(Context& context, const Trsm& system, const TrsmOperands& given) {
-  cublasHandle_t handle = blas(context.queue());
+  auto* const handle = blas(context.queue());
   const AnyMatrix& b = given.b;
   const Untyped triangles = pointers(context, given.a.stored);
   const Untyped sides = pointers(context, b);
   call(context, "trsmBatched", [&] {
-    return dispatch<cublasStrsmBatched, cublasDtrsmBatched, cublasCtrsmBatched, cublasZtrsmBatched>(
-        b.dtype, handle, side_flag(given.side), triangle_flag(given.uplo), operation(given.a.trans, b.dtype),
-        diagonal_flag(system.unit), b.rows, b.cols, Coefficient(b.dtype, system.alpha.real, system.alpha.imag),
-        triangles, leading(given.a.stored), sides, leading(b), b.batch);
+    return Blas::trsm_batched(b.dtype, handle, side_flag(given.side), triangle_flag(given.uplo),
+                              operation(given.a.trans, b.dtype), diagonal_flag(system.unit), b.rows, b.cols,
+                              Coefficient(b.dtype, system.alpha.real, system.alpha.imag), triangles,
+                              leading(given.a.stored), sides, leading(b), b.batch);
   });
 }
 
 void solve_each(Context& context, const Trsm& system, const TrsmOperands& given) {
   const AnyMatrix& b = given.b;
   const Coefficient alpha(b.dtype, system.alpha.real, system.alpha.imag);
-  for_each_item(context, "trsm", b.batch, [&](cublasHandle_t handle, int64_t index) {
-    return dispatch<cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm>(
-        b.dtype, handle, side_flag(given.side), triangle_flag(given.uplo), operation(given.a.trans, b.dtype),
-        diagonal_flag(system.unit), b.rows, b.cols, alpha, item(given.a.stored, index), leading(given.a.stored),
-        item(b, index), leading(b));
+  for_each_item(context, "trsm", b.batch, [&](auto* handle, int64_t index) {
+    return Blas::trsm(b.dtype, handle, side_flag(given.side), triangle_flag(given.uplo),
+                      operation(given.a.trans, b.dtype), diagonal_flag(system.unit), b.rows, b.cols, alpha,
+                      item(given.a.stored, index), leading(given.a.stored), item(b, index), leading(b));
   });
 }
 
@@ -46,8 +47,8 @@ void run_loop(Context& context, const ItemByItem<Trsm>& call) {
   trsm<Library>(context, call, /*only_left=*/true, solve_each);
 }
 
-const select::VendorRoutine<Trsm> routine(Backend::CUDA, can_run, run);
-const select::VendorRoutine<ItemByItem<Trsm>> loop(Backend::CUDA, can_loop, run_loop);
+const select::VendorRoutine<Trsm> routine(backend, can_run, run);
+const select::VendorRoutine<ItemByItem<Trsm>> loop(backend, can_loop, run_loop);
 
 }  // namespace
-}  // namespace batchlas::vendor::cuda
+}  // namespace batchlas::vendor

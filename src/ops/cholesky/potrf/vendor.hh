@@ -43,4 +43,11 @@ void potrf(Context& context, const Potrf& call, bool direct, const auto& factor)
   });
 }
 
+/// The same for a routine that takes either triangle, and leaves the other alone.
+template <class Library>
+void potrf_as_it_lies(Context& context, const Potrf& call, const auto& factor) {
+  const Potrf turned = is_column_major(call.out) ? call : transposed(call);
+  potrf<Library>(context, turned, is_column_major(turned.out), factor);
+}
+
 }  // namespace batchlas::vendor

@@ -13,10 +13,7 @@ void factor(Context& context, const AnyMatrix& a, Uplo uplo, int32_t* info) {
 
 Refusal can_run(const Context& /*context*/, const Potrf& call) { return refusal({call.a}); }
 
-void run(Context& context, const Potrf& call) {
-  const Potrf turned = is_column_major(call.out) ? call : transposed(call);
-  potrf<Library>(context, turned, is_column_major(turned.out), factor);
-}
+void run(Context& context, const Potrf& call) { potrf_as_it_lies<Library>(context, call, factor); }
 
 const select::VendorRoutine<Potrf> routine(Backend::CPU, can_run, run);
 

@@ -24,9 +24,9 @@ void solve_columns(Context& context, const AnyMatrix& l, const AnyMatrix& b) {
     const Untyped columns = pointers(context, block);
     for (const Transpose trans : {Transpose::NoTrans, Transpose::ConjTrans}) {
       call(context, "trsmBatched", [&] {
-        return dispatch<cublasStrsmBatched, cublasDtrsmBatched, cublasCtrsmBatched, cublasZtrsmBatched>(
-            b.dtype, handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, operation(trans, b.dtype), CUBLAS_DIAG_NON_UNIT,
-            b.rows, block.cols, Coefficient(b.dtype, 1), factors, leading(l), columns, leading(b), b.batch);
+        return Blas::trsm_batched(b.dtype, handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, operation(trans, b.dtype),
+                                  CUBLAS_DIAG_NON_UNIT, b.rows, block.cols, Coefficient(b.dtype, 1), factors,
+                                  leading(l), columns, leading(b), b.batch);
       });
     }
   });

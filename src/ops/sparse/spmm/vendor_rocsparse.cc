@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "ops/sparse/spmm/vendor.hh"
-#include "vendor/rocm.hh"
+#include "vendor/rocsparse.hh"
 
 namespace batchlas::vendor::rocm {
 namespace {
