@@ -139,8 +139,9 @@ Refusal norm_group(const gpu::Stream& stream, const NormOf& given, const select:
   int team_bits = 0;
   // A thread takes at least four rows of a column, and a team at least a sector of memory.
   const int64_t rows = call.a.rows;
-  const int64_t wanted = call.a.lies_by_rows() ? gpu::min<int64_t>(rows / 4, 2 * knobs["threads"] / call.a.cols)
-                                               : (rows > 32 ? rows / 4 : (rows > 8 ? 8 : rows));
+  const int64_t spare = 2 * knobs["threads"] / (call.a.cols > 0 ? call.a.cols : 1);
+  const int64_t wanted =
+      call.a.lies_by_rows() ? (rows / 4 < spare ? rows / 4 : spare) : (rows > 32 ? rows / 4 : (rows > 8 ? 8 : rows));
   while (team_bits < group_bits && team_bits < 5 && (2 << team_bits) <= wanted) ++team_bits;
   const int threads = knobs["threads"] > 128 ? knobs["threads"] : 128;
   const gpu::Grid grid{((a.batch << group_bits) + threads - 1) / threads, threads, threads};
