@@ -1,36 +1,31 @@
-// A barrier for the first warps of a block, while the others go on with their own work.
+// A barrier for some warps of a block, while the others go on with their own work.
 #pragma once
 
 #include "batchlas/gpu/waiting.hh"
 
 namespace batchlas::gpu {
 
-/// Each thread keeps its own. CUDA has such a barrier in hardware, and other devices use the gate.
+/// Each thread keeps its own, of a gate that expects them all. CUDA's numbered barriers are no faster, and make
+/// compute-sanitizer report races across the block's later barriers.
 class Squad {
  public:
-  /// By one thread, with a barrier of the block between this and any use of the gate.
-  BATCHLAS_DEVICE static void prepare([[maybe_unused]] Gate& gate, [[maybe_unused]] int threads) {
-#ifndef __CUDA_ARCH__
-    gate.expect(threads);
-#endif
-  }
-
-  BATCHLAS_DEVICE Squad(Gate& gate, int threads) : gate_(&gate), threads_(threads) {}
-
-  BATCHLAS_DEVICE int threads() const { return threads_; }
+  BATCHLAS_DEVICE explicit Squad(Gate& gate) : gate_(&gate) {}
 
   BATCHLAS_DEVICE void sync() {
-#ifdef __CUDA_ARCH__
-    asm volatile("bar.sync 1, %0;" ::"r"(threads_) : "memory");
-#else
     gate_->arrive();
     gate_->await(turn_++);
+  }
+
+  /// By one thread, once none waits any more, so that the gate may expect another number or its memory be reused.
+  BATCHLAS_DEVICE static void dismiss([[maybe_unused]] Gate& gate) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("mbarrier.inval.shared.b64 [%0];" ::"r"(static_cast<uint32_t>(__cvta_generic_to_shared(&gate)))
+                 : "memory");
 #endif
   }
 
  private:
   Gate* gate_;
-  int threads_;
   int turn_ = 0;
 };
 

@@ -101,7 +101,8 @@ class Elimination {
       const int eliminating = eliminating_warps<T>(steps.height, warps);
       const bool more = steps.count > 0;
       const int own = (top >> 3) + (Jordan ? 1 : 0);
-      if (block_.thread() == 0) gpu::Squad::prepare(record_.gate, 32 * eliminating);
+      const bool keeps_gate = block_.thread() == 0 && more && eliminating > 1;
+      if (keeps_gate) record_.gate.expect(32 * eliminating);
       if (const int k = lane_.team.lane(); top > 0 && k < min(shape_.steps - top + side, side))
         see(record_.diagonal[k][k]);
       if (top > 0) exchange_and_solve(top - side, own - 1);
@@ -124,6 +125,7 @@ class Elimination {
       if (lane_.warp < eliminating)
         StripElimination<T, Jordan>(lane_, eliminating, a_.strip(own), steps, record_, posts_, pivots_).run();
       block_.sync();
+      if (keeps_gate) gpu::Squad::dismiss(record_.gate);
     }
   }
 

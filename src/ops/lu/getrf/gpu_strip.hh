@@ -70,7 +70,8 @@ class StripElimination {
       : team_(lane.team),
         warp_(lane.warp),
         thread_(32 * lane.warp + lane.team.lane()),
-        squad_(record.gate, 32 * warps),
+        threads_(32 * warps),
+        squad_(record.gate),
         strip_(strip.pinned()),
         steps_(steps),
         record_(record),
@@ -93,8 +94,8 @@ class StripElimination {
   BATCHLAS_DEVICE bool try_in_registers() {
     if (steps_.height <= 32) return try_in_registers<1, false>();
     if (steps_.height <= 64) return try_in_registers<2, false>();
-    if (most_rows<T> > 2 && squad_.threads() == 32) return try_in_registers<most_rows<T>, false>();
-    if (most_rows<T> == 2 || steps_.height <= 2 * squad_.threads()) return try_in_registers<2, true>();
+    if (most_rows<T> > 2 && threads_ == 32) return try_in_registers<most_rows<T>, false>();
+    if (most_rows<T> == 2 || steps_.height <= 2 * threads_) return try_in_registers<2, true>();
     return try_in_registers<most_rows<T>, true>();
   }
 
@@ -151,7 +152,7 @@ class StripElimination {
   BATCHLAS_DEVICE bool try_in_registers() {
     const int lane = team_.lane();
     const int warp = Several ? warp_ : 0;
-    const int warps = squad_.threads() / 32;
+    const int warps = threads_ / 32;
     const int first = warp * 32 * Rows + lane;
     const uint32_t position_bits = Several ? (warps <= 4 ? 4 : (warps <= 8 ? 8 : 16)) * 32 * Rows - 1 : 32 * Rows - 1;
     Slab<Rows> slab;
@@ -234,21 +235,21 @@ class StripElimination {
 
   BATCHLAS_DEVICE static int offset_of(int index) { return Strip<T>::place(index) * int{sizeof(T)}; }
 
-  BATCHLAS_DEVICE void sync() { squad_.threads() == 32 ? team_.sync() : squad_.sync(); }
+  BATCHLAS_DEVICE void sync() { threads_ == 32 ? team_.sync() : squad_.sync(); }
 
   BATCHLAS_DEVICE int find_exactly(int k) {
     using Choice = lu_panel::Candidate<R>;
     Choice own;
     BATCHLAS_ROLLED
-    for (int index = k + thread_; index < steps_.candidates; index += squad_.threads()) {
+    for (int index = k + thread_; index < steps_.candidates; index += threads_) {
       const Choice next = Choice::of(strip_(steps_.top + index, k), index);
       if (next.beats(own)) own = next;
     }
     own = own.best_of(team_);
-    if (squad_.threads() == 32) return own.position();
+    if (threads_ == 32) return own.position();
     if (team_.lane() == 0) posts_[warp_].choice = own;
     squad_.sync();
-    return posts_[min(team_.lane(), squad_.threads() / 32 - 1)].choice.best_of(team_).position();
+    return posts_[min(team_.lane(), threads_ / 32 - 1)].choice.best_of(team_).position();
   }
 
   BATCHLAS_DEVICE void run_exactly() {
@@ -274,7 +275,7 @@ class StripElimination {
         if (record_.failure == 0 && !lu_panel::is_regular(pivot_row[k])) record_.failure = top + k + 1;
       }
       BATCHLAS_ROLLED
-      for (int index = k + 1 + thread_; index < steps_.height; index += squad_.threads()) {
+      for (int index = k + 1 + thread_; index < steps_.height; index += threads_) {
         const int row = steps_.row(index);
         const T multiplier = divisor.divide(strip_(row, k));
         Row<T> x = strip_.row(row);
@@ -297,6 +298,7 @@ class StripElimination {
   gpu::Team<32> team_;
   int warp_;
   int thread_;
+  int threads_;
   gpu::Squad squad_;
   Strip<T> strip_;
   Steps<Wraps> steps_;
