@@ -61,7 +61,7 @@ class Balancing {
   BATCHLAS_DEVICE R normalise() const {
     R largest{};
     crew_.share(0, n_, [&](int i) { crew_.along(0, n_, [&](int j) { largest = max(largest, part(room_.h(i, j))); }); });
-    const UnitScale<R> unit(crew_.max(largest));
+    const QuickScale<R> unit(crew_.max(largest));
     crew_.share(0, n_, [&](int i) {
       const auto row = [&](int j) -> T& { return room_.h(i, j); };
       crew_.assign(0, n_, row, [&](int j) { return row(j) * unit.factor; });
@@ -147,7 +147,7 @@ class Balancing {
     });
     column_peak = crew_.max(column_peak);
     row_peak = crew_.max(row_peak);
-    const R unit = UnitScale<R>(max(column_peak, row_peak)).factor;
+    const R unit = QuickScale<R>(max(column_peak, row_peak)).factor;
     R column{};
     R row{};
     crew_.share(0, n_, [&](int k) {

@@ -15,7 +15,7 @@ struct OnChipFamilies {
     using namespace select;
     std::vector<FamilyOf<Call>> all{
         ragged_too(gpu_family<Call, Call>("thread", on_gpu<general_thread>)),
-        ragged_too(gpu_family<Call, Call>("team", on_gpu<general_team>, {{"rows", {1, 2, 4, 8}}})),
+        ragged_too(gpu_family<Call, Call>("team", on_gpu<general_team>, {{"rows", {1, 2, 4}}})),
         ragged_too(scratch_family<Call>("block", on_gpu<general_block, Scratch&>)),
         ragged_too(cpu_family<Call>("lanes", within_cache, BATCHLAS_PER_ISA(in_lanes)))};
     all.insert(all.end(), others.begin(), others.end());

@@ -8,14 +8,10 @@ namespace {
 
 using namespace device;
 
-template <class T>
-struct FarColumns : BalancingRoom<T>::Columns {
-  static constexpr bool is_far = true;
-};
-
 /// No loop is longer than the block.
 struct BlockCrew : Crew<passes::BlockGroup> {
   using Crew::Crew;
+  static constexpr int most_lines = 1;
 
   template <class Body>
   BATCHLAS_DEVICE void share(int begin, int end, const Body& body) const {

@@ -10,6 +10,12 @@ BATCHLAS_INLINE int rows_in_room(const ops::OnChip& call) {
   return static_cast<int>(call.a.rows + (call.has_eigenvectors() ? 2 : 0)) | 1;
 }
 
+/// Schur vectors in global memory.
+template <class T>
+struct FarColumns : BalancingRoom<T>::Columns {
+  static constexpr bool is_far = true;
+};
+
 template <class T, class Z>
 struct SharedRoom : BalancingRoom<T> {
   using C = Complex<RealOf<T>>;

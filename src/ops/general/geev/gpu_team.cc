@@ -8,10 +8,15 @@ namespace {
 
 using namespace device;
 
+struct TeamCrew : Crew<const gpu::Lanes> {
+  static constexpr int most_lines = 4;
+  int lines;
+};
+
 template <class T>
 struct TeamKernel {
   static constexpr int max_threads = 64;
-  static constexpr int max_registers = sizeof(T) == 4 ? 64 : (sizeof(T) == 8 ? 96 : 128);
+  static constexpr int max_registers = sizeof(T) == 4 ? 80 : (sizeof(T) == 8 ? 128 : 200);
 
   OnChip call;
   int lanes;
@@ -21,7 +26,7 @@ struct TeamKernel {
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     using Columns = typename BalancingRoom<T>::Columns;
     const gpu::Lanes team(block, lanes);
-    const Crew crew(team);
+    const TeamCrew crew{Crew<const gpu::Lanes>(team), static_cast<int>(call.order() + lanes - 1) / lanes};
     const int slot = block.thread() / lanes;
     const int64_t item = block.index() * (block.threads() / lanes) + slot;
     const bool exists = item < call.a.batch;

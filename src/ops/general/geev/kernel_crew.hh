@@ -47,6 +47,7 @@ class Crew : public RolledLoops {
   BATCHLAS_DEVICE explicit Crew(Group& group) : group_(group) {}
 
   BATCHLAS_DEVICE int lane() const { return group_.lane(); }
+  BATCHLAS_DEVICE int size() const { return group_.size(); }
 
   template <class Body>
   BATCHLAS_DEVICE void share(int begin, int end, const Body& body) const {
@@ -188,7 +189,11 @@ struct OneItem {
   }
   template <class T>
   BATCHLAS_DEVICE void put(bool wanted, const AnyMatrix& a, int row, int col, T value) const {
-    if (wanted && row < order && col < order) gpu::store(gpu::address<T>(a, {row, col, item}), value);
+    if (!wanted || row >= order || col >= order) return;
+    T* const entry = gpu::address<T>(a, {row, col, item});
+    // The stores of neighbouring threads lie apart, so each instruction is a transaction for each thread.
+    if (is_complex_v<T> && reinterpret_cast<uintptr_t>(a.data) % sizeof(T) != 0) return gpu::store(entry, value);
+    *entry = value;
   }
   /// `list` may be null.
   BATCHLAS_DEVICE void report(int32_t* list, int value) const {

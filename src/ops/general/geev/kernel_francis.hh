@@ -1,14 +1,10 @@
 // The Schur form of a matrix on chip, by Householder's reduction and Francis's double-shift QR iteration (Golub and Van
-// Loan, 7.4 and 7.5). `h` and `z` are anything that gives a reference to the entry (row, col), and the entries of `h`
+// Loan, 7.4 and 7.5). `h` and `z` give a reference to the entry (row, col), at constant strides, and the entries of `h`
 // are at most about 1. Each function expects a barrier before it, and ends with one.
-//
-// An item that needs no step while another in its crew does gets an identity, which changes only the signs of its
-// zeros. Adding zero to what decides a sign therefore keeps its bits independent of the others.
 #pragma once
 
 #include "batchlas/device/detail/reflector.hh"
-#include "ops/general/geev/kernel_crew.hh"
-#include "ops/general/hseqr/kernel_blocks.hh"
+#include "ops/general/geev/kernel_chase.hh"
 
 namespace batchlas::device {
 
@@ -26,7 +22,7 @@ BATCHLAS_DEVICE void reduce_to_hessenberg(const Crew& crew, H& h, Z& z, int n, i
     const auto needed = largest > R(0);
     if (!crew.any(needed)) return;
     const T alpha = v(first);
-    const UnitScale<R> unit(max(largest, size1(alpha)));
+    const QuickScale<R> unit(max(largest, size1(alpha)));
     R tail{};
     crew.share(first + 1, n, [&](int i) { tail = tail + norm(v(i) * unit.factor); });
     const Reflector<T> p(choose(needed, alpha * unit.factor, T{}), crew.sum(tail));
@@ -50,67 +46,6 @@ BATCHLAS_DEVICE void reduce_to_hessenberg(const Crew& crew, H& h, Z& z, int n, i
   });
   crew.sync();
 }
-
-/// Applies step k's reflector to a line of n entries. The last step has no third entry, and its reflector ignores the
-/// one that stands in.
-template <bool FromLeft, class T, class Line>
-BATCHLAS_DEVICE void reflect_line(const ShortReflector<T>& p, int k, int n, const Line& line) {
-  const int third = min(k + 2, n - 1);
-  T x = line(k);
-  T y = line(k + 1);
-  T z = line(third);
-  FromLeft ? p.from_left(x, y, z) : p.from_right(x, y, z);
-  line(third) = z;
-  line(k + 1) = y;
-  line(k) = x;
-}
-
-/// Multiplies `z` by the reflectors of one sweep. If `z` declares that it `is_far`, each of its rows has a lane, which
-/// keeps the present columns and the next in registers.
-template <class Crew, class Z>
-class SweptVectors {
- public:
-  using T = EntryOf<Z>;
-
-  BATCHLAS_DEVICE SweptVectors(const Crew& crew, Z& z, int rows, int cols, int first)
-      : crew_(crew), z_(z), rows_(rows), cols_(cols) {
-    if constexpr (is_far) {
-      BATCHLAS_UNROLL
-      for (int k = 0; k < depth; ++k) held_[k] = fetch(first + k);
-    }
-  }
-
-  BATCHLAS_DEVICE void reflect(const ShortReflector<T>& p, int k) {
-    if constexpr (is_far) {
-      p.from_right(held_[0], held_[1], held_[2]);
-      finish(k);
-      BATCHLAS_UNROLL
-      for (int i = 1; i < depth; ++i) held_[i - 1] = held_[i];
-      held_[depth - 1] = fetch(k + depth);
-    } else {
-      crew_.share(0, rows_, [&](int i) { reflect_line<false>(p, k, cols_, [&](int j) -> T& { return z_(i, j); }); });
-    }
-  }
-
-  /// `k` is the last column that a reflector has changed.
-  BATCHLAS_DEVICE void finish(int k) {
-    if constexpr (is_far) {
-      if (crew_.lane() < rows_) z_(crew_.lane(), k) = held_[0];
-    }
-  }
-
- private:
-  static constexpr bool is_far = requires { requires Z::is_far; };
-  static constexpr int depth = 4;
-
-  BATCHLAS_DEVICE T fetch(int k) const { return crew_.lane() < rows_ && k < cols_ ? z_(crew_.lane(), k) : T{}; }
-
-  const Crew& crew_;
-  Z& z_;
-  int rows_;
-  int cols_;
-  T held_[depth];
-};
 
 template <class Crew, class H, class Z>
 class Francis {
@@ -142,9 +77,6 @@ class Francis {
   static constexpr int period = 10;
   static constexpr int patience = 40;
 
-  BATCHLAS_DEVICE Block2<T> block(int k) const {
-    return {h_(k, k) + T{}, h_(k, k + 1) + T{}, h_(k + 1, k) + T{}, h_(k + 1, k + 1) + T{}};
-  }
   /// Whether row k is coupled to the one above.
   BATCHLAS_DEVICE Mask coupled(int k) const { return size1(h_(k, k - 1)) != R(0); }
 
@@ -169,7 +101,7 @@ class Francis {
     Block2<T> corner{};
     T above{};
     crew_.at(max(last_, Index(2)), 2, bottom_ + 1, [&](int k, Mask own) {
-      const Block2<T> found = block(k - 1);
+      const Block2<T> found = plain_block(h_, k - 1);
       corner = {choose(own, found.a, corner.a), choose(own, found.b, corner.b), choose(own, found.c, corner.c),
                 choose(own, found.d, corner.d)};
       above = choose(own, h_(k - 1, k - 2), above);
@@ -184,48 +116,15 @@ class Francis {
             select(stuck, other.imaginary, usual.imaginary)};
   }
 
-  /// Chases a bulge down the block. Outside an item's own block the column has no bulge, and so no reflector.
   BATCHLAS_DEVICE void sweep() {
     Index first(0);
     crew_.share(1, bottom_, [&](int k) { first = select((Index(k) < last_) & !coupled(k), Index(k), first); });
-    first = select(last_ > Index(0), crew_.max(first), Index(n_));
-    const int top = crew_.least(first, 0);
-    const Shifts<T> pair = shifts();
-    SweptVectors<Crew, Z> vectors(crew_, z_, z_rows_, n_, top);
-    crew_.steps(top, bottom_, [&](int k) {
-      if (Crew::unrolled && k + 1 >= n_) return;
-      // A branch for the last step would let the compiler round it otherwise than that of an item padded with zeros.
-      const int third = min(k + 2, n_ - 1);
-      Column3<T> column{};
-      if (k > 0)
-        column = {h_(k, k - 1) + T{}, h_(k + 1, k - 1), choose(Index(k + 2) < Index(n_), h_(third, k - 1), T{})};
-      const Mask starts = first == Index(k);
-      if ((!Crew::unrolled || k + 2 < n_) && crew_.any(starts)) {
-        const Column3<T> start = first_column(block(k), h_(k + 2, k + 1), pair);
-        column = {choose(starts, start.x, column.x), choose(starts, start.y, column.y),
-                  choose(starts, start.z, column.z)};
-        crew_.sync();
-      }
-      const ShortReflector<T> p(column);
-      crew_.share(k, whole_ ? n_ : bottom_ + 1,
-                  [&](int j) { reflect_line<true>(p, k, n_, [&](int i) -> T& { return h_(i, j); }); });
-      crew_.sync();
-      crew_.share(whole_ ? 0 : top, min(k + 4, n_),
-                  [&](int i) { reflect_line<false>(p, k, n_, [&](int j) -> T& { return h_(i, j); }); });
-      crew_.once([&] {
-        if (k == 0) return;
-        h_(k, k - 1) = choose(starts, T{}, p.beta);
-        h_(k + 1, k - 1) = h_(third, k - 1) = T{};
-      });
-      vectors.reflect(p, k);
-      crew_.sync();
-    });
-    vectors.finish(bottom_);
+    chase(crew_, h_, z_, Sweep<T, Index>{crew_.max(first), last_, bottom_, n_, z_rows_, whole_, shifts()});
   }
 
   BATCHLAS_DEVICE void standardise(int k, Mask converged) {
     if (!crew_.any(converged & coupled(k + 1))) return;
-    Block2<T> given = block(k);
+    Block2<T> given = plain_block(h_, k);
     const T below = given.c;
     given.c = choose(converged, below, T{});
     StandardBlock<T> standard(given);

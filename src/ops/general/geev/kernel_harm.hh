@@ -2,6 +2,7 @@
 // again without scaling.
 #pragma once
 
+#include "device/quick_scale.hh"
 #include "ops/general/geev/kernel_crew.hh"
 
 namespace batchlas::device {
@@ -9,7 +10,7 @@ namespace batchlas::device {
 /// Whether LAPACK's test ratio of a column of `vectors` is above about half of what it allows. `unit` is a power of two
 /// near the size of the items.
 template <class T, class Items, class R>
-BATCHLAS_DEVICE auto has_large_residual(const Items& items, int n, const AnyMatrix& a, const UnitScale<R>& unit,
+BATCHLAS_DEVICE auto has_large_residual(const Items& items, int n, const AnyMatrix& a, const QuickScale<R>& unit,
                                         const AnyMatrix& vectors, int col, Complex<R> value, bool left) {
   using C = Complex<R>;
   R error{};

@@ -1,7 +1,7 @@
 // The fixed length and phase of an eigenvector of a general matrix.
 #pragma once
 
-#include "batchlas/device/detail/scaling.hh"
+#include "device/quick_scale.hh"
 
 namespace batchlas::device {
 
@@ -12,13 +12,13 @@ BATCHLAS_DEVICE void normalise_vector(const Loops& loops, int n, const Get& get,
   using C = decltype(get(0));
   using R = RealOf<C>;
   // The sum and the peak are in a unit that grows with the components.
-  UnitScale<R> unit(negligible_square<R>());
+  QuickScale<R> unit(negligible_square<R>());
   R sum{};
   C peak{};
   Index peak_row{};
   loops.steps(0, n, [&](int i) {
     const C given = get(i);
-    const UnitScale<R> next(max(unit.inverse, size1(given)));
+    const QuickScale<R> next(max(unit.inverse, size1(given)));
     const R shrink = unit.inverse * next.factor;
     const C component = given * next.factor;
     peak = peak * shrink;

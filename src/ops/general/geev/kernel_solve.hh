@@ -133,7 +133,7 @@ class GeneralSolver {
     suspect = suspect & wanted & solved_ & (Index(col) < items_.order);
     if (!any(suspect)) return;
     const C value = conj_if(left, eigenvalue(room_.h, n_, j)) * unit_;
-    const Mask large = has_large_residual<T>(items_, n_, call_.a, UnitScale<R>(peak_), vectors, col, value, left);
+    const Mask large = has_large_residual<T>(items_, n_, call_.a, QuickScale<R>(peak_), vectors, col, value, left);
     harmed_ = select(suspect & large, Index(1), harmed_);
   }
 

@@ -22,7 +22,7 @@ BATCHLAS_DEVICE void substitute_back(const Crew& crew, H& h, int j, Mask paired,
     if (j > 0 && any(paired)) {
       const R b = square_root(abs(h(j - 1, j)));
       const R c = square_root(abs(h(j, j - 1)));
-      const R unit = UnitScale<R>(max(b, c)).factor;
+      const R unit = QuickScale<R>(max(b, c)).factor;
       value.im = b * c;
       last.re = select(paired, c * unit, R(1));
       before_last.im = select(h(j - 1, j) < R(0), b, -b) * unit;
@@ -36,15 +36,16 @@ BATCHLAS_DEVICE void substitute_back(const Crew& crew, H& h, int j, Mask paired,
     // Divides component k. The components from i on are all that have been set.
     const auto divide = [&](int k, C pivot, Mask wanted) {
       pivot = choose(size1(pivot) < floor, C{floor, R(0)}, pivot);
-      const Divisor<C> divisor(pivot);
+      const QuickScale<R> unit(size1(pivot));
+      const C inverse = conj(pivot * unit.factor) * reciprocal(norm(pivot * unit.factor));
       const C sum = x.get(k);
-      R scale = divisor.scale;
+      R scale = unit.factor;
       if (const Mask huge = wanted & (size1(sum) > R(65536) * size1(pivot)); any(huge)) {
-        scale = select(huge, UnitScale<R>(size1(sum)).factor, scale);
-        const R shrink = select(huge, scale * reciprocal(divisor.scale), R(1));
+        scale = select(huge, QuickScale<R>(size1(sum)).factor, scale);
+        const R shrink = select(huge, scale * unit.inverse, R(1));
         crew.steps(i, j + 1, [&](int row) { x.set(row, x.get(row) * shrink); });
       }
-      x.set(k, choose(wanted, sum * scale * divisor.inverse, x.get(k)));
+      x.set(k, choose(wanted, sum * scale * inverse, x.get(k)));
     };
     C sum{};
     crew.along(i + 2, j + 1, [&](int k) { sum = sum - h(i, k) * x.get(k); });
@@ -64,7 +65,8 @@ BATCHLAS_DEVICE void substitute_back(const Crew& crew, H& h, int j, Mask paired,
         const C below = lower_of(pivot, widened(h(i + 1, i)));
         const C corner = lower_of(beside, widened(h(i + 1, i + 1)) - value);
         const C other = lower_of(sum, x.get(i + 1));
-        const C multiplier = quotient(below, pivot);
+        const R unit = QuickScale<R>(size1(pivot)).factor;
+        const C multiplier = below * unit * conj(pivot * unit) * reciprocal(select(first, norm(pivot * unit), R(1)));
         x.set(i, sum);
         x.set(i + 1, choose(first, subtract_product(other, multiplier, sum), other));
         divide(i + 1, subtract_product(corner, multiplier, beside), first);

@@ -3,7 +3,7 @@
 // they like, but sums of a few must not overflow.
 #pragma once
 
-#include "batchlas/device/detail/scaling.hh"
+#include "device/quick_scale.hh"
 
 namespace batchlas::device {
 
@@ -17,7 +17,7 @@ BATCHLAS_DEVICE R square_root(R x) {
 template <class T>
 BATCHLAS_DEVICE RealOf<T> modulus(T x) {
   if constexpr (is_complex_v<T>) {
-    const UnitScale<RealOf<T>> unit(size1(x));
+    const QuickScale<RealOf<T>> unit(size1(x));
     return square_root(norm(x * unit.factor)) * unit.inverse;
   } else {
     return abs(x);
@@ -29,7 +29,7 @@ template <class T>
 BATCHLAS_DEVICE T phase_of(T x) {
   using R = RealOf<T>;
   if constexpr (is_complex_v<T>) {
-    const T scaled = choose(size1(x) > R(0), x * UnitScale<R>(size1(x)).factor, make<T>(R(1)));
+    const T scaled = choose(size1(x) > R(0), x * QuickScale<R>(size1(x)).factor, make<T>(R(1)));
     return scaled * rsqrt(norm(scaled));
   } else {
     return select(x < R(0), R(-1), R(1));
@@ -62,7 +62,7 @@ struct Givens {
   /// The one with Gᴴ (x, y) = (r, 0).
   BATCHLAS_DEVICE static Givens zeroing(T x, T y) {
     const auto needed = size1(y) > R(0);
-    const R factor = UnitScale<R>(max(size1(x), size1(y))).factor;
+    const R factor = QuickScale<R>(max(size1(x), size1(y))).factor;
     const R inverse = rsqrt(select(needed, norm(x * factor) + norm(y * factor), R(1)));
     const T turn = conj(phase_of(x));
     return {select(needed, real(x * factor * turn) * inverse, R(1)), y * factor * turn * inverse};
@@ -146,7 +146,7 @@ struct StandardBlock : Block2<T> {
   BATCHLAS_DEVICE void triangularise(Mask wanted, R mean) {
     const R p = half_gap();
     const R signed_mean = select(opposed(), -mean, mean);
-    const UnitScale<R> unit(max(abs(p), mean));
+    const QuickScale<R> unit(max(abs(p), mean));
     const R root = square_root(norm(p * unit.factor) + (signed_mean * unit.factor) * (mean * unit.factor));
     const R z = p + copysign(root * unit.inverse, p);
     const Givens<T> next = Givens<T>::zeroing(z, select(wanted, c, R(0)));
@@ -161,7 +161,7 @@ struct StandardBlock : Block2<T> {
     const auto wanted = size1(c) > R(0);
     const T p = half_gap();
     const T mean = complex_root(b) * complex_root(c);
-    const UnitScale<R> unit(max(size1(p), size1(mean)));
+    const QuickScale<R> unit(max(size1(p), size1(mean)));
     const T x = p * unit.factor;
     const T y = mean * unit.factor;
     const T root = complex_root(x * x + y * y);
@@ -209,7 +209,7 @@ struct Shifts {
 
   /// The eigenvalues of a trailing block. Of two real ones, that nearer to d is taken twice.
   BATCHLAS_DEVICE static Shifts of(Block2<T> h) {
-    const UnitScale<R> unit(size1(h.a - h.d) + size1(h.b) + size1(h.c));
+    const QuickScale<R> unit(size1(h.a - h.d) + size1(h.b) + size1(h.c));
     const T p = (h.a - h.d) * (R(0.5) * unit.factor);
     const T product = (h.b * unit.factor) * (h.c * unit.factor);
     const T discriminant = p * p + product;
@@ -263,28 +263,33 @@ struct ShortReflector {
 
   ShortReflector() = default;
   BATCHLAS_DEVICE explicit ShortReflector(Column3<T> column) {
-    const auto needed = size1(column.y) + size1(column.z) > R(0);
-    const auto square_of = [](Column3<T> u) { return norm(u.x) + (norm(u.y) + norm(u.z)); };
+    const auto needed = (size1(column.y) != R(0)) | (size1(column.z) != R(0));
+    const auto square_of = [&](Column3<T> u) {
+      R sum = select(needed, R(0), R(1)) + real(u.z) * real(u.z) + real(u.y) * real(u.y) + real(u.x) * real(u.x);
+      if constexpr (is_complex_v<T>) sum = sum + u.z.im * u.z.im + u.y.im * u.y.im + u.x.im * u.x.im;
+      return sum;
+    };
     beta = column.x;
-    R square = select(needed, square_of(column), R(1));
+    R square = square_of(column);
     R unit(1);
     const R most(Constants<R>::headroom * Constants<R>::headroom);
     if (const auto extreme = (square < negligible_square<R>()) | (square > most); any(extreme)) {
-      const UnitScale<R> scale(select(extreme, size1(column.x) + size1(column.y) + size1(column.z), R(1)));
+      const QuickScale<R> scale(select(extreme, size1(column.x) + size1(column.y) + size1(column.z), R(1)));
       column = {column.x * scale.factor, column.y * scale.factor, column.z * scale.factor};
       square = select(extreme, square_of(column), square);
       unit = scale.inverse;
     }
-    const R inverse = copysign(rsqrt(square), real(column.x));
+    const R size = rsqrt(square);
+    const R inverse = select(real(column.x) < R(0), -size, size);
     const R length = square * inverse;
-    const T gap = choose(needed, column.x + make<T>(length), make<T>(R(1)));
+    const T gap = column.x + make<T>(length);
     T scale;
     if constexpr (is_complex_v<T>) {
       scale = conj(gap) * reciprocal(norm(gap));
     } else {
       scale = reciprocal(gap);
     }
-    tau = choose(needed, gap * inverse, T{});
+    tau = gap * select(needed, inverse, R(0));
     v1 = column.y * scale;
     v2 = column.z * scale;
     beta = choose(needed, make<T>(-length * unit), beta);
