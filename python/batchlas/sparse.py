@@ -1,4 +1,4 @@
-"""Products, partial spectra and preconditioners of many sparse matrices.
+"""Products, linear systems, partial spectra and preconditioners of many sparse matrices.
 
 ``a`` is a SciPy sparse matrix or array, a CSR matrix or batch of PyTorch, CuPy or JAX, a list of matrices, or a
 ``CsrBatch``, which is checked and copied only once. Dense arguments, ``check`` and ``device`` are as in
@@ -15,13 +15,14 @@ from ._calls._arguments import REAL_OF, as_arrays, common_batch, common_type, le
 from ._calls._csr import CsrBatch, IluFactors, as_batch
 from ._calls._sparse_steps import multiply_sparse, solve_with_ilu, sparse_eigenpairs
 from ._frameworks import INFO, NUMPY, Array, DType, Job, Shape
+from ._krylov import Solution, SolutionReport, bicgstab, cg, gmres
 from ._runtime._config import Device
 from ._runtime._errors import LinAlgError, failure, failure_of_parts
 from ._runtime._running import check_info, raises, run
 from .linalg._lists import holds_a_vector_each
 from .linalg._spectra import EighResult
 
-__all__ = ["CsrBatch", "Ilu", "eigsh", "iluk", "spmm"]
+__all__ = ["CsrBatch", "Ilu", "Solution", "SolutionReport", "bicgstab", "cg", "eigsh", "gmres", "iluk", "spmm"]
 
 _METHODS = {"Auto": "A", "Direct": "D", "DirectSubset": "S", "Filtered": "F", "LOBPCG": "L"}
 _ENDS = {"Smallest": "SA", "Largest": "LA", "LargestMagnitude": "LM"}

@@ -82,7 +82,7 @@ NB_MODULE(_core, module) {
       .def("with_values", &Sparse::with_values)
       .def("converted", &Sparse::converted)
       .def("stored_items", &Sparse::stored_items)
-      .def("read", &Sparse::read)
+      .def("read", &Sparse::read, "values"_a.none(), "offsets"_a.none(), "columns"_a.none())
       .def("hermitian_part", &Sparse::hermitian_part);
   nb::class_<Ilu>(module, "Ilu")
       .def(nb::init<Sparse&, std::string_view, int64_t, double, double>())

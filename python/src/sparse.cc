@@ -74,6 +74,7 @@ void Sparse::read(nb::handle values, nb::handle offsets, nb::handle columns) con
   const Queue queue(home_);
   for (const auto& [object, array] :
        {std::pair{values, a.values}, {offsets, a.row_offsets}, {columns, a.column_indices}}) {
+    if (object.is_none()) continue;
     const Tensor to = Tensor::of(object);
     const int64_t bytes = array.rows * size_of(array.dtype) * (array.stride == 0 ? 1 : array.batch);
     if (std::cmp_not_equal(to.bytes(), bytes) || !to.is_row_major()) runtime::reject("CSR: its arrays do not fit");

@@ -29,7 +29,7 @@ class Sparse {
   std::unique_ptr<Sparse> hermitian_part(const char* function);
 
   /// Copies the values, the row offsets and the column indices to row-major host arrays, which each have a row for
-  /// every item, or one for all.
+  /// every item, or one for all. None skips an array.
   void read(nb::handle values, nb::handle offsets, nb::handle columns) const;
   /// The rows that each of those needs.
   std::vector<int64_t> stored_items() const;

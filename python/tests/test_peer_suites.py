@@ -16,14 +16,16 @@ SCIPY_FILES = "basic", "batch", "decomp", "decomp_cholesky", "decomp_lu", "decom
 SUITES = {
     "numpy": ("batchlas.linalg", ("linalg", "regression", "deprecations"), 0.98),
     "scipy": ("batchlas.scipy.linalg", SCIPY_FILES, 0.95),
+    "scipy.sparse": ("batchlas.sparse", ("iterative",), 0.95),
 }
 SAMPLE = 7
 
 
 def run_suite(ours, peer, files, every, folder):
-    tests = Path(pytest.importorskip(f"{peer}.linalg", reason=f"{peer} is not installed").__file__).parent / "tests"
+    module = "scipy.sparse.linalg._isolve" if peer == "scipy.sparse" else f"{peer}.linalg"
+    tests = Path(pytest.importorskip(module, reason=f"{peer} is not installed").__file__).parent / "tests"
     path = [str(Path(__file__).parent / "peers"), *filter(None, [os.environ.get("PYTHONPATH")])]
-    settings = {"STAND_IN": f"{ours} {peer}.linalg", "STAND_IN_EVERY": str(every), "PYTHONPATH": os.pathsep.join(path)}
+    settings = {"STAND_IN": f"{ours} {module}", "STAND_IN_EVERY": str(every), "PYTHONPATH": os.pathsep.join(path)}
     command = [sys.executable, "-B", "-m", "pytest", "-q", "--tb=line", "-p", "standing_in", "-p", "no:cacheprovider"]
     command += [str(file) for name in files if (file := tests / f"test_{name}.py").exists()]
     report = folder / "report.json"
@@ -41,6 +43,6 @@ def test_a_peer_s_own_tests_pass(peer, tmp_path):
     failures = Counter(test.split("::", 1)[1].partition("[")[0] for test in report["failed"])
     print(f"{report['count'] - len(report['failed'])} of {report['count']} pass; these do not: {dict(failures)}")
     assert report["wrong"] == []
-    assert report["count"] > 300 / (1 if is_whole else SAMPLE)
+    assert report["count"] > 200 / (1 if is_whole else SAMPLE)
     # A sample may hold a few more than its share of the failures.
     assert len(report["failed"]) <= (1 - share) * report["count"] + (0 if is_whole else 2), failures

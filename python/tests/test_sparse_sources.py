@@ -65,5 +65,6 @@ def test_what_does_not_fit_is_refused():
         sparse.CsrBatch.from_pattern(PATTERN, VALUES[:, 1:])
     with pytest.raises(TypeError, match="it must be in CSR"):
         sparse.CsrBatch.from_pattern(PATTERN.tocsc(), VALUES)
-    with pytest.raises(ValueError, match="no derivatives"):
-        sparse.CsrBatch.from_pattern(PATTERN, make_kind("torch_cpu").put(VALUES).requires_grad_())
+    tracked = sparse.CsrBatch.from_pattern(PATTERN, make_kind("torch_cpu").put(VALUES).requires_grad_())
+    with pytest.raises(ValueError, match="only the solvers have derivatives"):
+        sparse.iluk(tracked)

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 def _as_array(name: str, value: Any) -> tuple[Framework, Array]:
     framework = framework_of(value) or NUMPY
     framework.admit("CsrBatch", name, value)
-    if framework.is_tracked(value):
-        raise ValueError(f"CsrBatch: {name} is traced or needs a gradient, but batchlas.sparse has no derivatives")
     return framework, np.asarray(value) if framework is NUMPY else value
 
 
@@ -31,7 +29,11 @@ def _sample(dtype: DType) -> object:
 def _as_int32(name: str, indices: Any) -> NDArray[np.int32]:
     """An index that does not fit stays out of range, and does not wrap round."""
     framework, array = _as_array(name, indices)
+    if framework.is_tracked(array):
+        raise ValueError(f"CsrBatch: {name} is traced, but a pattern is checked on the host; pass it as a NumPy array")
     array = framework.to_host(array)
+    if array.dtype == INT32:
+        return np.ascontiguousarray(array)
     if array.dtype.kind not in "iu" and array.size > 0:
         raise TypeError(f"CsrBatch: {name} is of type {array.dtype}; it must hold integers")
     limits = np.iinfo(INT32)
@@ -63,7 +65,7 @@ def _compressed(item: int, matrix: Any) -> tuple[Array, NDArray[np.int32], NDArr
     offsets, count = _as_int32("indptr", starts), min(len(values), len(columns))
     if len(offsets) != matrix.shape[0] + 1:
         raise ValueError(f"CsrBatch: item {item} has {len(offsets)} row offsets, but needs {matrix.shape[0] + 1}")
-    if (beyond := np.flatnonzero(offsets[1:] > count)).size > 0:
+    if offsets.max() > count and (beyond := np.flatnonzero(offsets[1:] > count)).size > 0:
         raise ValueError(f"CsrBatch: row {beyond[0]} of item {item} runs past its {count} entries")
     return _as_array("data", values)[1][:count], offsets, _as_int32("indices", columns[:count])
 
@@ -74,6 +76,13 @@ def _stacked(rows: Sequence[Array], may_share: bool) -> Array:
     framework, length = framework_of(rows[0]) or NUMPY, max(map(len, rows))
     if any(framework_of(row) is not framework for row in rows):
         raise TypeError("CsrBatch: the items must all be of one array library")
+    if all(len(row) == length for row in rows):
+        return framework.xp.stack(rows)
+    if framework is NUMPY:
+        stack = np.zeros((len(rows), length), np.result_type(*{row.dtype for row in rows}))
+        for padded, row in zip(stack, rows, strict=True):
+            padded[: len(row)] = row
+        return stack
     zeros = framework.xp.zeros_like(max(rows, key=len))
     return framework.xp.stack([framework.xp.concatenate([row, zeros[: length - len(row)]]) for row in rows])
 
@@ -83,12 +92,14 @@ class CsrBatch:
     CuPy or JAX, or from a list of such matrices.
 
     The batch is a checked copy, whose values stay on their device. It is copied to another device when it is first used
-    there, and stays until it is dropped.
+    there, and stays until it is dropped. Values that are traced or need a gradient are not copied, and only ``cg``,
+    ``bicgstab`` and ``gmres`` take such a batch.
     """
 
     batch: Shape
     """``()`` for one matrix, and else its length."""
     dtype: DType
+    tracked_values: Array | None = None
 
     def __init__(self, matrices: Any) -> None:
         if (arrays := _stored_arrays(matrices)) is not None and len(matrices.shape) > 2:
@@ -103,6 +114,17 @@ class CsrBatch:
                 raise ValueError(f"CsrBatch: item {index} has the shape {item.shape}, but item 0 has {items[0].shape}")
         entries = _stacked(values, False) if isinstance(matrices, list | tuple) else values[0]
         self._adopt(entries, _stacked(offsets, True), _stacked(columns, True), tuple(items[0].shape))
+
+    @classmethod
+    def padded(cls, matrices: Sequence[Any], places: Sequence[int], order: int) -> "CsrBatch":
+        """From those of a list's matrices that are at ``places``, with empty rows and columns up to one order."""
+        values, offsets, columns = zip(*(_compressed(at, matrices[at]) for at in places), strict=True)
+        starts = np.empty((len(places), order + 1), INT32)
+        for at, row, own, indices in zip(places, starts, offsets, columns, strict=True):
+            row[: len(own)], row[len(own) :] = own, own[-1]
+            if indices[: own[-1]].max(initial=-1) >= len(own) - 1:
+                raise ValueError(f"CsrBatch: item {at} has a column beyond its {len(own) - 1}")
+        return cls.from_arrays(_stacked(values, False), starts, _stacked(columns, False), (order, order))
 
     @classmethod
     def from_arrays(cls, values: Any, row_offsets: Any, column_indices: Any, shape: Shape) -> "CsrBatch":
@@ -130,7 +152,8 @@ class CsrBatch:
         if values.ndim not in (1, 2) or values.shape[-1] != pattern._entries or pattern.batch not in ((), lengths):
             raise ValueError(f"CsrBatch: values has the shape {tuple(values.shape)}, but the pattern needs {needed}")
         batch._rows, batch._cols, batch._entries, batch.batch = pattern._rows, pattern._cols, pattern._entries, lengths
-        batch._fill(pattern.handle(pattern.dtype), framework, values)
+        batch._fill(pattern._structure, framework, values)
+        batch._indices = pattern._indices
         return batch
 
     def _adopt(self, values: Any, row_offsets: Any, column_indices: Any, shape: Shape) -> None:
@@ -153,12 +176,18 @@ class CsrBatch:
         self.dtype = framework.available(common_type(as_arrays("CsrBatch", ("values",), values)[2][0]))
         self._like = framework.from_host(values, np.empty(0, self.dtype))
         rows = framework.convert(values, self.dtype).reshape(len(values) if values.ndim == 2 else 1, self._entries)
+        self._handles: dict[DType, _core.Sparse] = {}
+        self._hermitian_handles: dict[DType, _core.Sparse] = {}
+        self._indices: dict[object, list[Array]] = {}
+        self._values: dict[object, list[Array]] = {}
+        if framework.is_tracked(rows):
+            self.tracked_values, self._structure = rows, pattern
+            return
         if isinstance(framework, MutableFramework):
             view, stream = framework.export(framework.contiguous(rows)), framework.stream(rows)
         else:
             view, stream = rows.block_until_ready().__dlpack__(), 0
-        self._handles = {self.dtype: pattern.with_values(view, stream)}
-        self._hermitian_handles: dict[DType, _core.Sparse] = {}
+        self._structure = self._handles[self.dtype] = pattern.with_values(view, stream)
 
     @property
     def device(self) -> str:
@@ -175,13 +204,36 @@ class CsrBatch:
 
     def handle(self, dtype: DType) -> _core.Sparse:
         """The library's copy in this type."""
+        if self.tracked_values is not None:
+            raise ValueError("CsrBatch: values is traced or needs a gradient, but only the solvers have derivatives")
         if dtype not in self._handles:
-            self._handles[dtype] = self._handles[self.dtype].converted(_sample(dtype))
+            self._handles[dtype] = self._structure.converted(_sample(dtype))
         return self._handles[dtype]
+
+    def arrays(self, framework: Framework, like: Array) -> list[Array]:
+        """The values, the row offsets and the column indices beside ``like``, each with a row for every item or one."""
+        key, counts = (framework.name, framework.location(like)), self._structure.stored_items()
+
+        def read(cache: dict[object, list[Array]], *shapes: tuple[int, DType] | None) -> list[Array]:
+            if key in cache:
+                return cache[key]
+            pairs = zip(counts, shapes, strict=True)
+            hosts = [shape and np.empty((count, shape[0]), shape[1]) for count, shape in pairs]
+            self._structure.read(*(None if host is None else NUMPY.export(host) for host in hosts))
+            found = [framework.from_host(like, host) for host in hosts if host is not None]
+            # What is made under a trace may not outlive it, and PyTorch's tensors of inference mode get no gradient.
+            if not any(framework.is_traced(x) or getattr(x, "is_inference", bool)() for x in found):
+                cache[key] = found
+            return found
+
+        indices = read(self._indices, None, (self._rows + 1, INT32), (self._entries, INT32))
+        if self.tracked_values is not None:
+            return [self.tracked_values, *indices]
+        return [*read(self._values, (self._entries, self.dtype), None, None), *indices]
 
     def hermitian_handle(self, function: str, dtype: DType) -> _core.Sparse:
         """The same without the asymmetry that rounding has left. The first call raises ValueError for any more."""
-        own, handles = self._handles[self.dtype], self._hermitian_handles
+        own, handles = self.handle(self.dtype), self._hermitian_handles
         if not handles:
             handles[self.dtype] = own.hermitian_part(function) or own
         if dtype not in handles:
@@ -201,13 +253,12 @@ class IluFactors:
     ) -> None:
         self.batch, self.shape, self.dtype = a.batch, a.shape, a.dtype
         self.device = _core.device_name(a.device if device is None else str(device).strip().lower())
-        factors = _core.Ilu(
-            a.handle(a.dtype),
-            self.device,
+        self.fill = (
             whole_number("iluk", "levels", levels),
             real_number("iluk", "drop_tolerance", drop_tolerance),
             real_number("iluk", "fill_factor", fill_factor),
         )
+        factors = _core.Ilu(a.handle(a.dtype), self.device, *self.fill)
         self._handles = {a.dtype: factors}
         self.repairs = np.array(factors.repairs, INT32).reshape(a.batch)
         self.info = np.array(factors.info, INT32).reshape(a.batch)
@@ -217,6 +268,10 @@ class IluFactors:
         if dtype not in self._handles:
             self._handles[dtype] = self._handles[self.dtype].converted(self.device, _sample(dtype))
         return self._handles[dtype]
+
+
+def is_sparse(a: Any) -> bool:
+    return isinstance(a, CsrBatch) or hasattr(a, "tocsr") or _stored_arrays(a) is not None
 
 
 def as_batch(a: Any) -> CsrBatch:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 from .. import _derivatives
+from .._calls._sparse_steps import solve_sparse_arrays
 from .._core import Function
 from .._core import functions as steps
 from .._frameworks import Array, Job
@@ -19,6 +20,7 @@ from .factors import exchanged, lu_divisor, power_slope
 from .passes import ties_and_zeros
 from .pseudoinverse import pseudoinverse_flags
 from .solves import in_band
+from .sparse import tangent_of_solution
 
 
 class Push(NamedTuple):
@@ -40,6 +42,7 @@ MEASURES = (
 
 _SHOWN: dict[object, Container[int]] = {
     steps.solve_keeping_factors: (0,),
+    solve_sparse_arrays: (0,),
     steps.unpack_lu: (0, 1),
     steps.function_of_spectrum: (0,),
     steps.polar_factors: (0, 1),
@@ -386,3 +389,8 @@ def _least_squares(la: Algebra, job: Job, call: Push) -> Arrays:
         return dx, None, ds, squares
     change = _less(la, db, da, x) - la.product(a, dx)
     return dx, None, ds, 2 * _dots(b - la.product(a, x), change).real[..., 0, :]
+
+
+@_rule(solve_sparse_arrays)
+def _sparse_solution(la: Algebra, job: Job, call: Push) -> Arrays:
+    return [tangent_of_solution(la, *call)]

@@ -70,6 +70,16 @@ def _is_ill_posed(name, matrix, tolerance):
 
 
 SVD = np.linalg.svd
+ITERATIVE = "cg", "bicgstab", "gmres"
+
+
+def _judge_iteration(found, a, b, *_, rtol=0, atol=0, **__):
+    """Two iterations need not agree, but one that reports success must have met its tolerance."""
+    size, is_counted = np.linalg.norm(b), hasattr(a, "matvec")  # Some tests count an operator's products.
+    if found[1] != 0 or is_counted:
+        return
+    if not np.linalg.norm(a @ found[0] - b) <= max(rtol * size, atol) + 1e-13 * size:
+        wrong.append(f"{running['test']}: a success has not met its tolerance")
 
 
 def _standing_in(name, ours, theirs):
@@ -79,6 +89,9 @@ def _standing_in(name, ours, theirs):
         if ".tests." not in caller and not caller.endswith("_testutils"):
             return theirs(*args, **kwargs)
         called.add(running["test"])
+        if name in ITERATIVE:
+            _judge_iteration(found := ours(*args, **kwargs), *args, **kwargs)
+            return found
         kept = copy.deepcopy((args, kwargs))
         found = ours(*args, **kwargs)
         first = (*kept[0], *kept[1].values())[0]
