@@ -5,6 +5,26 @@
 #include "batchlas/device.hh"
 
 namespace batchlas::test {
+
+/// It allows blocks of 128 threads, but its compiled form is said to allow only 64.
+struct Hungry {
+  static constexpr int max_threads = 128;
+  int* threads;
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    if (block.thread() == 0) *threads = block.threads();
+  }
+};
+
+}  // namespace batchlas::test
+
+namespace batchlas::gpu::native {
+template <>
+int ask_most_threads<Entry<Block, test::Hungry>>(const Stream& /*stream*/) {
+  return 64;
+}
+}  // namespace batchlas::gpu::native
+
+namespace batchlas::test {
 namespace {
 
 class UsersQueue : public testing::Test {
@@ -39,6 +59,18 @@ TEST_F(UsersQueue, MustBeInOrder) {
   sycl::queue unordered(native->get_device());
   EXPECT_THAT([&] { Queue(device(), &unordered); },
               testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr("in_order")));
+}
+
+TEST_F(UsersQueue, ChecksALaunchAgainstTheLimitOfItsKernel) {
+  const Queue queue(device(), &*native);
+  const Hungry kernel{sycl::malloc_shared<int>(1, *native)};
+  const gpu::Stream probe{.native = &*native, .limits = gpu::limits_of(queue), .probe = true};
+  EXPECT_THAT(gpu::launch(probe, {1, 128}, kernel), testing::HasSubstr("the kernel's registers"));
+  EXPECT_THROW(gpu::launch(queue, {1, 128}, kernel), DeviceError);
+  gpu::launch(queue, {1, 64}, kernel);
+  native->wait();
+  EXPECT_EQ(*kernel.threads, 64);
+  sycl::free(kernel.threads, *native);
 }
 
 TEST_F(UsersQueue, RunsGroupRoutinesInAPlainKernel) {

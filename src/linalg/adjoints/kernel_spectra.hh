@@ -155,7 +155,8 @@ struct WeighByDifferences {
 };
 
 struct Cutoff {
-  double ratio;   ///< Unless each item has its own.
+  bool zero;  ///< These two describe the ratio, unless each item has its own.
+  bool below_one;
   int32_t count;  ///< Of the singular values.
   bool denoise;
 };
@@ -179,8 +180,9 @@ struct JudgeCut {
     // The real part of its first entry, whatever its type.
     const R corner =
         result.given() ? *gpu::address<R>(result, {0, 0, at.item * (is_complex(result.dtype) ? 2 : 1)}) : 0;
-    const double ratio = cutoffs.given() ? passes::get<R>(cutoffs, first) : cutoff.ratio;
-    const bool jumps = (kept == 0 && ratio < 1) || (!cutoff.denoise && ratio == 0);
+    const bool zero = cutoffs.given() ? passes::get<R>(cutoffs, first) == 0 : cutoff.zero;
+    const bool below_one = cutoffs.given() ? passes::get<R>(cutoffs, first) < 1 : cutoff.below_one;
+    const bool jumps = (kept == 0 && below_one) || (!cutoff.denoise && zero);
     return gpu::make<T>(!is_nan(corner) && kept < cutoff.count && (at.col == 0 || jumps) ? 1 : 0);
   }
 };

@@ -17,7 +17,9 @@ struct Cut {
 /// The cut-off that is not given is a few rounding errors.
 Cut judge(Program& program, Call& call, const View& rank, const View& cutoffs, const View& result) {
   const View a = call.input(0);
-  const Cutoff cutoff{.ratio = call.flag(1).as(gpu::Constants<double>::epsilon),
+  const double ratio = call.flag(1).as(gpu::Constants<double>::epsilon);
+  const Cutoff cutoff{.zero = ratio == 0,
+                      .below_one = ratio < 1,
                       .count = static_cast<int32_t>(std::min(a.rows, a.cols)),
                       .denoise = call.flag(0).as<bool>()};
   const View marks = program.reals(1, 2);
