@@ -355,6 +355,27 @@ def _add_norms():
         add("nuclear norm " + name, lambda a: linalg.matrix_norm(a, ord="nuc"), lambda a: precise.norm(a, "nuc"), point)
 
 
+def _add_matrix_functions():
+    jordan, negative = given([[2, 1, 0], [0, 2, 1], [0, 0, 2]]), given([[-2, 1, 0.5], [0.3, 1, -2], [0, 1, 1]])
+    for name, point in {"": shaped(3, 3), " of zero": given(np.zeros((2, 2))), " of a Jordan block": jordan}.items():
+        add("expm" + name, linalg.expm, precise.expm, point)
+    for name, reference in {"sqrtm": precise.sqrtm, "logm": precise.logm}.items():
+        function = getattr(linalg, name)
+        add(name, function, reference, definite)
+        add(name + " of a Jordan block", function, reference, jordan, orders=2)
+        add(name + " with a negative eigenvalue", function, precise.by_values(name[:-1]), negative, is_real=True)
+    add("solve_sylvester", linalg.solve_sylvester, precise.sylvester, definite, given([[1, 2], [-1, 1]]), sides)
+    add(
+        "solve_continuous_lyapunov",
+        linalg.solve_continuous_lyapunov,
+        lambda a, q: precise.sylvester(a, precise.adjoint(a), q),
+        definite,
+        square,
+    )
+    add("solve_discrete_lyapunov", linalg.solve_discrete_lyapunov, precise.discrete_lyapunov, shaped(3, 3), square)
+
+
+_add_matrix_functions()
 _add_solvers()
 _add_factors()
 _add_qr()

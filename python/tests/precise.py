@@ -107,3 +107,46 @@ def norm(a, order):
 
 def cond(a, order):
     return norm(a, order) / norm(a, -order) if order in (2, -2) else norm(a, order) * norm(inv(a), order)
+
+
+def expm(a):
+    return _array(mp.expm(_matrix(a)))
+
+
+def sqrtm(a):
+    """By the iteration of Denman and Beavers, for a spectrum well off the negative axis."""
+    inverse = np.eye(len(a), dtype=object)
+    for _ in range(12):
+        a, inverse = (a + inv(inverse)) / 2, (inverse + inv(a)) / 2
+    return a
+
+
+def logm(a):
+    """Twice the inverse hyperbolic tangent of a Cayley transform, for a spectrum in the right half plane."""
+    one, root = np.eye(len(a), dtype=object), sqrtm(sqrtm(a))
+    term = (root - one) @ inv(root + one)
+    square, total = term @ term, 0
+    for k in range(1, mp.dps * 2, 2):
+        total, term = total + term / k, term @ square
+    return 8 * total
+
+
+def by_values(name):
+    """For distinct eigenvalues, of which one that is real to rounding counts as real."""
+
+    def function(a):
+        w, v = mp.eig(_matrix(a))
+        weights = [getattr(mp, name)(mp.chop(x, mp.eps**0.5)) for x in w]
+        return _array(v) * weights @ inv(_array(v))
+
+    return function
+
+
+def sylvester(a, b, q):
+    system = np.kron(a, np.eye(len(b), dtype=object)) + np.kron(np.eye(len(a), dtype=object), b.T)
+    return _array(mp.lu_solve(_matrix(system), _matrix(q.ravel()))).reshape(q.shape)
+
+
+def discrete_lyapunov(a, q):
+    system = np.eye(a.size, dtype=object) - np.kron(a, conj(a))
+    return _array(mp.lu_solve(_matrix(system), _matrix(q.ravel()))).reshape(q.shape)

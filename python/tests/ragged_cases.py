@@ -40,6 +40,10 @@ def _pencil(m, _, dtype, seed):
     return [positive((), m, dtype, seed), positive((), m, dtype, seed + 100)]
 
 
+def _contraction(m, _, dtype, seed):
+    return [random((m, m), dtype, seed) / (3 + m), positive((), m, dtype, seed)]
+
+
 def _lu_system(m, n, dtype, seed):
     a, b = _with_sides(_invertible)(m, n, dtype, seed)
     return [*linalg.lu_factor(a), b]
@@ -81,6 +85,12 @@ CASES = {
     "eigh pencil": Case(lambda a, b, **more: linalg.eigh(a, b=b, **more), _pencil),
     "eigvalsh pencil": Case(lambda a, b, **more: linalg.eigvalsh(a, b=b, **more), _pencil),
     "eigh_tridiagonal": Case(linalg.eigh_tridiagonal, _diagonals, gradient=False),
+    "expm": Case(linalg.expm, _any),
+    "sqrtm": Case(linalg.sqrtm, _positive),
+    "logm": Case(linalg.logm, _positive),
+    "solve_sylvester": Case(lambda a, q, **more: linalg.solve_sylvester(a, a, q, **more), _pencil),
+    "solve_continuous_lyapunov": Case(linalg.solve_continuous_lyapunov, _pencil),
+    "solve_discrete_lyapunov": Case(linalg.solve_discrete_lyapunov, _contraction),
     "hermitian_function": Case(_with(linalg.hermitian_function, "log"), _positive),
     "svd": Case(_with(linalg.svd, full_matrices=False), _any, rectangles=True),
     "svd hermitian": Case(_with(linalg.svd, hermitian=True), _positive),

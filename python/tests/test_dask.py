@@ -27,6 +27,10 @@ CALLS = {
     "lu_solve": lambda f, a: f(linalg.lu_factor(a), B, 1),
     "cho_solve": lambda f, a: f((linalg.cholesky(a), True), B[0, :, 0]),
     "eigh_tridiagonal": lambda f, a: f(a[..., 0], a[0, :, 1:, 1]),
+    "expm": lambda f, a: f(a),
+    **dict.fromkeys(["sqrtm", "logm"], lambda f, a: f(a + 0j)),
+    "solve_sylvester": lambda f, a: f(a, A[0, 0, :2, :2], B),
+    **dict.fromkeys(["solve_continuous_lyapunov", "solve_discrete_lyapunov"], lambda f, a: f(2 * a, A[0])),
     "hermitian_function": lambda f, a: f(a, "log"),
 }
 

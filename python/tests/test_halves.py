@@ -16,6 +16,8 @@ CALLS = {
     "eigvalsh": lambda f, a: f(a, a[0], type=2),
     "inv": lambda f, a: f(a, assume_a="pos"),
     "hermitian_function": lambda f, a: (f(a, "log"), f(a, lambda w: w * w)),
+    "solve_sylvester": lambda f, a: f(a, a[0], a),
+    **dict.fromkeys(["solve_continuous_lyapunov", "solve_discrete_lyapunov"], lambda f, a: f(a, a[0])),
     "matrix_power": lambda f, a: f(a, -2),
 }
 

@@ -24,7 +24,7 @@ DTYPES = [torch.float64, torch.complex64, *([torch.float32, torch.complex128] if
 LINALG = """cholesky cholesky_ex cond det eigh eigvalsh householder_product inv inv_ex lstsq lu lu_factor lu_factor_ex
 lu_solve matrix_norm matrix_power matrix_rank pinv qr slogdet solve solve_ex solve_triangular svd svdvals tensorinv
 tensorsolve"""
-OTHERS = "cholesky_inverse cholesky_solve geqrf logdet lu lu_solve ormqr pinverse qr svd triangular_solve"
+OTHERS = "cholesky_inverse cholesky_solve geqrf logdet lu lu_solve matrix_exp ormqr pinverse qr svd triangular_solve"
 NAMES = {f"linalg.{name}" for name in LINALG.split()} | set(OTHERS.split())
 OPS = [op for op in op_db if op.name in NAMES]
 

@@ -21,6 +21,7 @@ from . import (  # noqa: F401
     determinants,
     factors,
     functions,
+    matrix_functions,
     norms,
     passes,
     pseudoinverse,

@@ -16,6 +16,7 @@ from .._frameworks import Array
 from .._frameworks.plans import as_job_inputs, plan
 from .._runtime import _settings
 from .entries import SLOWER, Call, Entry, Operand, Taken, judge
+from .jax_functions import replace_steps
 from .speeds import Speeds
 from .switch import PLATFORMS, Switch, insists, require_version, unsupported
 
@@ -102,6 +103,7 @@ def _install(switch: Switch, speeds: Speeds, undo: ExitStack) -> None:
         else:
             undo.callback(rules.pop, primitive)
         rules[primitive] = rule
+    replace_steps(switch, undo)
     jax.clear_caches()
 
 

@@ -307,3 +307,10 @@ def _pinv(
 
     inputs = (a,) if rtol is None else (a, rtol._replace(dtype=a.real_dtype))
     return Call(functions.pseudo_inverse, (False,), inputs, prepare=prepare, by_rows=(0,), waits=True)
+
+
+@ENTRIES.add("linalg_matrix_exp", lambda x: _linalg.matrix_exp(x.a))
+def _matrix_exp(a: Operand) -> Call | str:
+    if a.shape[-2:] == (1, 1):
+        return "it is the exponential of each number"
+    return Call(functions.exponential, (), (a,), by_rows=(0,))

@@ -174,3 +174,36 @@ def polar(a: Array, u: Array, p: Array) -> Pairs:
 def square_root(a: Array, root: Array) -> Pairs:
     yield _same([root, _adjoint(root)], [a])
     yield _same([_adjoint(root)], [root])
+
+
+def exponential(a: Array, x: Array) -> Pairs:
+    """By Taylor's series, in steps so short that it does not cancel."""
+    steps = 1 + int(np.sqrt(np.linalg.norm(a, 1) * np.linalg.norm(a, np.inf)) / 2)
+    y = _probed(np.ones(len(a)))
+    for _ in range(steps):
+        term = y
+        for k in range(1, 25):
+            term = a @ term / (steps * k)
+            y = y + term
+    yield _probed(x), y
+
+
+def general_root(a: Array, root: Array) -> Pairs:
+    yield _same([root, root], [a])
+
+
+def logarithm(a: Array, x: Array) -> Pairs:
+    yield from exponential(x, a)
+
+
+def sylvester(a: Array, x: Array) -> Pairs:
+    """Here and below, ``a`` is the right-hand side too."""
+    yield _probed(a, x) + _probed(x, a), _probed(a)
+
+
+def continuous_lyapunov(a: Array, x: Array) -> Pairs:
+    yield _probed(a, x) + _probed(x, _adjoint(a)), _probed(a)
+
+
+def discrete_lyapunov(a: Array, x: Array) -> Pairs:
+    yield _probed(x) - _probed(a, x, _adjoint(a)), _probed(a)

@@ -19,7 +19,17 @@ def results_of(returned: Any) -> list[Any]:
 @dataclass(frozen=True)
 class Function:
     name: str
-    matrix: Literal["any", "full rank", "invertible", "hermitian", "positive", "triangular", "tridiagonal"]
+    matrix: Literal[
+        "any",
+        "full rank",
+        "near identity",
+        "small",
+        "invertible",
+        "hermitian",
+        "positive",
+        "triangular",
+        "tridiagonal",
+    ]
     """The first two may be wide or tall, and the last is real."""
     check: checks.Check
     sides: bool = False
@@ -110,6 +120,19 @@ def _root_by_eigh(linalg: Any, a: Array) -> Array:
 
 def _from_diagonals(linalg: Any, a: Array) -> Any:
     return linalg.eigh_tridiagonal(a.diagonal(0, -2, -1), a.diagonal(1, -2, -1))
+
+
+def _of_scipy(name: str, matrix: Any, check: checks.Check, operands: int = 1, **peers: Spelling | None) -> Function:
+    """A function that takes one array for all of its operands. Few libraries but SciPy have it."""
+
+    def call(linalg: Any, a: Array) -> Array:
+        return getattr(linalg, name)(*[a] * operands)
+
+    in_scipy = _in_scipy(call, None)
+    served = ("numpy", "jax") if name == "expm" else ("numpy",)
+    return Function(
+        name, matrix, check, ours=call, peers={x: in_scipy[x] if x in served else None for x in _PEERS} | peers
+    )
 
 
 _PEERS = ("numpy", "torch", "jax", "cupy")
@@ -213,6 +236,12 @@ FUNCTIONS = {
             ours=_solve_lower,
             peers=_in_scipy(_solve_lower, lambda linalg, a, b: linalg.solve_triangular(a, b, upper=False)),
         ),
+        _of_scipy("expm", "near identity", checks.exponential, torch=lambda linalg, a: linalg.matrix_exp(a)),
+        _of_scipy("sqrtm", "near identity", checks.general_root),
+        _of_scipy("logm", "near identity", checks.logarithm),
+        _of_scipy("solve_sylvester", "near identity", checks.sylvester, 3),
+        _of_scipy("solve_continuous_lyapunov", "near identity", checks.continuous_lyapunov, 2),
+        _of_scipy("solve_discrete_lyapunov", "small", checks.discrete_lyapunov, 2),
         Function("polar", "full rank", checks.polar, peers=dict.fromkeys(_PEERS, _polar_by_svd), may_loop=True),
         Function(
             "hermitian_function",

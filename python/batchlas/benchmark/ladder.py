@@ -19,6 +19,7 @@ import numpy as np
 
 import batchlas
 
+from . import exponential
 from .cells import TYPES
 from .checks import Array, holds
 from .functions import FUNCTIONS, results_of
@@ -164,7 +165,7 @@ def _report(bench: Bench, arguments: argparse.Namespace) -> None:
 def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, device: batchlas.Device) -> None:
     arguments.functions = arguments.functions or _FUNCTIONS
     arguments.type, arguments.n = arguments.type or ["f32", "f64"], arguments.n or _ORDERS
-    if others := [name for name in arguments.functions if name not in _FUNCTIONS]:
+    if others := [name for name in arguments.functions if name not in (*_FUNCTIONS, "expm")]:
         parser.error(f"{others[0]} is timed only with --seed")
     try:
         torch = importlib.import_module("torch")
@@ -175,4 +176,8 @@ def run(parser: argparse.ArgumentParser, arguments: argparse.Namespace, device: 
         parser.error("timing a GPU needs PyTorch with CUDA; install it, or pass --device cpu")
     peers = f"NumPy {np.__version__}, " + ("no PyTorch" if torch is None else f"PyTorch {torch.__version__}")
     print(f"BatchLAS {batchlas.__version__}, {peers}\n{bench.device.description}\n")
-    _report(bench, arguments)
+    if "expm" in arguments.functions:
+        exponential.report(bench, arguments)
+        arguments.functions = [name for name in arguments.functions if name != "expm"]
+    if arguments.functions:
+        _report(bench, arguments)

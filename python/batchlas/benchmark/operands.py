@@ -40,6 +40,8 @@ def _items(rng: np.random.Generator, kind: str, shape: Sequence[int], dtype: np.
     if kind == "tridiagonal":
         return np.triu(np.tril(a, 1), -1)
     a /= 8 * math.sqrt(2 * max(rows, cols))
+    if kind == "small":
+        return a
     if kind == "triangular":
         a = np.tril(a, -1)
     diagonal = range(min(rows, cols))

@@ -17,7 +17,7 @@ sizes
 """
 
 from .._runtime._errors import LinAlgError
-from . import _factors, _norms, _product, _singular, _solvers, _spectra, _tridiagonal
+from . import _factors, _matrix_functions, _norms, _product, _singular, _solvers, _spectra, _tridiagonal
 from ._entry import public, taking_callables
 from ._factors import QRResult, SlogdetResult
 from ._singular import SVDResult
@@ -38,8 +38,10 @@ __all__ = [
     "eigh",
     "eigh_tridiagonal",
     "eigvalsh",
+    "expm",
     "hermitian_function",
     "inv",
+    "logm",
     "lstsq",
     "lu",
     "lu_factor",
@@ -54,7 +56,11 @@ __all__ = [
     "qr",
     "slogdet",
     "solve",
+    "solve_continuous_lyapunov",
+    "solve_discrete_lyapunov",
+    "solve_sylvester",
     "solve_triangular",
+    "sqrtm",
     "svd",
     "svdvals",
     "vector_norm",
@@ -89,3 +95,9 @@ eigh = public(_spectra.eigh)
 eigh_tridiagonal = public(_tridiagonal.eigh_tridiagonal)
 eigvalsh = public(_spectra.eigvalsh)
 hermitian_function = taking_callables(public(_spectra.hermitian_function))
+expm = public(_matrix_functions.expm)
+logm = public(_matrix_functions.logm, by_chunks=False)
+solve_continuous_lyapunov = public(_matrix_functions.solve_continuous_lyapunov)
+solve_discrete_lyapunov = public(_matrix_functions.solve_discrete_lyapunov)
+solve_sylvester = public(_matrix_functions.solve_sylvester)
+sqrtm = public(_matrix_functions.sqrtm, by_chunks=False)

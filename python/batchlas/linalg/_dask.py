@@ -18,7 +18,7 @@ from ._lists import are_paired
 from ._sizes import parts_of
 from ._spectra import is_matrix
 
-_RANKS = dict.fromkeys(("a", "A", "b", "x", "x1", "x2"), 2) | {
+_RANKS = dict.fromkeys(("a", "A", "b", "q", "x", "x1", "x2"), 2) | {
     "d": 1,
     "e": 1,
     "tol": 0,

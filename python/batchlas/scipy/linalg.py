@@ -7,6 +7,7 @@ takes ``check``, ``device`` and ``sizes``.
 """
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -26,7 +27,9 @@ __all__ = [
     "eigh",
     "eigh_tridiagonal",
     "eigvalsh",
+    "expm",
     "inv",
+    "logm",
     "lstsq",
     "lu",
     "lu_factor",
@@ -36,7 +39,11 @@ __all__ = [
     "polar",
     "qr",
     "solve",
+    "solve_continuous_lyapunov",
+    "solve_discrete_lyapunov",
+    "solve_sylvester",
     "solve_triangular",
+    "sqrtm",
     "svd",
     "svdvals",
 ]
@@ -231,3 +238,62 @@ def norm(
 ) -> Array:
     """``batchlas.linalg.norm``, which here raises by default for input that is not finite."""
     return linalg.norm(a, ord, axis, keepdims, check_finite=check_finite, **how)
+
+
+def _at_least_matrix(x: Any) -> Any:
+    """SciPy takes a single number for a matrix of order 1."""
+    return np.reshape(x, (1, 1)) if np.isscalar(x) or (isinstance(x, np.ndarray) and x.shape in ((), (1,))) else x
+
+
+@_converting
+def expm(A: Array, *, check: bool | None = False, **how: Any) -> Array:
+    """``batchlas.linalg.expm``, which here by default does not raise, and gives NaN for an item that fails."""
+    return linalg.expm(_at_least_matrix(A), check=check, **how)
+
+
+def _deprecated(function: str, **options: object) -> None:
+    for name in (name for name, value in options.items() if value is not None):
+        warnings.warn(f"{function}: {name} is deprecated, as it is in SciPy", DeprecationWarning, stacklevel=4)
+
+
+@_converting
+def sqrtm(A: Array, disp: bool | None = None, blocksize: int | None = None, **how: Any) -> Array:
+    """``batchlas.linalg.sqrtm``. It raises where SciPy warns that there is no root.
+
+    With ``disp=False`` it gives NaN instead, and also returns SciPy's estimate of the error.
+    """
+    _deprecated("sqrtm", disp=disp, blocksize=blocksize)
+    a = _at_least_matrix(A)
+    if disp is None or disp:
+        return linalg.sqrtm(a, **how)
+    root = linalg.sqrtm(a, **{"check": False} | how)
+    return root, linalg.matrix_norm(root @ root - a) ** 2 / linalg.matrix_norm(a)
+
+
+@_converting
+def logm(A: Array, disp: bool | None = None, **how: Any) -> Array:
+    """``batchlas.linalg.logm``. It raises for a singular item, where SciPy warns and perturbs it.
+
+    ``disp`` is as for ``sqrtm``.
+    """
+    _deprecated("logm", disp=disp)
+    a = _at_least_matrix(A)
+    if disp is None or disp:
+        return linalg.logm(a, **how)
+    found = linalg.logm(a, **{"check": False} | how)
+    return found, linalg.matrix_norm(expm(found) - a, ord=1) / linalg.matrix_norm(a, ord=1)
+
+
+solve_sylvester = _converting(linalg.solve_sylvester)
+
+
+@_converting
+def solve_continuous_lyapunov(a: Array, q: Array, **how: Any) -> Array:
+    """``batchlas.linalg.solve_continuous_lyapunov``. It raises for a singular equation, where SciPy warns."""
+    return linalg.solve_continuous_lyapunov(_at_least_matrix(a), _at_least_matrix(q), **how)
+
+
+@_converting
+def solve_discrete_lyapunov(a: Array, q: Array, method: str | None = None, **how: Any) -> Array:
+    """``batchlas.linalg.solve_discrete_lyapunov``."""
+    return linalg.solve_discrete_lyapunov(_at_least_matrix(a), _at_least_matrix(q), method, **how)

@@ -8,6 +8,7 @@ wrong number is reported whatever its test says. The counts go to the file that 
 import copy
 import functools
 import importlib
+import inspect
 import json
 import os
 import sys
@@ -62,6 +63,16 @@ def _compare(name, ours, theirs, matrix):
             wrong.append(f"{running['test']}: {name} is off by {error:.3g}")
 
 
+def _solves(name, x, arguments):
+    """SciPy's own solution is wrong if a real matrix meets a complex one, so an equation is judged by its residual."""
+    a, q = (np.atleast_2d(np.asarray(arguments[key])) for key in "aq")
+    b = np.asarray(arguments["b"]) if "b" in arguments else a.mT.conj()
+    x = np.asarray(x)
+    terms = (x, -(a @ x @ b)) if "discrete" in name else (a @ x, x @ b)
+    size = abs(x).max(initial=0) * (1 + abs(a).max(initial=0) + abs(b).max(initial=0)) ** (1 + ("discrete" in name))
+    return abs(sum(terms) - q).max(initial=0) <= 1000 * np.finfo(x.dtype).eps * size
+
+
 def _is_ill_posed(name, matrix, tolerance):
     if matrix.ndim < 2 or name in ("norm", "matrix_norm", "vector_norm", "matmul", "svd", "svdvals", "eigvalsh"):
         return False
@@ -94,6 +105,10 @@ def _standing_in(name, ours, theirs):
             return found
         kept = copy.deepcopy((args, kwargs))
         found = ours(*args, **kwargs)
+        if name.endswith(("sylvester", "lyapunov")):
+            if not _solves(name, found, inspect.signature(ours).bind(*kept[0], **kept[1]).arguments):
+                wrong.append(f"{running['test']}: {name} leaves a residual")
+            return found
         first = (*kept[0], *kept[1].values())[0]
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")

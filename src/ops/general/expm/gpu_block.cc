@@ -9,12 +9,14 @@ Refusal expm_block(const gpu::Stream& stream, const Expm& call, const select::Kn
     const int64_t n = call.order();
     if constexpr (sizeof(T) == 16) {
       return BlockExponential<T, 2, 2, 16, 128>::launch(stream, call);
-    } else {
-      if (n <= 16 || (n > 32 && n <= 48)) return BlockExponential<T, 2, 2, 9, 112>::launch(stream, call);
-      if constexpr (sizeof(T) == 4) {
-        if (n > 64) return BlockExponential<T, 4, 4, 16, 128>::launch(stream, call);
-      }
+    } else if constexpr (gpu::is_complex_v<T>) {
+      if (n <= 48) return BlockExponential<T, 2, 2, 9, 112>::launch(stream, call);
       return BlockExponential<T, 2, 4, 16, 128>::launch(stream, call);
+    } else {
+      constexpr bool single = sizeof(T) == 4;
+      if (n <= 16) return BlockExponential<T, 2, 2, 1, (single ? 64 : 112)>::launch(stream, call);
+      if ((n > 32 && n <= 48) || (n > 64 && n <= 96)) return BlockExponential<T, 2, 6, 12, 168>::launch(stream, call);
+      return BlockExponential<T, (single ? 4 : 2), 4, 16, 128>::launch(stream, call);
     }
   });
 }

@@ -165,9 +165,8 @@ Refusal expm_thread(const gpu::Stream& stream, const Expm& call, const select::K
 
 Refusal expm_team(const gpu::Stream& stream, const Expm& call, const select::Knobs& /*knobs*/) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
-    constexpr int own = sizeof(T) == 4 ? 2 : 1;
-    return call.order() <= 4 ? launch<T, 4, (sizeof(T) == 16 ? 4 : 2 / own)>(stream, call)
-                             : launch<T, 8, 8 / own>(stream, call);
+    if (call.order() <= 4) return launch<T, 4, sizeof(T) / 4>(stream, call);
+    return launch<T, 8, (sizeof(T) == 16 ? 8 : 4)>(stream, call);
   });
 }
 
