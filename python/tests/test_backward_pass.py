@@ -31,6 +31,7 @@ ON_ANY_SHAPE = {
 }
 NEVER_WAIT = ON_ANY_SHAPE | {
     **{name: unchecked(getattr(linalg, name)) for name in ("cholesky", "inv", "slogdet", "eigh", "eigvalsh")},
+    "expm": unchecked(linalg.expm),
     **{name: unchecked(linalg.hermitian_function, name) for name in ("sqrt", "exp")},
     "eigh subset": unchecked(linalg.eigh, subset_by_index=(1, 2)),
     "eigh with b": lambda a: linalg.eigh(a, b=a @ a, check=False),

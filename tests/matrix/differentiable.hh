@@ -25,6 +25,7 @@ inline std::vector<Case> cases() {
       {"solve_triangle", {'L', 'T', 'N'}, 1, true},
       {"solve_triangle", {'U', 'N', 'U'}, 1, true},
       {"invert"},
+      {"exponential"},
       {"determinant", {}, 1, false, false, true},
       {"determinant_keeping_factors", {false}, 1, false, false, true},
       {"determinant_keeping_factors", {true}, 3},

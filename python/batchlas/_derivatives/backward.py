@@ -27,6 +27,7 @@ _OUTPUTS = {
     steps.invert: "d",
     steps.invert_with_cholesky: "d",
     steps.whole_power: "-",
+    steps.exponential: "-",
     steps.determinant: "c",
     steps.log_determinant: "d-",
     steps.determinant_keeping_factors: "dcccc",

@@ -27,11 +27,9 @@ def _frechet(la: Algebra, step: Function, flags: Any, a: Array, way: Array) -> A
     if la.is_complex(way) and not la.is_complex(a):
         # In real arithmetic a negative eigenvalue stays exactly on the cut.
         return _frechet(la, step, flags, a, way.real) + 1j * _frechet(la, step, flags, a, way.imag)
-    # A direction of the size of the matrix adds little work, and gets the same accuracy.
-    given, wanted = _size(la, way), _size(la, a) / 2
-    if step is steps.exponential:
-        wanted = wanted.clip(2**-8, 2**8)
-    corner = la.framework.convert(way, la.dtype(a)) / given * wanted
+    # A direction of this size adds few squarings or roots.
+    given, wanted = _size(la, way), (1 if step is steps.exponential else _size(la, a)) / n
+    corner = la.framework.convert(way, la.dtype(a)) / given * wanted + xp.zeros_like(a)
     a, zeros = xp.broadcast_to(a, corner.shape), xp.zeros_like(corner)
     block = xp.concatenate([xp.concatenate([a, corner], -1), xp.concatenate([zeros, a], -1)], -2)
     return la.run(step, flags, block)[0][..., :n, n:] / wanted * given
@@ -48,9 +46,16 @@ def _logarithm(la: Algebra, call: Call) -> Arrays:
     return (adjoint(_frechet(la, steps.logarithm, call.flags, call.inputs[0], adjoint(call.cotangents[0]))),)
 
 
-@tangents._rule(steps.exponential, steps.logarithm)
-def _push_function(la: Algebra, job: Job, call: tangents.Push) -> Arrays:
-    return (_frechet(la, cast(Function, job.step), call.flags, call.inputs[0], call.tangents[0]),)
+@tangents._rule(steps.exponential)
+def _push_exponential(la: Algebra, _: Job, call: tangents.Push) -> Arrays:
+    """It is the gradient at the adjoint."""
+    at = la.framework.convert(adjoint(call.inputs[0]), la.dtype(call.inputs[0]))
+    return (tangents._by_backward(la, steps.exponential, call._replace(inputs=[at]), call.tangents[0]),)
+
+
+@tangents._rule(steps.logarithm)
+def _push_logarithm(la: Algebra, _: Job, call: tangents.Push) -> Arrays:
+    return (_frechet(la, steps.logarithm, call.flags, call.inputs[0], call.tangents[0]),)
 
 
 @rule(steps.square_root)

@@ -7,7 +7,7 @@ namespace batchlas::ops {
 
 struct Expm {
   AnyMatrix a;
-  AnyMatrix x;              ///< It has the active sizes of `a`.
+  AnyMatrix x;              ///< It has the active sizes of `a`. A driver may pass `a` itself.
   int32_t* info = nullptr;  ///< May be null.
 
   BATCHLAS_INLINE DType dtype() const { return a.dtype; }
