@@ -198,6 +198,36 @@ def _add_qr():
     add("qr wide with a last entry of zero", linalg.qr, precise.qr, dependent(3, 4, 2), is_real=True)
 
 
+def similar(*blocks):
+    """To a matrix with these entries, but for rounding."""
+    n = len(blocks)
+    return lambda dtype: (s := invertible((), n, dtype)) @ np.array(blocks, dtype) @ np.linalg.inv(s)
+
+
+def _in_order(w, *vectors):
+    keys = np.array([float(x.real + x.imag / 8) for x in w]) if isinstance(w, np.ndarray) else w.real + w.imag / 8
+    return [x[..., keys.argsort()] for x in (w, *vectors)]
+
+
+def _add_general_spectra():
+    def eig(a):
+        return linalg.eig(a, left=True)
+
+    add_parts("eig", linalg.eig, lambda a: precise.eig(a)[::2], _in_order, shaped(3, 3))
+    add_parts("eig with left vectors", eig, precise.eig, _in_order, similar([1, 2, 1], [-3, 1, 2], [0, 0, 3]))
+    add_parts("eigvals", lambda a: [linalg.eigvals(a)], lambda a: precise.eig(a)[:1], _in_order, shaped(3, 3))
+    tie = similar([1, 0, 1], [0, 1, 2], [0, 0, 3])
+    add_parts("eig beside a tie", eig, precise.eig, lambda *x: [y[..., 2:] for y in _in_order(*x)], tie)
+    add_parts(
+        "eigvals beside a Jordan block",
+        lambda a: [linalg.eigvals(a)],
+        lambda a: precise.eig(a)[:1],
+        lambda w: _in_order(w)[0][2:],
+        given([[1, 1, 1], [0, 1, 2], [0, 0, 3]]),
+        orders=1,
+    )
+
+
 def _add_spectra():
     def eigh(a, b=None):
         return precise.eigh(hermitian(a), None if b is None else hermitian(b))
@@ -380,6 +410,7 @@ _add_solvers()
 _add_factors()
 _add_qr()
 _add_spectra()
+_add_general_spectra()
 _add_functions()
 _add_pseudoinverses()
 _add_norms()

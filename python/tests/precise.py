@@ -68,6 +68,13 @@ def eigh(a, b=None):
     return _array(w)[:, 0], v * _phases(v)
 
 
+def eig(a):
+    """The values, and the left and the right vectors."""
+    w, left, right = mp.eig(_matrix(a), left=True, right=True)
+    vectors = [v / [mp.sqrt(x) for x in (abs(v) ** 2).sum(0)] for v in (adjoint(_array(left)), _array(right))]
+    return np.array(w, object), *(v * _phases(v) for v in vectors)
+
+
 def svd(a):
     u, s, vh = map(_array, mp.svd(_matrix(a)))
     k = len(s)

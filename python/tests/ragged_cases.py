@@ -79,6 +79,8 @@ CASES = {
     "cho_solve": Case(lambda c, b, **more: linalg.cho_solve((c, True), b, **more), _with_sides(_positive)),
     "lu_factor": Case(linalg.lu_factor, _any, rectangles=True, gradient=False),
     "lu_solve": Case(lambda lu, piv, b, **more: linalg.lu_solve((lu, piv), b, **more), _lu_system),
+    "eig": Case(_with(linalg.eig, left=True, keep_complex=True), _any),
+    "eigvals": Case(_with(linalg.eigvals, keep_complex=True), _any),
     "eigh": Case(linalg.eigh, _positive),
     "eigvalsh": Case(_with(linalg.eigvalsh, "U"), _positive),
     "eigh lowest": Case(_with(linalg.eigh, subset_by_index=(0, 0)), _positive),

@@ -23,6 +23,7 @@ ON_JAX = [
     ("sqrt at a tie", np.complex128),
     ("polar tall at a tie", np.float64),
     ("lstsq cut off", np.float64),
+    ("eig beside a tie", np.float64),
 ]
 
 
@@ -150,7 +151,7 @@ def test_third_derivatives_in_mixed_modes(name, modes):
 @pytest.mark.parametrize("device", ["jax_cpu", "jax_cuda"])
 @pytest.mark.parametrize(
     ("name", "dtype", "modes"),
-    [(*case, modes) for case, modes in zip(ON_JAX, ["ff", "f", "rf", "fr", "f", "f"], strict=True)],
+    [(*case, modes) for case, modes in zip(ON_JAX, ["ff", "f", "rf", "fr", "f", "f", "f"], strict=True)],
 )
 def test_forward_mode_on_jax(device, name, dtype, modes):
     found = slope_in_modes(make_kind(device), name, dtype, modes)

@@ -10,7 +10,7 @@ from batchlas import linalg
 from support import make_kind
 
 FOLDER = Path(__file__).parents[2] / "examples" / "python"
-SIZES = {"bands": 31, "mimo": 500, "normals": 400, "shampoo": 1, "vecchia": 70}
+SIZES = {"bands": 31, "mimo": 500, "normals": 400, "roots": 300, "shampoo": 1, "vecchia": 70}
 
 
 @pytest.fixture(params=["cpu", "cuda"])
@@ -34,7 +34,7 @@ def test_every_example_is_run():
 def test_it_passes_its_check_and_reports_a_speed_up(run_example, name, capsys):
     run_example(name)
     assert capsys.readouterr().out.endswith("x\n")
-    assert Path("bands.png").exists() == (name == "bands")
+    assert Path(f"{name}.png").exists() == (name in ("bands", "roots"))
 
 
 @pytest.mark.parametrize("name", SIZES)
@@ -44,7 +44,7 @@ def test_its_check_sees_a_wrong_result(run_example, name, monkeypatch):
             a + 0.01 * a.abs().amax() * a.new_empty(a.shape).uniform_(), *args, **options
         )
 
-    for function in ("cholesky", "eigh", "hermitian_function", "solve"):
+    for function in ("cholesky", "eigh", "eigvals", "hermitian_function", "solve"):
         monkeypatch.setattr(linalg, function, spoil(getattr(linalg, function)))
     with pytest.raises(SystemExit, match="That is above"):
         run_example(name)

@@ -7,7 +7,7 @@ from batchlas import linalg
 from support import make_kind, positive
 
 CALLS = {
-    **dict.fromkeys(linalg.__all__[5:], lambda f, a: f(a)),
+    **dict.fromkeys(filter(str.islower, linalg.__all__), lambda f, a: f(a)),
     **dict.fromkeys(["matmul", "solve", "solve_triangular", "lstsq"], lambda f, a: f(a, a[0])),
     "cho_factor": lambda f, a: f(a)[0],
     "cho_solve": lambda f, a: f((a, True), a[0]),

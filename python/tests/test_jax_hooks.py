@@ -51,6 +51,9 @@ def rules():
 def factorisations(a, tall):
     w, v = primitives.eigh(jnp.triu(a), lower=False, symmetrize_input=False)[::-1]
     results = [linalg.cholesky(a), w, v * w[..., None, :] @ v.mT.conj(), linalg.slogdet(a), linalg.inv(a)]
+    values, *sides = primitives.eig(a @ jnp.triu(a))
+    results += [(v * x[..., None, :] @ v.mT.conj()) for v in sides for x in (values, values**2)]
+    results.append((linalg.eigvals(a @ jnp.triu(a)) ** 2).sum(-1))
     for x in (tall, tall.mT):
         u, s, vh = linalg.svd(x, full_matrices=False)
         results += [primitives.lu(x), linalg.qr(x), linalg.qr(x, "complete"), linalg.qr(x, "raw"), linalg.pinv(x)]

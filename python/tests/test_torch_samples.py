@@ -21,9 +21,9 @@ import batchlas.torch  # noqa: E402
 ALL = bool(os.environ.get("BATCHLAS_TEST_ALL"))
 FEW = 6
 DTYPES = [torch.float64, torch.complex64, *([torch.float32, torch.complex128] if ALL else [])]
-LINALG = """cholesky cholesky_ex cond det eigh eigvalsh householder_product inv inv_ex lstsq lu lu_factor lu_factor_ex
-lu_solve matrix_norm matrix_power matrix_rank pinv qr slogdet solve solve_ex solve_triangular svd svdvals tensorinv
-tensorsolve"""
+LINALG = """cholesky cholesky_ex cond det eig eigh eigvals eigvalsh householder_product inv inv_ex lstsq lu lu_factor
+lu_factor_ex lu_solve matrix_norm matrix_power matrix_rank pinv qr slogdet solve solve_ex solve_triangular
+svd svdvals tensorinv tensorsolve"""
 OTHERS = "cholesky_inverse cholesky_solve geqrf logdet lu lu_solve matrix_exp ormqr pinverse qr svd triangular_solve"
 NAMES = {f"linalg.{name}" for name in LINALG.split()} | set(OTHERS.split())
 OPS = [op for op in op_db if op.name in NAMES]
@@ -46,6 +46,8 @@ def singular_spaces(u, s, vh):
 
 # The vectors of these have arbitrary signs or phases, and a null space has an arbitrary basis.
 WITHOUT_SIGNS = {
+    "linalg.eig": lambda w, v: (w.exp().sum(-1), (v * w[..., None, :].exp()) @ v.mH),
+    "linalg.eigvals": lambda *w: [x.exp().sum(-1) for x in w],
     "linalg.eigh": eigenspaces,
     "linalg.svd": singular_spaces,
     "svd": lambda u, s, v: singular_spaces(u, s, v.mH),
@@ -91,6 +93,7 @@ def is_arbitrary(op, results):
 
 
 def comparable(op, results):
+    results = (results,) if op.name == "linalg.eigvals" else results
     return (WITHOUT_SIGNS | WITHOUT_PIVOTS)[op.name](*results) if is_arbitrary(op, results) else results
 
 

@@ -28,6 +28,7 @@ Figures figures_for(const std::string& op, DType type, bool gpu) {
                                                       {"gesv", {3, 3, 2, 1.2}},        {"geqrf", {3, 3, 2, 1.2}},
                                                       {"syev", {10, 8, 4, 2}},         {"gesvd", {10, 8, 4, 2}},
                                                       {"gemm", {1.2, 1.2, 1.1, 0.95}}, {"trsm", {1.2, 1.2, 1.1, 0.95}}};
+  if (op == "geev") return gpu ? Figures{200, 30, 8, 2} : Figures{5, 2, 1, 0.95};
   if (!gpu) return for_cpu.contains(op) ? for_cpu.at(op) : Figures{};
   if (op == "gels" || op == "ormqr" || op == "gtsv" || op == "sygv") return {1, 1, 1, 1};
   return for_gpu.contains(op) ? for_gpu.at(op).at(real_type(type) == DType::F64 ? 1 : 0) : Figures{};

@@ -21,6 +21,7 @@ from . import (  # noqa: F401
     determinants,
     factors,
     functions,
+    general,
     matrix_functions,
     norms,
     passes,

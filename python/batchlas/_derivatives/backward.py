@@ -83,6 +83,8 @@ def keeping_more(step: object, flags: tuple[object, ...], inputs: Arrays) -> tup
         return steps.singular_triplets, ("T",), 1
     if step in _WITH_VECTORS and len(flags) == 1:
         return _WITH_VECTORS[step], flags, 1
+    if step in (steps.general_eigenvalues, steps.general_eigenpairs) and flags[0] != 2:
+        return steps.general_eigenpairs, (2, flags[0]), 1 + cast(int, flags[0])
     if step not in _BY_LU or inputs[0].ndim < 2:
         return None
     *batch, _, order = inputs[0].shape

@@ -215,6 +215,17 @@ def _spectrum(call: _Padded) -> Arrays:
     return call.pull_back([call.cut(a, "mm", above), *(call.cut(each, "mm", 1) for each in b)], outputs, "mm,mm", forms)
 
 
+@_rule(steps.general_eigenvalues, steps.general_eigenpairs)
+def _general_spectrum(call: _Padded) -> Arrays:
+    """The eigenvalues of the padding are distinct, and beyond the item's."""
+    la, (a,), (w, *vectors) = call.la, call.inputs, call.outputs[: 1 + call.flags[0]]
+    size = la.largest(call.cut(a, "mm")) + la.largest(w[..., None, :])
+    beyond = _positive(call, size) * (2 + la.framework.convert(la.columns(a), la.dtype(size)))
+    values = call.xp.where(call.inside(w, "m"), w[..., None, :], beyond)[..., 0, :]
+    outputs = values, *(call.cut(each, "mm", 1) for each in vectors)
+    return call.pull_back([call.cut(a, "mm", beyond)], outputs, "mm", "m" + ",mm" * len(vectors))
+
+
 def _repeating_last(call: _Padded, values: Array) -> Arrays:
     """The values of square items, with each one's last in its padding; and that one, or 1 if there is none."""
     xp, row, order = call.xp, values[..., None, :], call.lengths["m"]

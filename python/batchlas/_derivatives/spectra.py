@@ -14,16 +14,16 @@ from .polar import polar_cotangent, unitary_factor
 _NO_TURN = 16
 
 
-def _dots(la: Algebra, x: Array, y: Array) -> Array:
+def dots(la: Algebra, x: Array, y: Array) -> Array:
     """Of each column of ``x`` with the same of ``y``."""
     return la.times(x.conj(), y).sum(-2)[..., None, :]
 
 
-def _as_row(values: Array) -> Array:
+def as_row(values: Array) -> Array:
     return None if values is None else values[..., None, :]
 
 
-def _without_phase(la: Algebra, vectors: Array, g: Array, turn: Array) -> Array:
+def without_phase(la: Algebra, vectors: Array, g: Array, turn: Array) -> Array:
     """``g`` for vectors that are free to turn. Ours keep their largest component real, and so turn against it.
 
     ``turn`` is the rate at which the loss grows with each vector's phase.
@@ -62,13 +62,13 @@ def _hermitian_resolvent(la: Algebra, uplo: str, inputs: Arrays, basis: Array, w
     def slopes(h: Array, y: Array, g: Array, w: Array, v: Array, *others: Array) -> Arrays:
         *pencil, basis, weights = others
         z = _hermitian_resolvent(la, uplo, (h, w, v, *pencil), basis, weights)
-        drift = la.times(z, _dots(la, g, v)) + la.times(y, _dots(la, h, v))
+        drift = la.times(z, dots(la, g, v)) + la.times(y, dots(la, h, v))
         ga = la.onto_triangle(la.product(z, y, "NC"), uplo)
         if len(pencil) == 1:
-            return z, -_dots(la, z, y), -drift, ga
+            return z, -dots(la, z, y), -drift, ga
         b = la.from_triangle(pencil[1], uplo)
         gb = la.onto_triangle(la.product(la.times(z, w), y, "NC") + la.product(drift, v, "NC"), uplo)
-        return z, -_dots(la, z, la.product(b, y)), -la.product(b, drift), ga, -gb
+        return z, -dots(la, z, la.product(b, y)), -la.product(b, drift), ga, -gb
 
     return la.define(value, slopes, inputs, basis, weights)
 
@@ -77,7 +77,7 @@ def hermitian_cotangents(
     la: Algebra, uplo: str, pencil: Arrays, w: Array, v: Array, gw: Array, gv: Array, basis: Array
 ) -> Arrays:
     """The cotangents of ``a`` and perhaps ``b``. ``basis`` holds all their vectors, as ``v`` does, up to phases."""
-    xp, w, gw = la.xp, _as_row(w), _as_row(gw)
+    xp, w, gw = la.xp, as_row(w), as_row(gw)
     if w.shape[-1] == 0:
         return [xp.zeros_like(v) for _ in pencil]
     vectors = (basis, basis) if len(pencil) == 1 else ()
@@ -91,11 +91,11 @@ def hermitian_cotangents(
     if gv is not None:
         g = gv if tied is None else xp.where(tied, 0, gv)
         if la.is_complex(v):
-            g = _without_phase(la, v, g, _dots(la, v, g).imag)
+            g = without_phase(la, v, g, dots(la, v, g).imag)
         weights = _reciprocals(la, w - w.mT, la.diagonal_mask(w) if tied is None else la.diagonal_mask(w) | tied)
         turned = _hermitian_resolvent(la, uplo, (g, w, v, *pencil), basis, weights)
         left = total(left, turned)
-        stretch = la.times(v, _dots(la, v, g).real / 2) if len(pencil) > 1 else None
+        stretch = la.times(v, dots(la, v, g).real / 2) if len(pencil) > 1 else None
     if tied is not None:
         left = left if gv is None else la.unless_used(left, gv, tied)
         left = left if gw is None else _unless_kinked(la, left, w, gw, tied)
@@ -167,7 +167,7 @@ def _singular_resolvent(la: Algebra, g: Array, x: Array, a: Array, *weights: Arr
         return xp.concatenate(parts, -2)
 
     def drift(z: Array, g: Array, x: Array) -> Array:
-        left, right = (_dots(la, g[..., half, :], x[..., half, :]) for half in halves)
+        left, right = (dots(la, g[..., half, :], x[..., half, :]) for half in halves)
         if la.is_complex(x):
             turn = 0.5j * (left + right).imag
             left, right = left.real + turn, right.real + turn
@@ -175,7 +175,7 @@ def _singular_resolvent(la: Algebra, g: Array, x: Array, a: Array, *weights: Arr
 
     def slopes(h: Array, y: Array, g: Array, x: Array, a: Array, *weights: Array) -> Arrays:
         z = _singular_resolvent(la, h, x, a, *weights)
-        through_values = la.product(la.times(x[..., :m, :], _dots(la, z, y).real), x[..., m:, :], "NC")
+        through_values = la.product(la.times(x[..., :m, :], dots(la, z, y).real), x[..., m:, :], "NC")
         return z, -drift(z, g, x) - drift(y, h, x), _outer(la, z, y, m) - through_values
 
     return la.define(value, slopes, (g, x, a), *weights)
@@ -195,7 +195,7 @@ def _singular_vectors(
     whole = xp.concatenate([xp.zeros_like(x) if g is None else g for x, g in ((u, gu), (v, gv))], -2)
     x, g = xp.concatenate([u, v], -2), whole if tied is None else xp.where(tied, 0, whole)
     if la.is_complex(a):
-        g = xp.concatenate([_without_phase(la, u, g[..., :m, :], _dots(la, x, g).imag), g[..., m:, :]], -2)
+        g = xp.concatenate([without_phase(la, u, g[..., :m, :], dots(la, x, g).imag), g[..., m:, :]], -2)
     diagonal, gaps, sums = la.diagonal_mask(s), s - s.mT, s + s.mT
     if tied is None:
         weights = _reciprocals(la, gaps, diagonal), 1 / sums, 1 / s
@@ -216,7 +216,7 @@ def _singular_vectors(
 
 def singular_cotangent(la: Algebra, a: Array, svd: Arrays, gs: Array, gu: Array = None, gvh: Array = None) -> Array:
     """From the cotangents of a thin SVD."""
-    xp, s, u, v, gs = la.xp, _as_row(svd[0]), svd[1], adjoint(svd[2]), _as_row(gs)
+    xp, s, u, v, gs = la.xp, as_row(svd[0]), svd[1], adjoint(svd[2]), as_row(gs)
     if s.shape[-1] == 0:
         return xp.zeros_like(a)
     gv, has_vectors = None if gvh is None else adjoint(gvh), gu is not None or gvh is not None

@@ -53,6 +53,8 @@ def shown(step: object, flags: Sequence[Any]) -> Container[int]:
     """The outputs that a user may get."""
     if step is steps.factor_qr and flags[0] != "H":
         return 0, 2
+    if step is steps.general_eigenpairs:  # A second flag counts the sides that are not only kept for derivatives.
+        return range(1 + flags[-1])
     return range(1 + flags[0]) if step is steps.determinant_keeping_factors else _SHOWN.get(step, range(4))
 
 
@@ -272,7 +274,7 @@ def _at_kinks(la: Algebra, values: Array, is_singular: bool = False) -> Array:
     return la.xp.concatenate([none, equal], -1) | la.xp.concatenate([equal, last], -1)
 
 
-def _turn_of_phase(la: Algebra, vectors: Array, moved: Array) -> Array:
+def turn_of_phase(la: Algebra, vectors: Array, moved: Array) -> Array:
     """The rate at which each vector must turn back, so that its largest component stays real."""
     peak = la.columns(vectors.mT)[:, None] == vectors.real.argmax(-2)[..., None, :]
     rises, sizes = (la.xp.where(peak, x, 0).sum(-2)[..., None, :] for x in (moved.imag, vectors.real))
@@ -303,7 +305,7 @@ def _spectrum(la: Algebra, job: Job, call: Push) -> Arrays:
     dv = la.product(basis, la.product(basis, moved, "CN") * weights)
     if stretch is not None:
         dv = dv - v * (_dots(v, stretch).real / 2)
-    return dw, dv - v * _turn_of_phase(la, v, dv) if la.is_complex(v) else dv
+    return dw, dv - v * turn_of_phase(la, v, dv) if la.is_complex(v) else dv
 
 
 @_rule(*tridiagonal.DENSE)
@@ -347,7 +349,7 @@ def _svd(la: Algebra, _: Job, call: Push) -> Arrays:
     else:
         dv = la.product(v, together - apart)
     if la.is_complex(u):
-        turn = _turn_of_phase(la, u, du)
+        turn = turn_of_phase(la, u, du)
         du, dv = du - u * turn, dv - v * turn
     # At a zero value the longer vector is not unique, nor the phase of the right one.
     du = _unless(la, tied | zero if m > k else tied, du)

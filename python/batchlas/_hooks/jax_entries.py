@@ -78,6 +78,29 @@ def _eigh(
     return Call(functions.eigenpairs, (uplo(not lower),), (a,), (1, 0))
 
 
+@ENTRIES.add(
+    "eig",
+    lambda x: linalg.eig(x.a, compute_left_eigenvectors=False, compute_right_eigenvectors=not x.light),
+    light=True,
+)
+def _eig(
+    a: Operand,
+    *,
+    compute_left_eigenvectors: bool,
+    compute_right_eigenvectors: bool,
+    enable_eigvec_derivs: bool = False,
+    implementation: object = None,
+    use_magma: bool | None = None,
+) -> Call | str:
+    if implementation is not None or use_magma is not None:
+        return _ALGORITHM
+    if compute_left_eigenvectors:
+        return Call(functions.general_eigenpairs, (2,), (a,), (0, 2, 1)[: 2 + compute_right_eigenvectors])
+    if compute_right_eigenvectors:
+        return Call(functions.general_eigenpairs, (1,), (a,), (0, 1))
+    return Call(functions.general_eigenvalues, (0,), (a,), light=True)
+
+
 @ENTRIES.add("svd", lambda x: linalg.svd(x.a, compute_uv=not x.light), light=True)
 def _svd(
     a: Operand, *, full_matrices: bool, compute_uv: bool, subset_by_index: Subset, algorithm: object = None

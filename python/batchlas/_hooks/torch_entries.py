@@ -281,6 +281,16 @@ def _eigh(a: Operand, UPLO: str = "L", compute_v: bool = True) -> Call | str:
     return Call(function, (UPLO.upper(),), (a,), results, light=not compute_v, waits=True)
 
 
+@ENTRIES.add("linalg_eig", lambda x: _linalg.eig(x.a))
+def _eig(a: Operand) -> Call:
+    return Call(functions.general_eigenpairs, (1,), (a,), (0, 1), waits=True)
+
+
+@ENTRIES.add("_linalg_eigvals", lambda x: _linalg.eigvals(x.a))
+def _eigvals(a: Operand) -> Call:
+    return Call(functions.general_eigenvalues, (0,), (a,), waits=True)
+
+
 @ENTRIES.add("_linalg_svd", lambda x: _linalg.svdvals(x.a) if x.light else _linalg.svd(x.a), light=True)
 def _svd(a: Operand, full_matrices: bool = False, compute_uv: bool = True, *, driver: str | None = None) -> Call | str:
     if driver is not None:

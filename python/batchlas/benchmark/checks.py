@@ -114,6 +114,17 @@ def eigenvalues(a: Array, w: Array) -> Pairs:
     yield np.array([w.sum(), np.linalg.norm(w)]), np.array([a.trace(), np.linalg.norm(a)])
 
 
+def general_eigenvalues(a: Array, w: Array) -> Pairs:
+    size = np.linalg.norm(a)
+    yield np.array([size, w.sum(), (w * w).sum() / size]), np.array([size, a.trace(), (a * a.T).sum() / size])
+
+
+def general_eigenpairs(a: Array, w: Array, v: Array) -> Pairs:
+    yield from general_eigenvalues(a, w)
+    yield _same([v, w], [a, v])
+    yield np.linalg.norm(v, axis=0), np.ones(len(w))
+
+
 def svd(a: Array, u: Array, s: Array, vh: Array) -> Pairs:
     yield _same([u, np.sort(np.abs(s))[::-1], vh], [a])
     yield _orthonormal(u)

@@ -28,14 +28,14 @@ def orders(cell: Cell) -> list[int]:
 
 
 def _items(rng: np.random.Generator, kind: str, shape: Sequence[int], dtype: np.dtype[np.generic]) -> Array:
-    """All kinds but "any", "hermitian" and "tridiagonal" are well conditioned, as are their leading blocks."""
+    """But for "any", "square", "hermitian" and "tridiagonal", items and their leading blocks are well conditioned."""
     *batch, rows, cols = shape
     count = min(math.prod(batch), _MOST_DISTINCT_ELEMENTS // (rows * cols) + 1)
     parts = 2 if dtype.kind == "c" else 1
     a = rng.standard_normal((count, rows, parts * cols), np.dtype(f"f{dtype.itemsize // parts}")).view(dtype)
     if kind in ("hermitian", "positive", "tridiagonal"):
         a += a.mT.conj()
-    if kind in ("any", "hermitian"):
+    if kind in ("any", "square", "hermitian"):
         return a
     if kind == "tridiagonal":
         return np.triu(np.tril(a, 1), -1)

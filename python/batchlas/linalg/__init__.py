@@ -17,13 +17,15 @@ sizes
 """
 
 from .._runtime._errors import LinAlgError
-from . import _factors, _matrix_functions, _norms, _product, _singular, _solvers, _spectra, _tridiagonal
+from . import _factors, _general, _matrix_functions, _norms, _product, _singular, _solvers, _spectra, _tridiagonal
 from ._entry import public, taking_callables
 from ._factors import QRResult, SlogdetResult
+from ._general import EigResult
 from ._singular import SVDResult
 from ._spectra import EighResult
 
 __all__ = [
+    "EigResult",
     "EighResult",
     "LinAlgError",
     "QRResult",
@@ -35,8 +37,10 @@ __all__ = [
     "cholesky_inverse",
     "cond",
     "det",
+    "eig",
     "eigh",
     "eigh_tridiagonal",
+    "eigvals",
     "eigvalsh",
     "expm",
     "hermitian_function",
@@ -74,6 +78,8 @@ lu = public(_factors.lu)
 lu_factor = public(_factors.lu_factor)
 qr = public(_factors.qr)
 slogdet = public(_factors.slogdet)
+eig = public(_general.eig, by_chunks=False)
+eigvals = public(_general.eigvals, by_chunks=False)
 cond = public(_norms.cond)
 matrix_norm = public(_norms.matrix_norm)
 norm = public(_norms.norm, by_chunks=False)

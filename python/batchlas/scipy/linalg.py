@@ -16,6 +16,7 @@ import numpy as np
 from .. import linalg, ops
 from .._frameworks import NUMPY, Array, framework_of
 from .._runtime._errors import LinAlgError, failure
+from ..linalg._general import real_if_possible
 from ..linalg._ragged import each
 
 __all__ = [
@@ -24,8 +25,10 @@ __all__ = [
     "cho_solve",
     "cholesky",
     "det",
+    "eig",
     "eigh",
     "eigh_tridiagonal",
+    "eigvals",
     "eigvalsh",
     "expm",
     "inv",
@@ -188,6 +191,47 @@ def eigh(a: Array, b: Array | None = None, **options: Any) -> Any:
 def eigvalsh(a: Array, b: Array | None = None, **options: Any) -> Array:
     """``batchlas.linalg.eigvalsh``."""
     return linalg.eigvalsh(a, b=b, **options)
+
+
+def _homogeneous(w: Array) -> Array:
+    xp = (framework_of(w) or NUMPY).xp
+    return xp.stack([w, xp.ones_like(w)], -2)
+
+
+@_converting
+def eig(
+    a: Array,
+    b: None = None,
+    left: bool = False,
+    right: bool = True,
+    overwrite_a: bool = False,
+    overwrite_b: bool = False,
+    check_finite: bool = True,
+    homogeneous_eigvals: bool = False,
+    **how: Any,
+) -> Any:
+    """``batchlas.linalg.eig``, but the eigenvalues are always complex. There is no generalised problem."""
+    if b is not None:
+        raise ValueError("eig: b is not supported; use eigh for a definite pencil, or eig(solve(b, a))")
+    if left or right:
+        w, *found = linalg.eig(a, left=bool(left), keep_complex=True, check_finite=check_finite, **how)
+        vectors = real_if_possible(a, [w, *found])[1:][: bool(left) + bool(right)]
+    else:
+        w, vectors = linalg.eigvals(a, keep_complex=True, check_finite=check_finite, **how), []
+    w = each(w, _homogeneous) if homogeneous_eigvals else w
+    return (w, *vectors) if vectors else w
+
+
+def eigvals(
+    a: Array,
+    b: None = None,
+    overwrite_a: bool = False,
+    check_finite: bool = True,
+    homogeneous_eigvals: bool = False,
+    **how: Any,
+) -> Array:
+    """The eigenvalues of ``eig``."""
+    return eig(a, b, right=False, check_finite=check_finite, homogeneous_eigvals=homogeneous_eigvals, **how)
 
 
 @_converting

@@ -31,12 +31,19 @@ def _product(*factors):
     return functools.reduce(np.matmul, factors)
 
 
+def _power_sums(w):
+    """They do not depend on the order of the eigenvalues."""
+    return [np.stack([abs(w).sum(-1), *((w * np.exp(1j * k * np.angle(w))).sum(-1) for k in range(2))])]
+
+
 def _unique_parts(name, found):
     """What does not depend on signs, pivots or the basis of a repeated value."""
     if not isinstance(found, tuple | list):
-        return [abs(found) if name == "qr" else found]
+        return _power_sums(found) if name in ("eig", "eigvals") else [abs(found) if name == "qr" else found]
     if name in ("eigh", "eigh_tridiagonal"):
         return [found[0], found[1] * found[0][..., None, :] @ found[1].mT.conj()]
+    if name in ("eig", "eigvals"):
+        return _power_sums(found[0])
     if name == "svd":
         u, s, vh = found
         return [s, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :]]

@@ -7,6 +7,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "bench/peers/conjugate_pairs.hh"
 #include "simd/cpu.hh"
 
 namespace batchlas::tools {
@@ -203,6 +204,39 @@ Share singular(const HostLibrary& library, const Problem& problem, const Operand
   });
 }
 
+/// Values and right vectors. LAPACK spoils A, and gives a real item's results in parts.
+template <class T>
+Share general_eigen(const HostLibrary& library, const Problem& problem, const Operands& operands) {
+  using Complex = std::complex<Real<T>>;
+  const Routine routine = library.get("?geev_", problem.dtype);
+  const HostOperand a(operands["A"]);
+  const HostOperand w(operands["w"]);
+  const HostOperand v(operands["VR"]);
+  const HostOperand info(operands["info"]);
+  const char job = problem.flag<char>("jobvr");
+  const int length = 130 * a.rows + 4200;
+  const int64_t each = 2 * (int64_t{a.stride} + a.rows) + length;
+  const auto scratch = std::make_shared<std::vector<T>>(each * busy_threads(problem));
+  return for_each_item([=](int thread, int64_t item) {
+    const int n = a.rows;
+    T* const matrix = scratch->data() + each * thread;
+    T* const packed = matrix + a.stride;
+    T* const parts = packed + a.stride;
+    T* const work = parts + 2 * int64_t{n};
+    std::memcpy(matrix, a.item(item), a.item_bytes);
+    if constexpr (is_complex(dtype_of<T>)) {
+      routine.call("N", &job, &n, matrix, &a.ld, w.item(item), packed, &n, v.item(item), job == 'V' ? &v.ld : &n, work,
+                   &length, parts, info.item(item), letter, letter);
+    } else {
+      routine.call("N", &job, &n, matrix, &a.ld, parts, parts + n, packed, &n, packed, &n, work, &length,
+                   info.item(item), letter, letter);
+      auto* const values = static_cast<Complex*>(w.item(item));
+      for (int k = 0; k < n; ++k) values[k] = {parts[k], parts[n + k]};
+      if (job == 'V') unpack_pairs(n, values, packed, static_cast<Complex*>(v.item(item)), v.ld);
+    }
+  });
+}
+
 }  // namespace
 
 HostLibrary::HostLibrary(std::initializer_list<const char*> files) {
@@ -250,6 +284,8 @@ std::vector<Loop> loops_for(const Problem& problem) {
     if (op == name && !problem.enabled("out")) return {{name, banded}};
   }
   if (op == "geqrf") return {{"geqrf", qr}};
+  if (op == "geev" && problem.flag<char>("jobvl") == 'N' && problem.flag<char>("balance") == 'B')
+    return {{"geev", visit(problem.dtype, []<class T>(T) -> LoopMaker { return general_eigen<T>; })}};
   // On large items the QR algorithm takes many times as long as divide and conquer.
   const bool large = (problem.has("m") ? std::min(problem.size("m"), problem.n) : problem.n) > 256;
   if (op == "syev" && large) return {{"syevd", eigen<true>}};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <memory>
 
 #include "runtime/text.hh"
 #include "simd/cpu.hh"
@@ -29,6 +30,34 @@ bool is_conventional(const cases::Problem& problem) {
   });
 }
 
+/// A CPU's peer as one of a GPU. It has its inputs on the host beforehand, and sends only the results.
+Peer on_host(Peer peer) {
+  peer.name += " on the host";
+  peer.prepare = [prepare = peer.prepare](const Queue& queue, const cases::Problem& problem,
+                                          const cases::Operands& on_device) -> Peer::Run {
+    const auto bytes = [](const AnyMatrix& a) {
+      return static_cast<std::size_t>(a.batch * a.stride * size_of(a.dtype));
+    };
+    const auto memory = std::make_shared<std::vector<std::vector<std::byte>>>();
+    cases::Operands copies = on_device;
+    for (cases::Operand& copy : copies) {
+      void* const data = memory->emplace_back(bytes(copy.matrix)).data();
+      queue.copy_bytes(data, copy.matrix.data, bytes(copy.matrix));
+      copy.matrix.data = data;
+    }
+    queue.wait();
+    return [=, kept = memory, run = prepare(queue, problem, copies)] {
+      queue.wait();
+      run();
+      for (const cases::Operand& copy : copies) {
+        if (copy.writes != cases::Part::None)
+          queue.copy_bytes(on_device[copy.name].data, copy.matrix.data, bytes(copy.matrix));
+      }
+    };
+  };
+  return peer;
+}
+
 }  // namespace
 
 PeerLibrary::PeerLibrary(Backend backend, Describe* describe, Offer* offer) noexcept
@@ -42,6 +71,9 @@ std::vector<Peer> peers_for(const Device& device, const cases::Problem& problem,
   for (const PeerLibrary* library : libraries()) {
     if (library->backend == device.backend()) std::ranges::move(library->offer(problem), std::back_inserter(peers));
   }
+  // No GPU library batches the general eigenproblem, so the host's cores are its strongest rival.
+  if (device.backend() == Backend::CUDA && problem.op().name == "geev")
+    std::ranges::transform(peers_for(Device("cpu"), problem, field), std::back_inserter(peers), on_host);
   std::erase_if(peers, [&](const Peer& peer) { return peer.field > field; });
   return peers;
 }
@@ -57,7 +89,7 @@ std::string describe_peers(Backend backend) {
 
 int64_t loop_batch(const cases::Problem& problem) {
   // Where the arithmetic far outweighs the memory traffic, nothing is gained by outgrowing the caches.
-  const bool arithmetic = problem.op().name == "syev" || problem.op().name == "gesvd";
+  const bool arithmetic = problem.op().name == "syev" || problem.op().name == "geev" || problem.op().name == "gesvd";
   const int64_t each = arithmetic ? std::clamp<int64_t>((1 << 18) / (problem.n * problem.n), 2, 1 << 13) : 1 << 18;
   return each * simd::thread_count();
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "batchlas/ops/copy.hh"
+#include "bench/peers/conjugate_pairs.hh"
 #include "bench/peers/cuda_library.hh"
 
 namespace batchlas::tools::cuda {
@@ -171,6 +172,49 @@ Peer::Run gesvd(const Queue& queue, const Problem& problem, const Operands& oper
   };
 }
 
+/// It spoils A, and gives a real item real vectors, which are unpacked on the host.
+template <class T>
+Peer::Run geev(const Queue& queue, const Problem& /*problem*/, const Operands& operands) {
+  using Complex = std::complex<Real<T>>;
+  const Handles* handles = Handles::of(queue);
+  const Spare copy(queue, operands["A"]);
+  const Spare packed(queue, operands["A"]);
+  const Batch<T> a(copy.matrix);
+  const Batch<Complex> w(operands["w"]);
+  const Batch<Complex> result(operands["VR"]);
+  const bool vectors = operands["VR"].given();
+  const bool unpacks = vectors && !is_complex(dtype_of<T>);
+  const Batch<T> v(vectors && !unpacks ? operands["VR"] : packed.matrix);
+  int32_t* info = operands.integers("info").data();
+  const auto call = [=](auto routine, int64_t i, auto... rest) {
+    const cudaDataType type = pick<T>(CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F);
+    check(routine(handles->solver, handles->parameters, CUSOLVER_EIG_MODE_NOVECTOR,
+                  vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR, a.rows, type, a.item(i), a.ld,
+                  pick<T>(CUDA_C_32F, CUDA_C_64F, CUDA_C_32F, CUDA_C_64F), w.item(i), type, nullptr, a.rows, type,
+                  v.item(i), v.ld, type, rest...));
+  };
+  std::size_t device_bytes = 0;
+  std::size_t host_bytes = 0;
+  call(cusolverDnXgeev_bufferSize, 0, &device_bytes, &host_bytes);
+  const Memory work{queue.workspace(device_bytes + 1)};
+  return [=, kept = packed, queue = queue, given = operands["A"], host = std::vector<std::byte>(host_bytes)]() mutable {
+    erased::copy(queue, given, copy.matrix);
+    for (int64_t i = 0; i < a.count; ++i) {
+      call(cusolverDnXgeev, i, work.as<void>(), device_bytes, host.data(), host_bytes, info + i);
+      if (!unpacks) continue;
+      std::vector<Complex> values(a.rows);
+      std::vector<Real<T>> parts(v.stride);
+      std::vector<Complex> columns(result.stride);
+      queue.copy_bytes(values.data(), w.item(i), values.size() * sizeof(Complex));
+      queue.copy_bytes(parts.data(), v.item(i), parts.size() * sizeof(Real<T>));
+      queue.wait();
+      unpack_pairs(a.rows, values.data(), parts.data(), columns.data(), result.ld);
+      queue.copy_bytes(result.item(i), columns.data(), columns.size() * sizeof(Complex));
+      queue.wait();
+    }
+  };
+}
+
 template <class T>
 std::vector<Peer> offer(const Problem& problem) {
   const std::string& op = problem.op().name;
@@ -183,6 +227,8 @@ std::vector<Peer> offer(const Problem& problem) {
   if (op == "geqrf") return {loop_peer("geqrf loop", geqrf<T>)};
   if (op == "orgqr") return {loop_peer("orgqr loop", orgqr<T>)};
   if (op == "syev") return {loop_peer("syevd loop", syevd<T>)};
+  if (op == "geev" && problem.flag<Job>("jobvl") == Job::None)
+    return {{.name = "Xgeev loop", .prepare = geev<T>, .largest_batch = 2}};
   if (op != "gesvd" || problem.size("m") < problem.n) return {};
   const auto job = problem.flag<Job>("jobu");
   if (job != problem.flag<Job>("jobvh") || job == Job::All) return {};
