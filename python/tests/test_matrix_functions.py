@@ -91,6 +91,12 @@ def test_items_of_one_batch_take_their_own_squarings(order, device):
         assert not np.tril(found, -1).any()
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_an_item_of_order_one_is_right_to_a_rounding_or_two(dtype, device):
+    a = random((1001, 1, 1), dtype) * (np.log(np.finfo(dtype).max) / 5)
+    np.testing.assert_allclose(linalg.expm(a, device=device), np.exp(wide(a)), 3 * np.finfo(dtype).eps)
+
+
 def test_an_exponential_fails_alone(device):
     a = random((4, 3, 3))
     a[1, 2, 0], a[2, 0, 0] = np.nan, 1000

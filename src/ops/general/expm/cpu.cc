@@ -1,10 +1,20 @@
 // Exponentials on a CPU: an item in each SIMD lane, or an item at a time with the products of gemm.
+#include <type_traits>
+
 #include "ops/blas/gemm/call.hh"
 #include "ops/general/expm/call.hh"
 #include "ops/general/expm/kernel_exponential.hh"
+#include "ops/general/expm/kernel_scalar.hh"
 #include "simd/runs.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
+
+template <class R>
+BATCHLAS_INLINE Pack<R> into_exponent(Pack<R> x) {
+  using Bits = Vector<std::conditional_t<sizeof(R) == 4, uint32_t, uint64_t>>;
+  return reinterpret_cast<Vector<R>>(reinterpret_cast<Bits>(x.lanes) << (sizeof(R) == 4 ? 23 : 52));
+}
+
 namespace {
 
 /// Packed matrices of scalars or packs, `step` apart, and then the ones of the diagonal.
@@ -104,6 +114,18 @@ void in_lanes(const ops::Expm& call) {
                     });
 }
 
+template <class P>
+void of_numbers(const ops::Expm& call) {
+  using T = ScalarOf<P>;
+  for_each_group<P>(call.a.batch, 20, 0, Lookahead(width_of<P>, 0), [&](Group group, P* /*scratch*/) {
+    P numbers = load_run<P>(call.a.item<T>(group.first), call.a.stride, group.count);
+    report(call.info, group, exponentiate_number<P, ElementOf<P>>(numbers));
+    if (group.count == width_of<P> && call.x.stride == 1) return store_run(call.x.item<T>(group.first), numbers);
+    for (int lane = 0; lane < group.count; ++lane)
+      gpu::store(call.x.item<T>(group.first + lane), in_lane(numbers, lane));
+  });
+}
+
 template <class T>
 class ItemWork : public Matrices<T> {
  public:
@@ -185,7 +207,8 @@ void one_item(const ops::Expm& call, int64_t item, T* room, int64_t step) {
 template <>
 void batchlas::ops::expm_lanes<batchlas::simd::Isa::BATCHLAS_ISA>(const Expm& call, const select::Knobs&) {
   using namespace simd::BATCHLAS_ISA;
-  with_pack(call.dtype(), [&]<class P>(P) { in_lanes<P>(call.by_columns()); });
+  with_pack(call.dtype(),
+            [&]<class P>(P) { call.order() == 1 ? of_numbers<P>(call) : in_lanes<P>(call.by_columns()); });
 }
 
 template <>

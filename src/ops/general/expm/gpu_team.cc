@@ -1,8 +1,10 @@
 // Exponentials up to order 8. Each lane of a team holds some columns of every matrix in registers. The left factor of a
 // product goes through shared memory, unless the team is one thread.
+#include "batchlas/gpu/entries.hh"
 #include "device/transfer.hh"
 #include "ops/general/expm/call.hh"
 #include "ops/general/expm/kernel_exponential.hh"
+#include "ops/general/expm/kernel_scalar.hh"
 
 namespace batchlas::ops {
 namespace {
@@ -152,10 +154,40 @@ Refusal launch(const gpu::Stream& stream, const Expm& call) {
           packing, {packing, call.a, slot}, {packing, call.x, slot}, call.info, static_cast<int>(call.order())});
 }
 
+/// Items of order 1. A thread takes several, so that their loads overlap.
+template <class T>
+struct NumberKernel {
+  static constexpr int max_threads = 128;
+  static constexpr int widest_team = 1;
+  static constexpr int each = 4;
+
+  Expm call;
+
+  BATCHLAS_DEVICE void operator()(gpu::Block block) const {
+    const auto item = [&](int k) { return (block.index() * each + k) * max_threads + block.thread(); };
+    T numbers[each];
+    BATCHLAS_UNROLL
+    for (int k = 0; k < each; ++k) numbers[k] = item(k) < call.a.batch ? gpu::load(call.a.item<T>(item(k))) : T{};
+    BATCHLAS_UNROLL
+    for (int k = 0; k < each; ++k) {
+      const auto info = static_cast<int32_t>(exponentiate_number<T, RealOf<T>>(numbers[k]));
+      if (item(k) >= call.a.batch) return;
+      gpu::store(call.x.item<T>(item(k)), numbers[k]);
+      if (call.info != nullptr) call.info[item(k)] = info;
+    }
+  }
+
+  static Refusal launch(const gpu::Stream& stream, const Expm& call) {
+    constexpr int items = each * max_threads;
+    return gpu::launch(stream, {(call.a.batch + items - 1) / items, max_threads}, NumberKernel{call});
+  }
+};
+
 }  // namespace
 
 Refusal expm_thread(const gpu::Stream& stream, const Expm& call, const select::Knobs& /*knobs*/) {
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
+    if (call.order() == 1) return NumberKernel<T>::launch(stream, call);
     if constexpr (!is_complex_v<T>) {
       if (call.order() > 2) return launch<T, 3, 1>(stream, call);
     }
