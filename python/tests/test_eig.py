@@ -76,6 +76,38 @@ def test_isolated_values_are_exact_at_any_scale(device):
     assert sorted(linalg.eigvals(triangle[order][:, order], device=device)) == sorted(values)
 
 
+@pytest.mark.parametrize(("dtype", "order"), list(zip(DTYPES, [9, 2, 35, 6], strict=True)))
+def test_pencils(device, dtype, order):
+    a, b = random((2, 7, order, order), dtype)
+    a[0] *= 1e20
+    b[0] /= 1e20
+    b[1, :, order // 2 :] = 0
+    a[2], b[2] = np.roll(np.eye(order), 1, 0), np.eye(order)
+    a[3], b[4] = b[3], np.eye(order, k=1)
+    a[5, 0] = b[5, 0] = 0
+    a[6, 0, 0] = math.nan
+    w, left, right = linalg.eig(a, b, left=True, homogeneous_eigvals=True, check=False, device=device)
+    assert all(np.isnan(x[6]).all() for x in (w, left, right))
+    a, b, w, left, right = (wide(x[:6]) for x in (a, b, w, left, right))
+    alpha, beta, sizes = w[:, :1], w[:, 1:], [np.linalg.norm(x, 1, (1, 2), keepdims=True) for x in (a, b)]
+    bound = 15 * order * np.finfo(dtype).eps * (abs(beta) * sizes[0] + abs(alpha) * sizes[1])
+    assert (abs(a @ right * beta - b @ right * alpha) <= bound).all()
+    assert (abs(a.mT @ left.conj() * beta - b.mT @ left.conj() * alpha) <= bound).all()
+    np.testing.assert_allclose(np.linalg.norm(right, axis=1), 1, rtol=1e-5)
+    assert (beta[1] == 0).sum() == order - order // 2 and np.linalg.cond(right[3]) < 1e4
+    assert distance(alpha[2] / beta[2], np.exp(2j * np.pi * np.arange(order) / order)) < 1e-4
+
+
+def test_pencils_in_lists_and_their_refusals(kind):
+    a, b = [np.array([[1.0, 2], [3, 4]]), np.array([[6.0]])], [np.array([[1.0, 0], [0, 0]]), np.array([[2.0]])]
+    first, second = map(kind.get, linalg.eigvals(list(map(kind.put, a)), list(map(kind.put, b))))
+    assert sorted(first.real) == pytest.approx([-0.5, math.inf]) and second == 3
+    with pytest.raises(ValueError, match="sizes does not go with b"):
+        linalg.eig(a[0][None], b[0], sizes=[1])
+    with pytest.raises(linalg.LinAlgError, match="not finite"):
+        linalg.eig(a[0], b[0] + math.inf)
+
+
 def test_gebal_finds_the_scales():
     b, d = np.ones((4, 4)), 2.0 ** np.array([0, 40, -30, 10])
     a, scale, rows = b * d[:, None] / d, np.empty(4), np.empty(4, np.int32)

@@ -193,15 +193,10 @@ def eigvalsh(a: Array, b: Array | None = None, **options: Any) -> Array:
     return linalg.eigvalsh(a, b=b, **options)
 
 
-def _homogeneous(w: Array) -> Array:
-    xp = (framework_of(w) or NUMPY).xp
-    return xp.stack([w, xp.ones_like(w)], -2)
-
-
 @_converting
 def eig(
     a: Array,
-    b: None = None,
+    b: Array | None = None,
     left: bool = False,
     right: bool = True,
     overwrite_a: bool = False,
@@ -210,21 +205,19 @@ def eig(
     homogeneous_eigvals: bool = False,
     **how: Any,
 ) -> Any:
-    """``batchlas.linalg.eig``, but the eigenvalues are always complex. There is no generalised problem."""
-    if b is not None:
-        raise ValueError("eig: b is not supported; use eigh for a definite pencil, or eig(solve(b, a))")
-    if left or right:
-        w, *found = linalg.eig(a, left=bool(left), keep_complex=True, check_finite=check_finite, **how)
-        vectors = real_if_possible(a, [w, *found])[1:][: bool(left) + bool(right)]
-    else:
-        w, vectors = linalg.eigvals(a, keep_complex=True, check_finite=check_finite, **how), []
-    w = each(w, _homogeneous) if homogeneous_eigvals else w
-    return (w, *vectors) if vectors else w
+    """``batchlas.linalg.eig``, but the eigenvalues are always complex."""
+    how |= {"homogeneous_eigvals": bool(homogeneous_eigvals), "keep_complex": True, "check_finite": check_finite}
+    if not (left or right):
+        return linalg.eigvals(a, b, **how)
+    w, *vectors = linalg.eig(a, b, left=bool(left), **how)
+    if b is None:
+        vectors = [*real_if_possible(a, [w, *vectors])[1:]]
+    return w, *vectors[: bool(left) + bool(right)]
 
 
 def eigvals(
     a: Array,
-    b: None = None,
+    b: Array | None = None,
     overwrite_a: bool = False,
     check_finite: bool = True,
     homogeneous_eigvals: bool = False,

@@ -36,6 +36,11 @@ def _power_sums(w):
     return [np.stack([abs(w).sum(-1), *((w * np.exp(1j * k * np.angle(w))).sum(-1) for k in range(2))])]
 
 
+def _quotients(found):
+    w = found[0] if isinstance(found, tuple | list) else found
+    return w[..., 0, :] / w[..., 1, :]
+
+
 def _unique_parts(name, found):
     """What does not depend on signs, pivots or the basis of a repeated value."""
     if not isinstance(found, tuple | list):
@@ -124,7 +129,9 @@ def _standing_in(name, ours, theirs):
                 expected = theirs(*kept[0], **kept[1])
             except Exception:  # The peer refuses what we take.
                 return found
-            if matrix.dtype != object:
+            if kwargs.get("homogeneous_eigvals"):
+                _compare(name, *map(_quotients, (found, expected)), matrix)
+            elif matrix.dtype != object:
                 _compare(name, found, expected, matrix)
         return found
 

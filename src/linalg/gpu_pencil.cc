@@ -1,0 +1,4 @@
+#include "linalg/kernel_pencil.hh"
+#include "passes/gpu_group.hh"
+
+template void batchlas::passes::run_groups_on_gpu(const gpu::Stream&, const linalg::SolvePencils&, const GroupLaunch&);
