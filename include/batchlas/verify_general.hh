@@ -10,6 +10,10 @@ namespace batchlas::verify {
 /// counted from 1, and the scales are powers of two.
 Ratios balancing(const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& scale, Span<const int32_t> permutation);
 
+/// ‖A Q − Q H‖ / (n ε ‖A‖) for H and the reflectors as `gehrd` leaves them, and the error in `q` unless that is `{}`.
+Ratios hessenberg_form(const AnyMatrix& a, const AnyMatrix& reflectors, const AnyMatrix& tau, const AnyMatrix& q,
+                       int64_t sample = 0);
+
 /// The least singular value of A − λ I over n ε ‖A‖, for up to 16 of the values, and the errors in the traces of A and
 /// A² that all of them give. The values of a real item must be real or in adjacent conjugate pairs.
 Ratios general_eigenvalues(const AnyMatrix& a, const AnyMatrix& w, int64_t sample = 0);

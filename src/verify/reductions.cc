@@ -1,4 +1,5 @@
-// The reductions to tridiagonal, band and bidiagonal form.
+// The reductions to tridiagonal, band, bidiagonal and Hessenberg form.
+#include "batchlas/verify_general.hh"
 #include "verify/judge.hh"
 #include "verify/reflectors.hh"
 #include "verify/sturm.hh"
@@ -128,6 +129,23 @@ Ratios bidiagonal_form(const AnyMatrix& a, const AnyMatrix& reflectors, const An
     if (!holds(reflectors, item, b, wide ? 0 : 1, wide ? 1 : 0)) return failed;
     return equivalence<W>(judge, {a, item}, {reflectors, tauq, item, {Factor::BidiagonalQ}}, b,
                           {reflectors, taup, item, {Factor::BidiagonalP}}, sample);
+  });
+}
+
+Ratios hessenberg_form(const AnyMatrix& a, const AnyMatrix& reflectors, const AnyMatrix& tau, const AnyMatrix& q,
+                       int64_t sample) {
+  const Judge judge("hessenberg_form", "A", a);
+  judge.require("A", a, a.rows, a.rows);
+  judge.require("the reflectors", reflectors, a.rows, a.rows);
+  judge.require("tau", tau, std::max<int64_t>(a.rows - 1, 0), 1);
+  if (q.given()) judge.require("Q", q, a.rows, a.rows);
+  return judge.each([&]<class W>(W, int64_t item) {
+    const Reflectors<W> product(reflectors, tau, item, {Factor::Tridiagonal, Uplo::Lower});
+    const Dense<W> h(reflectors, item, [](int64_t i, int64_t j) { return i <= j + 1; });
+    const double ratio = equivalence<W>(judge, {a, item}, product, h, product, sample);
+    if (!q.given()) return ratio;
+    const auto formed = product.applied_to(Dense<W>::identity(a.rows, a.rows).sampled(sample));
+    return larger(ratio, judge.ratio((formed - Dense<W>(q, item).sampled(sample)).norm(), 1));
   });
 }
 

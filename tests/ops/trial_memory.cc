@@ -158,7 +158,8 @@ void Trial::derive_inputs(Item& item) const {
   }
   problem_.op().derive(single, operands);
   for (const Operand& operand : operands) {
-    if (operand.structure == cases::Structure::Derived) item.inputs.at(operand.name) = Entries(operand.matrix, 0);
+    if (operand.structure == cases::Structure::Derived || operand.structure == cases::Structure::AnyRank)
+      item.inputs.at(operand.name) = Entries(operand.matrix, 0);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "batchlas/ops/gees.hh"
 #include "batchlas/verify_general.hh"
+#include "verify/elements.hh"
 
 namespace batchlas::cases {
 namespace {
@@ -26,22 +27,38 @@ verify::Ratios residuals(const Problem& problem, const Operands& before, const O
   return verify::schur_form(before["A"], after.result("A"), after["Z"], after["w"], sample_of(problem));
 }
 
+/// An exchange may move an ill-conditioned value by the square root of a rounding error.
 const char* broken_promise(const Problem& problem, const Operands& after, int64_t item) {
-  const bool sorts = problem.flag<Sort>("sort") != Sort::None;
-  return !sorts && after.integers("count").data()[item] != 0 ? "it counts values that it has not sorted" : nullptr;
+  const auto sort = problem.flag<Sort>("sort");
+  const int32_t count = after.integers("count").data()[item];
+  if (sort == Sort::None) return count != 0 ? "it counts values that it has not sorted" : nullptr;
+  const AnyMatrix t = after.result("A");
+  double largest = 0;
+  for (int64_t k = 0; k < t.rows * t.rows; ++k)
+    largest = std::max(largest, std::abs(verify::load(t, k % t.rows, k / t.rows, item)));
+  const double slack = 10 * std::sqrt(verify::Tolerance::roundoff(t.dtype)) * largest;
+  for (int64_t k = 0; k < t.rows; ++k) {
+    const std::complex<double> value = verify::load(after["w"], k, 0, item);
+    const double beyond =
+        sort == Sort::LeftHalfPlane || sort == Sort::RightHalfPlane ? value.real() : std::abs(value) - 1;
+    const bool is_within = (k < count) == (sort == Sort::LeftHalfPlane || sort == Sort::InsideCircle);
+    if ((is_within ? beyond : -beyond) > slack) return "its values are not sorted";
+  }
+  return nullptr;
 }
 
 Case define() {
   return {.name = "gees",
-          .parameters = {flag("jobz", "VN"), flag("sort", "N"), toggle("out"), toggle("ragged")},
+          .parameters = {flag("jobz", "VN"), flag("sort", "NLRIO"), toggle("out"), toggle("ragged")},
           .operands = operands,
           .bind = bind,
           .residuals = residuals,
           .flops = [](const Problem& problem) { return schur_flops(problem, wants_vectors(problem)); },
-          .variants = {"", "jobz=N out=1", "out=1 ragged=1"},
+          .variants = {"", "jobz=N out=1", "sort=L", "out=1 ragged=1", "sort=I jobz=N ragged=1"},
           .quick = general_grid({""}),
           .full = full_tiered_grid({""}),
           .broken_promise = broken_promise,
+          .any_order = true,
           .borrows_kernels = true,
           .level = 4};
 }

@@ -4,6 +4,7 @@
 #include "ops/blas/gemm/families.hh"
 #include "ops/general/gees/call.hh"
 #include "ops/general/geev/families.hh"
+#include "ops/general/hseqr/drivers.hh"
 
 namespace batchlas {
 namespace {
@@ -38,7 +39,7 @@ const auto& gees_op = define_op<Gees>({
     .name = "gees",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gees& call) { return Key{call.dtype(), call.order(), call.a.batch}; },
-    .families = ops::OnChipFamilies<Gees, on_chip, unsorted>::and_then({}),
+    .families = ops::OnChipFamilies<Gees, on_chip, unsorted>::and_then({ops::blocked_gees(), ops::sorting_gees()}),
 });
 
 const Described gees_description(erased::gees, gees<Complex>, gees_op, checked,

@@ -45,6 +45,7 @@ Case define() {
           .quick = general_grid({"", "jobvr=N"}),
           .full = full_tiered_grid({"", "jobvr=N"}),
           .broken_promise = broken_promise,
+          .any_order = true,
           .level = 4};
 }
 

@@ -4,6 +4,7 @@
 #include "ops/blas/gemm/families.hh"
 #include "ops/general/geev/call.hh"
 #include "ops/general/geev/families.hh"
+#include "ops/general/hseqr/drivers.hh"
 
 namespace batchlas {
 namespace {
@@ -49,7 +50,7 @@ const auto& geev_op = define_op<Geev>({
           return Key{call.dtype(), KeyValue::whether(call.left.given() || call.right.given()), call.order(),
                      call.a.batch};
         },
-    .families = ops::OnChipFamilies<Geev, on_chip>::and_then({}),
+    .families = ops::OnChipFamilies<Geev, on_chip>::and_then({ops::blocked_geev()}),
 });
 
 const Described geev_description(erased::geev, geev<Complex>, geev_op, checked,

@@ -15,7 +15,7 @@ struct FinishVectors {
   AnyMatrix packed;
   AnyMatrix w;  ///< Complex, and of any positive scale. Only the signs of its imaginary parts are read.
   AnyMatrix scale;
-  const int32_t* permutation;  ///< Both as from gebal.
+  const int32_t* permutation;  ///< Both as from gebal, or not given.
   const int32_t* info;
   bool left;
   AnyMatrix result;
@@ -38,12 +38,12 @@ struct FinishVectors {
     if (side < 0) return;
     const auto get = [&](int i) {
       const T entry = items.get<T>(packed, i, col);
-      const R factor = items.get<R>(scale, i, 0);
+      const R factor = scale.given() ? items.get<R>(scale, i, 0) : 1;
       return C{real(entry), side > 0 ? real(items.get<T>(packed, i, col + 1)) : imag(entry)} *
              (left ? reciprocal(factor) : factor);
     };
     normalise_vector<int>(RolledLoops{}, items.order, get, [&](int i, C component) {
-      const int row = permutation[at.item * packed.rows + i] - 1;
+      const int row = permutation == nullptr ? i : permutation[at.item * packed.rows + i] - 1;
       items.put(true, result, row, col, component);
       items.put(side > 0, result, row, col + 1, mirrored(component));
     });
