@@ -30,7 +30,9 @@ CsrStorage copy_arrays(const AnyCsr& a, const auto& copy_array) {
 CsrStorage checked_download(const Queue& queue, const AnyCsr& a) {
   runtime::check_csr_sizes("CSR", a.rows, a.cols, a.values.rows);
   CsrStorage host = transfer(queue, a, detail::host_queue());
-  for (int64_t item = 0; item < a.values.batch; ++item) runtime::check_csr_item(host.view, item);
+  const bool shares_pattern = a.row_offsets.stride == 0 && a.column_indices.stride == 0;
+  for (int64_t item = 0; item < a.values.batch && (item == 0 || !shares_pattern); ++item)
+    runtime::check_csr_item(host.view, item);
   return host;
 }
 

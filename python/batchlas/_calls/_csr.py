@@ -71,8 +71,10 @@ def _compressed(item: int, matrix: Any) -> tuple[Array, NDArray[np.int32], NDArr
 
 
 def _stacked(rows: Sequence[Array], may_share: bool) -> Array:
-    if may_share and all(np.array_equal(row, rows[0]) for row in rows):
+    if may_share and all(np.array_equal(row, rows[0]) for row in rows[1:]):
         return rows[0]
+    if len(rows) == 1:
+        return rows[0][None]
     framework, length = framework_of(rows[0]) or NUMPY, max(map(len, rows))
     if any(framework_of(row) is not framework for row in rows):
         raise TypeError("CsrBatch: the items must all be of one array library")
@@ -168,7 +170,7 @@ class CsrBatch:
                 f"{columns.shape}, which do not fit matrices of the shape {tuple(shape)}"
             )
         self.batch, self._entries = tuple(lengths), columns.shape[-1]
-        pattern = [np.array(x, order="C", ndmin=2) for x in (np.zeros(self._entries, np.float32), offsets, columns)]
+        pattern = [np.require(np.atleast_2d(x), requirements=["C", "A", "W"]) for x in (np.zeros(self._entries, np.float32), offsets, columns)]
         zeros, starts, indices = map(NUMPY.export, pattern)
         self._fill(_core.Sparse(zeros, starts, indices, self._cols, (*self.batch, 1)[0]), framework, values)
 
