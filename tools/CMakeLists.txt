@@ -13,7 +13,7 @@ target_compile_definitions(batchlas_tools PRIVATE
 target_link_libraries(batchlas_tools PUBLIC batchlas_internal PRIVATE ${CMAKE_DL_LIBS})
 if(cuda IN_LIST BATCHLAS_VENDORS)
   batchlas_vendor_sources(batchlas_tools cuda bench/peers/vendor_cuda.cc bench/peers/vendor_cuda_sparse.cc
-                          bench/peers/vendor_cuda_loops.cc bench/peers/vendor_cuda_spectra.cc)
+                          bench/peers/vendor_cuda_krylov.cc bench/peers/vendor_cuda_loops.cc bench/peers/vendor_cuda_spectra.cc)
   target_link_libraries(batchlas_tools PRIVATE ${BATCHLAS_VENDOR_LIBRARIES_cuda})
 endif()
 # Only the peers' loops and the search for a thin table need speed; the rest compiles faster with less optimisation.

@@ -70,6 +70,7 @@ double target_for(const cases::Problem& problem, bool gpu) {
     return gpu && problem.n >= 4 && problem.n <= 32 && problem.size("length") == 100 ? 5 : 0;
   const bool product = op == "gemm" || op == "gemv";
   if (gpu && op == "spmm") return sparse_target(problem);
+  if (op == "cg" || op == "bicgstab") return gpu && problem.n == 1000 && problem.settings().empty() ? 5 : 0;
   if (gpu && (op == "syrk" || op == "herk")) return problem.size("k") == 8 * problem.n ? 1 : 0;
   if (!product && !problem.settings().empty()) return 0;
   if (band_of(problem.n) == band_ends.size())

@@ -69,9 +69,10 @@ Peer loop_peer(const char* name, auto* prepare) {
   return {.name = name, .prepare = prepare, .largest_batch = 8, .field = Field::Whole};
 }
 
-/// The peers of gtsv and gbsv, of spmm, and of the spectral ops.
+/// The peers of gtsv and gbsv, of spmm, of cg and bicgstab, and of the spectral ops.
 std::vector<Peer> tridiagonal_peers(const cases::Problem& problem);
 std::vector<Peer> sparse_peers(const cases::Problem& problem);
+std::vector<Peer> krylov_peers(const cases::Problem& problem);
 std::vector<Peer> spectral_peers(const cases::Problem& problem);
 
 /// CUDA's name for a scalar type.

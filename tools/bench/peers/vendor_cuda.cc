@@ -284,6 +284,7 @@ std::vector<Peer> offer(const Problem& problem) {
     return peers;
   }
   if (op == "gtsv" || op == "gbsv") return tridiagonal_peers(problem);
+  if (op == "cg" || op == "bicgstab") return krylov_peers(problem);
   return op == "spmm" ? sparse_peers(problem) : spectral_peers(problem);
 }
 

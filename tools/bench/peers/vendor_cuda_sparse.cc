@@ -1,27 +1,12 @@
 // cuSPARSE's batched product, in each algorithm that takes a batch, and its solvers for three and five diagonals.
-#include <cusparse.h>
-
 #include "batchlas/ops/copy.hh"
-#include "bench/peers/cuda_library.hh"
+#include "bench/peers/cuda_sparse.hh"
 
 namespace batchlas::tools::cuda {
 namespace {
 
 using cases::Operands;
 using cases::Problem;
-
-void require(cusparseStatus_t status) {
-  if (status != CUSPARSE_STATUS_SUCCESS) throw DeviceError(fmt::format("cuSPARSE: {}", cusparseGetErrorName(status)));
-}
-
-std::shared_ptr<cusparseContext> handle_for(const Queue& queue) {
-  Handles::of(queue);
-  cusparseHandle_t made = nullptr;
-  require(cusparseCreate(&made));
-  std::shared_ptr<cusparseContext> handle(made, cusparseDestroy);
-  require(cusparseSetStream(made, static_cast<cudaStream_t>(queue.native_handle())));
-  return handle;
-}
 
 template <class T, cusparseSpMMAlg_t Algorithm>
 Peer::Run spmm(const Queue& queue, const Problem& problem, const Operands& operands) {
