@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchlas/any_csr.hh"
+#include "batchlas/gpu/parameter.hh"
 #include "select/scratch_kernel.hh"
 
 namespace batchlas::ops {
@@ -27,8 +28,8 @@ struct Krylov {
   AnyMatrix guess{};  ///< May be `x`.
   bool jacobi = false;
   AnyIlu factors{};
-  double rtol = 0;
-  double atol = 0;
+  gpu::Parameter rtol{};
+  gpu::Parameter atol{};
   bool has_tolerance = false;
   int32_t max_iterations = 0;
   int32_t restart = 0;  ///< At least 1 for GMRES, and else 0.

@@ -71,8 +71,9 @@ void draw_matrix(const Problem& problem, const Operands& item) {
     };
     for (int64_t pair = 0; pair < pairs_of(problem); ++pair) {
       const int64_t step = (pair + 2) / 3 * side + (pair + 2) % 3 - 1;
-      link(i - step, 1);
-      link(i + step, 1);
+      for (const int64_t j : {i - step, i + step}) {
+        if (std::abs(j % side - i % side) <= 1) link(j, 1);
+      }
     }
     for (int64_t j = 0; problem.enabled("arrow") && j < (i == 0 ? n : 1); ++j) link(j, 1.0 / static_cast<double>(n));
     add(i, total * (n <= 256 ? 12 : 1.05));
@@ -103,13 +104,13 @@ verify::Ratios residuals(const Problem& problem, const Operands& before, const O
 template <const auto& Run, const auto& BufferSize>
 Case solver_case(const char* name) {
   return {.name = name,
-          .parameters = {size("per_row", "9"), flag("preconditioner", "JNI"), toggle("guess"), toggle("arrow")},
+          .parameters = {size("per_row", "9"), flag("preconditioner", "NJI"), toggle("guess"), toggle("arrow")},
           .operands = operands,
           .bind = bind<Run, BufferSize>,
           .residuals = residuals,
           // The count of iterations depends on the data, so this is for a typical one.
           .flops = [](const Problem& problem) { return 100.0 * (capacity_of(problem) + 6.0 * problem.n); },
-          .variants = {"", "preconditioner=I per_row=5", "preconditioner=N guess=1 arrow=1 per_row=2"},
+          .variants = {"", "preconditioner=I per_row=5", "preconditioner=J guess=1 arrow=1 per_row=2"},
           .quick = TuningGrid{{128, 1024, 2048, 8192}, {""}, {8}}.with({"preconditioner=I"}, {1024, 8192}, 512),
           .full = {{32, 128, 512, 1024, 2048, 4096, 16384}, {"", "per_row=27", "preconditioner=I"}, {8, 256}},
           .derive = draw_inputs,

@@ -1,5 +1,8 @@
 // A thread takes an item, whose vectors are arrays of packs. A large item is cut into runs of rows, which spare threads
 // may take. The cuts depend on its order alone, and so the bits do too.
+//
+// Where a pack's rows have their entries on a few diagonals, as in a stencil or a band, those are copied as packs, and
+// the product needs no gathering.
 #include "ops/sparse/cg_bicgstab_gmres/kernel_solve.hh"
 #include "ops/sparse/iluk_apply/kernel_levels.hh"
 #include "simd/runs.hh"
@@ -14,6 +17,7 @@ template <class P>
 struct Room {
   using T = ScalarOf<P>;
   static constexpr int width = width_of<P>;
+  static constexpr int most_diagonals = 64;
   static constexpr int64_t run = 2048 / width;
 
   int64_t packs;
@@ -21,15 +25,17 @@ struct Room {
   int64_t runs;
   int64_t slots;  ///< The numbers that a run may add to a sum.
   int64_t numbers;
+  int64_t diagonals;  ///< The most that are copied for a pack of rows.
   int64_t total;
 
   explicit Room(const ops::Krylov& call)
       : packs((call.a.rows + width - 1) / width),
-        stride(packs | 1),
+        stride((packs + 2) | 1),
         runs(max<int64_t>((packs + run - 1) / run, 1)),
         slots(max(call.restart, 4)),
         numbers((call.numbers() + runs * slots) / width + 1),
-        total((call.vectors() + 2) * stride + numbers) {}
+        diagonals(min<int64_t>(2 * call.a.values.rows / max<int64_t>(call.a.rows, 1) + 1, most_diagonals)),
+        total((call.vectors() + 2) * stride + numbers + packs * diagonals + packs * (diagonals + 1) / width + 1) {}
 };
 
 template <class P>
@@ -45,8 +51,13 @@ class PackEngine {
         a_(call.a, item),
         room_(call),
         weights_(static_cast<P*>(scratch)),
-        seen_(reinterpret_cast<T*>(weights_ + room_.stride)),
-        slots_(reinterpret_cast<T*>(vector(call.vectors()))) {}
+        seen_(reinterpret_cast<T*>(weights_ + room_.stride + 1)),
+        slots_(reinterpret_cast<T*>(vector(call.vectors()))),
+        diagonals_(vector(call.vectors()) + room_.numbers),
+        shifts_(reinterpret_cast<int32_t*>(diagonals_ + room_.packs * room_.diagonals)) {
+    store_run(seen_ - width, P{});
+    store_run(seen_ + room_.packs * width, P{});
+  }
 
   ops::KrylovMethod method() const { return call_.method; }
   P* vector(int64_t index) const { return weights_ + (2 + index) * room_.stride; }
@@ -100,7 +111,7 @@ class PackEngine {
           Vector<R> sizes{};
           store_run(rows, r[i]);
           for (int lane = 0; lane < rows_in(i); ++lane) {
-            const auto sum = row_times_exposed<ops::TwofoldSum<T>>(i * width + lane);
+            const auto sum = row_times_exposed(i * width + lane);
             rows[lane] = sum.taken_from(rows[lane]);
             sizes[lane] = sum.size;
           }
@@ -118,18 +129,28 @@ class PackEngine {
             most[0] = max(most[0], ops::size_or_infinity(load_run<P>(a_.values + k * a_.inc, a_.inc, end - k)));
         })[0];
     scale_ = UnitScale<R>(largest).factor;
-    if (call_.jacobi) each([&](int64_t i) { weights_[i] = jacobi_weights(i); });
+    each_run(4, [&](int64_t /*run*/, int64_t begin, int64_t end) {
+      P* diagonals = diagonals_ + begin * room_.diagonals;
+      int32_t* shifts = shifts_ + begin * (room_.diagonals + 1);
+      for (int64_t i = begin; i < end; ++i) {
+        const int count = *shifts = copy_diagonals(i, diagonals, shifts + 1);
+        diagonals += count;
+        shifts += 1 + count;
+        if (call_.jacobi) weights_[i] = jacobi_weights(i);
+      }
+    });
     return largest;
   }
 
   /// The rows are taken in their own order, which the cache likes better than that of the levels.
   __attribute__((noinline)) void sweep() const {
     if (!sweeps()) return;
-    const ops::IluRows<T> rows(call_.factors, item_);
+    const ops::IluTriangle<T> lower(call_.factors, item_, true);
+    const ops::IluTriangle<T> upper(call_.factors, item_, false, scale_);
     const auto entry = [x = seen_](int32_t column) { return x[column]; };
     const auto n = static_cast<int32_t>(call_.a.rows);
-    for (int32_t row = 0; row < n; ++row) seen_[row] = rows.forward(row, seen_[row], entry);
-    for (int32_t row = n - 1; row >= 0; --row) seen_[row] = rows.backward(row, seen_[row], entry, scale_);
+    for (int32_t row = 0; row < n; ++row) seen_[row] = lower.solved(row, seen_[row], entry);
+    for (int32_t row = n - 1; row >= 0; --row) seen_[row] = upper.solved(row, seen_[row], entry);
   }
 
   __attribute__((noinline)) void project(int count, const P* w, T* dots) const {
@@ -201,24 +222,77 @@ class PackEngine {
     return most;
   }
 
-  template <class Sum>
-  Sum row_times_exposed(int64_t row) const {
-    Sum sum;
+  ops::TwofoldSum<T> row_times_exposed(int64_t row) const {
+    ops::TwofoldSum<T> sum;
     for (int64_t k = a_.offsets[row], end = a_.offsets[row + 1]; k < end; ++k)
       sum.add(gpu::load(a_.values + k * a_.inc) * scale_, seen_[a_.columns[k]]);
     return sum;
   }
 
-  /// A complex pack has its parts apart, so each is first written as consecutive entries.
-  __attribute__((noinline, optimize("no-tree-vectorize"))) void multiply_rows(P* out, int64_t begin,
-                                                                              int64_t end) const {
-    T* const rows = reinterpret_cast<T*>(out);
-    const int64_t last = min(end * width, call_.a.rows);
+  /// Returns how many diagonals a pack of rows has, or 0 if they are too many. A shift is a column less its row.
+  int copy_diagonals(int64_t i, P* diagonals, int32_t* shifts) const {
+    T entries[Room<P>::most_diagonals][width];
+    int count = 0;
+    for (int lane = 0; lane < rows_in(i); ++lane) {
+      const auto row = static_cast<int32_t>(i * width + lane);
+      // A row's shifts mostly come in the order of those before it.
+      for (int32_t k = a_.offsets[row], end = a_.offsets[row + 1], at = 0; k < end; ++k, ++at) {
+        const int32_t shift = a_.columns[k] - row;
+        if (at >= count || shifts[at] != shift) {
+          for (at = 0; at < count && shifts[at] != shift;) ++at;
+          if (at == room_.diagonals) return 0;
+          if (at == count) {
+            shifts[count++] = shift;
+            store_run(entries[at], P{});
+          }
+        }
+        entries[at][lane] = entries[at][lane] + a_.value(k) * scale_;
+      }
+    }
+    for (int at = 0; at < count; ++at) diagonals[at] = load_run<P>(entries[at], 1, width);
+    return count;
+  }
+
+  __attribute__((noinline)) void multiply_rows(P* out, int64_t begin, int64_t end) const {
     const PackEngine engine = *this;
-    for (int64_t row = begin * width; row < last; ++row)
-      write(rows + row, engine.template row_times_exposed<ops::PlainSum<T>>(row).sum);
-    for (int64_t row = last; row < end * width; ++row) write(rows + row, T{});
-    for (int64_t i = begin; is_complex_v<P> && i < end; ++i) out[i] = load_run<P>(rows + i * width, 1, width);
+    const P* diagonals = diagonals_ + begin * room_.diagonals;
+    const int32_t* shifts = shifts_ + begin * (room_.diagonals + 1);
+    for (int64_t i = begin; i < end; ++i) {
+      const int count = *shifts++;
+      if (count == 0) {
+        engine.gather_rows(out + i, i);
+        continue;
+      }
+      P sum{};
+      for (const int32_t* const last = shifts + count; shifts < last;)
+        sum = add_product(sum, *diagonals++, load_run<P>(engine.seen_ + i * width + *shifts++, 1, width));
+      out[i] = sum;
+    }
+  }
+
+  /// A complex pack is first written as consecutive entries.
+  BATCHLAS_INLINE void gather_rows(P* out, int64_t i) const {
+    T* const sums = reinterpret_cast<T*>(out);
+    const int rows = rows_in(i);
+    const int32_t* const offsets = a_.offsets + i * width;
+    const T* value = a_.values + offsets[0] * a_.inc;
+    const int32_t* column = a_.columns + offsets[0];
+    const auto term = [&](T sum, int k) {
+      return add_product(sum, gpu::load(value + k * a_.inc) * scale_, seen_[column[k]]);
+    };
+    *out = P{};
+    for (int lane = 0; lane < rows; ++lane) {
+      T even{};
+      T odd{};
+      const int32_t* const end = a_.columns + offsets[lane + 1];
+      for (; end - column >= 4; column += 4, value += 4 * a_.inc) {
+        even = term(term(even, 0), 2);
+        odd = term(term(odd, 1), 3);
+      }
+      for (; column < end; ++column, value += a_.inc) even = term(even, 0);
+      write(sums + lane, even + odd);
+    }
+    if constexpr (is_complex_v<P>) *out = load_run<P>(sums, 1, width);
   }
 
   P jacobi_weights(int64_t i) const {
@@ -239,8 +313,10 @@ class PackEngine {
   ops::SparseItem<T> a_;
   Room<P> room_;
   P* weights_;
-  T* seen_;
+  T* seen_;  ///< With a pack of zeros on each side, for the diagonals that run off its ends.
   T* slots_;
+  P* diagonals_;
+  int32_t* shifts_;  ///< For each pack of rows, the count of its diagonals and then their shifts.
   R scale_ = 1;
 };
 

@@ -17,7 +17,7 @@ void lay_out(CrewPlan& plan, const Krylov& call, int64_t budget) {
     used += fits ? bytes : rounded_up(bytes, 256);
     return Lodging{fits, used - (fits ? bytes : rounded_up(bytes, 256))};
   };
-  plan.extents = lodge(plan.rows / 8);
+  plan.extents = lodge(plan.bundles / 4);
   plan.dots = lodge(call.restart * (plan.threads / 32) * scalar);
   plan.seen = lodge(plan.size == 1 ? vector : 0);
   plan.numbers = lodge(call.numbers() * scalar);
@@ -28,21 +28,26 @@ void lay_out(CrewPlan& plan, const Krylov& call, int64_t budget) {
   plan.weights = lodge(call.jacobi ? vector : 0);
   // The copy of A is narrowed, as far as its average row, if it then fits.
   const int64_t mean = smaller(mean_row_length(call.a), 1 << 16);
-  const int64_t fitting = (budget - plan.shared_bytes) / (plan.rows * (scalar + 4));
+  const int64_t places = 4 * (16 / scalar);
+  const int64_t padded = plan.bundles + plan.bundles / 32;
+  const int64_t fitting = (budget - plan.shared_bytes - 16) / (padded * (16 + places));
   plan.room = static_cast<int>(fitting >= mean ? smaller(fitting, 2 * mean) : 2 * mean);
-  plan.values = lodge(plan.room * vector);
-  plan.places = lodge(int64_t{plan.room} * plan.rows * 4);
+  plan.values = lodge(plan.room * padded * 16);
+  plan.places = lodge(plan.room * padded * places);
+  plan.step = plan.threads + (plan.values.on_chip ? 1 : 0);
 }
 
 /// A plan for crews of at most `size` blocks, of which `neighbours` share a multiprocessor.
 CrewPlan plan_for(const gpu::Limits& limits, const Krylov& call, int64_t size, int neighbours) {
   const int64_t most =
       larger(smaller(most_crew_threads / neighbours, limits.threads) / limits.width, 1) * int64_t{limits.width};
-  const int64_t share = larger((call.a.rows + size - 1) / size, 1);
+  const int64_t in_bundle = 16 / size_of(call.dtype());
+  const int64_t share = larger((call.a.rows + size * in_bundle - 1) / (size * in_bundle), 1);
   const int64_t rounds = (share + most - 1) / most;
   CrewPlan plan;
   plan.threads = static_cast<int>(rounded_up((share + rounds - 1) / rounds, limits.width));
-  plan.rows = static_cast<int>(rounds * plan.threads);
+  plan.bundles = static_cast<int>(rounds * plan.threads);
+  plan.rows = static_cast<int>(plan.bundles * in_bundle);
   plan.size = static_cast<int>(larger((call.a.rows + plan.rows - 1) / plan.rows, 1));
   plan.crews = int64_t{limits.multiprocessors} * neighbours;
   lay_out(plan, call, shared_for_each_of(limits, neighbours));
@@ -61,10 +66,12 @@ Refusal launch(const gpu::Stream& stream, const Krylov& call, CrewPlan plan, sel
   // Blocks that need no scratch are handed out by the device, which evens out their iterations.
   const bool needs_none = plan.size == 1 && plan.block_bytes == 0;
   plan.crews = smaller(needs_none ? 1 << 30 : plan.crews, call.x.batch);
-  plan.slots = larger(call.restart, BlockTotals<double>::most);
-  if (plan.size > 1)
-    plan.crew_bytes = rounded_up(plan.size * (plan.rows + 2 * plan.slots) * size_of(call.dtype()), 256);
-  const int64_t counts = rounded_up((plan.size > 1 ? plan.crews : 1) * int64_t{sizeof(gpu::Progress)}, 256);
+  if (plan.size > 1) {
+    constexpr int64_t letters = int64_t{sizeof(gpu::Letter<double>)} * 2 * BlockTotals<double>::most;
+    plan.counts = static_cast<int>(2 + plan.size * letters / int64_t{sizeof(gpu::Progress)});
+    plan.crew_bytes = rounded_up(plan.size * (int64_t{plan.rows} + call.restart) * size_of(call.dtype()), 256);
+  }
+  const int64_t counts = rounded_up((1 + plan.crews * plan.counts) * int64_t{sizeof(gpu::Progress)}, 256);
   if (static_cast<double>(plan.crews * plan.size) * static_cast<double>(plan.block_bytes) > 0x1p60)
     return "its scratch is larger than any device";
   scratch.bytes = counts + plan.crews * (plan.crew_bytes + plan.size * plan.block_bytes);
@@ -77,12 +84,12 @@ Refusal launch(const gpu::Stream& stream, const Krylov& call, CrewPlan plan, sel
   return gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     const CrewKernel<T> kernel{call, plan};
     return plan.size == 1 ? gpu::launch(stream, grid, kernel)
-                          : gpu::launch_together(stream, grid, kernel, plan.progress, plan.crews);
+                          : gpu::launch_together(stream, grid, kernel, plan.progress, plan.crews * plan.counts);
   });
 }
 
 Refusal size_refusal(const Krylov& call) {
-  if (call.a.rows > INT32_MAX - (1 << 24)) return "the order is above its limit";
+  if (call.a.rows > INT32_MAX - (1 << 25)) return "the order is above its limit";
   return call.vectors() * call.a.rows > int64_t{1} << 50 ? "its basis is larger than any device" : nullptr;
 }
 
@@ -103,7 +110,7 @@ Refusal krylov_crew(const gpu::Stream& stream, const Krylov& call, const select:
   const gpu::Limits& limits = stream.limits;
   CrewPlan plan = plan_for_blocks(limits, call, 1);
   const int64_t most = gpu::blocks_at_once<CrewKernel<float>>(limits, 32, limits.shared_bytes);
-  for (int64_t size = 2; plan.block_bytes > 0 && size <= most && plan.rows > limits.width;) {
+  for (int64_t size = 2; plan.block_bytes > 0 && size <= most && plan.bundles > limits.width;) {
     const int64_t least = plan.block_bytes * plan.size / limits.shared_bytes / 2;
     plan = plan_for(limits, call, size, 1);
     plan.crews = most / plan.size;

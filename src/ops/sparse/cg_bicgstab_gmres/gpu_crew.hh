@@ -3,7 +3,10 @@
 // scratch. The blocks of a crew meet, in global memory, for each sum and for the vector that A multiplies.
 #pragma once
 
+#include "batchlas/gpu/groups.hh"
+#include "batchlas/gpu/letter.hh"
 #include "batchlas/gpu/together.hh"
+#include "ops/sparse/cg_bicgstab_gmres/gpu_bundle.hh"
 #include "ops/sparse/cg_bicgstab_gmres/gpu_rows.hh"
 #include "ops/sparse/iluk_apply/kernel_levels.hh"
 
@@ -20,8 +23,10 @@ struct CrewPlan {
   int64_t crews = 0;
   int size = 1;  ///< The blocks of a crew.
   int threads = 0;
-  int rows = 0;  ///< Of a block, and a multiple of its threads.
-  int room = 0;  ///< As in `RowStrip`.
+  int rows = 0;  ///< Of a block. Its threads take them in rounds, of one bundle each.
+  int bundles = 0;
+  int room = 0;  ///< As in `RowStrip`, as is `step`.
+  int step = 0;
 
   Lodging extents;
   Lodging numbers;
@@ -36,10 +41,11 @@ struct CrewPlan {
   int64_t shared_bytes = 0;
   int64_t block_bytes = 0;
 
-  int64_t slots = 0;  ///< How many numbers a block can pass to the others at once.
+  int counts = 0;  ///< For each larger crew: its `Progress`, and the space of more, which holds its letters.
   int64_t crew_bytes = 0;
   gpu::Progress* progress = nullptr;
-  char* crew_scratch = nullptr;  ///< For each larger crew, the exposed vector and two turns of every block's slots.
+  char* crew_scratch =
+      nullptr;  ///< For each larger crew: the exposed vector, and each block's part of GMRES's products.
   char* block_scratch = nullptr;
 };
 
@@ -48,9 +54,8 @@ inline constexpr int most_crew_threads = 512;
 template <class T>
 class CrewEngine {
  public:
-  using Lane = T;
+  using Lane = typename Bundled<T>::Type;
   using R = gpu::RealOf<T>;
-  using Strip = RowStrip<T, int32_t, 1>;
 
   BATCHLAS_DEVICE CrewEngine(gpu::Block block, const Krylov& call, const CrewPlan& plan)
       : block_(block),
@@ -60,35 +65,50 @@ class CrewEngine {
         rank_(static_cast<int>(block.index()) % plan.size),
         item_(number_),
         totals_(block),
-        crew_(block, plan.size, plan.progress[plan.size == 1 ? 0 : number_]) {}
+        crew_(block, plan.size, *progress()),
+        near_(block.shared<Lane>(static_cast<int>(plan.near_vectors.offset))),
+        far_(at<Lane>(plan.far_vectors)),
+        weights_(at<Lane>(plan.weights)),
+        seen_(plan.size == 1 ? at<T>(plan.seen) : of_crew()),
+        extents_(at<typename Strip::Extent>(plan.extents)),
+        values_(at<typename Strip::Piece>(plan.values)),
+        places_(at<typename Strip::Places>(plan.places)) {}
 
   BATCHLAS_DEVICE int64_t item() const { return item_; }
   BATCHLAS_DEVICE void take_next_item() { item_ += plan_.crews; }
 
   BATCHLAS_DEVICE KrylovMethod method() const { return call_.method; }
-  BATCHLAS_DEVICE T* vector(int index) const {
-    return (index < plan_.near_count ? block_.shared<T>(static_cast<int>(plan_.near_vectors.offset))
-                                     : scratch<T>(plan_.far_vectors.offset)) +
-           int64_t{index} * plan_.rows;
+  BATCHLAS_DEVICE Lane* vector(int index) const {
+    return (index < plan_.near_count ? near_ : far_) + int64_t{index} * plan_.bundles;
   }
   BATCHLAS_DEVICE T* numbers() const { return at<T>(plan_.numbers); }
-  BATCHLAS_DEVICE static T spread(T number) { return number; }
-  BATCHLAS_DEVICE bool leads() const { return rank_ == 0 && block_.thread() == 0; }
-  BATCHLAS_DEVICE T weighted(int i, T value) const { return call_.jacobi ? value * at<T>(plan_.weights)[i] : value; }
-  BATCHLAS_DEVICE bool sweeps() const { return call_.factors.given(); }
-  BATCHLAS_DEVICE T exposed(int i) const { return seen()[row(i)]; }
-
-  BATCHLAS_DEVICE T load(const AnyMatrix& operand, int i) const {
-    return row(i) < call_.a.rows ? passes::get<T>(operand, {row(i), 0, item_}) : T{};
+  BATCHLAS_DEVICE static Lane spread(T number) {
+    return bundle_of<T>([&](int /*k*/) { return number; });
   }
-  BATCHLAS_DEVICE void store(const AnyMatrix& operand, int i, T value) const {
-    if (row(i) < call_.a.rows) passes::put(operand, {row(i), 0, item_}, value);
+  BATCHLAS_DEVICE bool leads() const { return rank_ == 0 && block_.thread() == 0; }
+  BATCHLAS_DEVICE Lane weighted(int i, Lane value) const { return call_.jacobi ? value * weights_[i] : value; }
+  BATCHLAS_DEVICE bool sweeps() const { return call_.factors.given(); }
+  BATCHLAS_DEVICE Lane exposed(int i) const {
+    return bundle_of<T>([&](int k) { return seen_[row(i, k)]; });
+  }
+
+  BATCHLAS_DEVICE Lane load(const AnyMatrix& operand, int i) const {
+    return bundle_of<T>(
+        [&](int k) { return row(i, k) < call_.a.rows ? passes::get<T>(operand, {row(i, k), 0, item_}) : T{}; });
+  }
+  BATCHLAS_DEVICE void store(const AnyMatrix& operand, int i, Lane value) const {
+    BATCHLAS_UNROLL
+    for (int k = 0; k < rows; ++k) {
+      if (row(i, k) < call_.a.rows) passes::put(operand, {row(i, k), 0, item_}, number_in<T>(value, k));
+    }
   }
 
   template <class Body>
   BATCHLAS_DEVICE void each(const Body& body) const {
+    int i = block_.thread();
     BATCHLAS_ROLLED
-    for (int i = block_.thread(); i < plan_.rows; i += block_.threads()) body(i);
+    do body(i);
+    while ((i += block_.threads()) < plan_.bundles);
   }
 
   template <class Body>
@@ -98,98 +118,120 @@ class CrewEngine {
     block_.sync();
   }
 
+  /// A block's letters of one turn are replaced two turns later, by when all the others have read them.
   template <int Count, class Combine, class Body>
   BATCHLAS_DEVICE Reals<R, Count> reduce(Combine combine, const Body& body) {
-    Reals<R, Count> mine{};
-    each([&](int i) { body(i, mine); });
+    Reals<gpu::RealOf<Lane>, Count> bundles{};
+    each([&](int i) { body(i, bundles); });
+    Reals<R, Count> mine;
+    BATCHLAS_UNROLL
+    for (int c = 0; c < Count; ++c) mine[c] = folded(bundles[c], combine);
     mine = totals_.combined(mine, combine);
     if (plan_.size == 1) return mine;
-    R* const slots = reinterpret_cast<R*>(next_slots());
+    auto* const letters =
+        reinterpret_cast<gpu::Letter<R>*>(progress() + 1) + ++stamp_ % 2 * BlockTotals<R>::most * plan_.size;
     BATCHLAS_UNROLL
     for (int c = 0; c < Count; ++c) {
-      if (block_.thread() == 0) slots[c * plan_.size + rank_] = mine[c];
+      if (block_.thread() == 0) letters[c * plan_.size + rank_].post(mine[c], stamp_);
     }
-    crew_.sync();
     mine = {};
     BATCHLAS_ROLLED
     for (int other = block_.thread(); other < plan_.size; other += block_.threads()) {
+      const gpu::Letter<R>* from[Count];
+      R parts[Count];
       BATCHLAS_UNROLL
-      for (int c = 0; c < Count; ++c) mine[c] = combine(mine[c], slots[c * plan_.size + other]);
+      for (int c = 0; c < Count; ++c) from[c] = letters + c * plan_.size + other;
+      gpu::receive(from, stamp_, parts);
+      BATCHLAS_UNROLL
+      for (int c = 0; c < Count; ++c) mine[c] = combine(mine[c], parts[c]);
     }
     return totals_.combined(mine, combine);
   }
 
   template <class Body>
   BATCHLAS_DEVICE void expose(const Body& body) {
-    T* const mine = seen() + row(0);
-    each([&](int i) { mine[i] = body(i); });
+    each([&](int i) {
+      const Lane value = body(i);
+      BATCHLAS_UNROLL
+      for (int k = 0; k < rows; ++k) seen_[row(i, k)] = number_in<T>(value, k);
+    });
     crew_.sync();
   }
 
   template <int Count, class Body>
-  BATCHLAS_DEVICE Reals<R, Count> multiply(T* out, const Body& body) {
-    return reduce<Count>(Adding{}, [&](int i, Reals<R, Count>& totals) {
-      out[i] = row_times_exposed<PlainSum<T>>(i).sum;
+  BATCHLAS_DEVICE Reals<R, Count> multiply(Lane* out, const Body& body) {
+    return reduce<Count>(Adding{}, [&](int i, auto& totals) {
+      PlainSum<T> sums[rows];
+      strip(i).multiply(extent_of(i), scale_, seen_, sums);
+      out[i] = bundle_of<T>([&](int k) { return sums[k].sum; });
       body(i, totals);
     });
   }
 
-  BATCHLAS_DEVICE R subtract_product(T* r) {
-    return reduce<1>(Adding{}, [&](int i, Reals<R, 1>& totals) {
-      const auto sum = row_times_exposed<TwofoldSum<T>>(i);
-      r[i] = sum.taken_from(r[i]);
-      totals[0] += sum.size * sum.size;
+  BATCHLAS_DEVICE R subtract_product(Lane* r) {
+    return reduce<1>(Adding{}, [&](int i, auto& totals) {
+      TwofoldSum<T> sums[rows];
+      strip(i).multiply(extent_of(i), scale_, seen_, sums);
+      const Lane side = r[i];
+      r[i] = bundle_of<T>([&](int k) {
+        totals[0].each[k] += sums[k].size * sums[k].size;
+        return sums[k].taken_from(number_in<T>(side, k));
+      });
     })[0];
   }
 
   BATCHLAS_DEVICE R prepare() {
-    T* const weights = at<T>(plan_.weights);
-    const R largest = reduce<1>(TakingLarger{}, [&](int i, Reals<R, 1>& most) {
-      RowSurvey<T> survey[1];
-      const auto extent = strip(i).copy(survey);
+    const R largest = reduce<1>(TakingLarger{}, [&](int i, auto& most) {
+      RowSurvey<T> surveys[rows];
+      const auto extent = strip(i).copy(surveys);
       if (i % 32 == 0) extent_of(i) = extent;
-      if (call_.jacobi) weights[i] = survey[0].diagonal;
-      most[0] = gpu::max(most[0], survey[0].largest);
+      const Lane diagonals = bundle_of<T>([&](int k) {
+        most[0].each[k] = gpu::max(most[0].each[k], surveys[k].largest);
+        return surveys[k].diagonal;
+      });
+      if (call_.jacobi) weights_[i] = diagonals;
     })[0];
     scale_ = device::UnitScale<R>(largest).factor;
     each([&](int i) {
-      strip(i).rescale(extent_of(i), scale_);
-      if (call_.jacobi) weights[i] = jacobi_weight(weights[i] * scale_);
+      const Lane found = call_.jacobi ? weights_[i] : Lane{};
+      T diagonals[rows];
+      BATCHLAS_UNROLL
+      for (int k = 0; k < rows; ++k) diagonals[k] = number_in<T>(found, k);
+      strip(i).rescale(extent_of(i), scale_, diagonals);
+      if (call_.jacobi) weights_[i] = bundle_of<T>([&](int k) { return diagonals[k]; });
     });
     return largest;
   }
 
-  /// The whole crew shares a level that has more rows than a block has threads. Its first block takes the others.
+  /// The whole crew shares a level that has several rows for each thread of a block. Its first block takes the others.
   BATCHLAS_DEVICE void sweep() {
     if (!sweeps()) return;
-    const IluRows<T> rows(call_.factors, item_);
-    const AnyMatrix& schedule = call_.factors.schedule;
-    T* const x = seen();
+    T* const x = seen_;
     const auto entry = [x](int32_t column) { return x[column]; };
+    const auto n = static_cast<int32_t>(call_.a.rows);
+    const int threads = block_.threads();
     bool alone = false;
     BATCHLAS_ROLLED
-    for (int column = ForwardOrder; column < ScheduleColumns; column += BackwardOrder - ForwardOrder) {
-      const int32_t* const order = rows.diagonals + column * schedule.ld;
-      const int32_t* ends = order + schedule.ld;
-      for (int32_t first = 0, end = 0; first < call_.a.rows; first = end) {
-        end = *ends++;
-        const bool wide = plan_.size > 1 && end - first > block_.threads();
+    for (int half = 0; half < 2; ++half) {
+      LevelSweep<T> levels(call_.factors, item_, half == 0, scale_);
+      for (int32_t first = 0, stop = 0; first < n; first = stop) {
+        stop = levels.seek(first);
+        const bool wide = plan_.size > 1 && stop - first > threads;
         if (wide && alone) crew_.sync();
         alone = !wide;
-        if (alone && rank_ != 0) continue;
-        const int64_t step = int64_t{block_.threads()} * (wide ? plan_.size : 1);
-        for (int64_t task = int64_t{first} + rank_ * block_.threads() + block_.thread(); task < end; task += step) {
-          const int32_t own = order[task];
-          x[own] =
-              column == ForwardOrder ? rows.forward(own, x[own], entry) : rows.backward(own, x[own], entry, scale_);
+        if (alone) stop = gpu::min(first + threads, n);
+        BATCHLAS_ROLLED
+        for (int32_t own = first + rank_ * threads; own < stop; own += plan_.size * threads) {
+          levels.take(gpu::WholeBlock(block_), own, gpu::min(own + threads, stop), entry, entry,
+                      [x](int32_t row, T value) { x[row] = value; });
         }
-        wide ? crew_.sync() : block_.sync();
+        if (wide) crew_.sync();
       }
     }
     if (alone && plan_.size > 1) crew_.sync();
   }
 
-  BATCHLAS_DEVICE void project(int count, const T* w, T* dots) {
+  BATCHLAS_DEVICE void project(int count, const Lane* w, T* dots) {
     constexpr int at_once = 4;
     const auto team = block_.team<32>();
     const int teams = block_.threads() / 32;
@@ -197,13 +239,18 @@ class CrewEngine {
     BATCHLAS_ROLLED
     for (int first = 0; first < count; first += at_once) {
       T sums[at_once] = {};
-      const T* basis[at_once];
+      const Lane* basis[at_once];
       BATCHLAS_UNROLL
       for (int c = 0; c < at_once; ++c) basis[c] = vector(1 + gpu::min(first + c, count - 1));
       each([&](int i) {
-        const T own = w[i];
+        const Lane own = w[i];
         BATCHLAS_UNROLL
-        for (int c = 0; c < at_once; ++c) sums[c] = gpu::add_product(sums[c], gpu::conj(basis[c][i]), own);
+        for (int c = 0; c < at_once; ++c) {
+          const Lane other = basis[c][i];
+          BATCHLAS_UNROLL
+          for (int k = 0; k < rows; ++k)
+            sums[c] = gpu::add_product(sums[c], gpu::conj(number_in<T>(other, k)), number_in<T>(own, k));
+        }
       });
       const T sum = reduce_scatter(team, sums, Adding{});
       const int k = first + team.lane() / (32 / at_once);
@@ -211,51 +258,36 @@ class CrewEngine {
     }
     block_.sync();
     if (plan_.size == 1) return add_up(parts, teams, count, dots, 1);
-    T* const slots = next_slots();
-    add_up(parts, teams, count, slots + rank_, plan_.size);
+    T* const of_blocks = of_crew() + int64_t{plan_.size} * plan_.rows;
+    add_up(parts, teams, count, of_blocks + rank_, plan_.size);
     crew_.sync();
-    add_up(slots, plan_.size, count, dots, 1);
+    add_up(of_blocks, plan_.size, count, dots, 1);
   }
 
  private:
-  template <class U>
-  BATCHLAS_DEVICE U* scratch(int64_t offset) const {
-    return reinterpret_cast<U*>(plan_.block_scratch + block_.index() * plan_.block_bytes + offset);
-  }
+  static constexpr int rows = Bundled<T>::count;
+  using Strip = RowStrip<T, int32_t, rows>;
+
   template <class U>
   BATCHLAS_DEVICE U* at(const Lodging& lodging) const {
-    return lodging.on_chip ? block_.shared<U>(static_cast<int>(lodging.offset)) : scratch<U>(lodging.offset);
+    char* const base =
+        lodging.on_chip ? block_.shared<char>() : plan_.block_scratch + block_.index() * plan_.block_bytes;
+    return reinterpret_cast<U*>(base + lodging.offset);
   }
+  BATCHLAS_DEVICE gpu::Progress* progress() const { return plan_.progress + int64_t{number_} * plan_.counts; }
   BATCHLAS_DEVICE T* of_crew() const { return reinterpret_cast<T*>(plan_.crew_scratch + number_ * plan_.crew_bytes); }
-  BATCHLAS_DEVICE T* seen() const { return plan_.size == 1 ? at<T>(plan_.seen) : of_crew(); }
-  BATCHLAS_DEVICE int64_t row(int i) const { return int64_t{rank_} * plan_.rows + i; }
-
-  /// A block may fill its slots of one turn while another still reads those of the turn before.
-  BATCHLAS_DEVICE T* next_slots() {
-    odd_turn_ = !odd_turn_;
-    return of_crew() + plan_.size * (plan_.rows + (odd_turn_ ? plan_.slots : 0));
+  BATCHLAS_DEVICE int32_t row(int i, int k) const {
+    return rank_ * plan_.rows + (i - block_.thread()) * rows + block_.thread() + k * block_.threads();
   }
 
-  BATCHLAS_DEVICE typename Strip::Extent& extent_of(int i) const {
-    return at<typename Strip::Extent>(plan_.extents)[i / 32];
-  }
+  BATCHLAS_DEVICE typename Strip::Extent& extent_of(int i) const { return extents_[static_cast<unsigned>(i) / 32]; }
 
+  /// On chip a round has a spare place for each team, which covers its odd step.
   BATCHLAS_DEVICE Strip strip(int i) const {
-    const int64_t first = int64_t{i - block_.thread()} * plan_.room + block_.thread();
-    return {block_,
-            {call_.a, item_},
-            row(i),
-            call_.a.rows,
-            at<typename Strip::Piece>(plan_.values) + first,
-            at<typename Strip::Places>(plan_.places) + first,
-            plan_.room};
-  }
-
-  template <class Sum>
-  BATCHLAS_DEVICE Sum row_times_exposed(int i) const {
-    Sum sum[1];
-    strip(i).multiply(extent_of(i), scale_, seen(), sum);
-    return sum[0];
+    const auto before = static_cast<uint32_t>(i - block_.thread());
+    const int64_t first = int64_t{before + (plan_.values.on_chip ? before / 32 : 0)} * plan_.room + block_.thread();
+    return {block_,          {call_.a, item_}, row(i, 0),  call_.a.rows,
+            values_ + first, places_ + first,  plan_.step, plan_.room};
   }
 
   /// Stores the sum of each of `count` runs of `length` numbers, `step` apart. Eight lanes share a run.
@@ -264,8 +296,10 @@ class CrewEngine {
     BATCHLAS_ROLLED
     for (int k = team.index(); team.any_in_subgroup(k < count); k += block_.threads() / 8) {
       T sum{};
-      BATCHLAS_UNROLL_BY(4)
-      for (int part = team.lane(); k < count && part < length; part += 8) sum = sum + runs[int64_t{k} * length + part];
+      if (k < count) {
+        BATCHLAS_UNROLL_BY(4)
+        for (int part = team.lane(); part < length; part += 8) sum = sum + runs[int64_t{k} * length + part];
+      }
       sum = team.sum(sum);
       if (k < count && team.lane() == 0) sums[int64_t{k} * step] = sum;
     }
@@ -280,8 +314,15 @@ class CrewEngine {
   int64_t item_;
   BlockTotals<R> totals_;
   gpu::Crew crew_;
+  Lane* near_;
+  Lane* far_;
+  Lane* weights_;
+  T* seen_;
+  typename Strip::Extent* extents_;
+  typename Strip::Piece* values_;
+  typename Strip::Places* places_;
   R scale_ = 1;
-  bool odd_turn_ = false;
+  uint32_t stamp_ = 0;
 };
 
 template <class T>

@@ -27,7 +27,9 @@ class RegisterEngine {
                block.thread(),
                call.a.rows,
                reinterpret_cast<typename Strip::Piece*>(seen() + rows * block.threads()) + block.thread(),
-               reinterpret_cast<typename Strip::Places*>(seen() + rows * block.threads() * (1 + room)) + block.thread(),
+               reinterpret_cast<typename Strip::Places*>(seen() + rows * (block.threads() * (1 + room) + room)) +
+                   block.thread(),
+               block.threads() + 1,
                room} {}
 
   BATCHLAS_DEVICE static constexpr KrylovMethod method() { return Method; }
@@ -88,8 +90,9 @@ class RegisterEngine {
     const R largest = reduce<1>(TakingLarger{},
                                 [&](int i, Reals<R, 1>& most) { most[0] = gpu::max(most[0], surveys[i].largest); })[0];
     scale_ = device::UnitScale<R>(largest).factor;
-    strip_.rescale(extent_, scale_);
-    each([&](int i) { weights_[i] = jacobi_weight(call_.jacobi ? surveys[i].diagonal * scale_ : T{}); });
+    each([&](int i) { weights_[i] = surveys[i].diagonal; });
+    strip_.rescale(extent_, scale_, weights_.each);
+    if (!call_.jacobi) each([&](int i) { weights_[i] = gpu::make<T>(1); });
     return largest;
   }
 
@@ -134,7 +137,7 @@ Refusal launch(const gpu::Stream& stream, const Krylov& call) {
   const int64_t threads = rounded_up(larger((call.a.rows + rows - 1) / rows, 1), stream.limits.width);
   if (threads > Kernel::max_threads) return "the order is above its limit";
   const int64_t fixed = BlockTotals<gpu::RealOf<T>>::bytes + rows * threads * int64_t{sizeof(T)};
-  const int64_t each_entry = rows * threads * int64_t{sizeof(T) + sizeof(uint16_t)};
+  const int64_t each_entry = rows * (threads + 1) * int64_t{sizeof(T) + sizeof(uint16_t)};
   const int64_t mean = mean_row_length(call.a);
   int64_t blocks = Kernel::max_threads / threads;
   while (blocks > 1 && shared_for_each_of(stream.limits, blocks) < fixed + mean * each_entry) --blocks;

@@ -97,22 +97,27 @@ class RowStrip {
     Index each[Rows];
   };
   /// Is alike in all threads of a subgroup.
-  struct Extent {
-    int32_t width : 31;
-    uint32_t has_longer : 1;
+  struct alignas(8) Extent {
+    int32_t width;
+    int32_t has_longer;
   };
 
   gpu::Block block;
   SparseItem<T> a;
   int64_t first_row;
   int64_t end_row;
-  Piece* values;  ///< This thread's first. The next are a block's size apart, as are the places.
+  Piece* values;  ///< This thread's first.
   Places* places;
+  int step;  ///< From one piece or place to the next. In shared memory it is odd, so that the copying spreads over
+             ///< banks.
   int room;
 
   BATCHLAS_DEVICE int64_t row(int k) const { return first_row + k * block.threads(); }
 
+  /// Makes the copy, which is complete after a barrier. A team reads its rows' entries in their order in memory. The
+  /// surveys get the largest entry between them, and the part of each diagonal that is not copied.
   BATCHLAS_DEVICE Extent copy(RowSurvey<T> (&surveys)[Rows]) const {
+    constexpr int ahead = 3;
     const auto team = block.team<32>();
     int32_t starts[Rows];
     int32_t lengths[Rows];
@@ -124,51 +129,91 @@ class RowStrip {
       longest = gpu::max(longest, lengths[k]);
     }
     longest = static_cast<int32_t>(team.max(static_cast<uint32_t>(longest)));
-    const Extent extent{gpu::min(longest, room), team.any_in_subgroup(longest > room)};
-    BATCHLAS_UNROLL_BY(Rows == 1 ? 4 : 2)
-    for (int j = 0; j < extent.width; ++j) {
-      Piece entries[pieces];
-      Places columns;
+    const int width = gpu::min(longest, room);
+    const int divisor = gpu::max(width, 1);
+    const int rows_on = 32 / divisor;
+    const int entries_on = 32 - rows_on * divisor;
+    int owner = team.lane() / divisor;
+    int j = team.lane() - owner * divisor;
+    BATCHLAS_ROLLED
+    for (int done = 0; team.any_in_subgroup(done < width); done += ahead) {
+      Piece entries[ahead][pieces];
+      int32_t columns[ahead][Rows];
+      int owners[ahead];
+      int js[ahead];
       BATCHLAS_UNROLL
-      for (int k = 0; k < Rows; ++k) {
-        const T value = j < lengths[k] ? a.value(starts[k] + j) : T{};
-        const int32_t column = j < lengths[k] ? a.columns[starts[k] + j] : 0;
-        surveys[k].add(value, column == row(k));
-        entries[k / each_piece].each[k % each_piece] = value;
-        columns.each[k] = static_cast<Index>(column * unit);
+      for (int u = 0; u < ahead; ++u) {
+        BATCHLAS_UNROLL
+        for (int k = 0; k < Rows; ++k) {
+          const int32_t start = team.broadcast(starts[k], owner % 32);
+          const bool is_entry = j < team.broadcast(lengths[k], owner % 32) && done + u < width;
+          entries[u][k / each_piece].each[k % each_piece] = is_entry ? a.value(start + j) : T{};
+          columns[u][k] = is_entry ? a.columns[start + j] : 0;
+        }
+        owners[u] = owner - team.lane();
+        js[u] = j;
+        j += entries_on;
+        owner += rows_on + (j >= divisor ? 1 : 0);
+        j -= j >= divisor ? divisor : 0;
       }
       BATCHLAS_UNROLL
-      for (int piece = 0; piece < pieces; ++piece) values[(j * pieces + piece) * block.threads()] = entries[piece];
-      places[j * block.threads()] = columns;
+      for (int u = 0; u < ahead; ++u) {
+        if (done + u >= width) break;
+        Places at;
+        BATCHLAS_UNROLL
+        for (int k = 0; k < Rows; ++k) {
+          surveys[k].add(entries[u][k / each_piece].each[k % each_piece], false);
+          at.each[k] = static_cast<Index>(columns[u][k] * unit);
+        }
+        BATCHLAS_UNROLL
+        for (int piece = 0; piece < pieces; ++piece)
+          values[(js[u] * pieces + piece) * step + owners[u]] = entries[u][piece];
+        places[js[u] * step + owners[u]] = at;
+      }
     }
-    if (extent.has_longer) {
+    const Extent extent{width, team.any_in_subgroup(longest > room) ? 1 : 0};
+    if (extent.has_longer != 0) {
       finish_rows(surveys,
                   [](RowSurvey<T>& survey, T value, int32_t column, int64_t own) { survey.add(value, column == own); });
     }
     return extent;
   }
 
-  BATCHLAS_DEVICE void rescale(Extent extent, R scale) const {
-    BATCHLAS_UNROLL_BY(2)
-    for (int j = 0; j < extent.width * pieces; ++j) {
-      Piece piece = values[j * block.threads()];
+  /// Scales the copy, and turns what the surveys found of the diagonal into Jacobi's weights.
+  BATCHLAS_DEVICE void rescale(Extent extent, R scale, T (&diagonals)[Rows]) const {
+    BATCHLAS_UNROLL
+    for (T& diagonal : diagonals) diagonal = diagonal * scale;
+    BATCHLAS_ROLLED
+    for (int j = 0; j < extent.width; ++j) {
+      const Places at = places[j * step];
       BATCHLAS_UNROLL
-      for (T& value : piece.each) value = value * scale;
-      values[j * block.threads()] = piece;
+      for (int first = 0; first < Rows; first += each_piece) {
+        Piece& stored = values[(j * pieces + first / each_piece) * step];
+        Piece piece = stored;
+        BATCHLAS_UNROLL
+        for (int k = 0; k < each_piece; ++k) {
+          piece.each[k] = piece.each[k] * scale;
+          if (at.each[first + k] == static_cast<Index>(row(first + k) * unit))
+            diagonals[first + k] = diagonals[first + k] + piece.each[k];
+        }
+        stored = piece;
+      }
     }
+    BATCHLAS_UNROLL
+    for (T& diagonal : diagonals) diagonal = jacobi_weight(diagonal);
   }
 
   /// Adds the rows' products with x. The copy has been scaled, and the operand has not.
   template <class Sum>
   BATCHLAS_DEVICE void multiply(Extent extent, R scale, const T* x, Sum (&sums)[Rows]) const {
-    [[maybe_unused]] constexpr int unrolled = sizeof(Sum) > sizeof(T) ? 1 : (Rows == 1 ? 5 : 3);
+    [[maybe_unused]] constexpr int unrolled = sizeof(Sum) > sizeof(T) ? 1 : (Rows < 4 ? 5 : 3);
     const Piece* entries = values;
     const Places* columns = places;
     BATCHLAS_UNROLL_BY(unrolled)
-    for (int j = 0; j < extent.width; ++j, columns += block.threads()) {
+    for (int j = 0; j < extent.width; ++j, columns += step) {
       const Places at = *columns;
       BATCHLAS_UNROLL
-      for (int first = 0; first < Rows; first += each_piece, entries += block.threads()) {
+      for (int first = 0; first < Rows; first += each_piece, entries += step) {
         const Piece piece = *entries;
         BATCHLAS_UNROLL
         for (int k = 0; k < each_piece; ++k) {
@@ -177,7 +222,7 @@ class RowStrip {
         }
       }
     }
-    if (extent.has_longer)
+    if (extent.has_longer != 0)
       finish_rows(sums, [&](Sum& sum, T value, int32_t column, int64_t /*own*/) { sum.add(value * scale, x[column]); });
   }
 
@@ -187,10 +232,10 @@ class RowStrip {
   BATCHLAS_DEVICE void finish_rows(Sum (&sums)[Rows], const Visit& visit) const {
     constexpr int longest_alone = 24;
     const auto team = block.team<32>();
-    const auto walk = [&](int64_t from, int32_t to, int step, int64_t own) {
+    const auto walk = [&](int64_t from, int32_t to, int stride, int64_t own) {
       Sum sum{};
       BATCHLAS_UNROLL_BY(sizeof(Sum) > sizeof(T) ? 1 : 4)
-      for (int64_t p = from; p < to; p += step) visit(sum, a.value(static_cast<int32_t>(p)), a.columns[p], own);
+      for (int64_t p = from; p < to; p += stride) visit(sum, a.value(static_cast<int32_t>(p)), a.columns[p], own);
       return sum;
     };
     BATCHLAS_ROLLED

@@ -85,7 +85,7 @@ class Refinement {
     const WideFactor<R> to_scaled(shift);
     const WideFactor<R> from_scaled(-shift);
     const R norm_of_b = rescale(of_b.factor);
-    const R tolerance = gpu::max(static_cast<R>(call_.rtol) * norm_of_b, static_cast<R>(call_.atol) * of_b.factor);
+    const R tolerance = gpu::max(call_.rtol.rounded_down<R>() * norm_of_b, call_.atol.rounded_down<R>() * of_b.factor);
     R length = residual_ = norm_of_b;
     R unit = 1;
     R rounding = epsilon * norm_of_b;

@@ -30,32 +30,101 @@ BATCHLAS_DEVICE T quotient(T x, T y) {
   return x * (gpu::conj(y) * (1 / gpu::norm(y))) * scale.factor;
 }
 
-/// The rows of one item's factors. `entry(column)` reads the vector that is being solved for.
+/// One triangle of an item's factors: L, or U times `scale`.
 template <class T>
-struct IluRows {
+struct IluTriangle {
   SparseItem<T> lu;
   const int32_t* diagonals;
+  bool is_lower;
+  gpu::RealOf<T> scale;
 
-  BATCHLAS_DEVICE IluRows(const AnyIlu& factors, int64_t item)
-      : lu(factors.lu, item), diagonals(factors.schedule.item<int32_t>(item)) {}
+  BATCHLAS_DEVICE IluTriangle(const AnyIlu& factors, int64_t item, bool is_lower, gpu::RealOf<T> scale = 1)
+      : lu(factors.lu, item),
+        diagonals(factors.schedule.item<int32_t>(item)),
+        is_lower(is_lower),
+        scale(is_lower ? 1 : scale) {}
 
-  /// Entry `row` of the solution with L, from that of the right-hand side.
+  /// A row's entries beside the diagonal are taken from the outside inwards, so that the newest unknown comes last.
+  BATCHLAS_DEVICE int32_t outermost(int32_t row) const { return is_lower ? lu.offsets[row] : lu.offsets[row + 1] - 1; }
+  BATCHLAS_DEVICE int32_t step() const { return is_lower ? 1 : -1; }
+  BATCHLAS_DEVICE T value(int32_t p) const { return lu.value(p) * scale; }
+
+  /// `sum`, less the products of entries `p` up to the diagonal with the unknowns, which `entry(column)` reads.
   template <class Entry>
-  BATCHLAS_DEVICE T forward(int32_t row, T sum, const Entry& entry) const {
-    for (int32_t p = lu.offsets[row], end = diagonals[row]; p < end; ++p)
-      sum = gpu::subtract_product(sum, lu.value(p), entry(lu.columns[p]));
+  BATCHLAS_DEVICE T reduced(T sum, int32_t p, int32_t diagonal, const Entry& entry) const {
+    for (; p != diagonal; p += step()) sum = gpu::subtract_product(sum, value(p), entry(lu.columns[p]));
     return sum;
   }
 
-  /// The same with U times `scale`.
+  /// The unknown of a row, from its right-hand side.
   template <class Entry>
-  BATCHLAS_DEVICE T backward(int32_t row, T sum, const Entry& entry, gpu::RealOf<T> scale = 1) const {
-    const int32_t diagonal = diagonals[row];
-    const T pivot = lu.value(diagonal) * scale;
-    for (int32_t p = lu.offsets[row + 1] - 1; p > diagonal; --p)
-      sum = gpu::subtract_product(sum, lu.value(p) * scale, entry(lu.columns[p]));
-    return quotient(sum, pivot);
+  BATCHLAS_DEVICE T solved(int32_t row, T side, const Entry& entry) const {
+    const T sum = reduced(side, outermost(row), diagonals[row], entry);
+    return is_lower ? sum : device::Divisor<T>(value(diagonals[row])).divide(sum);
   }
+};
+
+/// A solve with one triangle and one vector. Each thread of a group first fetches a row, whatever its level, so that a
+/// level then waits only for the unknowns, and not for a chain of loads.
+template <class T>
+class LevelSweep {
+ public:
+  BATCHLAS_DEVICE LevelSweep(const AnyIlu& factors, int64_t item, bool is_lower, gpu::RealOf<T> scale = 1)
+      : triangle_(factors, item, is_lower, scale),
+        n_(static_cast<int32_t>(factors.lu.rows)),
+        order_(triangle_.diagonals + (is_lower ? ForwardOrder : BackwardOrder) * factors.schedule.ld),
+        ends_(order_ + factors.schedule.ld) {}
+
+  /// Moves on to the level of the row that comes `first`-th, and returns where that ends.
+  BATCHLAS_DEVICE int32_t seek(int32_t first) {
+    while (*ends_ <= first) ++ends_;
+    return *ends_;
+  }
+
+  /// Solves the rows that come `first`-th to before `stop`-th, of which there is at most one for each thread.
+  template <class Group, class Side, class Entry, class Put>
+  BATCHLAS_DEVICE void take(const Group& group, int32_t first, int32_t stop, const Side& side, const Entry& entry,
+                            const Put& put) {
+    constexpr int most_held = sizeof(T) == 16 ? 4 : 6;
+    const int32_t task = first + gpu::min(group.lane(), stop - first);
+    const int32_t row = order_[gpu::min(task, stop - 1)];
+    const int32_t diagonal = triangle_.diagonals[row];
+    int32_t p = triangle_.outermost(row);
+    T values[most_held];
+    int32_t columns[most_held];
+    BATCHLAS_UNROLL
+    for (int k = 0; k < most_held; ++k) {
+      values[k] = triangle_.value(p);
+      columns[k] = p == diagonal ? -1 : triangle_.lu.columns[p];
+      p += p == diagonal ? 0 : triangle_.step();
+    }
+    const device::Divisor<T> pivot(triangle_.value(diagonal));
+    T sum = task < stop ? side(row) : T{};
+    for (int32_t end = seek(first);; ++ends_) {
+      const int32_t next_end = end < stop ? ends_[1] : n_;
+      if (task >= first && task < gpu::min(end, stop)) {
+        T unknowns[most_held];
+        BATCHLAS_UNROLL
+        for (int k = 0; k < most_held; ++k) unknowns[k] = columns[k] < 0 ? T{} : entry(columns[k]);
+        BATCHLAS_UNROLL
+        for (int k = 0; k < most_held; ++k) {
+          if (columns[k] >= 0) sum = gpu::subtract_product(sum, values[k], unknowns[k]);
+        }
+        sum = triangle_.reduced(sum, p, diagonal, entry);
+        put(row, triangle_.is_lower ? sum : pivot.divide(sum));
+      }
+      group.sync();
+      if (end >= stop) return;
+      first = end;
+      end = next_end;
+    }
+  }
+
+ private:
+  IluTriangle<T> triangle_;
+  int32_t n_;
+  const int32_t* order_;
+  const int32_t* ends_;
 };
 
 struct SolveByLevels : IluApply {
@@ -63,19 +132,31 @@ struct SolveByLevels : IluApply {
   static constexpr bool real_only = false;
 
   BATCHLAS_INLINE passes::GroupNeeds needs() const {
-    return {dtype(), x.batch, 16 * x.cols, 4 * factors.lu.values.rows * x.cols};
+    return {dtype(), x.batch, x.cols == 1 ? 64 : 16 * x.cols, 4 * factors.lu.values.rows * x.cols};
   }
 
   template <class T, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
-    const IluRows<T> rows(factors, item);
-    const auto column = [&](int64_t col) { return [&, col](int32_t i) { return passes::get<T>(x, {i, col, item}); }; };
-    by_levels(group, factors, item, ForwardOrder, x.cols, [&](int32_t row, int64_t col) {
-      passes::put(x, {row, col, item}, rows.forward(row, passes::get<T>(b, {row, col, item}), column(col)));
-    });
-    by_levels(group, factors, item, BackwardOrder, x.cols, [&](int32_t row, int64_t col) {
-      passes::put(x, {row, col, item}, rows.backward(row, column(col)(row), column(col)));
-    });
+    const auto column = [&](const AnyMatrix& a, int64_t col) {
+      return [&a, col, item](int32_t row) { return passes::get<T>(a, {row, col, item}); };
+    };
+    BATCHLAS_ROLLED
+    for (int half = 0; half < 2; ++half) {
+      const AnyMatrix& sides = half == 0 ? b : x;
+      if (Group::width > 1 && x.cols == 1) {
+        LevelSweep<T> sweep(factors, item, half == 0);
+        for (int64_t first = 0; first < x.rows; first += group.size()) {
+          sweep.take(group, static_cast<int32_t>(first), static_cast<int32_t>(gpu::min(first + group.size(), x.rows)),
+                     column(sides, 0), column(x, 0),
+                     [&](int32_t row, T value) { passes::put(x, {row, 0, item}, value); });
+        }
+        continue;
+      }
+      const IluTriangle<T> triangle(factors, item, half == 0);
+      by_levels(group, factors, item, half == 0 ? ForwardOrder : BackwardOrder, x.cols, [&](int32_t row, int64_t col) {
+        passes::put(x, {row, col, item}, triangle.solved(row, column(sides, col)(row), column(x, col)));
+      });
+    }
   }
 };
 
