@@ -4,6 +4,7 @@
 // The real and imaginary parts of a complex factor count as separate rows, so that a lane gets all four products of two
 // entries.
 #include "batchlas/gpu/mma.hh"
+#include "batchlas/gpu/squad.hh"
 #include "ops/blas/gemm/gpu_tiling.hh"
 
 namespace batchlas::ops {
@@ -162,7 +163,7 @@ class Kernel {
     const auto team = block.team<32>();
     const int row = warp / 4 * own_rows;
     const int col = warp % 4 * own_cols;
-    ConsumerBarrier barrier(shared.consumers);
+    gpu::Squad barrier(shared.consumers);
     unsigned turn = 0;
     tiles_.each_tile(block, [&](const Place& place) {
       tiles_.prefetch_c(block, place);

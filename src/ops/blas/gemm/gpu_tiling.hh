@@ -308,21 +308,6 @@ class Tiling {
   bool same_factors_;
 };
 
-/// A barrier of the consumers alone. Each keeps its own.
-class ConsumerBarrier {
- public:
-  BATCHLAS_DEVICE explicit ConsumerBarrier(gpu::Gate& gate) : gate_(gate) {}
-
-  BATCHLAS_DEVICE void sync() {
-    gate_.arrive();
-    gate_.await(turn_++);
-  }
-
- private:
-  gpu::Gate& gate_;
-  int turn_ = 0;
-};
-
 Refusal double_product_warpgroup(const gpu::Stream& stream, const Product& call);
 
 }  // namespace batchlas::ops

@@ -6,6 +6,7 @@
 // Two warpgroups are producers, which take turns to load a slice and to split it into a ring of stages. Two are
 // consumers, which have half of a tile's rows each. Eight rows of a complex factor are eight rows of real parts and
 // then eight of imaginary ones, so that one thread gets all four products of two entries.
+#include "batchlas/gpu/squad.hh"
 #include "ops/blas/gemm/gpu_tiling.hh"
 
 namespace batchlas::ops {
@@ -256,7 +257,7 @@ class Kernel {
 
   BATCHLAS_DEVICE void consume(gpu::Block block, Shared& shared, int group) const {
     const int top = group * half;
-    ConsumerBarrier barrier(shared.consumers);
+    gpu::Squad barrier(shared.consumers);
     unsigned turn = 0;
     tiles_.each_tile(block, [&](const Place& place) {
       tiles_.prefetch_c(block, place);
