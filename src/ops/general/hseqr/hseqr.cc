@@ -71,8 +71,8 @@ const auto& hseqr_op = define_op<Hseqr>({
 
 const Described hseqr_description(erased::hseqr, hseqr<Complex>, hseqr_op, checked,
                                   {.summary = {.does = "Schur form of a Hessenberg matrix"},
-                                   .operands = {"a", "w", optional("z")},
-                                   .c = "jobz accumulate n a[n] w[n]:complex z[n] info"});
+                                   .operands = {"h", "w", optional("z")},
+                                   .c = "jobz accumulate n h[n] w[n]:complex z[n] info"});
 
 }  // namespace
 

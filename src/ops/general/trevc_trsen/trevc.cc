@@ -89,9 +89,9 @@ const auto& trevc_op = define_op<Trevc>({
 
 const Described trevc_description(erased::trevc, trevc<Complex>, trevc_op, checked,
                                   {.summary = {.does = "Eigenvectors of a Schur form"},
-                                   .operands = {input("a"), optional("vl"), optional("vr")},
+                                   .operands = {input("t"), optional("vl"), optional("vr")},
                                    .options = {input("z")},
-                                   .c = "jobvl jobvr n a[n] vl[n]:complex vr[n]:complex info"});
+                                   .c = "jobvl jobvr n t[n] vl[n]:complex vr[n]:complex info"});
 
 }  // namespace
 
