@@ -59,8 +59,8 @@ const auto& trsen_op = define_op<Trsen>({
 
 const Described trsen_description(erased::trsen, trsen<Complex>, trsen_op, checked,
                                   {.summary = {.does = "Reorders a Schur form"},
-                                   .operands = {"a", "w", optional("z"), input(vectors("select"))},
-                                   .c = "jobz n a[n] w[n]:complex z[n] select[n] count info"});
+                                   .operands = {"t", "w", optional("z"), input(vectors("select"))},
+                                   .c = "jobz n t[n] w[n]:complex z[n] select[n] count info"});
 
 }  // namespace
 
