@@ -27,6 +27,14 @@ struct Thread {
   sycl::nd_item<1> item;
   void* local_memory;  ///< Aligned to 16.
 
+#ifdef __ACPP__
+  /// AdaptiveCpp's item cannot be assigned, and is the same throughout a thread.
+  BATCHLAS_DEVICE Thread& operator=(const Thread& other) {
+    local_memory = other.local_memory;
+    return *this;
+  }
+#endif
+
   BATCHLAS_DEVICE int index() const { return static_cast<int>(item.get_local_id(0)); }
   BATCHLAS_DEVICE int count() const { return static_cast<int>(item.get_local_range(0)); }
   BATCHLAS_DEVICE void* shared() const { return local_memory; }
