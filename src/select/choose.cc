@@ -124,7 +124,7 @@ class Selection {
       pin_binds_ = true;
       return first_runnable([&](const Candidate& candidate) { return std::ranges::count(named, &candidate) > 0; });
     }
-    return first_runnable([](const Candidate&) { return true; });
+    return first_runnable([&](const Candidate& candidate) { return !is_untried(candidate); });
   }
 
   Decision decision(const Candidate* chosen) const {
@@ -182,16 +182,15 @@ class Selection {
     if (context_.ragged() && !candidate.family->takes_ragged) return "it does not take ragged batches";
     if (candidate.family->kind == FamilyKind::Vendor && std::ranges::count(context_.callers(), &operation_) > 0)
       return "the op's own driver is calling, and its parts are native too";
-    if (is_untried(candidate)) return "on this back end, only a pin or the device's own table chooses a vendor";
     return candidate.family->can_run(context_, call_, candidate.knobs);
   }
 
-  /// The vendor families of HIP and SYCL have never run on a GPU, and a borrowed table has timed another library.
+  /// The vendor families of HIP and SYCL have never run on a GPU, and a borrowed table has timed another library. So
+  /// only a pin or the device's own table chooses one. It is not refused, as the tuner must still time it.
   bool is_untried(const Candidate& candidate) const {
     const Backend backend = context_.device().backend();
     if (candidate.family->kind != FamilyKind::Vendor || (backend != Backend::HIP && backend != Backend::SYCL))
       return false;
-    if (!candidate.family->linked(backend) || (!pin_.empty() && pin_ != "native")) return false;
     const std::string own_table = fmt::format(".{}.txt", context_.device().architecture());
     return row_ == nullptr || !runtime::fold(ranking_->source()).ends_with(own_table) ||
            std::ranges::count(row_->candidates, &candidate) == 0;
