@@ -170,8 +170,8 @@ class CsrBatch:
                 f"{columns.shape}, which do not fit matrices of the shape {tuple(shape)}"
             )
         self.batch, self._entries = tuple(lengths), columns.shape[-1]
-        pattern = [np.require(np.atleast_2d(x), requirements=["C", "A", "W"]) for x in (np.zeros(self._entries, np.float32), offsets, columns)]
-        zeros, starts, indices = map(NUMPY.export, pattern)
+        pattern = np.zeros(self._entries, np.float32), offsets, columns
+        zeros, starts, indices = (NUMPY.export(np.require(np.atleast_2d(x), requirements="CAW")) for x in pattern)
         self._fill(_core.Sparse(zeros, starts, indices, self._cols, (*self.batch, 1)[0]), framework, values)
 
     def _fill(self, pattern: _core.Sparse, framework: Framework, values: Array) -> None:

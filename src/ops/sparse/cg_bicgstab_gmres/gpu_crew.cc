@@ -4,8 +4,9 @@
 namespace batchlas::ops {
 namespace {
 
-/// Puts each array on chip if it still fits in `budget` bytes, in the order of their worth.
-void lay_out(CrewPlan& plan, const Krylov& call, int64_t budget) {
+/// Puts each array on chip if it still fits, in the order of their worth.
+void lay_out(CrewPlan& plan, const Krylov& call, const gpu::Limits& limits, int neighbours) {
+  const int64_t budget = shared_for_each_of(limits, neighbours);
   const int64_t scalar = size_of(call.dtype());
   const int64_t vector = plan.rows * scalar;
   plan.shared_bytes = BlockTotals<double>::bytes / 8 * size_of(real_type(call.dtype()));
@@ -31,7 +32,7 @@ void lay_out(CrewPlan& plan, const Krylov& call, int64_t budget) {
   const int64_t places = 4 * (16 / scalar);
   const int64_t padded = plan.bundles + plan.bundles / 32;
   const int64_t fitting = (budget - plan.shared_bytes - 16) / (padded * (16 + places));
-  plan.room = static_cast<int>(fitting >= mean ? smaller(fitting, 2 * mean) : 2 * mean);
+  plan.room = static_cast<int>(fitting >= least_room(call.a, neighbours) ? smaller(fitting, 2 * mean) : 2 * mean);
   plan.values = lodge(plan.room * padded * 16);
   plan.places = lodge(plan.room * padded * places);
   plan.step = plan.threads + (plan.values.on_chip ? 1 : 0);
@@ -50,7 +51,7 @@ CrewPlan plan_for(const gpu::Limits& limits, const Krylov& call, int64_t size, i
   plan.rows = static_cast<int>(plan.bundles * in_bundle);
   plan.size = static_cast<int>(larger((call.a.rows + plan.rows - 1) / plan.rows, 1));
   plan.crews = int64_t{limits.multiprocessors} * neighbours;
-  lay_out(plan, call, shared_for_each_of(limits, neighbours));
+  lay_out(plan, call, limits, neighbours);
   return plan;
 }
 
@@ -95,12 +96,15 @@ Refusal size_refusal(const Krylov& call) {
 
 }  // namespace
 
-/// The sweeps with incomplete factors mostly wait for memory, so many small blocks take them best.
+/// The sweeps with incomplete factors mostly wait for memory, so many small blocks take them best. A level of a
+/// square grid has about √n rows.
 Refusal krylov_block(const gpu::Stream& stream, const Krylov& call, const select::Knobs& /*knobs*/,
                      select::Scratch& scratch) {
   if (const Refusal refusal = size_refusal(call)) return refusal;
-  const int small_blocks = most_crew_threads / 64;
-  return launch(stream, call, plan_for_blocks(stream.limits, call, call.factors.given() ? small_blocks : 1), scratch);
+  int64_t threads = call.factors.given() ? 64 : most_crew_threads;
+  while (threads < most_crew_threads && threads * threads < call.a.rows) threads *= 2;
+  return launch(stream, call, plan_for_blocks(stream.limits, call, static_cast<int>(most_crew_threads / threads)),
+                scratch);
 }
 
 /// The fewest blocks that keep an item on chip, or else all there are.

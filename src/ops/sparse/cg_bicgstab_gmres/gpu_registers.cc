@@ -138,11 +138,11 @@ Refusal launch(const gpu::Stream& stream, const Krylov& call) {
   if (threads > Kernel::max_threads) return "the order is above its limit";
   const int64_t fixed = BlockTotals<gpu::RealOf<T>>::bytes + rows * threads * int64_t{sizeof(T)};
   const int64_t each_entry = rows * (threads + 1) * int64_t{sizeof(T) + sizeof(uint16_t)};
-  const int64_t mean = mean_row_length(call.a);
   int64_t blocks = Kernel::max_threads / threads;
-  while (blocks > 1 && shared_for_each_of(stream.limits, blocks) < fixed + mean * each_entry) --blocks;
+  while (blocks > 1 && shared_for_each_of(stream.limits, blocks) < fixed + least_room(call.a, blocks) * each_entry)
+    --blocks;
   const int64_t spare = larger(shared_for_each_of(stream.limits, blocks) - fixed, 0);
-  const int64_t room = smaller(spare / each_entry, 2 * mean);
+  const int64_t room = smaller(spare / each_entry, 2 * mean_row_length(call.a));
   return gpu::launch(stream, {call.x.batch, static_cast<int>(threads), static_cast<int>(fixed + room * each_entry)},
                      Kernel{call, static_cast<int>(room)});
 }

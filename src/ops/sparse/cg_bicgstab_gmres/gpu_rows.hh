@@ -263,6 +263,12 @@ class RowStrip {
 /// The entries that an item's average row has, rounded up.
 inline int64_t mean_row_length(const AnyCsr& a) { return a.rows == 0 ? 0 : (a.values.rows + a.rows - 1) / a.rows; }
 
+/// The least `room` to plan for. A boundary's short rows pull the average below the usual length, so a margin is added
+/// where so many blocks share a multiprocessor that one fewer costs little.
+inline int64_t least_room(const AnyCsr& a, int64_t neighbours) {
+  return mean_row_length(a) + (neighbours > 3 ? (mean_row_length(a) + 3) / 4 : 0);
+}
+
 /// The shared memory that each of `count` blocks on a multiprocessor may have. A block takes a further KiB.
 inline int64_t shared_for_each_of(const gpu::Limits& limits, int64_t count) {
   return ((limits.shared_bytes + 1024) / count - 1024) / 128 * 128;
