@@ -20,7 +20,7 @@ ARGUMENTS = {
     "gpu": ["gemm", "gemv", "syrk", "trsm", *FACTORISATIONS, "--targets"],
     "cpu": ["gemm", "trsm", *(op for op in FACTORISATIONS if op != "inv"), "--targets", "--mib", "64"],
 }
-BAND = re.compile(r"(?m)^(\w+) +(f32|f64) +(\d[\d ]*\d) +([\d.]+|-) +([\d.]+|-) +(\d+)%  (.+)$")
+BAND = re.compile(r"(?m)^(\w+) +([fc]\d+) +(\d[\d ]*\d) +([\d.]+|-) +([\d.]+|-) +(\d+)%  (.+)$")
 
 
 def measure(program: Path, device: str, results: Path) -> None:

@@ -6,7 +6,7 @@ find_package(Eigen3 3.4 QUIET NO_MODULE)
 file(GLOB sources CONFIGURE_DEPENDS *.cc bench/*.cc inspect/*.cc tune/*.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
 add_library(batchlas_tools OBJECT ${sources} bench/peers/peers.cc bench/peers/chain.cc bench/peers/host_library.cc bench/peers/mkl.cc
-            bench/peers/openblas.cc)
+            bench/peers/openblas.cc bench/peers/blasfeo.cc bench/peers/libxsmm.cc)
 target_include_directories(batchlas_tools PUBLIC .)
 target_compile_definitions(batchlas_tools PRIVATE
                            "BATCHLAS_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")

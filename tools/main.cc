@@ -67,7 +67,7 @@ class Program {
   void add_bench() {
     CLI::App& command = *app_.add_subcommand("bench", "Time ops beside other libraries' routines");
     command.add_option("OP", bench_.scope.ops, "Ops (default: all)");
-    add_scope(command, bench_.scope, "f32 f64", "full");
+    add_scope(command, bench_.scope, "f32 f64, and on a CPU c64 c128", "full");
     command
         .add_option("--mib", bench_.operand_mib,
                     "MiB in the largest operand of a full batch (default: 256, or 16 for drawn calls on a CPU)")

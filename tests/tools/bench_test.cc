@@ -169,6 +169,18 @@ TEST(Targets, ComplexTypesAndOrdersOffTheLadderNeedHalf) {
   EXPECT_EQ(target("syev", DType::F64, 20, false), 8);
 }
 
+TEST(Targets, OnACpuReachOrder512AndAllowNoLoss) {
+  const auto target = [](DType dtype) {
+    return tools::bands_of({cell("geqrf", dtype, 512, 1, 1)}, false).at(0).target;
+  };
+  EXPECT_EQ(target(DType::F64), 1.2);
+  EXPECT_EQ(target(DType::C64), 0.95);
+  const std::vector cells{cell("gemm", DType::F32, 64, 100, 300), cell("gemm", DType::F32, 128, 100, 94)};
+  EXPECT_EQ(tools::bands_of(cells, false).at(0).verdict(), Band::Verdict::Met);
+  EXPECT_THAT(tools::losses_in(cells), testing::ElementsAre(HasSubstr("n=128")));
+  EXPECT_EQ(capture([&] { return tools::report_targets(cells, false) ? 0 : 1; }).status, 1);
+}
+
 TEST(Targets, CoverSparseProductsSolversAndTheLargestOrder) {
   const auto target = [](const char* op, int64_t n, const char* settings = "") {
     CellResult result = cell(op, DType::F32, n, 1, 1);

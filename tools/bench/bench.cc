@@ -117,10 +117,9 @@ void print_worst_first(std::vector<CellResult> cells, const std::function<void(c
 }
 
 std::vector<cases::Problem> ladder_problems(const Scope& scope, Queue& queue, int64_t operand_bytes) {
-  const Extent extent{.types = {DType::F32, DType::F64},
-                      .orders = ladder(queue.device().is_gpu()),
-                      .batches = {full_batch},
-                      .operand_bytes = operand_bytes};
+  std::vector<DType> types{DType::F32, DType::F64};
+  if (!queue.device().is_gpu()) types.insert(types.end(), {DType::C64, DType::C128});
+  const Extent extent{.types = types, .orders = ladder(), .batches = {full_batch}, .operand_bytes = operand_bytes};
   std::vector<cases::Problem> problems = problems_of(scope, queue.device(), extent);
   std::erase_if(problems, [&](const cases::Problem& problem) {
     return !survey(queue, problem).has_native_route() && scope.orders.empty();

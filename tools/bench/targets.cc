@@ -15,6 +15,9 @@ namespace {
 using Figures = std::array<double, 4>;
 constexpr std::array<int64_t, 4> band_ends{8, 32, 128, 512};
 
+/// On a CPU every cell needs this, and complex types need no more.
+constexpr double least_ratio = 0.95;
+
 Figures figures_for(const std::string& op, DType type, bool gpu) {
   // For float, and for double.
   static const std::map<std::string, std::array<Figures, 2>> for_gpu{
@@ -37,7 +40,7 @@ Figures figures_for(const std::string& op, DType type, bool gpu) {
 std::size_t band_of(int64_t n) { return std::ranges::lower_bound(band_ends, n) - band_ends.begin(); }
 
 /// A CPU's targets hold at every order.
-bool is_on_ladder(int64_t n, bool gpu) { return !gpu || std::ranges::count(ladder(gpu), n) > 0; }
+bool is_on_ladder(int64_t n, bool gpu) { return !gpu || std::ranges::count(ladder(), n) > 0; }
 
 /// For three shapes on a GPU.
 double sparse_target(const cases::Problem& problem) {
@@ -77,7 +80,7 @@ double target_for(const cases::Problem& problem, bool gpu) {
     return gpu && problem.n == 1024 && !product && figures_for(op, problem.dtype, gpu).back() > 0 ? 1 : 0;
   const double figure = figures_for(op, problem.dtype, gpu).at(band_of(problem.n));
   if (figure == 0 || (is_on_ladder(problem.n, gpu) && !is_complex(problem.dtype))) return figure;
-  return gpu ? std::max(figure / 2, product ? 0.9 : 1) : 0;
+  return gpu ? std::max(figure / 2, product ? 0.9 : 1) : least_ratio;
 }
 
 /// For each op, settings and type, and in it for each order, the cell of the largest batch.
@@ -129,11 +132,7 @@ void print_band(const Band& band) {
 
 }  // namespace
 
-std::vector<int64_t> ladder(bool gpu) {
-  std::vector<int64_t> orders{3, 4, 8, 16, 24, 32, 33, 48, 64, 96, 128};
-  if (gpu) orders.insert(orders.end(), {256, 512});
-  return orders;
-}
+std::vector<int64_t> ladder() { return {3, 4, 8, 16, 24, 32, 33, 48, 64, 96, 128, 256, 512}; }
 
 Band::Verdict Band::verdict() const {
   if (roof_share == 0) return Verdict::Failed;
@@ -171,6 +170,17 @@ std::vector<std::string> cliffs_in(const std::vector<CellResult>& cells) {
   return lines;
 }
 
+std::vector<std::string> losses_in(const std::vector<CellResult>& cells) {
+  std::vector<std::string> lines;
+  for (const CellResult& cell : cells) {
+    const double ratio = cell.ratio(best_route(cell));
+    if (ratio == 0 || ratio >= least_ratio) continue;
+    lines.push_back(fmt::format("{} has {} of the fastest peer's speed; at least {} is the target",
+                                cell.problem.describe(), figure(ratio), least_ratio));
+  }
+  return lines;
+}
+
 bool report_targets(const std::vector<CellResult>& cells, bool gpu) {
   fmt::print("{:<5} {:<4} {:<17} {:>6} {:>6} {:>5}\n", "op", "type", "orders", "ratio", "target", "roof");
   int met = 0;
@@ -183,8 +193,10 @@ bool report_targets(const std::vector<CellResult>& cells, bool gpu) {
   }
   const std::vector<std::string> cliffs = cliffs_in(cells);
   for (const std::string& line : cliffs) fmt::print("CLIFF: {}\n", line);
+  const std::vector<std::string> losses = gpu ? std::vector<std::string>() : losses_in(cells);
+  for (const std::string& line : losses) fmt::print("LOSS: {}\n", line);
   fmt::print("{} of {} bands are met.\n", met, met + missed);
-  return missed == 0 && cliffs.empty();
+  return missed == 0 && cliffs.empty() && losses.empty();
 }
 
 }  // namespace batchlas::tools

@@ -9,7 +9,7 @@
 namespace batchlas::tools {
 
 /// The orders that the targets are stated for.
-std::vector<int64_t> ladder(bool gpu);
+std::vector<int64_t> ladder();
 
 /// The cells of one op and type in one range of orders.
 struct Band {
@@ -35,7 +35,10 @@ std::vector<Band> bands_of(const std::vector<CellResult>& cells, bool gpu);
 /// A line for each order from 9 up that takes over twice as long as the one before it.
 std::vector<std::string> cliffs_in(const std::vector<CellResult>& cells);
 
-/// Prints the bands and the cliffs. Returns whether no band is missed or failed, and there is no cliff.
+/// A line for each cell in which a peer is faster by more than a twentieth.
+std::vector<std::string> losses_in(const std::vector<CellResult>& cells);
+
+/// Prints the bands, the cliffs and a CPU's losses. Returns whether every band is met, with neither of the others.
 bool report_targets(const std::vector<CellResult>& cells, bool gpu);
 
 }  // namespace batchlas::tools

@@ -47,7 +47,7 @@ Walks walk_calls(const Device& device) {
   for (const DType type : types_of({}, device, {std::begin(cases::scalar_types), std::end(cases::scalar_types)})) {
     for (const cases::Case& op : cases::all()) {
       walk_grid(queue, op, type, walks);
-      std::vector<int64_t> orders = ladder(device.is_gpu());
+      std::vector<int64_t> orders = ladder();
       for (int64_t n = 33; n < 128 && !is_complex(type) && !op.quick.orders.empty(); ++n) orders.push_back(n);
       for (const int64_t n : orders) {
         cases::Problem problem(op, type, n);

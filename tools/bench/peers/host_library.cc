@@ -21,12 +21,6 @@ constexpr std::size_t letter = 1;
 
 int64_t busy_threads(const Problem& problem) { return std::min<int64_t>(simd::thread_count(), problem.batch); }
 
-Share for_each_item(const auto& work) {
-  return [work](int thread, int64_t first, int64_t count) {
-    for (int64_t item = first; item < first + count; ++item) work(thread, item);
-  };
-}
-
 Share gemm(const HostLibrary& library, const Problem& problem, const Operands& operands) {
   const Routine routine = library.get("?gemm_", problem.dtype);
   const HostOperand a(operands["A"]);
@@ -74,7 +68,7 @@ Share trsm(const HostLibrary& library, const Problem& problem, const Operands& o
 /// potrf, and potrs if there is a B.
 Share cholesky(const HostLibrary& library, const Problem& problem, const Operands& operands) {
   const Routine factor = library.get("?potrf_", problem.dtype);
-  const Routine solve = library.get("?potrs_", problem.dtype);
+  const Routine solve = operands["B"].given() ? library.get("?potrs_", problem.dtype) : Routine();
   const HostOperand a(operands["A"]);
   const HostOperand b(operands["B"]);
   const HostOperand info(operands["info"]);
@@ -239,7 +233,8 @@ Share general_eigen(const HostLibrary& library, const Problem& problem, const Op
 
 }  // namespace
 
-HostLibrary::HostLibrary(std::initializer_list<const char*> files) {
+HostLibrary::HostLibrary(std::initializer_list<const char*> files, std::vector<std::string> prefixes)
+    : prefixes_(std::move(prefixes)) {
   for (const char* file : files) {
     if (handle_ == nullptr) handle_ = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   }
@@ -251,7 +246,10 @@ Routine HostLibrary::find(const std::string& name) const {
 
 Routine HostLibrary::get(std::string pattern, DType dtype) const {
   std::ranges::replace(pattern, '?', "sdcz"[static_cast<int>(dtype) - static_cast<int>(DType::F32)]);
-  const Routine routine = find(pattern);
+  Routine routine = find(pattern);
+  for (const std::string& prefix : prefixes_) {
+    if (!routine) routine = find(prefix + pattern.substr(0, pattern.size() - 1));
+  }
   if (!routine) throw std::runtime_error("the library has no " + pattern);
   return routine;
 }
@@ -293,6 +291,13 @@ std::vector<Loop> loops_for(const Problem& problem) {
   if (op != "gesvd" || problem.flag<Job>("jobu") != problem.flag<Job>("jobvh")) return {};
   if (large) return {{"gesdd", singular<true>}};
   return {{"gesvd", singular<false>}, {"gesdd", singular<true>}};
+}
+
+Peer threaded_peer(std::string name, const HostLibrary& library, LoopMaker make) {
+  return {std::move(name),
+          [&library, make](const Queue&, const Problem& problem, const Operands& operands) -> Peer::Run {
+            return [batch = problem.batch, share = make(library, problem, operands)] { on_each_thread(batch, share); };
+          }};
 }
 
 }  // namespace batchlas::tools

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <complex>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -28,8 +29,9 @@ class Routine {
 
 class HostLibrary {
  public:
-  /// Loads the first of `files` that the dynamic linker finds, for good.
-  explicit HostLibrary(std::initializer_list<const char*> files);
+  /// Loads the first of `files` that the dynamic linker finds, for good. A library may have its Fortran routines
+  /// under one of `prefixes`, and without their final underscore.
+  explicit HostLibrary(std::initializer_list<const char*> files, std::vector<std::string> prefixes = {});
 
   bool installed() const { return handle_ != nullptr; }
   /// Null if there is none such.
@@ -39,6 +41,7 @@ class HostLibrary {
 
  private:
   void* handle_ = nullptr;
+  std::vector<std::string> prefixes_;
 };
 
 /// An operand with 32-bit sizes, whose addresses Fortran can take.
@@ -59,11 +62,25 @@ struct HostOperand {
 struct HostScalar {
   HostScalar(const cases::Problem& problem, const char* name);
 
+  template <class T>
+  T as() const {
+    T value;
+    std::memcpy(static_cast<void*>(&value), bytes.data(), sizeof(T));
+    return value;
+  }
+
   alignas(double) std::array<std::byte, sizeof(std::complex<double>)> bytes{};
 };
 
 /// Work on `count` items from `first` on, for `on_each_thread`.
 using Share = std::function<void(int thread, int64_t first, int64_t count)>;
+
+/// The `Share` that calls `work(thread, item)`.
+Share for_each_item(const auto& work) {
+  return [work](int thread, int64_t first, int64_t count) {
+    for (int64_t item = first; item < first + count; ++item) work(thread, item);
+  };
+}
 
 /// Loops over the library's routine for one matrix, without the checks of its C interface.
 using LoopMaker = Share (*)(const HostLibrary&, const cases::Problem&, const cases::Operands&);
@@ -72,5 +89,8 @@ struct Loop {
   LoopMaker make;
 };
 std::vector<Loop> loops_for(const cases::Problem& problem);
+
+/// Runs a library that has no threads of its own on each of ours.
+Peer threaded_peer(std::string name, const HostLibrary& library, LoopMaker make);
 
 }  // namespace batchlas::tools

@@ -20,6 +20,7 @@ enum : uint8_t {
   ColumnMajor = 102,
   NoTrans = 111,
   Trans = 112,
+  ConjTrans = 113,
   Upper = 121,
   Lower = 122,
   NonUnit = 131,
@@ -119,24 +120,39 @@ Share in_groups(int64_t group, const auto& work) {
   };
 }
 
+/// The compact routines take a real scalar by value, and a complex one by its address.
+template <class T>
+auto passed(const T& scalar) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return scalar;
+  } else {
+    return &scalar;
+  }
+}
+
+int transposition(const Problem& problem, const char* name) {
+  const char flag = problem.flag<char>(name);
+  return flag == 'N' ? NoTrans : (flag == 'C' && is_complex(problem.dtype) ? ConjTrans : Trans);
+}
+
 template <class T>
 Share gemm_compact(const HostLibrary& library, const Problem& problem, const Operands& operands) {
   const Routine routine = library.get("mkl_?gemm_compact", problem.dtype);
   const auto a = std::make_shared<Compact>(problem, operands["A"]);
   const auto b = std::make_shared<Compact>(problem, operands["B"]);
   const auto c = std::make_shared<Compact>(problem, operands["C"]);
-  const int trans_a = problem.flag<char>("transA") == 'N' ? NoTrans : Trans;
-  const int trans_b = problem.flag<char>("transB") == 'N' ? NoTrans : Trans;
-  const auto alpha = static_cast<T>(problem.number("alpha").real());
-  const auto beta = static_cast<T>(problem.number("beta").real());
+  const int trans_a = transposition(problem, "transA");
+  const int trans_b = transposition(problem, "transB");
+  const T alpha = HostScalar(problem, "alpha").as<T>();
+  const T beta = HostScalar(problem, "beta").as<T>();
   const int k = static_cast<int>(problem.size("k"));
   return in_groups(c->group, [=](int thread, int64_t first, int count) {
     a->pack(thread, first, count);
     b->pack(thread, first, count);
-    if (beta != 0) c->pack(thread, first, count);
-    routine.call(int{ColumnMajor}, trans_a, trans_b, c->plain.rows, c->plain.cols, k, alpha, a->packed(thread),
-                 a->plain.rows, b->packed(thread), b->plain.rows, beta, c->packed(thread), c->plain.rows, c->format,
-                 count);
+    if (beta != T{}) c->pack(thread, first, count);
+    routine.call(int{ColumnMajor}, trans_a, trans_b, c->plain.rows, c->plain.cols, k, passed(alpha), a->packed(thread),
+                 a->plain.rows, b->packed(thread), b->plain.rows, passed(beta), c->packed(thread), c->plain.rows,
+                 c->format, count);
     c->unpack(thread, first, count);
   });
 }
@@ -151,8 +167,8 @@ Share trsm_compact(const HostLibrary& library, const Problem& problem, const Ope
   return in_groups(a->group, [=](int thread, int64_t first, int count) {
     a->pack(thread, first, count);
     b->pack(thread, first, count);
-    solve.call(int{ColumnMajor}, int{Left}, int{Lower}, int{NoTrans}, int{NonUnit}, n, n, T{1}, a->packed(thread), n,
-               b->packed(thread), n, a->format, count);
+    solve.call(int{ColumnMajor}, int{Left}, int{Lower}, int{NoTrans}, int{NonUnit}, n, n, passed(T{1}),
+               a->packed(thread), n, b->packed(thread), n, a->format, count);
     b->unpack(thread, first, count);
   });
 }
@@ -165,6 +181,7 @@ Share cholesky_compact(const HostLibrary& library, const Problem& problem, const
   const auto a = std::make_shared<Compact>(problem, operands["A"]);
   const auto b = std::make_shared<Compact>(problem, operands["B"]);
   const int uplo = problem.flag<Uplo>("uplo") == Uplo::Lower ? Lower : Upper;
+  const int adjoint = is_complex(problem.dtype) ? ConjTrans : Trans;
   const int n = a->plain.rows;
   return in_groups(a->group, [=](int thread, int64_t first, int count) {
     int info = 0;
@@ -174,8 +191,8 @@ Share cholesky_compact(const HostLibrary& library, const Problem& problem, const
     if (b->plain.cols == 0) return;
     b->pack(thread, first, count);
     for (const int plain_if : {Lower, Upper}) {
-      solve.call(int{ColumnMajor}, int{Left}, uplo, int{uplo == plain_if ? NoTrans : Trans}, int{NonUnit}, n,
-                 b->plain.cols, T{1}, a->packed(thread), n, b->packed(thread), n, a->format, count);
+      solve.call(int{ColumnMajor}, int{Left}, uplo, int{uplo == plain_if ? NoTrans : adjoint}, int{NonUnit}, n,
+                 b->plain.cols, passed(T{1}), a->packed(thread), n, b->packed(thread), n, a->format, count);
     }
     b->unpack(thread, first, count);
   });
@@ -186,7 +203,7 @@ Share qr_compact(const HostLibrary& library, const Problem& problem, const Opera
   const auto a = std::make_shared<Compact>(problem, operands["A"]);
   const auto tau = std::make_shared<Compact>(problem, operands["tau"]);
   const int length = static_cast<int>(a->group) * (a->plain.stride + 64 * a->plain.cols);
-  const auto work = std::make_shared<std::vector<double>>(int64_t{length} * simd::thread_count());
+  const auto work = std::make_shared<std::vector<std::complex<double>>>(int64_t{length} * simd::thread_count());
   return in_groups(a->group, [=](int thread, int64_t first, int count) {
     int info = 0;
     a->pack(thread, first, count);
@@ -197,11 +214,17 @@ Share qr_compact(const HostLibrary& library, const Problem& problem, const Opera
   });
 }
 
-Peer peer(std::string name, LoopMaker make) {
-  return {std::move(name), [make](const Queue&, const Problem& problem, const Operands& operands) -> Peer::Run {
-            return [batch = problem.batch, share = make(mkl(), problem, operands)] { on_each_thread(batch, share); };
-          }};
+template <class T>
+LoopMaker compact_for(const Problem& problem) {
+  const std::string& op = problem.op().name;
+  if (op == "gemm") return gemm_compact<T>;
+  if (op == "trsm" && problem.settings().empty()) return trsm_compact<T>;
+  if (op == "potrf" || op == "posv") return cholesky_compact<T>;
+  // The compact LU does not pivot, so it is no peer.
+  return op == "geqrf" ? qr_compact : nullptr;
 }
+
+Peer peer(std::string name, LoopMaker make) { return threaded_peer(std::move(name), mkl(), make); }
 
 std::vector<Peer> offer(const Problem& problem) {
   std::vector<Peer> peers;
@@ -212,17 +235,11 @@ std::vector<Peer> offer(const Problem& problem) {
   const std::string& op = problem.op().name;
   if (op == "gemm") peers.push_back(peer("MKL batch", gemm_batch));
   if (op == "getrf" || op == "gesv") peers.push_back(peer("MKL batch", lu_batch));
-  // The compact LU does not pivot, so it is no peer.
-  if (is_complex(problem.dtype)) return peers;
-  const bool single = problem.dtype == DType::F32;
-  if (op == "gemm") peers.push_back(peer("MKL compact", single ? gemm_compact<float> : gemm_compact<double>));
-  if (op == "trsm" && problem.settings().empty()) {
-    peers.push_back(peer("MKL compact", single ? trsm_compact<float> : trsm_compact<double>));
-  }
-  if (op == "geqrf") peers.push_back(peer("MKL compact", qr_compact));
-  if (op == "potrf" || op == "posv") {
-    peers.push_back(peer("MKL compact", single ? cholesky_compact<float> : cholesky_compact<double>));
-  }
+  // Interleaved items above this order leave the caches, and take many times as long as a loop.
+  if (problem.n > 128) return peers;
+  visit(problem.dtype, [&]<class T>(T) {
+    if (const LoopMaker make = compact_for<T>(problem)) peers.push_back(peer("MKL compact", make));
+  });
   return peers;
 }
 
