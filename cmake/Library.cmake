@@ -105,7 +105,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endif()
 endif()
 foreach(isa IN LISTS isas)
-  add_library(batchlas_cpu_${isa} OBJECT src/passes/cpu.cc src/passes/cpu_move.cc ${simd_routines} ${function_cpu_kernels})
+  add_library(batchlas_cpu_${isa} OBJECT src/passes/cpu.cc src/passes/cpu_move.cc src/passes/cpu_spectra.cc
+              ${simd_routines} ${function_cpu_kernels})
   target_include_directories(batchlas_cpu_${isa} PRIVATE include src)
   target_compile_definitions(batchlas_cpu_${isa} PRIVATE BATCHLAS_ISA=${isa} ${only_isa})
   target_compile_options(batchlas_cpu_${isa} PRIVATE $<$<CONFIG:Release>:-O3> ${flags_${isa}}

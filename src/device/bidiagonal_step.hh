@@ -45,16 +45,17 @@ class ShiftedQrStep {
  public:
   Rotation<R> left{};
   Rotation<R> right{};
+  R shift;
 
   BATCHLAS_DEVICE ShiftedQrStep(BidiagonalRow<R> corner, R last)
-      : shift_(wilkinson_shift(last * last, corner.e * last, corner.d * corner.d + corner.e * corner.e)) {}
+      : shift(wilkinson_shift(last * last, corner.e * last, corner.d * corner.d + corner.e * corner.e)) {}
 
   template <class Mask>
   BATCHLAS_DEVICE BidiagonalRow<R> advance(Mask wanted, Mask first, BidiagonalRow<R> row, BidiagonalRow<R> next) {
     BidiagonalRow<R> done;
     R diagonal = select(first, row.d, diagonal_);
     R beside = select(first, row.e, beside_);
-    right = clearing(wanted, select(first, row.d * row.d - shift_, f_), select(first, row.d * row.e, g_), done.e);
+    right = clearing(wanted, select(first, row.d * row.d - shift, f_), select(first, row.d * row.e, g_), done.e);
     R bulge{};
     right.apply(diagonal, beside);
     right.apply(bulge, next.d);
@@ -71,7 +72,6 @@ class ShiftedQrStep {
   BATCHLAS_DEVICE BidiagonalRow<R> finish(R /*last*/) const { return {diagonal_, f_}; }
 
  private:
-  R shift_;
   R f_{};
   R g_{};
   R diagonal_{};

@@ -4,9 +4,7 @@
 
 namespace batchlas::passes {
 
-template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const Normalise&);
 template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const CopyBand&);
-template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const WriteResults&);
 template void run_groups_on_cpu<simd::Isa::BATCHLAS_ISA>(const NormaliseDiagonals&);
 
 }  // namespace batchlas::passes

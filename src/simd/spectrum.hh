@@ -6,6 +6,9 @@
 
 namespace batchlas::simd::BATCHLAS_ISA {
 
+/// The largest order at which the steps around an iteration have code of their own. SSE2 is only a fallback.
+inline constexpr int largest_tiny_order = largest_fixed_order >= 4 ? 4 : 0;
+
 /// Where a stable ascending sort puts `keys[j]`, in each lane.
 template <class R>
 class SortedPlace {
@@ -40,6 +43,30 @@ class SortedPlace {
   Group group_;
   decltype(to_integers(R{})) places_;
 };
+
+template <class P>
+BATCHLAS_INLINE void exchange_where(MaskOf<P> lanes, P* x, P* y, int count) {
+  for (int i = 0; i < count; ++i) {
+    const P old = x[i];
+    x[i] = choose(lanes, y[i], old);
+    y[i] = choose(lanes, old, y[i]);
+  }
+}
+
+/// The same sort for a constant count, by blends in registers. `exchange(lanes, j)` is to exchange whatever belongs to
+/// keys j and j + 1 in those lanes.
+template <int Count, class R>
+BATCHLAS_INLINE void sort_in_registers(R* keys, const auto& exchange) {
+  BATCHLAS_STRAIGHT
+  for (int round = 0; round < Count; ++round) {
+    BATCHLAS_STRAIGHT
+    for (int j = round % 2; j + 1 < Count; j += 2) {
+      const MaskOf<R> lanes = keys[j + 1] < keys[j];
+      exchange_where(lanes, keys + j, keys + j + 1, 1);
+      exchange(lanes, j);
+    }
+  }
+}
 
 /// Makes the first largest component real and positive, and returns the phase that did so.
 template <class P>

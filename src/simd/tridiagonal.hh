@@ -1,4 +1,4 @@
-// Householder reduction of a Hermitian tile to a real tridiagonal matrix, A = Q T Qᴴ, as in LAPACK's hetd2 and ungtr.
+// Householder reduction of a Hermitian tile to a real tridiagonal matrix, A = Q T Qᴴ, as in LAPACK's hetd2.
 #pragma once
 
 #include "batchlas/device/detail/reflector.hh"
@@ -97,39 +97,6 @@ BATCHLAS_INLINE void tridiagonalize(Tile<P> a, int n, RealOf<P>* d, RealOf<P>* e
   }
   d[n - 1] = real(a(n - 1, n - 1));
   e[n - 1] = R(0);
-}
-
-/// Applies I − tau v vᴴ to `Cols` columns from column j on. Row `top`, where v is 1, is taken to be zero.
-template <int Cols, class P>
-BATCHLAS_INLINE void reflect_columns(Tile<P> q, int n, int top, int j, const P* v, P tau) {
-  P sums[Cols] = {};
-  for (int i = top + 1; i < n; ++i) {
-    BATCHLAS_STRAIGHT
-    for (int c = 0; c < Cols; ++c) sums[c] = add_product(sums[c], conj(v[i]), q(i, j + c));
-  }
-  BATCHLAS_STRAIGHT
-  for (int c = 0; c < Cols; ++c) q(top, j + c) = sums[c] = -(tau * sums[c]);
-  for (int i = top + 1; i < n; ++i) {
-    const P vi = v[i];
-    BATCHLAS_STRAIGHT
-    for (int c = 0; c < Cols; ++c) q(i, j + c) = add_product(q(i, j + c), vi, sums[c]);
-  }
-}
-
-/// Overwrites what `tridiagonalize` left with Q.
-template <class P>
-BATCHLAS_INLINE void form_reduction(Tile<P> a, int n, const P* tau) {
-  const P one = make<P>(RealOf<P>(1));
-  for (int top = n - 1; top > 0; --top) {
-    const P* v = &a(0, top - 1);
-    const P factor = tau[top - 1];
-    for_blocks<reflected_together<P>>(
-        top + 1, n, [&]<int Cols>(Constant<Cols>, int j) { reflect_columns<Cols>(a, n, top, j, v, factor); });
-    a(top, top) = one - factor;
-    for (int i = top + 1; i < n; ++i) a(i, top) = -(factor * v[i]);
-  }
-  a(0, 0) = one;
-  for (int i = 1; i < n; ++i) a(i, 0) = a(0, i) = P{};
 }
 
 }  // namespace batchlas::simd::BATCHLAS_ISA

@@ -1,7 +1,7 @@
 // An item in each SIMD lane: cyclic Jacobi, until the slowest lane has converged.
 #include "batchlas/device/detail/jacobi.hh"
 #include "ops/eigen/syev/cpu_problem.hh"
-#include "simd/ql.hh"
+#include "simd/sweeps.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
 namespace {

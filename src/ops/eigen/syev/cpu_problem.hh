@@ -38,7 +38,7 @@ class Eigenproblem {
   BATCHLAS_INLINE int order() const { return order_or<Order>(call_.a.rows); }
 
   /// Stores the eigenvalues `d` in ascending order, the columns of `z` with them if they are wanted, and the status.
-  /// There are `count` of them, if that is not 0.
+  /// At any order there may be only `count` of them, if that is not 0.
   BATCHLAS_INLINE void finish(R* d, Tile<P> z, R unconverged, int count = 0) const {
     const int n = count > 0 ? count : order();
     const R info = select(finite_, unconverged, R(-1));
@@ -46,12 +46,23 @@ class Eigenproblem {
     report(call_.info, group_, info);
     for (int j = 0; j < n; ++j) d[j] = select(failed, R(0), d[j]);
     const R shrink = reciprocal(boost_);
-    for (int j = 0; j < n; ++j) {
-      const SortedPlace<R> place(group_, d, n, j);
-      place.store_value(call_.w, select(failed, not_a_number<R>(), (d[j] * shrink + R(0)) * unscale_));
-      if (!call_.vectors.given()) continue;
-      align(&z(0, j), order(), failed);
-      place.store_column(call_.vectors, &z(0, j), order());
+    const auto value = [&](int j) { return select(failed, not_a_number<R>(), (d[j] * shrink + R(0)) * unscale_); };
+    const bool vectors = call_.vectors.given();
+    for (int j = 0; vectors && j < n; ++j) align(&z(0, j), order(), failed);
+    if constexpr (is_tiny<Order>) {
+      sort_in_registers<Order>(d, [&](MaskOf<P> lanes, int j) {
+        if (vectors) exchange_where(lanes, &z(0, j), &z(0, j + 1), Order);
+      });
+      R values[Order];
+      for (int j = 0; j < n; ++j) values[j] = value(j);
+      store<Order, 1>(call_.w, group_, Tile<R>{values, 1, Order});
+      if (vectors) store<Order, Order>(call_.vectors, group_, z);
+    } else {
+      for (int j = 0; j < n; ++j) {
+        const SortedPlace<R> place(group_, d, n, j);
+        place.store_value(call_.w, value(j));
+        if (vectors) place.store_column(call_.vectors, &z(0, j), order());
+      }
     }
   }
 

@@ -4,6 +4,7 @@
 #include "ops/blas/gemm/call.hh"
 #include "ops/svd/gebrd/call.hh"
 #include "ops/svd/gebrd/kernel_panel.hh"
+#include "ops/tridiagonal/sytrd/kernel_cached.hh"
 #include "passes/run_normalise.hh"
 #include "select/vendor_loop.hh"
 
@@ -38,6 +39,13 @@ Gebrd corner_of(const Gebrd& call, int64_t k) {
           .taup = entries_from(call.taup, k)};
 }
 
+bool finished_in_cache(Context& context, const Gebrd& corner) {
+  if (context.device().is_gpu() || !is_cached(corner.dtype(), corner.a.rows * corner.a.cols)) return false;
+  constexpr std::array<void (*)(const Gebrd&), std::size(simd::all_isas)> kernels = BATCHLAS_PER_ISA(gebrd_in_cache);
+  context.step("reduce in cache", [&] { kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(corner); });
+  return true;
+}
+
 void reduce_scaled(Context& context, const Gebrd& call, const Knobs& knobs) {
   const int64_t nb = knobs["nb"];
   const int64_t m = call.a.rows;
@@ -46,7 +54,8 @@ void reduce_scaled(Context& context, const Gebrd& call, const Knobs& knobs) {
   const AnyMatrix right =
       sized(aligned_scratch(context, call.dtype(), n, left.cols, call.a.batch), call.a.transposed());
   for (int64_t k = 0; k < n; k += nb) {
-    if (finished_in_registers(context, gebrd_in_registers, corner_of(call, k))) break;
+    const Gebrd corner = corner_of(call, k);
+    if (finished_in_registers(context, gebrd_in_registers, corner) || finished_in_cache(context, corner)) break;
     const int64_t end = std::min(k + nb, n);
     run_groups(context, ReduceGeneralPanel{.call = call,
                                            .left = left,

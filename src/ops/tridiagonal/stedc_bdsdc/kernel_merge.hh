@@ -1,6 +1,6 @@
 // The passes of divide and conquer that merge two solved halves, for eigenvalues (Cuppen, 1981) and singular values (Gu
-// and Eisenstat, 1995). Each pass has a team of threads for every value of every merge of a level, except `Deflate`,
-// which has a group for each merge.
+// and Eisenstat, 1995). On a GPU each pass has a team of threads for every value of every merge of a level, except
+// `Deflate`, which has a group for each merge. A CPU has loops of its own around the same steps.
 //
 // A tridiagonal matrix is the direct sum of its halves plus the rank-one update z zᵀ. A bidiagonal matrix is the direct
 // sum of its halves, with the last row of the first half removed, plus that row; in the halves' singular vectors the
@@ -111,20 +111,39 @@ struct Level {
 struct SortPoles : Level {
   static constexpr const char* name = "sort poles";
 
-  template <class R, class Team = OneLane>
-  BATCHLAS_DEVICE void run(passes::Place at, const Team& team = {}) const {
-    const int half = size() / 2;
+  /// What the values of a merge are sorted by, as a function of their indices.
+  template <class R>
+  struct Keys {
+    const R* old;
+    R floor;
+    int middle;
+
+    BATCHLAS_DEVICE R operator()(int i) const { return old[i] > floor ? old[i] : (i == middle ? R(0) : R(-1)); }
+  };
+
+  template <class R>
+  BATCHLAS_DEVICE Keys<R> keys(int64_t merge) const {
+    return {values.item<R>(merge), singular() ? tolerance<R>(merge) : -gpu::Constants<R>::infinity, size() / 2 - 1};
+  }
+
+  template <class R, class Team>
+  BATCHLAS_DEVICE void run(passes::Place at, const Team& team) const {
     const auto own = static_cast<int>(at.row);
     const int count = active(at.item);
-    const R floor = singular() ? tolerance<R>(at.item) : -gpu::Constants<R>::infinity;
-    const R* const old = values.item<R>(at.item);
-    const auto key = [&](int i) { return old[i] > floor ? old[i] : (i == half - 1 ? R(0) : R(-1)); };
+    const Keys<R> key = keys<R>(at.item);
     const R value = key(own);
     int rank = 0;
-    BATCHLAS_REDUCE(+ : rank)
+    BATCHLAS_UNROLL_BY(4)
     for (int i = team.lane(); i < count; i += team.size()) rank += precedes(key(i), i, value, own);
     rank = team.sum(rank);
-    if (!team.leads()) return;
+    if (team.leads()) place(at, key, count, rank);
+  }
+
+  /// Writes a value's entry. The merge has `count` active ones.
+  template <class R>
+  BATCHLAS_DEVICE void place(passes::Place at, const Keys<R>& key, int count, int rank) const {
+    const int half = size() / 2;
+    const auto own = static_cast<int>(at.row);
     if (own >= count) return void(list<Entry<R>>(entries, at.item)[own] = {0, 1, 0, own, -1, Entry<R>::alone, own});
 
     const bool first = own < half;
@@ -132,7 +151,8 @@ struct SortPoles : Level {
     const R root = e == 0 ? 0 : device::SquareRoot<R>(gpu::abs(e)).root;
     const R weight = singular() ? (first ? joint<R>(matrix.d, at.item) : e) : (first ? root : gpu::copysign(root, e));
     const R edge = passes::get<R>(halves, {own % half, first ? half - 1 : 0, 2 * at.item + (first ? 0 : 1)});
-    list<Entry<R>>(entries, at.item)[rank] = {old[own] > floor ? value : 0, weight * edge, 0, own, -1, 0, 0};
+    list<Entry<R>>(entries, at.item)[rank] = {
+        key.old[own] > key.floor ? key.old[own] : 0, weight * edge, 0, own, -1, 0, 0};
   }
 };
 
@@ -284,8 +304,8 @@ template <bool Singular>
 struct FindRoots : Level {
   static constexpr const char* name = "find roots";
 
-  template <class R, class Team = OneLane>
-  BATCHLAS_DEVICE void run(passes::Place at, const Team& team = {}) const {
+  template <class R, class Team>
+  BATCHLAS_DEVICE void run(passes::Place at, const Team& team) const {
     Entry<R>& entry = list<Entry<R>>(entries, at.item)[at.row];
     const int slot = entry.slot;
     if (!team.any(slot >= 0)) return;
@@ -305,72 +325,133 @@ template <bool Singular>
 struct RecomputeZ : Level {
   static constexpr const char* name = "reweigh";
 
-  template <class R, class Team = OneLane>
-  BATCHLAS_DEVICE void run(passes::Place at, const Team& team = {}) const {
+  /// What the values of a merge are sorted by.
+  template <class R>
+  struct Keys {
+    R ceiling;
+
+    BATCHLAS_DEVICE R operator()(R d) const { return Singular ? (d > ceiling ? R(1) : -d) : d; }
+  };
+
+  template <class R>
+  BATCHLAS_DEVICE Keys<R> keys(int64_t merge) const {
+    const R ceiling = (merges() == 1 ? (1 + passes::Diagonals::padding) / 2 : 4) * norm<R>(merge);
+    return {ceiling};
+  }
+
+  template <class R, class Team>
+  BATCHLAS_DEVICE void run(passes::Place at, const Team& team) const {
     Entry<R>* const all = list<Entry<R>>(entries, at.item);
     Entry<R>& own = all[at.row];
     const int end = at.row < active(at.item) ? active(at.item) : 0;
-    const R ceiling = (merges() == 1 ? (1 + passes::Diagonals::padding) / 2 : 4) * norm<R>(at.item);
-    const auto key = [&](R d) { return Singular ? (d > ceiling ? R(1) : -d) : d; };
+    const Keys<R> key = keys<R>(at.item);
     const R value = key(own.d);
     const int source = own.source;
     int rank = 0;
-    BATCHLAS_REDUCE(+ : rank)
+    BATCHLAS_UNROLL_BY(4)
     for (int i = team.lane(); i < end; i += team.size()) rank += precedes(key(all[i].d), all[i].source, value, source);
     rank = team.sum(rank);
-    if (end > 0 && team.leads()) {
-      own.rank = rank;
-      values.item<R>(at.item)[rank] = own.d;
-    }
+    if (end > 0 && team.leads()) place(at.item, own, rank);
 
     const int slot = own.slot;
-    Pole<R>* const kept = list<Pole<R>>(poles, at.item);
+    const Pole<R>* const kept = list<Pole<R>>(poles, at.item);
     const auto* const found = list<Root<R, Singular>>(roots, at.item);
     const R d = slot < 0 ? 0 : kept[slot].d;
     const int count = slot < 0 ? 0 : counts[at.item];
     R product = 1;
-    BATCHLAS_REDUCE(* : product)
-    for (int j = team.lane(); j < count; j += team.size())
-      product *= j == slot ? 1 : found[j].distance(d) * gpu::reciprocal(found[j].gap(d, kept[j].d));
+    BATCHLAS_UNROLL_BY(4)
+    for (int j = team.lane(); j < count; j += team.size()) product *= j == slot ? 1 : found[j].ratio(d, kept[j].d);
     product = team.product(product);
-    if (slot < 0 || !team.leads()) return;
-    const R square = gpu::abs(product * found[slot].distance(d));
-    kept[slot].z = gpu::copysign(device::SquareRoot<R>(square).root, kept[slot].z);
+    if (slot >= 0 && team.leads()) reweigh(at.item, slot, product);
+  }
+
+  template <class R>
+  BATCHLAS_DEVICE void place(int64_t merge, Entry<R>& entry, int rank) const {
+    entry.rank = rank;
+    values.item<R>(merge)[rank] = entry.d;
+  }
+
+  /// `product` is that of the other roots' `ratio` for this pole.
+  template <class R>
+  BATCHLAS_DEVICE void reweigh(int64_t merge, int slot, R product) const {
+    Pole<R>& pole = list<Pole<R>>(poles, merge)[slot];
+    const R square = gpu::abs(product * list<Root<R, Singular>>(roots, merge)[slot].distance(pole.d));
+    pole.z = gpu::copysign(device::SquareRoot<R>(square).root, pole.z);
   }
 };
 
-/// A team writes one vector, each lane a piece of it, and undoes the rotations of `Deflate` on the way. The vectors are
-/// rows, so a CPU writes several `Together`, which fills cache lines.
+/// Of the eigenvector or right vector, and of the left one.
+template <class R>
+struct VectorPair {
+  R v;
+  R u;
+};
+
+/// Gives the components of a new vector from the last entry to the first, and undoes the rotations of `Deflate` on the
+/// way. `R` and `Index` are numbers, or packs with a vector in each lane.
+template <class R, class Index, bool Singular>
+struct MergedVector {
+  using Pair = VectorPair<R>;
+
+  Index own;
+  decltype(R{} < R{}) deflated;
+  Root<R, Singular> root{};
+  R inverse_value{};
+  Pair scale{};
+  Pair carried{};
+
+  /// The first pole is the middle one.
+  template <class Number>
+  BATCHLAS_DEVICE Pair components(Pole<Number> pole, bool first) const {
+    const R v = R(pole.z) * root.nearness(R(pole.d));
+    return {v, (first ? -root.offset : R(pole.d) * v) * inverse_value};
+  }
+
+  /// Takes the sums of the squares of the `components`.
+  BATCHLAS_DEVICE void set_scale(Pair squares) {
+    using gpu::rsqrt;
+    scale = {rsqrt(squares.v), Singular ? rsqrt(squares.u) : R(0)};
+  }
+
+  /// The components for entry i, which is the one below that of the last call.
+  template <class Number>
+  BATCHLAS_DEVICE Pair next(int i, const Entry<Number>& entry, Pole<Number> pole) {
+    using gpu::any, gpu::select;
+    const R itself = select(own == Index(i), R(1), R(0));
+    const R linked = select(own == Index(entry.link), R(1), R(0));
+    const R c(entry.c);
+    const R s(entry.s);
+    Pair value = entry.slot == Entry<Number>::alone ? Pair{itself, itself} : carried;
+    if (entry.slot >= 0) value = {};
+    if (entry.slot >= 0 && any(!deflated)) {
+      const auto [v, u] = components(pole, entry.slot == 0);
+      value = {select(deflated, R(0), v * scale.v), select(deflated, R(0), u * scale.u)};
+    }
+    if (entry.slot != Entry<Number>::alone) carried = {s * value.v + c * linked, s * value.u + c * linked};
+    // The rotations among the zero poles turn only right vectors.
+    const R unturned = entry.slot == 0 ? value.u : itself;
+    return {c * value.v - s * linked, entry.slot == 0 || entry.d == 0 ? unturned : c * value.u - s * linked};
+  }
+};
+
+/// A team writes one vector as a row, each lane a piece of it.
 template <bool Singular>
 struct FormVectors : Level {
   static constexpr const char* name = "form vectors";
 
-  template <class R, class Team = OneLane, int Together = 1>
-  BATCHLAS_DEVICE void run(passes::Place at, const Team& team = {}) const {
+  template <class R, class Team>
+  BATCHLAS_DEVICE void run(passes::Place at, const Team& team) const {
     const Entry<R>* const all = list<Entry<R>>(entries, at.item);
     const Pole<R>* const kept = list<Pole<R>>(poles, at.item);
-    Vector<R> vectors[Together];
-    const bool compact = Together > 1 && is_compact(at.item);
-    const auto first = static_cast<int>(at.row);
-    int count = 0;
-    for (int own = first; own < (Together == 1 ? first + 1 : gpu::min(first + Together, size())); ++own) {
-      if (!compact || all[own].slot != Entry<R>::alone)
-        vectors[Together == 1 ? 0 : count++] = begin<R>(at.item, own, team);
-    }
-    if ((Together > 1 && count == 0) || team.is_spare()) return;
-    R* const vs = (Singular ? right : left).template item<R>(at.item);
-    R* const us = left.item<R>(at.item);
+    auto vector = begin<R>(at.item, static_cast<int>(at.row), team);
+    if (team.is_spare()) return;
+    R* const vs = (Singular ? right : left).template item<R>(at.item) + all[at.row].rank;
+    R* const us = left.item<R>(at.item) + all[at.row].rank;
     const auto visit = [&](int i, bool writes) {
       const Entry<R> entry = all[i];
-      if (compact && entry.slot == Entry<R>::alone) return;
-      const Pole<R> pole = entry.slot < 0 ? Pole<R>{} : kept[entry.slot];
-      const int64_t col = entry.source * left.ld;
-      for (int k = 0; k < (Together == 1 ? 1 : count); ++k) {
-        Pair<R> value = vectors[k].next(i, entry, pole);
-        if (Together == 1) value = {without_dust(value.v), without_dust(value.u)};
-        if (writes) vs[col + vectors[k].rank] = value.v;
-        if (writes && Singular) us[col + vectors[k].rank] = value.u;
-      }
+      const VectorPair<R> value = vector.next(i, entry, entry.slot < 0 ? Pole<R>{} : kept[entry.slot]);
+      if (writes) vs[entry.source * left.ld] = without_dust(value.v);
+      if (writes && Singular) us[entry.source * left.ld] = without_dust(value.u);
     };
     const int piece = (size() + team.size() - 1) / team.size();
     const int low = gpu::min(team.lane() * piece, size());
@@ -381,13 +462,6 @@ struct FormVectors : Level {
   }
 
  private:
-  /// Of the eigenvector or right vector, and of the left one.
-  template <class R>
-  struct Pair {
-    R v;
-    R u;
-  };
-
   /// If a chain of rotations runs on past the entries from `low` to before `high`, its last entry, and else -1.
   template <class R>
   BATCHLAS_DEVICE int end_of_chain(const Entry<R>* all, int low, int high) const {
@@ -398,47 +472,12 @@ struct FormVectors : Level {
     return i;
   }
 
-  template <class R>
-  struct Vector {
-    int own;
-    int rank;
-    bool deflated;
-    Root<R, Singular> root;
-    R inverse_value;
-    Pair<R> scale;
-    Pair<R> carried;
-
-    /// The first pole is the middle one.
-    BATCHLAS_DEVICE Pair<R> components(Pole<R> pole, bool first) const {
-      const R v = pole.z * root.nearness(pole.d);
-      return {v, (first ? -root.offset : pole.d * v) * inverse_value};
-    }
-
-    /// The components for entry i, which is the one below that of the last call.
-    BATCHLAS_DEVICE Pair<R> next(int i, const Entry<R>& entry, Pole<R> pole) {
-      const R itself = i == own ? 1 : 0;
-      const R linked = entry.link == own ? 1 : 0;
-      Pair<R> value = entry.slot == Entry<R>::alone ? Pair<R>{itself, itself} : carried;
-      if (entry.slot >= 0) value = {};
-      if (entry.slot >= 0 && !deflated) {
-        const auto [v, u] = components(pole, entry.slot == 0);
-        value = {v * scale.v, u * scale.u};
-      }
-      if (entry.slot != Entry<R>::alone)
-        carried = {entry.s * value.v + entry.c * linked, entry.s * value.u + entry.c * linked};
-      // The rotations among the zero poles turn only right vectors.
-      const R unturned = entry.slot == 0 ? value.u : itself;
-      return {entry.c * value.v - entry.s * linked,
-              entry.slot == 0 || entry.d == 0 ? unturned : entry.c * value.u - entry.s * linked};
-    }
-  };
-
   template <class R, class Team>
-  BATCHLAS_DEVICE Vector<R> begin(int64_t merge, int own, const Team& team) const {
+  BATCHLAS_DEVICE MergedVector<R, int, Singular> begin(int64_t merge, int own, const Team& team) const {
     const Entry<R> entry = list<Entry<R>>(entries, merge)[own];
-    Vector<R> vector{own, entry.rank, entry.slot < 0, {}, 0, {}, {}};
+    MergedVector<R, int, Singular> vector{own, entry.slot < 0};
     const Pole<R>* const kept = list<Pole<R>>(poles, merge);
-    Pair<R> first{1, 1};
+    VectorPair<R> first{1, 1};
     if (!vector.deflated) {
       vector.root = list<Root<R, Singular>>(roots, merge)[entry.slot];
       vector.inverse_value = Singular ? gpu::reciprocal(entry.d) : 0;
@@ -447,13 +486,13 @@ struct FormVectors : Level {
     R v_squares = team.lane() == 0 ? first.v * first.v : 0;
     R u_squares = team.lane() == 0 ? first.u * first.u : 0;
     const int count = vector.deflated ? 0 : counts[merge];
-    BATCHLAS_REDUCE(+ : v_squares, u_squares)
+    BATCHLAS_UNROLL_BY(4)
     for (int i = 1 + team.lane(); i < count; i += team.size()) {
-      const auto [v, u] = vector.components({kept[i].d, kept[i].z}, false);
+      const auto [v, u] = vector.components(kept[i], false);
       v_squares += v * v;
       u_squares += u * u;
     }
-    vector.scale = {gpu::rsqrt(team.sum(v_squares)), Singular ? gpu::rsqrt(team.sum(u_squares)) : 0};
+    vector.set_scale({team.sum(v_squares), Singular ? team.sum(u_squares) : 0});
     return vector;
   }
 };
@@ -470,7 +509,7 @@ struct MergeVectors {
 template <simd::Isa>
 void merge_vectors_on_cpu(const MergeVectors& call);
 
-/// Runs one of the passes that have a thread for each value, with the loops over the poles in SIMD lanes.
+/// Runs one of the passes that have a thread for each value, with a value in each SIMD lane.
 template <simd::Isa, class Pass>
 void run_level_on_cpu(const Pass& pass);
 inline constexpr int most_lanes = 16;

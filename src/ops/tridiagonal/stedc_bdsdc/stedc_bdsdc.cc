@@ -147,8 +147,9 @@ void divide_and_conquer(Context& context, const Spectrum& call, int64_t leaves,
   const auto pieces = [&](const AnyMatrix& a, int64_t size) {
     return AnyMatrix::packed(a.data, a.dtype, size, 1, order / size * batch);
   };
-  const bool direct = call.any_signs && context.device().is_gpu() && !call.d.ragged() && !call.left.ragged() &&
-                      !is_complex(call.left.dtype) && !call.loan.given();
+  // A CPU's last merge writes the padding too.
+  const bool direct = call.any_signs && (context.device().is_gpu() || order == n) && !call.d.ragged() &&
+                      !call.left.ragged() && !is_complex(call.left.dtype) && !call.loan.given();
   const auto target = [&](bool of_left) {
     return direct ? (of_left != call.lower ? call.left : call.right) : AnyMatrix{};
   };

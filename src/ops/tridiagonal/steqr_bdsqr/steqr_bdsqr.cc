@@ -5,6 +5,7 @@
 #include "ops/tridiagonal/stebz/run_bisection.hh"
 #include "ops/tridiagonal/steqr_bdsqr/checks.hh"
 #include "ops/tridiagonal/steqr_bdsqr/kernel_iteration.hh"
+#include "ops/tridiagonal/steqr_bdsqr/kernel_lanes.hh"
 #include "passes/run_groups.hh"
 
 namespace batchlas {
@@ -28,8 +29,14 @@ Refusal values_only(const Spectrum& call, const Knobs& /*knobs*/) {
   return call.left.given() ? "it finds no vectors" : nullptr;
 }
 
+Refusal fits_a_lane(const Spectrum& call) {
+  if (call.order() == 0 || is_complex(call.left.dtype)) return "it is empty, or its vectors are complex";
+  return order_at_most<32>(call);
+}
+
 std::vector<FamilyOf<Spectrum>> families() {
-  return {ragged_too(driver<Spectrum>("implicit", always, iterate)),
+  return {cpu_family<Spectrum>("lanes", fits_a_lane, BATCHLAS_PER_ISA(spectrum_lanes)),
+          ragged_too(driver<Spectrum>("implicit", always, iterate)),
           revised(2, ragged_too(driver<Spectrum>("bisection", values_only, bisect))),
           ragged_too(gpu_family<Spectrum>("thread", spectrum_thread))};
 }

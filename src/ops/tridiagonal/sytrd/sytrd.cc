@@ -3,6 +3,7 @@
 #include "descriptions/described.hh"
 #include "ops/tridiagonal/planned_batch.hh"
 #include "ops/tridiagonal/sytrd/call.hh"
+#include "ops/tridiagonal/sytrd/kernel_cached.hh"
 #include "ops/tridiagonal/sytrd/kernel_panel.hh"
 #include "ops/tridiagonal/sytrd/products.hh"
 #include "passes/run_normalise.hh"
@@ -32,9 +33,14 @@ Sytrd checked(runtime::Arguments& arguments, const AnyMatrix& a, const AnyMatrix
   return call;
 }
 
-/// Returns how many columns it has reduced, which is 0 unless the device is a GPU that can keep the items on chip.
+/// Returns how many columns it has reduced, which is 0 unless the device can keep the items on chip.
 int64_t reduce_on_chip(Context& context, const Sytrd& corner) {
-  if (!context.device().is_gpu()) return 0;
+  if (!context.device().is_gpu()) {
+    if (!is_cached(corner.dtype(), corner.a.rows * corner.a.rows / 2)) return 0;
+    constexpr std::array<void (*)(const Sytrd&), std::size(simd::all_isas)> kernels = BATCHLAS_PER_ISA(sytrd_in_cache);
+    context.step("reduce in cache", [&] { kernels.at(static_cast<std::size_t>(context.settings().cpu_isa))(corner); });
+    return corner.a.rows;
+  }
   if (finished_in_registers(context, sytrd_in_registers, corner)) return corner.a.rows;
   gpu::Stream probe = context.stream();
   probe.probe = true;

@@ -1,12 +1,10 @@
 // The implicit QL iteration on a tridiagonal matrix in each lane. Every lane works on its own first unsplit block with
 // its own shift, so it takes the very steps that it would take alone. A sweep covers the rows of all these blocks, and
 // is the identity in a lane outside that lane's block.
-#pragma once
-
-#include "batchlas/device/detail/rotation.hh"
-#include "simd/tile.hh"
+#include "simd/sweeps.hh"
 
 namespace batchlas::simd::BATCHLAS_ISA {
+namespace {
 
 /// Each lane's first unsplit block. A lane that has none has `top` = `bottom` = n − 1.
 template <class R>
@@ -14,7 +12,8 @@ struct UnsplitBlock {
   R top;
   R bottom;
   R shift;
-  R last;  ///< The diagonal entry in row `bottom`.
+  R last;   ///< The diagonal entry in row `bottom`.
+  R joint;  ///< The entry beside the diagonal in row `top`.
 
   /// Also clears each entry of `e` that splits the matrix. None before row `first` is left.
   BATCHLAS_INLINE UnsplitBlock(const R* d, R* e, int first, int n) : top(n - 1), bottom(top), last(d[n - 1]) {
@@ -35,31 +34,21 @@ struct UnsplitBlock {
       corner[1] = select(split, corner[1], e[i]);
       corner[2] = select(split, corner[2], d[i + 1]);
     }
+    joint = corner[1];
     shift = wilkinson_shift(corner[0], corner[1], corner[2]);
   }
+
+  BATCHLAS_INLINE auto joins(R row) const { return (row >= top) & (row < bottom); }
 };
 
-/// Rotates columns p and q.
-template <class P, class S>
-BATCHLAS_INLINE void rotate_columns(Tile<P> z, int rows, int p, int q, Rotation<S> rotation) {
-  for (int i = 0; i < rows; ++i) {
-    P x = z(i, p);
-    P y = z(i, q);
-    rotation.apply(x, y);
-    z(i, p) = x;
-    z(i, q) = y;
-  }
-}
-
 /// One QL step in each lane. Every block lies in rows `first` to `last`.
-template <class P, class R>
-BATCHLAS_INLINE void ql_sweep(const UnsplitBlock<R>& block, int first, int last, R* d, R* e, Tile<P> z, int rows) {
+template <class R>
+BATCHLAS_INLINE void ql_sweep(const UnsplitBlock<R>& block, int first, int last, R* d, R* e, Rotation<R>* rotations) {
   QlStep<R> step(block.shift, block.last);
-  Rotation<R> pending{};
   R row(last);
   for (int i = last - 1; i >= first; --i) {
     row = row - R(1);
-    const auto inside = (row >= block.top) & (row < block.bottom);
+    const auto inside = block.joins(row);
     const R before = step.p;
     const auto below = step.advance({d[i], e[i]});
     const auto top = step.finish();
@@ -69,33 +58,41 @@ BATCHLAS_INLINE void ql_sweep(const UnsplitBlock<R>& block, int first, int last,
     e[i + 1] = select(inside, below.e, e[i + 1]);
     d[i] = select(row == block.top, top.d, d[i]);
     e[i] = select(row == block.top, top.e, e[i]);
-    // The vectors take the previous rotation here, which hides the latency of this rotation's square root and division.
-    if (i < last - 1) rotate_columns(z, rows, i + 1, i + 2, pending);
-    pending = step.rotation;
+    *rotations++ = {step.rotation.c, -step.rotation.s};
   }
-  rotate_columns(z, rows, first, first + 1, pending);
 }
 
-/// Turns `d` into the eigenvalues of a scaled tridiagonal matrix, in no order, and multiplies the first `rows` rows of
-/// `z` by its eigenvectors. The signs of zeros in `z` depend on the other lanes. Returns, for each lane, the entries of
-/// `e` that are left: 0 unless it did not converge.
-template <class P, class R>
-BATCHLAS_INLINE R ql_iteration(R* d, R* e, int n, Tile<P> z, int rows) {
-  const int sweep_limit = 30 * n;
-  int first = 0;
-  for (int sweep = 0;; ++sweep) {
-    const UnsplitBlock<R> block(d, e, first, n);
+}  // namespace
+
+template <class P>
+[[gnu::flatten]] Twin<P> ql_iteration(Twin<P>* d, Twin<P>* e, int n, RotatedVectors<P>& vectors) {
+  using R = Twin<P>;
+  Attempts<R> attempts;
+  for (int first = 0, sweep = 0;; ++sweep) {
+    UnsplitBlock<R> block(d, e, first, n);
     const auto working = block.top < block.bottom;
-    if (!any(working)) return R(0);
-    if (sweep == sweep_limit) break;
+    if (!any(working) || sweep == 30 * n) break;
     while (!any(block.top == R(first))) ++first;
     int last = n - 1;
     while (!any(working & (block.bottom == R(last)))) --last;
-    ql_sweep(block, first, last, d, e, z, rows);
+    // Wilkinson's shift is exact for two rows.
+    const auto wanted = attempts.next(block.top) & (block.top + R(1) < block.bottom);
+    const int steps = vectors.wanted() && any(wanted) ? BetterShift<R>::steps : 0;
+    _Pragma("GCC unroll 1") for (int step = 0; step < steps; ++step) {
+      BetterShift<R> better(block.shift, block.last);
+      R row(last);
+      for (int i = last - 1; i >= first; --i) better.see(block.joins(row = row - R(1)), d[i], e[i]);
+      block.shift = better.shift(wanted, block.joint);
+    }
+    ql_sweep(block, first, last, d, e, vectors.add_sweep(last, first));
   }
+  vectors.finish();
   R left{};
   for (int i = 0; i < n - 1; ++i) left = left + select(e[i] != R(0), R(1), R(0));
   return left;
 }
+
+template Twin<Pack<float>> ql_iteration(Twin<Pack<float>>*, Twin<Pack<float>>*, int, RotatedVectors<Pack<float>>&);
+template Twin<Pack<double>> ql_iteration(Twin<Pack<double>>*, Twin<Pack<double>>*, int, RotatedVectors<Pack<double>>&);
 
 }  // namespace batchlas::simd::BATCHLAS_ISA
