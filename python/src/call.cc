@@ -67,7 +67,8 @@ Span<int32_t> Call::indices(const char* name, nb::handle object, Extents shape, 
 
 std::vector<int64_t> Call::pivots_shape() const {
   std::vector<int64_t> shape = batch_;
-  shape.push_back(std::min(first_.rows, first_.cols));
+  // The storage of a band has a column for each step, however few its rows are.
+  shape.push_back(std::string_view(op_).starts_with("gb") ? first_.cols : std::min(first_.rows, first_.cols));
   return shape;
 }
 

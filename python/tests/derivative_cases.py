@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import precise
+from band_matrices import chain_matrix, from_band, hermitian_from_band
 from batchlas import linalg
 from precise import hermitian
 from support import adjoint, invertible, positive, random
@@ -155,6 +156,46 @@ def _unpacked_lu(a, permutes):
     (packed, rows), k = _lu(a), min(a.shape)
     lower = np.tril(packed[:, :k], -1) + np.eye(len(a), k)
     return lower[np.argsort(rows)] if permutes else lower, np.triu(packed[:k])
+
+
+def _add_bands():
+    def band(row):
+        return lambda dtype: random((3, 4), dtype, 3) + 9 * (np.arange(3) == row)[:, None]
+
+    def add_solver(name, function, matrix, row):
+        add(name, function, lambda ab, b: precise.inv(matrix(ab)) @ b, band(row), shaped(4, 2))
+
+    def squared(ab, lower):
+        factor = from_band(ab, 0) if lower else precise.adjoint(from_band(ab, 2))
+        return factor @ precise.adjoint(factor)
+
+    def add_definite(lower):
+        row, solve = 0 if lower else 2, linalg.solve_block_tridiagonal
+        add_solver(
+            f"solveh_banded {lower}",
+            lambda ab, b: linalg.solveh_banded(ab, b, lower=lower),
+            lambda ab: hermitian_from_band(ab, lower),
+            row,
+        )
+        add_solver(
+            f"cho_solve_banded {lower}",
+            lambda ab, b: linalg.cho_solve_banded((ab, lower), b),
+            lambda ab: squared(ab, lower),
+            row,
+        )
+        add(
+            f"solve_block_tridiagonal {lower}",
+            lambda d, e, b: solve(d, e, b, lower=lower).reshape((6, 2)),
+            lambda d, e, b: precise.inv(chain_matrix(d, e, lower)) @ b.reshape(6, 2),
+            lambda dtype: random((3, 2, 2), dtype, 3) + 7 * np.eye(2),
+            shaped(2, 2, 2),
+            shaped(3, 2, 2),
+        )
+
+    add_solver("solve_banded", lambda ab, b: linalg.solve_banded((1, 1), ab, b), lambda ab: from_band(ab, 1), 1)
+    add_solver("solve_banded upper", lambda ab, b: linalg.solve_banded((0, 2), ab, b), lambda ab: from_band(ab, 2), 2)
+    add_definite(True)
+    add_definite(False)
 
 
 def _add_factors():
@@ -407,6 +448,7 @@ def _add_matrix_functions():
 
 _add_matrix_functions()
 _add_solvers()
+_add_bands()
 _add_factors()
 _add_qr()
 _add_spectra()

@@ -13,6 +13,12 @@ from support import assert_close, make_kind, positive, random
 da = pytest.importorskip("dask.array", reason="dask is not installed")
 
 A, B = positive((5, 3), 4), random((3, 4, 2))
+
+
+def band(a):
+    return a[..., :2, :] + np.array([[100], [0]])
+
+
 CALLS = {
     **dict.fromkeys("cholesky cond det eigh eigvalsh inv lu_factor matrix_norm".split(), lambda f, a: f(a)),  # noqa: SIM905
     **dict.fromkeys("matrix_rank pinv polar qr slogdet svd svdvals".split(), lambda f, a: f(a[..., :4])),  # noqa: SIM905
@@ -32,6 +38,11 @@ CALLS = {
     **dict.fromkeys(["sqrtm", "logm"], lambda f, a: f(a + 0j)),
     "solve_sylvester": lambda f, a: f(a, A[0, 0, :2, :2], B),
     **dict.fromkeys(["solve_continuous_lyapunov", "solve_discrete_lyapunov"], lambda f, a: f(2 * a, A[0])),
+    "solve_banded": lambda f, a: f((1, 2), a, B),
+    "solveh_banded": lambda f, a: f(band(a), B[0, :, 0], lower=True),
+    "cholesky_banded": lambda f, a: f(band(a), lower=True),
+    "cho_solve_banded": lambda f, a: f((band(a), True), B),
+    "solve_block_tridiagonal": lambda f, a: f(np.stack([a] * 3, -3), np.stack([a / 100] * 2, -3), B),
     "hermitian_function": lambda f, a: f(a, "log"),
 }
 

@@ -18,6 +18,11 @@ CALLS = {
     "hermitian_function": lambda f, a: (f(a, "log"), f(a, lambda w: w * w)),
     "solve_sylvester": lambda f, a: f(a, a[0], a),
     **dict.fromkeys(["solve_continuous_lyapunov", "solve_discrete_lyapunov"], lambda f, a: f(a, a[0])),
+    "solve_banded": lambda f, a: f((4, 5), a, a[0]),
+    "solveh_banded": lambda f, a: f(abs(a[:, :1]), a[0], sizes=[4, 10]),
+    "cholesky_banded": lambda f, a: f(abs(a[:, :1])),
+    "cho_solve_banded": lambda f, a: f((a[:, :1], True), a[0]),
+    "solve_block_tridiagonal": lambda f, a: f(a, a[:1] / 64, a[:, 0]),
     "matrix_power": lambda f, a: f(a, -2),
 }
 

@@ -69,7 +69,9 @@ def factorisations(a, tall):
 @pytest.mark.parametrize(("dtype", "batch"), list(zip(DTYPES, [(3,), (), (2, 3), (1,)], strict=True)))
 def test_factorisations(put, dtype, batch):
     a, tall = put(positive(batch, 5, dtype)), put(random((*batch, 5, 3), dtype))
-    assert_unchanged(factorisations, a, tall, taken=set(jax_entries.available()) - {"triangular_solve"})
+    assert_unchanged(
+        factorisations, a, tall, taken=set(jax_entries.available()) - {"triangular_solve", "tridiagonal_solve"}
+    )
     assert not batchlas.jax.report().left
 
 

@@ -18,6 +18,7 @@ from .._core import functions as steps
 from .._frameworks import Array, Framework, Job
 from . import (  # noqa: F401
     backward,
+    banded,
     determinants,
     factors,
     functions,

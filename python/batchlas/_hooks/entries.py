@@ -73,6 +73,8 @@ class Call(NamedTuple):
     """In PyTorch: if an item fails, the op runs again on PyTorch's kernel, which then raises its own error."""
     mend: Callable[..., Sequence[Any]] | None = None
     """In place of that: makes the results from PyTorch's kernel, from ours and from the arguments."""
+    order: int | None = None
+    """For the table of speeds, if it is not the shorter side of the first input."""
 
 
 class Entry(NamedTuple):
@@ -147,5 +149,5 @@ def judge(op: str, call: Call | str, speeds: Speeds) -> Taken | str:
         batch, outputs = call.function.plan(call.flags, tuple((x.shape, x.dtype) for x in call.inputs), False)
     except ValueError:
         return INVALID
-    least = speeds.least_batch(a.device.partition(":")[0], op, call.light, a.dtype, min(a.shape[-2:]))
+    least = speeds.least_batch(a.device.partition(":")[0], op, call.light, a.dtype, call.order or min(a.shape[-2:]))
     return Taken(call, batch, outputs, math.prod(batch) < least)

@@ -4,6 +4,8 @@ The other functions of ``jax.numpy.linalg`` and ``jax.scipy.linalg`` are made of
 all. As in JAX, an item that fails is NaN.
 """
 
+from typing import Any
+
 from jax._src.lax import linalg
 
 from .._core import functions
@@ -40,6 +42,20 @@ def _triangular_solve(
         light=b.has_few_columns,
         prepare=(lambda a, b: (a.conj(), b)) if conjugate_a and not transpose_a else None,
     )
+
+
+def _tridiagonal_sample(x: Any) -> object:
+    beside = x.a[..., 0]
+    return linalg.tridiagonal_solve(beside, x.positive.diagonal(0, -2, -1), beside, x.b)
+
+
+@ENTRIES.add("tridiagonal_solve", _tridiagonal_sample, light=True)
+def _tridiagonal_solve(
+    dl: Operand, d: Operand, du: Operand, b: Operand, *, perturb_singular: bool = False
+) -> Call | str:
+    if perturb_singular:
+        return "it perturbs singular items"
+    return Call(functions.solve_with_diagonals, (), (b, dl, d, du), light=b.has_few_columns, order=d.shape[-1])
 
 
 @ENTRIES.add("lu", lambda x: linalg.lu(x.a))

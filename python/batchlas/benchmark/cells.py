@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from . import banded
 from .functions import Function
 
 TYPES = {"f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128"}
@@ -87,6 +88,8 @@ def draw(within: Range, seed: int, number: int) -> Cell:
         rows = size(min(100_000, elements // cols), cols)
     elif shape != "square":
         rows, cols = (rows, size(rows)) if shape == "tall" else (size(rows), rows)
+    if function.matrix in banded.KINDS:
+        shape, (rows, cols) = "band", banded.drawn_shape(function.matrix, size, within.largest_order, elements)
     sides = size(min(1000, elements // max(rows, cols))) if function.sides else 0
     batch: tuple[int, ...] = (size(min(_LARGEST_BATCH, elements // max(rows * cols, max(rows, cols) * sides))),)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from . import checks
+from . import banded, checks
 from .checks import Array
 
 Spelling: TypeAlias = Callable[..., Any]
@@ -30,8 +30,11 @@ class Function:
         "positive",
         "triangular",
         "tridiagonal",
+        "band",
+        "definite band",
+        "chain",
     ]
-    """The first two may be wide or tall, and the last is real."""
+    """The first two may be wide or tall, a tridiagonal one is real, and ``banded`` describes the last three."""
     check: checks.Check
     sides: bool = False
     """Whether it has a second operand, of any number of columns."""
@@ -134,6 +137,12 @@ def _of_scipy(name: str, matrix: Any, check: checks.Check, operands: int = 1, **
     return Function(
         name, matrix, check, ours=call, peers={x: in_scipy[x] if x in served else None for x in _PEERS} | peers
     )
+
+
+def _banded(name: str, matrix: Any, check: checks.Check, call: Spelling, sides: bool = True) -> Function:
+    """Only SciPy has these."""
+    peers = _in_scipy(call, None) | {"jax": None, "cupy": None}
+    return Function(name, matrix, check, sides, call, peers, gradient=sides)
 
 
 _PEERS = ("numpy", "torch", "jax", "cupy")
@@ -245,6 +254,18 @@ FUNCTIONS = {
         _of_scipy("solve_sylvester", "near identity", checks.sylvester, 3),
         _of_scipy("solve_continuous_lyapunov", "near identity", checks.continuous_lyapunov, 2),
         _of_scipy("solve_discrete_lyapunov", "small", checks.discrete_lyapunov, 2),
+        _banded("solve_banded", "band", banded.solution, banded.solve),
+        _banded("solveh_banded", "definite band", banded.definite_solution, banded.solve_definite),
+        _banded("cholesky_banded", "definite band", banded.factor, banded.factorise, sides=False),
+        _banded("cho_solve_banded", "definite band", banded.factor_solution, banded.solve_with_factor),
+        Function(
+            "solve_block_tridiagonal",
+            "chain",
+            banded.chain_solution,
+            sides=True,
+            ours=banded.solve_chain,
+            peers={**dict.fromkeys(_PEERS, banded.loop_along_chain), "jax": None},
+        ),
         Function("polar", "full rank", checks.polar, peers=dict.fromkeys(_PEERS, _polar_by_svd), may_loop=True),
         Function(
             "hermitian_function",

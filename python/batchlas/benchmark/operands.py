@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from . import banded
 from .cells import TYPES, Cell
 from .checks import Array
 from .libraries import Library
@@ -16,7 +17,7 @@ def shapes(cell: Cell) -> list[tuple[int, ...]]:
     """Those of a ragged cell have its largest order."""
     found = [(*{"a": (), "a in part": (cell.batch[0], 1)}.get(cell.shared, cell.batch), cell.rows, cell.cols)]
     if cell.function.sides:
-        rows = cell.cols if cell.function.name == "matmul" else cell.rows
+        rows = cell.cols if cell.function.matrix in banded.BANDS or cell.function.name == "matmul" else cell.rows
         found.append((*(() if cell.shared == "b" else cell.batch), rows, cell.sides))
     return found
 
@@ -33,6 +34,8 @@ def _items(rng: np.random.Generator, kind: str, shape: Sequence[int], dtype: np.
     count = min(math.prod(batch), _MOST_DISTINCT_ELEMENTS // (rows * cols) + 1)
     parts = 2 if dtype.kind == "c" else 1
     a = rng.standard_normal((count, rows, parts * cols), np.dtype(f"f{dtype.itemsize // parts}")).view(dtype)
+    if kind in banded.KINDS:
+        return banded.make_dominant(kind, a)
     if kind in ("hermitian", "positive", "tridiagonal"):
         a += a.mT.conj()
     if kind in ("any", "square", "hermitian"):

@@ -17,7 +17,18 @@ sizes
 """
 
 from .._runtime._errors import LinAlgError
-from . import _factors, _general, _matrix_functions, _norms, _product, _singular, _solvers, _spectra, _tridiagonal
+from . import (
+    _banded,
+    _factors,
+    _general,
+    _matrix_functions,
+    _norms,
+    _product,
+    _singular,
+    _solvers,
+    _spectra,
+    _tridiagonal,
+)
 from ._entry import public, taking_callables
 from ._factors import QRResult, SlogdetResult
 from ._general import EigResult
@@ -33,7 +44,9 @@ __all__ = [
     "SlogdetResult",
     "cho_factor",
     "cho_solve",
+    "cho_solve_banded",
     "cholesky",
+    "cholesky_banded",
     "cholesky_inverse",
     "cond",
     "det",
@@ -60,16 +73,24 @@ __all__ = [
     "qr",
     "slogdet",
     "solve",
+    "solve_banded",
+    "solve_block_tridiagonal",
     "solve_continuous_lyapunov",
     "solve_discrete_lyapunov",
     "solve_sylvester",
     "solve_triangular",
+    "solveh_banded",
     "sqrtm",
     "svd",
     "svdvals",
     "vector_norm",
 ]
 
+cho_solve_banded = public(_banded.cho_solve_banded)
+cholesky_banded = public(_banded.cholesky_banded)
+solve_banded = public(_banded.solve_banded)
+solve_block_tridiagonal = public(_banded.solve_block_tridiagonal, by_chunks=False)
+solveh_banded = public(_banded.solveh_banded)
 cho_factor = _factors.cho_factor
 cholesky = public(_factors.cholesky)
 cholesky_inverse = public(_factors.cholesky_inverse)

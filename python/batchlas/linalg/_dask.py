@@ -18,7 +18,7 @@ from ._lists import are_paired
 from ._sizes import parts_of
 from ._spectra import is_matrix
 
-_RANKS = dict.fromkeys(("a", "A", "b", "q", "x", "x1", "x2"), 2) | {
+_RANKS = dict.fromkeys(("a", "A", "ab", "b", "blocks", "couplings", "q", "x", "x1", "x2"), 2) | {
     "d": 1,
     "e": 1,
     "tol": 0,
@@ -27,7 +27,7 @@ _RANKS = dict.fromkeys(("a", "A", "b", "q", "x", "x1", "x2"), 2) | {
     "cond": 0,
 }
 """The parameters that may have a batch, with the axes of an item."""
-_PAIRS = {"lu_and_piv": (2, 1), "c_and_lower": (2,)}
+_PAIRS = {"lu_and_piv": (2, 1), "c_and_lower": (2,), "cb_and_lower": (2,)}
 _VECTORS = ("b", "x1", "x2")
 """The parameters that are a matrix or one vector."""
 

@@ -98,7 +98,7 @@ def evaluate_lists(
         # The cause of a failure is left to the second way.
         if found is not None and (not raising or framework.failures(found[-1]) is None):
             return found[:-1]
-    return _by_groups(name, function, values, on_stacks)
+    return by_groups(name, function, values, on_stacks)
 
 
 def _groups(name: str, operands: Sequence[tuple[str, str, Any]]) -> list[tuple[list[int], list[Array]]]:
@@ -137,7 +137,7 @@ def _run_group(function: Function, stacks: list[Array], on_stacks: Callable[...,
     return first[tuple(kept)] if 0 in kept else first, *others
 
 
-def _by_groups(
+def by_groups(
     name: str, function: Function, values: Sequence[Any], on_stacks: Callable[..., Sequence[Array]]
 ) -> Sequence[Any]:
     operands = [(operand, axes, value) for (operand, axes, _), value in zip(function.inputs, values, strict=False)]

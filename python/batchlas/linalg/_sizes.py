@@ -117,6 +117,15 @@ def _orders(name: str, parts: list[Array]) -> list[Array]:
     raise ValueError(f"{name}: the matrices are square, so sizes needs one order for each")
 
 
+def orders_beside(
+    name: str, framework: Framework, like: Array, sizes: Any, batch: Shape, limit: int, check: bool | None
+) -> Array:
+    """Each item's order as a matrix of one entry, for a function that fills the padding itself."""
+    parts = parts_of(name, sizes, batch)
+    orders = parts if len(parts) == 1 else _orders(name, parts)
+    return _as_input(name, framework, like, orders, 0, (limit,), check is None or switch(name, "check", check))
+
+
 def evaluate_padded(
     function: Function,
     flags: tuple[object, ...],

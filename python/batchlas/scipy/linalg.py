@@ -23,7 +23,9 @@ __all__ = [
     "LinAlgError",
     "cho_factor",
     "cho_solve",
+    "cho_solve_banded",
     "cholesky",
+    "cholesky_banded",
     "det",
     "eig",
     "eigh",
@@ -42,10 +44,12 @@ __all__ = [
     "polar",
     "qr",
     "solve",
+    "solve_banded",
     "solve_continuous_lyapunov",
     "solve_discrete_lyapunov",
     "solve_sylvester",
     "solve_triangular",
+    "solveh_banded",
     "sqrtm",
     "svd",
     "svdvals",
@@ -75,12 +79,14 @@ def _converting(function: Callable[..., Any]) -> Callable[..., Any]:
 
 cho_factor = _converting(linalg.cho_factor)
 cho_solve = _converting(linalg.cho_solve)
+cholesky_banded = _converting(linalg.cholesky_banded)
 eigh_tridiagonal = _converting(linalg.eigh_tridiagonal)
 lu = _converting(linalg.lu)
 lu_factor = _converting(linalg.lu_factor)
 lu_solve = _converting(linalg.lu_solve)
 polar = _converting(linalg.polar)
 solve_triangular = _converting(linalg.solve_triangular)
+solveh_banded = _converting(linalg.solveh_banded)
 
 
 def _is_spare(x: Any, dtype: Any) -> bool:
@@ -134,6 +140,32 @@ def solve(
 def inv(a: Array, overwrite_a: bool = False, check_finite: bool = True, **options: Any) -> Array:
     """``batchlas.linalg.inv``."""
     return linalg.inv(a, check_finite=check_finite, **options)
+
+
+@_converting
+def cho_solve_banded(cb_and_lower: tuple[Array, bool], b: Array, *args: Any, **how: Any) -> Array:
+    """``batchlas.linalg.cho_solve_banded``. Unless ``check`` is given, a singular factor gives NaN and no error."""
+    try:
+        return linalg.cho_solve_banded(cb_and_lower, b, *args, **how)
+    except LinAlgError as error:
+        if error.info is None or how.get("check") or (error.info < 0).any():
+            raise
+    return linalg.cho_solve_banded(cb_and_lower, b, *args, **how | {"check": False})
+
+
+@_converting
+def solve_banded(l_and_u: tuple[Any, Any], ab: Array, b: Array, *args: Any, **how: Any) -> Array:
+    """``batchlas.linalg.solve_banded``. For NumPy arrays, ``l`` and ``u`` may differ among the items."""
+    if not any(map(np.ndim, l_and_u)):
+        return linalg.solve_banded(l_and_u, ab, b, *args, **how)
+    (below, above), ab = np.broadcast_arrays(*l_and_u), np.asarray(ab)
+    if ab.ndim < 2 or ((below < 0) | (above < 0) | (below + above + 1 != ab.shape[-2])).any():
+        raise ValueError(f"solve_banded: ab has the shape {ab.shape}; each item needs l + u + 1 rows")
+    # Each item's diagonals move to their rows in the narrowest band that holds all.
+    widths = below.max(initial=0), above.max(initial=0)
+    rows = (np.arange(sum(widths) + 1) - widths[1] + above[..., None])[..., None]
+    whole = sum(np.where(rows == row, ab[..., row : row + 1, :], 0) for row in range(ab.shape[-2]))
+    return linalg.solve_banded(widths, whole, b, *args, **how)
 
 
 def _double(x: Array) -> Array:

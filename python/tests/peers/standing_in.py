@@ -86,7 +86,11 @@ def _solves(name, x, arguments):
 
 
 def _is_ill_posed(name, matrix, tolerance):
-    if matrix.ndim < 2 or name in ("norm", "matrix_norm", "vector_norm", "matmul", "svd", "svdvals", "eigvalsh"):
+    if (
+        matrix.ndim < 2
+        or name.endswith("banded")
+        or name in ("norm", "matrix_norm", "vector_norm", "matmul", "svd", "svdvals", "eigvalsh")
+    ):
         return False
     s = SVD(matrix.astype(complex), compute_uv=False)
     return bool((s[..., -1] <= 10 * tolerance * s[..., 0]).any())
@@ -121,10 +125,10 @@ def _standing_in(name, ours, theirs):
             if not _solves(name, found, inspect.signature(ours).bind(*kept[0], **kept[1]).arguments):
                 wrong.append(f"{running['test']}: {name} leaves a residual")
             return found
-        first = (*kept[0], *kept[1].values())[0]
+        first = (*kept[0], *kept[1].values())[name == "solve_banded"]
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
-            matrix = np.array(first[0] if name in ("cho_solve", "lu_solve") else first)
+            matrix = np.array(first[0] if name in ("cho_solve", "cho_solve_banded", "lu_solve") else first)
             try:
                 expected = theirs(*kept[0], **kept[1])
             except Exception:  # The peer refuses what we take.

@@ -179,6 +179,7 @@ Case define(const std::string& name, const std::vector<std::string>& settings) {
     for (const int width : widths) {
       const std::string text = std::to_string(width);
       made.variants.push_back(definite ? "kd=" + text : "kl=" + text + " ku=" + text);
+      if (name.ends_with("sv")) made.variants.back() += " out=1";
       if (name.ends_with("trs") && width <= 32) made.variants.push_back(made.variants.back() + " nrhs=16");
     }
     return made;
@@ -190,7 +191,7 @@ Case define(const std::string& name, const std::vector<std::string>& settings) {
           .residuals = residuals,
           .flops = flops,
           .variants = settings,
-          .quick = grid({256}, {2, 8, 32}),
+          .quick = grid({256}, {1, 2, 8, 32}),
           .full = grid({32, 256, 2048}, {1, 2, 4, 8, 16, 32, 64, 128}),
           .broken_promise = broken_promise,
           .derive = derive,
@@ -217,7 +218,8 @@ const Registration pbtrs_case([] {
   return define("pbtrs", {"", "kd=7 uplo=U nrhs=3 out=1", "kd=0 nrhs=2", "kd=21 uplo=U", "kd=16 out=1"});
 });
 const Registration pbsv_case([] {
-  return define("pbsv", {"", "kd=7 uplo=U out=1", "kd=0 out=1", "kd=21 uplo=U nrhs=3", "kd=16 nrhs=2 out=1"});
+  return define("pbsv", {"", "kd=7 uplo=U out=1", "kd=1 uplo=U out=1", "kd=0 out=1", "kd=21 uplo=U nrhs=3",
+                         "kd=16 nrhs=2 out=1"});
 });
 
 }  // namespace

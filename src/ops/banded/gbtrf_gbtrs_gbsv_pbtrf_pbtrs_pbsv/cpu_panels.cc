@@ -22,10 +22,19 @@ BATCHLAS_INLINE V spread(T value) {
   return make<V>(RealOf<V>(real(value)), RealOf<V>(imag(value)));
 }
 
-/// Replaces each entry or pack `v` at place i of `y` by `change(v, i)`. The last pack overlaps the one before it, and
-/// so is found first.
+template <class T, class V>
+BATCHLAS_INLINE void put(T* to, V value) {
+  if constexpr (std::is_same_v<V, T>) {
+    gpu::store(to, value);
+  } else {
+    store_run(to, value);
+  }
+}
+
+/// Replaces each entry or pack `v` at place i of `y` by `change(v, i)`. The packs follow each other from place
+/// `aligned` on. The first and the last overlap those, and so are found before any is stored.
 template <class T, class Change>
-BATCHLAS_INLINE void change_each(T* y, int count, const Change& change) {
+BATCHLAS_INLINE void change_each(T* y, int count, const Change& change, int aligned = 0) {
   using P = PackFor<T>;
   if (count < width_of<P>) {
     _Pragma("GCC unroll 1") for (int i = 0; i < count; ++i) gpu::store(y + i, change(gpu::load(y + i), i));
@@ -33,7 +42,9 @@ BATCHLAS_INLINE void change_each(T* y, int count, const Change& change) {
   }
   const int last = count - width_of<P>;
   const P end = change(fetch<P>(y + last), last);
-  for (int i = 0; i < last; i += width_of<P>) store_run(y + i, change(fetch<P>(y + i), i));
+  const P start = aligned > 0 ? change(fetch<P>(y), 0) : end;
+  for (int i = aligned; i < last; i += width_of<P>) store_run(y + i, change(fetch<P>(y + i), i));
+  if (aligned > 0) store_run(y, start);
   store_run(y + last, end);
 }
 
@@ -46,6 +57,37 @@ using namespace simd::BATCHLAS_ISA;
 
 template <>
 struct ColumnLoops<SerialGroup> {
+  template <class T>
+  BATCHLAS_INLINE static void copy(SerialGroup& /*group*/, T* to, const T* from, int count) {
+    change_each(to, count, [&]<class V>(V, int i) __attribute__((always_inline)) { return fetch<V>(from + i); });
+  }
+
+  template <class T>
+  BATCHLAS_INLINE static void scale(SerialGroup& /*group*/, T* x, T* also, int count, RealOf<T> first, T second) {
+    change_each(x, count, [&]<class V>(V old, int i) __attribute__((always_inline)) {
+      const V changed = old * RealOf<V>(first) * spread<V>(second);
+      put(also + i, changed);
+      return changed;
+    });
+  }
+
+  /// A pack holds neighbouring rows of `weights`, which has room for a last one that is partly used.
+  template <class T>
+  BATCHLAS_INLINE static void substitute(SerialGroup& /*group*/, passes::Packed<T> panel, passes::Packed<T> weights,
+                                         int first, int end) {
+    using P = PackFor<T>;
+    for (int j = first; j < end; j += width_of<P>) {
+      P u[band_panel];
+      BATCHLAS_STRAIGHT
+      for (int t = 0; t < band_panel; ++t) {
+        u[t] = load_run<P>(&weights(j, t), 1, end - j);
+        BATCHLAS_STRAIGHT
+        for (int s = 0; s < t; ++s) u[t] = subtract_product(u[t], spread<P>(panel(t, s)), u[s]);
+        store_run(&weights(j, t), u[t]);
+      }
+    }
+  }
+
   template <class T>
   BATCHLAS_INLINE static void subtract(SerialGroup& /*group*/, T* y, T a, const T* x, int64_t inc, bool conjugated,
                                        int count) {
@@ -75,24 +117,29 @@ struct ColumnLoops<SerialGroup> {
   /// Spare threads take some of the columns of a wide band.
   template <class T, class Prepare>
   static void update(SerialGroup& /*group*/, passes::Packed<T> a, int rows, int cols, bool lower,
-                     passes::Packed<T> panel, const T* weights, const Prepare& prepare) {
+                     passes::Packed<T> panel, passes::Packed<T> weights, const Prepare& prepare) {
+    constexpr int run = 16;
     const auto take = [&](int64_t begin, int64_t end, void* /*scratch*/) __attribute__((noinline, flatten)) {
-      for (auto j = static_cast<int>(begin); j < end; ++j) prepare(j);
-      for (auto j = static_cast<int>(begin); j < end; ++j) {
-        const int top = lower ? j : 0;
-        const passes::Packed<T> left = panel.from(top, 0);
-        T own[band_panel];
-        BATCHLAS_STRAIGHT
-        for (int t = 0; t < band_panel; ++t) own[t] = weights[j * band_panel + t];
-        change_each(&a(top, j), rows - top, [&]<class V>(V sum, int i) __attribute__((always_inline)) {
+      for (auto first = static_cast<int>(begin * run); first < min<int64_t>(end * run, cols); first += 2 * run) {
+        const auto last = static_cast<int>(min<int64_t>(min<int64_t>(first + 2 * run, end * run), cols));
+        prepare(first, last);
+        for (int j = first; j < last; ++j) {
+          const int top = lower ? j : 0;
+          const passes::Packed<T> left = panel.from(top, 0);
+          T own[band_panel];
           BATCHLAS_STRAIGHT
-          for (int t = 0; t < band_panel; ++t) sum = subtract_product(sum, fetch<V>(&left(i, t)), spread<V>(own[t]));
-          return sum;
-        });
+          for (int t = 0; t < band_panel; ++t) own[t] = conj_if(lower, weights(j, t));
+          const auto less = [&]<class V>(V sum, int i) __attribute__((always_inline)) {
+            BATCHLAS_STRAIGHT
+            for (int t = 0; t < band_panel; ++t) sum = subtract_product(sum, fetch<V>(&left(i, t)), spread<V>(own[t]));
+            return sum;
+          };
+          change_each(&a(top, j), rows - top, less, rows - top > 32 ? -top & (width_of<PackFor<T>> - 1) : 0);
+        }
       }
     };
-    const int64_t cycles = rows * int64_t{sizeof(T)} * parts<T> / 8;
-    cycles* cols < 1 << 15 ? take(0, cols, nullptr) : for_each_range({cols, cycles, 0}, take);
+    const simd::Loop loop{(cols + run - 1) / run, run * rows * int64_t{sizeof(T)} * parts<T> / 16, 0};
+    loop.steps* loop.cycles_per_step < 1 << 15 ? take(0, loop.steps, nullptr) : for_each_range(loop, take);
   }
 };
 

@@ -6,8 +6,9 @@
 #include "batchlas/ops/pbtrf.hh"
 #include "batchlas/ops/pbtrs.hh"
 #include "descriptions/described.hh"
-#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/chunks.hh"
+#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/drivers.hh"
 #include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/kernel_panels.hh"
+#include "ops/tridiagonal/gtsv/call.hh"
 #include "passes/run_groups.hh"
 #include "select/scratch_family.hh"
 #include "select/shortcut.hh"
@@ -155,6 +156,29 @@ void run_in_panels(Context& context, const BandSystem& whole, const Knobs& /*kno
   });
 }
 
+Refusal is_tridiagonal(const BandSystem& call, const Knobs& /*knobs*/) {
+  if (call.a.below != 1 || call.a.above != (call.definite ? 0 : 1)) return "it does not have three diagonals";
+  if (call.factors.a.given()) return "it gives no factors";
+  if (call.definite) return call.x.cols == 1 ? nullptr : "it takes one right-hand side";
+  return call.conjugated && is_complex(call.dtype()) ? "it does not conjugate" : nullptr;
+}
+
+void solve_tridiagonal(Context& context, const BandSystem& call, const Knobs& /*knobs*/) {
+  const AnyMatrix& a = call.a.a;
+  if (call.definite) {
+    const SolveDefiniteTridiagonal pass{call, context.scratch(a.dtype, a.rows, 1, a.batch)};
+    return context.step(pass.name, [&] {
+      context.device().is_gpu() ? run_on_gpu(context.stream(), pass) : run_on_cpu(pass, 25 * a.rows);
+    });
+  }
+  const auto diagonal = [&](int64_t row, int64_t col) {
+    AnyMatrix entries = a.block(row, col, a.rows - row - col, 1);
+    entries.inc += a.ld;
+    return entries;
+  };
+  context.run(Gtsv{diagonal(1, 0), diagonal(0, 0), diagonal(0, 1), call.b, call.x, false, call.info});
+}
+
 void solve_by_groups(Context& context, const BandSolve& call, const Knobs& /*knobs*/) {
   run_groups(context, SolveBand{call, call.x.inc == 1 ? call.x : scratch_like(context, call.x)});
 }
@@ -171,13 +195,16 @@ Key key_of(const BandSolve& call) { return {call.dtype(), call.order(), call.wid
 template <class Tag>
 const Op<BandSystem>& define_system(const char* name, ScratchKernel<BandSystem>* team) {
   const auto fits = [](const BandSystem& call) { return fits_lanes(call.order(), call.a.below + call.fill()); };
+  std::vector families{scratch_family<BandSystem>("team", team),
+                       cpu_family<BandSystem>("lanes", fits, BATCHLAS_PER_ISA(band_system_lanes)),
+                       driver<BandSystem>("panels", always, run_in_panels)};
+  if (std::string_view(name).ends_with("sv"))
+    families.insert(families.end() - 1, driver<BandSystem>("tridiagonal", is_tridiagonal, solve_tridiagonal));
   return define_op<BandSystem, Tag>({
       .name = name,
       .fields = {exact_key("type"), log_key("n"), log_key("diagonals", 3), log_key("batch")},
       .key = key_of,
-      .families = {scratch_family<BandSystem>("team", team),
-                   cpu_family<BandSystem>("lanes", fits, BATCHLAS_PER_ISA(band_system_lanes)),
-                   driver<BandSystem>("panels", always, run_in_panels)},
+      .families = families,
   });
 }
 
@@ -219,21 +246,23 @@ bool take_shared(Context& context, const BandSystem& given) {
   Band factors = one.factors;
   factors.a.stride = 0;
   factors.a.batch = call.batch();
-  const auto lines_up = [](const AnyMatrix& a) { return a.cols == 1 || a.stride == a.cols * a.ld; };
-  if (lines_up(call.b) && lines_up(call.x)) {
-    for (AnyMatrix* side : {&call.b, &call.x}) {
-      side->ld = side->stride / side->cols;
-      side->cols *= std::exchange(side->batch, 1);
-    }
-    factors = one.factors;
-  }
+  if (fold_columns(call.b, call.x)) factors = one.factors;
   BandSolve solve = call.solve_with(factors);
   solve.pivot_stride = 0;
   run_solve(context, call, solve);
   return true;
 }
 
-const std::array shortcuts{Shortcut::of<BandSystem, take_shared, Gbsv>(),
+bool take_shared_factor(Context& context, BandSolve call) {
+  if (call.sweeps[0].triangle.a.stride != 0 || call.x.batch < 2 || call.x.empty() || !fold_columns(call.b, call.x))
+    return false;
+  for (Sweep& sweep : call.sweeps) sweep.triangle.a.batch = 1;
+  context.run(Pbtrs{call});
+  return true;
+}
+
+const std::array shortcuts{Shortcut::of<BandSolve, take_shared_factor, Pbtrs>(),
+                           Shortcut::of<BandSystem, take_shared, Gbsv>(),
                            Shortcut::of<BandSystem, take_shared, Pbsv>()};
 
 const Described gbtrf_description(erased::gbtrf, gbtrf<Complex>, gbtrf_op, checked_gbtrf,

@@ -5,3 +5,4 @@
 template void batchlas::passes::run_groups_on_gpu(const gpu::Stream&, const ops::FactorBand&, const GroupLaunch&);
 template void batchlas::passes::run_groups_on_gpu(const gpu::Stream&, const ops::SolveBand&, const GroupLaunch&);
 template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::SpreadInfo&);
+template void batchlas::passes::run_on_gpu(const gpu::Stream&, const ops::SolveDefiniteTridiagonal&);

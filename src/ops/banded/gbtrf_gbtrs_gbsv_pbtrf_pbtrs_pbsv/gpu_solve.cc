@@ -22,7 +22,10 @@ struct Pass {
   bool conjugated;
 };
 
-/// What a team has of one tile.
+/// The loops take this many unknowns at a time, and a team has at least so many lanes.
+constexpr int quad = 4;
+
+/// What a team has of one tile. Its ring is in the order of the sweep.
 template <class T>
 struct Rows {
   const Pass& pass;
@@ -34,7 +37,8 @@ struct Rows {
   int count;
   bool failed;
 
-  BATCHLAS_DEVICE T& x(int i) const { return ring[i & mask]; }
+  BATCHLAS_DEVICE int place(int i) const { return pass.forward ? i : ~i; }
+  BATCHLAS_DEVICE T& x(int i) const { return ring[place(i) & mask]; }
   BATCHLAS_DEVICE T entry(int r, int c) const { return conj_if(pass.conjugated, tile[r * pass.pitch + c]); }
   /// The entries of a line beside its diagonal, if they lead towards the last row or else towards the first.
   BATCHLAS_DEVICE int reach(int i, bool to_last) const {
@@ -44,24 +48,42 @@ struct Rows {
   BATCHLAS_DEVICE void substitute(gpu::Block block, gpu::Lanes team) const {
     const auto warp = block.team<32>();
     const int first_lane = warp.lane() - team.lane();
-    const int sign = pass.forward ? -1 : 1;
+    const int lane = team.lane();
+    const int rows = (count + team.size() - 1) & -team.size();
+    const int quads = (pass.triangle.width + quad - 2) / quad;
+    const auto less = [&](T sum, const T* factor, T known) {
+      return subtract_product(sum, conj_if(pass.conjugated, *factor), known);
+    };
     BATCHLAS_ROLLED
-    for (int done = team.lane(); done - team.lane() < count; done += team.size()) {
-      const int r = pass.forward ? min(done, count - 1) : max(count - 1 - done, 0);
-      const int far = done < count ? reach(top + r, !pass.forward) : 0;
+    for (int done = lane; done - lane < rows; done += team.size()) {
+      const int r = pass.forward ? done : rows - 1 - done;
+      const int far = r < count ? reach(top + r, !pass.forward) : 0;
+      const T* const row = tile + r * pass.pitch;
+      const int own = place(top + r);
       const Divisor<T> divisor = finite_divisor(failed ? make<T>(Constants<RealOf<T>>::nan) : entry(r, 0));
-      T sum = done < count ? x(top + r) : T{};
-      BATCHLAS_UNROLL_BY(4)
-      for (int c = far; c > team.lane(); --c) sum = subtract_product(sum, entry(r, c), x(top + r + sign * c));
-      BATCHLAS_UNROLL_BY(4)
-      for (int lane = 0; lane + 1 < team.size(); ++lane) {
-        const int c = team.lane() - lane;
-        const bool depends = c > 0 && c <= far;
-        const T factor = entry(r, depends ? c : 0);
-        const T known = warp.broadcast(divisor.divide(sum), first_lane + lane);
-        if (depends) sum = subtract_product(sum, factor, known);
+      T sum = ring[own & mask];
+      BATCHLAS_ROLLED
+      for (int c = lane + quad * quads; c > lane; c -= quad) {
+        WindowRow<T, quad> known;
+        known.load(ring + ((own - c) & mask));
+        BATCHLAS_UNROLL
+        for (int i = 0; i < quad; ++i) {
+          if (c - i <= far) sum = less(sum, row + c - i, known.at[i]);
+        }
       }
-      if (done < count) x(top + r) = divisor.divide(sum);
+      BATCHLAS_ROLLED
+      for (int first = 0; first < team.size(); first += quad) {
+        const int c = lane - first;
+        T factors[quad];
+        BATCHLAS_UNROLL
+        for (int i = 0; i < quad; ++i) factors[i] = c > i && c - i <= far ? row[c - i] : T{};
+        BATCHLAS_UNROLL
+        for (int i = 0; i < quad; ++i) {
+          const T known = warp.broadcast(divisor.divide(sum), first_lane + first + i);
+          if (c > i && c - i <= far) sum = less(sum, factors + i, known);
+        }
+      }
+      ring[own & mask] = divisor.divide(sum);
       team.sync();
     }
   }
@@ -79,11 +101,13 @@ struct Rows {
       const T chosen = other == k ? own : x(other);
       if (pass.forward) {
         team.sync();
+        BATCHLAS_ROLLED
         for (int c = 1 + team.lane(); c <= far; c += team.size())
           x(k + c) = subtract_product(k + c == other ? own : x(k + c), entry(r, c), chosen);
         if (team.lane() == 0) x(k) = chosen;
       } else {
         T sum{};
+        BATCHLAS_ROLLED
         for (int c = 1 + team.lane(); c <= far; c += team.size()) sum = add_product(sum, entry(r, c), x(k + c));
         own = own - team.sum(sum);
         team.sync();
@@ -124,19 +148,20 @@ struct SolveKernel {
     const int item = block.thread() / (lanes * x.width);
     const int column = block.thread() / lanes - item * x.width;
     uint64_t failures = 0;
+    BATCHLAS_ROLLED
     for (int each = 0; failed != nullptr && each < own.count; ++each)
       failures |= uint64_t{failed[own.first + each] > 0} << each;
 
     const int height = x.height;
     const int tiles = (x.n + height - 1) / height;
     const int pivots_at = 2 * tile_size + x.width * (ring_size + lanes);
-    const auto rings = [&](int top) {
-      return LocalLines<T>{block.shared<T>() + 2 * tile_size + (top & (ring_size - 1)), 1, ring_size + lanes,
-                           item_pitch};
-    };
     BATCHLAS_ROLLED
     for (int index = first_pass; index < 2; ++index) {
       const Pass& pass = passes[index];
+      const auto rings = [&](int top) {
+        return LocalLines<T>{block.shared<T>() + 2 * tile_size + ((pass.forward ? top : ~top) & (ring_size - 1)),
+                             pass.forward ? 1 : -1, ring_size + lanes, item_pitch};
+      };
       const auto top_of = [&](int tile) { return (pass.forward ? tile : tiles - 1 - tile) * height; };
       const auto exists = [&](int tile) { return tile >= 0 && tile < tiles; };
       // The exchanges of a tile change entries of the tiles below it.
@@ -183,8 +208,11 @@ struct SolveKernel {
         static_cast<const T*>(pass.triangle.data) + own.first * pass.triangle.stride + int64_t{top} * pass.pitch;
     BATCHLAS_ROLLED
     for (int item = 0; item < own.count; ++item, from += pass.triangle.stride, to += item_pitch) {
-      for (int at = block.thread() * Chunk<T>::size; at < x.height * pass.pitch; at += block.threads() * Chunk<T>::size)
-        block.start_copy<16>(to + at, from + at);
+      BATCHLAS_UNROLL_BY(2)
+      for (int first = 0; first < x.height * pass.pitch; first += block.threads() * Chunk<T>::size) {
+        const int at = first + block.thread() * Chunk<T>::size;
+        if (at < x.height * pass.pitch) block.start_copy<16>(to + at, from + at);
+      }
     }
   }
 };
@@ -208,9 +236,11 @@ template <class T>
 Refusal launch(const gpu::Stream& stream, const BandSolve& call) {
   const int threads = stream.limits.width;
   const auto width = static_cast<int>(call.width());
-  const int columns = power_of_two_from(call.x.cols, threads);
-  const int widest = power_of_two_from(threads / columns, width > 128 ? 16 : 32);
-  const int lanes = power_of_two_from(width > 8 ? (width + 1) / 2 : 4, widest);
+  const int columns = power_of_two_from(call.x.cols, threads / quad);
+  int lanes =
+      power_of_two_from(width > 2 * quad ? (width + 1) / 2 : quad, threads / columns < 32 ? threads / columns : 32);
+  // A tile has a row for each lane at least.
+  while (lanes > quad && lanes * width * sizeof(T) > 12 << 10) lanes /= 2;
   const int items = threads / columns / lanes;
   const int64_t panels = (call.x.cols + columns - 1) / columns;
   const int64_t blocks = (call.x.batch + items - 1) / items * panels;
@@ -221,7 +251,7 @@ Refusal launch(const gpu::Stream& stream, const BandSolve& call) {
     return Chunk<T>::pitch_for(2 * tile_size(height) + columns * (ring_size(height) + lanes) + integers);
   };
   const auto bytes = [&](int height) { return items * item_pitch(height) * int{sizeof(T)}; };
-  const int height = height_for(stream.limits, blocks, call.order(), width > 128 ? 4 : (lanes > 8 ? lanes : 8), bytes);
+  const int height = height_for(stream.limits, blocks, call.order(), lanes > 8 || width > 128 ? lanes : 8, bytes);
 
   const bool skips = !call.sweeps[0].triangle.a.given();
   AnyMatrix pivots = AnyMatrix::packed(const_cast<int32_t*>(call.pivots), DType::I32, call.order(), 1, call.x.batch);
@@ -241,6 +271,9 @@ Refusal launch(const gpu::Stream& stream, const BandSolve& call) {
                               .tile_size = tile_size(height),
                               .ring_size = ring_size(height),
                               .item_pitch = item_pitch(height)};
+  for (const Pass& pass : kernel.passes) {
+    if (!pass.triangle.is_near() || !pass.side.is_near() || !kernel.x.is_near()) return too_far_apart;
+  }
   return gpu::launch(stream, {blocks, threads, bytes(height)}, kernel);
 }
 

@@ -10,42 +10,6 @@
 
 namespace batchlas::ops {
 
-/// A lane's registers, which are laid out as the start of a slot is.
-template <class T, int Size>
-struct WindowRow {
-  static constexpr int chunks = (Size + Chunk<T>::size - 1) / Chunk<T>::size;
-  static constexpr int size = chunks * Chunk<T>::size;
-
-  T at[size];
-
-  BATCHLAS_DEVICE void load(const T* from) {
-    BATCHLAS_UNROLL
-    for (int q = 0; q < chunks; ++q) {
-      const Chunk<T> chunk = reinterpret_cast<const Chunk<T>*>(from)[q];
-      BATCHLAS_UNROLL
-      for (int i = 0; i < Chunk<T>::size; ++i) at[q * Chunk<T>::size + i] = chunk.at[i];
-    }
-  }
-
-  BATCHLAS_DEVICE void store(T* to) const {
-    BATCHLAS_UNROLL
-    for (int q = 0; q < chunks; ++q) {
-      Chunk<T> chunk;
-      BATCHLAS_UNROLL
-      for (int i = 0; i < Chunk<T>::size; ++i) chunk.at[i] = at[q * Chunk<T>::size + i];
-      reinterpret_cast<Chunk<T>*>(to)[q] = chunk;
-    }
-  }
-
-  /// Subtracts `multiplier` times the places from `First` to `Size` of `row`, or their conjugates, and shifts left.
-  template <int First, bool Conjugate, int End = Size>
-  BATCHLAS_DEVICE void eliminate(T multiplier, const WindowRow& row) {
-    BATCHLAS_UNROLL
-    for (int c = First; c < End; ++c)
-      at[c - 1] = gpu::subtract_product(at[c], multiplier, gpu::conj_if(Conjugate, row.at[c]));
-  }
-};
-
 struct WindowPlan {
   Lines rows;
   Lines results[2];  ///< The rows of U and the columns of L. For Cholesky's factor, the first has its columns.
@@ -64,7 +28,6 @@ struct WindowPlan {
 /// `Window` has the lane's state, and `step(team, plan, k, slot)`, which says whether the pivot was sound.
 template <class T, class Window>
 struct WindowKernel {
-  using R = gpu::RealOf<T>;
   static constexpr int lanes = Window::lanes;
   static constexpr int max_threads = 64;
   /// In a slot, the multipliers of LU start here, and the pivot follows them.
@@ -83,16 +46,20 @@ struct WindowKernel {
     const auto tile = [&](int place) {
       return LocalLines<T>{block.shared<T>() + place, plan.pitch, 1, plan.item_pitch};
     };
-    for (int q = team.lane(); q < plan.item_pitch / Chunk<T>::size; q += lanes)
-      reinterpret_cast<Chunk<T>*>(slots)[q] = {};
-
     Window window(team.lane());
     int failure = 0;
     BATCHLAS_ROLLED
     for (int top = -plan.below; top < n; top += height) {
       block.sync();
+      if (top == -plan.below || !plan.rows.is_full(top + plan.below)) {
+        BATCHLAS_ROLLED
+        for (int q = team.lane(); q < plan.item_pitch / Chunk<T>::size; q += lanes)
+          reinterpret_cast<Chunk<T>*>(slots)[q] = {};
+        block.sync();
+      }
       plan.rows.start_load(block, items, top + plan.below, tile(plan.pitch + 1));
       if (present && plan.b.given()) start_side(block, team.lane(), item, top + plan.below, slots + plan.pitch);
+      if (present && team.lane() == 0) plan.rows.template prefetch<T>(block, item, top + plan.below + height);
       block.finish_copies();
       const int count = gpu::min(height, n - top);
       BATCHLAS_ROLLED
@@ -106,23 +73,31 @@ struct WindowKernel {
       BATCHLAS_ROLLED
       for (int part = plan.packed ? 1 : 0; part < Window::results; ++part)
         plan.results[part].store(block, items, top, tile(part == 0 ? 1 : tail));
-      for (int r = gpu::max(-top, 0) + team.lane(); present && r < count; r += lanes) {
-        const T* const slot = slots + r * plan.pitch;
-        if (plan.y.given()) gpu::store(gpu::address<T>(plan.y, {top + r, 0, item}), slot[0]);
-        if (plan.pivots != nullptr)
-          plan.pivots[item * n + top + r] = top + r + 1 + static_cast<int>(gpu::real(slot[tail + plan.below]));
-      }
+      if (present) store_vectors(team.lane() + gpu::max(-top, 0), item, top, count, slots);
     }
     if (present && team.lane() == 0 && plan.info != nullptr) plan.info[item] = failure;
   }
 
  private:
   BATCHLAS_DEVICE void start_side(gpu::Block block, int lane, int64_t item, int top, T* slots) const {
-    for (int r = lane; r < plan.rows.height; r += lanes) {
-      const auto* const from = reinterpret_cast<const R*>(gpu::address<T>(plan.b, {top + r, 0, item}));
-      auto* const to = reinterpret_cast<R*>(slots + r * plan.pitch);
-      for (int part = 0; part < (gpu::is_complex_v<T> ? 2 : 1); ++part)
-        block.start_copy_if<sizeof(R)>(top + r < plan.rows.n, to + part, from + part);
+    const T* from = gpu::address<T>(plan.b, {top + lane, 0, item});
+    const int count = gpu::min(plan.rows.height, plan.rows.n - top);
+    BATCHLAS_UNROLL_BY(2)
+    for (int r = 0; r < plan.rows.height; r += lanes, from += lanes * plan.b.inc)
+      start_entry(block, r + lane < count, slots + (r + lane) * plan.pitch, from);
+  }
+
+  /// The right-hand side and the pivots, from step `first` of the tile on.
+  BATCHLAS_DEVICE void store_vectors(int first, int64_t item, int top, int count, const T* slots) const {
+    const bool has_side = plan.y.given();
+    const bool has_pivots = Window::results > 1 && plan.pivots != nullptr;
+    T* side = gpu::address<T>(plan.y, {top + first, 0, item});
+    int32_t* const pivots = plan.pivots + item * plan.rows.n + top;
+    BATCHLAS_ROLLED
+    for (int r = first; r < count; r += lanes, side += lanes * plan.y.inc) {
+      const T* const slot = slots + r * plan.pitch;
+      if (has_side) gpu::store(side, slot[0]);
+      if (has_pivots) pivots[r] = top + r + 1 + static_cast<int>(gpu::real(slot[tail + plan.below]));
     }
   }
 
@@ -136,8 +111,12 @@ struct WindowKernel {
     BATCHLAS_ROLLED
     for (int item = 0; item < items.count; ++item, global += to.stride, shared += plan.item_pitch) {
       BATCHLAS_UNROLL_BY(4)
-      for (int at = gpu::max(-top, 0) * pitch + block.thread(); at < count * pitch; at += block.threads())
-        global[at] = shared[at + (at * inverse >> 20) * (plan.pitch - pitch)];
+      for (int first = gpu::max(-top, 0) * pitch; first < count * pitch; first += block.threads()) {
+        const int at = first + block.thread();
+        T value{};
+        if (at < count * pitch) value = shared[at + (at * inverse >> 20) * (plan.pitch - pitch)];
+        if (at < count * pitch) gpu::as_base(global)[at] = value;
+      }
     }
   }
 };
@@ -229,6 +208,7 @@ Refusal launch_window(const gpu::Stream& stream, BandSystem call, select::Scratc
                        .pitch = pitch,
                        .item_pitch = (height + 1) * pitch,
                        .conjugated = call.conjugated}};
+  if (!kernel.plan.rows.is_near() || !kernel.plan.results[0].is_near()) return too_far_apart;
   const Refusal refusal = gpu::launch(stream, {blocks, stream.limits.width, bytes(height)}, kernel);
   return refusal != nullptr || !solves ? refusal : finish_solve(stream, call.solve_with(lower, upper), y);
 }

@@ -2,7 +2,6 @@
 // the block below, and shifts both left as the columns are finished. The next two blocks load meanwhile. The factor is
 // stored as a band, whose substitutions follow. With one right-hand side, the forward one rides along.
 #include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/gpu_window.hh"
-#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/kernel_pivots.hh"
 #include "ops/banded/solve_block_tridiagonal/call.hh"
 
 namespace batchlas::ops {
@@ -24,10 +23,9 @@ struct ChainKernel {
     T unused[Chunk<T>::size];    ///< So that the teams use different banks.
   };
 
-  Lines diagonal;
-  Lines below;
-  int64_t diagonal_step;
-  int64_t below_step;
+  Blocks diagonal;
+  Blocks below;
+  int m;
   int length;
   AnyMatrix factor;  ///< The transpose of L.
   AnyMatrix b;       ///< One right-hand side, and where it goes after the forward substitution. Need not be given.
@@ -41,29 +39,29 @@ struct ChainKernel {
     Row next;
     T side;
     T next_side;
-    T* line;  ///< Of `factor`; null without an item.
-    int failure;
+    T* place;        ///< In `factor`, of the lane's entry in the present column.
+    RealOf<T> root;  ///< The lane's entry of the diagonal.
+    bool has_row;
   };
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
     const auto team = block.team<Lanes>();
     const int lane = team.lane();
-    const int m = diagonal.n;
     const auto items = BlockItems::of(block.index(), block.threads() / Lanes, factor.batch);
     const int64_t item = items.first + team.index();
     const bool has_row = team.index() < items.count && lane < m;
     Memory& memory = block.shared<Memory>()[team.index()];
     const auto start = [&](int link) {
-      const auto tile = [](T* data) { return LocalLines<T>{data, pitch, 1, sizeof(Memory) / sizeof(T)}; };
-      if (link < length)
-        diagonal.start_load(block, items, 0, tile(block.shared<Memory>()->diagonal), link * diagonal_step);
-      if (link + 1 < length) below.start_load(block, items, 0, tile(block.shared<Memory>()->below), link * below_step);
+      if (has_row && link < length) start_block(block, diagonal, item, link, lane, true, memory.diagonal);
+      if (has_row && link + 1 < length) start_block(block, below, item, link, lane, false, memory.below);
       const bool has_side = has_row && b.given() && link < length;
       return has_side ? gpu::load(gpu::address<T>(b, {link * m + lane, 0, item})) : T{};
     };
 
     State state{};
-    state.line = has_row ? factor.item<T>(item) : nullptr;
+    state.place = factor.item<T>(item) + lane;
+    state.has_row = has_row;
+    uint32_t failure = UINT32_MAX;
     T coming = start(0);
     BATCHLAS_ROLLED
     for (int link = 0; link < length; ++link) {
@@ -75,8 +73,8 @@ struct ChainKernel {
       state.next_side = T{};
       block.sync();
       coming = start(link + 1);
-      BATCHLAS_ROLLED
-      for (int t = 0; link > 0 && t < m; ++t) {
+      BATCHLAS_UNROLL_BY(2)
+      for (int t = 0; t < (link > 0 ? m : 0); ++t) {
         Row column;
         column.load(memory.couplings + t * Lanes);
         const T entry = memory.couplings[t * Lanes + lane];
@@ -84,34 +82,50 @@ struct ChainKernel {
         for (int j = 0; j < Lanes; ++j) state.own.at[j] = subtract_product(state.own.at[j], entry, conj(column.at[j]));
       }
       team.sync();
-      factorise<Lanes>(team, memory, state, link * m, 0);
+      factorise<Lanes>(team, memory, state, 0);
+      state.place += m;
+      if (has_row && !(state.root > 0)) failure = min<uint32_t>(failure, link * m + lane);
       if (has_row && y.given()) gpu::store(gpu::address<T>(y, {link * m + lane, 0, item}), state.side);
     }
-    if (has_row && lane == 0) info[item] = state.failure;
+    failure = 0 - team.max(~failure);
+    if (has_row && lane == 0) info[item] = static_cast<int32_t>(failure);
   }
 
  private:
+  /// The lanes lie along memory: each takes a row, or a column if the block lies by rows.
+  BATCHLAS_DEVICE void start_block(gpu::Block block, const Blocks& blocks, int64_t item, int link, int lane,
+                                   bool is_triangle, T* to) const {
+    const bool by_rows = blocks.first.lies_by_rows();
+    const T* from = gpu::as_base(blocks.at<T>(item, link, by_rows ? 0 : lane, by_rows ? lane : 0));
+    const int64_t step = by_rows ? blocks.first.inc : blocks.first.ld;
+    const int least = is_triangle && by_rows ? lane : 0;
+    const auto count = static_cast<unsigned>((is_triangle && !by_rows ? lane + 1 : m) - least);
+    to += lane * (by_rows ? 1 : pitch);
+    BATCHLAS_UNROLL_BY(8)
+    for (int j = 0; j < Lanes; ++j, from += step, to += by_rows ? pitch : 1)
+      start_entry(block, static_cast<unsigned>(j - least) < count, to, from);
+  }
+
   /// The steps from `t` on, which have at most `Width` columns left.
   template <int Width>
-  BATCHLAS_DEVICE void factorise(gpu::Team<Lanes> team, Memory& memory, State& state, int top, int t) const {
+  BATCHLAS_DEVICE void factorise(gpu::Team<Lanes> team, Memory& memory, State& state, int t) const {
     constexpr int narrower = Width > 8 ? Width - 8 : 0;
     const int lane = team.lane();
-    const int m = diagonal.n;
     BATCHLAS_ROLLED
     for (; t < m - narrower; ++t) {
-      const PositivePivot<RealOf<T>> pivot(team.broadcast(real(state.own.at[0]), t));
-      const T known = team.broadcast(state.side, t) * pivot.inverse;
-      const T entry = state.own.at[0] * pivot.inverse;
-      const T coupling = state.next.at[0] * pivot.inverse;
+      const RealOf<T> inverse = SquareRoot(team.broadcast(real(state.own.at[0]), t)).inverse;
+      const T known = team.broadcast(state.side, t) * inverse;
+      T entry = state.own.at[0] * inverse;
+      const T coupling = state.next.at[0] * inverse;
+      // It is NaN unless the pivot is finite and positive.
+      if (lane == t) entry = make<T>(state.root = real(entry));
       if (lane >= t) memory.columns[t & 1][lane - t] = entry;
       memory.couplings[t * Lanes + lane] = coupling;
       team.sync();
-      if (!pivot.is_sound() && state.failure == 0) state.failure = top + t + 1;
-      if (state.line != nullptr) {
-        state.line[lane >= t ? lane - t : 2 * m + lane - t] = lane > t ? entry : make<T>(lane == t ? pivot.root : 0);
-        state.line[m + lane - t] = coupling;
-        state.line += 2 * m + 1;
-      }
+      T* const place = gpu::as_base(state.place);
+      if (state.has_row) place[lane >= t ? 0 : 2 * m] = lane >= t ? entry : T{};
+      if (state.has_row) place[m] = coupling;
+      state.place = place + 2 * m;
       if (lane >= t) state.side = lane == t ? known : subtract_product(state.side, conj_if(conjugated, entry), known);
       state.next_side = subtract_product(state.next_side, conj_if(conjugated, coupling), known);
       Row column;
@@ -119,7 +133,7 @@ struct ChainKernel {
       state.own.template eliminate<1, true, Width>(entry, column);
       state.next.template eliminate<1, true, Width>(coupling, column);
     }
-    if constexpr (narrower > 0) factorise<narrower>(team, memory, state, top, t);
+    if constexpr (narrower > 0) factorise<narrower>(team, memory, state, t);
   }
 };
 
@@ -144,12 +158,9 @@ Refusal launch(const gpu::Stream& stream, const BlockTridiagonal& call, select::
                           .conjugated = call.conjugated,
                           .keeps_failed = call.keeps_failed};
   const AnyMatrix y = rides ? parts.halfway(system) : AnyMatrix{};
-  Lines diagonal = Lines::dense(call.diagonal.first, static_cast<int>(m), Lanes);
-  diagonal.sign = -1;
-  const Kernel kernel{.diagonal = diagonal,
-                      .below = Lines::dense(call.below.first, static_cast<int>(m), Lanes),
-                      .diagonal_step = call.diagonal.step,
-                      .below_step = call.below.step,
+  const Kernel kernel{.diagonal = call.diagonal,
+                      .below = call.below,
+                      .m = static_cast<int>(m),
                       .length = static_cast<int>(call.length()),
                       .factor = factor.a,
                       .b = rides ? call.b : AnyMatrix{},

@@ -1,13 +1,14 @@
 #include "batchlas/ops/solve_block_tridiagonal.hh"
 
 #include "descriptions/described.hh"
-#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/call.hh"
-#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/chunks.hh"
+#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/drivers.hh"
+#include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/kernel_panels.hh"
 #include "ops/banded/solve_block_tridiagonal/kernel_passes.hh"
 #include "ops/blas/trsm/call.hh"
 #include "ops/cholesky/potrf/call.hh"
 #include "passes/run_groups.hh"
 #include "select/scratch_family.hh"
+#include "select/shortcut.hh"
 
 namespace batchlas {
 namespace {
@@ -118,6 +119,20 @@ const auto& block_tridiagonal_op = define_op<BlockTridiagonal>({
                  driver<BlockTridiagonal>("band", always, solve_as_band),
                  driver<BlockTridiagonal>("cyclic", always, reduce_cyclically)},
 });
+
+/// A matrix that every item shares is factorised once, if the right-hand sides can be the columns of one item.
+bool take_shared(Context& context, const BlockTridiagonal& given) {
+  BlockTridiagonal call = given;
+  const bool is_shared = call.diagonal.first.stride == 0 && (call.length() == 1 || call.below.first.stride == 0);
+  if (!is_shared || call.x.batch < 2 || call.x.empty() || !fold_columns(call.b, call.x)) return false;
+  call.diagonal.first.batch = call.below.first.batch = 1;
+  call.info = integers(context, 1, 1);
+  context.run(call);
+  if (given.info != nullptr) run_pass(context, SpreadInfo{.x = given.x, .shared = call.info, .info = given.info});
+  return true;
+}
+
+const Shortcut shortcut = Shortcut::of<BlockTridiagonal, take_shared>();
 
 const Described block_tridiagonal_description(
     erased::solve_block_tridiagonal, solve_block_tridiagonal<Complex>, block_tridiagonal_op, checked,
