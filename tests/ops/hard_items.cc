@@ -7,6 +7,7 @@
 #include "cases/inputs.hh"
 #include "ops/band_items.hh"
 #include "ops/function_items.hh"
+#include "ops/pivoted_items.hh"
 
 namespace batchlas::test {
 namespace {
@@ -380,11 +381,12 @@ Entries squared_exponential(Index n, DType type) {
 }
 
 Items hard_items(const Problem& problem) {
-  return is_banded(problem) ? hard_band_items(problem) : Catalogue(problem, 0).list();
+  return is_banded(problem) ? hard_band_items(problem) : fit_for_pivoting(problem, Catalogue(problem, 0).list());
 }
 
 Items some_hard_items(const Problem& problem, uint32_t seed) {
-  return is_banded(problem) ? hard_band_items(problem) : Catalogue(problem, seed | 1U << 31).list();
+  return is_banded(problem) ? hard_band_items(problem)
+                            : fit_for_pivoting(problem, Catalogue(problem, seed | 1U << 31).list());
 }
 
 }  // namespace batchlas::test

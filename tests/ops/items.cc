@@ -7,6 +7,7 @@
 #include "cases/inputs.hh"
 #include "ops/band_items.hh"
 #include "ops/function_items.hh"
+#include "ops/pivoted_items.hh"
 
 namespace batchlas::test {
 namespace {
@@ -217,6 +218,8 @@ Items random_items(const Problem& problem, int count) {
   return items;
 }
 
-Items failing_items(const Problem& problem) { return Failures(problem).list(); }
+Items failing_items(const Problem& problem) {
+  return fails_as_pivoted(problem) ? failing_pivoted_items(problem) : Failures(problem).list();
+}
 
 }  // namespace batchlas::test

@@ -6,6 +6,7 @@
 
 #include "batchlas/verify.hh"
 #include "ops/function_items.hh"
+#include "ops/pivoted_items.hh"
 
 namespace batchlas::test {
 namespace {
@@ -71,7 +72,7 @@ Items regular_items(const cases::Problem& problem, uint32_t seed) {
     Entries& e = item.inputs.at("e");
     e = tabulate(e.rows(), 1, [&](Index i, Index) { return entry(i + 1, i); });
   }
-  return {item};
+  return fit_for_pivoting(problem, {item});
 }
 
 }  // namespace batchlas::test

@@ -173,8 +173,9 @@ std::string Trial::judge_item(int64_t item, const Item& source) {
     return fmt::format("has info {}, not {}{}", info, source.least_info,
                        source.most_info == source.least_info ? "" : fmt::format(" to {}", source.most_info));
   }
-  const bool pivots_given = operand_a(problem_).structure == cases::Structure::Factors;
-  const Span<int32_t> pivots = pivots_given ? Span<int32_t>() : after.integers("pivots");
+  // The pivots of an indefinite factorisation have a form of their own, which its residual checks.
+  const bool passed_over = operand_a(problem_).structure == cases::Structure::Factors || problem_.has("bounded");
+  const Span<int32_t> pivots = passed_over ? Span<int32_t>() : after.integers("pivots");
   for (int64_t k = 0; k < std::ssize(pivots); ++k) {
     const int32_t pivot = pivots.data()[k] + 1 - cases::first_row(problem_);
     if (pivot <= k || pivot > after["A"].rows) return fmt::format("has the pivot {} at step {}", pivot, k + 1);
