@@ -204,6 +204,15 @@ TEST(Targets, ACliffIsOverTwiceTheOrderBefore) {
   EXPECT_EQ(cliffs(21), 1);
 }
 
+TEST(Targets, AnOpMayBeHeldToTheTimeOfAnother) {
+  const auto lines = [](int64_t n, double ns) {
+    return tools::slowdowns_in({cell("potrf", DType::F32, 32, 10, 1), cell("pstrf", DType::F32, n, ns, 1)}).size();
+  };
+  EXPECT_EQ(lines(32, 19), 0);
+  EXPECT_EQ(lines(32, 21), 1);
+  EXPECT_EQ(lines(33, 21), 0);
+}
+
 TEST(Csv, TextStaysText) {
   EXPECT_THAT(tools::csv_rows(cell("potrf", DType::F32, 3, 1, 2), "=1+1, \"fast\""),
               HasSubstr(",\"'=1+1, \"\"fast\"\"\","));

@@ -66,6 +66,10 @@ double banded_roof(const cases::Problem& problem) {
   return width < 2 || width > 32 ? 0 : (width <= 8 ? 0.5 : 0.25);
 }
 
+bool is_pivoted(const std::string& op) {
+  return std::ranges::count(std::array{"hetrf", "hesv", "sytrf", "sysv", "geqp3", "pstrf", "cholesky_update"}, op) > 0;
+}
+
 double target_for(const cases::Problem& problem, bool gpu) {
   const std::string& op = problem.op().name;
   if (is_banded(problem)) return banded_target(problem, gpu);
@@ -76,6 +80,7 @@ double target_for(const cases::Problem& problem, bool gpu) {
   if (op == "cg" || op == "bicgstab") return gpu && problem.n == 1000 && problem.settings().empty() ? 5 : 0;
   if (gpu && (op == "syrk" || op == "herk")) return problem.size("k") == 8 * problem.n ? 1 : 0;
   if (!product && !problem.settings().empty()) return 0;
+  if (is_pivoted(op)) return gpu ? 0 : (problem.n <= 32 ? 2 : 0.95);
   if (band_of(problem.n) == band_ends.size())
     return gpu && problem.n == 1024 && !product && figures_for(op, problem.dtype, gpu).back() > 0 ? 1 : 0;
   const double figure = figures_for(op, problem.dtype, gpu).at(band_of(problem.n));
@@ -181,6 +186,27 @@ std::vector<std::string> losses_in(const std::vector<CellResult>& cells) {
   return lines;
 }
 
+std::vector<std::string> slowdowns_in(const std::vector<CellResult>& cells) {
+  static const std::map<std::string, std::pair<std::string, double>> relatives{
+      {"hesv", {"gesv", 1.5}}, {"geqp3", {"geqrf", 2}}, {"pstrf", {"potrf", 2}}};
+  std::vector<std::string> lines;
+  for (const CellResult& cell : cells) {
+    const cases::Problem& problem = cell.problem;
+    if (!relatives.contains(problem.op().name) || problem.n > 128 || !problem.settings().empty()) continue;
+    const auto& [name, most] = relatives.at(problem.op().name);
+    for (const CellResult& other : cells) {
+      const cases::Problem& like = other.problem;
+      if (like.op().name != name || like.n != problem.n || like.dtype != problem.dtype || !like.settings().empty())
+        continue;
+      const double ratio = best_route(cell).ns / best_route(other).ns;
+      if (!best_route(other).passed() || ratio <= most) continue;
+      lines.push_back(fmt::format("{} takes {} times as long as {}; at most {:g} is the target", problem.describe(),
+                                  figure(ratio), name, most));
+    }
+  }
+  return lines;
+}
+
 bool report_targets(const std::vector<CellResult>& cells, bool gpu) {
   fmt::print("{:<5} {:<4} {:<17} {:>6} {:>6} {:>5}\n", "op", "type", "orders", "ratio", "target", "roof");
   int met = 0;
@@ -193,7 +219,7 @@ bool report_targets(const std::vector<CellResult>& cells, bool gpu) {
   }
   const std::vector<std::string> cliffs = cliffs_in(cells);
   for (const std::string& line : cliffs) fmt::print("CLIFF: {}\n", line);
-  const std::vector<std::string> losses = gpu ? std::vector<std::string>() : losses_in(cells);
+  const std::vector<std::string> losses = gpu ? slowdowns_in(cells) : losses_in(cells);
   for (const std::string& line : losses) fmt::print("LOSS: {}\n", line);
   fmt::print("{} of {} bands are met.\n", met, met + missed);
   return missed == 0 && cliffs.empty() && losses.empty();

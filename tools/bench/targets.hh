@@ -38,7 +38,11 @@ std::vector<std::string> cliffs_in(const std::vector<CellResult>& cells);
 /// A line for each cell in which a peer is faster by more than a twentieth.
 std::vector<std::string> losses_in(const std::vector<CellResult>& cells);
 
-/// Prints the bands, the cliffs and a CPU's losses. Returns whether every band is met, with neither of the others.
+/// A line for each cell of an op that is held to another op's time on a GPU, and takes too long beside that op's cell.
+std::vector<std::string> slowdowns_in(const std::vector<CellResult>& cells);
+
+/// Prints the bands, the cliffs, and a CPU's losses or a GPU's slowdowns. Returns whether every band is met, with none
+/// of the others.
 bool report_targets(const std::vector<CellResult>& cells, bool gpu);
 
 }  // namespace batchlas::tools

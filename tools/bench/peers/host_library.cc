@@ -138,6 +138,65 @@ Share qr(const HostLibrary& library, const Problem& problem, const Operands& ope
   });
 }
 
+/// hetrf, and hetrs if there is a B.
+Share indefinite(const HostLibrary& library, const Problem& problem, const Operands& operands) {
+  const std::string kind = is_complex(problem.dtype) ? "?" + problem.op().name.substr(0, 2) : "?sy";
+  const std::string ending = problem.enabled("bounded") ? "_rook_" : "_";
+  const Routine factor = library.get(kind + "trf" + ending, problem.dtype);
+  const Routine solve = library.get(kind + "trs" + ending, problem.dtype);
+  const HostOperand a(operands["A"]);
+  const HostOperand b(operands["B"]);
+  const HostOperand pivots(operands["pivots"]);
+  const HostOperand info(operands["info"]);
+  const char uplo = problem.flag<char>("uplo");
+  const int length = 64 * a.cols;
+  const auto work = std::make_shared<std::vector<std::complex<double>>>(length * busy_threads(problem));
+  return for_each_item([=, factorises = operands["info"].given()](int thread, int64_t item) {
+    if (factorises) {
+      factor.call(&uplo, &a.rows, a.item(item), &a.ld, pivots.item(item), work->data() + int64_t{length} * thread,
+                  &length, info.item(item), letter);
+    }
+    if (b.cols == 0) return;
+    int status = 0;
+    solve.call(&uplo, &a.rows, &b.cols, a.item(item), &a.ld, pivots.item(item), b.item(item), &b.ld, &status, letter);
+  });
+}
+
+Share pivoted_qr(const HostLibrary& library, const Problem& problem, const Operands& operands) {
+  const Routine routine = library.get("?geqp3_", problem.dtype);
+  const HostOperand a(operands["A"]);
+  const HostOperand tau(operands["tau"]);
+  const HostOperand permutation(operands["permutation"]);
+  const int length = 66 * a.cols + 4096;
+  const auto scratch = std::make_shared<std::vector<std::complex<double>>>(2 * busy_threads(problem) * length);
+  return for_each_item([=, complex = is_complex(problem.dtype)](int thread, int64_t item) {
+    auto* const work = scratch->data() + int64_t{2} * length * thread;
+    int status = 0;
+    const auto call = [&](auto... reals) {
+      routine.call(&a.rows, &a.cols, a.item(item), &a.ld, std::memset(permutation.item(item), 0, sizeof(int) * a.cols),
+                   tau.item(item), work, &length, reals..., &status);
+    };
+    complex ? call(work + length) : call();
+  });
+}
+
+Share pivoted_cholesky(const HostLibrary& library, const Problem& problem, const Operands& operands) {
+  const Routine routine = library.get("?pstrf_", problem.dtype);
+  const HostOperand a(operands["A"]);
+  const HostOperand permutation(operands["permutation"]);
+  const HostOperand ranks(operands["ranks"]);
+  const HostOperand info(operands["info"]);
+  const char uplo = problem.flag<char>("uplo");
+  const auto work = std::make_shared<std::vector<std::complex<double>>>(a.rows * busy_threads(problem));
+  return for_each_item([=, single = real_type(problem.dtype) == DType::F32](int thread, int64_t item) {
+    const auto call = [&](auto tolerance) {
+      routine.call(&uplo, &a.rows, a.item(item), &a.ld, permutation.item(item), ranks.item(item), &tolerance,
+                   work->data() + int64_t{a.rows} * thread, info.item(item), letter);
+    };
+    single ? call(-1.0F) : call(-1.0);
+  });
+}
+
 /// By the QR algorithm, or by divide and conquer.
 template <bool Divide>
 Share eigen(const HostLibrary& library, const Problem& problem, const Operands& operands) {
@@ -284,6 +343,10 @@ std::vector<Loop> loops_for(const Problem& problem) {
   if (op == "geqrf") return {{"geqrf", qr}};
   if (op == "geev" && problem.flag<char>("jobvl") == 'N' && problem.flag<char>("balance") == 'B')
     return {{"geev", visit(problem.dtype, []<class T>(T) -> LoopMaker { return general_eigen<T>; })}};
+  if (op == "geqp3") return {{"geqp3", pivoted_qr}};
+  if (op == "pstrf" && problem.size("rank") >= problem.n && !problem.enabled("permute"))
+    return {{"pstrf", pivoted_cholesky}};
+  if (problem.has("bounded") && !cases::Operands(problem)["positive"].given()) return {{op.c_str(), indefinite}};
   // On large items the QR algorithm takes many times as long as divide and conquer.
   const bool large = (problem.has("m") ? std::min(problem.size("m"), problem.n) : problem.n) > 256;
   if (op == "syev" && large) return {{"syevd", eigen<true>}};
