@@ -65,15 +65,16 @@ Span<int32_t> Call::indices(const char* name, nb::handle object, Extents shape, 
   return {static_cast<int32_t*>(tensor.data), static_cast<std::size_t>(product(shape))};
 }
 
-std::vector<int64_t> Call::pivots_shape() const {
+std::vector<int64_t> Call::pivots_shape(std::string_view name) const {
   std::vector<int64_t> shape = batch_;
   // The storage of a band has a column for each step, however few its rows are.
-  shape.push_back(std::string_view(op_).starts_with("gb") ? first_.cols : std::min(first_.rows, first_.cols));
+  const bool for_each_column = name == "permutation" || std::string_view(op_).starts_with("gb");
+  shape.push_back(for_each_column ? first_.cols : std::min(first_.rows, first_.cols));
   return shape;
 }
 
 Span<const int32_t> Call::given_pivots(const char* name, nb::handle object) {
-  std::vector<int64_t> shape = pivots_shape();
+  std::vector<int64_t> shape = pivots_shape(name);
   if (!object.is_none() && Tensor::of(object).shape.size() > shape.size()) shape.push_back(1);
   return indices(name, object, shape, false);
 }

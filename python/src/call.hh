@@ -30,8 +30,8 @@ class Call {
   }
   Span<int32_t> info(const char* name, nb::handle object) { return indices(name, object, batch_); }
   Span<int32_t> counts(const char* name, nb::handle object) { return indices(name, object, batch_); }
-  /// The pivots of the first operand.
-  Span<int32_t> pivots(const char* name, nb::handle object) { return indices(name, object, pivots_shape()); }
+  /// The pivots of the first operand, or the "permutation" of its columns.
+  Span<int32_t> pivots(const char* name, nb::handle object) { return indices(name, object, pivots_shape(name)); }
   /// The same as an input, which may have a last axis of 1.
   Span<const int32_t> given_pivots(const char* name, nb::handle object);
 
@@ -51,7 +51,7 @@ class Call {
   Tensor read(const char* name, nb::handle object);
   AnyMatrix operand(const char* name, nb::handle object, std::size_t rank);
   Span<int32_t> indices(const char* name, nb::handle object, Extents shape, bool written = true);
-  std::vector<int64_t> pivots_shape() const;
+  std::vector<int64_t> pivots_shape(std::string_view name) const;
 
   const char* op_;
   std::vector<int64_t> batch_;

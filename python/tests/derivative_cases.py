@@ -269,6 +269,90 @@ def _add_general_spectra():
     )
 
 
+def _ldl(a, flip):
+    """For a matrix whose pivots are its first two rows as a pair, and then the others in order."""
+    lu, d = np.eye(len(a)) + 0 * a, 0 * a
+    for block in (slice(0, 2), *(slice(k, k + 1) for k in range(2, len(a)))):
+        d[block, block], rest = a[block, block], slice(block.stop, None)
+        lu[rest, block] = a[rest, block] @ precise.inv(a[block, block])
+        a = a - lu[:, block] @ d[block, block] @ flip(lu[:, block])
+    return lu, d
+
+
+def _saddle(dtype):
+    return np.array([[0, 4, 1, 1], [4, 0, 1, 0], [1, 1, -3, 1], [1, 0, 1, 3]], dtype) + 0.1 * random((4, 4), dtype)
+
+
+def _partial_cholesky(a, rows):
+    return a[:, rows] @ precise.adjoint(precise.inv(precise.cholesky(a[np.ix_(rows, rows)])))
+
+
+def _updated(a, v, sign):
+    lower = np.tril(hermitian(a))
+    return precise.cholesky(lower @ precise.adjoint(lower) + sign * v @ precise.adjoint(v) / 100)
+
+
+def _add_pivoted():
+    def lengthened(point):
+        return lambda dtype: point(dtype) * np.array([5, 1, 25], dtype)
+
+    def spread(dtype):
+        return definite(dtype) + np.diag([10, 0, 30]).astype(dtype)
+
+    add(
+        "solve hermitian",
+        lambda a, b: linalg.solve(a, b, assume_a="her", lower=True),
+        lambda a, b: precise.inv(hermitian(a)) @ b,
+        shaped(3, 3),
+        sides,
+    )
+    add("ldl", lambda a: linalg.ldl(a)[:2], lambda a: _ldl(hermitian(a), precise.adjoint), _saddle, orders=2)
+    add(
+        "ldl upper symmetric",
+        lambda a: linalg.ldl(a, False, False)[:2],
+        lambda a: [x[::-1, ::-1] for x in _ldl((np.triu(a) + np.triu(a, 1).T)[::-1, ::-1], np.transpose)],
+        lambda dtype: _saddle(dtype)[::-1, ::-1].copy(),
+        orders=2,
+    )
+    add(
+        "qr pivoting",
+        lambda a: linalg.qr(a, pivoting=True)[:2],
+        lambda a: precise.qr(a[:, [2, 0, 1]]),
+        lengthened(tall),
+        orders=2,
+    )
+    add(
+        "pivoted_cholesky",
+        lambda a: linalg.pivoted_cholesky(a, 2)[0],
+        lambda a: _partial_cholesky(hermitian(a), [2, 0]),
+        spread,
+        orders=2,
+    )
+    add(
+        "pivoted_cholesky that stops",
+        lambda a: linalg.pivoted_cholesky(a, tol=8, upper=True)[0][:2],
+        lambda a: precise.adjoint(_partial_cholesky(hermitian(a, "U"), [2, 0])),
+        spread,
+        orders=2,
+    )
+    add(
+        "cholesky_update",
+        lambda a, v: linalg.cholesky_update(a, v / 10),
+        lambda a, v: _updated(a, v, 1),
+        definite,
+        sides,
+        orders=2,
+    )
+    add(
+        "cholesky_update down and upper",
+        lambda a, v: linalg.cholesky_update(a, v / 10, downdate=True, upper=True),
+        lambda a, v: precise.adjoint(_updated(precise.adjoint(a), v, -1)),
+        definite,
+        sides,
+        orders=2,
+    )
+
+
 def _add_spectra():
     def eigh(a, b=None):
         return precise.eigh(hermitian(a), None if b is None else hermitian(b))
@@ -451,6 +535,7 @@ _add_solvers()
 _add_bands()
 _add_factors()
 _add_qr()
+_add_pivoted()
 _add_spectra()
 _add_general_spectra()
 _add_functions()

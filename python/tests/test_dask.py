@@ -26,6 +26,8 @@ CALLS = {
     "solve": lambda f, a: f(b=[1, 2, 3, 4], a=a, assume_a="pos"),
     **dict.fromkeys(["cholesky_inverse", "lu"], lambda f, a: f(a)),
     **dict.fromkeys(["eig", "eigvals"], lambda f, a: f(a, keep_complex=True)),
+    **dict.fromkeys(["ldl", "inertia", "pivoted_cholesky"], lambda f, a: f(a)),
+    "cholesky_update": lambda f, a: f(a, B),
     "cho_factor": lambda f, a: f(a, lower=True)[0],
     "matrix_power": lambda f, a: f(a, -3),
     "norm": lambda f, a: f(a, 1, (3, 0), keepdims=True),

@@ -32,6 +32,11 @@ B = random((3, 4, 2))
 CALLS = {
     "cholesky": linalg.cholesky,
     "cholesky_inverse": linalg.cholesky_inverse,
+    "cholesky_update": lambda a, **how: linalg.cholesky_update(a, a[..., :2], **how),
+    "pivoted_cholesky": lambda a, **how: linalg.pivoted_cholesky(a, 2, **how).factor,
+    "ldl": lambda a, **how: linalg.ldl(a, **how)[0],
+    "qr pivoting": lambda a, **how: linalg.qr(a, pivoting=True, **how)[0],
+    "solve symmetric": lambda a, **how: linalg.solve(a, a[..., :2], assume_a="sym", **how),
     "solve": lambda a, **how: linalg.solve(a, a[..., :2], **how),
     "lu_solve": lambda a, **how: linalg.lu_solve(linalg.lu_factor(a, **how), a[..., :2] ** 2, 1, **how),
     "lu": lambda a, **how: linalg.lu(a, True, **how)[0],

@@ -58,6 +58,8 @@ def factorisations(a, tall):
         u, s, vh = linalg.svd(x, full_matrices=False)
         results += [primitives.lu(x), linalg.qr(x), linalg.qr(x, "complete"), linalg.qr(x, "raw"), linalg.pinv(x)]
         results += [u * s[..., None, :] @ vh, linalg.svdvals(x), [jnp.abs(linalg.det(y)) for y in linalg.svd(x)[::2]]]
+        results.append(primitives.qr(x, pivoting=True))
+    results.append(primitives.cholesky_update(jnp.triu(a.real.reshape(-1, 5, 5)[0]), tall.real.ravel()[:5]))
     reflectors, tau = linalg.qr(tall, "raw")
     results.append(primitives.householder_product(reflectors.mT, tau[..., :2]))
     if hasattr(primitives, "ormqr"):

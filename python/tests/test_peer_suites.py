@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-SCIPY_FILES = "basic", "batch", "decomp", "decomp_cholesky", "decomp_lu", "decomp_polar"
+SCIPY_FILES = "basic", "batch", "decomp", "decomp_cholesky", "decomp_ldl", "decomp_lu", "decomp_polar"
 SCIPY_FILES += "matfuncs", "solvers"
 SUITES = {
     "numpy": ("batchlas.linalg", ("linalg", "regression", "deprecations"), 0.98),

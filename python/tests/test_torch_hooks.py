@@ -174,6 +174,7 @@ FAILING = {
     "inv_ex": lambda a: linalg.inv_ex(a[37], check_errors=True),
     "lu_factor": linalg.lu_factor,
     "lu_factor_ex": lambda a: linalg.lu_factor_ex(a, check_errors=True),
+    "ldl_factor": linalg.ldl_factor,
     "solve": lambda a: linalg.solve(a, a),
     "solve_ex": lambda a: linalg.solve_ex(a, a[..., 0], check_errors=True),
     "lstsq": lambda a: linalg.lstsq(a, a, driver="gels"),

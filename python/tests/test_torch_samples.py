@@ -23,7 +23,7 @@ FEW = 6
 DTYPES = [torch.float64, torch.complex64, *([torch.float32, torch.complex128] if ALL else [])]
 LINALG = """cholesky cholesky_ex cond det eig eigh eigvals eigvalsh householder_product inv inv_ex lstsq lu lu_factor
 lu_factor_ex lu_solve matrix_norm matrix_power matrix_rank pinv qr slogdet solve solve_ex solve_triangular
-svd svdvals tensorinv tensorsolve"""
+svd svdvals tensorinv tensorsolve ldl_factor ldl_factor_ex ldl_solve"""
 OTHERS = "cholesky_inverse cholesky_solve geqrf logdet lu lu_solve matrix_exp ormqr pinverse qr svd triangular_solve"
 NAMES = {f"linalg.{name}" for name in LINALG.split()} | set(OTHERS.split())
 OPS = [op for op in op_db if op.name in NAMES]

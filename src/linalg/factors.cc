@@ -8,6 +8,7 @@
 #include "batchlas/ops/potri.hh"
 #include "linalg/checks.hh"
 #include "linalg/lu.hh"
+#include "linalg/qr.hh"
 #include "linalg/request.hh"
 #include "linalg/solves.hh"
 #include "linalg/stacks.hh"
@@ -144,38 +145,16 @@ const Function& determinant_keeping_factors = define({
     .fails = false,
 });
 
-/// With `Reflectors`, R's place is taken by the factors of `geqrf`.
-enum class Mode : char { Thin = 'T', All = 'A', R = 'R', Reflectors = 'H' };
-
-void plan_qr(Plan& plan) {
-  const AnyMatrix& a = plan.in(0);
-  const auto mode = plan.flag(0).as<Mode>();
-  const int64_t steps = std::min(a.rows, a.cols);
-  const int64_t inner = plan.flag(1).as(mode == Mode::All || mode == Mode::Reflectors ? a.rows : steps);
-  if (inner < steps || inner > a.rows)
-    runtime::reject("qr: R has {} rows, but needs from {} to {}", inner, steps, a.rows);
-  plan.matrix("R", inner, a.cols);
-  plan.vector("tau", steps).kept = mode != Mode::Reflectors;
-  if (mode == Mode::Thin || mode == Mode::All) plan.matrix("Q", a.rows, inner);
-}
-
 void run_qr(Work& work) {
   const AnyMatrix& a = work.in[0];
-  const auto mode = work.flags[0].as<Mode>();
-  const AnyMatrix r = passes::sized(work.out[0], a, a);
-  const AnyMatrix factors = r.rows == a.rows ? r : passes::scratch_like(work.context, a);
-  if (mode == Mode::Reflectors)
+  const AnyMatrix factors = room_for_reflectors(work);
+  if (work.flags[0].as<QrForm>() == QrForm::Reflectors)
     return static_cast<void>(batchlas::erased::geqrf(work.queue, a, work.out[1], {.out = factors}));
-  const AnyMatrix q = work.out.size() > 2 ? work.out[2] : AnyMatrix{};
-  ops::factor_explicitly(work.context, {.a = a, .out = factors, .tau = work.out[1]},
-                         passes::sized(q, a, mode == Mode::All ? a.transposed() : a));
-  const AnyMatrix top = factors.block(0, 0, r.rows, r.cols);
-  const passes::Move by_rows{.from = top.transposed(), .to = r.transposed(), .portion = Portion::Lower};
-  passes::run_pass(work.context,
-                   r.lies_by_rows() ? by_rows : passes::Move{.from = top, .to = r, .portion = Portion::Upper});
+  ops::factor_explicitly(work.context, {.a = a, .out = factors, .tau = work.out[1]}, q_among_outputs(work));
+  write_r(work, factors);
 }
 
-/// Flags: the `Mode`, and perhaps the rows of R.
+/// Flags: the `QrForm`, and perhaps the rows of R.
 const Function& factor_qr = define({
     .name = "factor_qr",
     .title = "qr",
@@ -187,6 +166,39 @@ const Function& factor_qr = define({
 });
 
 }  // namespace
+
+void plan_qr(Plan& plan) {
+  const AnyMatrix& a = plan.in(0);
+  const auto mode = plan.flag(0).as<QrForm>();
+  const int64_t steps = std::min(a.rows, a.cols);
+  const int64_t inner = plan.flag(1).as(mode == QrForm::All || mode == QrForm::Reflectors ? a.rows : steps);
+  if (inner < steps || inner > a.rows)
+    runtime::reject("qr: R has {} rows, but needs from {} to {}", inner, steps, a.rows);
+  plan.matrix("R", inner, a.cols);
+  plan.vector("tau", steps).kept = mode != QrForm::Reflectors;
+  if (mode == QrForm::Thin || mode == QrForm::All) plan.matrix("Q", a.rows, inner);
+}
+
+AnyMatrix room_for_reflectors(const Work& work) {
+  const AnyMatrix& a = work.in[0];
+  return work.out[0].rows == a.rows ? passes::sized(work.out[0], a, a) : passes::scratch_like(work.context, a);
+}
+
+AnyMatrix q_among_outputs(const Work& work) {
+  const AnyMatrix& a = work.in[0];
+  const auto form = work.flags[0].as<QrForm>();
+  if (form != QrForm::Thin && form != QrForm::All) return {};
+  return passes::sized(work.out[2], a, form == QrForm::All ? a.transposed() : a);
+}
+
+void write_r(const Work& work, const AnyMatrix& factors) {
+  if (work.flags[0].as<QrForm>() == QrForm::Reflectors) return;
+  const AnyMatrix r = passes::sized(work.out[0], work.in[0], work.in[0]);
+  const AnyMatrix top = factors.block(0, 0, r.rows, r.cols);
+  const passes::Move by_rows{.from = top.transposed(), .to = r.transposed(), .portion = Portion::Lower};
+  passes::run_pass(work.context,
+                   r.lies_by_rows() ? by_rows : passes::Move{.from = top, .to = r, .portion = Portion::Upper});
+}
 
 erased::Request erased::cholesky(const AnyMatrix& a, const CholeskyOptions& options) {
   return request(factor_cholesky, {options.uplo}, {a}, options.info);
@@ -209,8 +221,7 @@ erased::Request erased::det(const AnyMatrix& a) { return request(determinant, {}
 erased::Request erased::slogdet(const AnyMatrix& a) { return request(log_determinant, {}, {a}); }
 
 erased::Request erased::qr(const AnyMatrix& a, int64_t rows_of_r, QrMode mode) {
-  return request(factor_qr,
-                 {mode == QrMode::R ? Mode::R : (mode == QrMode::Complete ? Mode::All : Mode::Thin), rows_of_r}, {a});
+  return request(factor_qr, {form_for(mode), rows_of_r}, {a});
 }
 
 }  // namespace batchlas::linalg

@@ -161,7 +161,7 @@ Event write(Queue& queue, const Request& request, std::initializer_list<AnyMatri
   Few<AnyMatrix> outputs;
   const AnyMatrix* next = results.begin();
   for (const Output& wanted : invocation.outputs()) {
-    if (wanted.dtype == DType::I32) {
+    if (wanted.dtype == DType::I32 && !is_option(request, invocation, wanted)) {
       const bool absent = wanted.optional && integers.empty();
       outputs.push_back(absent ? AnyMatrix{} : call.integers(wanted.name, integers, wanted.rows, batch));
       continue;

@@ -22,27 +22,6 @@ namespace {
 
 using Role = Diagnosis::Role;
 
-std::vector<Input> system_inputs() { return {{"a"}, {.name = "b", .axes = Axes::Sides, .reusable = true}}; }
-
-void plan_system(Plan& plan) {
-  const int64_t order = plan.order(0);
-  const Operand& b = plan.operand(1);
-  if (b.axes == 0 || b.item.rows != order) {
-    runtime::reject("{}: b has the shape {}, but a of {} needs ({},) or (..., {}, k)", plan.title(), plan.shape_of(1),
-                    plan.shape_of(0), order, order);
-  }
-  plan.matrix("X", order, b.item.cols).drops_cols = b.axes == 1;
-}
-
-/// What the diagnosis of every system has. It reads the `uplo` triangle of a matrix that has a structure.
-Diagnosis system_of(const Stacks& stacks, Role role, Uplo uplo = Uplo::Lower) {
-  return {.role = role,
-          .batch = stacks.batch,
-          .a = as_lower(stacks.in[0], uplo),
-          .b = stacks.in[1],
-          .x = flat(stacks.out[0], stacks.batch)};
-}
-
 void run_general(Stacks& stacks) {
   Diagnosis diagnosis = system_of(stacks, Role::General);
   if (const std::optional<Batch> own = distinct_items(stacks, stacks.in.first(1))) {
@@ -232,6 +211,26 @@ const Function& solve_with_lu = define({
 
 }  // namespace
 
+std::vector<Input> system_inputs() { return {{"a"}, {.name = "b", .axes = Axes::Sides, .reusable = true}}; }
+
+void plan_system(Plan& plan) {
+  const int64_t order = plan.order(0);
+  const Operand& b = plan.operand(1);
+  if (b.axes == 0 || b.item.rows != order) {
+    runtime::reject("{}: b has the shape {}, but a of {} needs ({},) or (..., {}, k)", plan.title(), plan.shape_of(1),
+                    plan.shape_of(0), order, order);
+  }
+  plan.matrix("X", order, b.item.cols).drops_cols = b.axes == 1;
+}
+
+Diagnosis system_of(const Stacks& stacks, Role role, Uplo uplo) {
+  return {.role = role,
+          .batch = stacks.batch,
+          .a = as_lower(stacks.in[0], uplo),
+          .b = stacks.in[1],
+          .x = flat(stacks.out[0], stacks.batch)};
+}
+
 SharedFactors factorise_each(const Scene& scene, const Batch& own, const Stack& a, Uplo uplo) {
   const SharedFactors found{.factors = scratch_stack(scene, own, a.item.dtype, a.item.rows, a.item.cols),
                             .codes = scratch_stack(scene, own, DType::I32, 1)};
@@ -274,11 +273,16 @@ void substitute_lu(Work& work) {
           .rooms = work.context.scratch(x.dtype, x.rows, x.rows, groups)});
 }
 
+SharedFactors room_for_factors(const Stacks& stacks, const Batch& own) {
+  const AnyMatrix& a = stacks.in[0].item;
+  return {.factors = scratch_stack(stacks, own, a.dtype, a.rows, a.cols),
+          .pivots = scratch_stack(stacks, own, DType::I32, a.rows),
+          .codes = scratch_stack(stacks, own, DType::I32, 1)};
+}
+
 SharedFactors solve_by_shared_lu(const Stacks& stacks, const Batch& own) {
   const Stack& a = stacks.in[0];
-  const SharedFactors found{.factors = scratch_stack(stacks, own, a.item.dtype, a.item.rows, a.item.cols),
-                            .pivots = scratch_stack(stacks, own, DType::I32, a.item.rows),
-                            .codes = scratch_stack(stacks, own, DType::I32, 1)};
+  const SharedFactors found = room_for_factors(stacks, own);
   each_run(stacks, own, {a}, {found.factors, found.pivots, found.codes}, [](Work& work) {
     work.context.run(ops::Getrf{.a = work.in[0],
                                 .out = work.out[0],

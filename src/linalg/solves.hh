@@ -1,9 +1,15 @@
-// The solves with a matrix that items share.
+// What the functions that solve a system share, and the solves with a matrix that items share.
 #pragma once
 
-#include "linalg/function.hh"
+#include "linalg/checks.hh"
 
 namespace batchlas::linalg {
+
+/// For a function of A and B that gives X.
+std::vector<Input> system_inputs();
+void plan_system(Plan& plan);
+/// What the diagnosis of every system has. It reads the `uplo` triangle of a matrix that has a structure.
+Diagnosis system_of(const Stacks& stacks, Diagnosis::Role role, Uplo uplo = Uplo::Lower);
 
 /// In scratch, for the items that have a matrix of their own.
 struct SharedFactors {
@@ -11,6 +17,9 @@ struct SharedFactors {
   Stack pivots{};
   Stack codes;  ///< The `info` of the factorisation.
 };
+
+/// For the factors of the first input.
+SharedFactors room_for_factors(const Stacks& stacks, const Batch& own);
 
 /// The factors of a matrix that fails are NaN.
 SharedFactors factorise_each(const Scene& scene, const Batch& own, const Stack& a, Uplo uplo);

@@ -26,6 +26,7 @@ from . import (  # noqa: F401
     matrix_functions,
     norms,
     passes,
+    pivoted,
     pseudoinverse,
     qr,
     sized,
@@ -41,7 +42,7 @@ __all__ = ["RULES", "Call", "algebra_of", "backward", "pull_back", "push_forward
 # Their results are constants, so no cotangent reaches them.
 _CONSTANT = (
     *passes.STEPS,
-    *(each for step in (steps.count_values, steps.find_non_finite) for each in (step, step.sized)),
+    *(each for step in (steps.count_signs, steps.count_values, steps.find_non_finite) for each in (step, step.sized)),
 )
 
 

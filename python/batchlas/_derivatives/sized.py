@@ -167,7 +167,7 @@ def _pivots(call: _Padded, column: Array) -> Array:
 
 
 @_rule(steps.solve_general, steps.solve_positive, steps.solve_with_cholesky, steps.solve_triangle)
-@_rule(steps.solve_with_lu, steps.solve_band)
+@_rule(steps.solve_with_lu, steps.solve_symmetric, steps.solve_band)
 def _system(call: _Padded) -> Arrays:
     a, b, *pivots = call.inputs
     inputs = [call.cut(a, "mm", 1), call.cut(b, "mp"), *(_pivots(call, each) for each in pivots)]
@@ -191,6 +191,37 @@ def _qr(call: _Padded) -> Arrays:
     (r, tau, *q), inner = call.outputs, "m" if call.flags[0] in "AH" else "k"
     outputs = r, tau, *(call.completed(each, "m" + inner) for each in q)
     return call.pull_back([call.cut(call.inputs[0], "mn")], outputs, "mn", f"{inner}n,k,m{inner}")
+
+
+def _with_padding_last(call: _Padded, permutation: Array, form: str) -> Array:
+    places = call.la.framework.convert(call.la.columns(permutation), call.la.dtype(permutation))
+    return call.xp.where(call.inside(permutation, form), permutation[..., None, :], places)[..., 0, :]
+
+
+@_rule(steps.factor_pivoted_qr)
+def _pivoted_qr(call: _Padded) -> Arrays:
+    (r, tau, *q, permutation), inner = call.outputs, "m" if call.flags[0] in "AH" else "k"
+    outputs = r, tau, *(call.completed(each, "m" + inner) for each in q), _with_padding_last(call, permutation, "n")
+    forms = f"{inner}n,k," + (f"m{inner}," if q else "")
+    return call.pull_back([call.cut(call.inputs[0], "mn")], outputs, "mn", forms)
+
+
+@_rule(steps.factor_ldl)
+def _ldl(call: _Padded) -> Arrays:
+    outputs = [call.cut(x, "mm", 1) for x in call.outputs[:2]]
+    return call.pull_back([call.cut(call.inputs[0], "mm", 1)], outputs, "mm", "mm,mm,")
+
+
+@_rule(steps.factor_semidefinite)
+def _semidefinite(call: _Padded) -> Arrays:
+    """The padding lies beyond the rank."""
+    return call.pull_back([call.cut(call.inputs[0], "mm")], (), "mm", "mm,,")
+
+
+@_rule(steps.update_cholesky)
+def _update(call: _Padded) -> Arrays:
+    inputs = [call.cut(call.inputs[0], "mm", 1), call.cut(call.inputs[1], "mp")]
+    return call.pull_back(inputs, [call.cut(call.outputs[0], "mm", 1)], "mm,mp", "mm")
 
 
 def _positive(call: _Padded, sizes: Array) -> Array:

@@ -51,7 +51,7 @@ _SHOWN: dict[object, Container[int]] = {
 
 def shown(step: object, flags: Sequence[Any]) -> Container[int]:
     """The outputs that a user may get."""
-    if step is steps.factor_qr and flags[0] != "H":
+    if step in (steps.factor_qr, steps.factor_pivoted_qr) and flags[0] != "H":
         return 0, 2
     if step is steps.general_eigenpairs:  # A second flag counts the sides that are not only kept for derivatives.
         return range(1 + flags[-1])

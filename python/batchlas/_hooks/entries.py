@@ -62,7 +62,7 @@ class Call(NamedTuple):
     results: tuple[int | None, ...] = (0,)
     """For each result of the framework's op, which of the function's outputs it is. None is an empty array."""
     light: bool = False
-    """It has few right-hand sides, or wants no vectors, so that it is timed apart from the op's other calls."""
+    """It has few right-hand sides, wants no vectors or pivots by columns, so it is timed apart from other calls."""
     prepare: Callable[..., Sequence[Any] | None] | None = None
     """Makes the function's inputs from the op's arguments. None leaves the call after all."""
     finish: Callable[..., Sequence[Any] | None] | None = None
@@ -83,6 +83,8 @@ class Entry(NamedTuple):
     sample: Callable[[Any], object]
     """Calls the op on the ``Samples`` of ``batchlas.benchmark.hooks``, for the table of speeds."""
     has_light: bool
+    last_timed: float
+    """The framework takes too long to compile the sample at a greater order."""
 
 
 _Decide = TypeVar("_Decide", bound=Callable[..., Call | str])
@@ -91,9 +93,11 @@ _Decide = TypeVar("_Decide", bound=Callable[..., Call | str])
 class Entries(dict[str, Entry]):
     """By the names of the framework's ops."""
 
-    def add(self, op: str, sample: Callable[[Any], object], light: bool = False) -> Callable[[_Decide], _Decide]:
+    def add(
+        self, op: str, sample: Callable[[Any], object], light: bool = False, last_timed: float = float("inf")
+    ) -> Callable[[_Decide], _Decide]:
         def register(decide: _Decide) -> _Decide:
-            self[op] = Entry(decide, sample, light)
+            self[op] = Entry(decide, sample, light, last_timed)
             return decide
 
         return register

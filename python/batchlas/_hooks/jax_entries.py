@@ -6,6 +6,7 @@ all. As in JAX, an item that fails is NaN.
 
 from typing import Any
 
+import jax
 from jax._src.lax import linalg
 
 from .._core import functions
@@ -25,9 +26,19 @@ def available() -> dict[str, Entry]:
     return {name: entry for name, entry in ENTRIES.items() if name not in _NEWER or hasattr(linalg, f"{name}_p")}
 
 
+def _update_each(x: Any) -> object:
+    """The primitive takes neither a batch nor a complex matrix."""
+    return jax.lax.map(lambda pair: linalg.cholesky_update(*pair), (x.positive.real, x.tau.real))
+
+
 @ENTRIES.add("cholesky", lambda x: linalg.cholesky(x.positive))
 def _cholesky(a: Operand) -> Call:
     return Call(functions.factor_cholesky, ("L",), (a,))
+
+
+@ENTRIES.add("cholesky_update", _update_each, last_timed=16)
+def _cholesky_update(r: Operand, w: Operand) -> Call:
+    return Call(functions.update_cholesky, ("U", False), (r, w))
 
 
 @ENTRIES.add("triangular_solve", lambda x: linalg.triangular_solve(x.positive, x.b, left_side=True), light=True)
@@ -63,9 +74,12 @@ def _lu(a: Operand) -> Call:
     return Call(functions.lu_with_permutation, (), (a,), (0, 1, 2))
 
 
-@ENTRIES.add("qr", lambda x: linalg.qr(x.a))
-def _qr(a: Operand, *, full_matrices: bool, pivoting: bool = False, use_magma: bool | None = None) -> Call | str:
-    return "it pivots" if pivoting else Call(functions.factor_qr, ("A" if full_matrices else "T",), (a,), (2, 0))
+@ENTRIES.add("qr", lambda x: linalg.qr(x.a, pivoting=x.light), light=True)
+def _qr(a: Operand, *, full_matrices: bool, pivoting: bool = False, use_magma: bool | None = None) -> Call:
+    flags = ("A" if full_matrices else "T",)
+    if pivoting:
+        return Call(functions.factor_pivoted_qr, flags, (a,), (2, 0, 3), light=True)
+    return Call(functions.factor_qr, flags, (a,), (2, 0))
 
 
 @ENTRIES.add("geqrf", lambda x: linalg.geqrf(x.a))

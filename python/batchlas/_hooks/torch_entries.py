@@ -19,6 +19,7 @@ from .entries import INFO, INVALID, Call, Entries, Operand, adjoint_if, diag, si
 ENTRIES = Entries()
 
 _DRIVER = "it names a driver"
+_NO_SOLVER = "the framework cannot solve with its factors"
 _MOST_BATCH_AXES = 8
 _aten = torch.ops.aten
 _linalg = torch.linalg
@@ -160,6 +161,22 @@ def _lu_solve(lu: Operand, pivots: Operand, b: Operand, *, left: bool = True, ad
         by_rows=() if left else (0,),
         waits=_on_cpu(lu),  # Only there does PyTorch check the pivots.
     )
+
+
+@ENTRIES.add("linalg_ldl_factor_ex", lambda x: _linalg.ldl_factor_ex(x.a))
+def _ldl_factor(a: Operand, *, hermitian: bool = False, check_errors: bool = False) -> Call | str:
+    if hermitian and a.is_complex and not _on_cpu(a):
+        return _NO_SOLVER
+    finish = _unless_failed if check_errors else None
+    return Call(functions.ldl_with_codes, ("L", not hermitian), (a,), (0, 1, 2), finish=finish)
+
+
+@ENTRIES.add("linalg_ldl_solve", lambda x: _linalg.ldl_solve(x.positive, x.pivots, x.b), light=True)
+def _ldl_solve(ld: Operand, pivots: Operand, b: Operand, *, hermitian: bool = False) -> Call | str:
+    if b.ndim < 2 or pivots.shape != ld.shape[:-1]:
+        return INVALID
+    flags = "L", not hermitian
+    return Call(functions.solve_with_ldl, flags, (ld, b, pivots), light=b.has_few_columns, waits=_on_cpu(ld))
 
 
 @ENTRIES.add("_linalg_solve_ex", lambda x: _linalg.solve_ex(x.a, x.b), light=True)

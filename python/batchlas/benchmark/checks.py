@@ -61,6 +61,19 @@ def cholesky(a: Array, lower: Array) -> Pairs:
     yield _same([np.tril(lower), _adjoint(np.tril(lower))], [a])
 
 
+def any_square_root(a: Array, factor: Array) -> Pairs:
+    yield _same([factor, _adjoint(factor)], [a])
+
+
+def cholesky_update(lower: Array, v: Array, new: Array) -> Pairs:
+    yield _probed(np.tril(new), _adjoint(np.tril(new))), _probed(lower, _adjoint(lower)) + _probed(v, _adjoint(v))
+
+
+def ldl(a: Array, lu: Array, d: Array, rows: Array) -> Pairs:
+    yield _same([lu, d, _adjoint(lu)], [a])
+    yield np.diagonal(np.take(lu, rows.astype(int), 0, mode="wrap")), np.ones(len(a))
+
+
 def solution(a: Array, b: Array, x: Array) -> Pairs:
     yield _same([a, x], [b])
 

@@ -122,6 +122,16 @@ def _root_by_eigh(linalg: Any, a: Array) -> Array:
     return v * w[..., None, :] ** 0.5 @ v.mT.conj()
 
 
+def _ldl(linalg: Any, a: Array) -> Any:
+    return linalg.ldl(a)
+
+
+def _factor_by_eigh(linalg: Any, a: Array) -> Array:
+    """The peers' way to a factor of a matrix that may be singular."""
+    w, v = linalg.eigh(a)
+    return v * w[..., None, :] ** 0.5
+
+
 def _from_diagonals(linalg: Any, a: Array) -> Any:
     return linalg.eigh_tridiagonal(a.diagonal(0, -2, -1), a.diagonal(1, -2, -1))
 
@@ -265,6 +275,29 @@ FUNCTIONS = {
             sides=True,
             ours=banded.solve_chain,
             peers={**dict.fromkeys(_PEERS, banded.loop_along_chain), "jax": None},
+        ),
+        Function(
+            "ldl",
+            "hermitian",
+            checks.ldl,
+            peers=dict.fromkeys(_PEERS) | {"scipy": _in_scipy(_ldl, None)["numpy"]},
+            gradient=False,
+        ),
+        Function(
+            "pivoted_cholesky",
+            "positive",
+            checks.any_square_root,
+            ours=lambda linalg, a: linalg.pivoted_cholesky(a).factor,
+            peers=dict.fromkeys(_PEERS, _factor_by_eigh),
+            gradient=False,
+            may_loop=True,
+        ),
+        Function(
+            "cholesky_update",
+            "triangular",
+            checks.cholesky_update,
+            sides=True,
+            peers=dict.fromkeys(_PEERS, lambda linalg, a, b: linalg.cholesky(a @ a.mT.conj() + b @ b.mT.conj())),
         ),
         Function("polar", "full rank", checks.polar, peers=dict.fromkeys(_PEERS, _polar_by_svd), may_loop=True),
         Function(

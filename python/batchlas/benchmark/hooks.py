@@ -154,6 +154,7 @@ def _operands(framework: _Torch | _Jax, cells: Sequence[Cell], dtype: str, batch
 def _rows(framework: _Torch | _Jax, ops: Sequence[str], dtype: str, limit: float) -> dict[speeds.Row, list[float]]:
     variants = [(op, light) for op in ops for light in (False, True)[: 1 + framework.entries[op].has_light]]
     cells = [Cell(op, light, order) for op, light in variants for order in ORDERS]
+    cells = [cell for cell in cells if cell.order <= framework.entries[cell.op].last_timed]
     least: dict[Cell, float] = {}
     gains: dict[Cell, float] = {}
     for batch in _BATCHES:

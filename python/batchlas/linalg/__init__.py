@@ -23,6 +23,7 @@ from . import (
     _general,
     _matrix_functions,
     _norms,
+    _pivoted,
     _product,
     _singular,
     _solvers,
@@ -32,13 +33,16 @@ from . import (
 from ._entry import public, taking_callables
 from ._factors import QRResult, SlogdetResult
 from ._general import EigResult
+from ._pivoted import InertiaResult, PivotedCholeskyResult
 from ._singular import SVDResult
 from ._spectra import EighResult
 
 __all__ = [
     "EigResult",
     "EighResult",
+    "InertiaResult",
     "LinAlgError",
+    "PivotedCholeskyResult",
     "QRResult",
     "SVDResult",
     "SlogdetResult",
@@ -48,6 +52,7 @@ __all__ = [
     "cholesky",
     "cholesky_banded",
     "cholesky_inverse",
+    "cholesky_update",
     "cond",
     "det",
     "eig",
@@ -57,7 +62,9 @@ __all__ = [
     "eigvalsh",
     "expm",
     "hermitian_function",
+    "inertia",
     "inv",
+    "ldl",
     "logm",
     "lstsq",
     "lu",
@@ -69,6 +76,7 @@ __all__ = [
     "matrix_rank",
     "norm",
     "pinv",
+    "pivoted_cholesky",
     "polar",
     "qr",
     "slogdet",
@@ -105,6 +113,10 @@ cond = public(_norms.cond)
 matrix_norm = public(_norms.matrix_norm)
 norm = public(_norms.norm, by_chunks=False)
 vector_norm = public(_norms.vector_norm, by_chunks=False)
+cholesky_update = public(_pivoted.cholesky_update)
+inertia = public(_pivoted.inertia)
+ldl = public(_pivoted.ldl)
+pivoted_cholesky = public(_pivoted.pivoted_cholesky)
 matmul = public(_product.matmul)
 matrix_power = public(_product.matrix_power)
 lstsq = public(_singular.lstsq)

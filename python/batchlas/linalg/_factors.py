@@ -134,6 +134,7 @@ def qr(
     a: Array,
     mode: Literal["reduced", "complete", "r", "raw", "economic", "full"] = "reduced",
     *,
+    pivoting: bool = False,
     overwrite_a: bool = False,
     lwork: int | None = None,
     check_finite: bool | None = None,
@@ -145,16 +146,21 @@ def qr(
 
     ``Q`` has ``min(m, n)`` columns, or ``m`` if ``mode`` is "complete". "r" gives ``R`` alone, and "raw" the transpose
     of LAPACK's reflectors, and their ``tau``. A column that is not finite spreads NaN, or with ``check=True`` raises.
-    SciPy's "economic" is "reduced", and its "full" is "complete".
+    SciPy's "economic" is "reduced", and its "full" is "complete". With ``pivoting`` it factorises ``a[:, p]`` so that
+    the diagonal of ``R`` does not grow, and gives a tuple that ends with ``p``.
     """
     if check_finite is not None:
         check = checking("qr", check, check_finite)
     if not isinstance(mode, str) or mode not in _QR_MODES:
         raise ValueError(f"qr: mode is {mode!r}; it must be 'reduced', 'complete', 'r' or 'raw'")
-    r, tau, *q = evaluate(functions.factor_qr, (_QR_MODES[mode],), (a,), "qr", check, device, sizes)
+    pivots = switch("qr", "pivoting", pivoting)
+    function = functions.factor_pivoted_qr if pivots else functions.factor_qr
+    r, tau, *rest = evaluate(function, (_QR_MODES[mode],), (a,), "qr", check, device, sizes)
     if mode == "raw":
-        return each(r, lambda factors: factors.swapaxes(-1, -2)), tau
-    return QRResult(q[0], r) if q else r
+        return each(r, lambda factors: factors.swapaxes(-1, -2)), tau, *rest
+    if pivots:
+        return *rest[:-1], r, rest[-1]
+    return QRResult(rest[0], r) if rest else r
 
 
 def slogdet(

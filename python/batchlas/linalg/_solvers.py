@@ -18,7 +18,7 @@ _STRUCTURES = {
     **{"lower triangular": "L", "upper triangular": "U", "tridiagonal": "T", "diagonal": "D"},
 }
 _SOLVERS: dict[str, tuple[Function, tuple[object, ...]]] = {
-    **dict.fromkeys("GSH", (functions.solve_general, ())),
+    "G": (functions.solve_general, ()),
     **{uplo: (functions.solve_triangle, (uplo, "N", "N")) for uplo in "LU"},
     **{structure: (functions.solve_band, (width,)) for width, structure in enumerate("DT")},
 }
@@ -65,7 +65,7 @@ def _transposed(a: Array, b: Array) -> Array:
 def _solve_structured(name: str, structure: str, uplo: str, a: Array, b: Array, *how: Any) -> Array:
     reason = f"{name}: Matrix is not positive definite" if structure == "P" else f"{name}: Singular matrix"
     if structure in "SH":
-        (a,) = evaluate(functions.mirror_lower, (uplo, structure == "S"), (a,), name, False, None, None)
+        return evaluate(functions.solve_symmetric, (uplo, structure == "S"), (a, b), reason, *how)[0]
     function, flags = (functions.solve_positive, (uplo,)) if structure == "P" else _SOLVERS[structure]
     return evaluate(function, flags, (a, b), reason, *how)[0]
 
@@ -87,7 +87,7 @@ def solve(
     """``x`` of ``a @ x = b``, for ``a`` of shape ``(..., m, m)`` and ``b`` of shape ``(m,)`` or ``(..., m, k)``.
 
     As in SciPy, ``assume_a`` says which part of ``a`` is read. "pos" solves by Cholesky's method from the upper
-    triangle, or the lower if ``lower``; "sym" and "her" read the same, and solve by LU. "lower triangular", "upper
+    triangle, or the lower if ``lower``; "sym" and "her" read the same, and solve by LDL. "lower triangular", "upper
     triangular", "tridiagonal" and "diagonal" have solvers of their own, and "gen" and "banded" read everything.
     ``transposed`` solves with the transpose of a real ``a``. A positive ``info`` is the first pivot, from 1, at which
     an item's factorisation broke down.

@@ -34,6 +34,7 @@ __all__ = [
     "eigvalsh",
     "expm",
     "inv",
+    "ldl",
     "logm",
     "lstsq",
     "lu",
@@ -195,18 +196,26 @@ def qr(
     **how: Any,
 ) -> tuple[Any, ...]:
     """``(Q, R)`` for the modes "full" and "economic", ``(R,)`` with all its rows for "r", and
-    ``((reflectors, tau), R)`` for "raw". There is no pivoting.
+    ``((reflectors, tau), R)`` for "raw". With ``pivoting``, the permutation comes last.
     """
-    if pivoting:
-        raise NotImplementedError("qr: pivoting is not provided")
+    how |= {"pivoting": pivoting}
     if mode not in ("full", "qr", "economic", "r", "raw"):
         raise ValueError(f"qr: mode is {mode!r}; it must be 'full', 'economic', 'r' or 'raw'")
     if mode in ("r", "raw"):
-        reflectors, tau = linalg.qr(a, "raw", check_finite=check_finite, **how)
+        reflectors, tau, *p = linalg.qr(a, "raw", check_finite=check_finite, **how)
         factors = each(reflectors, lambda x: x.swapaxes(-1, -2))
         r = each(factors, lambda x: _upper(x if mode == "r" else x[..., : min(x.shape[-2:]), :]))
-        return (r,) if mode == "r" else ((factors, tau), r)
+        return (r, *p) if mode == "r" else ((factors, tau), r, *p)
     return tuple(linalg.qr(a, "reduced" if mode == "economic" else "complete", check_finite=check_finite, **how))
+
+
+@_converting
+def ldl(A: Array, lower: bool = True, hermitian: bool = True, *options: Any, **how: Any) -> tuple[Array, ...]:
+    """``batchlas.linalg.ldl``, which here warns if it ignores the imaginary part of a NumPy array's diagonal."""
+    if hermitian and isinstance(A, np.ndarray) and A.ndim > 1 and A.diagonal(0, -2, -1).imag.any():
+        message = "ldl: the imaginary part of the diagonal is ignored; a complex symmetric matrix needs hermitian=False"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=3)
+    return linalg.ldl(A, lower, hermitian, *options, **how)
 
 
 def _upper(x: Array) -> Array:

@@ -52,6 +52,10 @@ def _unique_parts(name, found):
     if name == "svd":
         u, s, vh = found
         return [s, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :]]
+    if name == "ldl":
+        return list(np.linalg.slogdet(found[1]))
+    if name == "qr" and np.asarray(found[-1]).dtype.kind == "i":  # Columns of one length may come in any order.
+        return [abs(np.diagonal(found[-2], 0, -2, -1))]
     if name in ("qr", "lu"):
         if isinstance(found[0], tuple) or len(found) == 1:
             return [abs(found[-1])]
