@@ -69,6 +69,14 @@ def test_balancing_recovers_a_badly_scaled_similarity(device, order):
     assert ratio(a, w, v) < 30
 
 
+@pytest.mark.parametrize("order", [4, 8, 40])
+def test_scaling_harms_no_vector_of_a_graded_matrix(device, order):
+    """LAPACK's own ratio is above 30 in a quarter of these."""
+    a = random((60, order, order)) * 10 ** np.random.default_rng(0).uniform(-5, 5, (60, order, 1))
+    w, left, right = linalg.eig(a, left=True, device=device)
+    assert max(ratio(a, w, right), ratio(a.mT, w.conj(), left)) < 30
+
+
 def test_isolated_values_are_exact_at_any_scale(device):
     values = np.array([1e200, -3.0, 1e-200, 0.0, 7e-20])
     triangle, order = np.diag(values) + np.triu(np.ones((5, 5)), 1), [3, 0, 4, 1, 2]

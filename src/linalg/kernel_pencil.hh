@@ -190,7 +190,7 @@ struct SolvePencils {
     for (int side = 0; side < (right.given() ? 1 : 0) + (left.given() ? 1 : 0); ++side) {
       crew.sync();
       crew.share(0, n, [&](int j) {
-        find_vector(qz, j, side == 1, [&](int i, C component) {
+        find_vector(qz, Constants<R>::epsilon * a_length, j, side == 1, [&](int i, C component) {
           items.put(true, side == 1 ? left : right, i, side == 1 ? n - 1 - j : j, code != 0 ? nan : component);
         });
       });
@@ -218,7 +218,8 @@ struct SolvePencils {
   /// A right vector of the triangular pencil or, with `mirrored`, of its adjoint in reverse order. It is built in the
   /// row of S below its own.
   template <class C, class Crew, class Put>
-  BATCHLAS_DEVICE static void find_vector(const Qz<C, Crew>& qz, int j, bool mirrored, const Put& put) {
+  BATCHLAS_DEVICE static void find_vector(const Qz<C, Crew>& qz, gpu::RealOf<C> s_rounding, int j, bool mirrored,
+                                          const Put& put) {
     using namespace device;
     const int last = qz.n - 1;
     const auto entry = [&](passes::Packed<C> m, int i, int k) {
@@ -227,18 +228,14 @@ struct SolvePencils {
     const RealOf<C> unit = QuickScale<RealOf<C>>(size1(entry(qz.s, j, j)) + size1(entry(qz.t, j, j))).factor;
     const C own_alpha = entry(qz.s, j, j) * unit;
     const C own_beta = entry(qz.t, j, j) * unit;
-    // The shift moves the eigenvalue from zero to the size of the terms that cancel, which sets the least pivot.
-    const C shift = make<C>(size1(own_beta * entry(qz.s, j, j)));
-    auto pencil = [&](int i, int k) {
-      return own_beta * entry(qz.s, i, k) - own_alpha * entry(qz.t, i, k) + (i == k ? shift : C{});
-    };
+    auto pencil = [&](int i, int k) { return own_beta * entry(qz.s, i, k) - own_alpha * entry(qz.t, i, k); };
     struct {
       passes::Packed<C> row;
 
       BATCHLAS_DEVICE C get(int k) const { return row(0, k); }
       BATCHLAS_DEVICE void set(int k, C value) const { row(0, k) = value; }
     } x{qz.s.from(j + 1, 0)};
-    substitute_back(qz.crew, pencil, j, false, x);
+    substitute_back(qz.crew, pencil, j, false, x, size1(own_beta) * s_rounding + size1(own_alpha) * qz.least_pivot);
     const auto component = [&](int i) {
       C sum{};
       for (int k = 0; k <= j; ++k) sum = add_product(sum, mirrored ? qz.q(i, last - k) : qz.z(i, k), x.get(k));

@@ -57,6 +57,21 @@ class Balancing {
     }
   }
 
+  /// Takes the scales of some items to about their square roots.
+  BATCHLAS_DEVICE void halve_scaling(Mask wanted) const {
+    if (!crew_.any(wanted)) return;
+    const auto change = [&](int i) {
+      return select(wanted, power_of_two_below(R(1.125) * rsqrt(room_.scale[i])), R(1));
+    };
+    crew_.share(0, n_, [&](int i) {
+      const R own = reciprocal(change(i));
+      crew_.steps(0, n_, [&](int j) { room_.h(i, j) = room_.h(i, j) * (change(j) * own); });
+    });
+    crew_.sync();
+    crew_.share(0, n_, [&](int i) { room_.scale[i] = room_.scale[i] * change(i); });
+    crew_.sync();
+  }
+
   /// Divides the matrix by the power of two that brings it to about 1, and returns that.
   BATCHLAS_DEVICE R normalise() const {
     R largest{};

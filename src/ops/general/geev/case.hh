@@ -22,7 +22,7 @@ inline double schur_flops(const Problem& problem, bool vectors) {
 }
 
 inline TuningGrid general_grid(std::vector<std::string> variants) {
-  return {{2, 4, 5, 8, 12, 16, 24, 32, 48, 64, 96, 128}, std::move(variants), {128}};
+  return {{2, 4, 5, 8, 12, 16, 24, 32, 48, 64, 96, 128}, std::move(variants), {2, 64}};
 }
 
 }  // namespace batchlas::cases

@@ -1,5 +1,5 @@
 // Scaling can give an eigenvector a large residual in the matrix as it was given (Watkins 2006). Such an item is solved
-// again without scaling.
+// again with less scaling.
 #pragma once
 
 #include "device/quick_scale.hh"

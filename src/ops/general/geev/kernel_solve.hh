@@ -16,16 +16,18 @@ class GeneralSolver {
   BATCHLAS_DEVICE GeneralSolver(const Crew& crew, const Items& items, Room& room, const ops::OnChip& call, int n)
       : crew_(crew), items_(items), room_(room), call_(call), n_(n) {}
 
-  /// The other items of the crew repeat their results when one is solved again.
+  /// An item that scaling has harmed is solved again with half of it, which keeps most of its gain for the small
+  /// eigenvalues, and then with none. The other items of the crew repeat their results.
   BATCHLAS_DEVICE void run() {
-    Mask scales = call_.scales ? all : Mask{};
+    Index retreats(call_.scales ? 0 : 2);
     BATCHLAS_ROLLED
-    for (int attempt = 0; attempt < 2; ++attempt) {
+    for (int attempt = 0; attempt < 3; ++attempt) {
       harmed_ = Index(0);
-      solve(scales);
+      solve(retreats);
       if (!call_.scales || !call_.has_eigenvectors()) return;
-      scales = crew_.max(harmed_) == Index(0);
-      if (!crew_.any(!scales)) return;
+      harmed_ = crew_.max(harmed_);
+      if (!crew_.any(harmed_ != Index(0))) return;
+      retreats = retreats + harmed_;
       crew_.sync();
     }
   }
@@ -36,8 +38,10 @@ class GeneralSolver {
   using Index = typename Crew::Index;
   using Mask = MaskFor<Crew>;
 
-  BATCHLAS_DEVICE void solve(Mask scales) {
-    const Balancing<T, Crew, Items, Room> balanced(crew_, items_, room_, call_.a, n_, call_.permutes, scales);
+  BATCHLAS_DEVICE void solve(Index retreats) {
+    const Balancing<T, Crew, Items, Room> balanced(crew_, items_, room_, call_.a, n_, call_.permutes,
+                                                   retreats < Index(2));
+    balanced.halve_scaling(retreats == Index(1));
     const R unit = unit_ = balanced.normalise();
     peak_ = balanced.peak;
     const int z_rows = call_.accumulates() ? n_ : 0;

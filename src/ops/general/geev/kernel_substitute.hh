@@ -10,7 +10,8 @@ namespace batchlas::device {
 /// that of the value with the positive imaginary part. Its component j is real, and its largest is between about 1 and
 /// 2¹⁸.
 template <class Crew, class H, class Vector, class Mask>
-BATCHLAS_DEVICE void substitute_back(const Crew& crew, H& h, int j, Mask paired, Vector& x) {
+BATCHLAS_DEVICE void substitute_back(const Crew& crew, H& h, int j, Mask paired, Vector& x,
+                                     RealOf<EntryOf<H>> least_pivot = {}) {
   using T = EntryOf<H>;
   using R = RealOf<T>;
   using C = Complex<R>;
@@ -29,7 +30,7 @@ BATCHLAS_DEVICE void substitute_back(const Crew& crew, H& h, int j, Mask paired,
     }
   }
   x.set(j, last);
-  const R floor = max(R(Constants<R>::epsilon) * size1(value), negligible_entry<R>());
+  const R floor = max(R(Constants<R>::epsilon) * size1(value) + least_pivot, negligible_entry<R>());
 
   crew.steps_down(j, [&](int i) {
     const Mask open = i == j - 1 ? Mask(!paired) : Mask(!Mask{});
