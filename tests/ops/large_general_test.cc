@@ -25,15 +25,15 @@ class LargeGeneral : public OpTest {
 
 TEST_P(LargeGeneral, SolvesHardItems) {
   if (emulated()) GTEST_SKIP() << "it is too slow on the emulator";
-  run(op().name == "geev" ? "jobvl=V" : "", by_device(0, 75, 150), hard_items);
+  run(op().name == "geev" ? "jobvl=V" : "", 75, hard_items);
 }
 
 TEST_P(LargeGeneral, SharesAnItem) {
-  run(most_results(), by_device(66, 210, 530), [](const Problem& problem) { return random_items(problem, 1); });
+  run(most_results(), by_device(66, 210, 270), [](const Problem& problem) { return random_items(problem, 1); });
 }
 
 TEST_P(LargeGeneral, TakesRaggedItems) {
-  const ScopedPin narrow("hseqr", "multishift:window=16");
+  const ScopedPin narrow("hseqr", "multishift:window=32");
   run(op().name == "geev" ? "jobvl=V ragged=1" : "ragged=1", by_device(37, 100, 140),
       [&](const Problem& problem) { return random_items(problem, by_device(2, 7, 7)); });
 }

@@ -44,6 +44,8 @@ Case define() {
           .residuals = residuals,
           .flops = [](const Problem& problem) { return 0.8 * schur_flops(problem, wants_vectors(problem)); },
           .variants = {"", "accumulate=1 out=1", "jobz=N"},
+          .quick = {{128, 256}, {""}, {16}},
+          .full = {{64, 128, 256, 512}, {""}, {16}},
           .derive = derive,
           .any_order = true,
           .borrows_kernels = true};

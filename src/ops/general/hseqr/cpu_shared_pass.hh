@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/general/geev/kernel_crew.hh"
-#include "ops/general/hseqr/kernel_shared_pass.hh"
+#include "ops/general/hseqr/kernel_window.hh"
 #include "passes/cpu_group.hh"
 #include "simd/micro_kernel.hh"
 
@@ -113,7 +113,41 @@ class SharingGroup : public SerialGroup {
   static constexpr bool leads() { return true; }
   static void meet() {}
 
-  int on_small_matrix(const auto& work) { return work(Crew(*this)); }
+  __attribute__((noinline, flatten)) int on_small_matrix(const auto& work) { return work(Crew(*this)); }
+
+  /// Columns go a pack of rows at a time. The last pack overlaps the one before, and so is read first.
+  template <class T, bool Rows>
+  __attribute__((noinline)) static void reflect(ops::TripleLines<T, Rows> lines, int count,
+                                                const ShortReflector<T>& given) {
+    using P = std::conditional_t<is_complex_v<T>, Complex<Pack<RealOf<T>>>, Pack<RealOf<T>>>;
+    constexpr int width = width_of<P>;
+    const ShortReflector<T> p = given;
+    if (Rows || count < width) {
+      for (int line = 0; line < count; ++line) {
+        lines.write(line, true, p, lines.read(line, true));
+        asm("");  // Vectorising this loop takes long and gains nothing.
+      }
+      return;
+    }
+    ShortReflector<P> wide;
+    wide.tau = in_every_lane<P>(p.tau);
+    wide.v1 = in_every_lane<P>(p.v1);
+    wide.v2 = in_every_lane<P>(p.v2);
+    const auto reflected = [&](int row) __attribute__((always_inline)) {
+      const auto run = [&](int k) { return load_run<P>(&lines.entry(row, k), 1, width); };
+      Column3<P> runs{run(0), run(1), lines.third ? run(2) : P{}};
+      wide.from_right(runs.x, runs.y, runs.z);
+      return runs;
+    };
+    const auto store = [&](int row, const Column3<P>& runs) __attribute__((always_inline)) {
+      store_run(&lines.entry(row, 0), runs.x);
+      store_run(&lines.entry(row, 1), runs.y);
+      if (lines.third) store_run(&lines.entry(row, 2), runs.z);
+    };
+    const Column3<P> last = reflected(count - width);
+    for (int row = 0; row + width < count; row += width) store(row, reflected(row));
+    store(count - width, last);
+  }
 
   static void copy(const auto& from, const auto& to, int order) {
     for (int col = 0; col < order; ++col) __builtin_memcpy(&to(0, col), &from(0, col), order * sizeof(from(0, 0)));

@@ -17,6 +17,7 @@ class FirstLanes {
       : team_(block.team<32>()), lane_(block.thread()), has_two_teams_(team_.any_in_subgroup(team_.index() == 1)) {}
 
   BATCHLAS_DEVICE int lane() const { return lane_; }
+  BATCHLAS_DEVICE static constexpr int size() { return widest_small_matrix; }
   BATCHLAS_DEVICE void sync(int line = __builtin_LINE()) const { team_.sync(line); }
 
   /// Only the first team has work, so its result is everyone's.
@@ -47,6 +48,8 @@ class FirstLanes {
 /// A crew with a lane for each row or column.
 class NarrowCrew : public device::Crew<const FirstLanes> {
  public:
+  static constexpr int most_lines = 1;
+
   using Crew::Crew;
 
   template <class Body>

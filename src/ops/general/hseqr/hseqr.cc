@@ -16,11 +16,11 @@ using namespace select;
 
 Hseqr checked(runtime::Arguments& arguments, const AnyMatrix& h, const AnyMatrix& w, const AnyMatrix& z,
               const HseqrOptions& options) {
-  arguments.lead("A", h);
+  arguments.lead("H", h);
   const runtime::Shape square{h.rows, h.rows};
   const bool vectors = arguments.flag("jobz", options.jobz, {Job::None, Job::Vectors}) == Job::Vectors;
   const Hseqr call{.h = h,
-                   .t = arguments.updated("A", h, options.out, square),
+                   .t = arguments.updated("H", h, options.out, square),
                    .w = arguments.output("w", w, {h.rows, 1, complex_type(h.dtype)}),
                    .z = vectors ? arguments.output("Z", z, square) : AnyMatrix{},
                    .accumulates = options.accumulate,
@@ -66,7 +66,7 @@ const auto& hseqr_op = define_op<Hseqr>({
     .name = "hseqr",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Hseqr& call) { return Key{call.dtype(), call.h.rows, call.h.batch}; },
-    .families = {ragged_too(driver<Hseqr>("multishift", always, multishift, {{"window", {widest_cpu_window, 16}}}))},
+    .families = {ragged_too(driver<Hseqr>("multishift", always, multishift, {{"window", {widest_cpu_window, 32}}}))},
 });
 
 const Described hseqr_description(erased::hseqr, hseqr<Complex>, hseqr_op, checked,

@@ -118,8 +118,16 @@ class Exchanges {
     };
     R d[4][4] = {};
     R largest = 0;
-    each([&](int i, int j) { largest = max(largest, abs(d[i][j] = corner(i, j))); });
+    R of_blocks = 0;
+    each([&](int i, int j) {
+      d[i][j] = corner(i, j);
+      largest = max(largest, abs(d[i][j]));
+      of_blocks = max(of_blocks, i < upper && j >= upper ? 0 : abs(d[i][j]));
+    });
+    // The blocks and their coupling each have their own scale, and so the identity is multiplied by `one`.
+    const UnitScale<R> unit(of_blocks);
     const R factor = UnitScale<R>(largest).factor;
+    const R one = unit.inverse * factor;
     const auto part = [&](int k, int order, R scale) {
       const R first = corner(k, k) * scale;
       if (order == 1) return Block2<R>{first, 0, 0, first};
@@ -127,12 +135,12 @@ class Exchanges {
     };
     const auto coupling = [&](int i, int j) { return i < upper && j < lower ? -corner(i, upper + j) * factor : 0; };
     Block2<R> x{coupling(0, 0), coupling(0, 1), coupling(1, 0), coupling(1, 1)};
-    solve_tiny_sylvester(part(0, upper, factor), part(upper, lower, -factor), x, Constants<R>::epsilon);
+    solve_tiny_sylvester(part(0, upper, unit.factor), part(upper, lower, -unit.factor), x, Constants<R>::epsilon);
 
-    const ShortReflector<R> first(upper == 1 ? Column3<R>{x.a, 1, 0} : Column3<R>{x.a, x.c, 1});
-    Column3<R> next = upper == 1 ? Column3<R>{x.b, 0, 1} : Column3<R>{x.b, x.d, 0};
+    const ShortReflector<R> first(upper == 1 ? Column3<R>{x.a, one, 0} : Column3<R>{x.a, x.c, one});
+    Column3<R> next = upper == 1 ? Column3<R>{x.b, 0, one} : Column3<R>{x.b, x.d, 0};
     first.from_left(next.x, next.y, next.z);
-    const ShortReflector<R> second(lower == 1 ? Column3<R>{} : Column3<R>{next.y, next.z, R(upper - 1)});
+    const ShortReflector<R> second(lower == 1 ? Column3<R>{} : Column3<R>{next.y, next.z, upper == 1 ? 0 : one});
     step.first = first;
     step.second = second;
     const R old_first = d[0][0];

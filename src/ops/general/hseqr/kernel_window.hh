@@ -92,51 +92,54 @@ struct Window {
   }
 };
 
-/// The entries of a window that a team applies a reflector to: three rows, or three columns, from `first` to `end` − 1.
-/// Without a `third` there are two. A warp reads them when this is made, so it need not wait for the reflector first.
+/// Three rows of a matrix, or three columns, of which each line has an entry. Without a `third` there are two.
+template <class T, bool Rows>
+struct TripleLines {
+  Square<T> a;
+  bool third;
+
+  BATCHLAS_DEVICE T& entry(int line, int k) const { return Rows ? a(k, line) : a(line, k); }
+
+  BATCHLAS_DEVICE device::Column3<T> read(int line, bool wanted) const {
+    return {wanted ? entry(line, 0) : T{}, wanted ? entry(line, 1) : T{}, wanted && third ? entry(line, 2) : T{}};
+  }
+
+  /// Pᴴ multiplies rows from the left, and P columns from the right.
+  BATCHLAS_DEVICE void write(int line, bool wanted, const device::ShortReflector<T>& p, device::Column3<T> old) const {
+    Rows ? p.from_left(old.x, old.y, old.z) : p.from_right(old.x, old.y, old.z);
+    if (wanted) entry(line, 0) = old.x;
+    if (wanted) entry(line, 1) = old.y;
+    if (wanted && third) entry(line, 2) = old.z;
+  }
+};
+
+/// Lines `first` to `end` − 1 of those, for a team to apply a reflector to. A warp reads them when this is made, so it
+/// need not wait for the reflector first.
 template <class T, class Group, bool Rows>
 class Triples {
  public:
   BATCHLAS_DEVICE Triples(const Group& group, Square<T> a, int first, int end, bool third)
-      : ld_(a.ld),
-        data_(a.data + (first + group.team_lane()) * (Rows ? a.ld : 1)),
-        count_(end - first - group.team_lane()),
-        third_(third) {
+      : lines_{Rows ? a.from(0, first + group.team_lane()) : a.from(first + group.team_lane(), 0), third},
+        count_(end - first - group.team_lane()) {
     BATCHLAS_UNROLL
-    for (int k = 0; Group::width > 1 && k < held; ++k) held_[k] = read(k * Group::width, k * Group::width < count_);
+    for (int k = 0; Group::width > 1 && k < held; ++k)
+      held_[k] = lines_.read(k * Group::width, k * Group::width < count_);
   }
 
-  /// Pᴴ multiplies rows from the left, and P columns from the right.
-  BATCHLAS_DEVICE void reflect(const device::ShortReflector<T> p) const {
+  BATCHLAS_DEVICE void reflect(const device::ShortReflector<T>& p) const {
     if constexpr (Group::width > 1) {
       BATCHLAS_UNROLL
-      for (int k = 0; k < held; ++k) write(k * Group::width, k * Group::width < count_, p, held_[k]);
+      for (int k = 0; k < held; ++k) lines_.write(k * Group::width, k * Group::width < count_, p, held_[k]);
     } else {
-      for (int k = 0; k < count_; ++k) write(k, true, p, read(k, true));
+      Group::reflect(lines_, count_, p);
     }
   }
 
  private:
   static constexpr int held = widest_gpu_window / 32;
 
-  BATCHLAS_DEVICE device::Column3<T> read(int k, bool wanted) const {
-    const T* const entry = data_ + k * (Rows ? ld_ : 1);
-    return {wanted ? entry[0] : T{}, wanted ? entry[Rows ? 1 : ld_] : T{},
-            wanted && third_ ? entry[Rows ? 2 : 2 * ld_] : T{}};
-  }
-
-  BATCHLAS_DEVICE void write(int k, bool wanted, const device::ShortReflector<T>& p, device::Column3<T> line) const {
-    Rows ? p.from_left(line.x, line.y, line.z) : p.from_right(line.x, line.y, line.z);
-    T* const entry = data_ + k * (Rows ? ld_ : 1);
-    if (wanted) entry[0] = line.x;
-    if (wanted) entry[Rows ? 1 : ld_] = line.y;
-    if (wanted && third_) entry[Rows ? 2 : 2 * ld_] = line.z;
-  }
-
-  int ld_;
-  T* data_;
+  TripleLines<T, Rows> lines_;
   int count_;
-  bool third_;
   device::Column3<T> held_[held];
 };
 

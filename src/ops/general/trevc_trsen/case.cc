@@ -110,7 +110,13 @@ Case define_trsen() {
   op.derive = [](const Problem& problem, const Operands& item) {
     make_schur_form(item);
     set_identity(item["Z"]);
-    for (int64_t k = 0; k < problem.n; ++k) item.integers("select").data()[k] = (k * k + problem.n) % 7 < 2 ? -3 : 0;
+    // Equal blocks are chosen alike, because LAPACK too may fail to exchange them.
+    for (int64_t k = 0; k < problem.n; ++k) {
+      const std::complex<double> value = value_of(item["A"], k, 0);
+      int exponent = 0;
+      const double digits = std::fmod(37 * std::frexp(std::abs(value), &exponent), 1);
+      item.integers("select").data()[k] = digits < 0.45 && value.imag() <= 0 ? -3 : 0;
+    }
   };
   op.bind = [](const Problem& problem, const Operands& given) {
     return bind_call(

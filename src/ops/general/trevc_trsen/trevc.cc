@@ -18,12 +18,12 @@ using namespace select;
 
 Trevc checked(runtime::Arguments& arguments, const AnyMatrix& t, const AnyMatrix& vl, const AnyMatrix& vr,
               const TrevcOptions& options) {
-  arguments.lead("A", t);
+  arguments.lead("T", t);
   const auto vectors = [&](const char* flag, Job job, const char* name, const AnyMatrix& v) {
     const bool wanted = arguments.flag(flag, job, {Job::None, Job::Vectors}) == Job::Vectors;
     return wanted ? arguments.output(name, v, {t.rows, t.rows, complex_type(t.dtype)}) : AnyMatrix{};
   };
-  const Trevc call{.t = arguments.input("A", t, {t.rows, t.rows}),
+  const Trevc call{.t = arguments.input("T", t, {t.rows, t.rows}),
                    .z = options.z.given() ? arguments.input("Z", options.z, {t.rows, t.rows}) : AnyMatrix{},
                    .left = vectors("jobvl", options.jobvl, "VL", vl),
                    .right = vectors("jobvr", options.jobvr, "VR", vr),

@@ -17,11 +17,11 @@ using namespace select;
 
 Trsen checked(runtime::Arguments& arguments, const AnyMatrix& t, const AnyMatrix& w, const AnyMatrix& z,
               const Span<const int32_t>& select, const TrsenOptions& options) {
-  arguments.lead("A", t);
+  arguments.lead("T", t);
   const runtime::Shape shape{t.rows, t.rows};
   const bool vectors = arguments.flag("jobz", options.jobz, {Job::None, Job::Vectors}) == Job::Vectors;
   return {.t = square(t),
-          .out = arguments.updated("A", t, options.out, shape),
+          .out = arguments.updated("T", t, options.out, shape),
           .w = arguments.output("w", w, {t.rows, 1, complex_type(t.dtype)}),
           .z = vectors ? arguments.output("Z", z, shape) : AnyMatrix{},
           .select = arguments.given_indices("select", select, t.rows),
