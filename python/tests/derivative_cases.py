@@ -353,6 +353,18 @@ def _add_pivoted():
     )
 
 
+def _add_forms():
+    def unsigned(h, q):
+        return h * h, q * q
+
+    def first(t, z, *_):
+        return t[0, :1], z[:, 0]
+
+    add_parts("hessenberg", lambda a: linalg.hessenberg(a, True), precise.hessenberg, unsigned, shaped(4, 4))
+    point = similar([-1, 1, 2], [0, 1, 2], [0, -3, 1])
+    add_parts("schur", lambda a: linalg.schur(a, sort="lhp"), precise.schur, first, point)
+
+
 def _add_spectra():
     def eigh(a, b=None):
         return precise.eigh(hermitian(a), None if b is None else hermitian(b))
@@ -538,6 +550,7 @@ _add_qr()
 _add_pivoted()
 _add_spectra()
 _add_general_spectra()
+_add_forms()
 _add_functions()
 _add_pseudoinverses()
 _add_norms()

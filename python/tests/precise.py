@@ -75,6 +75,20 @@ def eig(a):
     return np.array(w, object), *(v * _phases(v) for v in vectors)
 
 
+def hessenberg(a):
+    """From the Krylov vectors of the first axis. The signs of the basis may differ from LAPACK's."""
+    q = qr(np.column_stack([np.linalg.matrix_power(a, k)[:, 0] + 0 * a[0, 0] for k in range(len(a))]))[0]
+    return adjoint(q) @ a @ q, q
+
+
+def schur(a):
+    """The complex form whose eigenvalues have rising real parts."""
+    w, _, v = eig(a)
+    z = qr(v[:, np.argsort(real(w))] * mp.mpc(1))[0]
+    z = z * _phases(z)
+    return adjoint(z) @ a @ z, z
+
+
 def svd(a):
     u, s, vh = map(_array, mp.svd(_matrix(a)))
     k = len(s)

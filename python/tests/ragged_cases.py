@@ -94,6 +94,7 @@ CASES = {
     "eigh pencil": Case(lambda a, b, **more: linalg.eigh(a, b=b, **more), _pencil),
     "eigvalsh pencil": Case(lambda a, b, **more: linalg.eigvalsh(a, b=b, **more), _pencil),
     "eigh_tridiagonal": Case(linalg.eigh_tridiagonal, _diagonals, gradient=False),
+    "hessenberg": Case(_with(linalg.hessenberg, calc_q=True), _any),
     "expm": Case(linalg.expm, _any),
     "sqrtm": Case(linalg.sqrtm, _positive),
     "logm": Case(linalg.logm, _positive),

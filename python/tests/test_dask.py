@@ -28,6 +28,8 @@ CALLS = {
     **dict.fromkeys(["eig", "eigvals"], lambda f, a: f(a, keep_complex=True)),
     **dict.fromkeys(["ldl", "inertia", "pivoted_cholesky"], lambda f, a: f(a)),
     "cholesky_update": lambda f, a: f(a, B),
+    "schur": lambda f, a: f(a, "complex", sort="iuc"),
+    "hessenberg": lambda f, a: f(a, calc_q=True),
     "cho_factor": lambda f, a: f(a, lower=True)[0],
     "matrix_power": lambda f, a: f(a, -3),
     "norm": lambda f, a: f(a, 1, (3, 0), keepdims=True),

@@ -72,7 +72,10 @@ def factorisations(a, tall):
 def test_factorisations(put, dtype, batch):
     a, tall = put(positive(batch, 5, dtype)), put(random((*batch, 5, 3), dtype))
     assert_unchanged(
-        factorisations, a, tall, taken=set(jax_entries.available()) - {"triangular_solve", "tridiagonal_solve"}
+        factorisations,
+        a,
+        tall,
+        taken=set(jax_entries.available()) - {"hessenberg", "schur", "triangular_solve", "tridiagonal_solve"},
     )
     assert not batchlas.jax.report().left
 

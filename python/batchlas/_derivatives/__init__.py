@@ -29,6 +29,7 @@ from . import (  # noqa: F401
     pivoted,
     pseudoinverse,
     qr,
+    schur,
     sized,
     solves,
     spectra,

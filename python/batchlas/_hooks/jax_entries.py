@@ -97,6 +97,18 @@ def _ormqr(a: Operand, tau: Operand, c: Operand, *, left: bool, transpose: bool)
     return Call(functions.apply_q, (side(left), adjoint_if(transpose, a)), (a, c, tau), light=c.has_few_columns)
 
 
+@ENTRIES.add("hessenberg", lambda x: linalg.hessenberg(x.a))
+def _hessenberg(a: Operand) -> Call:
+    return Call(functions.factor_hessenberg, ("R",), (a,), (0, 1))
+
+
+@ENTRIES.add("schur", lambda x: linalg.schur(x.a))
+def _schur(a: Operand, *, compute_schur_vectors: bool, sort_eig_vals: bool, select_callable: object) -> Call | str:
+    return (
+        "it sorts" if sort_eig_vals else Call(functions.factor_schur, ("N",), (a,), (0, 1)[: 1 + compute_schur_vectors])
+    )
+
+
 @ENTRIES.add("eigh", lambda x: linalg.eigh(x.a))
 def _eigh(
     a: Operand, *, lower: bool, sort_eigenvalues: bool, subset_by_index: Subset, algorithm: object = None

@@ -56,12 +56,16 @@ def _compute(call: Call, *arrays: Array) -> Any:
     return results if call.finish is None else call.finish(results, *arrays)
 
 
-def _rule(name: str, entry: Entry, platform: str, switch: Switch, speeds: Speeds, original: Rule) -> Rule:
+def _rule(name: str, entry: Entry, platform: str, switch: Switch, speeds: Speeds, original: Rule | None) -> Rule:
+    """JAX has no ``original`` for some primitives on a GPU."""
+
     def lower(context: Any, *operands: Any, **parameters: Any) -> Sequence[Any]:
-        verdict = _verdict(name, entry, platform, speeds, context, parameters)
+        verdict = _verdict(name, entry, platform, speeds if original else Speeds(), context, parameters)
         left = verdict if isinstance(verdict, str) else None
         switch.calls(name, platform, context.avals_in[0].dtype.name, left).count += 1
         if isinstance(verdict, str):
+            if original is None:
+                raise NotImplementedError(f"{name}: JAX has no kernel on {platform}, and BatchLAS leaves it: {verdict}")
             return original(context, *operands, **parameters)
         rule: Rule = jax.interpreters.mlir.lower_fun(functools.partial(_compute, verdict.call))
         return rule(context, *operands)
@@ -82,10 +86,11 @@ def _replacements(switch: Switch, speeds: Speeds) -> list[tuple[dict[Any, Any], 
         primitive = getattr(linalg, f"{name}_p")
         for platform in PLATFORMS:
             rules = mlir._platform_specific_lowerings[platform]
-            own = rules.get(primitive) or mlir._lowerings[primitive]
+            own = rules.get(primitive) or mlir._lowerings.get(primitive)
             # Newer releases keep a rule in a record.
             rule = _rule(name, entry, platform, switch, speeds, getattr(own, "rule", own))
-            replacements.append((rules, primitive, rule if callable(own) else dataclasses.replace(own, rule=rule)))
+            like = own or mlir._platform_specific_lowerings["cpu"][primitive]
+            replacements.append((rules, primitive, rule if callable(like) else dataclasses.replace(like, rule=rule)))
     return replacements
 
 

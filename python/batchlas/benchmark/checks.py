@@ -90,6 +90,11 @@ def cholesky_inverse(lower: Array, x: Array) -> Pairs:
     yield _same([lower, _adjoint(lower), x], [np.ones(len(x))])
 
 
+def similarity(a: Array, form: Array, basis: Array) -> Pairs:
+    yield _same([basis, np.triu(form, -1), _adjoint(basis)], [a])
+    yield _orthonormal(basis)
+
+
 def fifth_power(a: Array, x: Array) -> Pairs:
     yield _same([x], [a] * 5)
 

@@ -104,6 +104,10 @@ def _lu(linalg: Any, a: Array) -> tuple[Array, ...]:
     return tuple(linalg.lu(a))
 
 
+def _hessenberg(linalg: Any, a: Array) -> Any:
+    return linalg.hessenberg(a, calc_q=True)
+
+
 def _norms_of_rows(linalg: Any, a: Array) -> Array:
     return linalg.vector_norm(a, axis=-1)
 
@@ -298,6 +302,21 @@ FUNCTIONS = {
             checks.cholesky_update,
             sides=True,
             peers=dict.fromkeys(_PEERS, lambda linalg, a, b: linalg.cholesky(a @ a.mT.conj() + b @ b.mT.conj())),
+        ),
+        Function(
+            "schur",
+            "invertible",
+            checks.similarity,
+            peers=_in_scipy(lambda linalg, a: linalg.schur(a), None) | {"cupy": None},
+            gradient=False,
+        ),
+        Function(
+            "hessenberg",
+            "invertible",
+            checks.similarity,
+            ours=_hessenberg,
+            peers=_in_scipy(_hessenberg, None) | {"cupy": None},
+            gradient=False,
         ),
         Function("polar", "full rank", checks.polar, peers=dict.fromkeys(_PEERS, _polar_by_svd), may_loop=True),
         Function(

@@ -25,6 +25,7 @@ from . import (
     _norms,
     _pivoted,
     _product,
+    _schur,
     _singular,
     _solvers,
     _spectra,
@@ -62,6 +63,7 @@ __all__ = [
     "eigvalsh",
     "expm",
     "hermitian_function",
+    "hessenberg",
     "inertia",
     "inv",
     "ldl",
@@ -79,6 +81,7 @@ __all__ = [
     "pivoted_cholesky",
     "polar",
     "qr",
+    "schur",
     "slogdet",
     "solve",
     "solve_banded",
@@ -119,6 +122,8 @@ ldl = public(_pivoted.ldl)
 pivoted_cholesky = public(_pivoted.pivoted_cholesky)
 matmul = public(_product.matmul)
 matrix_power = public(_product.matrix_power)
+hessenberg = public(_schur.hessenberg)
+schur = public(_schur.schur)
 lstsq = public(_singular.lstsq)
 matrix_rank = public(_singular.matrix_rank)
 pinv = public(_singular.pinv)

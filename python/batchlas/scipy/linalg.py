@@ -18,6 +18,7 @@ from .._frameworks import NUMPY, Array, framework_of
 from .._runtime._errors import LinAlgError, failure
 from ..linalg._general import real_if_possible
 from ..linalg._ragged import each
+from ..linalg._schur import takes_two
 
 __all__ = [
     "LinAlgError",
@@ -33,6 +34,7 @@ __all__ = [
     "eigvals",
     "eigvalsh",
     "expm",
+    "hessenberg",
     "inv",
     "ldl",
     "logm",
@@ -44,6 +46,7 @@ __all__ = [
     "pinv",
     "polar",
     "qr",
+    "schur",
     "solve",
     "solve_banded",
     "solve_continuous_lyapunov",
@@ -216,6 +219,37 @@ def ldl(A: Array, lower: bool = True, hermitian: bool = True, *options: Any, **h
         message = "ldl: the imaginary part of the diagonal is ignored; a complex symmetric matrix needs hermitian=False"
         warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=3)
     return linalg.ldl(A, lower, hermitian, *options, **how)
+
+
+@_converting
+def schur(
+    a: Array,
+    output: Any = "real",
+    lwork: int | None = None,
+    overwrite_a: bool = False,
+    sort: Any = None,
+    check_finite: bool = True,
+    **how: Any,
+) -> tuple[Any, ...]:
+    """``batchlas.linalg.schur``. For a NumPy array, a function ``sort`` is called on one eigenvalue at a time."""
+    if callable(sort) and framework_of(a) in (None, NUMPY):
+        each_value = np.vectorize(sort, otypes=[bool])
+        sort = each_value if takes_two(sort) else lambda x: each_value(x)
+    return linalg.schur(a, output, sort=sort, check_finite=check_finite, **how)
+
+
+@_converting
+def hessenberg(a: Array, calc_q: bool = False, overwrite_a: bool = False, check_finite: bool = True, **how: Any) -> Any:
+    """``batchlas.linalg.hessenberg``, which here raises by default for input that is not finite. A NumPy
+    matrix of order 2 is its own form, even if its entry below the diagonal is not real.
+    """
+    found = linalg.hessenberg(a, calc_q, check_finite=check_finite, **how)
+    h = found[0] if calc_q else found
+    if isinstance(h, np.ndarray) and h.shape[-1] == 2 and how.get("sizes") is None:
+        h[...] = a
+        if calc_q:
+            found[1][...] = np.eye(2)
+    return found
 
 
 def _upper(x: Array) -> Array:

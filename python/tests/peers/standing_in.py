@@ -49,6 +49,8 @@ def _unique_parts(name, found):
         return [found[0], found[1] * found[0][..., None, :] @ found[1].mT.conj()]
     if name in ("eig", "eigvals"):
         return _power_sums(found[0])
+    if name == "schur":
+        return [found[1] @ found[0] @ found[1].mT.conj(), *found[2:]]
     if name == "svd":
         u, s, vh = found
         return [s, u[..., : s.shape[-1]] * s[..., None, :] @ vh[..., : s.shape[-1], :]]
