@@ -157,7 +157,6 @@ class Sparse:
 class Ilu:
     repairs: list[int]
     info: list[int]
-    is_given: bool
     @overload
     def __init__(self, a: Sparse, device: str, levels: int, drop_tolerance: float, fill_factor: float, /) -> None: ...
     @overload

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from ._calls._arguments import letter, switch, whole_number
+from ._calls._arguments import letter, real_number, switch, whole_number
 from ._calls._csr import IluFactors, is_sparse
 from ._calls._sparse_steps import Iteration, solve_with_ilu
 from ._calls._systems import Results, as_matrices, joined, order_of, product_with, solve_batch, solve_list
@@ -62,9 +62,10 @@ def _outside_graphs(function: Callable[_Parameters, _Result]) -> Callable[_Param
 
 
 def _tolerance(function: str, name: str, value: object) -> float:
-    if not isinstance(value, numbers.Real) or not value >= 0:  # type: ignore[operator]
+    is_real = isinstance(value, numbers.Real) or getattr(value, "shape", None) == ()
+    if not is_real or not real_number(function, name, value) >= 0:
         raise ValueError(f"{function}: {name} is {value!r}; it must be a real number, 0 or more")
-    return float(value)
+    return real_number(function, name, value)
 
 
 def _count(function: str, name: str, value: object) -> int:
@@ -95,13 +96,18 @@ def _is_operator(x: Any) -> bool:
 def _as_function(iteration: Iteration, a: Any, m: Any) -> Any:
     """What applies a preconditioner to a vector on the host, or None."""
     if iteration.preconditioner == "N":
-        return m if m is None else product_with(iteration.method, "M", m, np.shape(a)[-1])
+        is_ready = m is None or (callable(m) and not hasattr(m, "shape"))
+        return m if is_ready else product_with(iteration.method, "M", m, np.shape(a)[-1])
     if _is_operator(a):
         raise TypeError(f"{iteration.method}: M is {m!r}, which needs the entries of A, but that is an operator")
     if iteration.preconditioner == "J":
         diagonal = np.asarray(a.diagonal()).ravel()
         return functools.partial(np.multiply, 1 / np.where(diagonal == 0, abs(a).max() or 1, diagonal))
     factors = m if isinstance(m, IluFactors) else IluFactors(as_matrices(iteration.method, a), *iteration.fill, None)
+    if factors.batch not in ((), (1,)):
+        raise ValueError(
+            f"{iteration.method}: M has the shape {factors.shape}, but here each A needs its own, in a list"
+        )
 
     def solve(x: Array) -> Array:
         job = Job(solve_with_ilu, (factors.handle(x.dtype),), (), (((len(x), 1), x.dtype),))
@@ -111,7 +117,7 @@ def _as_function(iteration: Iteration, a: Any, m: Any) -> Any:
 
 
 def _each_item(function: str, name: str, value: Any, count: int) -> Any:
-    """A list or an array has a vector for each item. Anything else serves them all."""
+    """A list, or a stack of vectors, has one for each item. Anything else serves them all."""
     if not isinstance(value, list | tuple) and (name == "M" or getattr(value, "ndim", 0) < 2):
         return [value] * count
     if len(value) != count:
@@ -119,36 +125,41 @@ def _each_item(function: str, name: str, value: Any, count: int) -> Any:
     return value
 
 
+def _on_host(iteration: Iteration, a: Any, b: Any, x0: Any, m: Any, callbacks: tuple[Any, Any], device: Any) -> Results:
+    function = iteration.method
+    if device is not None and str(device).strip().lower() != "cpu":
+        raise ValueError(f"{function}: device is {device!r}, but a callback, an operator or 'Mb' runs on the host")
+    if not (_is_operator(a) or hasattr(a, "tocsr") or isinstance(a, np.ndarray)) or len(a.shape) != 2:
+        raise TypeError(f"{function}: with a callback, an operator or 'Mb', A must be SciPy's or NumPy's, or a list")
+    order_of(function, a.shape)
+    return solve_one(iteration, a, b, x0, _as_function(iteration, a, m), *callbacks)
+
+
 def _results(iteration: Iteration, a: Any, b: Any, x0: Any, m: Any, callbacks: tuple[Any, Any], device: Any) -> Results:
+    """Chooses among the ways of ``_calls._systems``."""
     function, iteration = iteration.method, _with_preconditioner(iteration, m)
+    if isinstance(x0, str) and x0 != "Mb":
+        raise ValueError(f"{function}: x0 is {x0!r}; it must be an array, None or 'Mb'")
+    x0 = b if isinstance(x0, str) and m is None else x0
     is_list = isinstance(a, list | tuple) and len(a) > 0 and (is_sparse(a[0]) or _is_operator(a[0]))
-    calls_back = callbacks != (None, None) or not isinstance(m, str | IluFactors | list | tuple | None)
-    if is_list:
-        alone = calls_back or isinstance(m, list | tuple) or any(map(_is_operator, a))
-        if alone or len({tuple(matrix.shape) for matrix in a}) > 1:
-            sides, guesses, ms = (_each_item(function, *named, len(a)) for named in (("b", b), ("x0", x0), ("M", m)))
-            if alone or isinstance(m, IluFactors) or isinstance(x0, str):
-                items = zip(a, sides, guesses, ms, strict=True)
-                x, *reports = joined([_results(iteration, *item, callbacks, device) for item in items])
-                return x if isinstance(b, list | tuple) else (framework_of(x[0]) or NUMPY).xp.stack(x), *reports
-            return solve_list(iteration, a, sides, guesses, device)
-    elif isinstance(m, list | tuple):
-        raise TypeError(f"{function}: M is a list, but A is not")
-    if isinstance(x0, str):
-        if x0 != "Mb":
-            raise ValueError(f"{function}: x0 is {x0!r}; it must be an array, None or 'Mb'")
-        x0 = b if m is None else _as_function(iteration, a, m)(np.ravel(b).astype(np.result_type(np.ravel(b), 1.0)))
-    if calls_back or _is_operator(a):
-        if device is not None and str(device).strip().lower() != "cpu":
-            raise ValueError(f"{function}: device is {device!r}, but a callback or an operator runs on the host")
-        if not (_is_operator(a) or hasattr(a, "tocsr") or isinstance(a, np.ndarray)):
-            raise TypeError(f"{function}: with a callback or an operator, A must be of SciPy or NumPy, or a list")
-        order_of(function, a.shape)
-        return solve_one(iteration, a, b, x0, _as_function(iteration, a, m), *callbacks)
-    x, *reports = solve_batch(
-        iteration, as_matrices(function, a), b, x0, m if isinstance(m, IluFactors) else None, device
+    has_operator = not isinstance(m, str | IluFactors | list | tuple | None) or any(
+        map(_is_operator, a if is_list else [a])
     )
-    has_list = isinstance(b, list | tuple) and x.ndim == 2 and hasattr(b[0], "shape")
+    needs_host = has_operator or callbacks != (None, None) or isinstance(x0, str)
+    if is_list and (needs_host or isinstance(m, list | tuple) or len({tuple(matrix.shape) for matrix in a}) > 1):
+        sides, guesses, ms = (_each_item(function, *named, len(a)) for named in (("b", b), ("x0", x0), ("M", m)))
+        if not needs_host and isinstance(m, str | None):
+            return solve_list(iteration, a, sides, guesses, device)
+        items = zip(a, sides, guesses, ms, strict=True)
+        x, *reports = joined([_results(iteration, *item, callbacks, device) for item in items])
+        return x if isinstance(b, list | tuple) else (framework_of(x[0]) or NUMPY).xp.stack(x), *reports
+    if isinstance(m, list | tuple):
+        raise TypeError(f"{function}: M is a list, but A is not")
+    if needs_host:
+        return _on_host(iteration, a, b, x0, m, callbacks, device)
+    factors = m if isinstance(m, IluFactors) else None
+    x, *reports = solve_batch(iteration, as_matrices(function, a), b, x0, factors, device)
+    has_list = isinstance(b, list | tuple) and x.ndim == 2 and len(b) > 0 and hasattr(b[0], "shape")
     return list(x) if has_list else x, *reports
 
 

@@ -87,7 +87,6 @@ NB_MODULE(_core, module) {
   nb::class_<Ilu>(module, "Ilu")
       .def(nb::init<Sparse&, std::string_view, int64_t, double, double>())
       .def(nb::init<const nb::tuple&, nb::handle, int64_t, double, double>())
-      .def_prop_ro("is_given", [](const Ilu& self) { return self.factors.given(); })
       .def("converted", &Ilu::converted, nb::keep_alive<0, 1>())
       .def_ro("repairs", &Ilu::repairs)
       .def_ro("info", &Ilu::info);

@@ -3,6 +3,7 @@
 #include "call.hh"
 #include "matrix/hermitian_part.hh"
 #include "ops/sparse/cg_bicgstab_gmres/matrix_free.hh"
+#include "ops/sparse/iluk_apply/call.hh"
 #include "queues.hh"
 #include "runtime/text.hh"
 
@@ -105,6 +106,8 @@ Ilu::Ilu(const nb::tuple& site, nb::handle a, int64_t levels, double drop_tolera
   AnyCsr matrix = call.sparse("a", a);
   if (matrix.values.stride == 0 && matrix.row_offsets.stride == 0 && matrix.column_indices.stride == 0)
     matrix = matrix.items(0, std::min<int64_t>(matrix.values.batch, 1));
+  const auto schedule = AnyMatrix::packed(nullptr, DType::I32, matrix.rows, ops::ScheduleColumns, matrix.values.batch);
+  factors = IluFactors({matrix, schedule}, {}, {});
   call.run_waiting(
       [&](Queue& queue) { factors = erased::iluk_factorize(queue, matrix, {levels, drop_tolerance, fill_factor}); });
 }

@@ -45,7 +45,7 @@ class Sparse {
 struct Ilu {
   Ilu() = default;
   Ilu(Sparse& a, std::string_view device, int64_t levels, double drop_tolerance, double fill_factor);
-  /// Of a tuple of arrays, as `Call::sparse` takes it. Placeholders leave it without factors.
+  /// Of a tuple of arrays, as `Call::sparse` takes it. Placeholders give factors that only size a call.
   Ilu(const nb::tuple& site, nb::handle a, int64_t levels, double drop_tolerance, double fill_factor);
 
   /// The same factors in the type of the array `like`. They share the schedule of these, which must outlive them.

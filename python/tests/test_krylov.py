@@ -75,14 +75,14 @@ def test_the_iterations_are_scipy_s(solver):
 
 
 @each_solver
-def test_batches_broadcast(solver):
+def test_batches_broadcast(solver, device):
     items, b = [definite(9, seed=seed) for seed in range(3)], random((2, 3, 9))
     dense = np.stack([a.toarray() for a in items])
     for a, matrices, sides in ((items, dense, b), (items[0], dense[0], b), (items, dense, b[0, 0]), (dense, dense, b)):
-        x, info = solver(a, sides)
+        x, info = solver(a, sides, M="iluk", device=device)
         np.testing.assert_allclose(x, np.linalg.solve(matrices, sides[..., None])[..., 0], atol=1e-13)
         assert info.shape == x.shape[:-1]
-    assert solver(items[0], b[0, 0, :, None]).x.shape == (9,)
+    assert solver(items[0], b[0, 0, :, None].view(np.matrix)).x.shape == (9,)
     assert solver(items[0], np.zeros((0, 9))).x.shape == (0, 9)
     assert solver(scipy_sparse.csr_array((0, 0)), np.zeros(0)).info == 0
 
@@ -131,7 +131,7 @@ def test_a_callback_sees_the_iterates(solver):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_operators_are_applied_on_the_host(solver, dtype):
     a, b = definite(80, dtype), random(80, dtype)
-    for m in (None, scipy_sparse.diags_array(1 / a.diagonal()), sparse.iluk(a)):
+    for m in (None, scipy_sparse.diags_array(1 / a.diagonal()), lambda x: x / 2, sparse.iluk(a)):
         x, info = solver(scipy_solvers.aslinearoperator(a), b, M=m if not isinstance(m, sparse.Ilu) else None)
         assert info == 0 and x.dtype == dtype
         assert residual(a, b, x) <= 100 * np.finfo(dtype).eps * np.linalg.norm(b)

@@ -171,7 +171,7 @@ class CsrBatch:
             )
         self.batch, self._entries = tuple(lengths), columns.shape[-1]
         pattern = np.zeros(self._entries, np.float32), offsets, columns
-        zeros, starts, indices = (NUMPY.export(np.require(np.atleast_2d(x), requirements="CAW")) for x in pattern)
+        zeros, starts, indices = (NUMPY.export(np.require(np.atleast_2d(x), None, ("C", "A", "W"))) for x in pattern)
         self._fill(_core.Sparse(zeros, starts, indices, self._cols, (*self.batch, 1)[0]), framework, values)
 
     def _fill(self, pattern: _core.Sparse, framework: Framework, values: Array) -> None:

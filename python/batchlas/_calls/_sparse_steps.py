@@ -61,11 +61,8 @@ def solve_sparse(site: "Site", a: object, factors: object, flags: Sequence[Any],
 
 def solve_sparse_arrays(site: "Site", flags: Sequence[Any], b: object, *others: object) -> int:
     """The values, the row offsets and the column indices follow b, so that a trace can hold the whole call."""
-    iteration, factors = Iteration(*flags), None
-    if iteration.preconditioner == "I":
-        factors = _core.Ilu(site, others[:3], *iteration.fill)
-        if not factors.is_given:  # The call is only being checked.
-            iteration, factors = iteration._replace(preconditioner="N"), None
+    iteration = Iteration(*flags)
+    factors = _core.Ilu(site, others[:3], *iteration.fill) if iteration.preconditioner == "I" else None
     return solve_sparse(site, others[:3], factors, iteration, b, *others[3:])
 
 

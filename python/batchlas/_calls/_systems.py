@@ -43,7 +43,7 @@ def _as_vectors(
     function: str, n: int, named: dict[str, Any], like: Array
 ) -> tuple[Framework, list[Array], list[DType]]:
     """Those that are given, with ``n`` along their last axis. NumPy's join the library of ``like``, if there is one."""
-    given = {name: value for name, value in named.items() if value is not None or name == "b"}
+    given = {name: value for name, value in named.items() if value is not None or name == next(iter(named))}
     for name, value in given.items():
         if isinstance(value, list | tuple) and value and (library := framework_of(value[0])) is not None:
             given[name] = library.xp.stack(list(value))
@@ -54,6 +54,7 @@ def _as_vectors(
             elif framework_of(value) is not library:
                 raise TypeError(f"{function}: {name} must be of {library.name}, as the values of A are")
     framework, arrays, dtypes = as_arrays(function, list(given), *given.values())
+    arrays = list(map(np.asarray, arrays)) if framework is NUMPY else arrays
     vectors = [x[..., 0] if x.shape[-1:] != (n,) and x.shape[-2:] == (n, 1) else x for x in arrays]
     for name, x in zip(given, vectors, strict=True):
         if x.shape[-1:] != (n,):
@@ -113,7 +114,7 @@ def solve_list(iteration: Iteration, a: Sequence[Any], b: Sequence[Any], x0: Seq
                 rows.append(framework.xp.concatenate([x, framework.xp.zeros_like(x[: order - len(x)])]))
             return rows
 
-        guesses = padded("x0", x0) if any(x0[at] is not None for at in places) else None
+        guesses = None if all(guess is None for guess in x0) else padded("x0", x0)
         results = solve_batch(iteration, CsrBatch.padded(a, places, order), padded("b", b), guesses, None, device)
         for at, x, *reports in zip(places, *results, strict=True):
             found[at] = x[: orders[at]], *reports
@@ -137,20 +138,22 @@ def product_with(function: str, name: str, operator: Any, n: int) -> Callable[[A
 def solve_with_functions(
     iteration: Iteration, a: Any, b: Any, x0: Any, m: Any, see_residual: Any, see_solution: Any
 ) -> Results:
-    """One system, on the host. ``m`` is None, an operator, or what applies one."""
+    """One system, on the host. ``m`` is None, or what applies the preconditioner. ``x0`` may be "Mb"."""
     function, n = iteration.method, order_of(iteration.method, np.shape(a))
-    framework, vectors, dtypes = _as_vectors(function, n, {"b": b, "x0": x0}, None)
+    framework, vectors, dtypes = _as_vectors(function, n, {"b": b, "x0": None if isinstance(x0, str) else x0}, None)
     if framework is not NUMPY or any(x.ndim != 1 for x in vectors):
         raise TypeError(f"{function}: with a callback or an operator, b and x0 must be NumPy vectors, one for each A")
     rows = np.zeros((4, n), common_type(np.dtype(getattr(a, "dtype", dtypes[0])), *dtypes))
     rows[: len(vectors)] = vectors
+    if isinstance(x0, str):
+        rows[1] = np.asarray(m(rows[0].copy())).reshape(n)
 
     def in_place(apply: Callable[[Array], Array]) -> Callable[[], None]:
         return lambda: np.copyto(rows[2], np.asarray(apply(rows[2].copy())).reshape(n))
 
     functions = (
         in_place(product_with(function, "A", a, n)),
-        m if m is None else in_place(product_with(function, "M", m, n) if hasattr(m, "shape") else m),
+        m if m is None else in_place(m),
         None if see_residual is None else lambda residual: see_residual(np.float64(residual)),
         None if see_solution is None else lambda: see_solution(rows[2].copy()),
     )

@@ -128,9 +128,8 @@ class Refinement {
       if (ending != KrylovInfo::Solved) return ending;
       if (iterations_ == call_.max_iterations) return KrylovInfo::OutOfIterations;
       if (stalled) return KrylovInfo::Stagnated;
-      // A correction must gain more than its rounding loses, but need not go far below that.
-      const R aim = gpu::max(corrects ? gpu::min(R(0.875) * target, residual_ / 2) : target,
-                             gpu::min(rounding / 32, residual_ / 16));
+      // A cycle leaves room for the rounding of its correction, but need not go far below that.
+      const R aim = gpu::max(gpu::max(target - rounding / 2, target / 2), gpu::min(rounding / 32, residual_ / 16));
       ending = cycle(length, aim * gpu::reciprocal(unit), [&]([[maybe_unused]] R square) {
         if constexpr (is_watched) engine_.watch(d_, from_scaled.times(unit), square_root(square) * unit / norm_of_b);
       });
