@@ -1,5 +1,7 @@
 """expm, sqrtm, logm and the matrix equations, against higher precision and by their residuals."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -107,8 +109,7 @@ def test_an_exponential_fails_alone(device):
     assert np.isnan(found[1:3]).all() and np.isfinite(found[::3]).all()
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("order", [0, 1, 2, 3, 8, 17, 50])
+@pytest.mark.parametrize(("dtype", "order"), [*itertools.product(DTYPES, [0, 1, 2, 3, 8, 17, 50]), (np.float64, 301)])
 def test_residuals(dtype, order, device):
     a, b, q = general((3,), order, dtype), general((2, 1), 5, dtype, 1), random((order, order), dtype, 2)
     root, sides = wide(linalg.sqrtm(a, device=device)), random((3, order, 5), dtype, 3)
@@ -173,6 +174,7 @@ def test_a_negative_eigenvalue_makes_a_real_stack_complex(kind, function, value)
     assert found.dtype == np.complex128 and not found[0].imag.any()
     assert found[1, 0, 0] == pytest.approx(value, 1e-14)
     assert_close(kind.get(function(given[:1])), found[:1].real)
+    assert_close(kind.get(function(given[:1], keep_complex=True)), found[:1])
     unchecked = kind.get(function(given[:1], check=False))
     assert unchecked.dtype == (np.float64 if kind.module is np else np.complex128)
     assert [x.dtype for x in function([a[0], a[1, :2, :2]])] == [np.complex128] * 2

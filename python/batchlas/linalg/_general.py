@@ -32,7 +32,7 @@ def real_if_possible(a: Any, results: Sequence[Any]) -> Sequence[Any]:
     return narrowed([x.real for x in results], half_type(a))
 
 
-def _by_chunks(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+def complex_by_chunks(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     """The type of a chunk may not depend on its values."""
     return importlib.import_module("._dask", __package__).map_chunks(function, (), arguments | {"keep_complex": True})
 
@@ -96,7 +96,7 @@ def eig(
     infinite values. ``homogeneous_eigvals`` gives two rows in place of the values, which are their quotient.
     """
     if is_lazy(a) or is_lazy(b):
-        return _by_chunks(eig, locals())
+        return complex_by_chunks(eig, locals())
     sides = 1 + switch("eig", "left", left)
     results = _solve("eig", sides, a, b, homogeneous_eigvals, keep_complex, check, device, sizes, check_finite)
     return (results[0], results[2], results[1]) if left else EigResult(*results)
@@ -115,5 +115,5 @@ def eigvals(
 ) -> Array:
     """The eigenvalues of ``eig``, without the work for the vectors. They may come in another order."""
     if is_lazy(a) or is_lazy(b):
-        return _by_chunks(eigvals, locals())
+        return complex_by_chunks(eigvals, locals())
     return _solve("eigvals", 0, a, b, homogeneous_eigvals, keep_complex, check, device, sizes, check_finite)[0]

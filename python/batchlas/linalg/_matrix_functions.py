@@ -1,7 +1,6 @@
 """The exponential, the square root and the logarithm of general matrices, and the matrix equations."""
 
 import functools
-import importlib
 from typing import Any
 
 from .._calls._arguments import as_arrays, switch
@@ -9,6 +8,7 @@ from .._core import functions
 from .._frameworks import NUMPY, Array, framework_of
 from .._runtime._config import Device
 from ._entry import is_lazy
+from ._general import complex_by_chunks
 from ._halves import half_type, narrowed
 from ._lists import is_ragged
 from ._ragged import each, evaluate
@@ -25,18 +25,12 @@ def expm(a: Array, *, check: bool | None = None, device: str | Device | None = N
     return evaluate(functions.exponential, (), (a,), "expm", check, device, sizes)[0]
 
 
-def _as_complex(name: str, a: Array, check: bool | None, device: object, sizes: Any = None) -> Array:
-    function, cause = _PRINCIPAL[name]
-    return evaluate(function, (True,), (a,), f"{name}: {cause}{_STALLED}", check, device, sizes)[0]
-
-
-def _principal(name: str, a: Array, check: bool | None, device: object, sizes: Any) -> Array:
+def _principal(name: str, a: Array, keep_complex: bool, check: bool | None, device: object, sizes: Any) -> Array:
     """The type depends on the values, so it is real only if they may be read."""
-    if is_lazy(a):
-        of_chunk = functools.partial(_as_complex, name)
-        of_chunk.__name__ = name  # type: ignore[attr-defined]
-        return importlib.import_module("._dask", __package__).map_chunks(of_chunk, (a, check, device, sizes), {})
-    found = _as_complex(name, a, check, device, sizes)
+    function, cause = _PRINCIPAL[name]
+    (found,) = evaluate(function, (True,), (a,), f"{name}: {cause}{_STALLED}", check, device, sizes)
+    if switch(name, "keep_complex", keep_complex):
+        return found
     given, stacks = (a, found) if is_ragged(a) else ([a], [found])
     framework = framework_of(stacks[0]) or NUMPY
     waits = framework is NUMPY or check is None or switch(name, "check", check)
@@ -47,22 +41,40 @@ def _principal(name: str, a: Array, check: bool | None, device: object, sizes: A
     return narrowed([each(found, lambda x: 1 * x.real)], half_type(a))[0]
 
 
-def sqrtm(a: Array, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None) -> Array:
+def sqrtm(
+    a: Array,
+    *,
+    keep_complex: bool = False,
+    check: bool | None = None,
+    device: str | Device | None = None,
+    sizes: Any = None,
+) -> Array:
     """The principal square root, whose eigenvalues have real parts that are not negative.
 
-    As in SciPy, that of a real stack is real unless some item has a negative eigenvalue. Where the values cannot be
-    read it is always complex: under a trace, for a Dask array, and with ``check=False`` for any array but NumPy's.
-    A singular item fails, with ``info`` 1, only if it has no such root.
+    As in SciPy, that of a real stack is real unless some item has a negative eigenvalue. It is always complex with
+    ``keep_complex``, and where the values cannot be read: under a trace, for a Dask array, and with ``check=False`` for
+    any array but NumPy's. A singular item fails, with ``info`` 1, only if it has no such root.
     """
-    return _principal("sqrtm", a, check, device, sizes)
+    if is_lazy(a):
+        return complex_by_chunks(sqrtm, locals())
+    return _principal("sqrtm", a, keep_complex, check, device, sizes)
 
 
-def logm(a: Array, *, check: bool | None = None, device: str | Device | None = None, sizes: Any = None) -> Array:
+def logm(
+    a: Array,
+    *,
+    keep_complex: bool = False,
+    check: bool | None = None,
+    device: str | Device | None = None,
+    sizes: Any = None,
+) -> Array:
     """The principal logarithm, whose eigenvalues have imaginary parts in (-pi, pi].
 
     Its type follows the rule of ``sqrtm``. An item with an eigenvalue of zero fails, with ``info`` 1.
     """
-    return _principal("logm", a, check, device, sizes)
+    if is_lazy(a):
+        return complex_by_chunks(logm, locals())
+    return _principal("logm", a, keep_complex, check, device, sizes)
 
 
 def solve_sylvester(
