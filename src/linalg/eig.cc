@@ -1,6 +1,7 @@
 // Eigenvalues and eigenvectors of general items.
 #include "batchlas/linalg_eig.hh"
 #include "batchlas/ops/geev.hh"
+#include "linalg/kernel_equal_values.hh"
 #include "linalg/kernel_pencil.hh"
 #include "linalg/request.hh"
 #include "ops/general/gebal/call.hh"
@@ -53,6 +54,20 @@ const Function& general_eigenpairs = define_eig("general_eigenpairs", "eig");
           passes::run_groups(work.context, SolvePencils{work.in[0], work.in[1], work.out[0], work.out[1],
                                                         output_of(work, 2), output_of(work, 3), work.info.data()});
         },
+});
+
+/// For the derivatives.
+[[maybe_unused]] const Function& find_equal_values = define({
+    .name = "find_equal_values",
+    .title = "backward",
+    .inputs = {{"a"}, {"w"}, {"v"}, {"left"}, {"largest", Axes::Matrix, Type::Real}},
+    .plan = [](Plan& plan) { plan.matrix("marks", plan.order(0), plan.order(0), plan.real()); },
+    .run =
+        [](Work& work) {
+          const auto& in = work.in;
+          passes::run_pass(work.context, FindEqualValues{in[0], in[1], in[2], in[3], in[4], work.out[0]});
+        },
+    .fails = false,
 });
 
 }  // namespace

@@ -12,10 +12,8 @@ from .._core import functions as steps
 from .._frameworks import Array, Job
 from . import tangents
 from .algebra import Algebra, Arrays, Call, adjoint, anywhere, rule, total
+from .passes import equal_values
 from .spectra import as_row, dots, without_phase
-
-_ERRORS_APART = 8
-"""Two values are equal as far as one can tell, unless they are so many times their estimated errors apart."""
 
 
 class _Side(NamedTuple):
@@ -26,12 +24,12 @@ class _Side(NamedTuple):
     v: Array
     duals: Array
     """The left vectors, scaled so that each has the product 1 with its right one."""
-    near: Array
-    """Which values are equal to which others."""
+    near: Array = None
+    """Which values are equal to which others. None if it is known that none are."""
 
-    @property
-    def tied(self) -> Array:
-        return _in_column(self.near)
+    def at_ties(self, la: Algebra, x: Array, otherwise: Array) -> Array:
+        """``x`` in the columns of equal values."""
+        return otherwise if self.near is None else la.xp.where(_in_column(self.near), x, otherwise)
 
 
 def _in_column(mask: Array) -> Array:
@@ -39,26 +37,12 @@ def _in_column(mask: Array) -> Array:
 
 
 def _sizes(la: Algebra, x: Array) -> Array:
-    """Of each column."""
-    return la.xp.amax(abs(x), -2)[..., None, :]
+    """Of each column. A modulus would take longer."""
+    return (abs(x.real) + abs(x.imag)).sum(-2)[..., None, :]
 
 
-def _near(la: Algebra, a: Array, w: Array, v: Array, u: Array) -> Array:
-    """A value's error is estimated from its residual, in a way that balancing does not change.
-
-    A defective value has a large error, which must not reach its simple neighbours.
-    """
-    xp, epsilon, (a, w, v, u) = la.xp, la.epsilon(w), map(la.constant, (a, w, v, u))
-    residual = abs((u.conj() * (la.product(a, v) - v * w)).sum(-2))
-    rounding = epsilon * (abs(u) * la.product(abs(a), abs(v))).sum(-2)
-    errors = ((residual + rounding) / abs((u.conj() * v).sum(-2)))[..., None, :]
-    errors = xp.where(xp.isnan(errors), math.inf, errors)
-    reach = xp.minimum(errors + errors.mT, xp.minimum(errors, errors.mT) + epsilon * a.shape[-1] * la.largest(a))
-    return ~(abs(w - w.mT) > _ERRORS_APART * reach) & ~la.diagonal_mask(w)
-
-
-def _sides(la: Algebra, a: Array, outputs: Arrays) -> tuple[_Side, _Side]:
-    """For the right vectors and the left. Any that the call has not kept are found again, in some order."""
+def _sides(la: Algebra, a: Array, outputs: Arrays, count: int) -> list[_Side]:
+    """For the right vectors, and perhaps the left. Any that the call has not kept are found again, in some order."""
     w, vectors = as_row(outputs[0]), [x for x in outputs[1:3] if la.is_complex(x)]
     if len(vectors) < 2:
         values, *again = la.run(steps.general_eigenpairs, (2,), a)
@@ -68,9 +52,10 @@ def _sides(la: Algebra, a: Array, outputs: Arrays) -> tuple[_Side, _Side]:
         # Equal values that have kept their places keep their own vectors.
         kept = _in_column(la.diagonal_mask(w) & (distances == 0))
         vectors += [la.xp.where(kept, x, la.product(x, order)) for x in again[len(vectors) :]]
-    a, (v, u) = la.framework.convert(a, la.dtype(w)), vectors
-    near, overlaps = _near(la, a, w, v, u), (v.conj() * u).sum(-2)[..., None, :]
-    return _Side(a, w, v, u / overlaps, near), _Side(adjoint(a), w.conj(), u, v / overlaps.conj(), near)
+    (v, u), near = vectors, equal_values(la, a, w, *vectors)
+    a, scales = la.framework.convert(a, la.dtype(w)), 1 / (v.conj() * u).sum(-2)[..., None, :]
+    right = _Side(a, w, v, u * scales, near)
+    return [right] if count < 2 else [right, _Side(adjoint(a), w.conj(), u, v * scales.conj(), near)]
 
 
 def _duals_at_ties(la: Algebra, side: _Side, inverse: Array, rates: Array) -> Array:
@@ -78,7 +63,7 @@ def _duals_at_ties(la: Algebra, side: _Side, inverse: Array, rates: Array) -> Ar
     xp, rates, tolerance = la.xp, la.constant(rates), la.epsilon(side.w) ** 0.5
     uneven = side.near & (abs(rates - rates.mT) > tolerance * la.largest(rates))
     smooth = ~_in_column(uneven) & (_sizes(la, la.constant(inverse).mT) < tolerance**-0.5)
-    return xp.where(side.tied, xp.where(smooth, adjoint(inverse), math.nan), side.duals)
+    return side.at_ties(la, xp.where(smooth, adjoint(inverse), math.nan), side.duals)
 
 
 def _solve_off_border(la: Algebra, side: _Side, inverse: Array, g: Array, is_adjoint: bool) -> Array:
@@ -87,7 +72,7 @@ def _solve_off_border(la: Algebra, side: _Side, inverse: Array, g: Array, is_adj
     It goes through all the vectors, so it is checked, and is NaN if they are too nearly dependent.
     """
     xp, (a, w, v, _, near) = la.xp, side
-    idle = near | la.diagonal_mask(w)
+    idle = la.diagonal_mask(w) if near is None else near | la.diagonal_mask(w)
     weights = xp.where(idle, 0, 1 / xp.where(idle, 1, w - w.mT))
     if is_adjoint:
         x, a, w = la.product(inverse, la.product(v, g, "CN") * weights.conj(), "CN"), adjoint(a), w.conj()
@@ -95,14 +80,18 @@ def _solve_off_border(la: Algebra, side: _Side, inverse: Array, g: Array, is_adj
         x = la.product(v, la.product(inverse, g) * weights)
         x = x - v * (v.conj() * x).sum(-2)[..., None, :]
     residual = _sizes(la, x * w - la.product(a, x) - g)
-    solved = residual <= la.epsilon(w) ** 0.5 * (_sizes(la, g) + la.largest(a) * _sizes(la, x))
-    return xp.where(solved & ~side.tied, x, math.nan)
+    size = xp.amax(_sizes(la, a), -1)[..., None]
+    solved = residual <= la.epsilon(w) ** 0.5 * (_sizes(la, g) + size * _sizes(la, x))
+    return side.at_ties(la, math.nan, xp.where(solved, x, math.nan))
 
 
 def _solve(la: Algebra, side: _Side, top: Array, last: Array, is_adjoint: bool) -> Array:
     """A column of n + 1 entries for each pair. The first n of its right-hand side are ``top``, which may be None."""
-    xp, inverse, unused = la.xp, la.inverse(side.v), la.xp.zeros_like(side.w)
-    duals = _duals_at_ties(la, side, inverse, last) if is_adjoint else xp.where(side.tied, math.nan, side.duals)
+    xp, unused, has_ties = la.xp, la.xp.zeros_like(side.w), side.near is not None
+    inverse = la.inverse(side.v) if top is not None or (has_ties and is_adjoint) else None
+    duals = (
+        _duals_at_ties(la, side, inverse, last) if has_ties and is_adjoint else side.at_ties(la, math.nan, side.duals)
+    )
     along, across = (duals, side.v) if is_adjoint else (side.v, duals)
     x, border = xp.where(last == 0, 0, along * last), unused
     if top is not None:
@@ -115,28 +104,34 @@ def _solve(la: Algebra, side: _Side, top: Array, last: Array, is_adjoint: bool) 
 
 def _bordered(la: Algebra, side: _Side, top: Array, last: Array, is_adjoint: bool) -> Array:
     """``_solve`` with its derivatives."""
-    has_top = top is not None
+    has_top, aids = top is not None, [x for x in side[3:] if x is not None]
+    first = -3 - len(aids)
 
     def value(*arrays: Array) -> Array:
-        return _solve(la, _Side(*arrays[-5:]), arrays[1] if has_top else None, arrays[0], is_adjoint)
+        return _solve(la, _Side(*arrays[first:]), arrays[1] if has_top else None, arrays[0], is_adjoint)
 
     def slopes(h: Array, found: Array, *arrays: Array) -> Arrays:
-        side = _Side(*arrays[-5:])
+        side = _Side(*arrays[first:])
         back = _bordered(la, side, h[..., :-1, :], h[..., -1:, :], not is_adjoint)
-        # An equal value that one of the two systems does not use has no part in their product.
-        idle = side.tied & ~(_in_column(found != 0) & _in_column(back != 0))
-        y, z = (la.xp.where(idle, 0, x) for x in ((found, back) if is_adjoint else (back, found)))
+        y, z = (found, back) if is_adjoint else (back, found)
+        if (
+            side.near is not None
+        ):  # An equal value that one of the two systems does not use has no part in their product.
+            used = _in_column(y != 0) & _in_column(z != 0)
+            y, z = (side.at_ties(la, la.xp.where(used, x, 0), x) for x in (y, z))
         (y, nu), (z, mu) = ((x[..., :-1, :], x[..., -1:, :]) for x in (y, z))
         of_side = la.product(y, z, "NC"), -dots(la, z, y), -la.times(y, mu.conj()) - la.times(z, nu.conj())
         return back[..., -1:, :], *[back[..., :-1, :]][:has_top], *of_side
 
-    return la.define(value, slopes, (last, *[top][:has_top], *side[:3]), *side[3:])
+    return la.define(value, slopes, (last, *[top][:has_top], *side[:3]), *aids)
 
 
 def _cotangent(la: Algebra, side: _Side, gw: Array, gv: Array) -> Array:
     gw = la.xp.zeros_like(side.w) if gw is None else gw
-    used = gw != 0 if gv is None else (gw != 0) | _in_column(gv != 0)
-    w, v = la.held(side.tied & ~used, side.w, side.v)
+    w, v = side.w, side.v
+    if side.near is not None:
+        used = gw != 0 if gv is None else (gw != 0) | _in_column(gv != 0)
+        w, v = la.held(_in_column(side.near) & ~used, w, v)
     if gv is not None:
         rates = dots(la, v, gv)
         gv = without_phase(la, v, gv - la.times(v, rates.real), rates.imag)
@@ -148,21 +143,21 @@ def _general_eigenpairs(la: Algebra, call: Call) -> Arrays:
     (a,), (gw, gv, gu) = call.inputs, (*call.cotangents[: 1 + call.flags[0]], None, None)[:3]
     if a.shape[-1] == 0:
         return (la.xp.zeros_like(a),)
-    right, left = _sides(la, a, call.outputs)
+    right, *left = _sides(la, a, call.outputs, 1 + (gu is not None))
     found = None if gw is None and gv is None else _cotangent(la, right, as_row(gw), gv)
-    return (total(found, None if gu is None else adjoint(_cotangent(la, left, None, gu))),)
+    return (total(found, None if gu is None else adjoint(_cotangent(la, left[0], None, gu))),)
 
 
 def _push(la: Algebra, _: Job, call: tangents.Push) -> Arrays:
-    right, left = _sides(la, call.inputs[0], call.outputs)
-    da = la.framework.convert(call.tangents[0], la.dtype(right.w))
-    moved = la.product(da, right.v)
-    dw = la.xp.where(right.tied, math.nan, (right.duals.conj() * moved).sum(-2)[..., None, :])
-    found = [la.xp.where(anywhere(da != 0), dw, 0)[..., 0, :]]
-    for side in (right, left)[: call.flags[-1]]:
-        moved = moved if side is right else la.product(da, left.v, "CN")
+    sides = _sides(la, call.inputs[0], call.outputs, call.flags[-1])
+    right, da = sides[0], la.framework.convert(call.tangents[0], la.dtype(sides[0].w))
+    moved, moves = la.product(da, right.v), anywhere(da != 0)
+    dw = right.at_ties(la, math.nan, (right.duals.conj() * moved).sum(-2)[..., None, :])
+    found = [la.xp.where(moves, dw, 0)[..., 0, :]]
+    for side in sides[: call.flags[-1]]:
+        moved = moved if side is right else la.product(da, side.v, "CN")
         dv = _solve(la, side, moved, la.xp.zeros_like(side.w), False)[..., :-1, :]
-        dv = la.xp.where(side.tied & anywhere(da != 0), math.nan, dv)
+        dv = side.at_ties(la, la.xp.where(moves, math.nan, dv), dv)
         found.append(dv - side.v * tangents.turn_of_phase(la, side.v, dv))
     return found
 

@@ -8,7 +8,13 @@ from .._core import functions as steps
 from .._frameworks import Array, job_for
 from .algebra import Algebra, Arrays
 
-STEPS = steps.find_ties, steps.find_kinks, steps.find_dependent_columns, steps.find_hard_cofactors
+STEPS = (
+    steps.find_ties,
+    steps.find_kinks,
+    steps.find_dependent_columns,
+    steps.find_hard_cofactors,
+    steps.find_equal_values,
+)
 
 
 def _run(la: Algebra, step: Function, flags: tuple[object, ...], *inputs: Array) -> Arrays:
@@ -22,6 +28,14 @@ def ties_and_zeros(la: Algebra, values: Array, *vectors: Array) -> Arrays:
     ``vectors`` are the orthonormal left and right ones. Without them, the matrix counts as full and not as graded.
     """
     return _run(la, steps.find_ties, (), values, *vectors)
+
+
+def equal_values(la: Algebra, a: Array, values: Array, right: Array, left: Array) -> Array:
+    """Which eigenvalues of a general matrix are equal to which others, as ``Algebra.marked`` gives it."""
+    size = la.largest(a)
+    return la.marked(
+        _run(la, steps.find_equal_values, (), la.framework.convert(a, la.dtype(values)), values, right, left, size)[0]
+    )
 
 
 def smooth_rates(la: Algebra, values: Array, g: Array, is_singular: bool) -> Array:

@@ -300,7 +300,7 @@ def _eigh(a: Operand, UPLO: str = "L", compute_v: bool = True) -> Call | str:
 
 @ENTRIES.add("linalg_eig", lambda x: _linalg.eig(x.a))
 def _eig(a: Operand) -> Call:
-    return Call(functions.general_eigenpairs, (1,), (a,), (0, 1), waits=True)
+    return Call(functions.general_eigenpairs, (1,), (a,), (0, 1), by_rows=() if _on_cpu(a) else (1,), waits=True)
 
 
 @ENTRIES.add("_linalg_eigvals", lambda x: _linalg.eigvals(x.a))
