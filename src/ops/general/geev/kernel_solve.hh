@@ -19,15 +19,17 @@ class GeneralSolver {
   /// An item that scaling has harmed is solved again with half of it, which keeps most of its gain for the small
   /// eigenvalues, and then with none. The other items of the crew repeat their results.
   BATCHLAS_DEVICE void run() {
-    Index retreats(call_.scales ? 0 : 2);
+    Mask scales = call_.scales ? all : Mask{};
+    Mask halves{};
     BATCHLAS_ROLLED
     for (int attempt = 0; attempt < 3; ++attempt) {
       harmed_ = Index(0);
-      solve(retreats);
+      solve(scales, halves);
       if (!call_.scales || !call_.has_eigenvectors()) return;
-      harmed_ = crew_.max(harmed_);
-      if (!crew_.any(harmed_ != Index(0))) return;
-      retreats = retreats + harmed_;
+      const Mask sound = crew_.max(harmed_) == Index(0);
+      if (!crew_.any(!sound)) return;
+      scales = scales & (sound | !halves);
+      halves = scales & (halves | !sound);
       crew_.sync();
     }
   }
@@ -38,10 +40,9 @@ class GeneralSolver {
   using Index = typename Crew::Index;
   using Mask = MaskFor<Crew>;
 
-  BATCHLAS_DEVICE void solve(Index retreats) {
-    const Balancing<T, Crew, Items, Room> balanced(crew_, items_, room_, call_.a, n_, call_.permutes,
-                                                   retreats < Index(2));
-    balanced.halve_scaling(retreats == Index(1));
+  BATCHLAS_DEVICE void solve(Mask scales, Mask halves) {
+    const Balancing<T, Crew, Items, Room> balanced(crew_, items_, room_, call_.a, n_, call_.permutes, scales);
+    balanced.halve_scaling(halves);
     const R unit = unit_ = balanced.normalise();
     peak_ = balanced.peak;
     const int z_rows = call_.accumulates() ? n_ : 0;
