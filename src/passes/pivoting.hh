@@ -3,6 +3,13 @@
 
 #include "passes/group_pass.hh"
 
+/// For a long function with several callers: a kernel inlines it, and the CPU compiles it once.
+#ifdef BATCHLAS_ISA
+#define BATCHLAS_STAGE __attribute__((noinline))
+#else
+#define BATCHLAS_STAGE BATCHLAS_DEVICE
+#endif
+
 namespace batchlas::passes {
 
 /// One item of a user's matrix.

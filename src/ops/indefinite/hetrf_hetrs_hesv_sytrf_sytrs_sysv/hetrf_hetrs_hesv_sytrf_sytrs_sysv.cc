@@ -146,12 +146,12 @@ Op<Ldl>::Definition with_kernels(std::string name, FamilyOf<Ldl> last) {
 }
 
 template <class Hermitian>
-Op<Ldl>::Definition symmetric_form(std::string name, std::string other) {
+Op<Ldl>::Definition symmetric_form(const std::string& name, const std::string& other) {
   const auto run = [](Context& context, const Ldl& call, const Knobs&) { context.run(Hermitian{call}); };
-  return {.name = std::move(name),
+  return {.name = name,
           .fields = {exact_key("type")},
           .key = [](const Ldl& call) { return Key{call.dtype()}; },
-          .families = {ragged_too(driver<Ldl>(std::move(other), always, run))}};
+          .families = {ragged_too(driver<Ldl>(other, always, run))}};
 }
 
 const auto& hetrf_op = define_op<Ldl, Hetrf>(

@@ -12,7 +12,7 @@ using passes::Strided;
 
 /// Row k was exchanged with its partner, in the columns from those of its own block on.
 struct Step {
-  enum Kind : int32_t { Single, First, Second };
+  enum Kind : uint8_t { Single, First, Second };
 
   int32_t word;
 

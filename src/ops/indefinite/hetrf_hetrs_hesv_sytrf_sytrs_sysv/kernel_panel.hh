@@ -22,7 +22,7 @@ class Panel {
   BATCHLAS_DEVICE Tally<int>& tally() const { return *reinterpret_cast<Tally<int>*>(steps() + n_); }
 
   /// What a product reads beside the triangle is 0, so that no result depends on the workspace.
-  BATCHLAS_DEVICE void load() const {
+  BATCHLAS_STAGE void load() const {
     const int64_t entries = a_.ld * (item_.call.order() + 1);
     for (int64_t at = group_.lane(); at < entries; at += group_.size()) a_.data[at] = T{};
     group_.sync();
@@ -36,7 +36,7 @@ class Panel {
     }
   }
 
-  BATCHLAS_DEVICE void store() const {
+  BATCHLAS_STAGE void store() const {
     item_.report(group_, steps(), tally());
     if (!item_.call.factors.given()) return;
     const Strided<T> to = item_.triangle(item_.call.factors);
@@ -45,7 +45,7 @@ class Panel {
   }
 
   /// Finishes the blocks that start in columns `begin` to `end` − 1, so it may take column `end` too.
-  BATCHLAS_DEVICE void factorise(int begin, int end) {
+  BATCHLAS_STAGE void factorise(int begin, int end) {
     first_ = k_ = begin > 0 && begin < n_ && steps()[begin].is(Step::Second) ? begin + 1 : begin;
     Tally<int> seen = tally();
     for (int i = group_.lane(); i < a_.ld; i += group_.size()) x_[i] = y_[i] = T{};
@@ -82,7 +82,7 @@ class Panel {
   }
 
   /// Takes back, in each column of the panel, the exchanges of the later blocks.
-  BATCHLAS_DEVICE void undo_exchanges() const {
+  BATCHLAS_STAGE void undo_exchanges() const {
     const Step* const steps = this->steps();
     for (int j = first_ + group_.lane(); j < k_; j += group_.size()) {
       const int last = steps[j].is(Step::First) ? j + 1 : j;
@@ -101,7 +101,7 @@ class Panel {
   BATCHLAS_DEVICE bool hermitian() const { return item_.call.hermitian; }
 
   /// Brings column `col` up to date in `to`, from row k on.
-  BATCHLAS_DEVICE Column look_at(int col, T* to) const {
+  BATCHLAS_STAGE Column look_at(int col, T* to) const {
     using passes::subtract_times;
     const passes::Packed<T> a = a_;
     const int n = n_;
@@ -118,7 +118,7 @@ class Panel {
   }
 
   /// Exchanges row k with row p in all that the panel works with.
-  BATCHLAS_DEVICE void bring(int k, int p, Step::Kind kind) const {
+  BATCHLAS_STAGE void bring(int k, int p, Step::Kind kind) const {
     if (group_.lane() == 0) steps()[k] = Step::of(p, kind);
     if (p == k) return;
     passes::exchange_symmetric(group_, a_, n_, k, p, hermitian());
