@@ -8,7 +8,7 @@ from support import make_kind, positive
 
 CALLS = {
     **dict.fromkeys(filter(str.islower, linalg.__all__), lambda f, a: f(a)),
-    **dict.fromkeys(["matmul", "solve", "solve_triangular", "lstsq"], lambda f, a: f(a, a[0])),
+    **dict.fromkeys(["matmul", "solve", "solve_triangular", "lstsq", "cholesky_update"], lambda f, a: f(a, a[0])),
     "cho_factor": lambda f, a: f(a)[0],
     "cho_solve": lambda f, a: f((a, True), a[0]),
     "lu_solve": lambda f, a: f((a, linalg.lu_factor(a)[1]), a[0]),

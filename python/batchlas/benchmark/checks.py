@@ -74,6 +74,15 @@ def ldl(a: Array, lu: Array, d: Array, rows: Array) -> Pairs:
     yield np.diagonal(np.take(lu, rows.astype(int), 0, mode="wrap")), np.ones(len(a))
 
 
+def inertia(a: Array, positive: Array, negative: Array, zero: Array) -> Pairs:
+    yield positive + negative + zero, len(a)
+    if _is_small(a):
+        # An eigenvalue that is lost in rounding may have either sign.
+        w = np.linalg.eigvalsh(a)
+        clear = w[np.abs(w) > 1e-4 * np.abs(w).max()]
+        yield (positive >= (clear > 0).sum() and negative >= (clear < 0).sum()) + 0, 1
+
+
 def solution(a: Array, b: Array, x: Array) -> Pairs:
     yield _same([a, x], [b])
 

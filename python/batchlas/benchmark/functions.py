@@ -130,6 +130,11 @@ def _ldl(linalg: Any, a: Array) -> Any:
     return linalg.ldl(a)
 
 
+def _signs_by_eigvalsh(linalg: Any, a: Array) -> tuple[Array, ...]:
+    w = linalg.eigvalsh(a)
+    return (w > 0).sum(-1), (w < 0).sum(-1), (w == 0).sum(-1)
+
+
 def _factor_by_eigh(linalg: Any, a: Array) -> Array:
     """The peers' way to a factor of a matrix that may be singular."""
     w, v = linalg.eigh(a)
@@ -286,6 +291,14 @@ FUNCTIONS = {
             checks.ldl,
             peers=dict.fromkeys(_PEERS) | {"scipy": _in_scipy(_ldl, None)["numpy"]},
             gradient=False,
+        ),
+        Function(
+            "inertia",
+            "hermitian",
+            checks.inertia,
+            peers=dict.fromkeys(_PEERS, _signs_by_eigvalsh),
+            gradient=False,
+            may_loop=True,
         ),
         Function(
             "pivoted_cholesky",
