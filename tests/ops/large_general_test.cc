@@ -34,7 +34,7 @@ TEST_P(LargeGeneral, SharesAnItem) {
 
 TEST_P(LargeGeneral, TakesRaggedItems) {
   const ScopedPin narrow("hseqr", "multishift:window=32");
-  run(op().name == "geev" ? "jobvl=V ragged=1" : "ragged=1", by_device(37, 100, 140),
+  run(op().name == "geev" ? "jobvl=V ragged=1" : "ragged=1", by_device(50, 100, 140),
       [&](const Problem& problem) { return random_items(problem, by_device(2, 7, 7)); });
 }
 

@@ -120,7 +120,8 @@ void Trial::place_on_device(const std::vector<Piece>& regions) {
     matrix.data = piece.device + 4 * (origin - piece.first);
     if (!far || operand.dtype == DType::I32) continue;
     const int64_t words = matrix.stride * words_of(matrix.dtype);
-    matrix.stride += far_elements;
+    // A complex result of a real problem must stay within the same gaps.
+    matrix.stride += far_elements / std::max<int64_t>(size_of(matrix.dtype) / size_of(problem_.dtype), 1);
     for (int64_t item = 1; item < matrix.batch; ++item) {
       pieces_.push_back({origin + item * words, words, static_cast<std::byte*>(matrix.items(item, 1).data)});
     }

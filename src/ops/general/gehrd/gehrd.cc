@@ -89,11 +89,15 @@ void blocked(Context& context, const Gehrd& call, const Knobs& knobs) {
   run_pass(context, WriteHessenberg{work, call.out, scales.units, call.tau, call.q, call.keeps_reflectors});
 }
 
+Refusal fills_panels(const Gehrd& call, const Knobs& knobs) {
+  return knobs["nb"] == 16 || call.a.rows > 64 ? nullptr : "a narrower panel serves so small an item";
+}
+
 const auto& gehrd_op = define_op<Gehrd>({
     .name = "gehrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gehrd& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
-    .families = {ragged_too(driver<Gehrd>("blocked", always, blocked, {{"nb", {16, ReduceHessenbergPanel::widest}}}))},
+    .families = {ragged_too(driver<Gehrd>("blocked", fills_panels, blocked, {{"nb", {16, ReduceHessenbergPanel::widest}}}))},
 });
 
 const Described gehrd_description(erased::gehrd, gehrd<Complex>, gehrd_op, checked,

@@ -1,6 +1,8 @@
 // A block of a cluster as the group of a shared pass.
 #pragma once
 
+#include <type_traits>
+
 #include "batchlas/gpu/cluster.hh"
 #include "batchlas/gpu/rare.hh"
 #include "device/warp_tile.hh"

@@ -62,11 +62,15 @@ void multishift(Context& context, const Hseqr& call, const Knobs& knobs) {
                                .info = call.info});
 }
 
+Refusal makes_a_difference(const Hseqr& call, const Knobs& knobs) {
+  return knobs["window"] == widest_cpu_window || call.h.rows > 48 ? nullptr : "a wider window serves so small an item";
+}
+
 const auto& hseqr_op = define_op<Hseqr>({
     .name = "hseqr",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Hseqr& call) { return Key{call.dtype(), call.h.rows, call.h.batch}; },
-    .families = {ragged_too(driver<Hseqr>("multishift", always, multishift, {{"window", {widest_cpu_window, 32}}}))},
+    .families = {ragged_too(driver<Hseqr>("multishift", makes_a_difference, multishift, {{"window", {widest_cpu_window, 32}}}))},
 });
 
 const Described hseqr_description(erased::hseqr, hseqr<Complex>, hseqr_op, checked,
