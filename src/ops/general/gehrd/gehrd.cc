@@ -97,7 +97,8 @@ const auto& gehrd_op = define_op<Gehrd>({
     .name = "gehrd",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Gehrd& call) { return Key{call.dtype(), call.a.rows, call.a.batch}; },
-    .families = {ragged_too(driver<Gehrd>("blocked", fills_panels, blocked, {{"nb", {16, ReduceHessenbergPanel::widest}}}))},
+    .families = {ragged_too(
+        driver<Gehrd>("blocked", fills_panels, blocked, {{"nb", {16, ReduceHessenbergPanel::widest}}}))},
 });
 
 const Described gehrd_description(erased::gehrd, gehrd<Complex>, gehrd_op, checked,

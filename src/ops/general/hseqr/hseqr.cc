@@ -70,7 +70,8 @@ const auto& hseqr_op = define_op<Hseqr>({
     .name = "hseqr",
     .fields = {exact_key("type"), log_key("n", 3), log_key("batch")},
     .key = [](const Hseqr& call) { return Key{call.dtype(), call.h.rows, call.h.batch}; },
-    .families = {ragged_too(driver<Hseqr>("multishift", makes_a_difference, multishift, {{"window", {widest_cpu_window, 32}}}))},
+    .families = {ragged_too(
+        driver<Hseqr>("multishift", makes_a_difference, multishift, {{"window", {widest_cpu_window, 32}}}))},
 });
 
 const Described hseqr_description(erased::hseqr, hseqr<Complex>, hseqr_op, checked,

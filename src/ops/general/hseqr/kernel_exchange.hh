@@ -151,9 +151,9 @@ class Exchanges {
       second.from_left(d[1][k], d[2][k], d[3][k]);
     }
     BATCHLAS_UNROLL
-    for (int k = 0; k < 4; ++k) {
-      first.from_right(d[k][0], d[k][1], d[k][2]);
-      second.from_right(d[k][1], d[k][2], d[k][3]);
+    for (R(&row)[4] : d) {
+      first.from_right(row[0], row[1], row[2]);
+      second.from_right(row[1], row[2], row[3]);
     }
     R dropped = 0;
     each([&](int i, int j) {
