@@ -68,12 +68,13 @@ PeerLibrary::PeerLibrary(Backend backend, Describe* describe, Offer* offer) noex
 std::vector<Peer> peers_for(const Device& device, const cases::Problem& problem, Field field) {
   std::vector<Peer> peers;
   if (!is_conventional(problem)) return peers;
+  // No GPU library batches the general eigenproblem, so the host's cores are its strongest rival.
+  const bool races_host = device.backend() == Backend::CUDA && problem.op().name == "geev";
   for (const PeerLibrary* library : libraries()) {
     if (library->backend == device.backend()) std::ranges::move(library->offer(problem), std::back_inserter(peers));
+    if (races_host && library->backend == Backend::CPU)
+      std::ranges::transform(library->offer(problem), std::back_inserter(peers), on_host);
   }
-  // No GPU library batches the general eigenproblem, so the host's cores are its strongest rival.
-  if (device.backend() == Backend::CUDA && problem.op().name == "geev")
-    std::ranges::transform(peers_for(Device("cpu"), problem, field), std::back_inserter(peers), on_host);
   std::erase_if(peers, [&](const Peer& peer) { return peer.field > field; });
   return peers;
 }

@@ -53,6 +53,7 @@ class LaneItems {
       const auto address = reinterpret_cast<uintptr_t>(data) +
                            (items_[lane] * stride + rows[lane] * inc + cols[lane] * ld) * sizeof *data;
       const auto own = static_cast<uintptr_t>(wanted.bits[lane]);
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): a choice between pointers would become a branch
       move(lane, reinterpret_cast<ElementOf<R>*>((address & own) | (reinterpret_cast<uintptr_t>(dummy) & ~own)));
     }
   }
