@@ -22,11 +22,11 @@ BATCHLAS_INLINE int cholesky_panel(const Columns<P>& a, int j) {
     }
     const R pivot = real(l[c][c]);
     if (!(pivot > 0 && pivot < Constants<R>::infinity)) return j + c + 1;
-    const SquareRoot<R> root(pivot);
-    inverses[c] = root.inverse;
-    l[c][c] = make<ScalarOf<P>>(root.root);
+    const auto root = static_cast<R>(__builtin_sqrt(pivot));
+    inverses[c] = 1 / root;
+    l[c][c] = make<ScalarOf<P>>(root);
     BATCHLAS_STRAIGHT
-    for (int i = c + 1; i < Cols; ++i) l[i][c] = l[i][c] * root.inverse;
+    for (int i = c + 1; i < Cols; ++i) l[i][c] = l[i][c] * inverses[c];
   }
   for (int run = j / a.width; run < a.runs(); ++run) {
     Block<P, 1, Cols> row(a.from(run, j));
@@ -36,9 +36,13 @@ BATCHLAS_INLINE int cholesky_panel(const Columns<P>& a, int j) {
         row.at[0][c] = subtract_product(row.at[0][c], row.at[0][k], in_every_lane<P>(conj(l[c][k])));
       row.at[0][c] = row.at[0][c] * RealOf<P>(inverses[c]);
     });
+    // By blends, as a vector cannot be read until a store of one of its entries has reached the cache.
+    if (run == j / a.width) {
+      row.for_each(
+          [&](int, int c) { row.at[0][c] = choose(a.below(run, j + c), row.at[0][c], in_every_lane<P>(l[c][c])); });
+    }
     row.store(a.from(run, j));
   }
-  for (int c = 0; c < Cols; ++c) a.set(j + c, j + c, l[c][c]);
   return 0;
 }
 
@@ -50,12 +54,18 @@ template <class P>
   int failure = 0;
   for_halving_blocks<tall_cols<P>>(0, a.cols(), [&]<int Cols>(Constant<Cols>, int j) {
     if (failure != 0) return;
+    // The columns are reported one by one, as a burst of prefetches would stall.
+    int unreported = Cols;
     for_halving_blocks<tall_runs<P>>(j / a.width, a.runs(), [&]<int Runs>(Constant<Runs>, int run) {
+      if (unreported > 1) {
+        ahead.advance(1);
+        --unreported;
+      }
       ColumnBlock<P, Runs, Cols> block(a, run, j);
       block.subtract_square(j);
       block.store();
     });
-    ahead.advance(Cols);
+    ahead.advance(unreported);
     failure = cholesky_panel<Cols>(a, j);
   });
   return failure;

@@ -14,8 +14,8 @@ class Crout {
     const int steps = min(a_.rows(), a_.cols());
     for (int first = 0; first < steps; first += panel_cols) {
       const int end = min(first + panel_cols, steps);
-      if (first > 0) update_panel(first, end, ahead);
-      factor_panel(first, end);
+      if (first > 0) update_panel(first, end);
+      factor_panel(first, end, ahead);
       exchange_rows(first, end);
       finish_rows(first, end);
     }
@@ -34,7 +34,7 @@ class Crout {
   static constexpr int panel_cols = panel_runs * width;
   static constexpr int wide_cols = (panel_runs == 1 ? 8 : 4) / parts<P>;
 
-  [[gnu::noinline, gnu::flatten]] void update_panel(int first, int end, Lookahead& ahead) const {
+  [[gnu::noinline, gnu::flatten]] void update_panel(int first, int end) const {
     const Columns<P> a = a_;
     for_halving_blocks<tall_runs<P>>(first / width, a.runs(), [&]<int Runs>(Constant<Runs>, int run) {
       for_halving_blocks<tall_cols<P>>(first, end, [&]<int Cols>(Constant<Cols>, int j) {
@@ -43,11 +43,10 @@ class Crout {
         block.store();
       });
     });
-    ahead.advance(end - first);
   }
 
   /// Factorises a panel, right-looking. The search for each pivot is fused with the update of the step before.
-  [[gnu::noinline, gnu::flatten]] void factor_panel(int first, int end) {
+  [[gnu::noinline, gnu::flatten]] void factor_panel(int first, int end, Lookahead& ahead) {
     const Columns<P> a = a_;
     const int runs = a.runs();
     LargestEntry<P> largest(a(first / width, first), first);
@@ -56,6 +55,7 @@ class Crout {
       // The zero padding below the item can win the pivot search only if NaN has spread into it.
       const int row = pivots_[k] = min(largest.row(), a.rows() - 1);
       const T pivot = a.get(row, k);
+      ahead.advance(1);
       for (int j = first; j < end; ++j) a.exchange(a.place(k, j), a.place(row, j));
       if (failure_ == 0 && !(size1(pivot) > 0 && size1(pivot) < infinity)) failure_ = k + 1;
       const Divisor<T> divisor(size1(pivot) == 0 ? make<T>(1) : pivot);

@@ -6,10 +6,10 @@
 namespace batchlas::cases {
 namespace {
 
-/// Only values have a choice of routes.
+/// Vectors have a choice of routes only at small orders.
 Case with_grids(Case op) {
-  op.quick = {{8, 20, 32, 44, 64, 128}, {"jobz=N"}, {128}};
-  op.full = {{4, 8, 16, 32, 64, 128, 256, 512, 1024}, {"jobz=N"}, {16, 128, 1024}};
+  op.quick = TuningGrid{{8, 20, 32, 44, 64, 128}, {"jobz=N"}, {128}}.with({""}, {8, 32});
+  op.full = TuningGrid{{4, 8, 16, 32, 64, 128, 256, 512, 1024}, {"jobz=N"}, {16, 128, 1024}}.with({""}, {8, 16, 32});
   return op;
 }
 
