@@ -136,6 +136,7 @@ def test_operators_are_applied_on_the_host(solver, dtype):
         assert info == 0 and x.dtype == dtype
         assert residual(a, b, x) <= 100 * np.finfo(dtype).eps * np.linalg.norm(b)
         assert solver(a, b, "Mb", M=m).info == 0
+    assert solver(scipy_solvers.aslinearoperator(a * np.nan), b, b).info == -1
     with pytest.raises(ZeroDivisionError):
         solver(scipy_solvers.LinearOperator(a.shape, lambda x: 1 / 0, dtype=dtype), b)
 

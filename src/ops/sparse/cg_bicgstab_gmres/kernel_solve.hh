@@ -91,7 +91,7 @@ class Refinement {
     R rounding = epsilon * norm_of_b;
     KrylovInfo ending = KrylovInfo::Solved;
     if (guessed) engine_.each([&](auto i) { d_[i] = to_scaled.times(d_[i]); });
-    for (bool corrects = guessed;; corrects = true) {
+    for (bool corrects = guessed, dropped = false;; corrects = true) {
       bool stalled = false;
       if (corrects) {
         engine_.expose([&](auto i) {
@@ -108,6 +108,8 @@ class Refinement {
         unit = of_r.inverse;
         const R found = length * unit;
         if (guessed && !(found * epsilon <= norm_of_b)) {  // The rounding of so wild a guess exceeds b.
+          if (dropped) return KrylovInfo::NotFinite;       // Only a caller's operator can fail on zeros.
+          dropped = true;
           engine_.each([&](auto i) { d_[i] = L{}; });
           continue;
         }
