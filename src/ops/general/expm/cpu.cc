@@ -212,9 +212,9 @@ void batchlas::ops::expm_lanes<batchlas::simd::Isa::BATCHLAS_ISA>(const Expm& ca
 }
 
 template <>
-void batchlas::ops::expm_in_room<batchlas::simd::Isa::BATCHLAS_ISA>(const Expm& given, void* room) {
+void batchlas::ops::expm_in_room<batchlas::simd::Isa::BATCHLAS_ISA>(const Expm& call, void* room) {
   using namespace simd::BATCHLAS_ISA;
-  const Expm call = given.by_columns();
+  const Expm turned = call.by_columns();
   const int64_t n = call.order();
   const int64_t bytes = expm_room(call);
   const simd::Loop loop{call.a.batch, 2000 + n * n * (10 + n / 2),
@@ -222,7 +222,7 @@ void batchlas::ops::expm_in_room<batchlas::simd::Isa::BATCHLAS_ISA>(const Expm& 
   gpu::with_scalar(call.dtype(), [&]<class T>(T) {
     for_each_range(loop, [&](int64_t begin, int64_t end, void* scratch) {
       void* const own = room == nullptr ? scratch : static_cast<char*>(room) + begin * bytes;
-      for (int64_t item = begin; item < end; ++item) one_item(call, item, static_cast<T*>(own), expm_step(call));
+      for (int64_t item = begin; item < end; ++item) one_item(turned, item, static_cast<T*>(own), expm_step(call));
     });
   });
 }

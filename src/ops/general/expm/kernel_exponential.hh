@@ -215,9 +215,9 @@ BATCHLAS_DEVICE RealOf<T> exponentiate(Work& work, int64_t order) {
   // With D for the ones, (D + Y)² = D + (D Y + Y D + Y²).
   work.each_diagonal([](T& /*rest*/, R& one) { one = R(1); });
   BATCHLAS_ROLLED
-  for (R left = plan.squarings; work.any(left > R(0)); left = left - R(1)) {
+  for (int done = 0; work.any(plan.squarings > R(done)); ++done) {
     work.each_diagonal([](T& rest, R& one) { settle_diagonal(rest, one); });
-    work.multiply(true, [squares = left > R(0)](Entry at) {
+    work.multiply(true, [squares = plan.squarings > R(done)](Entry at) {
       at.left = choose(squares, -at.sum, T{});
       at.right = at.sum;
       at.sum = at.sum * select(squares, at.ones, R(1));
@@ -229,7 +229,7 @@ BATCHLAS_DEVICE RealOf<T> exponentiate(Work& work, int64_t order) {
   // Adding 0 also clears the sign of a zero, which may have come from a power that only a neighbour needed.
   const R nan_or_zero = select(finite, R(0), R(Constants<Element>::nan));
   work.each([=](T& entry) { entry = entry + make<T>(nan_or_zero, nan_or_zero); });
-  return select(finite, R(0), select(factor == factor, R(-2), R(-1)));
+  return select(finite, R(0), select(factor > R(0), R(-2), R(-1)));
 }
 
 }  // namespace batchlas::device
