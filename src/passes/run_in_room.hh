@@ -1,6 +1,7 @@
 // Runs a group pass whose local memory grows with the square of the order.
 #pragma once
 
+#include "passes/alone.hh"
 #include "passes/run_groups.hh"
 
 namespace batchlas::passes {
@@ -10,6 +11,10 @@ namespace batchlas::passes {
 template <class Pass>
 void run_in_room(select::Context& context, Pass pass) {
   constexpr int64_t most_local_bytes = 4 << 20;
+  if (context.device().is_gpu() && pass.bytes() <= AloneGroup::most_bytes) {
+    const Alone<Pass> alone{pass, AnyMatrix::packed(nullptr, pass.needs().dtype, 1, 1, pass.needs().items)};
+    return context.step(Pass::name, [&] { run_on_gpu(context.stream(), alone); });
+  }
   const select::Context::Scope scope(context);
   if (!context.device().is_gpu() && pass.bytes() > most_local_bytes)
     pass.room = static_cast<char*>(context.scratch(static_cast<std::size_t>(pass.bytes() * pass.needs().items)));

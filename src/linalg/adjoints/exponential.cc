@@ -20,7 +20,8 @@ void exponential(Program& program, Call& call) {
   program.times(g, factor, block(whole, 0, n, n, n));
   program.op({whole},
              [](const Scene& scene, std::span<const View> x) { scene.context.run_uniform(ops::Expm{x[0], x[0]}); });
-  program.reserve(ops::expm_matrices * whole.rows * whole.cols * size_of(a.dtype));
+  // The driver pads its matrices, and has a few vectors too.
+  program.reserve(ops::expm_matrices * (2 * n + 4) * (2 * n + 4) * size_of(a.dtype));
   program.over(block(whole, 0, n, n, n), factor, call.gradient(0));
 }
 

@@ -1,5 +1,7 @@
+#include "passes/gpu.hh"
 #include "ops/general/trsyl/kernel_functions.hh"
 #include "ops/general/trsyl/kernel_sylvester.hh"
+#include "passes/alone.hh"
 #include "passes/gpu_group.hh"
 
 namespace batchlas::passes {
@@ -28,11 +30,21 @@ BATCHLAS_DEVICE void subtract_tile(const BlockGroup& group, Packed<C> c, Packed<
   }
 }
 
-template <class R>
-BATCHLAS_DEVICE bool solved(BlockGroup& group, const device::TriangularEquation<R>& equation) {
+/// An item that one thread can hold is a single tile.
+template <class C>
+BATCHLAS_DEVICE void subtract_tile(const AloneGroup& /*group*/, Packed<C> /*c*/, Packed<C> /*a*/, Packed<C> /*b*/,
+                                   int /*rows*/, int /*cols*/, int /*depth*/) {
+  constexpr int tile = device::TriangularEquation<gpu::RealOf<C>>::tile;
+  static_assert(AloneGroup::most_bytes < tile * tile * sizeof(C));
+}
+
+template <class Group, class R>
+BATCHLAS_DEVICE bool solved(Group& group, const device::TriangularEquation<R>& equation) {
   return equation.solve(group);
 }
 
+template void run_on_gpu(const gpu::Stream&, const Alone<ops::SolveSylvester>&);
+template void run_on_gpu(const gpu::Stream&, const Alone<ops::SchurFunction>&);
 template void run_groups_on_gpu(const gpu::Stream&, const ops::SolveSylvester&, const GroupLaunch&);
 template void run_groups_on_gpu(const gpu::Stream&, const ops::SchurFunction&, const GroupLaunch&);
 

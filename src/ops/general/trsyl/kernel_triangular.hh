@@ -68,7 +68,7 @@ class Room {
 
   /// An even leading dimension spreads a diagonal over the banks, and one off a power of two a row over the cache.
   BATCHLAS_INLINE Packed<Complex<R>> matrix(int64_t rows, int64_t cols) {
-    const int64_t ld = rows < 64 ? (rows + 1) / 2 * 2 : (rows + 3) / 8 * 8 + 4;
+    const int64_t ld = rows < 64 ? rows + (rows > 4 ? rows % 2 : 0) : (rows + 3) / 8 * 8 + 4;
     return {take<Complex<R>>(ld * cols), ld};
   }
   template <class T>
