@@ -41,7 +41,8 @@ const auto& gemm_op = define_op<Gemm>({
                log_key("m"), log_key("n"), log_key("k"), log_key("batch")},
     .key =
         [](const Gemm& call) {
-          return Key{call.dtype(),         KeyValue::whether(call.ragged()),
+          // Sizes on the result alone are how a driver leaves whole items out, and the others are then uniform.
+          return Key{call.dtype(),         KeyValue::whether(call.a.ragged() || call.b.ragged()),
                      call.precision,       ops::storage(call.a),
                      ops::storage(call.b), call.out.rows,
                      call.out.cols,        call.a.cols,

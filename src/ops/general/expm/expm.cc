@@ -60,12 +60,9 @@ void exponentiate(Context& context, const ExpmScratch& scratch) {
   const auto product = [](const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c, double beta = 0) {
     return Gemm{{.a = a, .b = b, .c = c, .out = c, .alpha = {1}, .beta = {beta}}};
   };
-  const auto optional = [&](int index, const AnyMatrix& a, const AnyMatrix& b, const AnyMatrix& c) {
-    const auto active = [&](AnyMatrix x) {
-      x.active_rows = x.active_cols = scratch.orders_of(index);
-      return x;
-    };
-    context.run_ragged(product(active(a), active(b), active(c)));
+  const auto optional = [&](int index, const AnyMatrix& a, const AnyMatrix& b, AnyMatrix c) {
+    c.active_rows = c.active_cols = scratch.orders_of(index);
+    context.run_ragged(product(a, b, c));
   };
 
   sweep("load", Load);
