@@ -18,23 +18,23 @@ class CholeskyWindow {
 
   BATCHLAS_DEVICE explicit CholeskyWindow(int lane) : position_(lane) {}
 
-  BATCHLAS_DEVICE bool step(gpu::Team<Lanes> team, const WindowPlan& plan, int k, T* slot) {
-    const T* const next = slot + plan.pitch;
+  BATCHLAS_DEVICE bool step(gpu::Team<Lanes> team, const WindowShape& shape, int k, T* slot) {
+    const T* const next = slot + shape.pitch;
     R square = team.broadcast(real(row_.at[1]), owner_);
     T side = team.broadcast(row_.at[0], owner_);
     if (team.lane() == owner_) {
       row_.load(next);
-      position_ = plan.below;
+      position_ = shape.below;
     }
-    if (plan.below == 0) {
+    if (shape.below == 0) {
       square = real(next[1]);
       side = next[0];
     }
-    owner_ = owner_ + 1 < plan.below ? owner_ + 1 : 0;
+    owner_ = owner_ + 1 < shape.below ? owner_ + 1 : 0;
     const PositivePivot<R> pivot(k < 0 ? 1 : square);
     const T multiplier = row_.at[1] * pivot.inverse;
     side = side * pivot.inverse;
-    if (team.lane() < plan.below) slot[1 + position_] = multiplier;
+    if (team.lane() < shape.below) slot[1 + position_] = multiplier;
     if (team.lane() == 0) {
       slot[0] = side;
       slot[1] = make<T>(pivot.root);
@@ -43,7 +43,7 @@ class CholeskyWindow {
     team.sync();
     Row column;
     column.load(slot);
-    row_.at[0] = subtract_product(row_.at[0], conj_if(plan.conjugated, multiplier), side);
+    row_.at[0] = subtract_product(row_.at[0], conj_if(shape.conjugated, multiplier), side);
     row_.template eliminate<2, true>(multiplier, column);
     return pivot.is_sound();
   }

@@ -56,6 +56,10 @@ struct WindowRow {
   }
 };
 
+/// How far apart the lines of a triangle lie for `band_solve_team`, whose lanes read along a slant. At an even pitch
+/// they use different banks.
+inline int line_pitch(int64_t width) { return static_cast<int>(width < 8 ? width : width + width % 2); }
+
 /// The longest band that the kernels count in 32 bits.
 inline constexpr int64_t longest_band = int64_t{1} << 30;
 
@@ -136,14 +140,6 @@ struct Lines {
   BATCHLAS_DEVICE bool is_full(int top) const {
     const int far = shift + sign * (width - 1);
     return top + gpu::min(gpu::min(shift, far), 0) >= 0 && top + height + gpu::max(gpu::max(shift, far), 0) <= n;
-  }
-
-  /// Where the lines follow each other in memory, asks the cache for all that those from `top` on add to the earlier.
-  template <class T>
-  BATCHLAS_DEVICE void prefetch(gpu::Block block, int64_t item, int top) const {
-    if (row_step < width || row_step > 4 * width || col_step <= 0 || col_step > row_step || !is_full(top)) return;
-    const T* const last = static_cast<const T*>(data) + item * stride + (top - 1) * row_step + (width - 1) * col_step;
-    block.prefetch(last, static_cast<int>(height * row_step * sizeof(T)));
   }
 
   /// Starts to copy the entries of the lines from `top` on.

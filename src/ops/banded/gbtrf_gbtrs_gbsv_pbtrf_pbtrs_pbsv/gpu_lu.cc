@@ -19,10 +19,10 @@ class LuWindow {
 
   BATCHLAS_DEVICE explicit LuWindow(int lane) : position_(lane) {}
 
-  BATCHLAS_DEVICE bool step(gpu::Team<Lanes> team, const WindowPlan& plan, int k, T* slot) {
-    const T* const next = slot + plan.pitch;
-    const bool holds_row = team.lane() < plan.below;
-    const int rows = plan.rows.n - k;
+  BATCHLAS_DEVICE bool step(gpu::Team<Lanes> team, const WindowShape& shape, int k, T* slot) {
+    const T* const next = slot + shape.pitch;
+    const bool holds_row = team.lane() < shape.below;
+    const int rows = shape.n - k;
     const T first = next[1];
     BATCHLAS_UNROLL
     for (int q = 0; q < Row::chunks; q += Lanes) {
@@ -30,12 +30,12 @@ class LuWindow {
       if (own < Row::chunks) reinterpret_cast<Chunk<T>*>(slot)[own] = reinterpret_cast<const Chunk<T>*>(next)[own];
     }
     const int winner = search(team, {size1(row_.at[1]), position_, holds_row && position_ < rows},
-                              {size1(first), plan.below, plan.below < rows});
+                              {size1(first), shape.below, shape.below < rows});
     team.sync();
     if (holds_row && position_ == winner) {
       row_.store(slot);
       row_.load(next);
-      position_ = plan.below;
+      position_ = shape.below;
     } else if (position_ == 0) {
       position_ = winner;
     }
@@ -46,12 +46,12 @@ class LuWindow {
     const R size = size1(pivot.at[1]);
     const T multiplier = choose(size == 0 || !holds_row, T{}, Divisor<T>(pivot.at[1]).divide(row_.at[1]));
     --position_;
-    row_.at[0] = subtract_product(row_.at[0], conj_if(plan.conjugated, multiplier), pivot.at[0]);
+    row_.at[0] = subtract_product(row_.at[0], conj_if(shape.conjugated, multiplier), pivot.at[0]);
     row_.template eliminate<2, false>(multiplier, pivot);
     row_.at[Size - 1] = T{};
-    if (plan.pitch > Row::size + plan.below) {
+    if (shape.pitch > Row::size + shape.below) {
       if (holds_row) slot[Row::size + position_] = multiplier;
-      if (team.lane() == 0) slot[Row::size + plan.below] = make<T>(static_cast<R>(winner));
+      if (team.lane() == 0) slot[Row::size + shape.below] = make<T>(static_cast<R>(winner));
     }
     return size > 0 && size < Constants<R>::infinity;
   }

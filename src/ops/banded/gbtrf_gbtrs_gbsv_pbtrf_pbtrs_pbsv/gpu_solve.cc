@@ -4,6 +4,8 @@
 // With a plain triangle the lanes take consecutive rows. Each subtracts what is known from its own, and then they pass
 // their unknowns on in turn. So a row is summed from its far end to the diagonal, whatever the size of the team.
 #include "batchlas/gpu/groups.hh"
+#include "batchlas/gpu/opaque.hh"
+#include "batchlas/gpu/shared_base.hh"
 #include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/gpu_lines.hh"
 #include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/kernel_pivots.hh"
 
@@ -22,27 +24,56 @@ struct Pass {
   bool conjugated;
 };
 
-/// The loops take this many unknowns at a time, and a team has at least so many lanes.
+/// The loops take this many unknowns at a time, and a team has at least so many lanes unless the band is narrow.
 constexpr int quad = 4;
+constexpr int narrow = 8;
 
 /// What a team has of one tile. Its ring is in the order of the sweep.
 template <class T>
 struct Rows {
-  const Pass& pass;
   const T* tile;
   const int32_t* pivots;
   T* ring;
   int mask;
+  int n;
+  int width;  ///< Beside the diagonal.
+  int pitch;
+  int flip;  ///< 0 in a forward sweep, and else all ones.
   int top;
   int count;
+  bool conjugated;
   bool failed;
 
-  BATCHLAS_DEVICE int place(int i) const { return pass.forward ? i : ~i; }
-  BATCHLAS_DEVICE T& x(int i) const { return ring[place(i) & mask]; }
-  BATCHLAS_DEVICE T entry(int r, int c) const { return conj_if(pass.conjugated, tile[r * pass.pitch + c]); }
-  /// The entries of a line beside its diagonal, if they lead towards the last row or else towards the first.
-  BATCHLAS_DEVICE int reach(int i, bool to_last) const {
-    return min(pass.triangle.width - 1, to_last ? pass.triangle.n - 1 - i : i);
+  BATCHLAS_DEVICE bool is_forward() const { return flip == 0; }
+  BATCHLAS_DEVICE T& x(int i) const { return ring[(i ^ flip) & mask]; }
+  BATCHLAS_DEVICE T entry(int r, int c) const { return conj_if(conjugated, tile[r * pitch + c]); }
+  /// The unknowns of a row that the sweep has found before it.
+  BATCHLAS_DEVICE int reach(int r) const { return min(width, ((top + r) ^ flip) + (n & flip)); }
+  BATCHLAS_DEVICE Divisor<T> divisor_of(int r) const {
+    return finite_divisor(choose(failed, make<T>(Constants<RealOf<T>>::nan), entry(r, 0)));
+  }
+
+  /// For a narrow triangle, the first lane takes all rows, and keeps the latest unknowns in registers.
+  template <int Width>
+  BATCHLAS_DEVICE void substitute_alone() const {
+    int r = is_forward() ? 0 : count - 1;
+    T known[Width];
+    BATCHLAS_UNROLL
+    for (int c = 1; c <= Width; ++c) known[c - 1] = c <= width ? ring[(((top + r) ^ flip) - c) & mask] : T{};
+    T* own = &x(top + r);
+    T next = *own;
+    BATCHLAS_UNROLL_BY(quad)
+    for (int done = 1; done <= count; ++done, r += flip | 1, ++own) {
+      const int far = reach(r);
+      T sum = next;
+      if (done < count) next = own[1];
+      BATCHLAS_UNROLL
+      for (int c = Width; c > 0; --c) {
+        if (c <= far) sum = subtract_product(sum, entry(r, c), known[c - 1]);
+        if (c > 1) known[c - 1] = known[c - 2];
+      }
+      *own = known[0] = divisor_of(r).divide(sum);
+    }
   }
 
   BATCHLAS_DEVICE void substitute(gpu::Block block, gpu::Lanes team) const {
@@ -50,17 +81,17 @@ struct Rows {
     const int first_lane = warp.lane() - team.lane();
     const int lane = team.lane();
     const int rows = (count + team.size() - 1) & -team.size();
-    const int quads = (pass.triangle.width + quad - 2) / quad;
+    const int quads = (width + quad - 1) / quad;
     const auto less = [&](T sum, const T* factor, T known) {
-      return subtract_product(sum, conj_if(pass.conjugated, *factor), known);
+      return subtract_product(sum, conj_if(conjugated, *factor), known);
     };
     BATCHLAS_ROLLED
     for (int done = lane; done - lane < rows; done += team.size()) {
-      const int r = pass.forward ? done : rows - 1 - done;
-      const int far = r < count ? reach(top + r, !pass.forward) : 0;
-      const T* const row = tile + r * pass.pitch;
-      const int own = place(top + r);
-      const Divisor<T> divisor = finite_divisor(failed ? make<T>(Constants<RealOf<T>>::nan) : entry(r, 0));
+      const int r = is_forward() ? done : rows - 1 - done;
+      const int far = r < count ? reach(r) : 0;
+      const T* const row = tile + r * pitch;
+      const int own = (top + r) ^ flip;
+      const Divisor<T> divisor = divisor_of(r);
       T sum = ring[own & mask];
       BATCHLAS_ROLLED
       for (int c = lane + quad * quads; c > lane; c -= quad) {
@@ -91,15 +122,15 @@ struct Rows {
   BATCHLAS_DEVICE void exchange_and_eliminate(gpu::Lanes team) const {
     BATCHLAS_ROLLED
     for (int done = 0; done < count; ++done) {
-      const int r = pass.forward ? done : count - 1 - done;
+      const int r = is_forward() ? done : count - 1 - done;
       const int k = top + r;
-      const int far = reach(k, true);
+      const int far = min(width, n - 1 - k);
       const bool fits = is_within_reach(k, pivots[r], far);
       const int other = fits ? pivots[r] - 1 : k;
       const auto nan = Constants<RealOf<T>>::nan;
       T own = fits ? x(k) : make<T>(nan, nan);
       const T chosen = other == k ? own : x(other);
-      if (pass.forward) {
+      if (is_forward()) {
         team.sync();
         BATCHLAS_ROLLED
         for (int c = 1 + team.lane(); c <= far; c += team.size())
@@ -141,7 +172,8 @@ struct SolveKernel {
   int item_pitch;  ///< An item has two tiles, its rings and the pivots of two tiles.
 
   BATCHLAS_DEVICE void operator()(gpu::Block block) const {
-    const gpu::Lanes team(block, lanes);
+    const gpu::Lanes team(block, gpu::opaque(lanes));
+    T* const memory = gpu::as_shared_base(block.shared<T>());
     const auto own = BlockItems::of(block.index() / panels, items, batch);
     const int64_t first_col = block.index() % panels * x.width;
     const auto width = static_cast<int>(min<int64_t>(cols - first_col, x.width));
@@ -175,16 +207,28 @@ struct SolveKernel {
         if (const int next = tile + 1 + lead; exists(next))
           pass.side.start_load(block, own, top_of(next), rings(top_of(next)), first_col * pass.side.col_step, width);
         if (exists(tile)) {
-          T* const mine = block.shared<T>() + item * item_pitch;
-          const Rows<T> rows{.pass = pass,
-                             .tile = mine + (tile & 1) * tile_size,
+          // The compiler would otherwise fetch or work out each of these again for every row.
+          T* const mine = memory + gpu::opaque(item * item_pitch);
+          const Rows<T> rows{.tile = mine + gpu::opaque((tile & 1) * tile_size),
                              .pivots = reinterpret_cast<const int32_t*>(mine + pivots_at) + (tile & 1) * height,
-                             .ring = mine + 2 * tile_size + column * (ring_size + lanes),
-                             .mask = ring_size - 1,
-                             .top = top_of(tile),
-                             .count = min(height, x.n - top_of(tile)),
+                             .ring = mine + gpu::opaque(2 * tile_size + column * (ring_size + lanes)),
+                             .mask = gpu::opaque(ring_size - 1),
+                             .n = gpu::opaque(x.n),
+                             .width = gpu::opaque(pass.triangle.width - 1),
+                             .pitch = gpu::opaque(pass.pitch),
+                             .flip = gpu::opaque(pass.forward ? 0 : -1),
+                             .top = gpu::opaque(top_of(tile)),
+                             .count = gpu::opaque(min(height, x.n - top_of(tile))),
+                             .conjugated = pass.conjugated,
                              .failed = (failures >> item & 1) != 0};
-          pass.pivoted ? rows.exchange_and_eliminate(team) : rows.substitute(block, team);
+          if (pass.pivoted) {
+            rows.exchange_and_eliminate(team);
+          } else if (pass.triangle.width > narrow + 1) {
+            rows.substitute(block, team);
+          } else if (team.lane() == 0) {
+            pass.triangle.width > quad + 1 ? rows.template substitute_alone<narrow>()
+                                           : rows.template substitute_alone<quad>();
+          }
         }
         block.sync();
         if (const int last = tile - lag; exists(last))
@@ -221,7 +265,7 @@ template <class T>
 Pass pass_of(const Sweep& sweep, const AnyMatrix& side, int columns, int height) {
   const Band lines = sweep.pivoted && sweep.forward ? sweep.triangle.transposed() : sweep.triangle;
   const Lines triangle = Lines::outwards(lines, sweep.forward && !sweep.pivoted, height);
-  const int pitch = triangle.width | 1;
+  const int pitch = line_pitch(triangle.width);
   const bool aligned = reinterpret_cast<uintptr_t>(triangle.data) % 16 == 0 && triangle.stride % Chunk<T>::size == 0;
   return {.triangle = triangle,
           .side = Lines::dense(side, columns, height),
@@ -236,15 +280,15 @@ template <class T>
 Refusal launch(const gpu::Stream& stream, const BandSolve& call) {
   const int threads = stream.limits.width;
   const auto width = static_cast<int>(call.width());
-  const int columns = power_of_two_from(call.x.cols, threads / quad);
+  const int columns = power_of_two_from(call.x.cols, width > narrow ? threads / quad : threads);
   int lanes =
-      power_of_two_from(width > 2 * quad ? (width + 1) / 2 : quad, threads / columns < 32 ? threads / columns : 32);
+      power_of_two_from(width > narrow ? (width + 1) / 2 : quad, threads / columns < 32 ? threads / columns : 32);
   // A tile has a row for each lane at least.
   while (lanes > quad && lanes * width * sizeof(T) > 12 << 10) lanes /= 2;
   const int items = threads / columns / lanes;
   const int64_t panels = (call.x.cols + columns - 1) / columns;
   const int64_t blocks = (call.x.batch + items - 1) / items * panels;
-  const auto tile_size = [&](int height) { return height * ((width + 1) | 1); };
+  const auto tile_size = [&](int height) { return height * line_pitch(width + 1); };
   const auto ring_size = [&](int height) { return power_of_two_from(width + 2 * height, INT32_MAX); };
   const auto item_pitch = [&](int height) {
     const int integers = call.sweeps[0].pivoted || call.sweeps[1].pivoted ? 8 * height / int{sizeof(T)} : 0;

@@ -1,14 +1,25 @@
 // The factorisation of a narrow band. A team slides a window down its item: each lane keeps one of the rows below the
 // pivot in registers, with the entry of one right-hand side before it, and shifts the row left at every step. A block
-// is one subgroup, and takes its items' rows through a tile of slots in shared memory. Each step takes in the row in
-// one slot, and leaves a finished row of the factors in the slot before.
+// has one subgroup of teams, and perhaps one that only helps to move entries. It takes its items' rows through a tile
+// of slots in shared memory. Each step takes in the row in one slot, and leaves a finished row of the factors in the
+// slot before.
 //
 // The first steps have negative numbers and a window of zeros, so they only fill it.
 #pragma once
 
+#include "batchlas/gpu/opaque.hh"
+#include "batchlas/gpu/shared_base.hh"
 #include "ops/banded/gbtrf_gbtrs_gbsv_pbtrf_pbtrs_pbsv/gpu_lines.hh"
 
 namespace batchlas::ops {
+
+/// What a step needs of the plan, which the kernel keeps in registers.
+struct WindowShape {
+  int n;
+  int below;
+  int pitch;
+  bool conjugated;
+};
 
 struct WindowPlan {
   Lines rows;
@@ -19,17 +30,18 @@ struct WindowPlan {
   int32_t* pivots;
   int32_t* info;
   int64_t batch;
+  int teams;
   int below;
   int pitch;
   int item_pitch;
   bool conjugated;
 };
 
-/// `Window` has the lane's state, and `step(team, plan, k, slot)`, which says whether the pivot was sound.
+/// `Window` has the lane's state, and `step(team, shape, k, slot)`, which says whether the pivot was sound.
 template <class T, class Window>
 struct WindowKernel {
   static constexpr int lanes = Window::lanes;
-  static constexpr int max_threads = 64;
+  static constexpr int max_threads = 128;
   /// In a slot, the multipliers of LU start here, and the pivot follows them.
   static constexpr int tail = Window::Row::size;
 
@@ -39,33 +51,35 @@ struct WindowKernel {
     const auto team = block.team<lanes>();
     const int n = plan.rows.n;
     const int height = plan.rows.height;
-    const auto items = BlockItems::of(block.index(), block.threads() / lanes, plan.batch);
+    const auto items = BlockItems::of(block.index(), plan.teams, plan.batch);
     const int64_t item = items.first + team.index();
+    const bool computes = block.subgroup() == 0;
     const bool present = team.index() < items.count;
-    T* const slots = block.shared<T>() + team.index() * plan.item_pitch;
+    T* const slots = gpu::as_shared_base(block.shared<T>() + team.index() * plan.item_pitch);
     const auto tile = [&](int place) {
       return LocalLines<T>{block.shared<T>() + place, plan.pitch, 1, plan.item_pitch};
     };
+    const WindowShape shape{gpu::opaque(n), gpu::opaque(plan.below), gpu::opaque(plan.pitch), plan.conjugated};
     Window window(team.lane());
-    int failure = 0;
+    uint32_t failure = UINT32_MAX;
     BATCHLAS_ROLLED
     for (int top = -plan.below; top < n; top += height) {
       block.sync();
       if (top == -plan.below || !plan.rows.is_full(top + plan.below)) {
         BATCHLAS_ROLLED
-        for (int q = team.lane(); q < plan.item_pitch / Chunk<T>::size; q += lanes)
+        for (int q = team.lane(); computes && q < plan.item_pitch / Chunk<T>::size; q += lanes)
           reinterpret_cast<Chunk<T>*>(slots)[q] = {};
         block.sync();
       }
       plan.rows.start_load(block, items, top + plan.below, tile(plan.pitch + 1));
       if (present && plan.b.given()) start_side(block, team.lane(), item, top + plan.below, slots + plan.pitch);
-      if (present && team.lane() == 0) plan.rows.template prefetch<T>(block, item, top + plan.below + height);
       block.finish_copies();
       const int count = gpu::min(height, n - top);
+      T* slot = slots;
       BATCHLAS_ROLLED
-      for (int r = 0; r < count; ++r) {
-        const bool sound = window.step(team, plan, top + r, slots + r * plan.pitch);
-        if (!sound && failure == 0 && top + r >= 0) failure = top + r + 1;
+      for (int k = top; k < (computes ? top + count : top); ++k, slot += shape.pitch) {
+        const bool sound = window.step(team, shape, k, slot);
+        failure = gpu::min(failure, sound ? UINT32_MAX : static_cast<uint32_t>(k) | (k < 0 ? UINT32_MAX : 0));
       }
       block.sync();
       if (top + count <= 0) continue;
@@ -75,7 +89,7 @@ struct WindowKernel {
         plan.results[part].store(block, items, top, tile(part == 0 ? 1 : tail));
       if (present) store_vectors(team.lane() + gpu::max(-top, 0), item, top, count, slots);
     }
-    if (present && team.lane() == 0 && plan.info != nullptr) plan.info[item] = failure;
+    if (present && team.lane() == 0 && plan.info != nullptr) plan.info[item] = static_cast<int32_t>(failure + 1);
   }
 
  private:
@@ -127,10 +141,10 @@ class ScratchParts {
  public:
   explicit ScratchParts(select::Scratch& scratch) : scratch_(scratch) { scratch.bytes = 0; }
 
-  /// An upper triangle of the order of `like`. Its rows have an odd pitch, so `band_solve_team` reads whole chunks.
+  /// An upper triangle of the order of `like`. `band_solve_team` reads its rows by whole chunks.
   Band rows(const AnyMatrix& like, int64_t above) {
     const int64_t n = like.rows;
-    const int64_t pitch = (above + 1) | 1;
+    const int64_t pitch = line_pitch(above + 1);
     const int64_t stride = (n * pitch + 3) / 4 * 4;
     void* const data = take(stride * like.batch * size_of(like.dtype));
     return {{data, like.dtype, n, n, like.batch, pitch - 1, 1, stride, false, true}, 0, above};
@@ -194,7 +208,8 @@ Refusal launch_window(const gpu::Stream& stream, BandSystem call, select::Scratc
   const int64_t blocks = (call.batch() + teams - 1) / teams;
   const int pitch = Chunk<T>::pitch_for(Kernel::tail + (has_lower ? below + 1 : 0));
   const auto bytes = [&](int height) { return teams * (height + 1) * pitch * int{sizeof(T)}; };
-  const int height = height_for(stream.limits, blocks, n + below, 8, bytes);
+  // Short runs of stores leave sectors partly written, and the cache then fetches the rest. Blocks may rather wait.
+  const int height = height_for(stream.limits, call.factors.a.given() && below > 4 ? 1 : blocks, n + below, 8, bytes);
   const Kernel kernel{{.rows = Lines::rows_of(call.a, height),
                        .results = {Lines::outwards(upper, false, height),
                                    Lines::outwards(has_lower ? lower.transposed() : Band{}, false, height, 1)},
@@ -204,12 +219,14 @@ Refusal launch_window(const gpu::Stream& stream, BandSystem call, select::Scratc
                        .pivots = call.pivots,
                        .info = call.info,
                        .batch = call.batch(),
+                       .teams = teams,
                        .below = below,
                        .pitch = pitch,
                        .item_pitch = (height + 1) * pitch,
                        .conjugated = call.conjugated}};
   if (!kernel.plan.rows.is_near() || !kernel.plan.results[0].is_near()) return too_far_apart;
-  const Refusal refusal = gpu::launch(stream, {blocks, stream.limits.width, bytes(height)}, kernel);
+  const int subgroups = Window::lanes == 4 && blocks <= 12 * stream.limits.multiprocessors ? 2 : 1;
+  const Refusal refusal = gpu::launch(stream, {blocks, stream.limits.width * subgroups, bytes(height)}, kernel);
   return refusal != nullptr || !solves ? refusal : finish_solve(stream, call.solve_with(lower, upper), y);
 }
 

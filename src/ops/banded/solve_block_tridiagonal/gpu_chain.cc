@@ -125,7 +125,7 @@ struct ChainKernel {
       T* const place = gpu::as_base(state.place);
       if (state.has_row) place[lane >= t ? 0 : 2 * m] = lane >= t ? entry : T{};
       if (state.has_row) place[m] = coupling;
-      state.place = place + 2 * m;
+      state.place = place + 2 * m - 1;
       if (lane >= t) state.side = lane == t ? known : subtract_product(state.side, conj_if(conjugated, entry), known);
       state.next_side = subtract_product(state.next_side, conj_if(conjugated, coupling), known);
       Row column;
