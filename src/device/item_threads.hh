@@ -2,6 +2,7 @@
 #pragma once
 
 #include "batchlas/device/detail/packing.hh"
+#include "batchlas/gpu/hints.hh"
 
 namespace batchlas::device {
 
@@ -147,25 +148,31 @@ class ItemThreads {
     return own;
   }
 
-  /// Calls `visit(row, col)` for this thread's share of a matrix, or of its lower triangle. Neighbouring lanes take
-  /// neighbouring entries of a row if `by_rows`, and else of a column.
-  template <class Visit>
-  BATCHLAS_DEVICE void each_entry(int rows, int cols, bool by_rows, bool lower, const Visit& visit) const {
+  /// Calls `visit(row, col, address)` for this thread's share of a matrix in global memory, or of its lower triangle.
+  /// Neighbouring lanes take neighbouring entries of a row if `by_rows`, and else of a column.
+  template <class Matrix, class Visit>
+  BATCHLAS_DEVICE void each_entry(const Matrix& a, int rows, int cols, bool by_rows, bool lower,
+                                  const Visit& visit) const {
     const int lanes = WholeBlock ? 32 : size_;
     const int teams = WholeBlock ? size_ / 32 : 1;
     const int team = WholeBlock ? warp().index() : 0;
     const int own = WholeBlock ? warp().lane() : lane_;
+    const int64_t step = teams * (by_rows ? a.inc : a.ld);
     BATCHLAS_ROLLED
     for (int along = own; along < (by_rows ? cols : rows); along += lanes) {
       if (by_rows) {
-        BATCHLAS_UNROLL_BY(4)
-        for (int row = team + (lower ? along - own : 0); row < rows; row += teams) {
-          if (!lower || row >= along) visit(row, along);
+        const int first = team + (lower ? along - own : 0);
+        const int least = lower ? along : 0;
+        auto* address = gpu::as_base(a.address(first, along));
+        BATCHLAS_UNROLL_BY(2)
+        for (int row = first; row < rows; row += teams, address += step) {
+          if (row >= least) visit(row, along, address);
         }
       } else {
         const int end = lower ? min(cols, along + 1) : cols;
-        BATCHLAS_UNROLL_BY(4)
-        for (int col = team; col < end; col += teams) visit(along, col);
+        auto* address = gpu::as_base(a.address(along, team));
+        BATCHLAS_UNROLL_BY(2)
+        for (int col = team; col < end; col += teams, address += step) visit(along, col, address);
       }
     }
   }

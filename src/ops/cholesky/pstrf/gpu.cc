@@ -17,66 +17,78 @@ class Column {
   using Rows = TriangleRows<T>;
 
   /// Reads what others will overwrite.
-  BATCHLAS_DEVICE void prepare(const Rows& a, const R* diagonal, int k, int p) {
-    upper_ = a.base_of(k);
-    lower_ = a.base_of(p);
-    pivot_ = diagonal[p];
-    displaced_ = diagonal[k];
-    if (a.tops[1] > k) {
-      add_products<2>(a, k, p);
-    } else {
-      add_products<1>(a, k, p);
-    }
+  BATCHLAS_DEVICE Column(const Rows& a, R* diagonal, int k, int p)
+      : a_(a),
+        diagonal_(diagonal),
+        k_(k),
+        p_(p),
+        upper_(a.base_of(k)),
+        lower_(a.base_of(p)),
+        root_(diagonal[p]),
+        displaced_(diagonal[k]) {
+    a.tops[1] > k ? add_products<2>() : add_products<1>();
   }
 
   /// Exchanges rows and columns k and p on the way. Returns this thread's candidate for the next pivot.
-  BATCHLAS_DEVICE Candidate finish(const Rows& a, R* diagonal, int k, int p) const {
-    const SquareRoot<R> root(pivot_);
+  BATCHLAS_DEVICE Candidate finish(bool wanted) const {
     Candidate next;
     BATCHLAS_UNROLL
     for (int r = 0; r < Rows::count; ++r) {
-      const int t = a.rows[r];
-      if (t < 0) continue;
-      T* const x = a.either(r, k, upper_);
-      T* const y = t == k || t == p ? x : a.either(r, p, lower_);
-      const bool crosses = t > k && t <= p;
+      const int t = a_.rows[r];
+      T* const x = a_.either(r, k_, upper_);
+      T* const in_p = a_.either(r, p_, lower_);
+      T* const y = (t == k_) | (t == p_) ? x : in_p;
+      if (!wanted || t < 0) continue;
+      const bool crosses = t > k_ && t <= p_;
       const T other = conj_if(crosses, *y);
-      const T entry = (other - (sums_[r][0] + sums_[r][1])) * root.inverse;
-      const R rest = select(t == p, displaced_, diagonal[t]) - norm(entry);
+      const T entry = (other - sums_[r]) * root_.inverse;
+      const R rest = select(t == p_, displaced_, diagonal_[t]) - norm(entry);
       *y = conj_if(crosses, *x);
-      *x = choose(t > k, entry, choose(t == k, make<T>(root.root), other));
-      diagonal[t] = rest;
-      next.see(Candidate::of(select(t > k, pivot_size(rest), R(0)), t));
+      *x = choose(t > k_, entry, choose(t == k_, make<T>(root_.root), other));
+      diagonal_[t] = rest;
+      next.see(Candidate::of(select(t > k_, pivot_size(rest), R(0)), t));
     }
     return next;
   }
 
  private:
-  /// Of the first k entries of the pivot's row with those of the first `Live` of this thread's rows.
+  /// Of the first k entries of the pivot's row with those of the first `Live` of this thread's rows. A finished row
+  /// reads the pivot's too, which costs less than a branch.
   template <int Live>
-  BATCHLAS_DEVICE void add_products(const Rows& a, int k, int p) {
-    Quad<T> entries[Live] = {};
+  BATCHLAS_DEVICE void add_products() {
+    T* lines[Live];
+    BATCHLAS_UNROLL
+    for (int r = 0; r < Live; ++r) lines[r] = a_.rows[r] <= k_ ? lower_ : (a_.rows[r] == p_ ? upper_ : a_.lines[r]);
     const auto add = [&](int col, int count) {
       const Quad<T> weights = quad_at(lower_ + col);
       BATCHLAS_UNROLL
       for (int r = 0; r < Live; ++r) {
-        if (a.rows[r] > k) entries[r] = quad_at((a.rows[r] == p ? upper_ : a.lines[r]) + col);
+        const Quad<T> entries = quad_at(lines[r] + col);
         BATCHLAS_UNROLL
         for (int e = 0; e < quad; ++e) {
-          if (e < count) sums_[r][e % 2] = add_product(sums_[r][e % 2], entries[r][e], conj(weights[e]));
+          if (e < count) sums_[r] = add_product(sums_[r], entries[e], conj(weights[e]));
         }
       }
     };
-    BATCHLAS_UNROLL_BY(sizeof(T) < 16 ? 2 : 1)
-    for (int col = 0; col + quad <= k; col += quad) add(col, quad);
-    if ((k & (quad - 1)) != 0) add(k & -quad, k & (quad - 1));
+    int col = k_ & -quad;
+    add(col, k_ & (quad - 1));
+    if ((k_ & quad) != 0) add(col -= quad, quad);
+    BATCHLAS_ROLLED
+    for (; col > 0; col -= 2 * quad) {
+      add(col - quad, quad);
+      add(col - 2 * quad, quad);
+    }
   }
 
-  T* upper_ = nullptr;
-  T* lower_ = nullptr;
-  R pivot_ = 0;
-  R displaced_ = 0;  ///< The diagonal entry that moves to row p.
-  T sums_[Rows::count][2] = {};
+  const Rows& a_;
+  R* diagonal_;
+  int k_;
+  int p_;
+  T* upper_;
+  T* lower_;
+  SquareRoot<R> root_;
+  R displaced_;  ///< The diagonal entry that moves to row p.
+  T sums_[Rows::count] = {};
 };
 
 template <class T, bool WholeBlock>
@@ -99,8 +111,8 @@ struct PstrfKernel {
     int* const origins = gpu::as_shared_base(group.local(order));
     R* const diagonal = gpu::as_shared_base(group.local(rests));
     const auto given = passes::Strided<T>::of(call.a, group.item());
-    group.each_entry(n, n, call.a.lies_by_rows(), true,
-                     [&](int i, int j) { group.start_copy(&a(i, j), given.address(i, j)); });
+    group.each_entry(given, n, n, call.a.lies_by_rows(), true,
+                     [&](int i, int j, const T* from) { group.start_copy(&a(i, j), from); });
     for (int i = group.lane(); i < n; i += group.size()) origins[i] = i;
     block.finish_copies();
 
@@ -115,14 +127,13 @@ struct PstrfKernel {
     int rank = 0;
     BATCHLAS_ROLLED
     for (int k = 0; k < static_cast<int>(call.out.cols); ++k) {
-      const bool live = rank == k && thresholds.takes(pivot.size<R>());
+      const bool live = (rank == k) & thresholds.takes(pivot.size<R>());
       if (!group.any(live)) break;
-      const int p = pivot.index();
-      Column<T> column;
-      if (live) column.prepare(a, diagonal, k, p);
+      const int p = live ? pivot.index() : k;
+      const Column<T> column(a, diagonal, k, p);
       if (live && group.lane() == 0) passes::exchange(origins[k], origins[p]);
       group.sync();
-      pivot = group.best(live ? column.finish(a, diagonal, k, p) : Candidate{});
+      pivot = group.best(column.finish(live));
       rank += live ? 1 : 0;
     }
 
@@ -132,8 +143,15 @@ struct PstrfKernel {
       if (a.rows[r] >= rank && !thresholds.allows(diagonal[a.rows[r]])) own.key = 1;
     }
     const Outcome outcome{rank, group.best(own).key != 0};
+    // The diagonal is spent, so it takes the row of L that goes to each row of the result.
+    int* const places = reinterpret_cast<int*>(diagonal);
+    for (int i = group.lane(); i < n; i += group.size()) places[call.permute ? origins[i] : i] = i;
+    group.sync();
     if (!group.has_item()) return;
-    outcome.store<T>(call, group.item(), group, [&](auto... arguments) { group.each_entry(arguments...); }, a, origins);
+    const auto out = passes::Strided<T>::of(call.out, group.item());
+    group.each_entry(out, n, min(n, static_cast<int>(call.out.cols)), call.out.lies_by_rows(), !call.permute,
+                     [&](int i, int j, T* to) { gpu::store(to, outcome.entry<T>(a, places[i], j)); });
+    outcome.report(call, group.item(), group, origins);
   }
 };
 

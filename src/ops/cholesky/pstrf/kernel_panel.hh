@@ -40,19 +40,18 @@ struct Outcome {
   int rank;
   bool failed;
 
-  /// Writes an item's results, from its factor `l(i, j)` and the origin of each row. `each_entry(rows, cols, by_rows,
-  /// lower, visit)` shares out the entries.
-  template <class T, class Group, class EachEntry, class Factor>
-  BATCHLAS_DEVICE void store(const Pstrf& call, int64_t item, const Group& group, const EachEntry& each_entry,
-                             const Factor& l, const int* origins) const {
-    const auto n = static_cast<int>(call.a.rows_of(item));
-    const auto out = passes::Strided<T>::of(call.out, item);
+  /// Of the result, from the factor `l`.
+  template <class T, class Factor>
+  BATCHLAS_DEVICE T entry(const Factor& l, int i, int j) const {
     const RealOf<T> beyond = failed ? Constants<RealOf<T>>::nan : 0;
-    const int cols = failed ? 0 : rank;
-    const int steps = min(n, static_cast<int>(call.out.cols));
-    each_entry(n, steps, call.out.lies_by_rows(), !call.permute, [&](int i, int j) {
-      out.put(call.permute ? origins[i] : i, j, j < cols && j <= i ? l(i, j) : make<T>(beyond, beyond));
-    });
+    return j < min(failed ? 0 : rank, i + 1) ? l(i, j) : make<T>(beyond, beyond);
+  }
+
+  /// Writes all of an item's results but the factor.
+  template <class Group>
+  BATCHLAS_DEVICE void report(const Pstrf& call, int64_t item, const Group& group, const int* origins) const {
+    const auto n = static_cast<int>(call.a.rows_of(item));
+    BATCHLAS_ROLLED
     for (int i = group.lane(); i < n; i += group.size())
       call.permutation[item * call.a.rows + i] = origins[i] + call.first_row;
     if (group.lane() != 0) return;
@@ -97,7 +96,6 @@ struct FactorPanel {
     R* const diagonal = reinterpret_cast<R*>(&a(0, cols));
     T* const weights = &a(0, cols + 1);
     int* const origins = reinterpret_cast<int*>(&a(0, cols + 2));
-    const auto each_entry = [&](auto... arguments) { passes::each_in_order(group, arguments...); };
     const auto search = [&](int k) {
       return passes::first_largest(group, k, n, [=](int i) { return passes::magnitude_bits(pivot_size(diagonal[i])); });
     };
@@ -113,8 +111,8 @@ struct FactorPanel {
       if (group.lane() == 0) diagonal[n] = n > 0 ? pivot_size(diagonal[first]) : 0;
       if (group.lane() == 0) origins[n] = 0;
       if (copy.given())
-        each_entry(n, n, call.a.lies_by_rows(), true,
-                   [&](int i, int j) { a(i, j) = choose(i == j, T{}, given.get(i, j)); });
+        passes::each_in_order(group, n, n, call.a.lies_by_rows(), true,
+                              [&](int i, int j) { a(i, j) = choose(i == j, T{}, given.get(i, j)); });
       group.sync();
     }
 
@@ -156,7 +154,11 @@ struct FactorPanel {
 
     int failed = 0;
     for (int i = k + group.lane(); i < n; i += group.size()) failed |= thresholds.allows(diagonal[i]) ? 0 : 1;
-    Outcome{k, group.max(failed) != 0}.store<T>(call, item, group, each_entry, a, origins);
+    const Outcome outcome{k, group.max(failed) != 0};
+    const auto out = passes::Strided<T>::of(call.out, item);
+    passes::each_in_order(group, n, min(n, end), call.out.lies_by_rows(), !call.permute,
+                          [&](int i, int j) { out.put(call.permute ? origins[i] : i, j, outcome.entry<T>(a, i, j)); });
+    outcome.report(call, item, group, origins);
   }
 };
 

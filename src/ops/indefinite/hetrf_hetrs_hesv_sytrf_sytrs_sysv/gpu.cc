@@ -177,8 +177,8 @@ struct LdlKernel {
     const TriangleRows<T> a(group, group.local(triangle), n);
     Step* const own_steps = gpu::as_shared_base(group.local(steps));
     const Strided<T> given = item.triangle(call.a);
-    group.each_entry(n, n, call.a.lies_by_rows(), true,
-                     [&](int i, int j) { group.start_copy(&a(i, j), given.address(i, j)); });
+    group.each_entry(given, n, n, call.a.lies_by_rows(), true,
+                     [&](int i, int j, const T* from) { group.start_copy(&a(i, j), from); });
     for (int k = group.lane(); !call.factorises && k < n; k += group.size()) own_steps[k].word = item.pivot(k);
     block.finish_copies();
 
@@ -188,8 +188,8 @@ struct LdlKernel {
       code = tally.failure;
       if (group.has_item()) item.report(group, own_steps, tally);
       const Strided<T> factors = item.triangle(call.factors);
-      group.each_entry(call.factors.given() ? n : 0, n, call.factors.lies_by_rows(), true,
-                       [&](int i, int j) { factors.put(i, j, on_diagonal(a(i, j), call.hermitian && i == j)); });
+      group.each_entry(factors, call.factors.given() ? n : 0, n, call.factors.lies_by_rows(), true,
+                       [&](int i, int j, T* to) { gpu::store(to, on_diagonal(a(i, j), call.hermitian && i == j)); });
     } else {
       if (group.lane() == 0) code = item.decode(own_steps, [&](int k) { return own_steps[k].word; });
       code = static_cast<int32_t>(group.best({static_cast<uint32_t>(code)}).key);

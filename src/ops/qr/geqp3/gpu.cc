@@ -240,14 +240,14 @@ struct Geqp3Kernel {
     const auto local = [&](auto slot) { return gpu::as_shared_base(group.local(slot)); };
     const Room<T> room{{local(matrix), rows | 1}, {local(pivot), pivot.ld}, local(taus), local(origins)};
     const auto given = passes::Strided<T>::of(call.a, item);
-    group.each_entry(m, n, call.a.lies_by_rows(), false,
-                     [&](int i, int j) { group.start_copy(&room.a(i, j), given.address(i, j)); });
+    group.each_entry(given, m, n, call.a.lies_by_rows(), false,
+                     [&](int i, int j, const T* from) { group.start_copy(&room.a(i, j), from); });
     block.finish_copies();
     Factorisation<T, Rows, Group>(block, group, room, m, n, Parted ? bits : 0)
         .run(rows, static_cast<int>(call.tau.rows));
     const auto out = passes::Strided<T>::of(call.out, item);
-    group.each_entry(m, n, call.out.lies_by_rows(), false,
-                     [&](int i, int j) { out.put(i, j, room.a(i, room.origins[j])); });
+    group.each_entry(out, m, n, call.out.lies_by_rows(), false,
+                     [&](int i, int j, T* to) { gpu::store(to, room.a(i, room.origins[j])); });
     for (int j = group.lane(); j < n; j += group.size()) {
       call.permutation[item * call.a.cols + j] = room.origins[j] + call.first_col;
       if (j < m) passes::put(call.tau, {j, 0, item}, room.taus[j]);
