@@ -6,12 +6,15 @@ A header is checked through the files that include it.
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+GCC_ONLY = re.compile(r" (-fno-(split-loops|ipa-cp-clone|gcse-after-reload)|--param=\S+)")
 
 
 def host_commands(builds: list[Path]) -> list[dict[str, str]]:
@@ -20,7 +23,7 @@ def host_commands(builds: list[Path]) -> list[dict[str, str]]:
     for build in builds:
         for entry in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
             if "nvcc" not in entry["command"]:
-                commands.setdefault(entry["file"], entry)
+                commands.setdefault(entry["file"], entry | {"command": GCC_ONLY.sub("", entry["command"])})
     return list(commands.values())
 
 

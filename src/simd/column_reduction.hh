@@ -62,4 +62,20 @@ BATCHLAS_INLINE void sum_in_shares(const Columns<P>& x, int first, int top, int6
   }
 }
 
+/// Runs `Reduction(item, scratch).run(call, index, ahead)` on each item of `call.a` that is not empty. It reports each
+/// column to `ahead`.
+template <class Reduction, class P>
+void reduce_each(const auto& call, P /*type*/, int64_t packs) {
+  const AnyMatrix& a = call.a;
+  const int64_t cycles = a.cols * (300 + a.rows * a.cols / 2 / width_of<P>)*parts<P> * parts<P>;
+  for_each_range({a.batch, cycles, packs * sizeof(P)}, [&](int64_t begin, int64_t end, void* scratch) {
+    Lookahead ahead(1, a.cols);
+    if (thread_count() == 1 && !a.ragged()) ahead.add(a);
+    for (int64_t item = begin; item < end; ++item) {
+      ahead.start(item);
+      if (!a.active(item).empty()) Reduction(a.active(item), static_cast<P*>(scratch)).run(call, item, ahead);
+    }
+  });
+}
+
 }  // namespace batchlas::simd::BATCHLAS_ISA

@@ -59,7 +59,7 @@ struct Slab {
   BATCHLAS_INLINE static Pack<RealOf<T>> columns(int vector) {
     V numbers{};
     BATCHLAS_STRAIGHT
-    for (int i = 0; i < length_of<V>; ++i) numbers[i] = static_cast<RealOf<T>>(i / parts<T>);
+    for (int i = 0; i < length_of<V>; ++i) numbers[i] = static_cast<RealOf<T>>(i >> (parts<T> - 1));
     return V(numbers + static_cast<RealOf<T>>(vector * lanes));
   }
 

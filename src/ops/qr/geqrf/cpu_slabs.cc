@@ -63,7 +63,7 @@ class SlabQr {
       : block_(block), taus_(taus), units_(units), leaf_(leaf) {}
 
   /// Factorises vectors `first` to `last` − 1. If their block is `applied` later, it completes their Gram matrix.
-  void factorise(int first, int last, bool applied) {
+  void factorise(int first, int last, bool applied) {  // NOLINT(misc-no-recursion): at most five deep
     if (last - first == 1) return finish(first);
     const int middle = (first + last + 1) / 2;
     factorise(first, middle, true);

@@ -123,28 +123,12 @@ class Reduction {
   Columns<P> left_;
 };
 
-template <class P>
-void reduce(const ops::Gebrd& call) {
-  const int64_t m = call.a.rows;
-  const int64_t n = call.a.cols;
-  const Loop loop{call.a.batch, n * (400 + m * n / width_of<P>)*parts<P> * parts<P>,
-                  Reduction<P>::packs(m, n) * sizeof(P)};
-  for_each_range(loop, [&](int64_t begin, int64_t end, void* scratch) {
-    Lookahead ahead(1, n);
-    if (thread_count() == 1 && !call.a.ragged()) ahead.add(call.a);
-    for (int64_t item = begin; item < end; ++item) {
-      ahead.start(item);
-      const AnyMatrix a = call.a.active(item);
-      if (!a.empty()) Reduction<P>(a, static_cast<P*>(scratch)).run(call, item, ahead);
-    }
-  });
-}
-
 }  // namespace
 }  // namespace batchlas::simd::BATCHLAS_ISA
 
 template <>
 void batchlas::ops::gebrd_in_cache<batchlas::simd::Isa::BATCHLAS_ISA>(const Gebrd& call) {
   using namespace simd::BATCHLAS_ISA;
-  with_pack(call.dtype(), [&]<class P>(P) { reduce<P>(call); });
+  with_pack(call.dtype(),
+            [&]<class P>(P) { reduce_each<Reduction<P>>(call, P{}, Reduction<P>::packs(call.a.rows, call.a.cols)); });
 }
