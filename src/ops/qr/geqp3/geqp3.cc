@@ -79,6 +79,10 @@ void factor_by_tree(Context& context, const Geqp3& call, const Knobs& knobs) {
   tree.multiply(stacked.out, call.out);
 }
 
+Refusal worth_spreading(const Geqp3& call, const Knobs& knobs) {
+  return knobs["spread"] == 0 || call.a.rows * call.a.cols > 4096 ? nullptr : "the item has at most 4096 entries";
+}
+
 Refusal tall(const Geqp3& call, const Knobs& /*knobs*/) { return QrLeaves::refusal(call.a.rows, call.a.cols); }
 
 Refusal narrow(const Geqp3& call) {
@@ -92,7 +96,7 @@ const auto& geqp3_op = define_op<Geqp3>({
     .families = {ragged_too(gpu_family<Geqp3>("registers", geqp3_registers)),
                  cpu_family<Geqp3>("lanes", order_at_most<64>, BATCHLAS_PER_ISA(geqp3_lanes)),
                  ragged_too(cpu_family<Geqp3>("columns", narrow, BATCHLAS_PER_ISA(geqp3_columns))),
-                 ragged_too(driver<Geqp3>("panels", always, factor_by_panels, {{"spread", {0, 1}}})),
+                 ragged_too(driver<Geqp3>("panels", worth_spreading, factor_by_panels, {{"spread", {0, 1}}})),
                  driver<Geqp3>("tree", tall, factor_by_tree, {QrLeaves::knob()})},
 });
 
