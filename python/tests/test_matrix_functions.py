@@ -99,6 +99,16 @@ def test_an_item_of_order_one_is_right_to_a_rounding_or_two(dtype, device):
     np.testing.assert_allclose(linalg.expm(a, device=device), np.exp(wide(a)), 3 * np.finfo(dtype).eps)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_the_root_of_a_number_is_its_own(dtype, device):
+    limits = np.finfo(dtype)
+    a = np.append(random(9, dtype), np.array([0, -4, limits.max, -limits.max, limits.smallest_subnormal], dtype))
+    np.testing.assert_allclose(
+        linalg.sqrtm(a[:, None, None], device=device).ravel(), np.sqrt(wide(a) + 0j), 3 * limits.eps
+    )
+    assert np.isnan(linalg.sqrtm(np.full((1, 1), np.inf, dtype), check=False, device=device)).all()
+
+
 def test_an_exponential_fails_alone(device):
     a = random((4, 3, 3))
     a[1, 2, 0], a[2, 0, 0] = np.nan, 1000

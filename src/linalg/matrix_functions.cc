@@ -61,11 +61,12 @@ template <bool Logarithm>
 void run_principal(Work& work) {
   const AnyMatrix a = between(work.in[0], work.in[0], work.in[0]);
   const AnyMatrix& result = work.out[0];
+  int32_t* const info = passes::integers(work.context, 1, work.batch, work.info.empty() ? nullptr : work.info.data());
+  if (!Logarithm && a.rows == 1) return passes::run_pass(work.context, ops::RootsOfNumbers{a, result, info});
   const auto square = [&] { return between(work.scratch(a.dtype, a.rows, a.rows), a, a); };
   const AnyMatrix t = square();
   const AnyMatrix z = square();
   const AnyMatrix imaginary = result.dtype == a.dtype ? AnyMatrix{} : square();
-  int32_t* const info = passes::integers(work.context, 1, work.batch, work.info.empty() ? nullptr : work.info.data());
   find_schur_form(work, a, t, z, {info, static_cast<std::size_t>(work.batch)});
   if (a.empty()) return;
   passes::run_in_room(work.context, ops::SchurFunction{Logarithm, t, imaginary, info});

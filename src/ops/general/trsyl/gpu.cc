@@ -43,6 +43,7 @@ BATCHLAS_DEVICE bool solved(Group& group, const device::TriangularEquation<R>& e
   return equation.solve(group);
 }
 
+template void run_on_gpu(const gpu::Stream&, const ops::RootsOfNumbers&);
 template void run_on_gpu(const gpu::Stream&, const Alone<ops::SolveSylvester>&);
 template void run_on_gpu(const gpu::Stream&, const Alone<ops::SchurFunction>&);
 template void run_groups_on_gpu(const gpu::Stream&, const ops::SolveSylvester&, const GroupLaunch&);

@@ -8,6 +8,43 @@
 
 namespace batchlas::ops {
 
+/// A pass for the square roots of items of order 1, which need no Schur form.
+struct RootsOfNumbers {
+  static constexpr const char* name = "roots of numbers";
+
+  AnyMatrix a;
+  AnyMatrix root;  ///< It may be complex where `a` is real.
+  int32_t* info;
+
+  /// The batch as one column, so that a CPU's loop over it is short.
+  BATCHLAS_INLINE AnyMatrix extent() const { return AnyMatrix::packed(nullptr, a.dtype, a.batch, 1, 1); }
+
+  template <class T>
+  BATCHLAS_DEVICE void run(gpu::Place at) const {
+    using namespace device;
+    using R = RealOf<T>;
+    const gpu::Place place{0, 0, at.row};
+    info[place.item] = 0;
+    if (a.rows_of(place.item) == 0) return;
+    const T x = passes::get<T>(a, place);
+    // It keeps the steps away from both ends of the range.
+    const bool large = larger_part(x) > 1;
+    const T scaled = x * R(large ? 0x1p-4 : 0x1p4);
+    Complex<R> found;
+    if constexpr (is_complex_v<T>) {
+      found = complex_root(T{scaled.re, scaled.im + 0});
+    } else {
+      const R size = square_root(abs(scaled));
+      found = {x < 0 ? 0 : size, x < 0 ? size : 0};
+    }
+    if (!passes::is_finite(x) || (found.im != 0 && !is_complex(root.dtype))) {
+      info[place.item] = passes::is_finite(x) ? not_real_code : -1;
+      found = {Constants<R>::nan, Constants<R>::nan};
+    }
+    put_entry(root, place, found * R(large ? 4 : 0.25));
+  }
+};
+
 struct SchurFunction {
   static constexpr const char* name = "function of Schur form";
   static constexpr bool real_only = true;
