@@ -39,6 +39,10 @@ struct Queues {
   }
 };
 
+void rethrow(const sycl::exception_list& errors) {
+  for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
+}
+
 bool has_happened(const sycl::event& event) {
   return event.get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete;
 }
@@ -96,9 +100,9 @@ class SyclDriver final : public BackendDriver {
   void* allocate(std::size_t bytes, Allocation::Release /*release*/) override {
     return checked("allocate memory", [&] {
       free_parted();
-      if (void* pointer = sycl::aligned_alloc_device(256, bytes, queue_)) return pointer;
+      if (void* pointer = try_to_allocate(bytes)) return pointer;
       wait();
-      return sycl::aligned_alloc_device(256, bytes, queue_);
+      return try_to_allocate(bytes);
     });
   }
 
@@ -155,6 +159,19 @@ class SyclDriver final : public BackendDriver {
       queue.wait();
     } catch (const sycl::exception&) {  // NOLINT(bugprone-empty-catch)
     }
+  }
+
+  void* try_to_allocate(std::size_t bytes) {
+    void* const pointer = sycl::aligned_alloc_device(256, bytes, queue_);
+#ifdef __ACPP__
+    // AdaptiveCpp also keeps the failure as an error of the whole process, which the next wait would throw.
+    try {
+      if (pointer == nullptr) sycl::queue(queue_.get_device(), sycl::async_handler(rethrow)).throw_asynchronous();
+    } catch (const sycl::exception& error) {
+      if (error.code() != sycl::errc::memory_allocation) throw;
+    }
+#endif
+    return pointer;
   }
 
   /// The point after the queue's work so far, the caller's own included, and after `other`.
@@ -232,10 +249,7 @@ sycl::queue make_queue(const SyclState& state) {
   const std::scoped_lock lock(mutex);
   std::optional<sycl::context>& context = contexts[state.index];
   if (!context) context = sycl::queue(state.device).get_context();
-  const auto rethrow = [](const sycl::exception_list& errors) {
-    for (const std::exception_ptr& error : errors) std::rethrow_exception(error);
-  };
-  return sycl::queue(*context, state.device, rethrow, {sycl::property::queue::in_order()});
+  return sycl::queue(*context, state.device, sycl::async_handler(rethrow), {sycl::property::queue::in_order()});
 }
 
 }  // namespace
