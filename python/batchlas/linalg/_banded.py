@@ -223,9 +223,9 @@ def solve_block_tridiagonal(
     """
     how = "L" if switch(_CHAIN, "lower", lower) else "U", check_finite, check, device, sizes
     if not is_ragged(d, 3):
-        solve = _solve_lazily if any(map(is_lazy, (d, e, b))) else _solve_stacked
+        solve: Any = _solve_lazily if any(map(is_lazy, (d, e, b))) else _solve_stacked
         return _apart(solve(*_stacked(d, e, b), *how), d, b)
     if not all(isinstance(x, list | tuple) and len(x) == len(d) for x in (e, b)):
         raise ValueError(f"{_CHAIN}: in a ragged batch, e and b must be lists with an item for each of d")
-    stacks = zip(*map(_stacked, d, e, b), strict=True)
-    return list(map(_apart, _solve_stacked(*map(list, stacks), *how), d, b))  # type: ignore[call-arg]
+    blocks, couplings, sides = map(list, zip(*map(_stacked, d, e, b), strict=True))
+    return list(map(_apart, _solve_stacked(blocks, couplings, sides, *how), d, b))

@@ -1,6 +1,8 @@
 // In each case "A" is the band's storage. It is derived from random entries, and has NaN wherever nothing may be read.
 #include "cases/case.hh"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "batchlas/ops/gbsv.hh"
@@ -177,8 +179,7 @@ Case define(const std::string& name, const std::vector<std::string>& settings) {
   const auto grid = [&](std::vector<int64_t> orders, std::initializer_list<int> widths) {
     TuningGrid made{std::move(orders), {}, {1}};
     for (const int width : widths) {
-      const std::string text = std::to_string(width);
-      made.variants.push_back(definite ? "kd=" + text : "kl=" + text + " ku=" + text);
+      made.variants.push_back(definite ? fmt::format("kd={}", width) : fmt::format("kl={0} ku={0}", width));
       if (name.ends_with("sv")) made.variants.back() += " out=1";
       if (name.ends_with("trs") && width <= 32) made.variants.push_back(made.variants.back() + " nrhs=16");
     }
