@@ -3,7 +3,12 @@
 // queue's arena. Each `_into` form writes to the caller's memory instead.
 #pragma once
 
+#include "batchlas/linalg_banded.hh"
+#include "batchlas/linalg_eig.hh"
 #include "batchlas/linalg_factors.hh"
+#include "batchlas/linalg_functions.hh"
+#include "batchlas/linalg_pivoted.hh"
+#include "batchlas/linalg_schur.hh"
 #include "batchlas/linalg_spectra.hh"
 
 namespace batchlas::linalg {

@@ -1,6 +1,4 @@
 // The Schur and Hessenberg forms of linalg.
-#include "batchlas/linalg_schur.hh"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
