@@ -20,9 +20,9 @@ class BlockedProduct {
     const Tiling tiling(call);
     const int64_t tiles = tiling.bands * tiling.groups;
     const int64_t vectors = (call.out.rows + width - 1) / width * min(call.out.cols, tiling.band) / tiling.groups;
-    const bool packs = is_scattered(call.b.inc) || (call.twofold && is_scattered(call.a.ld));
-    const Loop loop{call.out.batch * tiles, 100 + vectors * (call.a.cols + 4) * parts<T>,
-                    sizeof(T) * (panel_height * (panel_depth + band_width) + (packs ? slab_depth * slab_width : 0))};
+    const Loop loop{
+        call.out.batch * tiles, 100 + vectors * (call.a.cols + 4) * parts<T>,
+        sizeof(T) * (panel_height * (panel_depth + widest_band) + (packs_b(call) ? slab_depth * slab_width : 0))};
     for_each_range(loop, [&](int64_t begin, int64_t end, void* scratch) {
       Lookahead ahead(1, vectors * ((call.a.cols + panel_depth) / panel_depth));
       if (tiles == 1 && !call.ragged())
@@ -43,12 +43,18 @@ class BlockedProduct {
   /// The depth of a panel of A, chosen so that the panel stays in the L1 cache.
   static constexpr int panel_depth = ops::least(256, (vector_bytes == 64 ? 32768 : 16384) / (panel_height * sizeof(T)));
   static constexpr int band_width = 128;
+  /// A result of up to so many columns is one band, so that A is packed once and the next item can be prefetched.
+  static constexpr int widest_band = 2 * band_width;
   static constexpr int slab_depth = (2560 / sizeof(T) + panel_depth - 1) / panel_depth * panel_depth;
   /// A packed slab's rows are padded, so that they fall into different cache sets.
   static constexpr int slab_width = band_width + 64 / sizeof(T);
 
   /// Whether rows of B that are so many entries apart are worth packing.
   BATCHLAS_INLINE static bool is_scattered(int64_t step) { return max(step, -step) > band_width; }
+
+  BATCHLAS_INLINE static bool packs_b(const ops::Product& call) {
+    return is_scattered(call.b.inc) || (call.twofold && is_scattered(call.a.ld));
+  }
 
   /// Whether A is used too little to be worth packing. Its panels are then much taller.
   BATCHLAS_INLINE static bool is_thin(const ops::Product& call) {
@@ -62,11 +68,12 @@ class BlockedProduct {
 
   /// Tiles are as large as leaves a few for each thread. Rows are cut first, as each band packs A anew.
   struct Tiling {
-    int64_t band = band_width;
+    int64_t band;
     int64_t bands = 0;
     int64_t groups = 1;
 
-    explicit Tiling(const ops::Product& call) {
+    explicit Tiling(const ops::Product& call)
+        : band(call.out.cols <= widest_band && !packs_b(call) ? widest_band : band_width) {
       const int64_t threads = thread_count();
       const int64_t panels = max<int64_t>(panels_of(call.out.rows, is_thin(call)), 1);
       const auto columns = [&] {
@@ -160,7 +167,7 @@ class BlockedProduct {
   /// A slab of B, or a copy if its rows are far apart.
   BATCHLAS_INLINE Strided<R> near(Strided<R> b, int64_t rows, int64_t cols) const {
     if (!is_scattered(b.inc / parts<T>) || b.ld != parts<T> || cols < width) return b;
-    const Strided<R> copy = packed(scratch_ + panel_height * (panel_depth + band_width) * parts<T>, slab_width);
+    const Strided<R> copy = packed(scratch_ + panel_height * (panel_depth + widest_band) * parts<T>, slab_width);
     pack<T>({b.data, b.ld, b.inc, 0}, copy, static_cast<int>(cols), static_cast<int>(rows), 1);
     return {copy.data, copy.ld, copy.inc, 0};
   }

@@ -70,16 +70,23 @@ class Spectra {
       if (!call_.left.given()) continue;
       R* const column = &left_(0, call_.lower ? n_ + j : j);
       const R sign = align(column, n_, failed);
-      place.store_column(call_.left, column, n_);
+      store(place, call_.left, column);
       if (!call_.singular) continue;
       R* const other = &left_(0, call_.lower ? j : n_ + j);
       const R factor = select(failed, not_a_number<R>(), select(d_[j] < R(0), -sign, sign));
       for (int i = 0; i < n_; ++i) other[i] = select(failed, factor, other[i] * factor + R(0));
-      place.store_column(call_.right, other, n_);
+      store(place, call_.right, other);
     }
   }
 
  private:
+  [[gnu::noinline, gnu::flatten]] void store(const SortedPlace<R>& place, const AnyMatrix& to, R* column) const {
+    if (!is_complex(to.dtype)) return place.store_column(to, column, n_);
+    Complex<R> entries[ops::most_in_lanes];
+    for (int i = 0; i < n_; ++i) entries[i] = make<Complex<R>>(column[i]);
+    place.store_column(to, entries, n_);
+  }
+
   const ops::Spectrum& call_;
   Group group_;
   int n_;

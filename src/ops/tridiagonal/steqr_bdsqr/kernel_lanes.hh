@@ -5,6 +5,9 @@
 
 namespace batchlas::ops {
 
+/// The largest order that it takes.
+inline constexpr int most_in_lanes = 32;
+
 template <simd::Isa>
 void spectrum_lanes(const Spectrum& call, const select::Knobs& knobs);
 

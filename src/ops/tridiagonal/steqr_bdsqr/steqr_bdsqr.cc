@@ -30,8 +30,7 @@ Refusal values_only(const Spectrum& call, const Knobs& /*knobs*/) {
 }
 
 Refusal fits_a_lane(const Spectrum& call) {
-  if (call.order() == 0 || is_complex(call.left.dtype)) return "it is empty, or its vectors are complex";
-  return order_at_most<32>(call);
+  return call.order() == 0 ? "it is empty" : order_at_most<most_in_lanes>(call);
 }
 
 std::vector<FamilyOf<Spectrum>> families() {
