@@ -50,6 +50,11 @@ set(filter_host -*emulator*:*sycl*:*gpu*)
 if(BATCHLAS_SANITIZE OR BATCHLAS_GPU_BACKEND STREQUAL emulator)
   string(APPEND filter_host :*cpu_avx*)
 endif()
+# Those builds sweep the baseline's objects, so the CUDA build on x86-64 need not.
+if(BATCHLAS_GPU_BACKEND STREQUAL cuda AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT BATCHLAS_SANITIZE
+   AND NOT DEFINED ENV{BATCHLAS_TEST_ALL})
+  string(APPEND filter_host :Families.*_cpu_baseline)
+endif()
 if(BATCHLAS_SANITIZE)
   string(APPEND filter_host :Huge*:LargeSpectra.*)
   # The long sweeps keep the narrowest type, which is real, and the widest, which is complex.
