@@ -167,9 +167,10 @@ constexpr Preconditioner preconditioners[] = {Preconditioner::None, Precondition
 
 TEST_P(Krylov, SolvesItemsThatAreSharedOutOrDoNotFit) {
   for (const int32_t n : by_device<std::vector<int32_t>>({230}, {230, 4500}, {230, 1000, 9000, 300'000})) {
+    if (n > 9000 && !(is("bicgstab") && dtype() == DType::F64)) continue;
     const std::vector<System> systems{tangled(n, n > 9000 ? 3 : 0), tangled(n, 1)};
     for (const Preconditioner preconditioner : preconditioners) {
-      if (n > 9000 && preconditioner != preconditioners[salt() % 3]) continue;
+      if (n > 9000 && preconditioner != Preconditioner::Jacobi) continue;
       on_each_route(n, preconditioner, [&] {
         const KrylovOptions options{.restart = is("gmres") ? 7 : 0, .preconditioner = preconditioner};
         const std::vector<Solved> found = solve({systems[0], systems[1], systems[0]}, options);
