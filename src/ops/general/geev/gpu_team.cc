@@ -34,7 +34,8 @@ struct TeamKernel {
     const auto most = static_cast<int>(call.order());
     T* const memory = block.shared<T>() + slot * stride;
     SharedRoom<T, Columns> room{{memory, rows_in_room(call), most}, {memory + z_offset, most}};
-    solve_general<T>(crew, items, room, call, crew.most(items.order, most));
+    // Rounding depends on the bounds of the loops, so those may not follow the orders of the warp's other items.
+    solve_general<T>(crew, items, room, call, most);
   }
 };
 
