@@ -1,8 +1,7 @@
 // The factorisation of a narrow band. A team slides a window down its item: each lane keeps one of the rows below the
 // pivot in registers, with the entry of one right-hand side before it, and shifts the row left at every step. A block
-// has one subgroup of teams, and perhaps one that only helps to move entries. It takes its items' rows through a tile
-// of slots in shared memory. Each step takes in the row in one slot, and leaves a finished row of the factors in the
-// slot before.
+// is one subgroup, and takes its items' rows through a tile of slots in shared memory. Each step takes in the row in
+// one slot, and leaves a finished row of the factors in the slot before.
 //
 // The first steps have negative numbers and a window of zeros, so they only fill it.
 #pragma once
@@ -30,7 +29,6 @@ struct WindowPlan {
   int32_t* pivots;
   int32_t* info;
   int64_t batch;
-  int teams;
   int below;
   int pitch;
   int item_pitch;
@@ -41,7 +39,7 @@ struct WindowPlan {
 template <class T, class Window>
 struct WindowKernel {
   static constexpr int lanes = Window::lanes;
-  static constexpr int max_threads = 128;
+  static constexpr int max_threads = 64;
   /// In a slot, the multipliers of LU start here, and the pivot follows them.
   static constexpr int tail = Window::Row::size;
 
@@ -51,9 +49,8 @@ struct WindowKernel {
     const auto team = block.team<lanes>();
     const int n = plan.rows.n;
     const int height = plan.rows.height;
-    const auto items = BlockItems::of(block.index(), plan.teams, plan.batch);
+    const auto items = BlockItems::of(block.index(), block.threads() / lanes, plan.batch);
     const int64_t item = items.first + team.index();
-    const bool computes = block.subgroup() == 0;
     const bool present = team.index() < items.count;
     T* const slots = gpu::as_shared_base(block.shared<T>() + team.index() * plan.item_pitch);
     const auto tile = [&](int place) {
@@ -67,7 +64,7 @@ struct WindowKernel {
       block.sync();
       if (top == -plan.below || !plan.rows.is_full(top + plan.below)) {
         BATCHLAS_ROLLED
-        for (int q = team.lane(); computes && q < plan.item_pitch / Chunk<T>::size; q += lanes)
+        for (int q = team.lane(); q < plan.item_pitch / Chunk<T>::size; q += lanes)
           reinterpret_cast<Chunk<T>*>(slots)[q] = {};
         block.sync();
       }
@@ -77,7 +74,7 @@ struct WindowKernel {
       const int count = gpu::min(height, n - top);
       T* slot = slots;
       BATCHLAS_ROLLED
-      for (int k = top; k < (computes ? top + count : top); ++k, slot += shape.pitch) {
+      for (int k = top; k < top + count; ++k, slot += shape.pitch) {
         const bool sound = window.step(team, shape, k, slot);
         failure = gpu::min(failure, sound ? UINT32_MAX : static_cast<uint32_t>(k) | (k < 0 ? UINT32_MAX : 0));
       }
@@ -219,14 +216,12 @@ Refusal launch_window(const gpu::Stream& stream, BandSystem call, select::Scratc
                        .pivots = call.pivots,
                        .info = call.info,
                        .batch = call.batch(),
-                       .teams = teams,
                        .below = below,
                        .pitch = pitch,
                        .item_pitch = (height + 1) * pitch,
                        .conjugated = call.conjugated}};
   if (!kernel.plan.rows.is_near() || !kernel.plan.results[0].is_near()) return too_far_apart;
-  const int subgroups = Window::lanes == 4 && blocks <= 12 * stream.limits.multiprocessors ? 2 : 1;
-  const Refusal refusal = gpu::launch(stream, {blocks, stream.limits.width * subgroups, bytes(height)}, kernel);
+  const Refusal refusal = gpu::launch(stream, {blocks, stream.limits.width, bytes(height)}, kernel);
   return refusal != nullptr || !solves ? refusal : finish_solve(stream, call.solve_with(lower, upper), y);
 }
 
