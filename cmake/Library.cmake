@@ -104,6 +104,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_compile_definitions(batchlas_archive PRIVATE ${only_isa})
   endif()
 endif()
+# With registers allocated loop by loop, GCC spills in the innermost loop of the complex products.
+set_source_files_properties(src/ops/blas/gemm/cpu.cc src/simd/cpu_slab.cc
+                            PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fira-region=one>)
 foreach(isa IN LISTS isas)
   add_library(batchlas_cpu_${isa} OBJECT src/passes/cpu.cc src/passes/cpu_move.cc src/passes/cpu_spectra.cc
               ${simd_routines} ${function_cpu_kernels})

@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-GCC_ONLY = re.compile(r" (-fno-(split-loops|ipa-cp-clone|gcse-after-reload)|--param=\S+)")
+GCC_ONLY = re.compile(r" (-fno-(split-loops|ipa-cp-clone|gcse-after-reload)|-fira-region=one|--param=\S+)")
 
 
 def host_commands(builds: list[Path]) -> list[dict[str, str]]:
