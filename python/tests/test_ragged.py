@@ -51,7 +51,7 @@ def check_lists(kind, case, shapes, dtype, order=60):
 
 @pytest.fixture
 def in_one_call(monkeypatch):
-    monkeypatch.setattr(_lists, "_by_groups", lambda *_: pytest.fail("the list was grouped in Python"))
+    monkeypatch.setattr(_lists, "by_groups", lambda *_: pytest.fail("the list was grouped in Python"))
 
 
 @pytest.mark.parametrize("name", CASES)

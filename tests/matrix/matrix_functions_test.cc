@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "batchlas/batchlas.hh"
-#include "batchlas/linalg_functions.hh"
 #include "batchlas/verify_functions.hh"
 #include "support/devices.hh"
 
