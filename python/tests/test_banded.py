@@ -94,12 +94,12 @@ def test_on_each_kind_of_array(kind, batches, dtype):
     assert_solves(chain_matrix(d, e), b, merged(kind.same(x, own)))
 
 
-@pytest.mark.parametrize("route", ["team", "lanes", "panels"])
-def test_pivots_are_lapack_s_even_at_ties(device, route):
+@pytest.mark.parametrize(
+    ("name", "route"), [("numpy", "lanes"), ("numpy", "panels"), ("torch_cuda", "team"), ("torch_cuda", "panels")]
+)
+def test_pivots_are_lapack_s_even_at_ties(name, route):
     lapack = pytest.importorskip("scipy.linalg.lapack", reason="scipy is not installed")
-    if route == ("lanes" if device == "gpu" else "team"):
-        return
-    kind = make_kind("torch_cuda" if device == "gpu" else "numpy")
+    kind = make_kind(name)
     for below, above in [(2, 1), (4, 4), (7, 3), (20, 11)]:
         # The first columns have entries of one size, or sizes that differ in the last place.
         ab = random((6, 2 * below + above + 1, 30))
