@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "batchlas/batchlas.hh"
-#include "batchlas/linalg_banded.hh"
 #include "support/devices.hh"
 
 namespace batchlas::test {

@@ -196,6 +196,18 @@ TEST(Targets, CoverSparseProductsSolversAndTheLargestOrder) {
   EXPECT_EQ(target("gemm", 1024), 0);
 }
 
+TEST(Targets, OfABandSolveAreSharesOfTheRoof) {
+  const auto verdict = [](const char* settings, double ns, double peer_ns) {
+    CellResult result = cell("gbsv", DType::F32, 512, ns, peer_ns, 1);
+    result.problem.apply(settings);
+    return tools::bands_of({result}, true).at(0).verdict();
+  };
+  EXPECT_EQ(verdict("kl=8 ku=8", 3, 9), Band::Verdict::Missed);
+  EXPECT_EQ(verdict("kl=9 ku=9", 3, 9), Band::Verdict::MetAtRoof);
+  EXPECT_EQ(verdict("out=1", 1.5, 1), Band::Verdict::Missed);
+  EXPECT_EQ(verdict("out=1", 1.5, 2), Band::Verdict::Met);
+}
+
 TEST(Targets, ACliffIsOverTwiceTheOrderBefore) {
   const auto cliffs = [](double ns) {
     return tools::cliffs_in({cell("getrf", DType::F32, 32, 10, 1), cell("getrf", DType::F32, 33, ns, 1)}).size();
