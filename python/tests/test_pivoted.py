@@ -213,7 +213,11 @@ def test_pytorch_and_we_can_solve_with_each_other_s_factors(device, dtype, hermi
     with batchlas.torch.enabled(only_faster=False):
         x = theirs.ldl_solve(*(each.to(device) for each in host_factors), kind.put(b), hermitian=hermitian)
         factors = theirs.ldl_factor(kind.put(a), hermitian=hermitian)
-        assert not batchlas.torch.report().left
+        # On a GPU, PyTorch cannot solve with the factors of a complex Hermitian matrix, so it is left to make them.
+        is_left = device == "cuda" and dtype == np.complex64
+        assert batchlas.torch.report().left == ({"linalg_ldl_factor_ex": 1} if is_left else {})
     assert_close(kind.get(x), np.linalg.solve(a, b))
+    if is_left:
+        return
     x = theirs.ldl_solve(*(each.cpu() for each in factors), kind.module.tensor(b), hermitian=hermitian)
     assert_close(x.numpy(), np.linalg.solve(a, b))
