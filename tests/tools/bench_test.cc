@@ -169,7 +169,7 @@ TEST(Targets, ComplexTypesAndOrdersOffTheLadderNeedHalf) {
   EXPECT_EQ(target("syev", DType::F64, 20, false), 8);
 }
 
-TEST(Targets, OnACpuReachOrder512AndAllowNoLoss) {
+TEST_F(Bench, ACpusTargetsReachOrder512AndAllowNoLoss) {
   const auto target = [](DType dtype) {
     return tools::bands_of({cell("geqrf", dtype, 512, 1, 1)}, false).at(0).target;
   };

@@ -130,19 +130,14 @@ auto passed(const T& scalar) {
   }
 }
 
-int transposition(const Problem& problem, const char* name) {
-  const char flag = problem.flag<char>(name);
-  return flag == 'N' ? NoTrans : (flag == 'C' && is_complex(problem.dtype) ? ConjTrans : Trans);
-}
-
 template <class T>
 Share gemm_compact(const HostLibrary& library, const Problem& problem, const Operands& operands) {
   const Routine routine = library.get("mkl_?gemm_compact", problem.dtype);
   const auto a = std::make_shared<Compact>(problem, operands["A"]);
   const auto b = std::make_shared<Compact>(problem, operands["B"]);
   const auto c = std::make_shared<Compact>(problem, operands["C"]);
-  const int trans_a = transposition(problem, "transA");
-  const int trans_b = transposition(problem, "transB");
+  const int trans_a = problem.flag<char>("transA") == 'N' ? NoTrans : Trans;
+  const int trans_b = problem.flag<char>("transB") == 'N' ? NoTrans : Trans;
   const T alpha = HostScalar(problem, "alpha").as<T>();
   const T beta = HostScalar(problem, "beta").as<T>();
   const int k = static_cast<int>(problem.size("k"));
@@ -217,7 +212,8 @@ Share qr_compact(const HostLibrary& library, const Problem& problem, const Opera
 template <class T>
 LoopMaker compact_for(const Problem& problem) {
   const std::string& op = problem.op().name;
-  if (op == "gemm") return gemm_compact<T>;
+  // Its complex product fails the check with a conjugate transpose, so that is a peer only with default options.
+  if (op == "gemm") return std::is_floating_point_v<T> || problem.settings().empty() ? gemm_compact<T> : nullptr;
   if (op == "trsm" && problem.settings().empty()) return trsm_compact<T>;
   if (op == "potrf" || op == "posv") return cholesky_compact<T>;
   // The compact LU does not pivot, so it is no peer.
