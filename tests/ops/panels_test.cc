@@ -3,6 +3,7 @@
 
 #include "batchlas/settings.hh"
 #include "ops/gpu_targets.hh"
+#include "ops/joined_blocks.hh"
 
 namespace batchlas::test {
 namespace {
@@ -27,7 +28,7 @@ class SharedPanels : public OpTest {
       expect(trial.run(route).failure);
       ++count;
     }
-    EXPECT_GT(count, 0) << trial.describe();
+    EXPECT_TRUE(count > 0 || (family == "resident" && !joins_blocks(queue()))) << trial.describe();
   }
 };
 

@@ -7,6 +7,7 @@
 #include "batchlas/settings.hh"
 #include "cases/instance.hh"
 #include "ops/fixture.hh"
+#include "ops/joined_blocks.hh"
 
 namespace batchlas::test {
 namespace {
@@ -324,6 +325,15 @@ class Smoke : public OpTest {
   /// The settings that the most routes take.
   std::string loosest() const { return Problem(op()).has("precision") ? "precision=T" : ""; }
 
+  /// A failure lists each route's refusal on a line of its own.
+  static bool is_refused_for_the_back_end(Route route, const std::string& failure) {
+    const std::size_t start = failure.find("\n  " + route->spelling + ": ");
+    if (start == std::string::npos) return false;
+    const std::string line = failure.substr(start, failure.find('\n', start + 1) - start);
+    return std::ranges::any_of(std::array{"wait for each other", "blocks at once", "cluster", "Hopper"},
+                               [&](const char* cause) { return line.find(cause) != std::string::npos; });
+  }
+
   bool serves_another_type(Route route) {
     return std::ranges::any_of(cases::scalar_types, [&](DType other) {
       return other != dtype() && std::ranges::any_of(orders, [&](int64_t n) {
@@ -349,7 +359,8 @@ TEST_P(Smoke, ReachesEveryNativeRoute) {
     if (!is_native(route) || reached.contains(route) || serves_another_type(route)) continue;
     // Only a driver with wide panels is left, and one that refuses this order too fails the test.
     const Problem large(op(), dtype(), 2 * largest_order + 3, 1);
-    expect(Trial(rig(), large, random_items(large, 1), {.tight = true}).run(route).failure);
+    const std::string failure = Trial(rig(), large, random_items(large, 1), {.tight = true}).run(route).failure;
+    if (joins_blocks(queue()) || !is_refused_for_the_back_end(route, failure)) expect(failure);
   }
 }
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "ops/fixture.hh"
+#include "ops/joined_blocks.hh"
 
 namespace batchlas::test {
 namespace {
@@ -63,6 +64,7 @@ class ResidentReduction : public OneFamily {};
 // In turn: crews that take several items each, one that adds its sums in two rounds, and an item that stays in memory.
 // The last takes long to judge on a card, so one type meets it there.
 TEST_P(ResidentReduction, SharesAnItemBetweenBlocks) {
+  if (!joins_blocks(queue())) GTEST_SKIP() << "its blocks cannot wait for each other";
   struct Shape {
     int64_t m;
     int64_t n;

@@ -1,5 +1,6 @@
 // Kernels that cut an item into tiles, with several tiles each way.
 #include "ops/gpu_targets.hh"
+#include "ops/joined_blocks.hh"
 
 namespace batchlas::test {
 namespace {
@@ -28,6 +29,7 @@ class ManyTiles : public OpTest {
 class TileTasks : public ManyTiles {};
 
 TEST_P(TileTasks, ServeEveryVariant) {
+  if (!joins_blocks(queue())) GTEST_SKIP() << "its blocks cannot wait for each other";
   for (const int64_t n : by_device<Orders>({131}, {}, {128, 195})) {
     for (int64_t index = 0; index < std::ssize(op().variants); ++index) {
       if (!takes(index, 2)) continue;
@@ -39,6 +41,7 @@ TEST_P(TileTasks, ServeEveryVariant) {
 }
 
 TEST_P(TileTasks, SolveHardItemsAndReportFailures) {
+  if (!joins_blocks(queue())) GTEST_SKIP() << "its blocks cannot wait for each other";
   for (int64_t index = 0; index < 4; ++index) {
     if (!takes(index, 4)) continue;
     Problem call(op(), dtype(), by_device(70, 0, 150), 1, variant(index));
@@ -52,6 +55,7 @@ TEST_P(TileTasks, SolveHardItemsAndReportFailures) {
 class SolveTasks : public ManyTiles {};
 
 TEST_P(SolveTasks, TakeFewAndManyRightHandSides) {
+  if (!joins_blocks(queue())) GTEST_SKIP() << "its blocks cannot wait for each other";
   int64_t turn = salt();
   for (const int columns : {3, 4, 5, 70}) {
     for (int round = 0; round < by_device(1, 0, 3); ++round, turn += 2) {
@@ -84,7 +88,8 @@ TEST_P(CholeskyPivots, MayBeSubnormal) {
   Item item = random_item(call, 1);
   // The factor is the scaled lower triangle of ones, exactly.
   item.a() = tabulate(70, 70, [&](int64_t i, int64_t j) { return of_row(i) * of_row(j) * (std::min(i, j) + 1); });
-  for (const char* family : {"strips", "tiles"}) EXPECT_GT(check_family(family, call, {item}, {}), 0);
+  EXPECT_GT(check_family("strips", call, {item}, {}), 0);
+  EXPECT_EQ(check_family("tiles", call, {item}, {}) > 0, joins_blocks(queue()));
 }
 
 class ProductEngines : public ManyTiles {};
