@@ -44,7 +44,7 @@ parallel_for_ndrange_kernel(Function function, sycl::id<Dimensions> offset);
 #ifdef __CUDA_ARCH__
 namespace batchlas::gpu {
 /// Hides CUDA's function, which `as_base` only assumes. Clang 20 makes invalid code of that assumption in a loop.
-BATCHLAS_INLINE constexpr bool __isGlobal(const void* /*pointer*/) { return true; }
+__attribute__((const)) BATCHLAS_INLINE bool __isGlobal(const void* /*pointer*/) { return true; }
 
 /// CUDA's function of this name is declared only for nvcc.
 BATCHLAS_INLINE void __stwb(uint4* to, uint4 words) {
