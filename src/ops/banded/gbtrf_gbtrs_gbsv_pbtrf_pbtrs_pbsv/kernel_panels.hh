@@ -151,7 +151,7 @@ struct FactorBand {
       const T* const source = gpu::address<T>(from.a, {0, j, item});
       T* const target = gpu::address<T>(to.a, {0, j, item});
       const int64_t top = gpu::max<int64_t>(j - from.above, 0);
-      const int64_t bottom = source == target ? 0 : gpu::min(j + to.below + 1, call.order());
+      const int64_t bottom = from.a.data == to.a.data ? 0 : gpu::min(j + to.below + 1, call.order());
       for (int64_t i = gpu::max<int64_t>(j - to.above, 0) + group.team_lane(); i < top; i += Group::width)
         gpu::store(target + i * to.a.inc, T{});
       for (int64_t i = top + group.team_lane(); i < bottom; i += Group::width)
