@@ -33,6 +33,16 @@ struct BalanceItems {
     const bool for_driver = call.unit.given();
     const bool kept = balanced.finite || for_driver;
     const R unit = for_driver ? balanced.normalise() : 1;
+    if (!for_driver && call.scales) {
+      // An entry may have underflowed between the steps, so each is scaled again at once.
+      share_square(crew, n, call.a, [&](int i, int j) {
+        const T entry = items.template get<T>(call.a, room.source[i], room.source[j]);
+        const R up = room.scale[j];
+        const R down = 1 / room.scale[i];
+        room.h(i, j) = (up < 1) == (down < 1) ? entry * up * down : entry * (up * down);
+      });
+      crew.sync();
+    }
     share_square(crew, n, call.balanced,
                  [&](int i, int j) { items.put(true, call.balanced, i, j, kept ? room.h(i, j) : make<T>(nan, nan)); });
     crew.share(0, n, [&](int i) {
