@@ -7,7 +7,8 @@ namespace batchlas::ops::pivoted_qr {
 using namespace device;
 
 /// The norm of what is left of a column, which has been scaled by a power of two. Each step subtracts a square from it.
-/// As Drmač and Bujanović (2008) show, that is safe until half of the digits of the last true sum have cancelled.
+/// As Drmač and Bujanović (2008) show, that loses the digits of the last true sum that have cancelled. The errors of a
+/// panel's rows grow alike, so at most ten bits may.
 template <class R>
 struct ColumnNorm {
   R square;
@@ -16,7 +17,7 @@ struct ColumnNorm {
 
   BATCHLAS_DEVICE void set(R sum) {
     square = sum;
-    least = sum > negligible_square<R>() ? sum * R(sizeof(R) == 4 ? 0x1p-10 : 0x1p-26) : R(-Constants<R>::infinity);
+    least = sum > negligible_square<R>() ? sum * R(0x1p-10) : R(-Constants<R>::infinity);
   }
   BATCHLAS_DEVICE void subtract(R part) { square = square - part; }
   BATCHLAS_DEVICE bool is_stale() const { return square < least; }
