@@ -188,7 +188,7 @@ FAILING = {
 @pytest.mark.parametrize("value", [0, math.nan])
 @pytest.mark.parametrize("name", FAILING)
 def test_a_bad_item_raises_the_same_error_or_none(name, value, device):
-    if device == "cuda" and math.isnan(value) and name.startswith(("cholesky", "lstsq")):
+    if device == "cuda" and math.isnan(value) and name.startswith(("cholesky", "ldl", "lstsq")):
         pytest.skip("cuSOLVER's own answer to NaN depends on the routine that PyTorch picks")
     a = with_bad_item(value, 5, device)
     theirs = outcome(lambda: FAILING[name](a))

@@ -35,7 +35,7 @@ class Pages : public testing::Test {
     return std::ranges::any_of(lines_of(page), [&](const std::string& line) {
       if (!line.starts_with('#')) return false;
       std::string slug = runtime::fold(line.substr(line.find_first_not_of('#')));
-      std::erase_if(slug, [](char letter) { return std::string_view("`,.'").find(letter) != std::string_view::npos; });
+      std::erase_if(slug, [](char letter) { return std::string_view("`,.'+").find(letter) != std::string_view::npos; });
       std::ranges::replace(slug, ' ', '-');
       return slug == anchor;
     });

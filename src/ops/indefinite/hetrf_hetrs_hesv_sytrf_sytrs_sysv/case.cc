@@ -68,12 +68,15 @@ const char* wrong_inertia(const Problem& problem, const Operands& after, int64_t
   if (!after["positive"].given() || (problem.has("nrhs") && problem.enabled("out"))) return nullptr;
   const AnyMatrix d = problem.has("nrhs") ? after["A"] : after.result("A");
   double positive = 0;
+  double negative = 0;
   for (int64_t k = 0; k < d.rows; ++k) {
     const bool paired = verify::load(after["pivots"], k, 0, item).real() < 0;
-    positive += paired ? 0.5 : (verify::load(d, k, k, item).real() > 0 ? 1 : 0);
+    const double pivot = verify::load(d, k, k, item).real();
+    positive += paired ? 0.5 : (pivot > 0 ? 1 : 0);
+    negative += paired ? 0.5 : (pivot < 0 ? 1 : 0);
   }
   const bool right = verify::load(after["positive"], 0, 0, item) == positive &&
-                     verify::load(after["negative"], 0, 0, item) == static_cast<double>(d.rows) - positive;
+                     verify::load(after["negative"], 0, 0, item) == negative;
   return right ? nullptr : "its inertia is not that of D";
 }
 
@@ -203,7 +206,7 @@ Case symmetric_case() {
   Case op = Hermitian();
   op.name.replace(0, 2, "sy");
   std::erase_if(op.parameters, [](const Parameter& parameter) { return parameter.name == "inertia"; });
-  op.variants = {"", "uplo=U out=1 bounded=0"};
+  op.variants = {"", op.name == "sytrf" ? "uplo=U out=1 bounded=0" : "uplo=U out=1 bounded=0 nrhs=2"};
   op.quick = op.full = {};
   op.any_order = false;
   op.borrows_kernels = true;
