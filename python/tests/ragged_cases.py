@@ -18,6 +18,8 @@ class Case(NamedTuple):
     """Of one item, from its rows, its columns, the type and a seed."""
     rectangles: bool = False
     gradient: bool = True
+    ordered: bool = True
+    """Else the first result's entries, and the others' columns with them, are in an order that depends on the route."""
 
 
 def _any(m, n, dtype, seed):
@@ -86,8 +88,8 @@ CASES = {
     "cho_solve": Case(lambda c, b, **more: linalg.cho_solve((c, True), b, **more), _with_sides(_positive)),
     "lu_factor": Case(linalg.lu_factor, _any, rectangles=True, gradient=False),
     "lu_solve": Case(lambda lu, piv, b, **more: linalg.lu_solve((lu, piv), b, **more), _lu_system),
-    "eig": Case(_with(linalg.eig, left=True, keep_complex=True), _any),
-    "eigvals": Case(_with(linalg.eigvals, keep_complex=True), _any),
+    "eig": Case(_with(linalg.eig, left=True, keep_complex=True), _any, ordered=False),
+    "eigvals": Case(_with(linalg.eigvals, keep_complex=True), _any, ordered=False),
     "eigh": Case(linalg.eigh, _positive),
     "eigvalsh": Case(_with(linalg.eigvalsh, "U"), _positive),
     "eigh lowest": Case(_with(linalg.eigh, subset_by_index=(0, 0)), _positive),

@@ -78,7 +78,8 @@ def test_a_check_sees_one_wrong_entry_in_any_result(name, recomputed, monkeypatc
     function = FUNCTIONS[name]
     for rows, cols in [(7, 7), (9, 5), (5, 9)][: 3 if function.matrix in ("any", "full rank") else 1]:
         type_name = "f64" if function.matrix == "tridiagonal" else "c128"
-        cell = cells.Cell(function, type_name, rows, cols, 3, (1,), "numpy", "rows", "", False, "")
+        shape = (9, 6) if function.matrix == "chain" else (rows, cols)
+        cell = cells.Cell(function, type_name, *shape, 3, (1,), "numpy", "rows", "", False, "")
         given = [stack[0] for stack in operands.distinct_items(cell)]
         results = [np.array(x) for x in results_of(function.spelling("batchlas")(linalg, *given))]
         assert checks.holds(function.check, given, results)

@@ -7,7 +7,7 @@ import os
 import numpy as np
 import pytest
 
-from batchlas import _derivatives, linalg
+from batchlas import _derivatives, linalg, sparse
 from batchlas._derivatives.algebra import Algebra
 from support import make_kind, random
 
@@ -171,7 +171,14 @@ def test_every_rule_has_a_case(monkeypatch):
     (slope,) = kind.module.autograd.grad(linalg.lu_factor(a)[0].sum(), a, create_graph=True)
     kind.module.autograd.grad(slope.sum(), a)
     monkeypatch.setattr(_derivatives.backward, "keeping_more", lambda *_: None)
-    for case in CASES.values():
+    for name, case in CASES.items():
         tensors = [kind.put(make(np.float64)).requires_grad_() for make in case.makers]
-        kind.module.autograd.grad(loss_of(case.function(*tensors), np.float64, kind.put), tensors, create_graph=True)
+        loss = loss_of(case.function(*tensors), np.float64, kind.put)
+        slopes = kind.module.autograd.grad(loss, tensors, create_graph=True)
+        if name in ("schur", "solve_banded"):  # Their rules take steps of their own.
+            (slope,) = kind.module.autograd.grad(slopes[0].square().sum(), tensors[0], create_graph=True)
+            kind.module.autograd.grad(slope.square().sum(), tensors[0])
+    b = kind.put(random((1, 2))).requires_grad_()
+    identity = sparse.CsrBatch.from_arrays(kind.put(np.ones((1, 2))), np.arange(3), np.arange(2), (2, 2))
+    kind.module.autograd.grad(sparse.cg(identity, b)[0].sum(), b)
     assert reached == set(_derivatives.RULES)

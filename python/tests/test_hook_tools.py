@@ -20,6 +20,8 @@ def test_a_table_has_a_row_for_every_entry(path):
     pytest.importorskip(framework, reason=f"{framework} is not installed")
     entries = importlib.import_module(f"batchlas._hooks.{framework}_entries").ENTRIES
     variants = {(op, light) for op, entry in entries.items() for light in (False, entry.has_light)}
+    if path.name == "jax.cuda.speeds":  # JAX has no kernels to race there.
+        variants -= {("schur", False), ("hessenberg", False)}
     assert {(op, light) for op, light, dtype in speeds.read(path) if dtype == "float32"} == variants
 
 

@@ -14,9 +14,15 @@ from support import DTYPES, LAYOUTS, assert_close, invertible, make_kind, positi
 LARGER = [(40, 40), (17, 17), (70, 70), (33, 33), (2, 2)]
 
 
-def one_by_one(case, lists):
-    """A list for each result."""
-    return list(zip(*(results_of(case.function(*item)) for item in zip(*lists, strict=True)), strict=True))
+def one_by_one(case, lists, found_values=()):
+    """A list for each result. Those that have no order of their own take that of `found_values`."""
+    items = [results_of(case.function(*item)) for item in zip(*lists, strict=True)]
+    for at, values in enumerate(() if case.ordered else found_values):
+        expected = items[at][0]
+        order = abs(values[: len(expected), None] - expected).argmin(1)
+        assert len(set(order)) == len(order)
+        items[at] = [result[..., order] for result in items[at]]
+    return list(zip(*items, strict=True))
 
 
 def shapes_for(case):
@@ -34,7 +40,7 @@ def check_padded(kind, case, shapes, dtype, order=60):
     lists = items_of(case, shapes, dtype)
     stacks = [kind.put(padded(items)) for items in lists]
     found = results_of(case.function(*stacks, sizes=sizes_of(shapes)))
-    for result, expected in zip(found, one_by_one(case, lists), strict=True):
+    for result, expected in zip(found, one_by_one(case, lists, kind.same(found[0], stacks[0])), strict=True):
         result = kind.same(result, stacks[0])
         assert_alike(result, padded(expected, 0, result.shape[1:]), order)
         assert not result[padded([np.ones_like(x) for x in expected], 0, result.shape[1:]) == 0].any()
@@ -43,7 +49,9 @@ def check_padded(kind, case, shapes, dtype, order=60):
 def check_lists(kind, case, shapes, dtype, order=60):
     lists = items_of(case, shapes, dtype)
     given = [list(map(kind.put, items)) for items in lists]
-    for results, expected in zip(results_of(case.function(*given)), one_by_one(case, lists), strict=True):
+    found = results_of(case.function(*given))
+    values = [kind.same(result, given[0][0]) for result in found[0]]
+    for results, expected in zip(found, one_by_one(case, lists, values), strict=True):
         assert type(results) is list
         for result, item in zip(results, expected, strict=True):
             assert_alike(kind.same(result, given[0][0]), item, order)

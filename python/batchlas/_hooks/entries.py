@@ -83,7 +83,7 @@ class Entry(NamedTuple):
     sample: Callable[[Any], object]
     """Calls the op on the ``Samples`` of ``batchlas.benchmark.hooks``, for the table of speeds."""
     has_light: bool
-    last_timed: float
+    last_timed: float = float("inf")
     """The framework takes too long to compile the sample at a greater order."""
 
 
