@@ -50,16 +50,20 @@ set(filter_host -*emulator*:*sycl*:*gpu*)
 if(BATCHLAS_SANITIZE OR BATCHLAS_GPU_BACKEND STREQUAL emulator)
   string(APPEND filter_host :*cpu_avx*)
 endif()
-# Those builds sweep the baseline's objects, so the CUDA build on x86-64 need not.
-if(BATCHLAS_GPU_BACKEND STREQUAL cuda AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT BATCHLAS_SANITIZE
-   AND NOT DEFINED ENV{BATCHLAS_TEST_ALL})
-  string(APPEND filter_host :Families.*_cpu_baseline)
+# The emulator's build runs the baseline's objects, and the plain one has the huge calls, so neither repeats the other.
+if(NOT BATCHLAS_SANITIZE AND NOT DEFINED ENV{BATCHLAS_TEST_ALL})
+  if(BATCHLAS_GPU_BACKEND STREQUAL emulator)
+    string(APPEND filter_host :HugeBatches.*)
+  elseif(BATCHLAS_GPU_BACKEND STREQUAL cuda AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    string(APPEND filter_host :*_cpu_baseline)
+  endif()
 endif()
 if(BATCHLAS_SANITIZE)
   string(APPEND filter_host :Huge*:LargeSpectra.*)
-  # The long sweeps keep the narrowest type, which is real, and the widest, which is complex.
+  # The long sweeps keep the narrowest type, which is real, and the widest, which is complex. The longest keeps the first.
   if(NOT DEFINED ENV{BATCHLAS_TEST_ALL})
     string(APPEND filter_host :Families.*_f64_*:Families.*_c64_*:Calls.*_f64_*:Calls.*_c64_*)
+    string(APPEND filter_host :Families.Orders/*_c128_*)
   endif()
 endif()
 # These fork while other threads live, which ThreadSanitizer does not support.
