@@ -116,8 +116,8 @@ struct ColumnLoops<SerialGroup> {
 
   /// Spare threads take some of the columns of a wide band.
   template <class T, class Prepare>
-  static void update(SerialGroup& /*group*/, passes::Packed<T> a, int rows, int cols, bool lower,
-                     passes::Packed<T> panel, passes::Packed<T> weights, const Prepare& prepare) {
+  static void update(SerialGroup& /*group*/, BandCorner<T> a, int rows, int cols, bool lower, passes::Packed<T> panel,
+                     passes::Packed<T> weights, const Prepare& prepare) {
     constexpr int run = 16;
     const auto take = [&](int64_t begin, int64_t end, void* /*scratch*/) __attribute__((noinline, flatten)) {
       for (auto first = static_cast<int>(begin * run); first < min<int64_t>(end * run, cols); first += 2 * run) {
@@ -134,7 +134,7 @@ struct ColumnLoops<SerialGroup> {
             for (int t = 0; t < band_panel; ++t) sum = subtract_product(sum, fetch<V>(&left(i, t)), spread<V>(own[t]));
             return sum;
           };
-          change_each(&a(top, j), rows - top, less, rows - top > 32 ? -top & (width_of<PackFor<T>> - 1) : 0);
+          change_each(a.address(top, j), rows - top, less, rows - top > 32 ? -top & (width_of<PackFor<T>> - 1) : 0);
         }
       }
     };

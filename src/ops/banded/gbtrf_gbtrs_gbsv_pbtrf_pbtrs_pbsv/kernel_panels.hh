@@ -8,6 +8,16 @@
 
 namespace batchlas::ops {
 
+/// A band from some entry on. It may be the caller's memory, in which complex numbers need not be aligned.
+template <class T>
+struct BandCorner {
+  T* data;
+  int64_t ld;
+
+  BATCHLAS_DEVICE T* address(int64_t row, int64_t col) const { return data + row + col * ld; }
+  BATCHLAS_DEVICE BandCorner from(int64_t row, int64_t col) const { return {address(row, col), ld}; }
+};
+
 inline constexpr int band_panel = 8;
 
 /// The loops over a column of an item. cpu_panels.cc has its own, with vectors.
@@ -55,7 +65,7 @@ struct ColumnLoops {
   /// Subtracts `panel` times the transpose of `weights` from `a`. For its lower triangle alone, it is the adjoint.
   /// `prepare(first, end)` makes those rows of `weights` ready.
   template <class T, class Prepare>
-  BATCHLAS_DEVICE static void update(Group& group, passes::Packed<T> a, int rows, int cols, bool lower,
+  BATCHLAS_DEVICE static void update(Group& group, BandCorner<T> a, int rows, int cols, bool lower,
                                      passes::Packed<T> panel, passes::Packed<T> weights, const Prepare& prepare) {
     prepare(0, cols);
     group.sync();
@@ -69,14 +79,14 @@ struct ColumnLoops {
       for (int first = depth * group.team(); first < end; first += depth * group.teams()) {
         T sums[depth];
         BATCHLAS_UNROLL
-        for (int c = 0; c < depth; ++c) sums[c] = first + c < end ? gpu::load(&a(i, first + c)) : T{};
+        for (int c = 0; c < depth; ++c) sums[c] = first + c < end ? gpu::load(a.address(i, first + c)) : T{};
         BATCHLAS_UNROLL
         for (int c = 0; c < depth; ++c) {
           if (first + c >= end) break;
           BATCHLAS_UNROLL
           for (int t = 0; t < band_panel; ++t)
             sums[c] = gpu::subtract_product(sums[c], own[t], gpu::conj_if(lower, weights(first + c, t)));
-          gpu::store(&a(i, first + c), sums[c]);
+          gpu::store(a.address(i, first + c), sums[c]);
         }
       }
     }
@@ -106,7 +116,7 @@ struct FactorBand {
   template <class T, class Group>
   BATCHLAS_DEVICE void run(Group& group, int64_t item) const {
     const int64_t n = call.order();
-    const passes::Packed<T> a = passes::Packed<T>::of(work.a, item);
+    const BandCorner<T> a{work.a.item<T>(item), work.a.ld};
     const passes::Packed<T> panel{group.template local_memory<T>() + band_panel, panel_rows()};
     int64_t failure = 0;
     int64_t filled = 0;  // The columns that the pivots' rows have reached.
@@ -118,7 +128,7 @@ struct FactorBand {
       if (work.a.data != call.a.a.data || work.above > call.a.above) copy<T>(group, item, call.a, work, taken, wanted);
       taken = wanted;
       group.sync();
-      const passes::Packed<T> corner{a.data + k * (a.ld + 1), a.ld};
+      const BandCorner<T> corner = a.from(k, k);
       int step = 0;
       if (Group::width == 1 && work.below < (call.definite ? 6 : 5)) {
         step = call.definite ? cholesky_steps(corner, rows, cols) : lu_steps(item, k, filled, corner, rows, cols);
@@ -127,7 +137,7 @@ struct FactorBand {
           const auto first = static_cast<int>(gpu::max<int64_t>(t - work.above, 0));
           const auto end = static_cast<int>(gpu::min<int64_t>(t + work.below + 1, rows));
           for (int i = group.team_lane(); i < first; i += Group::width) panel(i, t) = T{};
-          ColumnLoops<Group>::copy(group, &panel(first, t), &corner(first, t), end - first);
+          ColumnLoops<Group>::copy(group, &panel(first, t), corner.address(first, t), end - first);
           for (int i = end + group.team_lane(); i < rows; i += Group::width) panel(i, t) = T{};
         }
         group.sync();
@@ -167,10 +177,10 @@ struct FactorBand {
   /// The next four take the steps of one panel, and return the first that failed, from 1, or 0. The first two are for
   /// one thread and columns too short for vectors, and work where the band lies.
   template <class T>
-  BATCHLAS_DEVICE int cholesky_steps(passes::Packed<T> a, int rows, int cols) const {
+  BATCHLAS_DEVICE int cholesky_steps(BandCorner<T> a, int rows, int cols) const {
     int failure = 0;
     for (int t = 0; t < cols; ++t) {
-      T* const column = &a(t, t);
+      T* const column = a.address(t, t);
       const auto count = static_cast<int>(gpu::min<int64_t>(work.below + 1, rows - t));
       const PositivePivot<gpu::RealOf<T>> pivot(gpu::real(gpu::load(column)));
       if (failure == 0 && !pivot.is_sound()) failure = t + 1;
@@ -188,12 +198,11 @@ struct FactorBand {
   }
 
   template <class T>
-  BATCHLAS_DEVICE int lu_steps(int64_t item, int64_t k, int64_t& filled, passes::Packed<T> a, int rows,
-                               int cols) const {
+  BATCHLAS_DEVICE int lu_steps(int64_t item, int64_t k, int64_t& filled, BandCorner<T> a, int rows, int cols) const {
     passes::OneThread alone;
     int failure = 0;
     for (int t = 0; t < cols; ++t) {
-      T* const column = &a(t, t);
+      T* const column = a.address(t, t);
       const auto count = static_cast<int>(gpu::min<int64_t>(work.below + 1, rows - t));
       const int winner = first_largest(alone, column, count);
       record(item, k + t, winner, filled, true);
@@ -224,15 +233,15 @@ struct FactorBand {
   }
 
   template <class T, class Group>
-  BATCHLAS_DEVICE int cholesky_panel(Group& group, passes::Packed<T> a, passes::Packed<T> panel, int rows,
-                                     int cols) const {
+  BATCHLAS_DEVICE int cholesky_panel(Group& group, BandCorner<T> a, passes::Packed<T> panel, int rows, int cols) const {
     int failure = 0;
     for (int t = 0; t < cols; ++t) {
       const PositivePivot<gpu::RealOf<T>> pivot(gpu::real(panel(t, t)));
       if (failure == 0 && !pivot.is_sound()) failure = t + 1;
       const auto end = static_cast<int>(gpu::min<int64_t>(t + work.below + 1, rows));
-      if (group.lane() == 0) gpu::store(&a(t, t), gpu::make<T>(pivot.root));
-      ColumnLoops<Group>::scale(group, &panel(t + 1, t), &a(t + 1, t), end - t - 1, pivot.inverse, gpu::make<T>(1));
+      if (group.lane() == 0) gpu::store(a.address(t, t), gpu::make<T>(pivot.root));
+      ColumnLoops<Group>::scale(group, &panel(t + 1, t), a.address(t + 1, t), end - t - 1, pivot.inverse,
+                                gpu::make<T>(1));
       group.sync();
       for (int c = t + 1; c < gpu::min(cols, end); ++c)
         ColumnLoops<Group>::subtract(group, &panel(c, c), gpu::conj(panel(c, t)), &panel(c, t), 1, false, end - c);
@@ -246,7 +255,7 @@ struct FactorBand {
   /// The panel's rows are exchanged whole, as the update needs, while each column of L is stored before the later
   /// exchanges, as in LAPACK.
   template <class T, class Group>
-  BATCHLAS_DEVICE int lu_panel(Group& group, int64_t item, int64_t k, int64_t& filled, passes::Packed<T> a,
+  BATCHLAS_DEVICE int lu_panel(Group& group, int64_t item, int64_t k, int64_t& filled, BandCorner<T> a,
                                passes::Packed<T> panel, int rows, int cols) const {
     const auto fill = static_cast<int>(work.above);
     int failure = 0;
@@ -259,32 +268,34 @@ struct FactorBand {
         const T entry = panel(winner, c);
         panel(winner, c) = panel(t, c);
         panel(t, c) = entry;
-        if (c >= t && c - t <= fill) gpu::store(&a(t, c), entry);
+        if (c >= t && c - t <= fill) gpu::store(a.address(t, c), entry);
       }
       group.sync();
       if (failure == 0 && !is_sound(panel(t, t))) failure = t + 1;
       const device::Divisor<T> divisor(device::size1(panel(t, t)) == 0 ? gpu::make<T>(1) : panel(t, t));
-      ColumnLoops<Group>::scale(group, &panel(t + 1, t), &a(t + 1, t), end - t - 1, divisor.scale, divisor.inverse);
+      ColumnLoops<Group>::scale(group, &panel(t + 1, t), a.address(t + 1, t), end - t - 1, divisor.scale,
+                                divisor.inverse);
       // Each thread keeps to its own rows, so it needs no barrier.
       for (int c = t + 1; c < gpu::min(cols, t + fill + 1); ++c)
         ColumnLoops<Group>::subtract(group, &panel(t + 1, c), panel(t, c), &panel(t + 1, t), 1, false, end - t - 1);
       group.sync();
     }
     const passes::Packed<T> weights{&panel(0, band_panel), padded(fill)};
-    const passes::Packed<T> right = a.from(0, cols);
+    const BandCorner<T> right = a.from(0, cols);
     // Each thread keeps to its own columns. Row t of U ends `fill` columns after its diagonal.
     const auto prepare = [&](int first, int end) {
       for (int t = 0; t < band_panel; ++t) {
         const int winner = winners[t];
         for (int j = first + group.lane(); j < end; j += group.size()) {
-          weights(j, t) = j + band_panel <= t + fill ? gpu::load(&right(winner, j)) : T{};
-          if (winner != t && j + band_panel <= t + fill) gpu::store(&right(winner, j), gpu::load(&right(t, j)));
+          weights(j, t) = j + band_panel <= t + fill ? gpu::load(right.address(winner, j)) : T{};
+          if (winner != t && j + band_panel <= t + fill)
+            gpu::store(right.address(winner, j), gpu::load(right.address(t, j)));
         }
       }
       ColumnLoops<Group>::substitute(group, panel, weights, first, end);
       for (int t = 0; t < band_panel; ++t) {
         for (int j = first + group.lane(); j < gpu::min(end, t + fill + 1 - band_panel); j += group.size())
-          gpu::store(&right(t, j), weights(j, t));
+          gpu::store(right.address(t, j), weights(j, t));
       }
     };
     if (const auto after = static_cast<int>(filled - k - cols); after > 0)
