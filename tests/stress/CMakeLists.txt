@@ -8,3 +8,6 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   set(filter --gtest_filter=-Exit*:UnderAMemoryCap.*)
 endif()
 add_test(NAME stress COMMAND batchlas_stress_tests --gtest_brief=1 ${filter})
+# AddressSanitizer takes seconds to mark gigabytes that a plain build never touches.
+set_tests_properties(stress PROPERTIES
+                     ENVIRONMENT_MODIFICATION "ASAN_OPTIONS=string_append::max_allocation_size_mb=2048")
