@@ -18,7 +18,17 @@ ROOT = Path(__file__).parents[1]
 FACTORISATIONS = ["potrf", "posv", "getrf", "gesv", "inv", "geqrf", "syev", "gesvd"]
 ARGUMENTS = {
     "gpu": ["gemm", "gemv", "syrk", "trsm", *FACTORISATIONS, "--targets"],
-    "cpu": ["gemm", "trsm", *(op for op in FACTORISATIONS if op != "inv"), "--targets", "--mib", "64"],
+    "cpu": [
+        "gemm",
+        "trsm",
+        *(op for op in FACTORISATIONS if op != "inv"),
+        "--type",
+        "f32",
+        "f64",
+        "--targets",
+        "--mib",
+        "32",
+    ],
 }
 BAND = re.compile(r"(?m)^(\w+) +([fc]\d+) +(\d[\d ]*\d) +([\d.]+|-) +([\d.]+|-) +(\d+)%  (.+)$")
 
